@@ -1,0 +1,20 @@
+# The one entry point. Each folder keeps its own rules in rules.mk; `make help` lists the targets.
+.DEFAULT_GOAL := all
+include mk/common.mk
+include $(wildcard $(addsuffix /rules.mk,images guest python-embed vmm tools sdk bench tests))
+include mk/lint.mk
+
+.PHONY: all run clean help
+all: ## Build the mayfly command, the guest and the python image
+
+run: ## Install what is missing, build, and run Python in a VM
+	@mk/install-packages build
+	@$(MAKE) --no-print-directory all
+	$(BUILD)/bin/mayfly run -c 'import sys; print("Hello from a VM running Python", sys.version.split()[0])'
+
+clean: ## Remove build/ (the cache of third-party builds stays)
+	rm -rf $(BUILD)
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1|\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | sort | \
+		awk -F'|' '{ printf "  %-14s %s\n", $$1, $$2 }'

@@ -1,0 +1,132 @@
+/*
+ * The machine that the VMM presents and the guest kernel runs on: its memory map, how it boots, and the few
+ * calls that a guest can make. Saved sandboxes hold their own kernel, so a released version of this contract
+ * never changes: add to it, or raise MACHINE_VERSION and keep serving the old one.
+ *
+ * Assembly files and the linker script include this header too.
+ */
+#ifndef MAYFLY_ABI_MACHINE_H
+#define MAYFLY_ABI_MACHINE_H
+
+#define MACHINE_MAGIC 0x594c4659414d /* "MAYFLY" */
+#define MACHINE_VERSION 1
+
+#define MACHINE_PAGE_SIZE 0x1000
+#define MACHINE_CHUNK_SIZE 0x200000 /* RAM is granted in these units */
+
+/*
+ * Guest-physical addresses; all fit in 36 bits. RAM is one run from 0 to machine_page.ram_bytes, and is zero
+ * when granted. What had been granted when the template was taken is "base" RAM; the rest is "growth".
+ */
+#define MACHINE_BOOT_PML4 0x1000 /* the host builds these three tables, then they are the guest's */
+#define MACHINE_BOOT_PDPT 0x2000
+#define MACHINE_BOOT_PD 0x3000
+#define MACHINE_SHARED_PAGE 0x4000 /* struct machine_page */
+#define MACHINE_KERNEL 0x10000     /* the flat kernel file, which starts with struct machine_boot_header */
+#define MACHINE_BOOT_RAM 0x400000  /* granted at boot; holds the kernel and its zeroed data */
+#define MACHINE_BASE_MAX 0x80000000
+#define MACHINE_RAM_MAX 0x800000000
+#define MACHINE_LAYERS 0x800000000 /* the image's layers, read-only, each aligned to a page */
+#define MACHINE_LAYERS_MAX 0x400000000
+#define MACHINE_VSOCK 0xfc0000000    /* virtio-mmio registers */
+#define MACHINE_RESERVED 0xfe0000000 /* from here up is the VMM's own */
+#define MACHINE_LAYER_COUNT_MAX 16
+
+/* The boot tables map the first GiB here in 2 MiB pages: user, writable, accessed and dirty. */
+#define MACHINE_DIRECT_MAP 0x7f0000000000
+
+/*
+ * The host starts the vCPU at `entry` in 64-bit mode, in ring 3, with IOPL 3 and interrupts on. GDTR, IDTR,
+ * TR, STAR, LSTAR and SFMASK (TF, DF, NT and AC, but not IF) are loaded from the boot header; EFER has SCE
+ * and NXE; CR0 has WP and NE; CR4 has FSGSBASE, OSFXSR, OSXMMEXCPT and OSXSAVE, and neither SMEP nor SMAP;
+ * XCR0 has what the CPU offers of MACHINE_XSAVE_MASK. The guest needs no MSR. The selectors equal Linux's
+ * because PVM runs ring 3 on the host's descriptor table.
+ */
+#define MACHINE_RING0_CODE 0x10
+#define MACHINE_RING0_DATA 0x18
+#define MACHINE_RING3_DATA 0x2b
+#define MACHINE_RING3_CODE 0x33
+#define MACHINE_TSS 0x40
+#define MACHINE_GDT_SIZE 0x50
+#define MACHINE_TSS_SIZE 0x68
+#define MACHINE_XSAVE_MASK 0xe7
+
+/* The one interrupt, for the timer and the vsock device alike. The IDT has this many entries plus one. */
+#define MACHINE_INTERRUPT_VECTOR 32
+
+/* While the guest runs, the host looks in this often: it drains the vsock queue and may interrupt. */
+#define MACHINE_TICK_US 10000
+
+/*
+ * Calls: `outl %eax, $port`, with the argument in eax. The host serves both vsock queues at every exit, so a
+ * driver that is about to make a call need not notify as well.
+ */
+#define MACHINE_CALL_IDLE 0xa0   /* sleep until an interrupt is pending or eax µs pass; injects nothing */
+#define MACHINE_CALL_TIMER 0xa4  /* interrupt once after eax µs; replaces the last, and IDLE cancels it */
+#define MACHINE_CALL_GROW 0xa8   /* ask for ram_bytes to be eax chunks; the host grants up to the limit */
+#define MACHINE_CALL_PARK 0xac   /* a snapshot may be taken here, and every restore and reset returns here */
+#define MACHINE_CALL_FINISH 0xb0 /* the job is over; does not return */
+#define MACHINE_CALL_PANIC 0xb4  /* the kernel is broken, machine_page.panic_text says why; does not return  \
+                                  */
+#define MACHINE_FOREVER 0xffffffff
+
+/* The guest connects once, at boot, to this vsock port of the host (CID 2). The stream carries protocol.h. */
+#define MACHINE_GUEST_CID 3
+#define MACHINE_CONTROL_PORT 1024
+
+#ifndef __ASSEMBLER__
+#include <stdint.h>
+
+/* Addresses are virtual, inside the direct map. */
+struct machine_boot_header {
+    uint64_t magic;
+    uint64_t version;
+    uint64_t entry;
+    uint64_t syscall_entry;
+    uint64_t gdt;
+    uint64_t idt;
+    uint64_t tss;
+};
+
+struct machine_layer {
+    uint64_t address; /* guest-physical */
+    uint64_t size;
+};
+
+/* The guest can write all of this page, so the host keeps its own copy of whatever it relies on. */
+struct machine_page {
+    /* Written by the host before every entry. */
+    uint64_t realtime_ns;
+    uint64_t monotonic_ns; /* the host's; only differences within one generation mean anything */
+
+    /* Written by the host at boot and whenever a job or a restored sandbox begins. */
+    uint64_t generation; /* differs from the value that the page held before */
+    uint64_t tsc_khz;
+    uint64_t ram_limit_bytes; /* what ram_bytes may reach: the base plus the job's memory limit */
+    uint8_t entropy[32];
+
+    uint64_t ram_bytes; /* written by the host at boot and by GROW */
+
+    /*
+     * The host sets this when the timer expires, when the device has used a receive buffer, or at a tick if
+     * `wants_ticks` is set; the guest clears it. The host injects the interrupt when it sets it (but for a
+     * guest in IDLE or PARK, which just returns), and again at each tick that finds it still set.
+     */
+    uint32_t interrupt_pending;
+    uint32_t wants_ticks;
+
+    /*
+     * Written by the guest, and read only when a template is taken, before any untrusted code has run: the
+     * guest-physical address of a bitmap, lowest bit first, of the base pages that are page tables.
+     */
+    uint64_t page_table_bitmap;
+
+    /* Written by the host at boot; bottom layer first. */
+    uint64_t layer_count;
+    struct machine_layer layers[MACHINE_LAYER_COUNT_MAX];
+
+    char panic_text[256];
+};
+#endif
+
+#endif

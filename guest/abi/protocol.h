@@ -1,0 +1,142 @@
+/*
+ * The frames that libmayfly and the guest kernel exchange over the vsock stream, little-endian and unpadded.
+ * Like machine.h, a released version never changes. The host trusts nothing that the guest sends.
+ *
+ * The host starts processes and numbers them from 1. Each has four channels, which are byte streams: stdin,
+ * stdout, stderr and messages. A template holds one process, PROTOCOL_MAIN_PROCESS: the Python runner.
+ */
+#ifndef MAYFLY_ABI_PROTOCOL_H
+#define MAYFLY_ABI_PROTOCOL_H
+
+#include <stdint.h>
+
+#define PROTOCOL_VERSION 1
+#define PROTOCOL_PAYLOAD_MAX 65536
+#define PROTOCOL_MAIN_PROCESS 1
+#define PROTOCOL_USER_ID 1000
+
+/*
+ * On each channel the host may have this many bytes that CREDIT has not yet returned. The guest is held to
+ * the same on connections only; its other output waits for the vsock stream.
+ */
+#define PROTOCOL_WINDOW (512 * 1024)
+
+enum protocol_stream {
+    PROTOCOL_STDIN,
+    PROTOCOL_STDOUT,
+    PROTOCOL_STDERR,
+    PROTOCOL_MESSAGES,
+    PROTOCOL_STREAMS
+};
+
+#define PROTOCOL_CHANNEL(process, stream) ((uint32_t)(process)*PROTOCOL_STREAMS + (stream))
+#define PROTOCOL_CONNECTION 0x80000000u /* set in the numbers of the channels that the guest opens */
+
+struct protocol_frame {
+    uint32_t size; /* of the payload that follows */
+    uint16_t type;
+    uint16_t flags;
+    uint32_t id; /* a channel, a process or a request, by type */
+};
+
+enum protocol_type {
+    /* Either way; id is a channel. Frames for a channel that is gone are ignored. */
+    PROTOCOL_DATA = 1,
+    PROTOCOL_END,    /* the sender will write no more */
+    PROTOCOL_CREDIT, /* uint32_t: bytes consumed */
+    PROTOCOL_CLOSE,  /* connections only: the sender has forgotten the channel */
+
+    /* Host to guest. */
+    PROTOCOL_CONFIGURE = 16, /* flags: protocol_configure_flags */
+    PROTOCOL_SPAWN,          /* id: the new process; struct protocol_spawn */
+    PROTOCOL_SIGNAL,         /* id: a process; uint32_t signal; flags: PROTOCOL_SIGNAL_GROUP */
+    PROTOCOL_FILE,           /* id: a request; struct protocol_file */
+    PROTOCOL_PARK,           /* make MACHINE_CALL_PARK, between two frames; flags: PROTOCOL_PARK_TEMPLATE */
+    PROTOCOL_CONNECTED,      /* id: a connection; int32_t: 0 or an errno */
+
+    /* Guest to host. */
+    PROTOCOL_SPAWNED = 32, /* id: a process; int32_t: its pid, or a negated errno (and then no EXITED) */
+    PROTOCOL_EXITED,       /* id: a process; struct protocol_exit */
+    PROTOCOL_FILE_REPLY,   /* id: the request; int32_t 0 or an errno, then data; flags: PROTOCOL_MORE */
+    PROTOCOL_LOG,          /* a line of text from the kernel, if PROTOCOL_DEBUG is on */
+    PROTOCOL_CONNECT,      /* id: a new connection; struct protocol_connect */
+};
+
+enum protocol_configure_flags {
+    PROTOCOL_FINISH_ON_EXIT = 1, /* make MACHINE_CALL_FINISH right after the main process's EXITED */
+    PROTOCOL_DEBUG = 2,
+    PROTOCOL_NETWORK = 4, /* the host answers CONNECT; without this, nothing but loopback is reachable */
+};
+
+#define PROTOCOL_SIGNAL_GROUP 1
+#define PROTOCOL_PARK_TEMPLATE 1 /* first wait until every process is blocked, and map memory ahead */
+#define PROTOCOL_MORE 1          /* more replies to this request follow */
+
+/* Then NUL-terminated strings: the directory, the program's path, the arguments, the environment. */
+struct protocol_spawn {
+    uint32_t user_id; /* the group too */
+    uint32_t argument_count;
+    uint32_t environment_count;
+};
+
+struct protocol_exit {
+    int32_t code;           /* if signal is 0 */
+    uint32_t signal;        /* the one that killed it */
+    uint32_t out_of_memory; /* the kernel killed it, or a process that it started, for want of memory */
+};
+
+/* Requests are served in order. A relative path starts at /home/user. */
+enum protocol_file_operation {
+    PROTOCOL_FILE_WRITE = 1, /* data follows the path. At offset 0, makes parents, and creates or truncates */
+    PROTOCOL_FILE_READ,      /* replies with a regular file's bytes; EFBIG if it has more than `offset` */
+    PROTOCOL_FILE_STAT,      /* replies with one entry; does not follow a last symbolic link */
+    PROTOCOL_FILE_LIST,   /* replies with an entry for each name in a directory, none split across frames */
+    PROTOCOL_FILE_MKDIR,  /* with parents; EEXIST if it is there */
+    PROTOCOL_FILE_MOVE,   /* the new path, NUL-terminated, follows the path; makes parents */
+    PROTOCOL_FILE_REMOVE, /* a directory goes with all that it holds */
+};
+
+/* Then the path, NUL-terminated. */
+struct protocol_file {
+    uint32_t operation;
+    uint32_t user_id;
+    uint64_t offset;
+    uint32_t mode; /* of a new file; 0 means 0644 */
+    uint32_t unused;
+};
+
+/* Then the name and a symbolic link's target, without NULs. */
+struct protocol_file_entry {
+    uint64_t size;
+    int64_t modified_ns;
+    uint32_t mode;
+    uint32_t user_id;
+    uint32_t group_id;
+    uint16_t name_size;
+    uint16_t target_size;
+};
+
+enum protocol_connect_kind {
+    PROTOCOL_CONNECT_TCP = 1,
+    PROTOCOL_CONNECT_RESOLVER, /* DNS messages, each after a big-endian 16-bit length */
+};
+
+struct protocol_connect {
+    uint16_t kind;
+    uint16_t port;
+    uint8_t address[16]; /* IPv6, or IPv4-mapped */
+};
+
+/*
+ * A process reaches its message channel by this system call, not by a descriptor that its code could close:
+ * syscall(PROTOCOL_SYSCALL, operation, buffer, size). READ is like read(2); WRITE sends everything. A forked
+ * child gets EBADF. A message is a uint32_t count of fields, a uint32_t size for each, then the fields'
+ * bytes; the first field names the message. The kernel does not look inside.
+ */
+#define PROTOCOL_SYSCALL 1000
+enum protocol_syscall_operation {
+    PROTOCOL_MESSAGE_READ,
+    PROTOCOL_MESSAGE_WRITE
+};
+
+#endif

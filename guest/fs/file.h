@@ -1,0 +1,71 @@
+/* Open files and descriptors: all that the rest of the kernel needs of the file system. */
+#ifndef GUEST_FS_FILE_H
+#define GUEST_FS_FILE_H
+
+#include "memory/page.h"
+#include "task/wait.h"
+
+#include <sys/stat.h>
+
+struct file;
+struct inode;
+
+/* Any of these may be NULL. Buffers may be in user memory: reach them with user_copy. */
+struct file_operations {
+    const char *name; /* as /proc/self/fd shows a file that has no path: "pipe", "socket" */
+    mode_t type;      /* what fstat says of a file that has no inode: S_IFIFO, S_IFSOCK or 0 */
+    long (*read)(struct file *file, void *buffer, size_t size, int64_t *offset);
+    long (*write)(struct file *file, const void *buffer, size_t size, int64_t *offset);
+    long (*control)(struct file *file, unsigned request, void *argument); /* ioctl; -ENOTTY if unknown */
+    unsigned (*poll)(struct file *file); /* the POLL* bits that hold now; if NULL, always ready */
+
+    /* Gives a held page for mmap, or -ENXIO past the end. Pages of the image are read-only. Never blocks. */
+    int (*page)(struct file *file, uint64_t index, physical_t *page);
+
+    void (*close)(struct file *file); /* when the last reference goes; never blocks */
+};
+
+struct file {
+    const struct file_operations *operations;
+    void *object;
+    struct wait_queue *changed; /* woken whenever `poll` may have a new answer; lives as long as the file */
+    struct wait_queue closing;  /* woken just before `close` */
+    struct inode *inode;        /* or NULL */
+    int64_t offset;
+    int flags; /* O_ACCMODE, O_NONBLOCK, O_APPEND and the like */
+    unsigned references;
+};
+
+struct file *file_create(const struct file_operations *operations, void *object, int flags); /* or NULL */
+struct file *file_hold(struct file *file);
+void file_release(struct file *file);
+
+/* A nameless regular file of zeros, open for reading and writing; NULL without memory. */
+struct file *file_create_anonymous(uint64_t size);
+
+/* Opens a regular file that the current process may execute. */
+int file_open_executable(const char *path, struct file **file);
+
+/* The file's absolute path, or a description; returns its length. */
+size_t file_path(struct file *file, char *buffer, size_t size);
+
+/* The current process's descriptors. descriptor_get gives a held file or NULL. */
+struct file *descriptor_get(int descriptor);
+
+/* Takes over the caller's reference, even when it fails. Gives the lowest free descriptor. */
+int descriptor_install(struct file *file, bool close_on_exec);
+
+/* A process's descriptors, working directory and umask. */
+struct files;
+
+struct files *files_create(void); /* none open, in /, with umask 022; NULL without memory */
+struct files *files_clone(struct files *files);
+void files_close_on_exec(struct files *files);
+void files_destroy(struct files *files); /* of the current process, whose record locks go too */
+
+long sys_chdir(const char *path);
+
+/* Mounts the image's layers, /dev and /proc. */
+void fs_start(const struct machine_layer *layers, size_t count);
+
+#endif

@@ -1,0 +1,28 @@
+/* The agent: the kernel's own process, which serves the host's requests. */
+#ifndef GUEST_HOST_AGENT_H
+#define GUEST_HOST_AGENT_H
+
+#include "abi/protocol.h"
+#include "task/wait.h"
+
+struct process;
+
+extern unsigned agent_flags;          /* the host's protocol_configure_flags */
+extern struct wait_queue agent_queue; /* wakes the agent */
+
+_Noreturn void agent_run(void);
+
+/* Sends one frame, blocking while the stream is full. The payload may be in user memory. 0 or -EFAULT. */
+int agent_send(enum protocol_type type, uint16_t flags, uint32_t id, const void *payload, size_t size);
+
+/* Each serves one frame, whose payload is aligned and has a NUL after it. */
+void agent_serve_file(uint32_t request, const void *payload, size_t size);
+void agent_serve_spawn(uint32_t id, const void *payload, size_t size);
+void agent_serve_signal(uint32_t id, int signal, bool whole_group);
+
+/* What the rest of the kernel tells the agent about processes. */
+void agent_process_forked(struct process *child);
+void agent_process_out_of_memory(struct process *process);
+void agent_process_exiting(struct process *process); /* before anything is torn down; may not return */
+
+#endif

@@ -1,0 +1,41 @@
+/* Physical pages, counted by reference. All of RAM and the image are mapped at MACHINE_DIRECT_MAP. */
+#ifndef GUEST_MEMORY_PAGE_H
+#define GUEST_MEMORY_PAGE_H
+
+#include "abi/machine.h"
+#include "lib/kernel.h"
+
+typedef uint64_t physical_t; /* a guest-physical address; 0 is never a page that can be allocated */
+
+#define CHUNK_PAGES (MACHINE_CHUNK_SIZE / PAGE_SIZE)
+
+static inline void *physical_pointer(physical_t address)
+{
+    return (void *)(MACHINE_DIRECT_MAP + address);
+}
+
+static inline physical_t physical_address(const void *pointer)
+{
+    return (uintptr_t)pointer - MACHINE_DIRECT_MAP;
+}
+
+/* Up to CHUNK_PAGES adjacent zeroed pages, each with one reference; 0 at the memory limit. Never blocks. */
+physical_t page_allocate(size_t count);
+
+/* These ignore pages of the image. */
+void page_hold(physical_t page);
+void page_release(physical_t page);
+
+/* True if the caller's is the only reference; never for a page of the image. */
+bool page_exclusive(physical_t page);
+
+/* The job's memory limit, and how much of it is free. */
+uint64_t page_total_bytes(void);
+uint64_t page_free_bytes(void);
+
+void page_start(physical_t first_free);
+
+/* From here on, the RAM granted so far is the template's. */
+void page_seal_base(void);
+
+#endif

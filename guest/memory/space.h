@@ -1,0 +1,63 @@
+/* Address spaces: a sorted list of regions, and the page tables that hold what has been touched of them. */
+#ifndef GUEST_MEMORY_SPACE_H
+#define GUEST_MEMORY_SPACE_H
+
+#include "lib/list.h"
+#include "memory/page.h"
+
+#define USER_START 0x10000UL
+#define USER_END 0x7e0000000000UL
+
+struct region {
+    struct list link;
+    uintptr_t start, end;
+    int protection; /* PROT_* */
+    bool shared;
+    bool may_write;    /* false for a shared mapping of a file that was opened read-only */
+    bool stack;        /* the main thread's */
+    struct file *file; /* NULL for private zeros */
+    uint64_t offset;
+
+    /* The run that the last fault filled: a fault next to it fills a longer one. */
+    uintptr_t filled_start, filled_end;
+};
+
+struct address_space {
+    struct list regions;
+    struct region *recent; /* where a search starts */
+    physical_t root;
+    unsigned references;
+    uint64_t resident_pages, peak_resident_pages;
+};
+
+struct address_space *space_create(void); /* or NULL */
+struct address_space *space_fork(struct address_space *space);
+void space_release(struct address_space *space);
+void space_activate(struct address_space *space);
+
+/* The first region that ends after `address`, or NULL. */
+struct region *space_find(struct address_space *space, uintptr_t address);
+
+/* The start of `size` free bytes, at `hint` if possible; 0 if there is no room. */
+uintptr_t space_find_gap(struct address_space *space, uintptr_t hint, size_t size);
+
+/* These take whole pages. space_map copies `model`, holds its file, and replaces what was there. */
+int space_map(struct address_space *space, const struct region *model);
+int space_unmap(struct address_space *space, uintptr_t start, uintptr_t end);
+int space_protect(struct address_space *space, uintptr_t start, uintptr_t end, int protection);
+bool space_is_mapped(struct address_space *space, uintptr_t start, uintptr_t end);
+
+/* Serves a page fault: 0, -EFAULT (no region), -EACCES, -ENXIO (past a file's end) or -ENOMEM. */
+int space_fault(struct address_space *space, uintptr_t address, int access);
+
+/* Fills part of a region as if each page had been read, or written. */
+int space_populate(struct address_space *space, struct region *region, uintptr_t start, uintptr_t end,
+                   bool write);
+
+/* Maps ahead what a job is likely to touch, so that it need not change the page tables. */
+void space_prepare_template(struct address_space *space);
+
+/* Copies from any address space, as far as pages are present; returns the count of bytes. */
+size_t space_read(struct address_space *space, uintptr_t address, void *buffer, size_t size);
+
+#endif

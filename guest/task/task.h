@@ -1,0 +1,103 @@
+/* Processes and their threads, which the kernel calls tasks. */
+#ifndef GUEST_TASK_TASK_H
+#define GUEST_TASK_TASK_H
+
+#include "arch/frame.h"
+#include "task/wait.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#define PROCESS_COUNT_MAX 64
+#define TASK_COUNT_MAX 2048
+#define SIGNAL_COUNT 64
+#define PROCESS_GROUPS_MAX 32
+
+typedef uint64_t signal_set_t;
+#define SIGNAL_BIT(signal) (1UL << ((signal)-1))
+
+struct signal_action {
+    uintptr_t handler;
+    uint64_t flags;
+    uintptr_t restorer;
+    signal_set_t mask;
+};
+
+struct signal_queue {
+    signal_set_t set;
+    struct list details;
+};
+
+struct credentials {
+    uint32_t real, effective, saved;
+};
+
+struct process {
+    struct list link; /* in process_list */
+    int id, group_id, session_id;
+    struct process *parent; /* NULL if the host started it, or its parent is gone */
+    struct list tasks;
+    struct address_space *space;
+    struct files *files;
+    struct credentials user, group; /* effective user 0 may do anything */
+    uint32_t groups[PROCESS_GROUPS_MAX];
+    unsigned group_count;
+    struct rlimit limits[RLIM_NLIMITS];
+    int nice;
+
+    struct file *program;
+    uintptr_t arguments_start, arguments_end, environment_end; /* the strings that exec left on its stack */
+    bool has_executed;
+
+    struct signal_action actions[SIGNAL_COUNT];
+    struct signal_queue signals;
+    struct process_timers *timers; /* or NULL */
+    struct wait_queue signalled;   /* woken when a signal is queued for it or one of its tasks */
+
+    bool exiting, zombie, stopped;
+    int exit_status;            /* as wait gives it */
+    int unreported;             /* a stop or continuation that wait has not yet given, or 0 */
+    int exit_signal;            /* for its parent */
+    bool borrowing_space;       /* its parent is waiting in vfork */
+    struct wait_queue changed;  /* woken when it exits, execs, continues, or loses a task */
+    struct wait_queue children; /* woken when a child has something for wait */
+
+    uint64_t started_ns, cpu_ns, children_cpu_ns;
+    struct host_process *host; /* the process that the host started, which is this one or an ancestor */
+};
+
+struct task {
+    struct list link;     /* in process->tasks */
+    struct list run_link; /* in the run queue */
+    int id;
+    char name[16];
+    struct process *process;
+    struct context context;
+    bool blocked, killed;
+    uint64_t cpu_ns;
+
+    signal_set_t signal_mask, saved_mask;
+    bool restore_mask;
+    struct signal_queue signals;
+    stack_t signal_stack;
+
+    int *clear_id_address;
+    void *robust_list;
+};
+
+extern struct task *current;
+extern struct list process_list;
+
+struct process *process_find(int id);
+struct task *task_find(int id);
+uint64_t process_cpu_ns(const struct process *process);
+
+/* Signals from the kernel, such as SIGPIPE. They never block. */
+void signal_task(struct task *task, int signal);
+void signal_process(struct process *process, int signal);
+int signal_group(int group_id, int signal); /* 0 or -ESRCH */
+
+/* For ppoll and its kin: uses the user's mask, if not NULL, until this system call returns. */
+int signal_mask_during_call(const signal_set_t *user_mask, size_t size);
+
+#endif

@@ -1,0 +1,47 @@
+/* Blocking, waking and time. */
+#ifndef GUEST_TASK_WAIT_H
+#define GUEST_TASK_WAIT_H
+
+#include "lib/list.h"
+
+#include <time.h>
+
+#define NO_DEADLINE UINT64_MAX
+
+uint64_t clock_monotonic_ns(void); /* deadlines are on this clock */
+uint64_t clock_realtime_ns(void);
+
+/* Reads a user's relative timeout, where NULL is for ever. 0, -EFAULT or -EINVAL. */
+int clock_deadline_after(const struct timespec *user_timeout, uint64_t *deadline_ns);
+
+/* A zeroed queue is ready for use. */
+struct wait_queue {
+    struct list waiters;
+};
+
+/* Stays on its queue until list_remove(&waiter->link). `notify` must not block. */
+struct waiter {
+    struct list link;
+    void (*notify)(struct waiter *waiter);
+};
+
+void wait_add(struct wait_queue *queue, struct waiter *waiter);
+void wait_wake(struct wait_queue *queue); /* notifies every waiter; never switches tasks */
+
+/*
+ * Blocks until the queue (which may be NULL) is woken, giving 0, or else -ETIMEDOUT or -EINTERRUPTED. Check
+ * the condition again afterwards. A task that is killed gets -EINTERRUPTED too, so callers always unwind.
+ */
+int wait_on(struct wait_queue *queue, uint64_t deadline_ns);
+
+/* Calls `expire`, which must not block, once at the deadline. A zeroed timer is stopped. */
+struct timer {
+    struct list link;
+    uint64_t deadline_ns;
+    void (*expire)(struct timer *timer);
+};
+
+void timer_start(struct timer *timer, uint64_t deadline_ns);
+void timer_stop(struct timer *timer);
+
+#endif

@@ -1,0 +1,40 @@
+# Settings and pattern rules that the folders share.
+VERSION := 0.1.0
+BUILD := build
+CACHE := $(or $(MAYFLY_BUILD_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/mayfly-build)
+SHARE := $(BUILD)/share/mayfly
+LIBEXEC := $(BUILD)/libexec/mayfly
+
+MAKEFLAGS += --no-builtin-rules
+ifeq ($(MAKELEVEL),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+# `make V=1` shows whole commands.
+Q := $(if $(V),,@)
+announce = @printf '  %-6s %s\n' '$(1)' '$(2)'; mkdir -p $(@D)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Werror
+CFLAGS ?= -O2 -g
+HOST_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DMAYFLY_VERSION='"$(VERSION)"' -Ivmm/include
+HOST_CFLAGS = $(HOST_CPPFLAGS) $(WARNINGS) -fPIC -fstack-protector-strong -pthread $(CFLAGS)
+
+# Host objects. A folder adds its own flags with `$(call host_objects,FILES): HOST_CPPFLAGS += ...`.
+host_objects = $(patsubst %,$(BUILD)/host/%.o,$(basename $(1)))
+
+$(BUILD)/host/%.o: %.c
+	$(call announce,CC,$<)
+	$(Q)$(CC) $(HOST_CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/host/%.o: %.S
+	$(call announce,AS,$<)
+	$(Q)$(CC) $(HOST_CPPFLAGS) -MMD -MP -c $< -o $@
+
+-include $(shell find $(BUILD)/host $(BUILD)/kernel -name '*.d' 2>/dev/null)
+
+# A Python environment for tests and linters, shared by the checkouts that have the same requirements.
+VENV := $(BUILD)/venv
+$(VENV)/.ready: tests/requirements.txt
+	@mk/make-venv $(CACHE) $< $(VENV)

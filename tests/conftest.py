@@ -1,0 +1,52 @@
+"""Fixtures that all the end-to-end tests share."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+BUILD = Path(__file__).resolve().parent.parent / os.environ.get("MAYFLY_TEST_BUILD", "build")
+
+# No test touches the state of the person who runs it.
+os.environ["MAYFLY_HOME"] = str(BUILD / "test-home")
+
+
+@pytest.fixture(scope="session")
+def command():
+    """The path of the built `mayfly`."""
+    return str(BUILD / "bin" / "mayfly")
+
+
+@pytest.fixture(scope="session")
+def run(command):
+    """run(code, *flags, stdin=b"") gives the result of `mayfly run --json`."""
+
+    def run_code(code, *flags, stdin=b""):
+        arguments = [command, "run", "--json", *map(str, flags), "-c", code]
+        done = subprocess.run(arguments, input=stdin, capture_output=True)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    return run_code
+
+
+@pytest.fixture(scope="session")
+def output(run):
+    """output(code, *flags) gives the stdout of code that must succeed."""
+
+    def output_of(code, *flags, **options):
+        result = run(code, *flags, **options)
+        assert result["status"] == "ok", result
+        return result["stdout"]
+
+    return output_of
+
+
+@pytest.fixture(scope="session")
+def datasets():
+    """The folder of public data sets."""
+    if not os.environ.get("MAYFLY_DATASETS"):
+        pytest.skip("MAYFLY_DATASETS is not set")
+    return Path(os.environ["MAYFLY_DATASETS"])

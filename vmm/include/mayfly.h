@@ -1,0 +1,295 @@
+/*
+ * libmayfly: runs untrusted Python in clean KVM virtual machines.
+ *
+ * Open a pool on an image, then either run whole jobs with mayfly_run, or take a VM from the pool and talk to
+ * it. Functions that can fail return false or NULL and fill in the caller's mayfly_error. A pool may be used
+ * from many threads; a VM from one at a time. The library installs no signal handler, prints nothing and
+ * never exits. Zero every structure that you pass in: a zero field means its default.
+ */
+#ifndef MAYFLY_H
+#define MAYFLY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum mayfly_error_kind {
+    MAYFLY_ERROR_INTERNAL = 1, /* a fault of Mayfly's or of the host */
+    MAYFLY_ERROR_INVALID,      /* the caller asked for something that cannot be */
+    MAYFLY_ERROR_NOT_FOUND,    /* no such image or saved sandbox */
+    MAYFLY_ERROR_DAMAGED,      /* a stored file fails its checks */
+    MAYFLY_ERROR_NO_KVM,
+    MAYFLY_ERROR_EXHAUSTED, /* the host is out of disk, memory, processes or descriptors */
+};
+
+struct mayfly_error {
+    enum mayfly_error_kind kind;
+    char message[512]; /* for the user: the cause, and the remedy where there is one */
+};
+
+/* Fills in `error` and returns false. */
+bool mayfly_fail(struct mayfly_error *error, enum mayfly_error_kind kind, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+struct mayfly_bytes {
+    const void *data;
+    size_t size;
+};
+
+const char *mayfly_version(void);
+
+/* Where the shipped files are (holds share/mayfly and libexec/mayfly), and where the user's data is kept. */
+const char *mayfly_prefix(void);
+const char *mayfly_data_directory(void);
+
+/* ---- Pools ---- */
+
+struct mayfly_pool;
+
+struct mayfly_pool_options {
+    const char *image; /* "python" */
+    unsigned idle_max; /* VMs kept ready between jobs; 64. A pool never makes a caller wait for one */
+    bool fresh_vm;     /* a new process and VM for each job, in place of a reset */
+    bool namespaces;   /* add empty namespaces to the jail */
+    void (*progress)(const char *line); /* told of slow work, such as building the image's snapshot */
+};
+
+/* Builds the image's template snapshot if it is missing, stale or damaged. */
+struct mayfly_pool *mayfly_pool_open(const struct mayfly_pool_options *options, struct mayfly_error *error);
+void mayfly_pool_close(struct mayfly_pool *pool); /* after all its VMs are released */
+
+/* Starts VMs until `count` are idle. */
+bool mayfly_pool_warm(struct mayfly_pool *pool, unsigned count, struct mayfly_error *error);
+
+struct mayfly_pool_stats {
+    unsigned idle, busy;
+    uint64_t started, reused, discarded;
+};
+void mayfly_pool_stats(struct mayfly_pool *pool, struct mayfly_pool_stats *stats);
+
+/* ---- Limits and outcomes ---- */
+
+struct mayfly_network; /* an outbound allowlist */
+
+struct mayfly_limits {
+    double timeout_s;          /* CPU time; 30. Negative for none */
+    double wall_timeout_s;     /* 2 x timeout_s + 1. Negative for none */
+    uint32_t memory_mib;       /* 512 */
+    uint64_t max_output_bytes; /* stdout and stderr together; 16 MiB */
+    bool seeded;
+    uint64_t seed;
+    const struct mayfly_network *network; /* none */
+    bool debug;                           /* have the guest kernel log, unimplemented system calls included */
+};
+
+enum mayfly_status {
+    MAYFLY_OK,
+    MAYFLY_ERROR,
+    MAYFLY_TIMEOUT,
+    MAYFLY_MEMORY_LIMIT,
+    MAYFLY_OUTPUT_LIMIT,
+    MAYFLY_CRASHED,
+    MAYFLY_INTERNAL_ERROR, /* only on the host's own evidence: nothing that a guest does can cause it */
+};
+const char *mayfly_status_name(enum mayfly_status status); /* "ok", "memory_limit" and so on */
+
+struct mayfly_usage {
+    double cpu_ms;
+    double wall_ms;
+    uint64_t memory_kib;
+};
+
+/* What a Python runner sends or is sent: a list of byte strings, of which the first is the message's name. */
+struct mayfly_message {
+    const struct mayfly_bytes *fields;
+    size_t count;
+};
+bool mayfly_message_is(const struct mayfly_message *message, const char *name);
+
+/* ---- Whole jobs ---- */
+
+struct mayfly_file {
+    const char *path; /* in the guest; relative to /home/user */
+    struct mayfly_bytes content;
+    unsigned mode; /* 0644 */
+};
+
+enum mayfly_stream {
+    MAYFLY_STDOUT = 1,
+    MAYFLY_STDERR,
+    MAYFLY_LOG
+};
+
+struct mayfly_job {
+    struct mayfly_limits limits;
+    struct mayfly_bytes code;
+    const char *filename;           /* the code is saved there and run as that script; NULL is like `-c` */
+    const char *const *arguments;   /* sys.argv[1:], NULL-terminated */
+    const char *const *environment; /* NAME=VALUE, NULL-terminated */
+    struct mayfly_message request;  /* if it has fields, sent to the runner in place of the four above */
+
+    struct mayfly_bytes input; /* stdin */
+    bool input_from_fd;        /* read stdin from input_fd instead, as the job needs it */
+    int input_fd;
+
+    const struct mayfly_file *files;
+    size_t file_count;
+    const char *const
+        *fetch_files; /* NULL-terminated; those that are regular files come back in the result */
+
+    /* Takes output as it comes, which is then not kept in the result. Returning false ends the job. */
+    bool (*on_output)(void *context, enum mayfly_stream stream, struct mayfly_bytes bytes);
+    void *context;
+};
+
+/* Everything in a result came from an untrusted program: text may hold any bytes. */
+struct mayfly_result {
+    enum mayfly_status status;
+    int exit_code; /* the program's, or 128 + its signal; 124, 137, 139 or 125 for the other statuses */
+    struct mayfly_bytes output, error_output;
+    struct {
+        struct mayfly_bytes name, value, traceback; /* name is empty if none was raised */
+    } exception;
+    char detail[512];                /* why it crashed, or what the internal error was */
+    struct mayfly_message *messages; /* the runner's other messages, "result" (rich output) among them */
+    size_t message_count;
+    struct mayfly_file *files;
+    size_t file_count;
+    struct mayfly_usage usage;
+    void *storage;
+};
+
+/* Runs a job in a clean VM and waits for it. False only if the job is invalid or no VM could be had. */
+bool mayfly_run(struct mayfly_pool *pool, const struct mayfly_job *job, struct mayfly_result *result,
+                struct mayfly_error *error);
+void mayfly_result_free(struct mayfly_result *result);
+
+/*
+ * ---- Single VMs ----
+ *
+ * Requests are queued and never block; answers come as events. A VM starts with one process, MAYFLY_MAIN: the
+ * Python runner, waiting for a message.
+ */
+
+struct mayfly_vm;
+
+#define MAYFLY_MAIN 1
+
+enum mayfly_lifetime {
+    MAYFLY_UNTIL_EXIT,    /* stops when MAYFLY_MAIN exits or a limit is passed: the fastest */
+    MAYFLY_UNTIL_LIMIT,   /* outlives MAYFLY_MAIN, so that files can be fetched */
+    MAYFLY_UNTIL_RELEASE, /* a sandbox: only the memory limit applies; it can be saved, and is never reused */
+};
+
+struct mayfly_vm *mayfly_vm_acquire(struct mayfly_pool *pool, const struct mayfly_limits *limits,
+                                    enum mayfly_lifetime lifetime, struct mayfly_error *error);
+
+/* Ends whatever the VM is doing, without waiting, and frees it. */
+void mayfly_vm_release(struct mayfly_vm *vm);
+
+enum mayfly_event_type {
+    MAYFLY_EVENT_OUTPUT,  /* process, stream, bytes */
+    MAYFLY_EVENT_MESSAGE, /* process, message */
+    MAYFLY_EVENT_SPAWNED, /* process; pid, or error_number */
+    MAYFLY_EVENT_EXITED,  /* process; exit_code or signal; out_of_memory */
+    MAYFLY_EVENT_FILE,    /* request; error_number, or bytes (READ) or entries (STAT, LIST) */
+    MAYFLY_EVENT_ALARM,   /* usage: the time given to mayfly_vm_set_alarm has passed */
+    MAYFLY_EVENT_USAGE,   /* usage: answers mayfly_vm_set_alarm */
+    MAYFLY_EVENT_SAVED,   /* error, which is NULL on success: answers mayfly_vm_save */
+    MAYFLY_EVENT_STOPPED, /* status (OK unless a limit or a fault stopped it), usage, detail. The last event
+                           */
+};
+
+struct mayfly_file_entry {
+    const char *name;
+    const char *target; /* of a symbolic link, else "" */
+    uint64_t size;
+    int64_t modified_ns;
+    unsigned mode, user_id, group_id;
+};
+
+/* What an event points to lasts until the next call of mayfly_vm_next_event or mayfly_vm_release. */
+struct mayfly_event {
+    enum mayfly_event_type type;
+    uint32_t process, request;
+    enum mayfly_stream stream;
+    struct mayfly_bytes bytes;
+    struct mayfly_message message;
+    int pid, exit_code, signal, error_number;
+    bool out_of_memory;
+    const struct mayfly_file_entry *entries;
+    size_t entry_count;
+    enum mayfly_status status;
+    struct mayfly_usage usage;
+    const char *detail;
+    const struct mayfly_error *error;
+};
+
+/*
+ * Sends what is queued and waits up to timeout_ms (-1: for ever) for an event; false if none came. In an
+ * event loop, call it with 0 until it returns false: after making requests, and whenever mayfly_vm_fd is
+ * readable, or writable while mayfly_vm_wants_write. A guest whose events are not taken is made to wait.
+ */
+bool mayfly_vm_next_event(struct mayfly_vm *vm, struct mayfly_event *event, int timeout_ms);
+int mayfly_vm_fd(const struct mayfly_vm *vm);
+bool mayfly_vm_wants_write(const struct mayfly_vm *vm);
+
+void mayfly_vm_send(struct mayfly_vm *vm, uint32_t process, struct mayfly_message message);
+void mayfly_vm_write_input(struct mayfly_vm *vm, uint32_t process, struct mayfly_bytes bytes);
+void mayfly_vm_close_input(struct mayfly_vm *vm, uint32_t process);
+void mayfly_vm_signal(struct mayfly_vm *vm, uint32_t process, int signal, bool whole_group);
+void mayfly_vm_stop(struct mayfly_vm *vm); /* STOPPED follows the output so far */
+
+/* Times count from now; 0 is none. For sandboxes, whose calls each have their own limit. */
+void mayfly_vm_set_alarm(struct mayfly_vm *vm, double timeout_s, double wall_timeout_s);
+
+/* Moves the VM's process in the host's scheduler: 0 is normal, 19 the lowest. A lowered VM is not reused. */
+void mayfly_vm_set_nice(struct mayfly_vm *vm, int nice);
+
+struct mayfly_command {
+    const char *const *arguments;   /* NULL-terminated; the first is an absolute path. NULL: a new runner */
+    const char *const *environment; /* added to the image's */
+    const char *directory;          /* /home/user */
+    bool as_root;
+};
+
+/* Returns the new process's number, or 0 if the command is invalid. It leads its own session. */
+uint32_t mayfly_vm_spawn(struct mayfly_vm *vm, const struct mayfly_command *command,
+                         struct mayfly_error *error);
+
+enum mayfly_file_operation {
+    MAYFLY_FILE_WRITE = 1, /* makes parents */
+    MAYFLY_FILE_READ,
+    MAYFLY_FILE_STAT,
+    MAYFLY_FILE_LIST,
+    MAYFLY_FILE_MKDIR, /* makes parents; EEXIST if it is there */
+    MAYFLY_FILE_MOVE,
+    MAYFLY_FILE_REMOVE, /* with all that it holds */
+};
+
+struct mayfly_file_request {
+    enum mayfly_file_operation operation;
+    struct mayfly_file file; /* content and mode are for WRITE */
+    const char *new_path;    /* for MOVE */
+    uint64_t max_bytes;      /* for READ, which gives EFBIG for a larger file; 256 MiB */
+    bool as_root;
+};
+
+/* Returns the request's number, which exactly one FILE event carries unless the VM stops first. */
+uint32_t mayfly_vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *request);
+
+/*
+ * Saves a sandbox to `path`, atomically and durably; it goes on running. The file pins the template and image
+ * that it needs, in the folder `pins` beside it. It is immutable, so it may be linked or renamed in its
+ * folder.
+ */
+void mayfly_vm_save(struct mayfly_vm *vm, const char *path);
+
+/* A sandbox as it was saved, with its process numbers. Those from one file share memory until they write. */
+struct mayfly_vm *mayfly_vm_restore(const char *path, const struct mayfly_limits *limits,
+                                    struct mayfly_error *error);
+
+/* Deletes the pins in `directory` that no saved sandbox there needs any more. */
+void mayfly_saved_collect(const char *directory);
+
+#endif
