@@ -66,8 +66,7 @@
 #define MACHINE_CALL_GROW 0xa8   /* ask for ram_bytes to be eax chunks; the host grants up to the limit */
 #define MACHINE_CALL_PARK 0xac   /* a snapshot may be taken here, and every restore and reset returns here */
 #define MACHINE_CALL_FINISH 0xb0 /* the job is over; does not return */
-#define MACHINE_CALL_PANIC 0xb4  /* the kernel is broken, machine_page.panic_text says why; does not return  \
-                                  */
+#define MACHINE_CALL_PANIC 0xb4  /* the kernel is broken, and panic_text says why; does not return */
 #define MACHINE_FOREVER 0xffffffff
 
 /* The guest connects once, at boot, to this vsock port of the host (CID 2). The stream carries protocol.h. */
