@@ -7,6 +7,7 @@
 
 #include <sys/stat.h>
 
+struct entry;
 struct file;
 struct inode;
 
@@ -19,7 +20,10 @@ struct file_operations {
     long (*control)(struct file *file, unsigned request, void *argument); /* ioctl; -ENOTTY if unknown */
     unsigned (*poll)(struct file *file); /* the POLL* bits that hold now; if NULL, always ready */
 
-    /* Gives a held page for mmap, or -ENXIO past the end. Pages of the image are read-only. Never blocks. */
+    /*
+     * Gives a held page for mmap, or -ENXIO past the end. Never blocks. Pages of the image are read-only, and
+     * a file that is open for writing never gives one.
+     */
     int (*page)(struct file *file, uint64_t index, physical_t *page);
 
     void (*close)(struct file *file); /* when the last reference goes; never blocks */
@@ -30,10 +34,12 @@ struct file {
     void *object;
     struct wait_queue *changed; /* woken whenever `poll` may have a new answer; lives as long as the file */
     struct wait_queue closing;  /* woken just before `close` */
-    struct inode *inode;        /* or NULL */
+    struct entry *entry;        /* the name that it was opened by, or NULL */
+    struct inode *inode;        /* the entry's */
     int64_t offset;
     int flags; /* O_ACCMODE, O_NONBLOCK, O_APPEND and the like */
     unsigned references;
+    int owner_type, owner_id; /* as F_SETOWN_EX left them */
 };
 
 struct file *file_create(const struct file_operations *operations, void *object, int flags); /* or NULL */
@@ -48,6 +54,11 @@ int file_open_executable(const char *path, struct file **file);
 
 /* The file's absolute path, or a description; returns its length. */
 size_t file_path(struct file *file, char *buffer, size_t size);
+
+/* The names of Unix sockets. Both give a held inode; -EADDRINUSE if taken, -ECONNREFUSED if no socket. */
+int fs_create_socket(const char *path, struct inode **inode);
+int fs_find_socket(const char *path, struct inode **inode);
+void inode_release(struct inode *inode);
 
 /* The current process's descriptors. descriptor_get gives a held file or NULL. */
 struct file *descriptor_get(int descriptor);
@@ -64,6 +75,7 @@ void files_close_on_exec(struct files *files);
 void files_destroy(struct files *files); /* of the current process, whose record locks go too */
 
 long sys_chdir(const char *path);
+long sys_close(int descriptor);
 
 /* Mounts the image's layers, /dev and /proc. */
 void fs_start(const struct machine_layer *layers, size_t count);
