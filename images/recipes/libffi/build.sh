@@ -1,0 +1,7 @@
+# libffi, static, for ctypes. Static trampolines would need /proc/self/maps to find the library's own file.
+cd libffi
+autoreconf --install
+with_host_loader ./configure --prefix=/usr --disable-shared --disable-docs --disable-multi-os-directory \
+    --disable-exec-static-tramp --disable-dependency-tracking
+make
+make DESTDIR="$OUT" install

@@ -1,0 +1,45 @@
+# The base layer: the guest's root tree in $OUT/tree, and packed as $OUT/base.erofs.
+tree="$OUT/tree"
+library="$tree/usr/lib/python3.13"
+mkdir -p "$tree"/{dev,proc,home,root,tmp,var/tmp,lib,usr/{bin,lib,local/bin,include/python3.13}}
+ln -s usr/bin "$tree/bin"
+cp -a "$ETC"/{etc,usr} "$tree"
+
+cp "$MUSL/usr/lib/libc.so" "$tree/lib/ld-musl-x86_64.so.1"
+ln -s ld-musl-x86_64.so.1 "$tree/lib/libc.musl-x86_64.so.1"
+cp -L "$ZLIB/usr/lib/libz.so.1" "$OPENSSL"/usr/lib/lib{crypto,ssl}.so.3 "$PYTHON/usr/lib/libpython3.13.so.1.0" \
+    "$tree/usr/lib"
+ln -s libpython3.13.so.1.0 "$tree/usr/lib/libpython3.13.so"
+
+cp -a {"$BUSYBOX","$GNU_BASH","$GREP","$FINDUTILS"}/usr/bin/* "$tree/usr/bin"
+ln -s bash "$tree/usr/bin/sh"
+$CC "$PYTHON/objects/python.o" "$MALLOC/objects/malloc.o" -L"$tree/usr/lib" -lpython3.13 \
+    -o "$tree/usr/bin/python3.13"
+ln -s python3.13 "$tree/usr/bin/python3"
+ln -s python3.13 "$tree/usr/bin/python"
+ln -s pip "$tree/usr/bin/pip3"
+
+# The standard library, less its tests and the parts that need a screen, a compiler or pip.
+cp -a "$PYTHON/usr/lib/python3.13" "$library"
+cp "$PYTHON/usr/include/python3.13/pyconfig.h" "$tree/usr/include/python3.13"
+rm -r "$library"/{test,idlelib,tkinter,turtledemo,turtle.py,ensurepip,config-3.13-*}
+mkdir "$OUT/test-modules"
+mv "$library"/lib-dynload/{_test,_xxtest,_ctypes_test,xx}* "$OUT/test-modules"
+find "$library" -name __pycache__ -prune -exec rm -r {} +
+patch -d "$library" -p2 --fuzz=0 <"$RECIPE/find-library.patch"
+cp -R "$RECIPE/files/." "$tree"
+
+# sysconfig would otherwise name this machine's build cache.
+cache=$(dirname "$(dirname "$OUT")")
+sed -i -E "s#$cache/(built|work)/[a-z]+-[0-9a-f]+##g; s/guest-cc/cc/g" "$library"/_sysconfigdata_*.py
+
+chmod -R u+w,go-w,a+rX "$tree"
+chmod 700 "$tree/root"
+strip "$tree"/lib/ld-musl* "$tree"/usr/lib/lib*.so.* "$library"/lib-dynload/*.so \
+    "$tree"/usr/bin/{python3.13,bash,grep,find,xargs}
+
+# A layer never changes, so its compiled files need no check against their sources.
+PYTHONHASHSEED=0 "$tree/lib/ld-musl-x86_64.so.1" --library-path "$tree/usr/lib" "$tree/usr/bin/python3.13" -B \
+    -m compileall -q -f --invalidation-mode unchecked-hash -s "$tree" -p / "$library"
+
+"$RECIPE/make-layer" "$tree" "$OUT/base.erofs"

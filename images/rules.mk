@@ -1,0 +1,43 @@
+# The guest's third-party programs, the kit that builds against them, and the shipped images.
+#
+# After $(GUEST_SDK), $(BUILD)/guest/sdk is a link into the build cache, not to be written to, that holds:
+#   bin/cc               compiles and links dynamic programs for the guest
+#   bin/python-flags     --cflags or --ldflags for a program that embeds libpython
+#   bin/python3          the guest's Python, running on this machine with no sandbox
+#   bin/run              the same for any program that was linked for the guest
+#   root                 the files of the base layer
+#   python-tests         CPython's Lib/test
+#   python-test-modules  the extension modules that those tests need
+GUEST_SDK := $(BUILD)/guest/sdk.stamp
+BASE_LAYER := $(SHARE)/layers/base.erofs
+PYTHON_IMAGE := $(SHARE)/images/python.image
+
+BUILD_RECIPE := /usr/bin/python3 -B -m images.builder
+RECIPE_INPUTS := images/make-layer $(wildcard images/*.ini images/builder/*.py) $(shell find images/recipes)
+
+all: $(PYTHON_IMAGE)
+
+# The link dangles once the cache has been cleared.
+$(GUEST_SDK): $(RECIPE_INPUTS) $(if $(wildcard $(BUILD)/guest/sdk/bin/cc),,FORCE)
+	@mkdir -p $(@D)
+	$(Q)sdk=$$($(BUILD_RECIPE) sdk) && ln -sfn "$$sdk" $(BUILD)/guest/sdk
+	$(Q)touch $@
+
+# Replaced whole, never rewritten: a running VM may have the old file mapped.
+$(BASE_LAYER): $(GUEST_SDK)
+	$(call announce,LAYER,$@)
+	$(Q)cp $(BUILD)/guest/sdk/base.erofs $@.partial
+	$(Q)cp $(BUILD)/guest/sdk/base.erofs.xxh $@.xxh
+	$(Q)mv $@.partial $@
+
+$(PYTHON_IMAGE): $(BASE_LAYER)
+	$(call announce,IMAGE,$@)
+	$(Q)printf 'mayfly-image 1\nlayer %s ../layers/base.erofs\n' "$$(cat $<.xxh)" >$@
+
+# The recipes' C is compiled inside other projects' trees, whose headers clang-tidy does not have.
+tidy/images/recipes/%: FORCE ;
+
+.PHONY: lint-types-images
+lint-types: lint-types-images
+lint-types-images: $(VENV)/.ready
+	$(Q)$(MYPY) images/builder $(wildcard images/recipes/*/*.py) images/recipes/root/files/usr/lib/*/site-packages/pip
