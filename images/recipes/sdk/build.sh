@@ -16,3 +16,4 @@ GUEST_CC_LOADER="$OUT/lib/ld-musl-x86_64.so.1" $CC "$PYTHON/objects/python.o" $(
     -o "$OUT/bin/python3"
 
 "$OUT/bin/python3" -c 'import bz2, ctypes, decimal, hashlib, lzma, pyexpat, sqlite3, ssl, zlib'
+"$OUT/bin/python3" -c 'import threading; threading.Thread(target=print).start()'

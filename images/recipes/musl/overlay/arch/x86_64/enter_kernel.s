@@ -7,10 +7,11 @@
 .hidden __sysinfo
 .macro enter_kernel
 	mov __sysinfo(%rip),%r11
-	lea 1f(%rip),%rcx
+	lea .Lreturn\@(%rip),%rcx
 	test %r11,%r11
-	jz 2f
+	jz .Linstruction\@
 	jmp *%r11
-2:	syscall
-1:
+.Linstruction\@:
+	syscall
+.Lreturn\@:
 .endm
