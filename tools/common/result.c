@@ -1,0 +1,93 @@
+/* Writes results. All that they hold came from the guest, so rich output is parsed and written afresh. */
+#include "common/result.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* Strict readers of JSON refuse NaN and Infinity, and would lose the whole result. */
+static bool is_finite_throughout(yyjson_val *value)
+{
+    double number;
+    if (json_get_double(value, &number))
+        return isfinite(number);
+    size_t index, count;
+    yyjson_val *key, *item;
+    bool finite = true;
+    yyjson_arr_foreach (value, index, count, item)
+        finite = finite && is_finite_throughout(item);
+    yyjson_obj_foreach (value, index, count, key, item)
+        finite = finite && is_finite_throughout(item);
+    return finite;
+}
+
+yyjson_doc *result_parse_rich(const struct mayfly_message *message)
+{
+    if (!mayfly_message_is(message, "result") || message->count < 2)
+        return NULL;
+    struct mayfly_error ignored;
+    yyjson_doc *document = json_parse(message->fields[1], &ignored);
+    yyjson_val *root = yyjson_doc_get_root(document);
+    if (yyjson_is_obj(root) && is_finite_throughout(root))
+        return document;
+    yyjson_doc_free(document);
+    return NULL;
+}
+
+static void write_stream(struct text *text, const char *key, const char *exact_key, struct mayfly_bytes bytes,
+                         unsigned flags)
+{
+    json_write_key(text, key);
+    if (!json_write_string(text, bytes, flags)) {
+        json_write_key(text, exact_key);
+        json_write_base64(text, bytes);
+    }
+}
+
+static void write_exception(struct text *text, const struct mayfly_result *result, unsigned flags)
+{
+    if (!result->exception.name.size) {
+        text_append_string(text, "null");
+        return;
+    }
+    text_append_byte(text, '{');
+    json_write_key(text, "name");
+    json_write_string(text, result->exception.name, flags);
+    json_write_key(text, "value");
+    json_write_string(text, result->exception.value, flags);
+    json_write_key(text, "traceback");
+    json_write_string(text, result->exception.traceback, flags);
+    text_append_byte(text, '}');
+}
+
+static void write_rich_results(struct text *text, const struct mayfly_result *result, unsigned flags)
+{
+    text_append_byte(text, '[');
+    for (size_t i = 0; i < result->message_count; i++) {
+        yyjson_doc *document = result_parse_rich(&result->messages[i]);
+        if (document) {
+            json_write_item(text);
+            json_write_value(text, yyjson_doc_get_root(document), flags);
+            yyjson_doc_free(document);
+        }
+    }
+    text_append_byte(text, ']');
+}
+
+void result_write_members(struct text *text, const struct mayfly_result *result, unsigned flags)
+{
+    json_write_key(text, "status");
+    json_write_c_string(text, mayfly_status_name(result->status));
+    text_printf(text, ",\"exit_code\":%d", result->exit_code);
+    write_stream(text, "stdout", "stdout_base64", result->output, flags);
+    write_stream(text, "stderr", "stderr_base64", result->error_output, flags);
+    json_write_key(text, "error");
+    write_exception(text, result, flags);
+    json_write_key(text, "results");
+    write_rich_results(text, result, flags);
+    text_printf(text, ",\"cpu_ms\":%.3f,\"wall_ms\":%.3f,\"memory_kib\":%" PRIu64, result->usage.cpu_ms,
+                result->usage.wall_ms, result->usage.memory_kib);
+    if (result->detail[0]) {
+        json_write_key(text, "detail");
+        json_write_string(text, bytes_of_string(result->detail), flags);
+    }
+}
