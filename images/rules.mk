@@ -6,6 +6,7 @@
 #   bin/python3          the guest's Python, running on this machine with no sandbox
 #   bin/run              the same for any program that was linked for the guest
 #   root                 the files of the base layer
+#   pip.whl              the pip that comes with CPython
 #   python-tests         CPython's Lib/test
 #   python-test-modules  the extension modules that those tests need
 GUEST_SDK := $(BUILD)/guest/sdk.stamp
@@ -33,6 +34,21 @@ $(BASE_LAYER): $(GUEST_SDK)
 $(PYTHON_IMAGE): $(BASE_LAYER)
 	$(call announce,IMAGE,$@)
 	$(Q)printf 'mayfly-image 1\nlayer %s ../layers/base.erofs\n' "$$(cat $<.xxh)" >$@
+	@# The data image names the base layer too.
+	$(Q)if [ -e $(DATA_IMAGE) ]; then sed -i "2c $$(sed -n 2p $@)" $(DATA_IMAGE) && touch -d @0 $(DATA_IMAGE); fi
+
+DATA_IMAGE := $(SHARE)/images/data.image
+RUN_DATA := PYTHONPATH=tools/image /usr/bin/python3 -B -m images.data
+
+.PHONY: images pin-data
+images: $(DATA_IMAGE) ## Also build the data image: NumPy, pandas, matplotlib and the rest
+
+$(DATA_IMAGE): $(PYTHON_IMAGE) $(wildcard images/data/* tools/image/mayfly_image/*.py) | all
+	$(call announce,IMAGE,$@)
+	$(Q)$(RUN_DATA) build $(BUILD)
+
+pin-data: all ## Choose the data image's versions anew
+	$(Q)$(RUN_DATA) pin $(BUILD)
 
 # The recipes' C is compiled inside other projects' trees, whose headers clang-tidy does not have.
 tidy/images/recipes/%: FORCE ;
@@ -40,4 +56,5 @@ tidy/images/recipes/%: FORCE ;
 .PHONY: lint-types-images
 lint-types: lint-types-images
 lint-types-images: $(VENV)/.ready
-	$(Q)$(MYPY) images/builder $(wildcard images/recipes/*/*.py) images/recipes/root/files/usr/lib/*/site-packages/pip
+	$(Q)MYPYPATH=tools/image $(MYPY) --explicit-package-bases images/builder images/data
+	$(Q)$(MYPY) $(wildcard images/recipes/*/*.py) images/recipes/root/files/usr/lib/*/site-packages/pip

@@ -1,6 +1,7 @@
 /* The mayfly command: finds the subcommand and runs it. */
 #include "common/options.h"
 #include "doctor/doctor.h"
+#include "image/image.h"
 #include "run/run.h"
 
 #include <errno.h>
@@ -17,6 +18,7 @@ static const struct command {
 } commands[] = {
     {"run", run_main, "Run a Python program in a clean VM"},
 
+    {"image", image_main, "Build, list and remove images"},
     {"doctor", doctor_main, "Check what this machine can do, and say how to mend what it can't"},
     {0},
 };

@@ -31,7 +31,7 @@ cp -R "$RECIPE/files/." "$tree"
 
 # sysconfig would otherwise name this machine's build cache.
 cache=$(dirname "$(dirname "$OUT")")
-sed -i -E "s#$cache/(built|work)/[a-z]+-[0-9a-f]+##g; s/guest-cc/cc/g" "$library"/_sysconfigdata_*.py
+sed -i -E "s#$cache/(built|work)/[a-z0-9]+-[0-9a-f]+##g; s/guest-cc/cc/g" "$library"/_sysconfigdata_*.py
 
 chmod -R u+w,go-w,a+rX "$tree"
 chmod 700 "$tree/root"

@@ -6,6 +6,7 @@ ln -s "$ROOT"/base.erofs{,.xxh} "$OUT"
 ln -s "$ROOT/test-modules" "$OUT/python-test-modules"
 ln -s "$PYTHON/usr/include" "$OUT/include"
 cp -a "$PYTHON/usr/lib/python3.13/test" "$OUT/python-tests"
+ln -s "$PYTHON"/usr/lib/python3.13/ensurepip/_bundled/pip-*.whl "$OUT/pip.whl"
 
 # The folder is also a Python installation for this machine: the guest's libraries, under a loader that
 # finds them through ../etc.

@@ -1,0 +1,89 @@
+"""`mayfly image build`: one new layer on top of another image's. A failed build changes nothing."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import files
+from .guest_python import GuestPython
+from .layers import pack_layer, unpack_layer
+from .manifest import LAYERS_MAX, Manifest, read_manifest
+from .report import ImageError, progress
+from .resolver import download_wheels
+from .store import SHIPPED_NAMES, Store, check_name
+from .trial import run_in_image
+from .wheels import SITE_PACKAGES, install_wheel, installed_versions, name_and_version
+
+
+@dataclass(frozen=True)
+class Request:
+    """The command's arguments."""
+
+    name: str
+    parent: str
+    specs: list[str]
+    requirement_files: list[Path]
+    additions: list[str]
+    preload: list[str]
+    certificate_files: list[Path]
+
+
+def check_request(request: Request) -> None:
+    """Refuse, before any slow work, what cannot succeed."""
+    check_name(request.name)
+    if request.name in SHIPPED_NAMES:
+        raise ImageError(
+            f"{request.name} is the name of an image that is shipped with Mayfly: choose another"
+        )
+    for module in request.preload:
+        if not re.fullmatch(r"(?!\d)\w+(\.\w+)*", module):
+            raise ImageError(f"--preload {module!r}: that is not the name of a module")
+
+
+def make_tree(store: Store, request: Request, parent: Manifest, scratch: Path) -> Path:
+    """Return the folder that holds the new layer's files."""
+    additions = [files.parse_addition(text) for text in request.additions]
+    certificates = "".join(map(files.read_certificates, request.certificate_files))
+    lower_trees = [unpack_layer(layer, scratch / f"lower-{i}") for i, layer in enumerate(parent.layers)]
+    python = GuestPython(store, scratch / "python")
+    tree = scratch / "tree"
+    tree.mkdir()
+
+    if request.specs or request.requirement_files:
+        progress("Resolving packages")
+        pins = installed_versions(lower_trees)
+        for wheel in download_wheels(
+            python, request.specs, request.requirement_files, pins, scratch / "wheels"
+        ):
+            if name_and_version(wheel.name)[0] not in pins:
+                install_wheel(wheel, tree)
+    if certificates:
+        files.add_certificates(certificates, lower_trees, tree)
+    for source, guest in additions:
+        files.add_path(source, guest, tree)
+
+    # An added file that replaces a module must replace its .pyc too, or the old code would still run.
+    library = (tree / SITE_PACKAGES).parent
+    if library.is_dir() and library.resolve().is_relative_to(tree.resolve()):
+        progress("Compiling")
+        python.compile(tree, library)
+    return tree
+
+
+def build_image(store: Store, request: Request) -> None:
+    """Build and save an image."""
+    check_request(request)
+    with store.exclusively() as scratch:
+        manifest = read_manifest(store.path_of(request.parent))
+        tree = make_tree(store, request, manifest, scratch)
+        if any(tree.iterdir()):
+            if len(manifest.layers) >= LAYERS_MAX:
+                raise ImageError(f"{request.parent} has {LAYERS_MAX} layers, the most that an image may have")
+            manifest.layers.append(pack_layer(store.prefix, tree, scratch / "new.erofs"))
+        if request.certificate_files:
+            manifest.environment |= files.CERTIFICATE_VARIABLES
+        manifest.preload = list(dict.fromkeys(manifest.preload + request.preload))
+        if manifest.preload:
+            progress(f"Checking that it starts and imports {', '.join(manifest.preload)}")
+            run_in_image(store.prefix, manifest, scratch, "-c", "pass")
+        store.save(request.name, manifest)

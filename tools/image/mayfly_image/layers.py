@@ -1,0 +1,36 @@
+"""Packs a folder as a layer, and unpacks one."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from .manifest import Layer
+from .report import ImageError
+
+
+def run_tool(name: str, *arguments: str | Path) -> str:
+    """Run one of the host's programs, and return what it printed."""
+    program = shutil.which(name, path=f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin")
+    if not program:
+        raise ImageError(f"{name} is missing: install the packages erofs-utils and xxhash")
+    done = subprocess.run(
+        [program, *arguments], capture_output=True, text=True, errors="replace", check=False
+    )
+    if done.returncode != 0:
+        raise ImageError(f"{Path(name).name} failed: {done.stderr.strip()}")
+    return done.stdout
+
+
+def pack_layer(prefix: Path, tree: Path, path: Path) -> Layer:
+    """Write the layer that holds a folder's files."""
+    run_tool(str(prefix / "libexec/mayfly/make-layer"), tree, path)
+    return Layer(Path(f"{path}.xxh").read_text().strip(), path)
+
+
+def unpack_layer(layer: Layer, tree: Path) -> Path:
+    """Check a layer against its hash, and unpack it into a new folder, which is returned."""
+    if not layer.path.is_file() or layer.hash not in run_tool("xxhsum", "-H2", layer.path).partition(" ")[0]:
+        raise ImageError(f"the layer {layer.path} is missing or damaged: build its image again")
+    run_tool("fsck.erofs", f"--extract={tree}", layer.path)
+    return tree

@@ -1,0 +1,19 @@
+# What `mayfly image` needs at run time: its Python program, pip, and the script that packs a layer.
+IMAGE_PROGRAM := $(wildcard tools/image/*.py tools/image/mayfly_image/*.py)
+IMAGE_TOOL := $(IMAGE_PROGRAM:tools/%=$(LIBEXEC)/%) $(LIBEXEC)/make-layer $(LIBEXEC)/pip.whl
+
+all: $(IMAGE_TOOL)
+
+$(LIBEXEC)/image/%.py: tools/image/%.py
+	$(Q)install -Dm644 $< $@
+
+$(LIBEXEC)/make-layer: images/make-layer
+	$(Q)install -D $< $@
+
+$(LIBEXEC)/pip.whl: $(GUEST_SDK)
+	$(Q)install -Dm644 $(BUILD)/guest/sdk/pip.whl $@
+
+.PHONY: lint-types-image
+lint-types: lint-types-image
+lint-types-image: $(VENV)/.ready
+	$(Q)$(MYPY) $(IMAGE_PROGRAM)
