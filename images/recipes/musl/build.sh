@@ -1,6 +1,7 @@
 # The C library, and guest-cc: the machine's gcc, set to compile and link against it.
 cd musl
 apply_changes
+rm src/string/x86_64/{memcpy,memmove}.s
 CFLAGS="" ./configure --prefix=/usr --disable-static --disable-wrapper
 make
 make DESTDIR="$OUT" install

@@ -12,12 +12,14 @@ export LIBSQLITE3_CFLAGS="-I$SQLITE/usr/include" LIBSQLITE3_LIBS="-L$SQLITE/usr/
 
 # These make calls and thread-local reads inside libpython as direct as those of a static interpreter.
 export CFLAGS="" CFLAGS_NODIST="-fno-semantic-interposition -ftls-model=initial-exec -fno-plt"
+# Packing the evaluation loop's variables into vector registers slows every instruction's dispatch.
+CFLAGS_NODIST+=" -fno-tree-slp-vectorize"
 export LDFLAGS_NODIST="-Wl,-Bsymbolic-functions,--exclude-libs=ALL,-z,pack-relative-relocs"
 
 with_host_loader ./configure --prefix=/usr --build=x86_64-pc-linux-musl --enable-shared \
     --without-static-libpython --without-ensurepip --without-mimalloc --without-system-libmpdec \
     --without-readline --with-pkg-config=no --with-openssl="$OPENSSL/usr" --with-computed-gotos \
-    --enable-loadable-sqlite-extensions MODULE_BUILDTYPE=static OPT="-DNDEBUG -O2"
+    --enable-loadable-sqlite-extensions MODULE_BUILDTYPE=static AR=gcc-ar OPT="-DNDEBUG -O3"
 
 # A built-in module needs no file opened or mapped. These stay files, since their libraries or tables would
 # have to be relocated at every start, or because only tests use them.
@@ -28,6 +30,28 @@ with_host_loader ./configure --prefix=/usr --build=x86_64-pc-linux-musl --enable
 } >Modules/Setup.local
 make Makefile
 
-with_host_loader make
-with_host_loader make -j1 DESTDIR="$OUT" COMPILEALL_OPTS=--help install
-install -Dm644 Programs/python.o -t "$OUT/objects"
+# Builds with more flags. Given to make, they add to those that configure recorded.
+make_with() {
+    with_host_loader make CFLAGS_NODIST="$1" LDFLAGS_NODIST="$1" "${@:2}"
+}
+
+# Profile-guided optimization: build an interpreter that counts, and run some of CPython's tests in it.
+# Their verdicts do not matter here. gcc's counting library was built for glibc, and may not link with musl.
+final_flags="-flto=auto"
+if echo 'int main(void) { return 0; }' | $CC -fprofile-generate -x c - -o counts; then
+    make_with -fprofile-generate pybuilddir.txt
+    LD_LIBRARY_PATH=$PWD ./python -m test --pgo --timeout 600 $(sed 's/\b[a-z]/test_&/g' "$RECIPE/training.txt") || true
+    test -s Python/ceval.gcda
+    final_flags+=" -fprofile-use -fprofile-correction -Wno-missing-profile"
+else
+    make_with -O0 pybuilddir.txt
+fi
+
+# The two helper programs have done their work, and would each cost another link-time optimization.
+find . -name '*.[oa]' -delete
+keep_helpers=(-o _bootstrap_python -o Programs/_freeze_module)
+make_with "$final_flags" "${keep_helpers[@]}"
+make_with "$final_flags" "${keep_helpers[@]}" -j1 DESTDIR="$OUT" COMPILEALL_OPTS=--help install
+
+mkdir "$OUT/objects"
+$CC -O2 -I. -IInclude -c Programs/python.c -o "$OUT/objects/python.o"

@@ -1,0 +1,1 @@
+/* Takes the place of musl's own memcpy: see memmove.c. */

@@ -1,0 +1,122 @@
+"""The base layer's programs, run on the host: what is checked here does not depend on the guest kernel."""
+
+import os
+import re
+import subprocess
+import textwrap
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+SDK = REPOSITORY / "build/guest/sdk"
+ROOT = SDK / "root"
+
+
+def python(code):
+    done = subprocess.run(
+        [SDK / "bin/python3", "-I", "-c", textwrap.dedent(code)], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def test_string_functions_agree_with_byte_loops(tmp_path):
+    source = Path(__file__).with_name("strings_check.c")
+    subprocess.run([SDK / "bin/cc", "-O2", "-fno-builtin", source, "-o", tmp_path / "check"], check=True)
+    subprocess.run([SDK / "bin/run", tmp_path / "check"], check=True)
+
+
+def test_every_system_call_in_libc_can_jump_to_the_kernel():
+    listing = subprocess.check_output(
+        ["objdump", "-d", "--no-show-raw-insn", ROOT / "lib/ld-musl-x86_64.so.1"]
+    )
+    before_each = re.findall(rb":\t(.*)\n.*:\tsyscall *\n", listing)
+    assert len(before_each) > 300
+    assert {tuple(instruction.split()) for instruction in before_each} == {(b"jmp", b"*%r11")}
+
+
+def test_extension_modules_have_the_musllinux_suffix():
+    suffix = python("import sysconfig; print(sysconfig.get_config_var('EXT_SUFFIX'))")
+    assert suffix == ".cpython-313-x86_64-linux-musl.so"
+
+
+def test_modules_that_need_libraries_work():
+    code = """
+        import bz2, ctypes, ctypes.util, decimal, hashlib, lzma, sqlite3, ssl, zlib
+        for codec in bz2, lzma, zlib:
+            assert codec.decompress(codec.compress(b"x" * 999)) == b"x" * 999
+        assert ctypes.CDLL(ctypes.util.find_library("c")).abs(-3) == 3
+        assert len(hashlib.scrypt(b"a", salt=b"b", n=2, r=1, p=1)) == 64
+        assert sqlite3.connect(":memory:").execute("select sqrt(json_extract('[9]', '$[0]'))").fetchone() == (3,)
+        print(decimal.__libmpdec_version__ and "字".encode("gbk").hex())
+    """
+    assert python(code) == "d7d6"
+
+
+def test_time_zones_and_authorities_are_there():
+    code = f"""
+        import datetime, ssl, zoneinfo
+        zoneinfo.reset_tzpath(["{ROOT}/usr/share/zoneinfo"])
+        print(datetime.datetime(2030, 7, 1, tzinfo=zoneinfo.ZoneInfo("Europe/Paris")).tzname())
+        print(len(ssl.create_default_context(cafile="{ROOT}/etc/ssl/cert.pem").get_ca_certs()) > 100)
+    """
+    assert python(code).split() == ["CEST", "True"]
+
+
+@pytest.mark.parametrize(("stack_mib", "least_depth"), [(0, 8_000), (128, 150_000)])
+def test_recursion_through_c_uses_the_threads_stack_and_then_raises(stack_mib, least_depth):
+    code = f"""
+        import functools, sys, threading
+        @functools.cache
+        def descend(depth):
+            try:
+                return descend(depth + 1)
+            except RecursionError:
+                return depth
+        sys.setrecursionlimit(10**8)
+        threading.stack_size({stack_mib} << 20)
+        threading.Thread(target=lambda: print(descend(0))).start()
+    """
+    assert int(python(code)) > least_depth
+
+
+def test_large_blocks_are_untouched_grow_in_place_and_go_back():
+    code = """
+        def mib(field):
+            return next(int(line.split()[1]) >> 10 for line in open("/proc/self/status") if field in line)
+        start = mib("VmRSS")
+        zeros = bytes(200 << 20)
+        assert mib("VmRSS") - start < 10
+        grown = bytearray()
+        for step in range(100):
+            grown += bytes([step]) * (1 << 20)
+        assert all(grown[step << 20] == step for step in range(100))
+        assert mib("VmHWM") - start < 140
+        del grown[1 << 10 :], zeros
+        assert grown == bytes(1 << 10) and mib("VmRSS") - start < 40
+        small = [[number] for number in range(3_000_000)]
+        del small
+        print(mib("VmRSS") - start)
+    """
+    assert int(python(code)) < 100
+
+
+def test_pip_points_to_image_build():
+    done = subprocess.run(
+        [SDK / "bin/python3", "-m", "pip", "install", "six"], capture_output=True, text=True
+    )
+    assert done.returncode == 1
+    assert "mayfly image build" in done.stderr
+
+
+def test_a_layer_depends_only_on_names_modes_and_contents(tmp_path):
+    for name, files in (("one", "ab"), ("two", "ba")):
+        (tmp_path / name).mkdir()
+        for file in files:
+            (tmp_path / name / file).write_text(file)
+        os.utime(tmp_path / name / files[0], (1e9, 1e9))
+        subprocess.run([REPOSITORY / "images/make-layer", name, f"{name}.erofs"], cwd=tmp_path, check=True)
+    assert (tmp_path / "one.erofs").read_bytes() == (tmp_path / "two.erofs").read_bytes()
+    printed = subprocess.check_output(["xxhsum", "-H2", "one.erofs"], cwd=tmp_path, text=True)
+    assert (tmp_path / "one.erofs.xxh").read_text() == printed[:32] + "\n"
