@@ -1,0 +1,255 @@
+/*
+ * A file's pages hang from a radix tree that is only as tall as its last page needs, so a small file costs
+ * one page and no node. A page that the tree lacks comes from the image, or is a hole.
+ */
+#include "fs/content.h"
+
+#define NODE_BITS 6
+#define NODE_SLOTS (1UL << NODE_BITS)
+
+static const char zeros[PAGE_SIZE];
+
+static uint64_t pages_under(unsigned height)
+{
+    return 1UL << (height * NODE_BITS);
+}
+
+static uintptr_t *child_slot(uintptr_t node, unsigned height, uint64_t index)
+{
+    return (uintptr_t *)node + (index >> ((height - 1) * NODE_BITS)) % NODE_SLOTS;
+}
+
+static physical_t find_page(const struct content *content, uint64_t index)
+{
+    uintptr_t node = index < pages_under(content->height) ? content->root : 0;
+
+    for (unsigned height = content->height; height && node; height--)
+        node = *child_slot(node, height, index);
+    return node;
+}
+
+static uintptr_t *allocate_node(void)
+{
+    return heap_allocate(NODE_SLOTS * sizeof(uintptr_t));
+}
+
+static uintptr_t *make_slot(struct content *content, uint64_t index)
+{
+    for (; index >= pages_under(content->height); content->height++) {
+        if (!content->root)
+            continue;
+        uintptr_t *node = allocate_node();
+        if (!node)
+            return NULL;
+        node[0] = content->root;
+        content->root = (uintptr_t)node;
+    }
+
+    uintptr_t *slot = &content->root;
+    for (unsigned height = content->height; height; height--) {
+        if (!*slot)
+            *slot = (uintptr_t)allocate_node();
+        if (!*slot)
+            return NULL;
+        slot = child_slot(*slot, height, index);
+    }
+    return slot;
+}
+
+/* How many bytes of page `index` the image has. */
+static size_t image_bytes(const struct content *content, uint64_t index)
+{
+    uint64_t start = index * PAGE_SIZE;
+
+    return start < content->image.size ? MIN(PAGE_SIZE, content->image.size - start) : 0;
+}
+
+physical_t content_page(struct content *content, uint64_t index, bool writable)
+{
+    physical_t page = find_page(content, index);
+    if (page)
+        return page;
+
+    size_t size = image_bytes(content, index);
+    const char *original = size ? erofs_block(&content->image, index) : NULL;
+    if (original && !writable && original != content->image.tail)
+        return physical_address(original);
+
+    uintptr_t *slot = make_slot(content, index);
+    page = slot ? page_allocate(1) : 0;
+    if (!page)
+        return 0;
+    if (original)
+        memcpy(physical_pointer(page), original, size);
+    else
+        content->page_count++;
+    *slot = page;
+    return page;
+}
+
+long content_read(struct content *content, void *buffer, size_t size, uint64_t offset)
+{
+    size_t done = 0;
+
+    while (done < size) {
+        uint64_t index = (offset + done) / PAGE_SIZE;
+        size_t within = (offset + done) % PAGE_SIZE;
+        size_t count = MIN(size - done, PAGE_SIZE - within);
+        physical_t page = find_page(content, index);
+        const char *from = zeros;
+
+        if (page) {
+            from = physical_pointer(page);
+        } else if (within < image_bytes(content, index)) {
+            from = erofs_block(&content->image, index);
+            count = MIN(count, image_bytes(content, index) - within);
+        }
+        if (user_copy((char *)buffer + done, from + within, count))
+            return done ? (long)done : -EFAULT;
+        done += count;
+    }
+    return done;
+}
+
+long content_write(struct content *content, const void *buffer, size_t size, uint64_t offset)
+{
+    size_t done = 0;
+
+    while (done < size) {
+        size_t within = (offset + done) % PAGE_SIZE;
+        size_t count = MIN(size - done, PAGE_SIZE - within);
+        physical_t page = content_page(content, (offset + done) / PAGE_SIZE, true);
+
+        if (!page)
+            return done ? (long)done : -ENOMEM;
+        if (user_copy(physical_pointer(page + within), (const char *)buffer + done, count))
+            return done ? (long)done : -EFAULT;
+        done += count;
+    }
+    return done;
+}
+
+/* Drops the pages from `first` up to `end`. One that is mapped stays, zeroed, so that its mapping stays true.
+ */
+static void drop_pages(struct content *content, uintptr_t *slot, unsigned height, uint64_t base,
+                       uint64_t first, uint64_t end)
+{
+    if (!*slot || base >= end || base + pages_under(height) <= first)
+        return;
+    if (!height) {
+        if (!page_exclusive(*slot)) {
+            memset(physical_pointer(*slot), 0, PAGE_SIZE);
+            return;
+        }
+        page_release(*slot);
+        content->page_count -= !image_bytes(content, base);
+        *slot = 0;
+        return;
+    }
+
+    uintptr_t *node = (uintptr_t *)*slot, left = 0;
+    for (size_t i = 0; i < NODE_SLOTS; i++) {
+        drop_pages(content, &node[i], height - 1, base + i * pages_under(height - 1), first, end);
+        left |= node[i];
+    }
+    if (!left) {
+        heap_free(node);
+        *slot = 0;
+    }
+}
+
+/* Zeroes a range page by page, copying up what is the image's. */
+static int write_zeros(struct content *content, uint64_t start, uint64_t end)
+{
+    while (start < end) {
+        uint64_t index = start / PAGE_SIZE;
+        size_t count = MIN(end - start, PAGE_SIZE - start % PAGE_SIZE);
+
+        if (find_page(content, index) || image_bytes(content, index)) {
+            physical_t page = content_page(content, index, true);
+            if (!page)
+                return -ENOMEM;
+            memset(physical_pointer(page + start % PAGE_SIZE), 0, count);
+        }
+        start += count;
+    }
+    return 0;
+}
+
+/* Stops using the image from page `first` on. */
+static void shorten_image(struct content *content, uint64_t first)
+{
+    if (!image_bytes(content, first))
+        return;
+    for (uint64_t index = first; content->root && image_bytes(content, index); index++)
+        content->page_count += find_page(content, index) != 0;
+    content->image.size = first * PAGE_SIZE;
+    content->image.tail = NULL;
+}
+
+int content_erase(struct content *content, uint64_t start, uint64_t end)
+{
+    uint64_t whole_start = MIN(ROUND_UP(start, PAGE_SIZE), end);
+    uint64_t whole_end = MAX(ROUND_DOWN(end, PAGE_SIZE), whole_start);
+
+    if (write_zeros(content, start, whole_start) || write_zeros(content, whole_end, end))
+        return -ENOMEM;
+    if (whole_start == whole_end)
+        return 0;
+    if (whole_end < content->image.size)
+        return write_zeros(content, whole_start, whole_end);
+    shorten_image(content, whole_start / PAGE_SIZE);
+    drop_pages(content, &content->root, content->height, 0, whole_start / PAGE_SIZE, whole_end / PAGE_SIZE);
+    if (!content->root)
+        content->height = 0;
+    return 0;
+}
+
+static uint64_t first_page_from(uintptr_t node, unsigned height, uint64_t base, uint64_t from)
+{
+    if (!node || base + pages_under(height) <= from)
+        return UINT64_MAX;
+    if (!height)
+        return base;
+
+    uint64_t found = UINT64_MAX;
+    for (size_t i = 0; i < NODE_SLOTS && found == UINT64_MAX; i++)
+        found = first_page_from(((uintptr_t *)node)[i], height - 1, base + i * pages_under(height - 1), from);
+    return found;
+}
+
+uint64_t content_find_data(struct content *content, uint64_t offset)
+{
+    if (image_bytes(content, offset / PAGE_SIZE))
+        return offset;
+
+    uint64_t index = first_page_from(content->root, content->height, 0, offset / PAGE_SIZE);
+    return index == UINT64_MAX ? index : MAX(offset, index * PAGE_SIZE);
+}
+
+uint64_t content_find_hole(struct content *content, uint64_t offset)
+{
+    uint64_t index = offset / PAGE_SIZE;
+
+    while (image_bytes(content, index) || find_page(content, index))
+        index++;
+    return MAX(offset, index * PAGE_SIZE);
+}
+
+static void free_tree(uintptr_t node, unsigned height)
+{
+    if (!node)
+        return;
+    if (!height) {
+        page_release(node);
+        return;
+    }
+    for (size_t i = 0; i < NODE_SLOTS; i++)
+        free_tree(((uintptr_t *)node)[i], height - 1);
+    heap_free((void *)node);
+}
+
+void content_destroy(struct content *content)
+{
+    free_tree(content->root, content->height);
+}

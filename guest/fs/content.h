@@ -1,0 +1,30 @@
+/* The bytes of a regular file: a sparse tree of pages in RAM, laid over whatever the image has. */
+#ifndef GUEST_FS_CONTENT_H
+#define GUEST_FS_CONTENT_H
+
+#include "fs/erofs.h"
+
+/* A zeroed one is empty. It has no size of its own: it reads as zeros wherever nothing was put. */
+struct content {
+    uintptr_t root; /* a page if `height` is 0, else a node; or 0 */
+    uint32_t height, page_count;
+    struct erofs_data image;
+};
+
+/* These return the count of bytes moved, or -EFAULT or -ENOMEM if there were none. */
+long content_read(struct content *content, void *buffer, size_t size, uint64_t offset);
+long content_write(struct content *content, const void *buffer, size_t size, uint64_t offset);
+
+/* A page that is not held for the caller, or 0 without memory. It is the image's only if not `writable`. */
+physical_t content_page(struct content *content, uint64_t index, bool writable);
+
+/* Zeroes the bytes from `start` to `end`, and frees what it can. 0 or -ENOMEM. */
+int content_erase(struct content *content, uint64_t start, uint64_t end);
+
+/* The first offset at or after `offset` that has data, or that is in a hole; UINT64_MAX if none. */
+uint64_t content_find_data(struct content *content, uint64_t offset);
+uint64_t content_find_hole(struct content *content, uint64_t offset);
+
+void content_destroy(struct content *content);
+
+#endif

@@ -1,0 +1,257 @@
+/* Descriptor tables, and the rest of what a process has of the file system: its directory and its umask. */
+#include "fs/descriptor.h"
+
+#include "fs/lock.h"
+#include "fs/path.h"
+#include "task/task.h"
+
+#include <linux/close_range.h>
+
+#define DESCRIPTORS_MAX 65536
+
+static unsigned descriptor_limit(void)
+{
+    return MIN(current->process->limits[RLIMIT_NOFILE].rlim_cur, DESCRIPTORS_MAX);
+}
+
+static bool make_room(struct files *files, unsigned descriptor)
+{
+    unsigned capacity = files->capacity;
+
+    if (descriptor < capacity)
+        return true;
+    while (capacity <= descriptor)
+        capacity *= 2;
+
+    struct descriptor *table = heap_allocate(capacity * sizeof(*table));
+    if (!table)
+        return false;
+    memcpy(table, files->table, files->capacity * sizeof(*table));
+    if (files->table != files->first_table)
+        heap_free(files->table);
+    files->table = table;
+    files->capacity = capacity;
+    return true;
+}
+
+struct file *descriptor_peek(const struct files *files, int descriptor)
+{
+    return (unsigned)descriptor < files->capacity ? files->table[descriptor].file : NULL;
+}
+
+struct file *descriptor_peek_usable(int descriptor)
+{
+    struct file *file = descriptor_peek(current->process->files, descriptor);
+
+    return file && !(file->flags & O_PATH) ? file : NULL;
+}
+
+struct file *descriptor_get(int descriptor)
+{
+    struct file *file = descriptor_peek_usable(descriptor);
+
+    return file ? file_hold(file) : NULL;
+}
+
+int descriptor_find_free(unsigned lowest)
+{
+    struct files *files = current->process->files;
+    unsigned descriptor = MAX(lowest, files->first_free);
+
+    while (descriptor_peek(files, descriptor))
+        descriptor++;
+    if (lowest <= files->first_free)
+        files->first_free = descriptor;
+    if (descriptor >= descriptor_limit())
+        return -EMFILE;
+    return make_room(files, descriptor) ? (int)descriptor : -ENOMEM;
+}
+
+int descriptor_duplicate(struct file *file, unsigned long lowest, bool close_on_exec)
+{
+    if (lowest && lowest >= descriptor_limit())
+        return -EINVAL;
+
+    int descriptor = descriptor_find_free(lowest);
+    if (descriptor >= 0)
+        current->process->files->table[descriptor] = (struct descriptor){file_hold(file), close_on_exec};
+    return descriptor;
+}
+
+int descriptor_install(struct file *file, bool close_on_exec)
+{
+    int descriptor = descriptor_duplicate(file, 0, close_on_exec);
+
+    file_release(file);
+    return descriptor;
+}
+
+static void close_descriptor(struct files *files, unsigned descriptor)
+{
+    struct file *file = files->table[descriptor].file;
+
+    if (!file)
+        return;
+    files->table[descriptor] = (struct descriptor){0};
+    files->first_free = MIN(files->first_free, descriptor);
+    lock_drop_all(file, files);
+    file_release(file);
+}
+
+static struct files *allocate_files(struct entry *directory, mode_t umask)
+{
+    struct files *files = heap_allocate(sizeof(*files));
+
+    if (!files)
+        return NULL;
+    files->table = files->first_table;
+    files->capacity = DESCRIPTORS_INLINE;
+    files->directory = entry_hold(directory);
+    files->umask = umask;
+    return files;
+}
+
+struct files *files_create(void)
+{
+    return allocate_files(entry_root, S_IWGRP | S_IWOTH);
+}
+
+struct files *files_clone(struct files *files)
+{
+    struct files *clone = allocate_files(files->directory, files->umask);
+
+    for (unsigned i = files->capacity; clone && i--;) {
+        if (!files->table[i].file)
+            continue;
+        if (!make_room(clone, i)) {
+            files_destroy(clone);
+            return NULL;
+        }
+        clone->table[i] = files->table[i];
+        file_hold(clone->table[i].file);
+    }
+    return clone;
+}
+
+void files_close_on_exec(struct files *files)
+{
+    for (unsigned i = 0; i < files->capacity; i++) {
+        if (files->table[i].close_on_exec)
+            close_descriptor(files, i);
+    }
+}
+
+void files_destroy(struct files *files)
+{
+    for (unsigned i = 0; i < files->capacity; i++)
+        close_descriptor(files, i);
+    if (files->table != files->first_table)
+        heap_free(files->table);
+    entry_release(files->directory);
+    heap_free(files);
+}
+
+SYSCALL(close, int descriptor)
+{
+    if (!descriptor_peek(current->process->files, descriptor))
+        return -EBADF;
+    close_descriptor(current->process->files, descriptor);
+    return 0;
+}
+
+SYSCALL(close_range, unsigned first, unsigned last, unsigned flags)
+{
+    struct files *files = current->process->files;
+
+    if (first > last || flags & ~(CLOSE_RANGE_CLOEXEC | CLOSE_RANGE_UNSHARE))
+        return -EINVAL;
+    for (unsigned i = first; i <= last && i < files->capacity; i++) {
+        if (flags & CLOSE_RANGE_CLOEXEC)
+            files->table[i].close_on_exec = true;
+        else
+            close_descriptor(files, i);
+    }
+    return 0;
+}
+
+SYSCALL(dup, int descriptor)
+{
+    struct file *file = descriptor_peek(current->process->files, descriptor);
+
+    return file ? descriptor_duplicate(file, 0, false) : -EBADF;
+}
+
+SYSCALL(dup3, int from, int to, int flags)
+{
+    struct files *files = current->process->files;
+    struct file *file = descriptor_peek(files, from);
+
+    if (flags & ~O_CLOEXEC || from == to)
+        return -EINVAL;
+    if (!file || (unsigned)to >= descriptor_limit())
+        return -EBADF;
+    if (!make_room(files, to))
+        return -ENOMEM;
+    close_descriptor(files, to);
+    files->table[to] = (struct descriptor){file_hold(file), flags != 0};
+    return to;
+}
+
+SYSCALL(dup2, int from, int to)
+{
+    if (from == to)
+        return descriptor_peek(current->process->files, from) ? to : -EBADF;
+    return sys_dup3(from, to, 0);
+}
+
+SYSCALL(umask, mode_t mask)
+{
+    mode_t old = current->process->files->umask;
+
+    current->process->files->umask = mask & ACCESSPERMS;
+    return old;
+}
+
+static int change_directory(struct entry *entry)
+{
+    struct entry *old = current->process->files->directory;
+
+    if (!entry || !S_ISDIR(entry->inode->mode))
+        return -ENOTDIR;
+    if (!caller_may(entry->inode, X_OK))
+        return -EACCES;
+    current->process->files->directory = entry_hold(entry);
+    entry_release(old);
+    return 0;
+}
+
+SYSCALL(chdir, const char *path)
+{
+    struct place place;
+    int error = path_resolve(AT_FDCWD, path, PATH_FOLLOW, &place);
+
+    return error ? error : change_directory(place.entry);
+}
+
+SYSCALL(fchdir, int descriptor)
+{
+    struct file *file = descriptor_peek(current->process->files, descriptor);
+
+    return file ? change_directory(file->entry) : -EBADF;
+}
+
+SYSCALL(getcwd, char *buffer, size_t size)
+{
+    const struct entry *directory = current->process->files->directory;
+    char path[PATH_MAX];
+
+    if (!directory->attached)
+        return -ENOENT;
+
+    long length = entry_path(directory, path, sizeof(path));
+    if (length < 0)
+        return length;
+    if ((size_t)length >= size)
+        return -ERANGE;
+    return user_copy(buffer, path, length + 1) ? -EFAULT : length + 1;
+}

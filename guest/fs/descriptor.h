@@ -1,0 +1,33 @@
+/* A process's table of descriptors, for the file system's own use. */
+#ifndef GUEST_FS_DESCRIPTOR_H
+#define GUEST_FS_DESCRIPTOR_H
+
+#include "fs/file.h"
+
+#define DESCRIPTORS_INLINE 16
+
+struct descriptor {
+    struct file *file;
+    bool close_on_exec;
+};
+
+struct files {
+    struct descriptor *table;
+    unsigned capacity;
+    unsigned first_free; /* none below this is free */
+    mode_t umask;
+    struct entry *directory;
+    struct descriptor first_table[DESCRIPTORS_INLINE];
+};
+
+/* These do not hold the file, so it is good only until the caller blocks. */
+struct file *descriptor_peek(const struct files *files, int descriptor);
+struct file *descriptor_peek_usable(int descriptor); /* of the current process; NULL for O_PATH too */
+
+/* The current process's lowest free descriptor from `lowest` on, with room made for it; or an error. */
+int descriptor_find_free(unsigned lowest);
+
+/* Like F_DUPFD. */
+int descriptor_duplicate(struct file *file, unsigned long lowest, bool close_on_exec);
+
+#endif

@@ -1,0 +1,59 @@
+/*
+ * The tree of names. An entry is made when a name is first looked up in the image, or is added. Its directory
+ * holds it while it is attached, and it holds its parent and its inode, so an open file always has a path.
+ */
+#ifndef GUEST_FS_ENTRY_H
+#define GUEST_FS_ENTRY_H
+
+#include "fs/inode.h"
+
+#include <limits.h>
+
+struct entry {
+    struct entry *next_in_bucket;
+    struct entry *parent; /* the root's is itself */
+    struct inode *inode;
+    char *name;       /* ends with a NUL */
+    struct list link; /* in its directory's `added` */
+    uint64_t serial;  /* rises along that list */
+    unsigned references;
+    uint8_t length;
+    bool attached, from_image;
+    char first_name[];
+};
+
+extern struct entry *entry_root;
+
+/* A held entry that is not yet attached. It takes over the reference to `inode`, even when it gives NULL. */
+struct entry *entry_create(struct entry *parent, const char *name, size_t length, struct inode *inode);
+struct entry *entry_hold(struct entry *entry);
+void entry_release(struct entry *entry);
+
+/* Gives NULL if the name is absent, and does not hold the entry. 0 or -ENOMEM. */
+int entry_find(struct entry *parent, const char *name, size_t length, struct entry **entry);
+
+/*
+ * These give 0, or -ENOMEM and change nothing. They check no permission and set no time, but do count links.
+ * entry_attach takes over the caller's reference when it succeeds.
+ */
+int entry_attach(struct entry *entry);
+int entry_detach(struct entry *entry);
+int entry_move(struct entry *entry, struct entry *parent, const char *name, struct entry *replaced);
+int entry_exchange(struct entry *first, struct entry *second);
+
+/* Gives `inode` a name, and takes over the reference to it, which may be NULL. NULL without memory. */
+struct entry *entry_add(struct entry *parent, const char *name, struct inode *inode);
+
+/* The absolute path, with a NUL; returns its length, or -ENAMETOOLONG. */
+long entry_path(const struct entry *entry, char *buffer, size_t size);
+
+bool entry_is_within(const struct entry *entry, const struct entry *ancestor); /* or is it */
+
+/* Makes the root from the layers' roots, uppermost first. */
+void entry_start(const erofs_node_t *roots, size_t count);
+
+/* True if a name that the directory's layer `depth` has was removed, or is in a layer above as well. */
+bool directory_hides(const struct directory *directory, size_t depth, const char *name, size_t length);
+void directory_destroy(struct directory *directory);
+
+#endif

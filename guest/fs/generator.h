@@ -1,0 +1,58 @@
+/* Files whose content the kernel makes up when it is asked: those of /proc, /sys and /dev/pts. */
+#ifndef GUEST_FS_GENERATOR_H
+#define GUEST_FS_GENERATOR_H
+
+#include "fs/path.h"
+
+#define PROC_MOUNTS                                                                                          \
+    "rootfs / tmpfs rw,noatime 0 0\n"                                                                        \
+    "proc /proc proc rw 0 0\n"                                                                               \
+    "sysfs /sys sysfs ro 0 0\n"                                                                              \
+    "devpts /dev/pts devpts rw 0 0\n"
+
+/* Grows as needed. A zeroed one is empty. */
+struct text {
+    char *bytes;
+    size_t size, capacity;
+    bool failed; /* for want of memory */
+};
+
+char *text_extend(struct text *text, size_t size); /* room after the end, not yet counted in it; or NULL */
+void text_print(struct text *text, const char *pattern, ...) __attribute__((format(printf, 2, 3)));
+
+/* Describes one file. Arrays of these end with one that has no name. */
+struct generator {
+    const char *name;
+    mode_t mode;
+
+    /* A regular file has one of these two. A link may have `print`, if its text is not its target's path. */
+    const char *constant;
+    void (*print)(struct text *text, const struct inode *inode);
+
+    /* A symbolic link. */
+    int (*follow)(struct entry *link, struct place *place);
+
+    /* A directory has fixed members, and may have a `child` for each number that `next` gives. */
+    const struct generator *members, *child;
+    int (*next)(const struct inode *directory, int from); /* the lowest at or after `from`, or -1 */
+
+    void (*refresh)(struct inode *inode); /* of a child, at each lookup */
+};
+
+extern const struct file_operations generator_operations;
+extern const struct generator proc_generator, sys_generator, process_generator, process_members[];
+
+/* Turns an empty directory into the generator's. False without memory. */
+bool generator_mount(struct entry *directory, const struct generator *generator, enum volume volume);
+
+/* Checks or makes the entry that the directory's table gave, which may be NULL. */
+int generator_find(struct entry *parent, const char *name, size_t length, struct entry **entry);
+
+/* True for one of the directory's numbered children. */
+bool generator_numbers(const struct entry *parent, const struct entry *entry);
+uint64_t generator_inode_number(const struct inode *directory, int number);
+
+/* Returns the length, or an error. */
+long generator_read_link(struct entry *link, char *buffer, size_t size);
+
+#endif

@@ -1,0 +1,267 @@
+/* The parts of /proc and /sys that describe the machine: those that libraries and shell tools read. */
+#include "fs/generator.h"
+#include "task/task.h"
+
+#include <cpuid.h>
+#include <sys/utsname.h>
+
+#define NS_PER_TICK (NS_PER_SECOND / 100)
+#define READ_ONLY (S_IFREG | 0444)
+#define DIRECTORY (S_IFDIR | 0555)
+#define CPUID_BRAND 0x80000002
+
+enum cpuid_register {
+    EAX,
+    EBX,
+    ECX,
+    EDX
+};
+
+static const struct cpu_flag {
+    const char *name;
+    uint8_t leaf, holder, bit;
+} cpu_flags[] = {
+    {"fpu", 1, EDX, 0},       {"tsc", 1, EDX, 4},     {"cmov", 1, EDX, 15},     {"mmx", 1, EDX, 23},
+    {"sse", 1, EDX, 25},      {"sse2", 1, EDX, 26},   {"pni", 1, ECX, 0},       {"pclmulqdq", 1, ECX, 1},
+    {"ssse3", 1, ECX, 9},     {"fma", 1, ECX, 12},    {"cx16", 1, ECX, 13},     {"sse4_1", 1, ECX, 19},
+    {"sse4_2", 1, ECX, 20},   {"movbe", 1, ECX, 22},  {"popcnt", 1, ECX, 23},   {"aes", 1, ECX, 25},
+    {"xsave", 1, ECX, 26},    {"avx", 1, ECX, 28},    {"f16c", 1, ECX, 29},     {"bmi1", 7, EBX, 3},
+    {"avx2", 7, EBX, 5},      {"bmi2", 7, EBX, 8},    {"avx512f", 7, EBX, 16},  {"avx512dq", 7, EBX, 17},
+    {"avx512cd", 7, EBX, 28}, {"sha_ni", 7, EBX, 29}, {"avx512bw", 7, EBX, 30}, {"avx512vl", 7, EBX, 31},
+};
+
+static void read_cpuid(uint32_t leaf, uint32_t *values)
+{
+    __cpuid_count(leaf, 0, values[EAX], values[EBX], values[ECX], values[EDX]);
+}
+
+static void print_cpuinfo(struct text *text, const struct inode *inode)
+{
+    const struct machine_page *machine = physical_pointer(MACHINE_SHARED_PAGE);
+    uint32_t identity[4], basic[4], extended[4], brand[13] = {0};
+
+    (void)inode;
+    read_cpuid(0, identity);
+    read_cpuid(1, basic);
+    read_cpuid(7, extended);
+    for (size_t part = 0; part < 3; part++)
+        read_cpuid(CPUID_BRAND + part, brand + 4 * part);
+
+    uint32_t vendor[] = {identity[EBX], identity[EDX], identity[ECX], 0};
+    text_print(text, "processor\t: 0\nvendor_id\t: %s\ncpu family\t: %u\nmodel\t\t: %u\nmodel name\t: %s\n",
+               (char *)vendor, (basic[EAX] >> 8 & 0xf) + (basic[EAX] >> 20 & 0xff),
+               (basic[EAX] >> 4 & 0xf) | (basic[EAX] >> 12 & 0xf0), (char *)brand);
+    text_print(text,
+               "cpu MHz\t\t: %lu.%03lu\nphysical id\t: 0\nsiblings\t: 1\ncore id\t\t: 0\ncpu cores\t: 1\n",
+               machine->tsc_khz / 1000, machine->tsc_khz % 1000);
+    text_print(text, "flags\t\t:");
+    for (const struct cpu_flag *flag = cpu_flags; flag < cpu_flags + ARRAY_SIZE(cpu_flags); flag++) {
+        if ((flag->leaf == 1 ? basic : extended)[flag->holder] >> flag->bit & 1)
+            text_print(text, " %s", flag->name);
+    }
+    text_print(text, " lm\n\n");
+}
+
+static void print_meminfo(struct text *text, const struct inode *inode)
+{
+    static const char *const unused[] = {
+        "Buffers:",   "Cached:",   "SwapCached:", "Active:", "Inactive:",
+        "SwapTotal:", "SwapFree:", "Shmem:",      "Slab:",   "SReclaimable:"};
+    uint64_t free_kib = page_free_bytes() / 1024;
+
+    (void)inode;
+    text_print(text, "MemTotal:       %8lu kB\nMemFree:        %8lu kB\nMemAvailable:   %8lu kB\n",
+               page_total_bytes() / 1024, free_kib, free_kib);
+    for (size_t i = 0; i < ARRAY_SIZE(unused); i++)
+        text_print(text, "%-16s%8d kB\n", unused[i], 0);
+}
+
+struct activity {
+    uint64_t up_ticks, busy_ticks;
+    unsigned tasks, running;
+    int last_id;
+};
+
+static struct activity measure_activity(void)
+{
+    struct activity activity = {.up_ticks = clock_monotonic_ns() / NS_PER_TICK};
+    uint64_t busy_ns = 0;
+
+    list_for_each (process, &process_list, struct process, link) {
+        busy_ns += process_cpu_ns(process) + process->children_cpu_ns;
+        list_for_each (task, &process->tasks, struct task, link) {
+            activity.tasks++;
+            activity.running += !task->blocked;
+            activity.last_id = MAX(activity.last_id, task->id);
+        }
+    }
+    activity.busy_ticks = MIN(busy_ns / NS_PER_TICK, activity.up_ticks);
+    return activity;
+}
+
+static void print_stat(struct text *text, const struct inode *inode)
+{
+    struct activity activity = measure_activity();
+    uint64_t idle_ticks = activity.up_ticks - activity.busy_ticks;
+
+    (void)inode;
+    text_print(text, "cpu  %lu 0 0 %lu 0 0 0 0 0 0\ncpu0 %lu 0 0 %lu 0 0 0 0 0 0\n", activity.busy_ticks,
+               idle_ticks, activity.busy_ticks, idle_ticks);
+    text_print(
+        text, "intr 0\nctxt 0\nbtime %lu\nprocesses %d\nprocs_running %u\nprocs_blocked 0\nsoftirq 0\n",
+        (clock_realtime_ns() - clock_monotonic_ns()) / NS_PER_SECOND, activity.last_id, activity.running);
+}
+
+static void print_uptime(struct text *text, const struct inode *inode)
+{
+    struct activity activity = measure_activity();
+    uint64_t idle_ticks = activity.up_ticks - activity.busy_ticks;
+
+    (void)inode;
+    text_print(text, "%lu.%02lu %lu.%02lu\n", activity.up_ticks / 100, activity.up_ticks % 100,
+               idle_ticks / 100, idle_ticks % 100);
+}
+
+static void print_loadavg(struct text *text, const struct inode *inode)
+{
+    struct activity activity = measure_activity();
+
+    (void)inode;
+    text_print(text, "0.00 0.00 0.00 %u/%u %d\n", activity.running, activity.tasks, activity.last_id);
+}
+
+long sys_uname(struct utsname *names);
+
+static void print_version(struct text *text, const struct inode *inode)
+{
+    struct utsname names;
+
+    (void)inode;
+    sys_uname(&names);
+    text_print(text, "%s version %s %s\n", names.sysname, names.release, names.version);
+}
+
+static void print_osrelease(struct text *text, const struct inode *inode)
+{
+    struct utsname names;
+
+    (void)inode;
+    sys_uname(&names);
+    text_print(text, "%s\n", names.release);
+}
+
+static void print_hostname(struct text *text, const struct inode *inode)
+{
+    struct utsname names;
+
+    (void)inode;
+    sys_uname(&names);
+    text_print(text, "%s\n", names.nodename);
+}
+
+static void print_uuid(struct text *text, const struct inode *inode)
+{
+    uint16_t parts[8];
+
+    (void)inode;
+    random_fill(parts, sizeof(parts));
+    text_print(text, "%04x%04x-%04x-4%03x-%04x-%04x%04x%04x\n", parts[0], parts[1], parts[2],
+               parts[3] & 0xfff, (parts[4] & 0x3fff) | 0x8000, parts[5], parts[6], parts[7]);
+}
+
+static void print_self(struct text *text, const struct inode *inode)
+{
+    (void)inode;
+    text_print(text, "%d", current->process->id);
+}
+
+static int follow_self(struct entry *link, struct place *place)
+{
+    char name[12];
+    size_t length = format(name, sizeof(name), "%d", current->process->id);
+    int error = entry_find(link->parent, name, length, &place->entry);
+
+    return error || place->entry ? error : -ENOENT;
+}
+
+static int next_process(const struct inode *directory, int from)
+{
+    int lowest = -1;
+
+    (void)directory;
+    list_for_each (process, &process_list, struct process, link) {
+        if (process->id >= MAX(from, 1) && (lowest < 0 || process->id < lowest))
+            lowest = process->id;
+    }
+    return lowest;
+}
+
+#define MEMBERS(...)                                                                                         \
+    .members = (const struct generator[])                                                                    \
+    {                                                                                                        \
+        __VA_ARGS__,                                                                                         \
+        {                                                                                                    \
+            0                                                                                                \
+        }                                                                                                    \
+    }
+
+static const struct generator kernel_settings[] = {
+    {"ostype", READ_ONLY, .constant = "Linux\n"},
+    {"osrelease", READ_ONLY, .print = print_osrelease},
+    {"hostname", READ_ONLY, .print = print_hostname},
+    {"pid_max", READ_ONLY, .constant = "4194304\n"},
+    {"random", DIRECTORY, MEMBERS({"uuid", READ_ONLY, .print = print_uuid})},
+    {0},
+};
+
+static const struct generator settings[] = {
+    {"kernel", DIRECTORY, .members = kernel_settings},
+    {"fs", DIRECTORY, MEMBERS({"pipe-max-size", READ_ONLY, .constant = "1048576\n"})},
+    {"vm", DIRECTORY, MEMBERS({"overcommit_memory", READ_ONLY, .constant = "1\n"})},
+    {0},
+};
+
+static const struct generator proc_members[] = {
+    {"self", S_IFLNK | 0777, .print = print_self, .follow = follow_self},
+    {"cpuinfo", READ_ONLY, .print = print_cpuinfo},
+    {"meminfo", READ_ONLY, .print = print_meminfo},
+    {"stat", READ_ONLY, .print = print_stat},
+    {"uptime", READ_ONLY, .print = print_uptime},
+    {"loadavg", READ_ONLY, .print = print_loadavg},
+    {"version", READ_ONLY, .print = print_version},
+    {"mounts", READ_ONLY, .constant = PROC_MOUNTS},
+    {"filesystems", READ_ONLY, .constant = "nodev\ttmpfs\nnodev\tproc\nnodev\tsysfs\nnodev\tdevpts\n"},
+    {"sys", DIRECTORY, .members = settings},
+    {0},
+};
+
+const struct generator proc_generator = {
+    .mode = DIRECTORY,
+    .members = proc_members,
+    .child = &process_generator,
+    .next = next_process,
+};
+
+static const struct generator topology[] = {
+    {"core_id", READ_ONLY, .constant = "0\n"},
+    {"physical_package_id", READ_ONLY, .constant = "0\n"},
+    {"core_cpus_list", READ_ONLY, .constant = "0\n"},
+    {"core_siblings_list", READ_ONLY, .constant = "0\n"},
+    {"thread_siblings_list", READ_ONLY, .constant = "0\n"},
+    {0},
+};
+
+static const struct generator cpus[] = {
+    {"online", READ_ONLY, .constant = "0\n"},
+    {"possible", READ_ONLY, .constant = "0\n"},
+    {"present", READ_ONLY, .constant = "0\n"},
+    {"kernel_max", READ_ONLY, .constant = "0\n"},
+    {"cpu0", DIRECTORY, MEMBERS({"topology", DIRECTORY, .members = topology})},
+    {0},
+};
+
+const struct generator sys_generator = {
+    .mode = DIRECTORY,
+    MEMBERS(
+        {"devices", DIRECTORY, MEMBERS({"system", DIRECTORY, MEMBERS({"cpu", DIRECTORY, .members = cpus})})}),
+};

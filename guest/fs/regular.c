@@ -1,0 +1,211 @@
+/* Regular files: reading, writing, mapping and changing size. They are in memory, so syncing is a no-op. */
+#include "fs/descriptor.h"
+#include "fs/kinds.h"
+#include "fs/path.h"
+#include "task/task.h"
+
+#include <sys/ioctl.h>
+
+static uint64_t size_limit(void)
+{
+    return MIN(current->process->limits[RLIMIT_FSIZE].rlim_cur, FILE_SIZE_MAX);
+}
+
+static int too_large(void)
+{
+    if (size_limit() < FILE_SIZE_MAX)
+        signal_task(current, SIGXFSZ);
+    return -EFBIG;
+}
+
+static void note_write(struct inode *inode)
+{
+    inode_note_modification(inode);
+    if (inode->mode & (S_ISUID | S_ISGID) && !caller_is_root())
+        inode_drop_privileges(inode);
+}
+
+static long regular_read(struct file *file, void *buffer, size_t size, int64_t *offset)
+{
+    struct inode *inode = file->inode;
+
+    if ((uint64_t)*offset >= inode->size)
+        return 0;
+
+    long count = content_read(&inode->content, buffer, MIN(size, inode->size - *offset), *offset);
+    if (count > 0)
+        *offset += count;
+    return count;
+}
+
+static long regular_write(struct file *file, const void *buffer, size_t size, int64_t *offset)
+{
+    struct inode *inode = file->inode;
+    uint64_t start = file->flags & O_APPEND ? inode->size : (uint64_t)*offset;
+
+    if (!size)
+        return 0;
+    if (start >= size_limit())
+        return too_large();
+
+    long count = content_write(&inode->content, buffer, MIN(size, size_limit() - start), start);
+    if (count < 0)
+        return count == -ENOMEM ? fs_out_of_space() : count;
+    *offset = start + count;
+    inode->size = MAX(inode->size, start + count);
+    note_write(inode);
+    return count;
+}
+
+static long regular_control(struct file *file, unsigned request, void *argument)
+{
+    int left = file->inode->size - file->offset;
+
+    return request == FIONREAD ? user_copy(argument, &left, sizeof(left)) : -ENOTTY;
+}
+
+static int regular_page(struct file *file, uint64_t index, physical_t *page)
+{
+    if (index >= ROUND_UP(file->inode->size, PAGE_SIZE) / PAGE_SIZE)
+        return -ENXIO;
+    *page = content_page(&file->inode->content, index, file_is_writable(file));
+    if (!*page)
+        return -ENOMEM;
+    page_hold(*page);
+    return 0;
+}
+
+const struct file_operations regular_operations = {
+    .read = regular_read,
+    .write = regular_write,
+    .control = regular_control,
+    .page = regular_page,
+};
+
+int regular_resize(struct inode *inode, uint64_t size)
+{
+    if (size > inode->size && size > size_limit())
+        return too_large();
+    if (size < inode->size && content_erase(&inode->content, size, (uint64_t)FILE_SIZE_MAX + 1))
+        return fs_out_of_space();
+    inode->size = size;
+    note_write(inode);
+    return 0;
+}
+
+SYSCALL(truncate, const char *path, int64_t size)
+{
+    struct place place;
+    int error = size < 0 ? -EINVAL : path_resolve(AT_FDCWD, path, PATH_FOLLOW, &place);
+
+    if (error)
+        return error;
+    if (!place.entry)
+        return -EINVAL;
+
+    struct inode *inode = place.entry->inode;
+    if (!S_ISREG(inode->mode))
+        return S_ISDIR(inode->mode) ? -EISDIR : -EINVAL;
+    if (!caller_may(inode, W_OK) || inode->generator)
+        return -EACCES;
+    return regular_resize(inode, size);
+}
+
+SYSCALL(ftruncate, int descriptor, int64_t size)
+{
+    struct file *file = descriptor_peek_usable(descriptor);
+
+    if (size < 0)
+        return -EINVAL;
+    if (!file)
+        return -EBADF;
+    if (file->operations != &regular_operations || !file_is_writable(file))
+        return -EINVAL;
+    return regular_resize(file->inode, size);
+}
+
+static int allocate_range(struct content *content, uint64_t start, uint64_t end)
+{
+    /* What cannot fit is refused before it has taken all the memory. */
+    if (end - start > page_free_bytes() + content->page_count * PAGE_SIZE + content->image.size)
+        return -ENOMEM;
+    for (uint64_t index = start / PAGE_SIZE; index * PAGE_SIZE < end; index++) {
+        if (!content_page(content, index, true))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+SYSCALL(fallocate, int descriptor, int mode, int64_t offset, int64_t size)
+{
+    struct file *file = descriptor_peek_usable(descriptor);
+    bool punch = mode == (FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE);
+    uint64_t end = (uint64_t)offset + size;
+
+    if (!file)
+        return -EBADF;
+    if (offset < 0 || size <= 0)
+        return -EINVAL;
+    if (mode & ~FALLOC_FL_KEEP_SIZE && !punch)
+        return -EOPNOTSUPP;
+    if (!file_is_writable(file))
+        return -EBADF;
+    if (file->operations != &regular_operations)
+        return file->operations->type == S_IFIFO ? -ESPIPE : -ENODEV;
+
+    struct inode *inode = file->inode;
+    if (end > FILE_SIZE_MAX || (!punch && end > inode->size && end > size_limit()))
+        return too_large();
+    if (punch ? content_erase(&inode->content, offset, end) : allocate_range(&inode->content, offset, end))
+        return fs_out_of_space();
+    if (!(mode & FALLOC_FL_KEEP_SIZE))
+        inode->size = MAX(inode->size, end);
+    note_write(inode);
+    return 0;
+}
+
+SYSCALL(fadvise64, int descriptor, int64_t offset, int64_t size, int advice)
+{
+    struct file *file = descriptor_peek_usable(descriptor);
+
+    (void)offset;
+    if (!file)
+        return -EBADF;
+    if (file->operations->type == S_IFIFO)
+        return -ESPIPE;
+    return size < 0 || advice < POSIX_FADV_NORMAL || advice > POSIX_FADV_NOREUSE ? -EINVAL : 0;
+}
+
+SYSCALL(fsync, int descriptor)
+{
+    struct file *file = descriptor_peek_usable(descriptor);
+
+    if (!file)
+        return -EBADF;
+    return file->operations == &regular_operations || file->operations == &directory_operations ? 0 : -EINVAL;
+}
+
+SYSCALL(fdatasync, int descriptor)
+{
+    return sys_fsync(descriptor);
+}
+
+SYSCALL(sync_file_range, int descriptor)
+{
+    return sys_fsync(descriptor);
+}
+
+SYSCALL(readahead, int descriptor)
+{
+    return sys_fsync(descriptor);
+}
+
+SYSCALL(syncfs, int descriptor)
+{
+    return descriptor_peek_usable(descriptor) ? 0 : -EBADF;
+}
+
+SYSCALL(sync, void)
+{
+    return 0;
+}
