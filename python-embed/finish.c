@@ -1,0 +1,214 @@
+/*
+ * Py_FinalizeEx frees every module, which writes to most pages of the snapshot. Here nothing is freed: the
+ * job's own objects are those that the collector has not frozen, and their finalizers are called in place.
+ * That needs a view of the interpreter's internals, which the pinned version of CPython makes safe.
+ */
+#define Py_BUILD_CORE_MODULE
+#include "finish.h"
+
+#include "channel.h"
+#include "module.h"
+
+#include <internal/pycore_gc.h>
+#include <internal/pycore_interp.h>
+#include <internal/pycore_pystate.h>
+#include <signal.h>
+#include <unistd.h>
+
+#define STATUS_FLUSH_FAILED 120
+
+/* The order of finalizers: each kind may write to the kinds after it. */
+enum rank {
+    RANK_OBJECT,
+    RANK_GENERATOR,
+    RANK_TEXT_FILE,
+    RANK_OTHER_FILE, /* such as a GzipFile */
+    RANK_BUFFERED_FILE,
+    RANK_COUNT
+};
+
+static struct {
+    PyGC_Head *last_frozen;
+    PyObject *thread_exit_functions;
+    Py_ssize_t thread_exit_function_count;
+    PyObject *figures_module_name;
+    PyObject *streams[2];
+    PyTypeObject *any_file, *text_file, *buffered_file;
+} before;
+
+static PyTypeObject *io_type(const char *name)
+{
+    PyObject *io = PyDict_GetItemString(PyImport_GetModuleDict(), "_io");
+    return (PyTypeObject *)PyObject_GetAttrString(io, name);
+}
+
+static PyGC_Head *last_frozen(void)
+{
+    return _PyGCHead_PREV(&PyInterpreterState_Main()->gc.permanent_generation.head);
+}
+
+void finish_prepare(void)
+{
+    PyObject *threading = PyDict_GetItemString(PyImport_GetModuleDict(), "threading");
+    if (threading) {
+        before.thread_exit_functions = PyObject_GetAttrString(threading, "_threading_atexits");
+        before.thread_exit_function_count = PyList_Size(before.thread_exit_functions);
+    }
+    before.figures_module_name = PyUnicode_InternFromString("matplotlib._pylab_helpers");
+    before.streams[0] = Py_XNewRef(PySys_GetObject("stdout"));
+    before.streams[1] = Py_XNewRef(PySys_GetObject("stderr"));
+    before.any_file = io_type("_IOBase");
+    before.text_file = io_type("_TextIOBase");
+    before.buffered_file = io_type("_BufferedIOBase");
+    before.last_frozen = last_frozen();
+}
+
+static bool has_other_threads(void)
+{
+    PyThreadState *thread = PyThreadState_Get();
+    return thread->prev || thread->next;
+}
+
+static void run_or_complain(const char *module, const char *function, const char *complaint)
+{
+    if (!module_run(module, function, NULL))
+        PyErr_FormatUnraisable("%s", complaint);
+}
+
+static void join_threads(void)
+{
+    bool idle = before.thread_exit_functions && !has_other_threads() &&
+                PyList_GET_SIZE(before.thread_exit_functions) == before.thread_exit_function_count;
+    if (!idle && PyDict_GetItemString(PyImport_GetModuleDict(), "threading"))
+        run_or_complain("threading", "_shutdown", "Exception ignored on threading shutdown");
+}
+
+static bool flush_stream(PyObject *stream)
+{
+    if (!stream || stream == Py_None)
+        return true;
+    PyObject *closed = PyObject_GetAttr(stream, &_Py_ID(closed));
+    bool is_closed = closed && PyObject_IsTrue(closed) > 0;
+    Py_XDECREF(closed);
+    PyErr_Clear();
+    PyObject *flushed = is_closed ? Py_NewRef(Py_None) : PyObject_CallMethodNoArgs(stream, &_Py_ID(flush));
+    Py_XDECREF(flushed);
+    return flushed != NULL;
+}
+
+bool finish_flush_streams(void)
+{
+    PyObject *sys = PyInterpreterState_Main()->sysdict;
+    bool flushed = flush_stream(PyDict_GetItem(sys, &_Py_ID(stdout)));
+    if (!flushed)
+        PyErr_FormatUnraisable("Exception ignored on flushing sys.stdout");
+    flushed = flush_stream(PyDict_GetItem(sys, &_Py_ID(stderr))) && flushed;
+    PyErr_Clear();
+    return flushed;
+}
+
+static enum rank rank_of(PyObject *object)
+{
+    PyTypeObject *type = Py_TYPE(object);
+    if (PyGen_CheckExact(object) || PyCoro_CheckExact(object) || PyAsyncGen_CheckExact(object))
+        return RANK_GENERATOR;
+    if (!PyType_IsSubtype(type, before.any_file))
+        return RANK_OBJECT;
+    if (PyType_IsSubtype(type, before.text_file))
+        return RANK_TEXT_FILE;
+    return type->tp_base == before.buffered_file && (type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE)
+               ? RANK_BUFFERED_FILE
+               : RANK_OTHER_FILE;
+}
+
+/* Returns a list of the job's objects that have a finalizer still to run, or NULL if there are none. */
+static PyObject *find_unfinalized(void)
+{
+    PyObject *found = NULL;
+    for (int generation = NUM_GENERATIONS - 1; generation >= 0; generation--) {
+        PyGC_Head *head = &PyInterpreterState_Main()->gc.generations[generation].head;
+        for (PyGC_Head *node = _PyGCHead_NEXT(head); node != head; node = _PyGCHead_NEXT(node)) {
+            PyObject *object = _Py_FROM_GC(node);
+            if (!Py_TYPE(object)->tp_finalize || _PyGC_FINALIZED(object))
+                continue;
+            if ((!found && !(found = PyList_New(0))) || PyList_Append(found, object) < 0)
+                PyErr_Clear();
+        }
+    }
+    return found;
+}
+
+static bool any_has_rank(PyObject *objects, enum rank rank)
+{
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(objects); i++) {
+        if (rank_of(PyList_GET_ITEM(objects, i)) == rank)
+            return true;
+    }
+    return false;
+}
+
+/* Returns whether there were any. */
+static bool run_finalizers(void)
+{
+    PyObject *objects = find_unfinalized();
+    if (objects && any_has_rank(objects, RANK_OBJECT)) {
+        /* As in a real shutdown, a collection puts each object ahead of those that it holds. */
+        Py_DECREF(objects);
+        PyGC_Collect();
+        objects = find_unfinalized();
+    }
+    if (!objects)
+        return false;
+
+    PyThreadState *thread = PyThreadState_Get();
+    _PyInterpreterState_SetFinalizing(thread->interp, thread);
+    _PyRuntimeState_SetFinalizing(&_PyRuntime, thread);
+    PySys_SetObject("stdout", PySys_GetObject("__stdout__"));
+    PySys_SetObject("stderr", PySys_GetObject("__stderr__"));
+    for (enum rank rank = 0; rank < RANK_COUNT; rank++) {
+        for (Py_ssize_t i = 0; i < PyList_GET_SIZE(objects); i++) {
+            if (rank_of(PyList_GET_ITEM(objects, i)) == rank)
+                PyObject_CallFinalizer(PyList_GET_ITEM(objects, i));
+        }
+    }
+    return true;
+}
+
+static bool shut_down(void)
+{
+    if (PyInterpreterState_Main()->atexit.ncallbacks)
+        run_or_complain("atexit", "_run_exitfuncs", "Exception ignored in atexit");
+
+    /* Daemon threads must be stopped, and a job's own gc.freeze hides its objects: both need the real thing.
+     */
+    if (has_other_threads() || last_frozen() != before.last_frozen)
+        return Py_FinalizeEx() == 0;
+
+    bool flushed = finish_flush_streams();
+    bool ran = run_finalizers();
+    /* The first streams are frozen, and the job may have given them a buffer and then replaced them. */
+    PyObject *sys = PyInterpreterState_Main()->sysdict;
+    if (ran || PyDict_GetItem(sys, &_Py_ID(stdout)) != before.streams[0] ||
+        PyDict_GetItem(sys, &_Py_ID(stderr)) != before.streams[1]) {
+        flush_stream(before.streams[0]);
+        flush_stream(before.streams[1]);
+    }
+    return flushed;
+}
+
+void finish_process(int status, bool show_figures)
+{
+    join_threads();
+    if (show_figures && PyDict_GetItem(PyImport_GetModuleDict(), before.figures_module_name) &&
+        channel_is_ours())
+        run_or_complain("mayfly_guest.figures", "show_open", "Exception ignored on drawing an open figure");
+    if (!shut_down() && status != FINISH_INTERRUPTED)
+        status = STATUS_FLUSH_FAILED;
+    fflush(NULL);
+    if (status == FINISH_INTERRUPTED) {
+        signal(SIGINT, SIG_DFL);
+        kill(getpid(), SIGINT);
+        status = 128 + SIGINT;
+    }
+    _exit(status);
+}

@@ -1,0 +1,123 @@
+/*
+ * Each page that a job writes is copied back at the reset, and a job that changes page tables makes the reset
+ * several times dearer. So reference counts of old objects are pinned, new objects are kept together, and the
+ * first few MiB that a job needs are mapped already.
+ */
+#include "heap.h"
+
+#include "module.h"
+
+#define PAGE_BYTES 4096
+#define HEAP_AHEAD_BYTES (4 << 20)
+#define HEAP_AHEAD_STEP_BYTES (512 << 10)
+#define STACK_AHEAD_BYTES (256 << 10)
+
+/* pymalloc's geometry, from CPython's pycore_obmalloc.h. */
+#define SMALL_STEP_BYTES 16
+#define SMALL_MAX_BYTES 512
+#define POOL_BYTES 16384
+
+static int immortalize(PyObject *object, void *pending)
+{
+    if (!object || _Py_IsImmortal(object))
+        return 0;
+    /* What has a finalizer, such as a file, must still be able to die. */
+    if (Py_TYPE(object)->tp_finalize)
+        return 0;
+    int failed = PyList_Append(pending, object);
+    object->ob_refcnt = _Py_IMMORTAL_REFCNT;
+    return failed;
+}
+
+static int immortalize_referents(PyObject *object, PyObject *pending)
+{
+    if (PyCode_Check(object)) {
+        PyCodeObject *code = (PyCodeObject *)object;
+        return immortalize(code->co_consts, pending) || immortalize(code->co_names, pending) ||
+               immortalize(code->co_filename, pending) || immortalize(code->co_name, pending) ||
+               immortalize(code->co_qualname, pending) || immortalize(code->co_localsplusnames, pending);
+    }
+    /* A dict's traversal skips keys that are strings. */
+    PyObject *key;
+    for (Py_ssize_t at = 0; PyDict_Check(object) && PyDict_Next(object, &at, &key, NULL);) {
+        if (immortalize(key, pending))
+            return -1;
+    }
+    return PyObject_IS_GC(object) ? Py_TYPE(object)->tp_traverse(object, immortalize, pending) : 0;
+}
+
+bool heap_immortalize(void)
+{
+    PyObject *tracked = module_call("gc", "get_objects", NULL), *pending = PyList_New(0);
+    bool done = tracked && pending;
+    for (Py_ssize_t i = 0; done && i < PyList_GET_SIZE(tracked); i++)
+        done = immortalize(PyList_GET_ITEM(tracked, i), pending) == 0;
+    for (Py_ssize_t i = 0; done && i < PyList_GET_SIZE(pending); i++)
+        done = immortalize_referents(PyList_GET_ITEM(pending, i), pending) == 0;
+    Py_XDECREF(tracked);
+    Py_XDECREF(pending);
+    return done;
+}
+
+/* Takes blocks, for good, until one is the only block of its pool. A pool starts with its count of blocks. */
+static void fill_holes(size_t size)
+{
+    for (;;) {
+        void *block = PyObject_Malloc(size);
+        if (!block || *(unsigned *)((uintptr_t)block & ~(uintptr_t)(POOL_BYTES - 1)) == 1)
+            return;
+    }
+}
+
+static void touch(volatile char *memory, size_t size)
+{
+    for (size_t at = 0; at < size; at += PAGE_BYTES)
+        memory[at] = 0;
+}
+
+static Py_NO_INLINE void map_stack_ahead(void)
+{
+    char room[STACK_AHEAD_BYTES];
+    touch(room, sizeof(room));
+}
+
+/* The pools that pymalloc has yet to hand out lie in its newest arena, so they are reached through it. */
+static void map_pools_ahead(void)
+{
+    void *chain = NULL;
+    for (size_t taken = 0; taken < HEAP_AHEAD_BYTES / 4; taken += SMALL_MAX_BYTES) {
+        void **block = PyObject_Malloc(SMALL_MAX_BYTES);
+        if (!block)
+            break;
+        *block = chain;
+        chain = block;
+    }
+    for (void *next; chain; chain = next) {
+        next = *(void **)chain;
+        PyObject_Free(chain);
+    }
+}
+
+static void map_heap_ahead(void)
+{
+    char *blocks[HEAP_AHEAD_BYTES / HEAP_AHEAD_STEP_BYTES];
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(blocks); i++) {
+        blocks[i] = malloc(HEAP_AHEAD_STEP_BYTES);
+        touch(blocks[i], blocks[i] ? HEAP_AHEAD_STEP_BYTES : 0);
+    }
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(blocks); i++)
+        free(blocks[i]);
+}
+
+void heap_settle(void)
+{
+    PyMemAllocatorEx small, raw;
+    PyMem_GetAllocator(PYMEM_DOMAIN_OBJ, &small);
+    PyMem_GetAllocator(PYMEM_DOMAIN_RAW, &raw);
+    bool uses_pools = small.malloc != raw.malloc;
+    for (size_t size = SMALL_STEP_BYTES; uses_pools && size <= SMALL_MAX_BYTES; size += SMALL_STEP_BYTES)
+        fill_holes(size);
+    map_pools_ahead();
+    map_heap_ahead();
+    map_stack_ahead();
+}

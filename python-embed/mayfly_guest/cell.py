@@ -1,0 +1,105 @@
+"""Runs code as a notebook does: variables are kept, and the last expression's value is a result.
+
+What a cell raises, SystemExit included, goes up to main.c, which reports it and carries on.
+"""
+
+import ast
+import builtins
+import itertools
+import json
+import linecache
+import os
+import re
+import sys
+from inspect import CO_COROUTINE
+from types import CodeType
+from typing import Any
+
+from . import entropy, environment, figures, rich
+
+_NOTEBOOK_LINE = re.compile(r"^([ \t]*)(?:!|%(?=pip\b)|(%matplotlib\b))(.*)$", re.MULTILINE)
+
+_numbers = itertools.count(1)
+_previous_environment: dict[str, str | None] = {}
+_event_loop: Any = None
+
+
+def _translate(line: re.Match[str]) -> str:
+    indent, ignored, command = line.groups()
+    return indent + ("pass" if ignored else f"_exit_code = __import__('os').system({command!r}) >> 8")
+
+
+def _parse(source: str, filename: str) -> ast.Module:
+    """Parse Python, or failing that, Python with a notebook's `!command`, `%pip` and `%matplotlib` lines."""
+    try:
+        return ast.parse(source, filename)
+    except SyntaxError:
+        if not _NOTEBOOK_LINE.search(source):
+            raise
+    return ast.parse(_NOTEBOOK_LINE.sub(_translate, source), filename)
+
+
+def _await(coroutine: Any) -> Any:
+    """Run on a loop that all cells share, so that a task or a connection outlasts the cell that made it."""
+    import asyncio
+
+    global _event_loop
+    if _event_loop is None or _event_loop.is_closed():
+        _event_loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(_event_loop)
+    task = _event_loop.create_task(coroutine)
+    try:
+        return _event_loop.run_until_complete(task)
+    finally:
+        if task.cancel():
+            _event_loop.run_until_complete(asyncio.wait([task]))
+
+
+def _evaluate(code: CodeType, namespace: dict[str, Any]) -> Any:
+    value = eval(code, namespace)
+    return _await(value) if code.co_flags & CO_COROUTINE else value
+
+
+def _run(source: str, filename: str) -> None:
+    linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
+    namespace = vars(sys.modules["__main__"])
+    tree = _parse(source, filename)
+    last = tree.body[-1] if tree.body and not source.rstrip().endswith(";") else None
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    expression = None
+    if isinstance(last, ast.Expr):
+        expression = compile(ast.Expression(last.value), filename, "eval", flags)
+        tree.body.pop()
+    _evaluate(compile(tree, filename, "exec", flags), namespace)
+    if expression and (value := _evaluate(expression, namespace)) is not None:
+        vars(builtins)["_"] = value
+        rich.publish(rich.bundle_of(value), is_main=True)
+
+
+def handle(fields: list[bytes]) -> None:
+    """Run the cell in a message of its name, its code and its options.
+
+    The options are JSON: `env` holds variables for this cell, `lasting_env` those to keep, and `reseed` says
+    that the sandbox has been copied since the last cell.
+    """
+    options = json.loads(fields[2] or b"{}")
+    number = next(_numbers)
+    if number == 1:
+        # The usual ones close stdin before they raise.
+        vars(builtins).update(exit=sys.exit, quit=sys.exit)
+    if options.get("reseed"):
+        entropy.reseed_all()
+    environment.update(options.get("lasting_env") or {})
+    values = options.get("env") or {}
+    _previous_environment.update({name: os.environ.get(name) for name in values if name and "=" not in name})
+    environment.update(values)
+    _run(fields[1].decode(errors="surrogatepass"), f"<cell {number}>")
+
+
+def clean_up() -> None:
+    """Undo the cell's variables and show its figures, however it ended."""
+    try:
+        environment.update(_previous_environment)
+    finally:
+        _previous_environment.clear()
+    figures.show_open()

@@ -1,0 +1,55 @@
+"""Turns matplotlib's figures into results, each once. It never imports matplotlib itself."""
+
+import io
+import sys
+import weakref
+from typing import Any
+
+_rendered: "weakref.WeakSet[Any]" = weakref.WeakSet()
+
+
+def is_figure(value: object) -> bool:
+    """Return whether the value is a whole matplotlib figure."""
+    module = sys.modules.get("matplotlib.figure")
+    return module is not None and isinstance(value, module.Figure)
+
+
+def render(figure: Any) -> dict[str, Any]:
+    """Return the figure's representations, and note that it has been seen as it now is."""
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", bbox_inches="tight")
+    figure.stale = False
+    _rendered.add(figure)
+    return {"image/png": picture.getvalue(), "text/plain": repr(figure)}
+
+
+def show(figure: Any) -> None:
+    """Publish the figure, unless it is blank or has not changed since it was last published."""
+    is_blank = len(figure.get_children()) == 1  # The one child is its background.
+    if "_mayfly" in sys.builtin_module_names and not is_blank and (figure.stale or figure not in _rendered):
+        from . import rich
+
+        rich.publish(render(figure))
+
+
+def show_open() -> None:
+    """Publish and close all of pyplot's figures, in the order of their numbers."""
+    helpers = sys.modules.get("matplotlib._pylab_helpers")
+    if helpers is None or not helpers.Gcf.figs:
+        return
+    try:
+        for _, manager in sorted(helpers.Gcf.figs.items()):
+            show(manager.canvas.figure)
+    finally:
+        helpers.Gcf.destroy_all()
+
+
+def warm() -> None:
+    """Draw once before the snapshot, which loads the backend, the fonts and the PNG writer."""
+    pyplot = sys.modules["matplotlib.pyplot"]
+    figure, axes = pyplot.subplots()
+    axes.plot([0, 1], label="line")
+    axes.set_title("title")
+    axes.legend()
+    render(figure)
+    pyplot.close(figure)

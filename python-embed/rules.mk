@@ -1,0 +1,39 @@
+# The runner and its Python package, packed as the layer that lies over every image.
+RUNNER := $(BUILD)/guest/runner/runner
+RUNNER_LAYER := $(SHARE)/layers/runner.erofs
+RUNNER_TREE := $(BUILD)/guest/runner/tree
+RUNNER_PACKAGES := usr/lib/python3.13/site-packages
+RUNNER_OBJECTS := $(patsubst python-embed/%.c,$(BUILD)/guest/runner/%.o,$(wildcard python-embed/*.c))
+RUNNER_PYTHON := $(shell find python-embed/mayfly_guest -name '*.py')
+RUNNER_SDK := $(BUILD)/guest/sdk
+RUNNER_CPPFLAGS := -std=gnu11 -Iguest -isystem $(RUNNER_SDK)/include/python3.13
+
+all: $(RUNNER_LAYER)
+
+$(BUILD)/guest/runner/%.o: python-embed/%.c $(wildcard python-embed/*.h) guest/abi/protocol.h $(GUEST_SDK)
+	$(call announce,CC,$<)
+	$(Q)$(RUNNER_SDK)/bin/cc $(RUNNER_CPPFLAGS) $(WARNINGS) -O2 -DNDEBUG -fno-plt -c $< -o $@
+
+$(RUNNER): $(RUNNER_OBJECTS)
+	$(call announce,LINK,$@)
+	$(Q)$(RUNNER_SDK)/bin/cc $^ $$($(RUNNER_SDK)/bin/python-flags --ldflags) -o $@
+
+$(RUNNER_LAYER): $(RUNNER) $(RUNNER_PYTHON) images/make-layer
+	$(call announce,LAYER,$@)
+	$(Q)rm -rf $(RUNNER_TREE)
+	$(Q)install -Ds $(RUNNER) $(RUNNER_TREE)/usr/libexec/mayfly/runner
+	$(Q)for file in $(RUNNER_PYTHON:python-embed/%=%); do \
+		install -Dm644 python-embed/$$file $(RUNNER_TREE)/$(RUNNER_PACKAGES)/$$file; done
+	$(Q)PYTHONHASHSEED=0 $(RUNNER_SDK)/bin/python3 -B -m compileall -q --invalidation-mode unchecked-hash \
+		-s $(RUNNER_TREE) -p / $(RUNNER_TREE)/$(RUNNER_PACKAGES)
+	$(Q)chmod -R go-w,a+rX $(RUNNER_TREE)
+	$(Q)images/make-layer $(RUNNER_TREE) $@
+
+tidy/python-embed/%: TIDY_FLAGS = $(RUNNER_CPPFLAGS) -DNDEBUG
+lint-tidy: $(GUEST_SDK)
+
+.PHONY: lint-types-runner
+lint-types: lint-types-runner
+lint-types-runner: $(VENV)/.ready
+	$(Q)MYPYPATH=python-embed/stubs $(MYPY) --python-version 3.13 --config-file python-embed/mypy.ini \
+		python-embed/mayfly_guest
