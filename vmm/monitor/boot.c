@@ -1,0 +1,98 @@
+/* There is no firmware and no real mode: the host builds the state in which the kernel starts. */
+#include "boot.h"
+
+#include <asm/processor-flags.h>
+#include <string.h>
+
+#include "paging.h"
+#include "peer.h"
+#include "vcpu.h"
+#include "vm.h"
+
+#define EFER_BITS 0xd01 /* system calls, long mode enabled and active, no-execute */
+#define GATE_SIZE 16
+#define SYSRET_SELECTORS 0x23
+
+enum segment_type {
+    SEGMENT_DATA = 3,
+    SEGMENT_CODE = 11,
+    SEGMENT_BUSY_TSS = 11
+};
+
+static uint64_t *table(guest_address address)
+{
+    return ram_for_writing(&vm.ram, address, MACHINE_PAGE_SIZE);
+}
+
+static void map_first_gibibyte(void)
+{
+    table(MACHINE_BOOT_PML4)[MACHINE_DIRECT_MAP >> 39] = MACHINE_BOOT_PDPT | PAGING_TABLE;
+    table(MACHINE_BOOT_PDPT)[0] = MACHINE_BOOT_PD | PAGING_TABLE;
+    for (uint64_t i = 0; i < PAGING_ENTRIES; i++)
+        table(MACHINE_BOOT_PD)[i] = i * MACHINE_CHUNK_SIZE | PAGING_CHUNK;
+}
+
+static void describe_layers(void)
+{
+    struct machine_page *page = vm_shared_page();
+    page->layer_count = memory_layers()->count;
+    for (uint32_t i = 0; i < page->layer_count; i++)
+        page->layers[i] = (struct machine_layer){memory_layer_address(i), memory_layers()->sizes[i]};
+}
+
+static void set_system_registers(struct kvm_sregs *system, const struct machine_boot_header *header)
+{
+    const struct kvm_segment flat = {.limit = UINT32_MAX, .present = 1, .dpl = 3, .s = 1, .g = 1};
+    system->cs = system->ss = flat;
+    system->cs.selector = MACHINE_RING3_CODE;
+    system->cs.type = SEGMENT_CODE;
+    system->cs.l = 1;
+    system->ss.selector = MACHINE_RING3_DATA;
+    system->ss.type = SEGMENT_DATA;
+    system->ss.db = 1;
+    system->ds = system->es = system->fs = system->gs = system->ldt = (struct kvm_segment){.unusable = 1};
+    system->tr = (struct kvm_segment){
+        .base = header->tss,
+        .limit = MACHINE_TSS_SIZE - 1,
+        .selector = MACHINE_TSS,
+        .type = SEGMENT_BUSY_TSS,
+        .present = 1,
+    };
+    system->gdt = (struct kvm_dtable){.base = header->gdt, .limit = MACHINE_GDT_SIZE - 1};
+    system->idt =
+        (struct kvm_dtable){.base = header->idt, .limit = (MACHINE_INTERRUPT_VECTOR + 1) * GATE_SIZE - 1};
+
+    system->cr0 = X86_CR0_PE | X86_CR0_MP | X86_CR0_ET | X86_CR0_NE | X86_CR0_WP | X86_CR0_PG;
+    system->cr3 = MACHINE_BOOT_PML4;
+    system->cr4 = X86_CR4_PAE | X86_CR4_OSFXSR | X86_CR4_OSXMMEXCPT | X86_CR4_FSGSBASE | X86_CR4_OSXSAVE;
+    system->efer = EFER_BITS;
+}
+
+void boot_load(struct memory_file kernel, const struct cpu_model *model)
+{
+    const struct machine_boot_header *header = (const void *)kernel.data;
+    if (kernel.size < sizeof(*header) || header->magic != MACHINE_MAGIC)
+        peer_fault("the kernel file is not a Mayfly kernel");
+    if (header->version != MACHINE_VERSION)
+        peer_fault("the kernel is for machine version %llu, not %d", (unsigned long long)header->version,
+                   MACHINE_VERSION);
+
+    memory_grow(MACHINE_BOOT_RAM);
+    void *destination = ram_for_writing(&vm.ram, MACHINE_KERNEL, kernel.size);
+    if (!destination)
+        peer_fault("the kernel does not fit in the RAM that it boots with");
+    memcpy(destination, kernel.data, kernel.size);
+    map_first_gibibyte();
+    describe_layers();
+
+    struct vcpu_state state = {0};
+    cpu_install(model);
+    vcpu_save(&state);
+    set_system_registers(&state.system, header);
+    state.general = (struct kvm_regs){.rip = header->entry, .rflags = VCPU_RFLAGS_START};
+    state.xcr0 = model->xsave_mask;
+    state.msrs[VCPU_STAR] = (uint64_t)SYSRET_SELECTORS << 48 | (uint64_t)MACHINE_RING0_CODE << 32;
+    state.msrs[VCPU_LSTAR] = header->syscall_entry;
+    state.msrs[VCPU_SFMASK] = X86_EFLAGS_TF | X86_EFLAGS_DF | X86_EFLAGS_NT | X86_EFLAGS_AC;
+    vcpu_load(&state);
+}

@@ -1,0 +1,113 @@
+/*
+ * A guest's first write to a protected page costs some thirty times as much as copying the page back. So
+ * pages that jobs keep writing are left writable, and so in the dirty log, and are compared at every reset.
+ * Each has a lease, counted in jobs and renewed when it is found changed. When that runs out, its private
+ * copy is dropped.
+ */
+#include "hot_set.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "peer.h"
+#include "vm.h"
+
+#define HOT_PAGES_MAX 2048
+
+enum lease_jobs {
+    LEASE_NEW = 4,      /* short, so that one greedy job does not slow many */
+    LEASE_CHANGED = 24, /* written by more than one job */
+
+    /* Written again straight after expiring: jobs write it but leave it as it was, as with reference counts.
+     */
+    LEASE_RETURNED = 250,
+};
+
+static uint8_t *leases; /* for each base page; 0 unless it is hot */
+static uint64_t *cold, *just_expired, *expiring;
+static uint64_t hot_count;
+
+/* Adjacent pages are dropped with one call. */
+static struct {
+    uint64_t first, end;
+} dropping;
+
+static void finish_dropping(void)
+{
+    uint64_t size = (dropping.end - dropping.first) * MACHINE_PAGE_SIZE;
+    if (size)
+        peer_must(madvise(vm.ram.host + dropping.first * MACHINE_PAGE_SIZE, size, MADV_DONTNEED),
+                  "drop the VM's pages");
+    dropping.first = dropping.end = 0;
+}
+
+/* The mapping is private, so the template's page shows through again. */
+static void drop(uint64_t page)
+{
+    if (page != dropping.end) {
+        finish_dropping();
+        dropping.first = page;
+    }
+    dropping.end = page + 1;
+}
+
+static bool copy_if_changed(const uint8_t *originals, uint64_t page)
+{
+    uint8_t *copy = vm.ram.host + page * MACHINE_PAGE_SIZE;
+    const uint8_t *original = originals + page * MACHINE_PAGE_SIZE;
+    if (memcmp(copy, original, MACHINE_PAGE_SIZE) == 0)
+        return false;
+    memcpy(copy, original, MACHINE_PAGE_SIZE);
+    return true;
+}
+
+/* Restores a page that is not a page table, and says whether it is hot. */
+static bool restore_page(const uint8_t *originals, uint64_t page)
+{
+    if (!leases[page]) {
+        if (hot_count == HOT_PAGES_MAX) {
+            drop(page);
+            return false;
+        }
+        hot_count++;
+        leases[page] = ram_bitmap_has(just_expired, page) ? LEASE_RETURNED : LEASE_NEW;
+        copy_if_changed(originals, page);
+        return true;
+    }
+    if (copy_if_changed(originals, page))
+        leases[page] = LEASE_CHANGED;
+    else if (!--leases[page]) {
+        hot_count--;
+        ram_bitmap_add(expiring, page);
+        drop(page);
+    }
+    return leases[page];
+}
+
+const uint64_t *hot_set_restore(const struct snapshot *template, const uint64_t *written)
+{
+    const uint8_t *originals = (const uint8_t *)template + snapshot_pages_offset(template);
+    uint64_t page_count = template->base_size / MACHINE_PAGE_SIZE;
+    uint64_t words = ram_bitmap_words(template->base_size);
+    if (!leases) {
+        cold = memory_allocate(3 * words * sizeof(uint64_t) + page_count);
+        just_expired = cold + words;
+        expiring = cold + 2 * words;
+        leases = (uint8_t *)(cold + 3 * words);
+    }
+    memcpy(just_expired, expiring, words * sizeof(uint64_t));
+    memset(expiring, 0, words * sizeof(uint64_t));
+    memset(cold, 0, words * sizeof(uint64_t));
+
+    bool any_cold = false;
+    for (uint64_t page = 0; (page = ram_bitmap_next(written, page, page_count)) < page_count; page++) {
+        if (ram_bitmap_has(template->table, page))
+            copy_if_changed(originals, page);
+        else if (restore_page(originals, page))
+            continue;
+        ram_bitmap_add(cold, page);
+        any_cold = true;
+    }
+    finish_dropping();
+    return any_cold ? cold : NULL;
+}

@@ -1,0 +1,91 @@
+/* Builds the jail. It needs no privilege and no user namespace, and the allowlist alone would hold. */
+#include "jail.h"
+
+#include <grp.h>
+#include <linux/capability.h>
+#include <linux/filter.h>
+#include <linux/landlock.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "peer.h"
+
+#define NOBODY 65534
+
+/* jail_filter.S holds what jail_rules.c compiled. */
+extern struct sock_filter jail_filter[];
+extern const unsigned short jail_filter_length;
+
+static void close_others(int last_fd)
+{
+    peer_must(syscall(SYS_close_range, 0, LINK_FD_SOCKET - 1, 0), "close descriptors");
+    peer_must(syscall(SYS_close_range, last_fd + 1, ~0u, 0), "close descriptors");
+}
+
+/* The new root is an empty, read-only file system, mounted on a folder that every system has. */
+static void enter_namespaces(bool is_root)
+{
+    int kinds = CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | (is_root ? 0 : CLONE_NEWUSER);
+    peer_must(unshare(kinds), "create namespaces");
+    peer_must(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL), "make mounts private");
+    peer_must(mount("none", "/dev", "ramfs", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL),
+              "mount an empty root");
+    peer_must(chroot("/dev"), "enter the empty root");
+    peer_must(chdir("/"), "enter the empty root");
+}
+
+static void drop_privileges(bool is_root)
+{
+    if (is_root) {
+        peer_must(setgroups(0, NULL), "give up root's groups");
+        peer_must(setresgid(NOBODY, NOBODY, NOBODY), "give up root's group");
+        peer_must(setresuid(NOBODY, NOBODY, NOBODY), "give up root");
+    }
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    peer_must(syscall(SYS_capset, &header, none), "give up capabilities");
+    peer_must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges");
+    peer_must(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "forbid tracing");
+    peer_must(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}), "forbid core dumps");
+}
+
+/* A rule set with no rules denies all that it handles, which is all that this kernel's version knows. */
+static void enter_landlock(void)
+{
+    long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    if (version < 1)
+        return;
+    static const int file_rights[] = {0, 13, 14, 15, 15, 16};
+    struct {
+        uint64_t files, network, scopes;
+    } handled = {
+        .files = (1ull << file_rights[version < 5 ? version : 5]) - 1,
+        .network = version >= 4 ? 3 : 0, /* binding and connecting TCP sockets */
+        .scopes = version >= 6 ? 3 : 0,  /* abstract sockets and signals */
+    };
+    long rules = peer_must(syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0),
+                           "create Landlock rules");
+    peer_must(syscall(SYS_landlock_restrict_self, rules, 0), "enter Landlock");
+    close(rules);
+}
+
+void jail_enter(int last_fd, bool namespaces)
+{
+    bool is_root = geteuid() == 0 || getuid() == 0;
+    close_others(last_fd);
+    if (namespaces)
+        enter_namespaces(is_root);
+    drop_privileges(is_root);
+    enter_landlock();
+}
+
+void jail_seal(void)
+{
+    struct sock_fprog program = {jail_filter_length, jail_filter};
+    peer_must(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program), "install the seccomp filter");
+}

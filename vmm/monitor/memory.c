@@ -1,0 +1,192 @@
+/*
+ * RAM is one run of host addresses. The base is a private mapping of the template, in a slot with a dirty
+ * log. Growth is anonymous, in huge pages and unlogged, and is inaccessible until granted. The kernel's
+ * memory for a slot is in proportion to its size, and deleting one drops every mapping that the guest has, so
+ * slots for growth are added only when needed and then kept.
+ */
+#include "memory.h"
+
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "peer.h"
+#include "vm.h"
+
+#define BASE_SLOT 0
+#define GROWTH_SLOT_MIN (8 * MACHINE_CHUNK_SIZE)
+
+static uint32_t slot_count = BASE_SLOT + 1;
+static guest_address slots_end; /* of RAM */
+static uint64_t *written;
+static struct memory_layers layers;
+static uint8_t *layers_host;
+
+static uint64_t round_up(uint64_t size, uint64_t unit)
+{
+    return (size + unit - 1) / unit * unit;
+}
+
+static uint8_t *map(void *address, uint64_t size, int protection, int fd, uint64_t offset)
+{
+    int flags = MAP_PRIVATE | MAP_NORESERVE | (address ? MAP_FIXED : 0) | (fd < 0 ? MAP_ANONYMOUS : 0);
+    return (uint8_t *)peer_must((long)mmap(address, size, protection, flags, fd, offset), "map memory");
+}
+
+static uint64_t file_size(int fd)
+{
+    struct stat status;
+    peer_must(fstat(fd, &status), "measure a file");
+    if (status.st_size <= 0)
+        peer_fault("a kernel, snapshot or image file is empty");
+    return status.st_size;
+}
+
+static void add_slot(uint32_t slot, guest_address address, const void *host, uint64_t size, uint32_t flags)
+{
+    struct kvm_userspace_memory_region region = {
+        .slot = slot,
+        .flags = flags,
+        .guest_phys_addr = address,
+        .memory_size = size,
+        .userspace_addr = (uintptr_t)host,
+    };
+    peer_must(ioctl(vm.fd, KVM_SET_USER_MEMORY_REGION, &region), "give the VM memory");
+}
+
+struct memory_file memory_map_file(int fd)
+{
+    uint64_t size = file_size(fd);
+    return (struct memory_file){map(NULL, size, PROT_READ, fd, 0), size};
+}
+
+void *memory_allocate(uint64_t size)
+{
+    return map(NULL, size, PROT_READ | PROT_WRITE, -1, 0);
+}
+
+void memory_add_read_only(guest_address address, const void *host, uint64_t size)
+{
+    add_slot(slot_count++, address, host, size, KVM_MEM_READONLY);
+}
+
+const struct memory_layers *memory_layers(void)
+{
+    return &layers;
+}
+
+guest_address memory_layer_address(uint32_t layer)
+{
+    guest_address address = MACHINE_LAYERS;
+    for (uint32_t i = 0; i < layer; i++)
+        address += round_up(layers.sizes[i], MACHINE_PAGE_SIZE);
+    return address;
+}
+
+static uint8_t *layer_host(uint32_t layer)
+{
+    return layers_host + (memory_layer_address(layer) - MACHINE_LAYERS);
+}
+
+static void map_layers(uint32_t count)
+{
+    layers.count = count;
+    for (uint32_t i = 0; i < count; i++)
+        layers.sizes[i] = file_size(LINK_FD_LAYERS + i);
+    uint64_t size = memory_layer_address(count) - MACHINE_LAYERS;
+    if (size > MACHINE_LAYERS_MAX)
+        peer_fault("the image is larger than %llu GiB", (unsigned long long)MACHINE_LAYERS_MAX >> 30);
+
+    layers_host = map(NULL, size, PROT_NONE, -1, 0);
+    for (uint32_t i = 0; i < count; i++)
+        map(layer_host(i), layers.sizes[i], PROT_READ, LINK_FD_LAYERS + i, 0);
+    memory_add_read_only(MACHINE_LAYERS, layers_host, size);
+}
+
+void memory_check_layers(void)
+{
+    for (uint32_t i = 0; i < layers.count; i++)
+        (void)*(volatile uint8_t *)(layer_host(i) + layers.sizes[i] - 1);
+}
+
+void memory_init(uint32_t layer_count)
+{
+    uint8_t *reserved = map(NULL, MACHINE_RAM_MAX + MACHINE_CHUNK_SIZE, PROT_NONE, -1, 0);
+    vm.ram.host = (uint8_t *)round_up((uintptr_t)reserved, MACHINE_CHUNK_SIZE);
+    madvise(vm.ram.host, MACHINE_RAM_MAX, MADV_HUGEPAGE); /* without them it is only slower */
+    if (layer_count)
+        map_layers(layer_count);
+}
+
+void memory_set_base(uint64_t size)
+{
+    uint64_t words = ram_bitmap_words(size);
+    written = memory_allocate(2 * words * sizeof(*written));
+    vm.ram.by_device = written + words;
+    vm.ram.size = vm.ram.base_size = slots_end = size;
+    add_slot(BASE_SLOT, 0, vm.ram.host, size, KVM_MEM_LOG_DIRTY_PAGES);
+}
+
+void memory_overlay(guest_address address, uint64_t size, int fd, uint64_t offset)
+{
+    map(vm.ram.host + address, size, PROT_READ | PROT_WRITE, fd, offset);
+}
+
+/* Each slot at least doubles the growth that is covered, so there are never many. */
+static void cover(guest_address end)
+{
+    uint64_t size = slots_end - vm.ram.base_size;
+    if (size < GROWTH_SLOT_MIN)
+        size = GROWTH_SLOT_MIN;
+    if (size < end - slots_end)
+        size = end - slots_end;
+    if (size > MACHINE_RAM_MAX - slots_end)
+        size = MACHINE_RAM_MAX - slots_end;
+    add_slot(slot_count++, slots_end, vm.ram.host + slots_end, size, 0);
+    slots_end += size;
+}
+
+void memory_grow(uint64_t size)
+{
+    if (size <= vm.ram.size)
+        return;
+    peer_must(mprotect(vm.ram.host + vm.ram.size, size - vm.ram.size, PROT_READ | PROT_WRITE),
+              "grant the VM memory");
+    if (size > slots_end)
+        cover(size);
+    vm.ram.size = size;
+}
+
+void memory_shrink(void)
+{
+    uint8_t *growth = vm.ram.host + vm.ram.base_size;
+    uint64_t size = vm.ram.size - vm.ram.base_size;
+    if (!size)
+        return;
+    peer_must(madvise(growth, size, MADV_DONTNEED), "discard the VM's memory");
+    peer_must(mprotect(growth, size, PROT_NONE), "take back the VM's memory");
+    vm.ram.size = vm.ram.base_size;
+}
+
+const uint64_t *memory_written(void)
+{
+    if (!vm.ram.base_size)
+        return NULL;
+    struct kvm_dirty_log log = {.slot = BASE_SLOT, .dirty_bitmap = written};
+    peer_must(ioctl(vm.fd, KVM_GET_DIRTY_LOG, &log), "read the dirty log");
+    for (uint64_t i = 0; i < ram_bitmap_words(vm.ram.base_size); i++)
+        written[i] |= vm.ram.by_device[i];
+    return written;
+}
+
+void memory_forget(const uint64_t *pages)
+{
+    struct kvm_clear_dirty_log log = {
+        .slot = BASE_SLOT,
+        .num_pages = vm.ram.base_size / MACHINE_PAGE_SIZE,
+        .dirty_bitmap = (void *)pages,
+    };
+    peer_must(ioctl(vm.fd, KVM_CLEAR_DIRTY_LOG, &log), "clear the dirty log");
+    for (uint64_t i = 0; i < ram_bitmap_words(vm.ram.base_size); i++)
+        vm.ram.by_device[i] &= ~pages[i];
+}

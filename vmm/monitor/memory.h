@@ -1,0 +1,53 @@
+/* The guest's physical address space: the host mappings behind it, and KVM's slots. */
+#ifndef MONITOR_MEMORY_H
+#define MONITOR_MEMORY_H
+
+#include "ram.h"
+
+/* A whole file, mapped read-only. */
+struct memory_file {
+    const uint8_t *data;
+    uint64_t size;
+};
+
+/* Stored in snapshots. */
+struct memory_layers {
+    uint64_t count;
+    uint64_t sizes[MACHINE_LAYER_COUNT_MAX];
+};
+
+struct memory_file memory_map_file(int fd);
+
+/* Zeroed memory for the monitor's own use, which costs nothing until it is touched and is never freed. */
+void *memory_allocate(uint64_t size);
+
+/* Reserves addresses for RAM, none of it granted, and maps the image's layers. */
+void memory_init(uint32_t layer_count);
+
+const struct memory_layers *memory_layers(void);
+guest_address memory_layer_address(uint32_t layer);
+
+/* Makes the first `size` bytes base RAM, in which writes are logged. The caller maps a template over it. */
+void memory_set_base(uint64_t size);
+
+/* Maps part of a file, privately, over RAM. */
+void memory_overlay(guest_address address, uint64_t size, int fd, uint64_t offset);
+
+/* Grants RAM up to `size`, a whole number of chunks. */
+void memory_grow(uint64_t size);
+
+/* Takes back all growth and discards its contents. */
+void memory_shrink(void);
+
+void memory_add_read_only(guest_address address, const void *host, uint64_t size);
+
+/* The base pages written by guest or host and not since forgotten. The next call overwrites the bitmap. */
+const uint64_t *memory_written(void);
+
+/* Removes pages from that set, so that the next write to each is seen. */
+void memory_forget(const uint64_t *pages);
+
+/* Faults if a layer's file has been cut short, so that the guest is not blamed for touching it. */
+void memory_check_layers(void);
+
+#endif

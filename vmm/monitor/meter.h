@@ -1,0 +1,29 @@
+/* A job's time, and its alarm. Waiting for a busy host's CPU counts as neither CPU time nor wall time. */
+#ifndef MONITOR_METER_H
+#define MONITOR_METER_H
+
+#include <stdbool.h>
+
+#include "link/link.h"
+
+struct meter {
+    uint64_t cpu_start_ns;
+    uint64_t slept_ns;
+    uint64_t cpu_limit_ns, wall_limit_ns; /* as usage; CLOCK_NEVER if none */
+    uint64_t check_ns;                    /* on the monotonic clock: the alarm cannot go off before this */
+    bool fatal;
+};
+
+void meter_start(struct meter *meter, const struct link_alarm *alarm);
+void meter_set_alarm(struct meter *meter, const struct link_alarm *alarm);
+
+/* Leaves memory_bytes zero. */
+struct link_usage meter_read(const struct meter *meter);
+
+/* True once for each alarm. */
+bool meter_alarm_is_due(struct meter *meter, uint64_t now_ns);
+
+/* Sleeps as peer_poll does, but not past the alarm, and counts it. */
+void meter_sleep(struct meter *meter, uint64_t until_ns);
+
+#endif

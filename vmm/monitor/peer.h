@@ -1,0 +1,50 @@
+/* The monitor's end of the link. Any of these exits quietly on finding that the library has gone. */
+#ifndef MONITOR_PEER_H
+#define MONITOR_PEER_H
+
+#include "link/link.h"
+#include "vsock.h"
+
+/* The guest's stream: what is still to be given to it, and what has been taken from it. */
+extern struct vsock_bytes peer_input, peer_output;
+
+struct peer_message {
+    enum link_type type;
+    union {
+        struct link_start start;
+        struct link_begin begin;
+        struct link_alarm alarm;
+    };
+};
+
+/* Between jobs: sleeps until a message of this type comes, and drops all before it. */
+void peer_await(enum link_type type, struct peer_message *message);
+
+/*
+ * During a job: adds DATA to peer_input and returns the next other message, if one has come. Never blocks,
+ * and makes no system call unless there is reason to think that the socket is readable.
+ */
+bool peer_next(struct peer_message *message);
+
+/* Gives that reason. Safe in a signal handler. */
+void peer_notice(void);
+
+/* Sleeps until the socket needs attention, a signal comes or the time passes; UINT64_MAX is no limit. */
+void peer_poll(uint64_t timeout_ns);
+
+/* Sends what the socket will take of peer_output. True if that was all, and then it has been rewound. */
+bool peer_flush(void);
+
+/* Sends all of peer_output and then a message made of two parts, waiting if need be. */
+void peer_send(enum link_type type, const void *head, size_t head_size, const void *tail, size_t tail_size);
+
+/* Drops what the last job did not read, and the memory that its streams used. */
+void peer_end_job(void);
+
+/* Reports a failure of the host's, never one that a guest can cause, and exits. */
+_Noreturn void peer_fault(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Returns the result of a system call, unless it failed: then faults with "cannot ACTION" and the cause. */
+long peer_must(long result, const char *action);
+
+#endif

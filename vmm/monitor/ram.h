@@ -1,0 +1,49 @@
+/* Guest RAM as the host sees it. Every address that a guest supplies becomes a pointer here, or not at all.
+ */
+#ifndef MONITOR_RAM_H
+#define MONITOR_RAM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "abi/machine.h"
+
+typedef uint64_t guest_address; /* physical */
+
+struct ram {
+    uint8_t *host;
+    uint64_t size;       /* what is granted now */
+    uint64_t base_size;  /* what the template holds; 0 while booting */
+    uint64_t *by_device; /* a bit for each base page that the host wrote, which KVM's log misses */
+};
+
+/* NULL unless all of the range is granted. */
+static inline const void *ram_for_reading(const struct ram *ram, guest_address address, uint64_t size)
+{
+    return address <= ram->size && size <= ram->size - address ? ram->host + address : NULL;
+}
+
+/* Likewise, and records the write. */
+void *ram_for_writing(struct ram *ram, guest_address address, uint64_t size);
+
+/* Sets of pages are bitmaps. RAM comes in whole chunks, so they fill whole words. */
+static inline uint64_t ram_bitmap_words(uint64_t ram_bytes)
+{
+    return ram_bytes / MACHINE_PAGE_SIZE / 64;
+}
+
+static inline bool ram_bitmap_has(const uint64_t *bitmap, uint64_t page)
+{
+    return bitmap[page / 64] >> page % 64 & 1;
+}
+
+static inline void ram_bitmap_add(uint64_t *bitmap, uint64_t page)
+{
+    bitmap[page / 64] |= 1ull << page % 64;
+}
+
+/* The first page in the set at or after `page`, or `page_count` if there is none. */
+uint64_t ram_bitmap_next(const uint64_t *bitmap, uint64_t page, uint64_t page_count);
+
+#endif

@@ -1,0 +1,47 @@
+/* The order of a reset: memory, then the vCPU, then KVM's copies of page tables, which needs both. */
+#include "reset.h"
+
+#include "hot_set.h"
+#include "shadow.h"
+#include "vm.h"
+
+/* Lists the template's page tables that were written, as far as they fit, and returns how many there are. */
+static uint64_t find_written_tables(const struct snapshot *template, const uint64_t *written,
+                                    uint32_t *tables)
+{
+    uint64_t count = 0;
+    for (uint64_t word = 0; word < ram_bitmap_words(template->base_size); word++) {
+        for (uint64_t bits = written[word] & template->table[word]; bits; bits &= bits - 1, count++) {
+            if (count < SHADOW_TABLES_MAX)
+                tables[count] = word * 64 + __builtin_ctzll(bits);
+        }
+    }
+    return count;
+}
+
+bool reset_is_possible(const struct snapshot *template, const uint64_t *written)
+{
+    uint32_t tables[SHADOW_TABLES_MAX];
+    return find_written_tables(template, written, tables) <= SHADOW_TABLES_MAX;
+}
+
+void reset_vm(const struct snapshot *template, const uint64_t *written)
+{
+    memory_shrink();
+    const uint64_t *cold = hot_set_restore(template, written);
+    vm.vsock = template->vsock;
+
+    vcpu_load_vectors(&template->vcpu);
+    vcpu_load_msrs(&template->vcpu);
+    vcpu_load_debug(&template->vcpu);
+
+    uint32_t tables[SHADOW_TABLES_MAX];
+    uint64_t table_count = find_written_tables(template, written, tables);
+    if (table_count)
+        shadow_refresh(&template->vcpu, tables, table_count);
+    vcpu_load_core(&template->vcpu);
+
+    /* Last, because refreshing a table counts as writing it. */
+    if (cold)
+        memory_forget(cold);
+}

@@ -1,0 +1,50 @@
+/* Restoring copies no page: RAM is mapped privately from the files, so VMs share what they do not write. */
+#include <string.h>
+
+#include "peer.h"
+#include "snapshot.h"
+#include "vm.h"
+
+static const struct snapshot *checked(struct memory_file file, const struct snapshot *template)
+{
+    const struct snapshot *snapshot = (const void *)file.data;
+    const char *problem = snapshot_check(file, template);
+    if (!problem && memcmp(&snapshot->layers, memory_layers(), sizeof(snapshot->layers)) != 0)
+        problem = "it was taken with another image";
+    if (!problem && !cpu_is_compatible(&snapshot->cpu))
+        problem = "it was taken on a CPU with features that this one lacks";
+    if (problem)
+        peer_fault("cannot restore the %s: %s", template ? "saved sandbox" : "template", problem);
+    return snapshot;
+}
+
+const struct snapshot *snapshot_restore_template(struct memory_file file)
+{
+    const struct snapshot *template = checked(file, NULL);
+    memory_overlay(0, template->base_size, LINK_FD_BASE, snapshot_pages_offset(template));
+    memory_set_base(template->base_size);
+    cpu_install(&template->cpu);
+    vcpu_load(&template->vcpu);
+    vm.vsock = template->vsock;
+    return template;
+}
+
+void snapshot_restore_delta(struct memory_file file, const struct snapshot *template)
+{
+    const struct snapshot *delta = checked(file, template);
+    memory_grow(delta->ram_size);
+
+    uint64_t offset = snapshot_pages_offset(delta);
+    for (uint32_t i = 0; i < delta->run_count; i++) {
+        struct snapshot_run run = snapshot_runs(delta)[i];
+        guest_address address = (uint64_t)run.first_page * MACHINE_PAGE_SIZE;
+        uint64_t size = (uint64_t)run.page_count * MACHINE_PAGE_SIZE;
+        /* Recording the pages as written puts them in the next delta too. */
+        if (!ram_for_writing(&vm.ram, address, size))
+            peer_fault("cannot restore the saved sandbox: it changed while it was being read");
+        memory_overlay(address, size, LINK_FD_DELTA, offset);
+        offset += size;
+    }
+    vcpu_load(&delta->vcpu);
+    vm.vsock = delta->vsock;
+}

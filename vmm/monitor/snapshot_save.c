@@ -1,0 +1,124 @@
+/* The monitor can write no file, so a snapshot goes to the library in pieces, without its pages of zeros. */
+#include <string.h>
+
+#include "clock.h"
+#include "peer.h"
+#include "snapshot.h"
+#include "vm.h"
+
+#define PIECE_MAX (LINK_PAYLOAD_MAX / 2)
+
+static void send_bytes(uint64_t offset, const void *bytes, uint64_t size)
+{
+    if (size)
+        peer_send(LINK_SNAPSHOT, &offset, sizeof(offset), bytes, size);
+}
+
+static bool is_zero(const uint8_t *page)
+{
+    return !page[0] && memcmp(page, page + 1, MACHINE_PAGE_SIZE - 1) == 0;
+}
+
+/* The last page is always sent, so that the file reaches its full size. */
+static void send_pages(uint64_t offset, const uint8_t *pages, uint64_t size)
+{
+    uint64_t start = 0;
+    for (uint64_t at = 0; at < size; at += MACHINE_PAGE_SIZE) {
+        bool skip = at + MACHINE_PAGE_SIZE < size && is_zero(pages + at);
+        if (skip || at - start == PIECE_MAX) {
+            send_bytes(offset + start, pages + start, at - start);
+            start = skip ? at + MACHINE_PAGE_SIZE : at;
+        }
+    }
+    send_bytes(offset + start, pages + start, size - start);
+}
+
+static void send_snapshot(struct snapshot *header, const void *table, const struct snapshot_run *runs,
+                          uint32_t run_count)
+{
+    uint64_t offset = snapshot_pages_offset(header);
+    header->size = offset;
+    for (uint32_t i = 0; i < run_count; i++)
+        header->size += (uint64_t)runs[i].page_count * MACHINE_PAGE_SIZE;
+
+    send_bytes(0, header, sizeof(*header));
+    send_bytes(sizeof(*header), table, snapshot_table_size(header));
+    for (uint32_t i = 0; i < run_count; i++) {
+        uint64_t size = (uint64_t)runs[i].page_count * MACHINE_PAGE_SIZE;
+        send_pages(offset, vm.ram.host + (uint64_t)runs[i].first_page * MACHINE_PAGE_SIZE, size);
+        offset += size;
+    }
+    peer_send(LINK_SAVED, &header->size, sizeof(header->size), NULL, 0);
+}
+
+static const char *save_template(struct snapshot *header)
+{
+    header->kind = SNAPSHOT_TEMPLATE;
+    header->template_id = clock_ns(CLOCK_REALTIME);
+    header->base_size = vm.ram.size;
+    if (header->base_size > MACHINE_BASE_MAX)
+        return "the guest holds too much memory for a template";
+    const void *page_tables =
+        ram_for_reading(&vm.ram, vm_shared_page()->page_table_bitmap, snapshot_table_size(header));
+    if (!page_tables)
+        return "the guest's bitmap of page tables lies outside RAM";
+
+    send_snapshot(header, page_tables, &(struct snapshot_run){0, vm.ram.size / MACHINE_PAGE_SIZE}, 1);
+    return NULL;
+}
+
+/* Covers the written base pages with runs that bridge gaps of up to `gap` pages. False if too many. */
+static bool find_runs(const uint64_t *written, uint64_t gap, struct snapshot_run *runs, uint32_t *count)
+{
+    uint64_t page_count = vm.ram.base_size / MACHINE_PAGE_SIZE, end = 0;
+    *count = 0;
+    for (uint64_t page; (page = ram_bitmap_next(written, end, page_count)) < page_count; end = page + 1) {
+        if (!*count || page - end > gap) {
+            if (*count == SNAPSHOT_RUNS_MAX - 1) /* growth needs one */
+                return false;
+            runs[(*count)++].first_page = page;
+        }
+        runs[*count - 1].page_count = page + 1 - runs[*count - 1].first_page;
+    }
+    return true;
+}
+
+static void save_delta(struct snapshot *header, const struct snapshot *template)
+{
+    header->kind = SNAPSHOT_DELTA;
+    header->template_id = template->template_id;
+    header->base_size = template->base_size;
+
+    struct snapshot_run runs[SNAPSHOT_RUNS_MAX];
+    const uint64_t *written = memory_written();
+    for (uint64_t gap = 0; !find_runs(written, gap, runs, &header->run_count);)
+        gap = 2 * gap + 1;
+    if (vm.ram.size > vm.ram.base_size) {
+        runs[header->run_count++] = (struct snapshot_run){
+            .first_page = vm.ram.base_size / MACHINE_PAGE_SIZE,
+            .page_count = (vm.ram.size - vm.ram.base_size) / MACHINE_PAGE_SIZE,
+        };
+    }
+    send_snapshot(header, runs, runs, header->run_count);
+}
+
+const char *snapshot_save(const struct snapshot *template, const struct cpu_model *model)
+{
+    if (!vcpu_settle())
+        return "the guest parked in the middle of an instruction";
+    struct snapshot header = {
+        .magic = SNAPSHOT_MAGIC,
+        .version = SNAPSHOT_VERSION,
+        .machine_version = MACHINE_VERSION,
+        .ram_size = vm.ram.size,
+        .layers = *memory_layers(),
+        .vsock = vm.vsock,
+        .cpu = *model,
+    };
+    vsock_forwarded(&header.vsock); /* the guest's bytes go out ahead of the first piece */
+    vcpu_save(&header.vcpu);
+    if (!template)
+        return save_template(&header);
+    save_delta(&header, template);
+    return NULL;
+}
