@@ -91,10 +91,13 @@ static int find_slot(const struct socket *socket, int level, int name)
     return -ENOPROTOOPT;
 }
 
-static uint64_t *find_timeout(struct socket *socket, int level, int name)
+static bool is_timeout(int level, int name)
 {
-    if (level != SOL_SOCKET || (name != SO_SNDTIMEO && name != SO_RCVTIMEO))
-        return NULL;
+    return level == SOL_SOCKET && (name == SO_SNDTIMEO || name == SO_RCVTIMEO);
+}
+
+static uint64_t *find_timeout(struct socket *socket, int name)
+{
     return name == SO_SNDTIMEO ? &socket->settings.send_timeout_ns : &socket->settings.receive_timeout_ns;
 }
 
@@ -116,14 +119,8 @@ static int set_timeout(uint64_t *timeout_ns, const void *user_value, int size)
     return 0;
 }
 
-static int set_option(struct socket *socket, int level, int name, const void *user_value, int size)
+static int set_integer(struct socket *socket, int level, int name, const void *user_value, int size)
 {
-    uint64_t *timeout_ns = find_timeout(socket, level, name);
-    if (timeout_ns)
-        return set_timeout(timeout_ns, user_value, size);
-    if (level == SOL_SOCKET && name == SO_LINGER)
-        return read_value(&socket->settings.linger, sizeof(struct linger), user_value, size);
-
     int slot = find_slot(socket, level, name);
     int value = 0;
     size_t value_size = level == IPPROTO_IP && size == 1 ? 1 : sizeof value;
@@ -140,6 +137,15 @@ static int set_option(struct socket *socket, int level, int name, const void *us
     }
     socket->settings.options[slot] = integer_options[slot].is_flag ? value != 0 : value;
     return 0;
+}
+
+static int set_option(struct socket *socket, int level, int name, const void *user_value, int size)
+{
+    if (is_timeout(level, name))
+        return set_timeout(find_timeout(socket, name), user_value, size);
+    if (level == SOL_SOCKET && name == SO_LINGER)
+        return read_value(&socket->settings.linger, sizeof(struct linger), user_value, size);
+    return set_integer(socket, level, name, user_value, size);
 }
 
 SYSCALL(setsockopt, int descriptor, int level, int name, const void *user_value, int size)
@@ -181,8 +187,8 @@ static int describe(struct socket *socket, int name)
 
 static int get_option(struct socket *socket, int level, int name, void *user_value, int *user_size)
 {
-    const uint64_t *timeout_ns = find_timeout(socket, level, name);
-    if (timeout_ns) {
+    if (is_timeout(level, name)) {
+        const uint64_t *timeout_ns = find_timeout(socket, name);
         struct timeval time = {*timeout_ns / NS_PER_SECOND, *timeout_ns % NS_PER_SECOND / NS_PER_MICROSECOND};
         return write_value(&time, sizeof time, user_value, user_size);
     }
