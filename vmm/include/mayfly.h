@@ -67,9 +67,50 @@ struct mayfly_pool_stats {
 };
 void mayfly_pool_stats(struct mayfly_pool *pool, struct mayfly_pool_stats *stats);
 
-/* ---- Limits and outcomes ---- */
+/*
+ * ---- Outbound network ----
+ *
+ * A list of entries is NULL-terminated, or NULL. An entry is a name, *.name, *, an address or a CIDR range,
+ * perhaps with :PORT or :FIRST-LAST. An allowlist never changes, and may be used from many threads.
+ */
 
-struct mayfly_network; /* an outbound allowlist */
+struct mayfly_network;
+
+/* `allow_private` holds the private and loopback ranges into which allowed names may resolve. */
+struct mayfly_network *mayfly_network_create(const char *const *allow, const char *const *allow_private,
+                                             struct mayfly_error *error);
+void mayfly_network_free(struct mayfly_network *network); /* VMs and narrowed lists keep their own hold */
+
+struct mayfly_network_attempt {
+    const char *name;    /* only a-z 0-9 . - and _; "" if the guest gave an address */
+    const char *address; /* "" if the name was not resolved */
+    uint16_t port;       /* 0 for a name lookup that was denied */
+    const char *denial;  /* the reason, a constant string; NULL if it was allowed */
+};
+
+struct mayfly_network_request {
+    const char *const *allow; /* wins over `deny` */
+    const char *const *deny;  /* in both, 0.0.0.0/0 means everything, as * does */
+    bool allow_others;        /* leave what neither lists to the parent; otherwise it is denied */
+
+    /* Called within mayfly_run and mayfly_vm_next_event, as often as the guest likes. May not use the VM. */
+    void (*on_attempt)(void *context, const struct mayfly_network_attempt *attempt);
+    void *context;
+};
+
+/* Allows what both `parent` (NULL: nothing) and `request` do. An entry wholly outside `parent` is invalid. */
+struct mayfly_network *mayfly_network_narrow(const struct mayfly_network *parent,
+                                             const struct mayfly_network_request *request,
+                                             struct mayfly_error *error);
+
+/* Totals of a list and of all those narrowed from it. */
+struct mayfly_network_stats {
+    uint64_t allowed, denied;
+    uint64_t sent_bytes, received_bytes;
+};
+void mayfly_network_stats(const struct mayfly_network *network, struct mayfly_network_stats *stats);
+
+/* ---- Limits and outcomes ---- */
 
 struct mayfly_limits {
     double timeout_s;          /* CPU time; 30. Negative for none */
