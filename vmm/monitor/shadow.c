@@ -26,7 +26,8 @@ struct stub_memory {
     uint64_t gibibyte_table[PAGING_ENTRIES];
     uint64_t chunk_tables[STUB_VIRTUAL / GIBIBYTE + 1][PAGING_ENTRIES];
     uint32_t list[SHADOW_TABLES_MAX];
-    uint8_t code[MACHINE_PAGE_SIZE - SHADOW_TABLES_MAX * sizeof(uint32_t)];
+    uint8_t tss[MACHINE_TSS_SIZE]; /* PVM forgets IOPL and looks here, where zeros allow the low ports */
+    uint8_t code[MACHINE_PAGE_SIZE - SHADOW_TABLES_MAX * sizeof(uint32_t) - MACHINE_TSS_SIZE];
 };
 
 static struct stub_memory *stub;
@@ -67,6 +68,7 @@ void shadow_refresh(const struct vcpu_state *state, const uint32_t *tables, uint
 
     vcpu_load_core(state);
     vm.run->s.regs.sregs.cr3 = physical(stub->top_table);
+    vm.run->s.regs.sregs.tr.base = virtual(stub->tss);
     vm.run->s.regs.regs = (struct kvm_regs){
         .rip = virtual(stub->code),
         .rsi = virtual(stub->list),
