@@ -17,7 +17,24 @@ $(BUILD)/kernel/%.o: guest/%.S
 	$(call announce,AS,$<)
 	$(Q)$(CC) $(KERNEL_CPPFLAGS) -MMD -MP -c $< -o $@
 
-.PHONY: kernel-objects
-kernel-objects: $(KERNEL_OBJECTS)
+$(BUILD)/kernel/syscall_names.h:
+	$(call announce,GEN,$@)
+	$(Q)$(CC) -E -dM -include asm/unistd.h - </dev/null | sed -n 's/^#define __NR_\(.*\) \([0-9]*\)$$/[\2] = "\1",/p' >$@
+
+$(BUILD)/kernel/arch/syscall.o tidy/guest/arch/syscall.c: $(BUILD)/kernel/syscall_names.h
+
+$(BUILD)/kernel/kernel.ld: guest/arch/kernel.ld guest/abi/machine.h
+	$(call announce,GEN,$@)
+	$(Q)$(CC) -E -P -x assembler-with-cpp -Iguest $< -o $@
+
+$(BUILD)/kernel/kernel.elf: $(BUILD)/kernel/kernel.ld $(KERNEL_OBJECTS)
+	$(call announce,LD,$@)
+	$(Q)$(LD) -static --no-relax --no-warn-rwx-segments -T $^ -o $@
+
+$(KERNEL): $(BUILD)/kernel/kernel.elf
+	$(call announce,COPY,$@)
+	$(Q)objcopy -O binary $< $@
+
+all: $(KERNEL)
 
 tidy/guest/%: TIDY_FLAGS = $(KERNEL_CPPFLAGS) -ffreestanding

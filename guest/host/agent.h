@@ -20,9 +20,16 @@ void agent_serve_file(uint32_t request, const void *payload, size_t size);
 void agent_serve_spawn(uint32_t id, const void *payload, size_t size);
 void agent_serve_signal(uint32_t id, int signal, bool whole_group);
 
+/* PROTOCOL_SYSCALL. */
+long agent_message_call(long operation, void *buffer, size_t size);
+
+/* There was no memory for a channel's input: kills whoever might read it. */
+void agent_input_lost(uint32_t channel_id);
+
 /* What the rest of the kernel tells the agent about processes. */
 void agent_process_forked(struct process *child);
 void agent_process_out_of_memory(struct process *process);
 void agent_process_exiting(struct process *process); /* before anything is torn down; may not return */
+void agent_process_gone(struct process *process);
 
 #endif

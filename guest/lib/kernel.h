@@ -30,6 +30,9 @@
 /* A wait that a signal ended. The call starts again, or fails with EINTR if a handler lacks SA_RESTART. */
 #define EINTERRUPTED 512
 
+/* Likewise, but any handler makes it EINTR, as with poll and sleep. */
+#define EINTERRUPTED_SLEEP 514
+
 /* Formats know %s %.*s %c %d %u %x %o, with l or z, a width, and the flags 0 and -. They return the length
  * kept. */
 size_t format(char *buffer, size_t size, const char *pattern, ...) __attribute__((format(printf, 3, 4)));

@@ -29,6 +29,9 @@ void page_release(physical_t page);
 /* True if the caller's is the only reference; never for a page of the image. */
 bool page_exclusive(physical_t page);
 
+/* A word that the owner of a page of RAM may use. */
+uint32_t *page_note(physical_t page);
+
 /* The job's memory limit, and how much of it is free. */
 uint64_t page_total_bytes(void);
 uint64_t page_free_bytes(void);

@@ -7,6 +7,7 @@
 
 #define USER_START 0x10000UL
 #define USER_END 0x7e0000000000UL
+#define STACK_ROOM (64UL << 30) /* kept free below USER_END for the main thread's stack */
 
 struct region {
     struct list link;
@@ -17,9 +18,6 @@ struct region {
     bool stack;        /* the main thread's */
     struct file *file; /* NULL for private zeros */
     uint64_t offset;
-
-    /* The run that the last fault filled: a fault next to it fills a longer one. */
-    uintptr_t filled_start, filled_end;
 };
 
 struct address_space {
@@ -27,6 +25,7 @@ struct address_space {
     struct region *recent; /* where a search starts */
     physical_t root;
     unsigned references;
+    uintptr_t break_start, break_end;
     uint64_t resident_pages, peak_resident_pages;
 };
 

@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 
 #define PROCESS_COUNT_MAX 64
-#define TASK_COUNT_MAX 2048
+#define TASK_COUNT_MAX 4096 /* in each process */
 #define SIGNAL_COUNT 64
 #define PROCESS_GROUPS_MAX 32
 
@@ -37,6 +37,7 @@ struct process {
     int id, group_id, session_id;
     struct process *parent; /* NULL if the host started it, or its parent is gone */
     struct list tasks;
+    unsigned task_count;
     struct address_space *space;
     struct files *files;
     struct credentials user, group; /* effective user 0 may do anything */
@@ -44,6 +45,7 @@ struct process {
     unsigned group_count;
     struct rlimit limits[RLIM_NLIMITS];
     int nice;
+    int parent_death_signal;
 
     struct file *program;
     uintptr_t arguments_start, arguments_end, environment_end; /* the strings that exec left on its stack */
@@ -74,6 +76,7 @@ struct task {
     struct process *process;
     struct context context;
     bool blocked, killed;
+    bool interrupted; /* has a signal to take, or must stop or die */
     uint64_t cpu_ns;
 
     signal_set_t signal_mask, saved_mask;
@@ -81,8 +84,7 @@ struct task {
     struct signal_queue signals;
     stack_t signal_stack;
 
-    int *clear_id_address;
-    void *robust_list;
+    int *set_id_address, *clear_id_address;
 };
 
 extern struct task *current;

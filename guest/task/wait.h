@@ -34,6 +34,9 @@ void wait_wake(struct wait_queue *queue); /* notifies every waiter; never switch
  */
 int wait_on(struct wait_queue *queue, uint64_t deadline_ns);
 
+/* Likewise, but deaf to signals. For waits that are sure to end soon. */
+int wait_uninterrupted(struct wait_queue *queue, uint64_t deadline_ns);
+
 /* Calls `expire`, which must not block, once at the deadline. A zeroed timer is stopped. */
 struct timer {
     struct list link;

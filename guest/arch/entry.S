@@ -1,0 +1,196 @@
+/*
+ * Every way into and out of the kernel.
+ *
+ * PVM emulates ring 0 at about a microsecond an instruction, so the only code that runs there is the stubs below,
+ * which go straight back to ring 3. They use no register but rsp: the frame that the processor pushed is always
+ * at the same address.
+ */
+#include "arch/cpu.h"
+
+#define KERNEL_HIGH (MACHINE_DIRECT_MAP >> 32) /* the upper half of any address in the kernel's code */
+
+#define TRAP_RSP (exception_stack_top - 16)
+#define TRAP_FLAGS (exception_stack_top - 24)
+#define TRAP_RIP (exception_stack_top - 40)
+#define TRAP_ERROR (exception_stack_top - 48)
+#define TRAP_VECTOR (exception_stack_top - 56)
+
+.macro push_registers
+    .irp register, rcx, rax, rdx, rbx, rbp, rsi, rdi, r15, r14, r13, r12, r11, r10, r9, r8
+    push %\register
+    .endr
+.endm
+
+.macro pop_registers
+    .irp register, r8, r9, r10, r11, r12, r13, r14, r15, rdi, rsi, rbp, rbx, rdx, rax, rcx
+    pop %\register
+    .endr
+.endm
+
+    .section .header, "ax"
+    .quad MACHINE_MAGIC, MACHINE_VERSION, boot_entry, syscall_instruction_entry, cpu_gdt, cpu_idt, cpu_tss
+
+    .text
+    .globl boot_entry
+boot_entry:
+    lea boot_stack_top(%rip), %rsp
+    call kernel_main
+
+/* Our musl jumps here in place of `syscall`, with the return address in rcx. The user's stack is not touched. */
+    .globl syscall_entry
+syscall_entry:
+    mov %rsp, %r11
+    mov kernel_stack_top(%rip), %rsp
+    push $MACHINE_RING3_DATA
+    push %r11
+    push $USER_FLAGS
+    push $MACHINE_RING3_CODE
+    push %rcx
+    push_registers
+    mov %rsp, %rdi
+    call syscall_dispatch
+    test %al, %al
+    jnz return_from_trap
+    pop_registers
+    mov 24(%rsp), %rsp
+    jmp *%rcx
+
+/* The `syscall` instruction lands here: in ring 0 on hardware, in ring 3 on PVM. iretq works from both. */
+syscall_instruction_entry:
+    mov %rsp, syscall_bounce + 24(%rip)
+    lea syscall_bounce(%rip), %rsp
+    iretq
+
+/* Ring 3 again, after a stub. A trap in the kernel's own code stays on the stack that it was using. */
+trap_entry:
+    mov kernel_stack_top(%rip), %rsp
+    cmpl $KERNEL_HIGH, TRAP_RIP + 4(%rip)
+    jne 1f
+    mov TRAP_RSP(%rip), %rsp
+    and $-16, %rsp
+1:  push $MACHINE_RING3_DATA
+    push TRAP_RSP(%rip)
+    push TRAP_FLAGS(%rip)
+    orl $USER_FLAGS, (%rsp)
+    push $MACHINE_RING3_CODE
+    push TRAP_RIP(%rip)
+    push_registers
+    mov %rsp, %rdi
+    mov TRAP_VECTOR(%rip), %rsi
+    mov TRAP_ERROR(%rip), %rdx
+    mov fault_address(%rip), %rcx
+    call trap_handle
+return_from_trap:
+    pop_registers
+    iretq
+
+/* void cpu_load_root(uint64_t root): the stub for an invalid opcode knows this address. */
+    .globl cpu_load_root
+cpu_load_root:
+    ud2
+    ret
+
+/* Ring 0. One stub for each vector, TRAP_STUB_SIZE apart. */
+    .balign TRAP_STUB_SIZE
+    .globl trap_stubs
+trap_stubs:
+    .set vector, 0
+    .rept MACHINE_INTERRUPT_VECTOR
+    .if vector == TRAP_INVALID_OPCODE
+    jmp invalid_opcode
+    .else
+    .if ((0x60227d00 >> vector) & 1) == 0 /* the vectors in this mask come with an error code */
+    push $0
+    .endif
+    push $vector
+    .if vector == TRAP_PAGE_FAULT
+    mov %cr2, %rsp
+    mov %rsp, fault_address(%rip)
+    .endif
+    lea trap_bounce(%rip), %rsp
+    iretq
+    .endif
+    .balign TRAP_STUB_SIZE
+    .set vector, vector + 1
+    .endr
+
+/*
+ * The interrupt has its own stack, since it may come while trap_entry is reading the other. The kernel is never
+ * preempted: it sees machine_page.interrupt_pending on its way out.
+ */
+    cmpl $KERNEL_HIGH, 4(%rsp)
+    jne 1f
+    iretq
+1:  pop TRAP_RIP(%rip)
+    add $8, %rsp
+    pop TRAP_FLAGS(%rip)
+    pop TRAP_RSP(%rip)
+    movq $MACHINE_INTERRUPT_VECTOR, TRAP_VECTOR(%rip)
+    lea trap_bounce(%rip), %rsp
+    iretq
+
+invalid_opcode:
+    lea cpu_load_root(%rip), %rsp
+    cmp %rsp, TRAP_RIP(%rip)
+    jne 1f
+    mov %rdi, %cr3
+    lea TRAP_RIP(%rip), %rsp
+    addq $2, (%rsp)
+    iretq
+1:  movq $TRAP_INVALID_OPCODE, TRAP_VECTOR(%rip)
+    lea trap_bounce(%rip), %rsp
+    iretq
+
+/* void stack_switch(uintptr_t *save, uintptr_t load) */
+    .globl stack_switch
+stack_switch:
+    .irp register, rbp, rbx, r12, r13, r14, r15
+    push %\register
+    .endr
+    mov %rsp, (%rdi)
+    mov %rsi, %rsp
+    .irp register, r15, r14, r13, r12, rbx, rbp
+    pop %\register
+    .endr
+    ret
+
+/* Where the first switch to a new stack returns, with the entry function in rbx and the user's frame above. */
+    .globl stack_first_return
+stack_first_return:
+    call *%rbx
+    jmp return_from_trap
+
+/* int copy_guarded(void *to, const void *from, size_t size): a bad address resumes at copy_guarded_failed. */
+    .globl copy_guarded, copy_guarded_move, copy_guarded_failed
+copy_guarded:
+    mov %rdx, %rcx
+copy_guarded_move:
+    rep movsb
+    xor %eax, %eax
+    ret
+copy_guarded_failed:
+    mov $-14, %eax /* EFAULT */
+    ret
+
+    .data
+    .balign 16
+    .skip 128
+    .globl exception_stack_top, interrupt_stack_top, kernel_stack_top
+exception_stack_top:
+    .skip 128
+interrupt_stack_top:
+trap_bounce:
+    .quad trap_entry, MACHINE_RING3_CODE, USER_FLAGS, exception_stack_top, MACHINE_RING3_DATA
+syscall_bounce:
+    .quad syscall_entry, MACHINE_RING3_CODE, USER_FLAGS, 0, MACHINE_RING3_DATA
+fault_address:
+    .quad 0
+kernel_stack_top:
+    .quad 0
+
+    .section .bss.boot_stack, "aw", @nobits
+    .balign 16
+    .skip 0x10000
+boot_stack_top:
+
+    .section .note.GNU-stack, "", @progbits

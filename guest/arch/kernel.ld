@@ -1,0 +1,24 @@
+/* The kernel runs where the direct map shows it. What a job writes is kept together, to touch few pages. */
+#include "abi/machine.h"
+
+ENTRY(boot_entry)
+
+SECTIONS
+{
+    . = MACHINE_DIRECT_MAP + MACHINE_KERNEL;
+    .text : { KEEP(*(.header)) *(.text .text.*) }
+    .rodata : {
+        *(.rodata .rodata.* .data.rel.ro .data.rel.ro.* .got .got.plt)
+        . = ALIGN(16);
+        syscall_entries = .;
+        KEEP(*(.syscalls))
+        syscall_entries_end = .;
+    }
+    . = ALIGN(MACHINE_PAGE_SIZE);
+    .data : { *(.data .data.*) }
+    .bss : { *(.bss COMMON) *(.bss.*) }
+    . = ALIGN(MACHINE_PAGE_SIZE);
+    kernel_end = .;
+    ASSERT(kernel_end < MACHINE_DIRECT_MAP + MACHINE_BOOT_RAM, "the kernel outgrew its boot RAM")
+    /DISCARD/ : { *(.note .note.* .comment .eh_frame) }
+}

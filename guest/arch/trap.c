@@ -1,0 +1,101 @@
+/* Exceptions and the interrupt, and the copies that rely on surviving a page fault. */
+#include "arch/cpu.h"
+#include "memory/space.h"
+#include "task/process.h"
+#include "task/scheduler.h"
+#include "task/signal.h"
+
+#include <sys/mman.h>
+
+#define FAULT_WRITE 0x2
+#define FAULT_FETCH 0x10
+#define ADDRESS_BITS 47
+
+int copy_guarded(void *to, const void *from, size_t size);
+extern char copy_guarded_move[], copy_guarded_failed[];
+
+int user_copy(void *to, const void *from, size_t size)
+{
+    if (size && ((uintptr_t)to | (uintptr_t)from | size) >> ADDRESS_BITS)
+        return -EFAULT;
+    return copy_guarded(to, from, size);
+}
+
+long user_copy_string(char *to, const char *from, size_t size)
+{
+    /* Aligned steps never cross into a page that the string does not reach. */
+    const size_t step = 128;
+    for (size_t done = 0; done < size;) {
+        size_t part = MIN(size - done, step - ((uintptr_t)from + done) % step);
+        if (user_copy(to + done, from + done, part))
+            return -EFAULT;
+        const char *end = memchr(to + done, 0, part);
+        if (end)
+            return end - to;
+        done += part;
+    }
+    return -ENAMETOOLONG;
+}
+
+static int serve_page_fault(uint64_t error, uintptr_t address)
+{
+    int access = error & FAULT_WRITE ? PROT_WRITE : error & FAULT_FETCH ? PROT_EXEC : PROT_READ;
+    struct address_space *space = current ? current->process->space : NULL;
+    return space ? space_fault(space, address, access) : -EFAULT;
+}
+
+static void kernel_trap(struct frame *frame, uint64_t vector, uint64_t error, uintptr_t address)
+{
+    if (frame->rip != (uintptr_t)copy_guarded_move)
+        panic("trap %lu (error %lx, address %lx) at kernel offset %lx", vector, error, address,
+              frame->rip - MACHINE_DIRECT_MAP);
+
+    int result = vector == TRAP_PAGE_FAULT ? serve_page_fault(error, address) : -EFAULT;
+    if (result == -ENOMEM)
+        process_kill_for_memory(current->process);
+    if (result)
+        frame->rip = (uintptr_t)copy_guarded_failed;
+}
+
+static void user_page_fault(uint64_t error, uintptr_t address)
+{
+    int result = serve_page_fault(error, address);
+    if (result == -ENOMEM) {
+        /* If another process is the one to go, the access is tried again once it has. */
+        process_kill_for_memory(process_largest());
+        scheduler_yield();
+    } else if (result == -ENXIO) {
+        signal_fault(SIGBUS, BUS_ADRERR, address);
+    } else if (result) {
+        signal_fault(SIGSEGV, result == -EACCES ? SEGV_ACCERR : SEGV_MAPERR, address);
+    }
+}
+
+static void user_exception(const struct frame *frame, uint64_t vector)
+{
+    static const struct {
+        uint8_t signal, code;
+    } signals[MACHINE_INTERRUPT_VECTOR] = {
+        [TRAP_DIVIDE] = {SIGFPE, FPE_INTDIV},     [TRAP_DEBUG] = {SIGTRAP, TRAP_TRACE},
+        [TRAP_BREAKPOINT] = {SIGTRAP, SI_KERNEL}, [TRAP_INVALID_OPCODE] = {SIGILL, ILL_ILLOPN},
+        [TRAP_X87] = {SIGFPE, FPE_FLTINV},        [TRAP_ALIGNMENT] = {SIGBUS, BUS_ADRALN},
+        [TRAP_SIMD] = {SIGFPE, FPE_FLTINV},
+    };
+    if (signals[vector].signal)
+        signal_fault(signals[vector].signal, signals[vector].code, frame->rip);
+    else
+        signal_fault(SIGSEGV, SI_KERNEL, 0);
+}
+
+void trap_handle(struct frame *frame, uint64_t vector, uint64_t error, uintptr_t address)
+{
+    if (frame->rip >> 32 == MACHINE_DIRECT_MAP >> 32) {
+        kernel_trap(frame, vector, error, address);
+        return;
+    }
+    if (vector == TRAP_PAGE_FAULT)
+        user_page_fault(error, address);
+    else if (vector != MACHINE_INTERRUPT_VECTOR)
+        user_exception(frame, vector);
+    task_leave_kernel(frame, NO_SYSCALL);
+}

@@ -1,0 +1,247 @@
+/* The processes that the host starts: their standard streams, their message channel, and the news of their
+ * exit. */
+#include "arch/cpu.h"
+#include "fs/file.h"
+#include "host/agent.h"
+#include "host/channel.h"
+#include "task/process.h"
+#include "task/scheduler.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
+
+/* Lives as long as the process, a descendant or one of its streams does. */
+struct host_process {
+    struct list link;
+    uint32_t id;
+    int group_id;
+    unsigned references;
+    struct process *process; /* NULL once it has exited */
+    struct channel *channels[PROTOCOL_STREAMS];
+    struct protocol_spawn *request; /* until the program starts */
+    bool out_of_memory;
+};
+
+static struct list host_processes;
+
+static void host_process_release(struct host_process *host)
+{
+    if (--host->references)
+        return;
+    for (int stream = 0; stream < PROTOCOL_STREAMS; stream++)
+        if (host->channels[stream])
+            channel_destroy(host->channels[stream]);
+    list_remove(&host->link);
+    heap_free(host->request);
+    heap_free(host);
+}
+
+static struct host_process *host_process_find(uint32_t id)
+{
+    list_for_each (host, &host_processes, struct host_process, link)
+        if (host->id == id)
+            return host;
+    return NULL;
+}
+
+static long stream_read(struct file *file, void *buffer, size_t size, int64_t *offset)
+{
+    (void)offset;
+    return channel_read(file->object, buffer, size, file->flags & O_NONBLOCK);
+}
+
+static long stream_write(struct file *file, const void *buffer, size_t size, int64_t *offset)
+{
+    (void)offset;
+    return channel_write(file->object, buffer, size, false);
+}
+
+static long stream_control(struct file *file, unsigned request, void *argument)
+{
+    const struct channel *channel = file->object;
+    return request == FIONREAD ? user_copy(argument, &(int){channel->input.size}, sizeof(int)) : -ENOTTY;
+}
+
+static unsigned stream_poll(struct file *file)
+{
+    const struct channel *channel = file->object;
+    if (channel->id % PROTOCOL_STREAMS != PROTOCOL_STDIN)
+        return POLLOUT | POLLWRNORM;
+    return (channel->input.size ? POLLIN | POLLRDNORM : 0) | (channel->input_ended ? POLLHUP : 0);
+}
+
+static void stream_close(struct file *file)
+{
+    const struct channel *channel = file->object;
+    host_process_release(host_process_find(channel->id / PROTOCOL_STREAMS));
+}
+
+static const struct file_operations stream_operations = {
+    .name = "pipe",
+    .type = S_IFIFO,
+    .read = stream_read,
+    .write = stream_write,
+    .control = stream_control,
+    .poll = stream_poll,
+    .close = stream_close,
+};
+
+static int open_streams(struct host_process *host)
+{
+    for (int stream = PROTOCOL_STDIN; stream <= PROTOCOL_STDERR; stream++) {
+        struct channel *channel = host->channels[stream];
+        struct file *file = file_create(&stream_operations, channel, stream ? O_WRONLY : O_RDONLY);
+        if (!file)
+            return -ENOMEM;
+        file->changed = channel->changed;
+        host->references++;
+        if (descriptor_install(file, false) != stream)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static char *take_string(char **cursor)
+{
+    char *string = *cursor;
+    *cursor += strlen(string) + 1;
+    return string;
+}
+
+static int start_requested_program(const struct protocol_spawn *request)
+{
+    char *cursor = (char *)(request + 1), *directory = take_string(&cursor), *path = take_string(&cursor);
+    size_t count = request->argument_count + 1 + request->environment_count;
+    char **lists = heap_allocate((count + 1) * sizeof *lists);
+    if (!lists)
+        return -ENOMEM;
+    for (size_t index = 0; index < count; index++)
+        lists[index] = index == request->argument_count ? NULL : take_string(&cursor);
+
+    int error = sys_chdir(directory);
+    if (!error)
+        error = sys_execve(path, lists, lists + request->argument_count + 1);
+    heap_free(lists);
+    return error;
+}
+
+/* The new process's first steps, before it has a program. */
+static void spawn_entry(void)
+{
+    struct host_process *host = current->process->host;
+    int32_t result = open_streams(host);
+    if (!result)
+        result = start_requested_program(host->request);
+    heap_free(host->request);
+    host->request = NULL;
+
+    result = result ? result : current->process->id;
+    agent_send(PROTOCOL_SPAWNED, 0, host->id, &result, sizeof result);
+    if (result < 0) {
+        host->process = NULL;
+        process_exit(W_EXITCODE(127, 0));
+    }
+    task_leave_kernel(context_frame(&current->context), NO_SYSCALL);
+}
+
+static int furnish(struct process *process, uint32_t id, const struct protocol_spawn *request, size_t size)
+{
+    struct host_process *host = process->host = heap_allocate(sizeof *host);
+    if (!host)
+        return -ENOMEM;
+    *host = (struct host_process){.id = id, .group_id = process->id, .references = 1, .process = process};
+    list_append(&host_processes, &host->link);
+    for (int stream = 0; stream < PROTOCOL_STREAMS; stream++)
+        if (!(host->channels[stream] = channel_create(PROTOCOL_CHANNEL(id, stream))))
+            return -ENOMEM;
+    if (!(host->request = heap_allocate(size + 1)) || !(process->files = files_create()))
+        return -ENOMEM;
+    memcpy(host->request, request, size);
+    process->user = process->group =
+        (struct credentials){request->user_id, request->user_id, request->user_id};
+    process->groups[process->group_count++] = request->user_id;
+
+    struct task *task;
+    int error = task_create(process, spawn_entry, &task);
+    if (!error)
+        scheduler_wake(task);
+    return error;
+}
+
+void agent_serve_spawn(uint32_t id, const void *payload, size_t size)
+{
+    struct process *process;
+    int32_t error = process_create(NULL, &process);
+    if (!error && (error = furnish(process, id, payload, size)))
+        process_destroy(process);
+    if (error)
+        agent_send(PROTOCOL_SPAWNED, 0, id, &error, sizeof error);
+}
+
+void agent_serve_signal(uint32_t id, int signal, bool whole_group)
+{
+    const struct host_process *host = host_process_find(id);
+    if (!host || signal < 1 || signal > SIGNAL_COUNT)
+        return;
+    if (whole_group)
+        signal_group(host->group_id, signal);
+    else if (host->process)
+        signal_process(host->process, signal);
+}
+
+long agent_message_call(long operation, void *buffer, size_t size)
+{
+    const struct host_process *host = current->process->host;
+    if (host->process != current->process)
+        return -EBADF;
+    struct channel *channel = host->channels[PROTOCOL_MESSAGES];
+    if (operation == PROTOCOL_MESSAGE_READ)
+        return channel_read(channel, buffer, size, false);
+    return operation == PROTOCOL_MESSAGE_WRITE ? channel_write(channel, buffer, size, false) : -EINVAL;
+}
+
+void agent_input_lost(uint32_t channel_id)
+{
+    list_for_each (process, &process_list, struct process, link)
+        if (process->host &&
+            (channel_id & PROTOCOL_CONNECTION || process->host->id == channel_id / PROTOCOL_STREAMS))
+            process_kill_for_memory(process);
+}
+
+void agent_process_forked(struct process *child)
+{
+    child->host = child->parent->host;
+    child->host->references++;
+}
+
+void agent_process_out_of_memory(struct process *process)
+{
+    if (process->host)
+        process->host->out_of_memory = true;
+}
+
+void agent_process_exiting(struct process *process)
+{
+    struct host_process *host = process->host;
+    if (host->process != process)
+        return;
+    host->process = NULL;
+
+    struct protocol_exit report = {
+        .code = WEXITSTATUS(process->exit_status),
+        .signal = WTERMSIG(process->exit_status),
+        .out_of_memory = host->out_of_memory,
+    };
+    agent_send(PROTOCOL_EXITED, 0, host->id, &report, sizeof report);
+    if (host->id == PROTOCOL_MAIN_PROCESS && agent_flags & PROTOCOL_FINISH_ON_EXIT)
+        machine_call(MACHINE_CALL_FINISH, 0);
+}
+
+void agent_process_gone(struct process *process)
+{
+    if (process->host)
+        host_process_release(process->host);
+    process->host = NULL;
+}

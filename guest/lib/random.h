@@ -1,0 +1,10 @@
+/* The seed of random_fill. */
+#ifndef GUEST_LIB_RANDOM_H
+#define GUEST_LIB_RANDOM_H
+
+#include "lib/kernel.h"
+
+/* What follows depends on this key alone, so a seeded job repeats whatever its template drew. */
+void random_seed(const uint8_t key[32]);
+
+#endif

@@ -1,0 +1,221 @@
+/*
+ * Filling pages. A fault costs as much as zeroing a hundred pages, so each fills a run: for anonymous memory,
+ * one as long as the filled run beside it. Memory used in order thus doubles up to huge pages, while
+ * scattered touches are charged little more than they use.
+ */
+#include "fs/file.h"
+#include "memory/table.h"
+#include "task/task.h"
+
+#include <sys/mman.h>
+
+#define ANONYMOUS_RUN (4 * PAGE_SIZE)
+#define FILE_READ_RUN (128 * PAGE_SIZE)
+#define FILE_WRITE_RUN (16 * PAGE_SIZE)
+#define STACK_GUARD (1UL << 20)
+
+#define TEMPLATE_STACK (512UL << 10)
+#define TEMPLATE_REGION_MAX (2UL << 20)
+
+/* Gives the entry a page of its own, with the same contents. */
+static int unshare_page(const struct region *region, uint64_t *entry)
+{
+    physical_t page = *entry & ENTRY_ADDRESS;
+    if (!region->shared && !page_exclusive(page)) {
+        physical_t copy = page_allocate(1);
+        if (!copy)
+            return -ENOMEM;
+        memcpy(physical_pointer(copy), physical_pointer(page), PAGE_SIZE);
+        page_release(page);
+        page = copy;
+    }
+    *entry = table_leaf(region, page, false);
+    return *entry & ENTRY_WRITABLE ? 0 : -EACCES;
+}
+
+static int fill_file_page(struct address_space *space, const struct region *region, uintptr_t address,
+                          bool write)
+{
+    uint64_t *entry = table_reach(space, address);
+    if (!entry)
+        return -ENOMEM;
+    if (*entry)
+        return 0;
+    physical_t page;
+    uint64_t index = (region->offset + address - region->start) / PAGE_SIZE;
+    int error = region->file->operations->page(region->file, index, &page);
+    if (error)
+        return error == -ENXIO ? error : -ENOMEM;
+    table_set(space, entry, table_leaf(region, page, false));
+    return write ? unshare_page(region, entry) : 0;
+}
+
+static bool fill_huge(struct address_space *space, const struct region *region, uintptr_t address)
+{
+    if (address % HUGE_SIZE || address < region->start || address + HUGE_SIZE > region->end)
+        return false;
+    uint64_t *entry = table_reach_huge(space, address);
+    physical_t pages = entry ? page_allocate(CHUNK_PAGES) : 0;
+    if (pages)
+        table_set(space, entry, table_leaf(region, pages, true));
+    return pages;
+}
+
+/* Fills the empty entries of a range that lies in one table. */
+static int fill_anonymous(struct address_space *space, const struct region *region, uintptr_t start,
+                          uintptr_t end)
+{
+    uint64_t *entry = table_reach(space, start);
+    if (!entry)
+        return -ENOMEM;
+    for (const uint64_t *last = entry + (end - start) / PAGE_SIZE; entry < last;) {
+        size_t count = 0;
+        while (entry + count < last && !entry[count])
+            count++;
+        if (!count) {
+            entry++;
+            continue;
+        }
+        physical_t pages;
+        while (!(pages = page_allocate(count)))
+            if (!(count /= 2))
+                return -ENOMEM;
+        for (; count; count--, pages += PAGE_SIZE)
+            table_set(space, entry++, table_leaf(region, pages, false));
+    }
+    return 0;
+}
+
+/* How many bytes are filled, without a gap, from `address` in the direction of `step`; HUGE_SIZE at most. */
+static size_t filled_run(struct address_space *space, const struct region *region, uintptr_t address,
+                         long step)
+{
+    size_t size = 0;
+    for (; size < HUGE_SIZE && address >= region->start && address < region->end; address += step) {
+        const uint64_t *entry = table_find(space, address);
+        if (!entry)
+            break;
+        size += *entry & ENTRY_HUGE ? HUGE_SIZE : PAGE_SIZE;
+    }
+    return MIN(size, HUGE_SIZE);
+}
+
+static int fault_anonymous(struct address_space *space, const struct region *region, uintptr_t address)
+{
+    uintptr_t start = ROUND_DOWN(address, ANONYMOUS_RUN), end = start + ANONYMOUS_RUN;
+    uintptr_t table_start = ROUND_DOWN(address, HUGE_SIZE);
+    size_t below = filled_run(space, region, start - PAGE_SIZE, -(long)PAGE_SIZE);
+    size_t above = below ? 0 : filled_run(space, region, end, PAGE_SIZE);
+
+    if (MAX(below, above) == HUGE_SIZE && fill_huge(space, region, table_start))
+        return 0;
+    start = MAX(start - MIN(above, start), MAX(table_start, region->start));
+    end = MIN(end + below, MIN(table_start + HUGE_SIZE, region->end));
+
+    /* From the faulting page first: the rest may be done without. */
+    fill_anonymous(space, region, address, end);
+    fill_anonymous(space, region, start, address);
+    return table_find(space, address) ? 0 : -ENOMEM;
+}
+
+static int fault_file(struct address_space *space, const struct region *region, uintptr_t address, bool write)
+{
+    int error = fill_file_page(space, region, address, write);
+    if (error)
+        return error;
+    size_t run = write || region->shared ? FILE_WRITE_RUN : FILE_READ_RUN;
+    uintptr_t start = ROUND_DOWN(address, run), end = MIN(start + run, region->end);
+    for (address = MAX(start, region->start); address < end; address += PAGE_SIZE)
+        if (fill_file_page(space, region, address, write))
+            break;
+    return 0;
+}
+
+static int fault_read_only(struct address_space *space, const struct region *region, uintptr_t address,
+                           uint64_t *entry)
+{
+    /* Once a forked child has gone, its parent owns the neighbours again too. */
+    if (page_exclusive(*entry & ENTRY_ADDRESS)) {
+        uintptr_t start = ROUND_DOWN(address, HUGE_SIZE);
+        table_refresh(space, region, MAX(start, region->start), MIN(start + HUGE_SIZE, region->end));
+        if (*table_find(space, address) & ENTRY_WRITABLE)
+            return 0;
+    }
+
+    /* No flush: the fault dropped this page's translation, and a stale one would only fault again. */
+    entry = table_reach(space, address);
+    return entry ? unshare_page(region, entry) : -ENOMEM;
+}
+
+static void grow_stack(struct address_space *space, struct region *stack, uintptr_t address)
+{
+    uint64_t limit = MIN(current->process->limits[RLIMIT_STACK].rlim_cur, STACK_ROOM - STACK_GUARD);
+    uintptr_t lowest = USER_END - ROUND_DOWN(limit, PAGE_SIZE);
+    uintptr_t start = MAX(ROUND_DOWN(address, HUGE_SIZE), lowest);
+    if (address >= lowest && space_find(space, start - STACK_GUARD) == stack)
+        stack->start = start;
+}
+
+int space_fault(struct address_space *space, uintptr_t address, int access)
+{
+    address = ROUND_DOWN(address, PAGE_SIZE);
+    struct region *region = space_find(space, address);
+    if (region && region->stack && address < region->start)
+        grow_stack(space, region, address);
+    if (!region || address < region->start)
+        return -EFAULT;
+    if (access == PROT_READ ? !region->protection : !(region->protection & access))
+        return -EACCES;
+
+    uint64_t *entry = table_find(space, address);
+    if (!entry)
+        return region->file ? fault_file(space, region, address, access == PROT_WRITE)
+                            : fault_anonymous(space, region, address);
+    if (access == PROT_WRITE && !(*entry & ENTRY_WRITABLE))
+        return fault_read_only(space, region, address, entry);
+    return 0;
+}
+
+static int populate_anonymous(struct address_space *space, const struct region *region, uintptr_t start,
+                              uintptr_t end)
+{
+    for (uintptr_t next; start < end; start = next) {
+        next = MIN(ROUND_DOWN(start, HUGE_SIZE) + HUGE_SIZE, end);
+        const uint64_t *entry = table_find(space, start);
+        if ((entry && *entry & ENTRY_HUGE) || (next - start == HUGE_SIZE && fill_huge(space, region, start)))
+            continue;
+        if (fill_anonymous(space, region, start, next))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+int space_populate(struct address_space *space, struct region *region, uintptr_t start, uintptr_t end,
+                   bool write)
+{
+    int error = region->file ? 0 : populate_anonymous(space, region, start, end);
+    bool replaced = false;
+    for (uintptr_t address = start; address < end && !error; address += PAGE_SIZE) {
+        if (region->file)
+            error = fill_file_page(space, region, address, write);
+        if (!error && write && !(*table_find(space, address) & ENTRY_WRITABLE)) {
+            error = fault_read_only(space, region, address, table_find(space, address));
+            replaced = true;
+        }
+    }
+    if (replaced)
+        table_flush(space);
+    return error;
+}
+
+void space_prepare_template(struct address_space *space)
+{
+    list_for_each (region, &space->regions, struct region, link) {
+        bool write = region->protection & PROT_WRITE;
+        size_t size = region->end - region->start;
+        if (region->stack)
+            space_populate(space, region, region->end - MIN(size, TEMPLATE_STACK), region->end, write);
+        else if (region->protection && !region->shared && (region->file || size <= TEMPLATE_REGION_MAX))
+            space_populate(space, region, region->start, region->end, write);
+    }
+}

@@ -1,0 +1,245 @@
+/* The system calls that shape an address space. */
+#include "fs/file.h"
+#include "memory/table.h"
+#include "task/task.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#define PROTECTIONS (PROT_READ | PROT_WRITE | PROT_EXEC)
+
+/* Like Linux, refuse at once what could never be backed, so that an absurd size is a MemoryError. */
+#define COMMITMENT_MAX MACHINE_RAM_MAX
+
+/* The end of the pages that a user's range touches; 0 if it is unaligned or out of bounds. */
+static uintptr_t range_end(uintptr_t start, size_t size)
+{
+    if (start % PAGE_SIZE || size > USER_END || start > USER_END - size)
+        return 0;
+    return ROUND_UP(start + size, PAGE_SIZE);
+}
+
+static bool within_address_limit(struct address_space *space, size_t more)
+{
+    uint64_t limit = current->process->limits[RLIMIT_AS].rlim_cur;
+    if (limit == RLIM_INFINITY)
+        return true;
+
+    /* Anonymous memory counts as far as it is filled: the allocator reserves far more than it needs. */
+    return space->resident_pages * PAGE_SIZE + more <= limit;
+}
+
+static bool is_free(struct address_space *space, uintptr_t start, size_t size)
+{
+    return space_find_gap(space, start, size) == start;
+}
+
+/* Gives the region a held file, if it needs one. */
+static int attach_file(struct region *region, int flags, int descriptor)
+{
+    if (flags & MAP_ANONYMOUS) {
+        region->offset = 0;
+        region->file = region->shared ? file_create_anonymous(region->end - region->start) : NULL;
+        return region->shared && !region->file ? -ENOMEM : 0;
+    }
+    struct file *file = region->file = descriptor_get(descriptor);
+    if (!file || file->flags & O_PATH)
+        return -EBADF;
+    int mode = file->flags & O_ACCMODE;
+    region->may_write = !region->shared || mode == O_RDWR;
+    if (mode == O_WRONLY || (region->protection & PROT_WRITE && !region->may_write))
+        return -EACCES;
+    return file->operations->page ? 0 : -ENODEV;
+}
+
+SYSCALL(mmap, uintptr_t address, size_t size, int protection, int flags, int descriptor, uint64_t offset)
+{
+    struct address_space *space = current->process->space;
+    int type = flags & MAP_TYPE;
+    if (!size || offset % PAGE_SIZE || !type || type > MAP_SHARED_VALIDATE)
+        return -EINVAL;
+    if (size > USER_END || flags & MAP_HUGETLB || (protection && !within_address_limit(space, size)))
+        return -ENOMEM;
+    if (flags & MAP_ANONYMOUS && protection & PROT_WRITE && !(flags & MAP_NORESERVE) && size > COMMITMENT_MAX)
+        return -ENOMEM;
+    size = ROUND_UP(size, PAGE_SIZE);
+
+    if (!(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)))
+        address = space_find_gap(space, ROUND_DOWN(address, PAGE_SIZE), size);
+    else if (address % PAGE_SIZE)
+        return -EINVAL;
+    if (address < USER_START || !range_end(address, size))
+        return -ENOMEM;
+    if (flags & MAP_FIXED_NOREPLACE && !is_free(space, address, size))
+        return -EEXIST;
+
+    struct region region = {
+        .start = address,
+        .end = address + size,
+        .protection = protection & PROTECTIONS,
+        .shared = type != MAP_PRIVATE,
+        .may_write = true,
+        .offset = offset,
+    };
+    int error = attach_file(&region, flags, descriptor);
+    if (!error)
+        error = space_map(space, &region);
+    if (!error && flags & MAP_POPULATE && region.protection)
+        space_populate(space, space_find(space, address), address, region.end, false);
+    if (region.file)
+        file_release(region.file);
+    return error ? error : (long)address;
+}
+
+SYSCALL(munmap, uintptr_t address, size_t size)
+{
+    uintptr_t end = range_end(address, size);
+    return size && end ? space_unmap(current->process->space, address, end) : -EINVAL;
+}
+
+SYSCALL(mprotect, uintptr_t address, size_t size, int protection)
+{
+    uintptr_t end = range_end(address, size);
+    if (address % PAGE_SIZE || protection & ~PROTECTIONS)
+        return -EINVAL;
+    if (!size)
+        return 0;
+    return end ? space_protect(current->process->space, address, end, protection) : -ENOMEM;
+}
+
+static long move_mapping(struct address_space *space, struct region *model, size_t old_size, uintptr_t target)
+{
+    uintptr_t source = model->start;
+    model->end += target - source;
+    model->start = target;
+    if (space_map(space, model))
+        return -ENOMEM;
+    if (table_share(space, source, MIN(old_size, model->end - target), space, model) ||
+        space_unmap(space, source, source + old_size)) {
+        space_unmap(space, target, model->end);
+        return -ENOMEM;
+    }
+    table_refresh(space, model, target, model->end);
+    return target;
+}
+
+SYSCALL(mremap, uintptr_t address, size_t old_size, size_t new_size, int flags, uintptr_t target)
+{
+    struct address_space *space = current->process->space;
+    uintptr_t old_end = range_end(address, old_size);
+    if (!old_end || !old_size || !new_size || new_size > USER_END || flags & ~(MREMAP_MAYMOVE | MREMAP_FIXED))
+        return -EINVAL;
+    old_size = old_end - address;
+    new_size = ROUND_UP(new_size, PAGE_SIZE);
+
+    struct region *region = space_find(space, address);
+    if (!region || region->start > address || region->end < old_end)
+        return -EFAULT;
+    struct region model = *region;
+    model.offset += address - region->start;
+    model.start = address;
+    model.end = address + new_size;
+
+    if (flags & MREMAP_FIXED) {
+        if (!(flags & MREMAP_MAYMOVE) || target < USER_START || !range_end(target, new_size) ||
+            (target < old_end && address < target + new_size))
+            return -EINVAL;
+        return move_mapping(space, &model, old_size, target);
+    }
+    if (new_size <= old_size)
+        return new_size < old_size && space_unmap(space, model.end, old_end) ? -ENOMEM : (long)address;
+    if ((!region->file && new_size > COMMITMENT_MAX) || !within_address_limit(space, new_size - old_size))
+        return -ENOMEM;
+    if (is_free(space, old_end, new_size - old_size)) {
+        region->end = model.end;
+        return address;
+    }
+    target = flags & MREMAP_MAYMOVE ? space_find_gap(space, 0, new_size) : 0;
+    return target ? move_mapping(space, &model, old_size, target) : -ENOMEM;
+}
+
+SYSCALL(brk, uintptr_t address)
+{
+    struct address_space *space = current->process->space;
+    if (address < space->break_start || address - space->break_start > COMMITMENT_MAX)
+        return space->break_end;
+
+    struct region added = {
+        .start = ROUND_UP(space->break_end, PAGE_SIZE),
+        .end = ROUND_UP(address, PAGE_SIZE),
+        .protection = PROT_READ | PROT_WRITE,
+        .may_write = true,
+    };
+    bool failed = false;
+    if (added.end > added.start)
+        failed = !is_free(space, added.start, added.end - added.start) || space_map(space, &added);
+    else if (added.end < added.start)
+        failed = space_unmap(space, added.end, added.start);
+    if (!failed)
+        space->break_end = address;
+    return space->break_end;
+}
+
+/* 0 if the range is whole pages that are all mapped. */
+static int check_mapped(uintptr_t address, size_t size)
+{
+    uintptr_t end = range_end(address, size);
+    if (address % PAGE_SIZE)
+        return -EINVAL;
+    return end && space_is_mapped(current->process->space, address, end) ? 0 : -ENOMEM;
+}
+
+static int populate_range(struct address_space *space, uintptr_t start, uintptr_t end, bool write)
+{
+    while (start < end) {
+        struct region *region = space_find(space, start);
+        if (!(region->protection & (write ? PROT_WRITE : PROTECTIONS)))
+            return -EINVAL;
+        int error = space_populate(space, region, start, MIN(end, region->end), write);
+        if (error)
+            return error == -ENOMEM ? error : -EFAULT;
+        start = region->end;
+    }
+    return 0;
+}
+
+SYSCALL(madvise, uintptr_t address, size_t size, int advice)
+{
+    struct address_space *space = current->process->space;
+    if (advice < 0 || advice > MADV_POPULATE_WRITE || advice == MADV_WIPEONFORK || advice == MADV_REMOVE)
+        return -EINVAL;
+    int error = check_mapped(address, size);
+    if (error)
+        return error;
+    if (advice == MADV_DONTNEED || advice == MADV_FREE)
+        return table_clear(space, address, range_end(address, size));
+    if (advice == MADV_POPULATE_READ || advice == MADV_POPULATE_WRITE)
+        return populate_range(space, address, range_end(address, size), advice == MADV_POPULATE_WRITE);
+    return 0;
+}
+
+SYSCALL(mincore, uintptr_t address, size_t size, unsigned char *answers)
+{
+    int error = check_mapped(address, size);
+    for (size_t offset = 0; offset < size && !error; offset += PAGE_SIZE) {
+        unsigned char resident = table_find(current->process->space, address + offset) != NULL;
+        error = user_copy(answers++, &resident, 1);
+    }
+    return error;
+}
+
+/* Files live in memory and nothing is ever swapped, so these have only their arguments to check. */
+SYSCALL(msync, uintptr_t address, size_t size)
+{
+    return check_mapped(address, size);
+}
+
+SYSCALL(mlock, uintptr_t address, size_t size)
+{
+    return check_mapped(ROUND_DOWN(address, PAGE_SIZE), size + address % PAGE_SIZE);
+}
+
+SYSCALL(munlock, uintptr_t address, size_t size)
+{
+    return sys_mlock(address, size);
+}

@@ -1,0 +1,215 @@
+/* The regions of an address space. */
+#include "fs/file.h"
+#include "memory/table.h"
+
+#include <sys/mman.h>
+
+static struct region *region_after(struct address_space *space, struct region *region)
+{
+    return list_after(&space->regions, region, struct region, link);
+}
+
+static struct region *region_before(struct address_space *space, struct region *region)
+{
+    return list_item(&space->regions, region->link.previous, offsetof(struct region, link));
+}
+
+/* An unlinked copy, or NULL. */
+static struct region *region_copy(const struct region *model)
+{
+    struct region *region = heap_allocate(sizeof *region);
+    if (!region)
+        return NULL;
+    *region = *model;
+    region->link = (struct list){0};
+    if (region->file)
+        file_hold(region->file);
+    return region;
+}
+
+static void region_free(struct address_space *space, struct region *region)
+{
+    if (space->recent == region)
+        space->recent = region_after(space, region);
+    list_remove(&region->link);
+    if (region->file)
+        file_release(region->file);
+    heap_free(region);
+}
+
+struct region *space_find(struct address_space *space, uintptr_t address)
+{
+    struct region *region = space->recent ? space->recent : list_last(&space->regions, struct region, link);
+    while (region && region->end <= address)
+        region = region_after(space, region);
+    if (!region)
+        return NULL;
+    for (struct region *before; (before = region_before(space, region)) && before->end > address;)
+        region = before;
+    return space->recent = region;
+}
+
+/* Makes `address` fall between regions. */
+static int split_at(struct address_space *space, uintptr_t address)
+{
+    struct region *upper = space_find(space, address);
+    if (!upper || upper->start >= address)
+        return 0;
+    struct region *lower = region_copy(upper);
+    if (!lower)
+        return -ENOMEM;
+    upper->offset += address - upper->start;
+    lower->end = upper->start = address;
+    list_append(&upper->link, &lower->link);
+    return 0;
+}
+
+/* Joins the regions that meet at `address`, if one simply continues the other. */
+static void join_at(struct address_space *space, uintptr_t address)
+{
+    struct region *upper = space_find(space, address), *lower = upper ? region_before(space, upper) : NULL;
+    if (!lower || lower->end != upper->start || lower->protection != upper->protection ||
+        lower->file != upper->file || lower->shared != upper->shared || lower->stack != upper->stack ||
+        (lower->file && lower->offset + (lower->end - lower->start) != upper->offset))
+        return;
+    lower->end = upper->end;
+    region_free(space, upper);
+}
+
+uintptr_t space_find_gap(struct address_space *space, uintptr_t hint, size_t size)
+{
+    if (size > USER_END - USER_START)
+        return 0;
+    if (hint >= USER_START && hint <= USER_END - size) {
+        const struct region *next = space_find(space, hint);
+        if (!next || next->start >= hint + size)
+            return hint;
+    }
+
+    /* From the top down. Large mappings are aligned, so that huge pages fit them. */
+    size_t alignment = size >= HUGE_SIZE ? HUGE_SIZE : PAGE_SIZE;
+    uintptr_t top = USER_END - STACK_ROOM;
+    for (struct region *below = list_last(&space->regions, struct region, link);;
+         below = region_before(space, below)) {
+        uintptr_t bottom = below ? below->end : USER_START;
+        if (top >= size && ROUND_DOWN(top - size, alignment) >= bottom)
+            return ROUND_DOWN(top - size, alignment);
+        if (!below)
+            return 0;
+        top = MIN(top, below->start);
+    }
+}
+
+bool space_is_mapped(struct address_space *space, uintptr_t start, uintptr_t end)
+{
+    for (struct region *region = space_find(space, start); start < end;
+         region = region_after(space, region)) {
+        if (!region || region->start > start)
+            return false;
+        start = region->end;
+    }
+    return true;
+}
+
+int space_unmap(struct address_space *space, uintptr_t start, uintptr_t end)
+{
+    if (split_at(space, start) || split_at(space, end) || table_clear(space, start, end))
+        return -ENOMEM;
+    for (struct region *region; (region = space_find(space, start)) && region->start < end;)
+        region_free(space, region);
+    return 0;
+}
+
+int space_map(struct address_space *space, const struct region *model)
+{
+    struct region *region = region_copy(model);
+    if (!region)
+        return -ENOMEM;
+    if (space_unmap(space, model->start, model->end)) {
+        region_free(space, region);
+        return -ENOMEM;
+    }
+    struct region *next = space_find(space, model->start);
+    list_append(next ? &next->link : &space->regions, &region->link);
+    join_at(space, model->start);
+    join_at(space, model->end);
+    return 0;
+}
+
+int space_protect(struct address_space *space, uintptr_t start, uintptr_t end, int protection)
+{
+    if (!space_is_mapped(space, start, end) || split_at(space, start) || split_at(space, end))
+        return -ENOMEM;
+    for (struct region *region = space_find(space, start); region && region->start < end;
+         region = region_after(space, region)) {
+        if (protection & PROT_WRITE && !region->may_write)
+            return -EACCES;
+        region->protection = protection;
+        if (table_refresh(space, region, region->start, region->end))
+            return -ENOMEM;
+    }
+    join_at(space, start);
+    join_at(space, end);
+    return 0;
+}
+
+struct address_space *space_create(void)
+{
+    struct address_space *space = heap_allocate(sizeof *space);
+    if (!space || table_create(space)) {
+        heap_free(space);
+        return NULL;
+    }
+    space->references = 1;
+    return space;
+}
+
+void space_release(struct address_space *space)
+{
+    if (--space->references)
+        return;
+    table_destroy(space);
+    list_for_each_safe (region, &space->regions, struct region, link)
+        region_free(space, region);
+    heap_free(space);
+}
+
+struct address_space *space_fork(struct address_space *space)
+{
+    struct address_space *child = space_create();
+    if (!child)
+        return NULL;
+    child->break_start = space->break_start;
+    child->break_end = space->break_end;
+
+    /* With the parent's tables out of use, write-protecting its regions needs no flush for each. */
+    space_activate(child);
+    int error = 0;
+    list_for_each (region, &space->regions, struct region, link) {
+        struct region *copy = region_copy(region);
+        if (copy)
+            list_append(&child->regions, &copy->link);
+        error = copy ? table_share(space, region->start, region->end - region->start, child, copy) : -ENOMEM;
+        if (!error)
+            error = table_refresh(space, region, region->start, region->end);
+        if (error)
+            break;
+    }
+    if (error)
+        space_release(child);
+    space_activate(space);
+    return error ? NULL : child;
+}
+
+size_t space_read(struct address_space *space, uintptr_t address, void *buffer, size_t size)
+{
+    size_t done = 0;
+    for (const uint64_t *entry; done < size && address < USER_END && (entry = table_find(space, address));) {
+        size_t span = *entry & ENTRY_HUGE ? HUGE_SIZE : PAGE_SIZE, offset = address % span;
+        size_t part = MIN(size - done, span - offset);
+        memcpy((char *)buffer + done, physical_pointer((*entry & ENTRY_ADDRESS) + offset), part);
+        done += part;
+        address += part;
+    }
+    return done;
+}

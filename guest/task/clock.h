@@ -1,0 +1,34 @@
+/* Keeping the clocks, and the timers that run on them. */
+#ifndef GUEST_TASK_CLOCK_H
+#define GUEST_TASK_CLOCK_H
+
+#include "task/wait.h"
+
+#include <sys/time.h>
+
+struct process;
+
+/* Takes the time from the host, whose cycle counter may have jumped; monotonic time goes on from clock_park.
+ */
+void clock_rebase(void);
+void clock_park(void);
+
+/* Corrects the drift of the real-time clock. For use right after a call to the host. */
+void clock_correct(void);
+
+int clock_read(clockid_t clock, uint64_t *now_ns);
+
+/* Conversions, which saturate. Negative or malformed values give -EINVAL. */
+int timespec_to_ns(struct timespec value, uint64_t *ns);
+struct timespec timespec_from_ns(uint64_t ns);
+struct timeval timeval_from_ns(uint64_t ns);
+uint64_t ns_add(uint64_t a, uint64_t b);
+
+void timer_run_expired(uint64_t now_ns);
+uint64_t timer_next_deadline(void);
+
+/* Interval timers and POSIX timers. An exec keeps only the former. */
+void alarm_forget(struct process *process, bool keep_interval_timers);
+void alarm_apply_cpu_limit(struct process *process);
+
+#endif

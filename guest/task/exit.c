@@ -1,0 +1,177 @@
+/* The end of tasks and processes. A process with no parent is reaped at once. */
+#include "fs/file.h"
+#include "host/agent.h"
+#include "memory/space.h"
+#include "task/clock.h"
+#include "task/process.h"
+#include "task/scheduler.h"
+#include "task/signal.h"
+
+#include <sys/wait.h>
+
+struct wait_queue process_exits;
+
+static void release_resources(struct process *process)
+{
+    alarm_forget(process, false);
+    if (process->files)
+        files_destroy(process->files);
+    if (process->space)
+        space_release(process->space);
+    if (process->program)
+        file_release(process->program);
+    agent_process_gone(process);
+    process->files = NULL;
+    process->space = NULL;
+    process->program = NULL;
+}
+
+void process_destroy(struct process *process)
+{
+    release_resources(process);
+    signal_queue_clear(&process->signals);
+    list_remove(&process->link);
+    heap_free(process);
+}
+
+void process_return_space(struct process *process)
+{
+    if (process->borrowing_space && process->parent)
+        wait_wake(&process->parent->children);
+    process->borrowing_space = false;
+}
+
+void process_describe_status(const struct process *process, int status, siginfo_t *details)
+{
+    *details = (siginfo_t){.si_signo = SIGCHLD};
+    details->si_pid = process->id;
+    details->si_uid = process->user.real;
+    if (WIFCONTINUED(status)) {
+        details->si_code = CLD_CONTINUED;
+        details->si_status = SIGCONT;
+    } else if (WIFSIGNALED(status)) {
+        details->si_code = CLD_KILLED;
+        details->si_status = WTERMSIG(status);
+    } else {
+        details->si_code = WIFSTOPPED(status) ? CLD_STOPPED : CLD_EXITED;
+        details->si_status = WEXITSTATUS(status);
+    }
+}
+
+void process_notify_parent(struct process *process, int status)
+{
+    struct process *parent = process->parent;
+    process->unreported = process->zombie ? 0 : status;
+    if (!parent)
+        return;
+    siginfo_t details;
+    process_describe_status(process, status, &details);
+    if (process->zombie)
+        details.si_signo = process->exit_signal;
+    else if (parent->actions[SIGCHLD - 1].flags & SA_NOCLDSTOP)
+        details.si_signo = 0;
+    if (details.si_signo)
+        signal_send(parent, NULL, &details);
+    wait_wake(&parent->children);
+}
+
+static void abandon_children(struct process *process)
+{
+    list_for_each_safe (child, &process_list, struct process, link) {
+        if (child->parent != process)
+            continue;
+        child->parent = NULL;
+        if (child->zombie)
+            process_destroy(child);
+        else if (child->parent_death_signal)
+            signal_process(child, child->parent_death_signal);
+    }
+}
+
+static void become_zombie(struct process *process)
+{
+    release_resources(process);
+    process_return_space(process);
+    abandon_children(process);
+    process->zombie = true;
+    wait_wake(&process->changed);
+    wait_wake(&process_exits);
+    process_notify_parent(process, process->exit_status);
+
+    const struct signal_action *action = process->parent ? &process->parent->actions[SIGCHLD - 1] : NULL;
+    if (!action || action->handler == (uintptr_t)SIG_IGN || action->flags & SA_NOCLDWAIT)
+        process_destroy(process);
+}
+
+void process_kill_others(struct process *process)
+{
+    process->stopped = false;
+    list_for_each (task, &process->tasks, struct task, link) {
+        if (task != current) {
+            task->killed = task->interrupted = true;
+            scheduler_wake(task);
+        }
+    }
+}
+
+static void begin_exit(struct process *process, int status)
+{
+    if (process->exiting)
+        return;
+    process->exiting = true;
+    process->exit_status = status;
+    process_kill_others(process);
+    agent_process_exiting(process);
+}
+
+void task_exit(int status)
+{
+    struct process *process = current->process;
+    if (process->task_count == 1)
+        begin_exit(process, status);
+    if (current->clear_id_address && !process->exiting &&
+        !user_copy(current->clear_id_address, &(int){0}, sizeof(int)))
+        futex_wake_one(current->clear_id_address);
+
+    scheduler_account();
+    signal_queue_clear(&current->signals);
+    list_remove(&current->link);
+    if (--process->task_count) {
+        signal_hand_over(process);
+        wait_wake(&process->changed);
+    } else {
+        become_zombie(process);
+    }
+    scheduler_retire();
+}
+
+void process_exit(int status)
+{
+    begin_exit(current->process, status);
+    task_exit(status);
+}
+
+struct process *process_largest(void)
+{
+    struct process *largest = current->process;
+    list_for_each (process, &process_list, struct process, link)
+        if (process->space && process->space->resident_pages > largest->space->resident_pages)
+            largest = process;
+    return largest;
+}
+
+void process_kill_for_memory(struct process *process)
+{
+    agent_process_out_of_memory(process);
+    signal_process(process, SIGKILL);
+}
+
+SYSCALL(exit, int code)
+{
+    task_exit(W_EXITCODE(code & 0xff, 0));
+}
+
+SYSCALL(exit_group, int code)
+{
+    process_exit(W_EXITCODE(code & 0xff, 0));
+}

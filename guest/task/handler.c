@@ -1,0 +1,236 @@
+/* Acting on signals: masks, dispositions, and the frames that handlers run on. */
+#include "arch/cpu.h"
+#include "memory/space.h"
+#include "task/process.h"
+#include "task/scheduler.h"
+#include "task/signal.h"
+
+#include <sys/ucontext.h>
+#include <sys/wait.h>
+
+#define RED_ZONE 128
+#define SYSCALL_INSTRUCTION_SIZE 2
+#define STATUS_FLAGS 0xdd5 /* the arithmetic flags, TF and DF */
+#define SIGNAL_STACK_MIN 2048
+
+/* What a handler finds at its stack pointer; the vector registers lie above it. */
+struct handler_frame {
+    uintptr_t restorer;
+    uint64_t context_flags, context_link;
+    stack_t stack;
+    mcontext_t registers;
+    signal_set_t mask[16];
+    siginfo_t details;
+};
+
+_Static_assert(offsetof(struct frame, rcx) == REG_RCX * sizeof(greg_t), "a frame starts as gregs does");
+
+void signal_set_mask(signal_set_t mask)
+{
+    current->signal_mask = mask & ~SIGNALS_UNBLOCKABLE;
+    signal_recheck(current);
+    if (current->process->signals.set & current->signal_mask)
+        signal_hand_over(current->process);
+}
+
+int signal_mask_during_call(const signal_set_t *user_mask, size_t size)
+{
+    signal_set_t mask;
+    if (!user_mask)
+        return 0;
+    if (size != sizeof mask)
+        return -EINVAL;
+    if (user_copy(&mask, user_mask, sizeof mask))
+        return -EFAULT;
+    current->saved_mask = current->signal_mask;
+    current->restore_mask = true;
+    signal_set_mask(mask);
+    return 0;
+}
+
+static bool on_signal_stack(uintptr_t stack_pointer)
+{
+    return stack_pointer - (uintptr_t)current->signal_stack.ss_sp - 1 < current->signal_stack.ss_size;
+}
+
+static int enter_handler(struct frame *frame, const struct signal_action *action, const siginfo_t *details)
+{
+    uintptr_t top = frame->rsp - RED_ZONE;
+    if (action->flags & SA_ONSTACK && current->signal_stack.ss_size && !on_signal_stack(frame->rsp))
+        top = (uintptr_t)current->signal_stack.ss_sp + current->signal_stack.ss_size;
+    uintptr_t vectors = ROUND_DOWN(top - vector_state_size(), 64);
+    struct handler_frame *user_frame = (void *)(ROUND_DOWN(vectors - sizeof *user_frame, 16) - 8);
+
+    struct handler_frame saved = {
+        .restorer = action->restorer,
+        .stack = current->signal_stack,
+        .registers.fpregs = (void *)vectors,
+        .mask = {current->restore_mask ? current->saved_mask : current->signal_mask},
+        .details = *details,
+    };
+    memcpy(saved.registers.gregs, frame, offsetof(struct frame, rip));
+    saved.registers.gregs[REG_RSP] = frame->rsp;
+    saved.registers.gregs[REG_RIP] = frame->rip;
+    saved.registers.gregs[REG_EFL] = frame->rflags;
+    if (action->handler >= USER_END || vector_state_to_user(&current->context, (void *)vectors) ||
+        user_copy(user_frame, &saved, sizeof saved))
+        return -EFAULT;
+
+    vector_state_reset();
+    frame->rdi = details->si_signo;
+    frame->rsi = (uintptr_t)&user_frame->details;
+    frame->rdx = (uintptr_t)&user_frame->context_flags;
+    frame->rax = 0;
+    frame->rip = action->handler;
+    frame->rsp = (uintptr_t)user_frame;
+    frame->rflags = USER_FLAGS;
+    current->restore_mask = false;
+    signal_set_mask(current->signal_mask | action->mask |
+                    (action->flags & SA_NODEFER ? 0 : SIGNAL_BIT(details->si_signo)));
+    return 0;
+}
+
+SYSCALL(rt_sigreturn, void)
+{
+    struct frame *frame = context_frame(&current->context);
+    struct handler_frame saved;
+    if (user_copy(&saved, (void *)(frame->rsp - sizeof saved.restorer), sizeof saved) ||
+        (uintptr_t)saved.registers.gregs[REG_RIP] >= USER_END ||
+        (saved.registers.fpregs && vector_state_from_user(&current->context, saved.registers.fpregs)))
+        process_exit(SIGSEGV);
+
+    memcpy(frame, saved.registers.gregs, offsetof(struct frame, rip));
+    frame->rsp = saved.registers.gregs[REG_RSP];
+    frame->rip = saved.registers.gregs[REG_RIP];
+    frame->rflags = (saved.registers.gregs[REG_EFL] & STATUS_FLAGS) | USER_FLAGS;
+    signal_set_mask(saved.mask[0]);
+    return frame->rax;
+}
+
+/* Makes a call that a signal interrupted start again, or fail. `action` is the handler about to run, if any.
+ */
+static void settle_syscall(struct frame *frame, long syscall, const struct signal_action *action)
+{
+    long result = frame->rax;
+    if (syscall == NO_SYSCALL || (result != -EINTERRUPTED && result != -EINTERRUPTED_SLEEP))
+        return;
+    if (action && (result == -EINTERRUPTED_SLEEP || !(action->flags & SA_RESTART))) {
+        frame->rax = -EINTR;
+    } else {
+        frame->rax = syscall;
+        frame->rip -= SYSCALL_INSTRUCTION_SIZE;
+    }
+}
+
+static void stop_process(struct process *process, int signal)
+{
+    process->stopped = true;
+    process_notify_parent(process, W_STOPCODE(signal));
+    list_for_each (task, &process->tasks, struct task, link)
+        task->interrupted = true;
+}
+
+bool signal_deliver(struct frame *frame, long syscall)
+{
+    struct process *process = current->process;
+    bool redirected = false;
+
+    while (current->interrupted) {
+        while (process->stopped && !current->killed)
+            wait_uninterrupted(&process->changed, NO_DEADLINE);
+        if (current->killed)
+            task_exit(0);
+
+        siginfo_t details;
+        int signal = signal_take(~current->signal_mask, &details);
+        signal_recheck(current);
+        if (!signal || signal_is_ignored(process, signal))
+            continue;
+
+        struct signal_action action = process->actions[signal - 1];
+        if (action.handler == (uintptr_t)SIG_DFL && SIGNAL_BIT(signal) & SIGNALS_STOPPING) {
+            stop_process(process, signal);
+            continue;
+        }
+        if (action.handler == (uintptr_t)SIG_DFL)
+            process_exit(signal);
+        if (action.flags & SA_RESETHAND)
+            process->actions[signal - 1].handler = (uintptr_t)SIG_DFL;
+        settle_syscall(frame, syscall, &action);
+        if (enter_handler(frame, &action, &details))
+            process_exit(SIGSEGV);
+        redirected = true;
+    }
+
+    settle_syscall(frame, syscall, NULL);
+    if (current->restore_mask) {
+        current->restore_mask = false;
+        signal_set_mask(current->saved_mask);
+        return signal_deliver(frame, NO_SYSCALL);
+    }
+    return redirected;
+}
+
+SYSCALL(rt_sigaction, int signal, const struct signal_action *user_new, struct signal_action *user_old,
+        size_t mask_size)
+{
+    struct process *process = current->process;
+    if (signal < 1 || signal > SIGNAL_COUNT || mask_size != sizeof(signal_set_t) ||
+        (user_new && SIGNAL_BIT(signal) & SIGNALS_UNBLOCKABLE))
+        return -EINVAL;
+    struct signal_action new, old = process->actions[signal - 1];
+    if (user_new) {
+        if (user_copy(&new, user_new, sizeof new))
+            return -EFAULT;
+        process->actions[signal - 1] = new;
+        if (signal_is_ignored(process, signal))
+            signal_discard(process, SIGNAL_BIT(signal));
+    }
+    return user_old ? user_copy(user_old, &old, sizeof old) : 0;
+}
+
+SYSCALL(rt_sigprocmask, int how, const signal_set_t *user_new, signal_set_t *user_old, size_t size)
+{
+    signal_set_t new, old = current->signal_mask;
+    if (size != sizeof new || (user_new && (unsigned)how > SIG_SETMASK))
+        return -EINVAL;
+    if (user_new) {
+        if (user_copy(&new, user_new, sizeof new))
+            return -EFAULT;
+        signal_set_mask(how == SIG_BLOCK ? old | new : how == SIG_UNBLOCK ? old & ~new : new);
+    }
+    return user_old ? user_copy(user_old, &old, sizeof old) : 0;
+}
+
+SYSCALL(pause, void)
+{
+    while (!wait_on(NULL, NO_DEADLINE))
+        ;
+    return -EINTERRUPTED_SLEEP;
+}
+
+SYSCALL(rt_sigsuspend, const signal_set_t *user_mask, size_t size)
+{
+    int error = user_mask ? signal_mask_during_call(user_mask, size) : -EFAULT;
+    return error ? error : sys_pause();
+}
+
+SYSCALL(sigaltstack, const stack_t *user_new, stack_t *user_old)
+{
+    bool in_use = on_signal_stack(context_frame(&current->context)->rsp);
+    stack_t new, old = current->signal_stack;
+    old.ss_flags |= in_use ? SS_ONSTACK : 0;
+    if (user_new) {
+        if (user_copy(&new, user_new, sizeof new))
+            return -EFAULT;
+        if (in_use)
+            return -EPERM;
+        if (new.ss_flags & SS_DISABLE)
+            current->signal_stack = (stack_t){.ss_flags = SS_DISABLE};
+        else if (new.ss_size < SIGNAL_STACK_MIN)
+            return -ENOMEM;
+        else
+            current->signal_stack = (stack_t){.ss_sp = new.ss_sp, .ss_size = new.ss_size};
+    }
+    return user_old ? user_copy(user_old, &old, sizeof old) : 0;
+}

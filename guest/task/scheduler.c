@@ -1,0 +1,186 @@
+/*
+ * Round-robin scheduling. A task runs until it blocks or an interrupt comes; the agent goes first. Nothing
+ * ticks while there is one task and no timer, and an idle guest sleeps in the host.
+ */
+#include "task/scheduler.h"
+
+#include "arch/cpu.h"
+#include "host/vsock.h"
+#include "memory/space.h"
+#include "task/clock.h"
+#include "task/signal.h"
+
+#include <sched.h>
+
+#define TICK_NS (MACHINE_TICK_US * 1000UL)
+
+struct task *current;
+
+static struct process agent_process;
+static struct task agent_task;
+static struct list run_queue;
+static struct task *retired;
+static uint64_t accounted_ns;
+static uint64_t host_deadline_ns = NO_DEADLINE; /* when the host's timer will interrupt */
+static bool timers_changed;
+
+void scheduler_start(void)
+{
+    agent_process.id = agent_process.group_id = agent_process.session_id = agent_task.id = 1;
+    agent_task.process = &agent_process;
+    list_append(&agent_process.tasks, &agent_task.link);
+    current = &agent_task;
+}
+
+void scheduler_account(void)
+{
+    uint64_t now_ns = clock_monotonic_ns(), spent_ns = now_ns - MIN(accounted_ns, now_ns);
+    accounted_ns = now_ns;
+    current->cpu_ns += spent_ns;
+    if (current->process)
+        current->process->cpu_ns += spent_ns;
+}
+
+uint64_t process_cpu_ns(const struct process *process)
+{
+    scheduler_account();
+    return process->cpu_ns;
+}
+
+void scheduler_wake(struct task *task)
+{
+    if (!task->blocked)
+        return;
+    task->blocked = false;
+    list_append(task == &agent_task && !list_empty(&run_queue) ? run_queue.next : &run_queue,
+                &task->run_link);
+    machine->wants_ticks = true;
+}
+
+bool scheduler_others_ready(void)
+{
+    return !list_empty(&run_queue);
+}
+
+void scheduler_timers_changed(void)
+{
+    timers_changed = true;
+}
+
+void scheduler_restored(void)
+{
+    host_deadline_ns = NO_DEADLINE;
+}
+
+static uint32_t microseconds_until(uint64_t deadline_ns)
+{
+    if (deadline_ns == NO_DEADLINE)
+        return MACHINE_FOREVER;
+    uint64_t now_ns = clock_monotonic_ns();
+    return deadline_ns <= now_ns ? 0 : MIN((deadline_ns - now_ns) / 1000 + 1, MACHINE_FOREVER - 1);
+}
+
+/* Ticks bring a distant deadline near; only a near one is worth an exit. */
+static void arm_host_timer(void)
+{
+    uint64_t deadline_ns = timer_next_deadline();
+    timers_changed = false;
+    machine->wants_ticks = deadline_ns != NO_DEADLINE || scheduler_others_ready();
+    if (deadline_ns < host_deadline_ns && deadline_ns < accounted_ns + TICK_NS) {
+        host_deadline_ns = deadline_ns;
+        machine_call(MACHINE_CALL_TIMER, microseconds_until(deadline_ns));
+    }
+}
+
+static void serve_events(void)
+{
+    if (machine->interrupt_pending) {
+        machine->interrupt_pending = false;
+        host_deadline_ns = NO_DEADLINE;
+        vsock_poll();
+    }
+    timer_run_expired(accounted_ns);
+}
+
+static void idle(void)
+{
+    machine->wants_ticks = false;
+    machine_call(MACHINE_CALL_IDLE, microseconds_until(timer_next_deadline()));
+    clock_correct();
+    accounted_ns = clock_monotonic_ns();
+    host_deadline_ns = NO_DEADLINE;
+    vsock_poll();
+}
+
+static void free_retired(void)
+{
+    if (retired && retired != current) {
+        context_destroy(&retired->context);
+        heap_free(retired);
+        retired = NULL;
+    }
+}
+
+static void switch_to_next(void)
+{
+    while (list_empty(&run_queue)) {
+        idle();
+        serve_events();
+    }
+    struct task *previous = current;
+    current = list_first(&run_queue, struct task, run_link);
+    list_remove(&current->run_link);
+    timers_changed = true;
+    if (current == previous)
+        return;
+    if (current->process->space)
+        space_activate(current->process->space);
+    context_switch(&previous->context, &current->context);
+    free_retired();
+}
+
+void scheduler_block(void)
+{
+    current->blocked = true;
+    scheduler_account();
+    serve_events();
+    switch_to_next();
+}
+
+void scheduler_yield(void)
+{
+    scheduler_account();
+    serve_events();
+    list_append(&run_queue, &current->run_link);
+    switch_to_next();
+}
+
+void scheduler_retire(void)
+{
+    free_retired();
+    retired = current;
+    current->process = NULL;
+    scheduler_block();
+    panic("a retired task was woken");
+}
+
+bool task_leave_kernel(struct frame *frame, long syscall)
+{
+    bool redirected = false;
+    if (machine->interrupt_pending)
+        scheduler_yield();
+    if (current->interrupted || current->restore_mask || (long)frame->rax == -EINTERRUPTED ||
+        (long)frame->rax == -EINTERRUPTED_SLEEP)
+        redirected = signal_deliver(frame, syscall);
+    if (timers_changed) {
+        scheduler_account();
+        arm_host_timer();
+    }
+    return redirected;
+}
+
+SYSCALL(sched_yield, void)
+{
+    scheduler_yield();
+    return 0;
+}

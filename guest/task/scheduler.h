@@ -1,0 +1,34 @@
+/* Choosing which task runs. */
+#ifndef GUEST_TASK_SCHEDULER_H
+#define GUEST_TASK_SCHEDULER_H
+
+#include "task/task.h"
+
+#define NO_SYSCALL (-1L)
+
+/* Makes the running code the agent's task. */
+void scheduler_start(void);
+
+void scheduler_wake(struct task *task); /* does nothing unless it is blocked */
+void scheduler_block(void);
+void scheduler_yield(void);
+bool scheduler_others_ready(void);
+
+/* Frees the current task once another is running. */
+_Noreturn void scheduler_retire(void);
+
+/* Adds the time since the last switch to the current task and process. */
+void scheduler_account(void);
+
+void scheduler_timers_changed(void);
+
+/* After a restore, when the host has no timer set. */
+void scheduler_restored(void);
+
+/*
+ * The last step of every entry: gives way to others and takes signals. `syscall` is the call whose result is
+ * in the frame, or NO_SYSCALL. True if the frame now leads to a signal handler.
+ */
+bool task_leave_kernel(struct frame *frame, long syscall);
+
+#endif

@@ -1,0 +1,39 @@
+/* Sending signals (signal.c) and taking them (handler.c). */
+#ifndef GUEST_TASK_SIGNAL_H
+#define GUEST_TASK_SIGNAL_H
+
+#include "task/task.h"
+
+#define SIGNALS_UNBLOCKABLE (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
+#define SIGNALS_STOPPING                                                                                     \
+    (SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU))
+
+/* To one task, or with NULL to whichever of the process will take it. Never blocks. */
+void signal_send(struct process *process, struct task *task, const siginfo_t *details);
+
+/* A fault of the current task, which dies if it has no way to handle it. */
+void signal_fault(int signal, int code, uintptr_t address);
+
+bool signal_is_ignored(const struct process *process, int signal);
+
+/* Takes the current task's next signal in `wanted`; 0 if there is none. */
+int signal_take(signal_set_t wanted, siginfo_t *details);
+
+void signal_discard(struct process *process, signal_set_t signals);
+void signal_queue_clear(struct signal_queue *queue);
+
+/* Works out task->interrupted anew. */
+void signal_recheck(struct task *task);
+
+/* Finds new takers for a process's signals, after one of its tasks has blocked them or gone. */
+void signal_hand_over(struct process *process);
+
+void signal_set_mask(signal_set_t mask);
+
+/* Acts on the current task's signals; see task_leave_kernel. */
+bool signal_deliver(struct frame *frame, long syscall);
+
+long sys_kill(int id, int signal);
+long sys_rt_sigqueueinfo(int id, int signal, const siginfo_t *user_details);
+
+#endif

@@ -1,0 +1,100 @@
+/* Wait queues and timers. */
+#include "task/clock.h"
+#include "task/scheduler.h"
+
+struct sleeper {
+    struct waiter waiter;
+    struct timer timer;
+    struct task *task;
+    bool woken;
+};
+
+static struct list timers; /* soonest first */
+
+void timer_stop(struct timer *timer)
+{
+    list_remove(&timer->link);
+}
+
+void timer_start(struct timer *timer, uint64_t deadline_ns)
+{
+    timer_stop(timer);
+    timer->deadline_ns = deadline_ns;
+    struct list *next = &timers;
+    list_for_each (other, &timers, struct timer, link) {
+        if (other->deadline_ns > deadline_ns) {
+            next = &other->link;
+            break;
+        }
+    }
+    list_append(next, &timer->link);
+    scheduler_timers_changed();
+}
+
+uint64_t timer_next_deadline(void)
+{
+    const struct timer *first = list_first(&timers, struct timer, link);
+    return first ? first->deadline_ns : NO_DEADLINE;
+}
+
+void timer_run_expired(uint64_t now_ns)
+{
+    for (struct timer *timer;
+         (timer = list_first(&timers, struct timer, link)) && timer->deadline_ns <= now_ns;) {
+        timer_stop(timer);
+        timer->expire(timer);
+    }
+}
+
+void wait_add(struct wait_queue *queue, struct waiter *waiter)
+{
+    list_append(&queue->waiters, &waiter->link);
+}
+
+void wait_wake(struct wait_queue *queue)
+{
+    list_for_each_safe (waiter, &queue->waiters, struct waiter, link)
+        waiter->notify(waiter);
+}
+
+static void sleeper_notify(struct waiter *waiter)
+{
+    struct sleeper *sleeper = CONTAINER_OF(waiter, struct sleeper, waiter);
+
+    /* Leaving now lets the queue's owner free it before the sleeper runs. */
+    list_remove(&waiter->link);
+    sleeper->woken = true;
+    scheduler_wake(sleeper->task);
+}
+
+static void sleeper_expire(struct timer *timer)
+{
+    scheduler_wake(CONTAINER_OF(timer, struct sleeper, timer)->task);
+}
+
+int wait_uninterrupted(struct wait_queue *queue, uint64_t deadline_ns)
+{
+    struct sleeper sleeper = {
+        .waiter.notify = sleeper_notify, .timer.expire = sleeper_expire, .task = current};
+    bool timed = deadline_ns != NO_DEADLINE;
+    if (timed && deadline_ns <= clock_monotonic_ns())
+        return -ETIMEDOUT;
+    if (timed)
+        timer_start(&sleeper.timer, deadline_ns);
+    if (queue)
+        wait_add(queue, &sleeper.waiter);
+
+    scheduler_block();
+
+    bool expired = timed && !list_linked(&sleeper.timer.link);
+    timer_stop(&sleeper.timer);
+    list_remove(&sleeper.waiter.link);
+    if (sleeper.woken)
+        return 0;
+    return expired ? -ETIMEDOUT : current->interrupted ? -EINTERRUPTED : 0;
+}
+
+int wait_on(struct wait_queue *queue, uint64_t deadline_ns)
+{
+    return current->interrupted ? -EINTERRUPTED : wait_uninterrupted(queue, deadline_ns);
+}
