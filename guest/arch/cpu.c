@@ -35,7 +35,12 @@ void cpu_start(void)
 {
     cpu_tss.ring_stacks[0] = cpu_tss.interrupt_stacks[0] = (uintptr_t)exception_stack_top;
     cpu_tss.interrupt_stacks[1] = (uintptr_t)interrupt_stack_top;
-    cpu_tss.io_map_offset = sizeof cpu_tss;
+
+    /*
+     * Hardware lets ring 3 reach the host's ports by IOPL; PVM looks only at the I/O bitmap. Laid over the TSS
+     * itself, its bits for those ports fall on the unused stack of ring 2, whose zeros allow them.
+     */
+    cpu_tss.io_map_offset = 0;
 
     for (size_t vector = 0; vector < ARRAY_SIZE(cpu_idt); vector++) {
         uintptr_t stub = (uintptr_t)trap_stubs + vector * TRAP_STUB_SIZE;
