@@ -7,7 +7,7 @@
 
 #include "fs/inode.h"
 
-#include <limits.h>
+#include <linux/limits.h>
 
 struct entry {
     struct entry *next_in_bucket;

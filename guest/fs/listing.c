@@ -82,7 +82,7 @@ static bool next_generated(const struct inode *inode, uint64_t *position, struct
 {
     uint64_t from = MAX(*position, POSITION_GENERATED) - POSITION_GENERATED;
     const struct generator *generator = inode->generator;
-    int number = generator && generator->next && from <= INT_MAX ? generator->next(inode, from) : -1;
+    int number = generator && generator->next && from <= INT32_MAX ? generator->next(inode, from) : -1;
 
     if (number < 0)
         return false;

@@ -250,13 +250,13 @@ static int check_rename_names(const struct place *from, const struct place *to, 
         return -ENOENT;
     if (flags & RENAME_NOREPLACE && to->entry)
         return -EEXIST;
-    if ((from->trailing_slash && !holds_directory(from)) ||
-        (to->trailing_slash && !holds_directory(exchange ? to : from)))
-        return -ENOTDIR;
     if (entry_is_within(to->parent, from->entry))
         return -EINVAL;
     if (to->entry && entry_is_within(from->parent, to->entry))
         return exchange ? -EINVAL : -ENOTEMPTY;
+    if ((from->trailing_slash && !holds_directory(from)) ||
+        (to->trailing_slash && !holds_directory(exchange ? to : from)))
+        return -ENOTDIR;
     return 0;
 }
 

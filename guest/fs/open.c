@@ -145,8 +145,6 @@ static int open_path(int directory, const char *path, int flags, mode_t mode, st
 
     if (error)
         return error;
-    if (flags & O_CREAT && place.trailing_slash)
-        return -EISDIR;
     if (!place.entry && !place.file)
         return open_new(&place, flags, mode, file);
     if (exclusive)

@@ -87,6 +87,8 @@ static int walk_from(struct walk *walk, struct entry *start, const char *path, u
         bool slash = *path == '/';
         path = skip_slashes(path);
         bool last = !*path;
+        if (last && slash && flags & PATH_CREATE && place->parent)
+            return -EISDIR;
         if (!place->entry && !(last && flags & (PATH_NAME | PATH_CREATE)))
             return -ENOENT;
         if (place->entry && S_ISLNK(place->entry->inode->mode) &&

@@ -8,7 +8,7 @@ enum path_flags {
     PATH_FOLLOW = 1, /* a last symbolic link; a slash after it does the same, unless PATH_NAME */
     PATH_EMPTY = 2,  /* an empty path means the descriptor itself */
     PATH_NAME = 4,   /* the last name is to be made or removed: it may be absent, and is not checked */
-    PATH_CREATE = 8, /* the last name may be absent */
+    PATH_CREATE = 8, /* the last name may be absent, and must have no slash after it */
 };
 
 struct place {
