@@ -4,9 +4,12 @@ LIBMAYFLY_SHARED := $(BUILD)/lib/libmayfly.so
 LIBMAYFLY_SOURCES := $(filter-out vmm/monitor/% vmm/link/%,$(wildcard vmm/*/*.c))
 LIBMAYFLY_OBJECTS := $(call host_objects,$(LIBMAYFLY_SOURCES))
 
+# The archive holds one object whose only global names are mayfly_*. Unit tests link LIBMAYFLY_OBJECTS.
 $(LIBMAYFLY): $(LIBMAYFLY_OBJECTS)
 	$(call announce,AR,$@)
-	$(Q)rm -f $@ && $(AR) rcs $@ $^
+	$(Q)$(LD) -r $^ -o $(BUILD)/host/libmayfly.o
+	$(Q)objcopy --wildcard --keep-global-symbol='mayfly_*' $(BUILD)/host/libmayfly.o
+	$(Q)rm -f $@ && $(AR) rcs $@ $(BUILD)/host/libmayfly.o
 
 $(LIBMAYFLY_SHARED): $(LIBMAYFLY_OBJECTS) vmm/exports.map
 	$(call announce,LD,$@)

@@ -45,6 +45,7 @@ const char *mayfly_data_directory(void);
 /* ---- Pools ---- */
 
 struct mayfly_pool;
+struct mayfly_vm;
 
 struct mayfly_pool_options {
     const char *image; /* "python" */
@@ -110,7 +111,26 @@ struct mayfly_network_stats {
 };
 void mayfly_network_stats(const struct mayfly_network *network, struct mayfly_network_stats *stats);
 
+/* ---- Checking the machine ---- */
+
+bool mayfly_kvm_check(struct mayfly_error *error); /* the error says how to get /dev/kvm */
+const char *mayfly_kvm_backend(void);              /* "kvm_intel", "kvm_amd", "kvm_pvm" or "unknown" */
+
+/* Reads all of an image's layers and its template, which it builds if that is missing or damaged. */
+bool mayfly_image_verify(const struct mayfly_pool_options *options, struct mayfly_error *error);
+
+struct mayfly_jail {
+    bool seccomp, no_new_privileges, namespaces, cgroup;
+    unsigned user_id;
+    unsigned landlock_version; /* the host's, which a jail always uses; 0 if it has none */
+};
+
+/* Starts a VM, and reports what the host's kernel says of its process. */
+bool mayfly_pool_inspect_jail(struct mayfly_pool *pool, struct mayfly_jail *jail, struct mayfly_error *error);
+
 /* ---- Limits and outcomes ---- */
+
+#define MAYFLY_MEMORY_MIB_MAX 30720
 
 struct mayfly_limits {
     double timeout_s;          /* CPU time; 30. Negative for none */
@@ -175,15 +195,22 @@ struct mayfly_job {
 
     const struct mayfly_file *files;
     size_t file_count;
-    const char *const
-        *fetch_files; /* NULL-terminated; those that are regular files come back in the result */
+    /* NULL-terminated. Those that are regular files come back in the result, up to 256 MiB in all. */
+    const char *const *fetch_files;
+    /* So do up to 10,000 files under this folder, named relative to it. Links in it are not followed. */
+    const char *fetch_directory;
+
+    bool signals_from_fd; /* each byte read from signal_fd is a signal for the job's process group */
+    int signal_fd;
 
     /* Takes output as it comes, which is then not kept in the result. Returning false ends the job. */
     bool (*on_output)(void *context, enum mayfly_stream stream, struct mayfly_bytes bytes);
+    /* Called about every 100 ms. The VM is only for mayfly_vm_set_nice. Returning false ends the job. */
+    bool (*on_tick)(void *context, struct mayfly_vm *vm, double cpu_ms);
     void *context;
 };
 
-/* Everything in a result came from an untrusted program: text may hold any bytes. */
+/* Everything in a result came from an untrusted program: text may hold any bytes. A NUL follows each. */
 struct mayfly_result {
     enum mayfly_status status;
     int exit_code; /* the program's, or 128 + its signal; 124, 137, 139 or 125 for the other statuses */
@@ -191,7 +218,7 @@ struct mayfly_result {
     struct {
         struct mayfly_bytes name, value, traceback; /* name is empty if none was raised */
     } exception;
-    char detail[512];                /* why it crashed, or what the internal error was */
+    char detail[512];                /* the cause, where the status and the output do not give it */
     struct mayfly_message *messages; /* the runner's other messages, "result" (rich output) among them */
     size_t message_count;
     struct mayfly_file *files;
@@ -211,8 +238,6 @@ void mayfly_result_free(struct mayfly_result *result);
  * Requests are queued and never block; answers come as events. A VM starts with one process, MAYFLY_MAIN: the
  * Python runner, waiting for a message.
  */
-
-struct mayfly_vm;
 
 #define MAYFLY_MAIN 1
 
@@ -237,8 +262,7 @@ enum mayfly_event_type {
     MAYFLY_EVENT_ALARM,   /* usage: the time given to mayfly_vm_set_alarm has passed */
     MAYFLY_EVENT_USAGE,   /* usage: answers mayfly_vm_set_alarm */
     MAYFLY_EVENT_SAVED,   /* error, which is NULL on success: answers mayfly_vm_save */
-    MAYFLY_EVENT_STOPPED, /* status (OK unless a limit or a fault stopped it), usage, detail. The last event
-                           */
+    MAYFLY_EVENT_STOPPED, /* status (OK unless a limit or a fault stopped it), usage, detail; the last */
 };
 
 struct mayfly_file_entry {
@@ -270,10 +294,16 @@ struct mayfly_event {
  * Sends what is queued and waits up to timeout_ms (-1: for ever) for an event; false if none came. In an
  * event loop, call it with 0 until it returns false: after making requests, and whenever mayfly_vm_fd is
  * readable, or writable while mayfly_vm_wants_write. A guest whose events are not taken is made to wait.
+ * Call it once a second as well during a job, an alarm or a save: that is how a hung VM process is noticed.
  */
 bool mayfly_vm_next_event(struct mayfly_vm *vm, struct mayfly_event *event, int timeout_ms);
 int mayfly_vm_fd(const struct mayfly_vm *vm);
 bool mayfly_vm_wants_write(const struct mayfly_vm *vm);
+size_t mayfly_vm_queued_bytes(const struct mayfly_vm *vm); /* of requests that the guest has yet to take */
+int mayfly_vm_pid(const struct mayfly_vm *vm);             /* of its process on the host */
+
+/* The status of a program, from its EXITED event and the name of the exception that it reported, if any. */
+enum mayfly_status mayfly_exit_status(const struct mayfly_event *exit, struct mayfly_bytes exception_name);
 
 void mayfly_vm_send(struct mayfly_vm *vm, uint32_t process, struct mayfly_message message);
 void mayfly_vm_write_input(struct mayfly_vm *vm, uint32_t process, struct mayfly_bytes bytes);
@@ -322,11 +352,15 @@ uint32_t mayfly_vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *
 /*
  * Saves a sandbox to `path`, atomically and durably; it goes on running. The file pins the template and image
  * that it needs, in the folder `pins` beside it. It is immutable, so it may be linked or renamed in its
- * folder.
+ * folder. Later requests wait for it, and are not part of it. A SAVED event answers, unless the VM stops
+ * first.
  */
 void mayfly_vm_save(struct mayfly_vm *vm, const char *path);
 
-/* A sandbox as it was saved, with its process numbers. Those from one file share memory until they write. */
+/*
+ * A sandbox as it was saved, with its process numbers and its memory limit. Those from one file share memory
+ * until they write.
+ */
 struct mayfly_vm *mayfly_vm_restore(const char *path, const struct mayfly_limits *limits,
                                     struct mayfly_error *error);
 

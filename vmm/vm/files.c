@@ -1,0 +1,188 @@
+/*
+ * Requests about the guest's files. The guest answers them in order, so they wait in a queue and only the
+ * oldest gathers a reply. A large write is several frames, each with a reply of its own.
+ */
+#include "vm.h"
+
+#include <errno.h>
+#include <string.h>
+
+_Static_assert((int)MAYFLY_FILE_WRITE == PROTOCOL_FILE_WRITE &&
+                   (int)MAYFLY_FILE_REMOVE == PROTOCOL_FILE_REMOVE,
+               "the operations have the same numbers");
+
+#define ERRNO_MAX 4095
+
+static int check_path(const char *path)
+{
+    if (!path || !*path)
+        return ENOENT;
+    return strlen(path) < PATH_MAX ? 0 : ENAMETOOLONG;
+}
+
+static int check_request(const struct mayfly_file_request *request)
+{
+    if (request->operation < MAYFLY_FILE_WRITE || request->operation > MAYFLY_FILE_REMOVE)
+        return EINVAL;
+    int problem = check_path(request->file.path);
+    return !problem && request->operation == MAYFLY_FILE_MOVE ? check_path(request->new_path) : problem;
+}
+
+/* Returns the number of frames. */
+static uint32_t submit_frames(struct mayfly_vm *vm, const struct mayfly_file_request *request,
+                              const struct vm_file_request *pending)
+{
+    struct {
+        struct protocol_file file;
+        char path[PATH_MAX];
+    } head;
+    head.file =
+        (struct protocol_file){.operation = request->operation,
+                               .user_id = request->as_root ? 0 : PROTOCOL_USER_ID,
+                               .offset = request->operation == MAYFLY_FILE_READ ? pending->max_bytes : 0,
+                               .mode = request->file.mode};
+    size_t path_size = strlen(request->file.path) + 1, head_size = sizeof head.file + path_size;
+    memcpy(head.path, request->file.path, path_size);
+
+    struct mayfly_bytes rest = {0}, part;
+    if (request->operation == MAYFLY_FILE_WRITE)
+        rest = request->file.content;
+    if (request->operation == MAYFLY_FILE_MOVE)
+        rest = (struct mayfly_bytes){request->new_path, strlen(request->new_path) + 1};
+    uint32_t count = 0;
+    do {
+        size_t room = PROTOCOL_PAYLOAD_MAX - head_size;
+        bytes_split(&rest, &part, rest.size < room ? rest.size : room);
+        vm_submit(vm, (struct protocol_frame){.type = PROTOCOL_FILE, .id = pending->id},
+                  (struct mayfly_bytes){&head, head_size}, part);
+        head.file.offset += part.size;
+        count++;
+    } while (rest.size);
+    return count;
+}
+
+uint32_t mayfly_vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *request)
+{
+    if (!++vm->session.last_request)
+        vm->session.last_request++;
+    struct vm_file_request pending = {.id = vm->session.last_request,
+                                      .operation = request->operation,
+                                      .error_number = check_request(request)};
+    if (request->operation == MAYFLY_FILE_READ)
+        pending.max_bytes = request->max_bytes ? request->max_bytes : VM_FILE_BYTES_DEFAULT;
+    if (request->operation == MAYFLY_FILE_STAT || request->operation == MAYFLY_FILE_LIST)
+        pending.max_bytes = VM_LISTING_BYTES_MAX;
+    if (!pending.error_number)
+        pending.replies_left = submit_frames(vm, request, &pending);
+    if (!buffer_append(&vm->file_requests, &pending, sizeof pending))
+        vm_out_of_memory(vm);
+    return pending.id;
+}
+
+static struct vm_file_request *oldest_request(struct mayfly_vm *vm)
+{
+    struct buffer *queue = &vm->file_requests;
+    return buffer_size(queue) ? (struct vm_file_request *)(queue->memory + queue->start) : NULL;
+}
+
+static bool split_entry(struct mayfly_bytes *rest, struct protocol_file_entry *entry,
+                        struct mayfly_bytes *name, struct mayfly_bytes *target)
+{
+    return bytes_take(rest, entry, sizeof *entry) && bytes_split(rest, name, entry->name_size) &&
+           bytes_split(rest, target, entry->target_size) && !memchr(name->data, 0, name->size) &&
+           !memchr(target->data, 0, target->size);
+}
+
+/* A caller may join a listed name to a path on the host. */
+static bool is_plain_name(struct mayfly_bytes name)
+{
+    return name.size && name.size <= NAME_MAX && !memchr(name.data, '/', name.size) &&
+           !(name.size <= 2 && memcmp(name.data, "..", name.size) == 0);
+}
+
+static const char *copy_text(char **room, struct mayfly_bytes text)
+{
+    char *copy = memcpy(*room, text.data, text.size);
+    copy[text.size] = '\0';
+    *room += text.size + 1;
+    return copy;
+}
+
+static bool take_entries(struct mayfly_vm *vm, struct mayfly_bytes reply, bool listing,
+                         struct mayfly_event *event)
+{
+    struct protocol_file_entry entry;
+    struct mayfly_bytes name, target;
+    size_t count = 0;
+    for (struct mayfly_bytes rest = reply; rest.size; count++)
+        if (!split_entry(&rest, &entry, &name, &target) || (listing && !is_plain_name(name)))
+            return frames_refuse(vm, "a malformed directory entry");
+    if (!listing && count != 1)
+        return frames_refuse(vm, "a malformed description of a file");
+
+    buffer_clear(&vm->event_storage);
+    struct mayfly_file_entry *entries =
+        (void *)buffer_reserve(&vm->event_storage, count * sizeof *entries + reply.size);
+    if (!entries) {
+        vm_out_of_memory(vm);
+        return false;
+    }
+    char *room = (char *)(entries + count);
+    for (size_t i = 0; split_entry(&reply, &entry, &name, &target); i++) {
+        entries[i] = (struct mayfly_file_entry){.size = entry.size,
+                                                .modified_ns = entry.modified_ns,
+                                                .mode = entry.mode,
+                                                .user_id = entry.user_id,
+                                                .group_id = entry.group_id};
+        entries[i].name = copy_text(&room, name);
+        entries[i].target = copy_text(&room, target);
+    }
+    event->entries = entries;
+    event->entry_count = count;
+    return true;
+}
+
+static bool complete(struct mayfly_vm *vm, struct vm_file_request request, struct mayfly_event *event)
+{
+    struct mayfly_bytes reply = buffer_bytes(&vm->file_reply);
+    buffer_consume(&vm->file_reply, reply.size);
+    buffer_consume(&vm->file_requests, sizeof request);
+    *event = (struct mayfly_event){
+        .type = MAYFLY_EVENT_FILE, .request = request.id, .error_number = request.error_number};
+    if (request.error_number)
+        return true;
+    if (request.operation == MAYFLY_FILE_STAT || request.operation == MAYFLY_FILE_LIST)
+        return take_entries(vm, reply, request.operation == MAYFLY_FILE_LIST, event);
+    event->bytes = reply;
+    return true;
+}
+
+bool file_take_refusal(struct mayfly_vm *vm, struct mayfly_event *event)
+{
+    const struct vm_file_request *request = oldest_request(vm);
+    return request && !request->replies_left && complete(vm, *request, event);
+}
+
+bool file_take_reply(struct mayfly_vm *vm, struct protocol_frame frame, struct mayfly_bytes payload,
+                     struct mayfly_event *event)
+{
+    struct vm_file_request *request = oldest_request(vm);
+    if (!request || request->id != frame.id) {
+        /* A restored guest may still answer what was asked before it was saved. */
+        return vm->start.mode != LINK_DELTA && frames_refuse(vm, "a reply that was not asked for");
+    }
+    int32_t error_number;
+    if (!bytes_take(&payload, &error_number, sizeof error_number) || error_number < 0 ||
+        error_number > ERRNO_MAX)
+        return frames_refuse(vm, "a malformed reply");
+
+    if (!request->error_number)
+        request->error_number = error_number;
+    if (!request->error_number && payload.size > request->max_bytes - buffer_size(&vm->file_reply))
+        request->error_number = EFBIG;
+    if (!request->error_number && !buffer_append(&vm->file_reply, payload.data, payload.size)) {
+        vm_out_of_memory(vm);
+        return false;
+    }
+    return !(frame.flags & PROTOCOL_MORE) && !--request->replies_left && complete(vm, *request, event);
+}
