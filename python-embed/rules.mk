@@ -29,7 +29,8 @@ $(RUNNER_LAYER): $(RUNNER) $(RUNNER_PYTHON) images/make-layer
 	$(Q)chmod -R go-w,a+rX $(RUNNER_TREE)
 	$(Q)images/make-layer $(RUNNER_TREE) $@
 
-tidy/python-embed/%: TIDY_FLAGS = $(RUNNER_CPPFLAGS) -DNDEBUG
+tidy/python-embed/%: TIDY_FLAGS = $(RUNNER_CPPFLAGS) -DNDEBUG -nostdlibinc \
+	-isystem $$(dirname $$(readlink -f $(RUNNER_SDK)/bin/cc))/../usr/include
 lint-tidy: $(GUEST_SDK)
 
 .PHONY: lint-types-runner

@@ -55,7 +55,7 @@ def watching() -> Iterator[None]:
 def unseeded_twisters() -> list[object]:
     """Return the Random objects for entropy.c to reseed."""
     for twister in _twisters.values():
-        twister.gauss_next = None
+        twister.gauss_next = None  # type: ignore[attr-defined]
     return list(_twisters.values())
 
 

@@ -11,7 +11,7 @@ from typing import Any, Dict, List, Optional, Set, Tuple  # noqa: UP035
 # typing keeps what these subscripts make.
 SCALARS: Any = (int, float, str, bool, Any)
 for scalar in SCALARS:
-    generics: Any = (List, Set, Optional, Tuple, Dict)
+    generics: Any = (List, Set, Optional, Tuple, Dict)  # noqa: UP006
     aliases = [generics[0][generics[0][scalar]], *(generic[scalar] for generic in generics[:4])]
     aliases += [generics[3][scalar, scalar], generics[4][str, scalar], generics[4][int, scalar]]
 

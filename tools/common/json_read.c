@@ -70,8 +70,9 @@ static bool fits_depth(yyjson_val *value, unsigned depth_left)
 yyjson_doc *json_parse(struct mayfly_bytes source, struct mayfly_error *error)
 {
     yyjson_read_err failure;
-    char *data = (char *)(source.data ? source.data : "");
-    yyjson_doc *document = yyjson_read_opts(data, source.size, READ_FLAGS, NULL, &failure);
+    if (!source.data)
+        source = bytes_of_string("");
+    yyjson_doc *document = yyjson_read_opts((char *)source.data, source.size, READ_FLAGS, NULL, &failure);
     if (!document && failure.code == YYJSON_READ_ERROR_INVALID_STRING) {
         /* The first copy has the same offsets and is checked strictly; the second is the one to keep. */
         document = read_rewritten(source, false, &failure);
