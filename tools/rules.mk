@@ -18,7 +18,7 @@ $(TOOL_OBJECTS): | $(YYJSON).stamp
 tidy/tools/%: TIDY_FLAGS = $(HOST_CPPFLAGS) $(TOOL_CPPFLAGS)
 lint-tidy: $(YYJSON).stamp
 
-all: $(if $(shell grep -ls "^bool mayfly_run" vmm/*/*.c),$(MAYFLY),$(TOOL_OBJECTS))
+all: $(MAYFLY)
 
 $(MAYFLY): $(TOOL_OBJECTS) $(LIBMAYFLY) $(YYJSON).stamp
 	$(call announce,LINK,$@)

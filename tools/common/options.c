@@ -165,6 +165,19 @@ static void report_progress(const char *line)
     report("%s", line);
 }
 
+static void make_network(const struct command_line *line, struct limit_options *options)
+{
+    if (!options->allow.count && options->allow_private.count)
+        options_fail(line, "--allow-private allows nothing by itself: add --allow");
+    if (!options->allow.count)
+        return;
+    struct mayfly_error error;
+    options->limits.network =
+        mayfly_network_create(options->allow.items, options->allow_private.items, &error);
+    if (!options->limits.network)
+        options_fail(line, "%s", error.message);
+}
+
 struct string_list options_parse(const struct command_line *line, int argc, char **argv)
 {
     struct limit_options unused = {0}, *options = line->limits ? line->limits : &unused;
@@ -189,6 +202,8 @@ struct string_list options_parse(const struct command_line *line, int argc, char
          .maximum = UINT64_MAX},
         {"allow", 0, "HOST[:PORT]", "let the guest connect there; may be repeated (default: no network)",
          .list = &options->allow},
+        {"allow-private", 0, "RANGE", "let allowed names lead to these private addresses; may be repeated",
+         .list = &options->allow_private},
         {"fresh-vm", 0, NULL, "a new process and VM for each job, in place of a reset",
          .on = &options->pool.fresh_vm},
         {"namespaces", 0, NULL, "also put each VM's process in empty namespaces",
@@ -213,7 +228,8 @@ struct string_list options_parse(const struct command_line *line, int argc, char
     }
     limits->memory_mib = memory_mib;
     options->pool.progress = report_progress;
-    if (options->allow.count)
-        options_fail(line, "--allow: this build has no outbound network");
+    const char *debug = getenv("MAYFLY_DEBUG");
+    limits->debug = limits->debug || (debug && *debug);
+    make_network(line, options);
     return operands;
 }

@@ -41,7 +41,7 @@ struct flag {
 struct limit_options {
     struct mayfly_pool_options pool; /* --image, --fresh-vm, --namespaces; progress goes to stderr */
     struct mayfly_limits limits;     /* the rest, with `network` made from `allow` */
-    struct string_list allow;
+    struct string_list allow, allow_private;
 };
 
 struct command_line {

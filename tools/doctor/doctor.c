@@ -5,24 +5,13 @@
 #include "common/options.h"
 #include "common/text.h"
 
-#include <cpuid.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <grp.h>
-#include <linux/kvm.h>
-#include <linux/landlock.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#define KVM_DEVICE "/dev/kvm"
 #define DISK_LOW_MIB 512
 #define DESCRIPTORS_LOW 4096
 
@@ -46,72 +35,14 @@ static __attribute__((format(printf, 3, 4))) bool say(enum health health, const 
     return health != HEALTH_FAILED;
 }
 
-static bool cpu_can_virtualise(void)
-{
-    unsigned eax, ebx, ecx, edx;
-    bool vmx = __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & 1u << 5);
-    return vmx || (__get_cpuid(0x80000001, &eax, &ebx, &ecx, &edx) && (ecx & 1u << 2));
-}
-
-static bool explain_closed_kvm(int cause)
-{
-    struct stat status;
-    if (cause == EACCES && stat(KVM_DEVICE, &status) == 0) {
-        const struct group *group = getgrgid(status.st_gid);
-        if (group && status.st_gid != 0 && (status.st_mode & S_IWGRP))
-            return say(HEALTH_FAILED, "KVM",
-                       "no permission for " KVM_DEVICE ": run `sudo usermod -aG %s $USER` and log in again",
-                       group->gr_name);
-        return say(HEALTH_FAILED, "KVM",
-                   "no permission for " KVM_DEVICE ": run `sudo setfacl -m u:$USER:rw " KVM_DEVICE "`");
-    }
-    if (access("/sys/class/misc/kvm", F_OK) == 0)
-        return say(HEALTH_FAILED, "KVM",
-                   "the kernel has it, but " KVM_DEVICE " cannot be opened (%s): in a container, add "
-                   "`--device " KVM_DEVICE "`",
-                   strerror(cause));
-    if (cpu_can_virtualise())
-        return say(HEALTH_FAILED, "KVM",
-                   "not loaded: run `sudo modprobe kvm_intel` or `sudo modprobe kvm_amd`");
-    return say(HEALTH_FAILED, "KVM",
-               "this CPU offers no virtualisation: turn on VT-x or AMD-V in the firmware, or in a cloud VM "
-               "turn on nested virtualisation");
-}
-
-static const char *kvm_kind(void)
-{
-    if (access("/sys/module/kvm_pvm", F_OK) == 0)
-        return "software (PVM)";
-    if (access("/sys/module/kvm_intel", F_OK) == 0)
-        return "hardware (Intel)";
-    return access("/sys/module/kvm_amd", F_OK) == 0 ? "hardware (AMD)" : "of an unknown kind";
-}
-
 static bool check_kvm(void)
 {
-    int kvm = open(KVM_DEVICE, O_RDWR | O_CLOEXEC);
-    if (kvm < 0)
-        return explain_closed_kvm(errno);
-    int vm = ioctl(kvm, KVM_CREATE_VM, 0), cause = errno;
-    close(kvm);
-    if (vm < 0)
-        return say(HEALTH_FAILED, "KVM",
-                   "cannot create a VM (%s): stop any other hypervisor, such as VirtualBox", strerror(cause));
-    close(vm);
-    return say(HEALTH_OK, "KVM", "%s", kvm_kind());
-}
-
-static bool check_jail(void)
-{
-    if (prctl(PR_GET_SECCOMP) < 0)
-        return say(HEALTH_FAILED, "seccomp", "missing: use a kernel built with CONFIG_SECCOMP_FILTER");
-    say(HEALTH_OK, "seccomp", "present");
-    long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
-    if (version > 0)
-        return say(HEALTH_OK, "Landlock", "version %ld", version);
-    return say(
-        HEALTH_NOTE, "Landlock",
-        "missing, so seccomp alone keeps a VM's process from files: add landlock to the kernel's lsm=");
+    struct mayfly_error error;
+    if (!mayfly_kvm_check(&error))
+        return say(HEALTH_FAILED, "KVM", "%s", error.message);
+    const char *backend = mayfly_kvm_backend();
+    return say(HEALTH_OK, "KVM", "%s%s", backend,
+               strcmp(backend, "kvm_pvm") == 0 ? " (the software kind)" : "");
 }
 
 static void check_huge_pages(void)
@@ -155,14 +86,28 @@ static bool check_data_directory(void)
                free_mib, free_mib < DISK_LOW_MIB ? ": snapshots and saved sandboxes need more" : "");
 }
 
-static bool check_python(const struct limit_options *options)
+static bool check_jail(struct mayfly_pool *pool)
 {
     struct mayfly_error error;
-    struct mayfly_pool *pool = mayfly_pool_open(&options->pool, &error);
-    if (!pool)
-        return say(HEALTH_FAILED, "Python", "%s", error.message);
+    struct mayfly_jail jail = {0};
+    if (!mayfly_pool_inspect_jail(pool, &jail, &error))
+        return say(HEALTH_FAILED, "jail", "%s", error.message);
+    if (!jail.seccomp || !jail.no_new_privileges || jail.user_id == 0)
+        return say(HEALTH_FAILED, "jail",
+                   "a VM's process is not confined: use a kernel with CONFIG_SECCOMP_FILTER");
+    say(HEALTH_OK, "jail", "seccomp, no new privileges, user %u%s", jail.user_id,
+        jail.cgroup ? ", a cgroup" : "");
+    if (jail.landlock_version)
+        return say(HEALTH_OK, "Landlock", "version %u", jail.landlock_version);
+    return say(
+        HEALTH_NOTE, "Landlock",
+        "missing, so seccomp alone keeps a VM's process from files: add landlock to the kernel's lsm=");
+}
+
+static bool check_python(struct mayfly_pool *pool)
+{
+    struct mayfly_error error;
     struct mayfly_job job = {
-        .limits = options->limits,
         .code = bytes_of_string("import sys; print('%d.%d.%d' % sys.version_info[:3], end='')"),
     };
     /* The second run is in the same VM, after a reset. */
@@ -181,15 +126,27 @@ static bool check_python(const struct limit_options *options)
             say(HEALTH_OK, subject, "%.*s ran in a VM", (int)result.output.size, (char *)result.output.data);
         mayfly_result_free(&result);
     }
+    return healthy;
+}
+
+static bool check_image(const struct mayfly_pool_options *options)
+{
+    struct mayfly_error error;
+    struct mayfly_pool *pool =
+        mayfly_image_verify(options, &error) ? mayfly_pool_open(options, &error) : NULL;
+    if (!pool)
+        return say(HEALTH_FAILED, "image", "%s", error.message);
+    say(HEALTH_OK, "image", "%s: its layers and its snapshot are intact", options->image);
+    bool healthy = check_jail(pool) && check_python(pool);
     mayfly_pool_close(pool);
     return healthy;
 }
 
 int doctor_main(int argc, char **argv)
 {
-    struct limit_options options = {0};
+    struct mayfly_pool_options options = {.image = "python"};
     const struct flag flags[] = {
-        {"image", 0, "NAME", "the image to try (default: python)", .string = &options.pool.image},
+        {"image", 0, "NAME", "the image to try (default: python)", .string = &options.image},
         {0},
     };
     const struct command_line line = {
@@ -205,9 +162,8 @@ int doctor_main(int argc, char **argv)
         options_fail(&line, "unexpected argument '%s'", operands.items[0]);
 
     bool healthy = check_kvm();
-    healthy &= check_jail();
     check_huge_pages();
     check_descriptors();
     healthy &= check_data_directory();
-    return healthy && check_python(&options) ? 0 : 1;
+    return healthy && check_image(&options) ? 0 : 1;
 }

@@ -107,6 +107,7 @@ static bool prepare_job(struct run *run, struct mayfly_error *error)
         .environment = run->environment.items,
         .input_from_fd = true,
         .input_fd = STDIN_FILENO,
+        .fetch_directory = run->out_path ? OUT_GUEST_FOLDER : NULL,
         .on_output = take_output,
         .context = run,
     };
@@ -141,7 +142,8 @@ static void pass_interrupts(struct mayfly_job *job)
         return;
     action = (struct sigaction){.sa_handler = pass_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
     sigaction(SIGINT, &action, NULL);
-    (void)job;
+    job->signals_from_fd = true;
+    job->signal_fd = signal_pipe[0];
 }
 
 static void print_json(struct run *run, struct mayfly_result result)
