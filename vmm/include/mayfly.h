@@ -314,6 +314,9 @@ void mayfly_vm_stop(struct mayfly_vm *vm); /* STOPPED follows the output so far 
 /* Times count from now; 0 is none. For sandboxes, whose calls each have their own limit. */
 void mayfly_vm_set_alarm(struct mayfly_vm *vm, double timeout_s, double wall_timeout_s);
 
+/* Replaces the allowlist (NULL: nothing) of a VM that began with one, and cuts the connections now denied. */
+void mayfly_vm_set_network(struct mayfly_vm *vm, const struct mayfly_network *network);
+
 /* Moves the VM's process in the host's scheduler: 0 is normal, 19 the lowest. A lowered VM is not reused. */
 void mayfly_vm_set_nice(struct mayfly_vm *vm, int nice);
 

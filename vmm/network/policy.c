@@ -99,6 +99,13 @@ const char *policy_decide(const struct mayfly_network *network, const struct des
     return denial || passes(network, destination) ? denial : "not allowed by the request's own rules";
 }
 
+const struct mayfly_network *policy_root(const struct mayfly_network *network)
+{
+    while (network && network->narrowed)
+        network = network->parent;
+    return network;
+}
+
 void policy_record(const struct mayfly_network *network, const struct destination *destination,
                    const char *denial)
 {

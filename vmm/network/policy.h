@@ -22,6 +22,9 @@ struct destination destination_from_ip(struct ip ip, uint16_t port);
  */
 const char *policy_decide(const struct mayfly_network *network, const struct destination *destination);
 
+/* The operator's list, from which this one was narrowed; or NULL. */
+const struct mayfly_network *policy_root(const struct mayfly_network *network);
+
 /* These count and report in the list and in all that it was narrowed from. They take NULL. */
 void policy_record(const struct mayfly_network *network, const struct destination *destination,
                    const char *denial);

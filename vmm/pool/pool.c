@@ -208,8 +208,7 @@ void mayfly_vm_release(struct mayfly_vm *vm)
         mayfly_vm_stop(vm);
         link_flush(vm);
     }
-    bool keep =
-        !vm->session.spoiled && (vm->session.stopped ? vm->session.reusable : !mayfly_vm_wants_write(vm));
+    bool keep = !vm->session.spoiled && (vm->session.stopped ? vm->session.reusable : !link_has_output(vm));
     vm_forget_session(vm);
     put_back(vm->pool, vm, keep);
 }

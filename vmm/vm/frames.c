@@ -101,18 +101,14 @@ static bool take_log(struct mayfly_vm *vm, struct mayfly_bytes line, struct mayf
     return true;
 }
 
-/* Frames about the connections that the guest opens. */
-static bool take_connection_frame(struct mayfly_vm *vm, struct protocol_frame frame)
-{
-    return frame.type == PROTOCOL_CONNECT && frames_refuse(vm, "a connection, though it has no network");
-}
-
 static bool take_frame(struct mayfly_vm *vm, struct protocol_frame frame, struct mayfly_bytes payload,
                        struct mayfly_event *event)
 {
     bool about_channel = frame.type >= PROTOCOL_DATA && frame.type <= PROTOCOL_CLOSE;
-    if (frame.type == PROTOCOL_CONNECT || (about_channel && frame.id & PROTOCOL_CONNECTION))
-        return take_connection_frame(vm, frame);
+    if (frame.type == PROTOCOL_CONNECT || (about_channel && frame.id & PROTOCOL_CONNECTION)) {
+        network_take_frame(vm, frame, payload);
+        return false;
+    }
 
     uint32_t credit;
     switch (frame.type) {

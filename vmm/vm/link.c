@@ -18,7 +18,7 @@ void link_send(struct mayfly_vm *vm, enum link_type type, const void *payload, u
 /* Frames are wrapped only as the socket takes them, so END and ALARM overtake a long queue. */
 void link_flush(struct mayfly_vm *vm)
 {
-    while (mayfly_vm_wants_write(vm)) {
+    while (link_has_output(vm)) {
         size_t size = buffer_size(&vm->frames_out);
         if (size && buffer_size(&vm->link_out) < PROTOCOL_PAYLOAD_MAX) {
             size = size < LINK_PAYLOAD_MAX ? size : LINK_PAYLOAD_MAX;
@@ -196,12 +196,7 @@ bool link_is_quiet(const struct mayfly_vm *vm)
     return !buffer_size(&vm->link_in) && poll(&watched, 1, 0) == 0;
 }
 
-int mayfly_vm_fd(const struct mayfly_vm *vm)
-{
-    return vm->monitor.socket;
-}
-
-bool mayfly_vm_wants_write(const struct mayfly_vm *vm)
+bool link_has_output(const struct mayfly_vm *vm)
 {
     return !vm->session.stopped && (buffer_size(&vm->link_out) || buffer_size(&vm->frames_out));
 }

@@ -49,6 +49,7 @@ struct mayfly_vm *vm_create(struct origin *origin, struct link_start start, int 
 void vm_forget_session(struct mayfly_vm *vm)
 {
     save_cancel(vm);
+    network_end(vm);
     while (vm->process_count)
         process_remove(vm, vm->processes);
     struct buffer *buffers[] = {&vm->frames_out,    &vm->frames_in,  &vm->held,
@@ -137,7 +138,8 @@ bool vm_begin(struct mayfly_vm *vm, const struct mayfly_limits *limits, enum may
         begin.alarm = job_alarm(limits);
     if (!draw_entropy(&begin, limits))
         return error_from_errno(error, "cannot draw random bytes");
-    if (!cgroup_limit_memory(&vm->monitor, vm->session.memory_mib, error) || !state_decode(vm, state, error))
+    if (!cgroup_limit_memory(&vm->monitor, vm->session.memory_mib, error) ||
+        !state_decode(vm, state, error) || !network_begin(vm, limits->network, error))
         return false;
     link_send(vm, LINK_BEGIN, &begin, sizeof begin);
     vm->session.alarm_patience_ms = patience_ms_for(begin.alarm);
@@ -148,6 +150,8 @@ bool vm_begin(struct mayfly_vm *vm, const struct mayfly_limits *limits, enum may
         configure.flags |= PROTOCOL_FINISH_ON_EXIT;
     if (limits->debug)
         configure.flags |= PROTOCOL_DEBUG;
+    if (limits->network)
+        configure.flags |= PROTOCOL_NETWORK;
     vm_submit(vm, configure, (struct mayfly_bytes){0}, (struct mayfly_bytes){0});
     channels_resume(vm);
     return true;

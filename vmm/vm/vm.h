@@ -57,6 +57,8 @@ struct vm_session {
     uint32_t messaging_process; /* one that may hold a whole message */
     bool main_exited, guest_spoke;
     int input_fd, signal_fd; /* forwarded to the main process; -1 for none */
+    bool watching_output;    /* the broker's epoll also waits for room in the link */
+    uint32_t stray_connections;
 
     bool ending;                /* END has been sent, or the monitor is gone */
     enum mayfly_status verdict; /* once it is not OK, the guest's frames are dropped */
@@ -83,7 +85,8 @@ struct mayfly_vm {
     struct buffer event_storage;         /* the arrays that the last event points to */
     struct vm_process *processes;
     uint32_t process_count, process_capacity;
-    struct vm_save *save; /* the one in progress */
+    struct broker *broker; /* NULL without a network */
+    struct vm_save *save;  /* the one in progress */
     struct mayfly_error save_error;
 
     struct vm_session session;
@@ -112,11 +115,19 @@ void vm_out_of_memory(struct mayfly_vm *vm);
 
 void link_send(struct mayfly_vm *vm, enum link_type type, const void *payload, uint32_t size);
 void link_flush(struct mayfly_vm *vm); /* as much as the socket takes at once */
+bool link_has_output(const struct mayfly_vm *vm);
 
 /* Makes an event of what has been read already, if there is enough. */
 bool link_take_event(struct mayfly_vm *vm, struct mayfly_event *event);
 bool link_receive(struct mayfly_vm *vm);        /* false if there was nothing to read */
 bool link_is_quiet(const struct mayfly_vm *vm); /* the monitor is there, and has said nothing unasked */
+
+/* ---- network.c ---- */
+
+bool network_begin(struct mayfly_vm *vm, const struct mayfly_network *network, struct mayfly_error *error);
+void network_end(struct mayfly_vm *vm); /* closes its connections */
+void network_take_frame(struct mayfly_vm *vm, struct protocol_frame frame, struct mayfly_bytes payload);
+void network_serve(struct mayfly_vm *vm); /* before each wait */
 
 /* ---- watchdog.c ---- */
 

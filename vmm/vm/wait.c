@@ -39,9 +39,10 @@ static bool wait_for_monitor(struct mayfly_vm *vm, int timeout_ms)
     if (vm->session.watchdog.patience_ms && (timeout_ms < 0 || timeout_ms > WATCHDOG_PERIOD_MS))
         timeout_ms = WATCHDOG_PERIOD_MS;
     struct pollfd watched[] = {
-        {.fd = vm->monitor.socket, .events = mayfly_vm_wants_write(vm) ? POLLIN | POLLOUT : POLLIN},
+        {.fd = vm->monitor.socket, .events = link_has_output(vm) ? POLLIN | POLLOUT : POLLIN},
         {.fd = channels_want_input(vm) ? vm->session.input_fd : -1, .events = POLLIN},
         {.fd = vm->session.signal_fd, .events = POLLIN},
+        {.fd = vm->broker ? mayfly_vm_fd(vm) : -1, .events = POLLIN},
     };
     if (poll(watched, sizeof watched / sizeof *watched, timeout_ms) <= 0)
         return false;
@@ -75,6 +76,7 @@ bool mayfly_vm_next_event(struct mayfly_vm *vm, struct mayfly_event *event, int 
         if (vm->session.reported)
             return false;
         link_flush(vm); /* what was read may have brought credit */
+        network_serve(vm);
 
         int64_t left_ms = timeout_ms > 0 ? deadline_ms - clock_now_ms() : timeout_ms;
         bool late = timeout_ms >= 0 && left_ms <= 0;

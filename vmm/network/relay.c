@@ -1,0 +1,77 @@
+/*
+ * Moving bytes over an open connection. The server is read only while the guest has credit, and the guest
+ * gets credit only as the server takes its bytes. The guest is sent CLOSE only for a failure, which it sees
+ * as a reset.
+ */
+#include "connection.h"
+
+#include <errno.h>
+#include <netinet/tcp.h>
+
+#define LINGER_MS 60000 /* for a server to take the last bytes of a connection that the guest has closed */
+
+void relay_abort(struct connection *connection)
+{
+    setsockopt(connection->fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
+    if (!connection->forgotten)
+        broker_send(connection->broker, PROTOCOL_CLOSE, connection->id, NULL, 0);
+    connection->state = CONNECTION_FINISHED;
+}
+
+static void send_to_server(struct connection *connection)
+{
+    struct buffer *unsent = &connection->unsent;
+    while (connection->may_write && !connection->write_failed && buffer_size(unsent)) {
+        ssize_t sent = send(connection->fd, buffer_data(unsent), buffer_size(unsent), MSG_NOSIGNAL);
+        if (sent >= 0) {
+            policy_count_bytes(connection->broker->network, sent, 0);
+            broker_consume(connection, sent);
+        } else if (errno == EAGAIN) {
+            connection->may_write = false;
+        } else {
+            connection->write_failed = connection->may_read = true;
+        }
+    }
+    if (buffer_size(unsent))
+        return;
+    buffer_trim(unsent);
+    if (connection->guest_ended && !connection->end_passed_on) {
+        shutdown(connection->fd, SHUT_WR);
+        connection->end_passed_on = true;
+    }
+}
+
+/* False if the connection has failed. What the server sent before that is passed on first. */
+static bool receive_from_server(struct connection *connection)
+{
+    uint8_t block[PROTOCOL_PAYLOAD_MAX];
+    size_t room;
+    while (connection->may_read && !connection->server_ended && (room = broker_room(connection))) {
+        ssize_t got = recv(connection->fd, block, room, 0);
+        if (got > 0) {
+            policy_count_bytes(connection->broker->network, 0, got);
+            broker_send_data(connection, block, got);
+        } else if (got < 0 && errno == EAGAIN) {
+            connection->may_read = false;
+        } else if (got < 0 || connection->write_failed) {
+            return false;
+        } else {
+            connection->server_ended = true;
+            broker_send(connection->broker, PROTOCOL_END, connection->id, NULL, 0);
+        }
+    }
+    return !(connection->write_failed && connection->server_ended);
+}
+
+void relay_pump(struct connection *connection)
+{
+    send_to_server(connection);
+    if (!connection->forgotten) {
+        if (!receive_from_server(connection))
+            relay_abort(connection);
+    } else if (connection->write_failed || !buffer_size(&connection->unsent)) {
+        connection->state = CONNECTION_FINISHED;
+    } else {
+        setsockopt(connection->fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){LINGER_MS}, sizeof(int));
+    }
+}
