@@ -40,7 +40,7 @@ $(PYTHON_IMAGE): $(BASE_LAYER)
 DATA_IMAGE := $(SHARE)/images/data.image
 RUN_DATA := PYTHONPATH=tools/image /usr/bin/python3 -B -m images.data
 
-.PHONY: images pin-data
+.PHONY: images pin-data ds1000
 images: $(DATA_IMAGE) ## Also build the data image: NumPy, pandas, matplotlib and the rest
 
 $(DATA_IMAGE): $(PYTHON_IMAGE) $(wildcard images/data/* tools/image/mayfly_image/*.py) | all
@@ -49,6 +49,9 @@ $(DATA_IMAGE): $(PYTHON_IMAGE) $(wildcard images/data/* tools/image/mayfly_image
 
 pin-data: all ## Choose the data image's versions anew
 	$(Q)$(RUN_DATA) pin $(BUILD)
+
+ds1000: images ## Compare DS-1000's reference solutions in the data image and on the host
+	$(Q)/usr/bin/python3 tests/images/ds1000.py $(MAYFLY_DATASETS)/ds1000/ds1000.jsonl.gz
 
 # The recipes' C is compiled inside other projects' trees, whose headers clang-tidy does not have.
 tidy/images/recipes/%: FORCE ;

@@ -43,13 +43,13 @@ def test_extension_modules_have_the_musllinux_suffix():
 
 def test_modules_that_need_libraries_work():
     code = """
-        import bz2, ctypes, ctypes.util, decimal, hashlib, lzma, sqlite3, ssl, zlib
+        import bz2, ctypes, ctypes.util, _decimal, hashlib, lzma, sqlite3, ssl, zlib
         for codec in bz2, lzma, zlib:
             assert codec.decompress(codec.compress(b"x" * 999)) == b"x" * 999
         assert ctypes.CDLL(ctypes.util.find_library("c")).abs(-3) == 3
         assert len(hashlib.scrypt(b"a", salt=b"b", n=2, r=1, p=1)) == 64
-        assert sqlite3.connect(":memory:").execute("select sqrt(json_extract('[9]', '$[0]'))").fetchone() == (3,)
-        print(decimal.__libmpdec_version__ and "字".encode("gbk").hex())
+        assert list(sqlite3.connect(":memory:").execute("select sqrt('[9]' ->> 0)")) == [(3,)]
+        print("字".encode("gbk").hex())
     """
     assert python(code) == "d7d6"
 

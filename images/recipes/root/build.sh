@@ -3,7 +3,7 @@ tree="$OUT/tree"
 library="$tree/usr/lib/python3.13"
 mkdir -p "$tree"/{dev,proc,home,root,tmp,var/tmp,lib,usr/{bin,lib,local/bin,include/python3.13}}
 ln -s usr/bin "$tree/bin"
-cp -a "$ETC"/{etc,usr} "$tree"
+cp -a "$ETC"/{etc,usr} "$LICENSES/usr" "$tree"
 
 cp "$MUSL/usr/lib/libc.so" "$tree/lib/ld-musl-x86_64.so.1"
 ln -s ld-musl-x86_64.so.1 "$tree/lib/libc.musl-x86_64.so.1"

@@ -35,6 +35,9 @@ def check_request(request: Request) -> None:
         raise ImageError(
             f"{request.name} is the name of an image that is shipped with Mayfly: choose another"
         )
+    for path in request.requirement_files:
+        if not path.is_file():
+            raise ImageError(f"-r {path}: there is no such file")
     for module in request.preload:
         if not re.fullmatch(r"(?!\d)\w+(\.\w+)*", module):
             raise ImageError(f"--preload {module!r}: that is not the name of a module")
