@@ -16,7 +16,7 @@ lint-format:
 	$(Q)echo $(call tracked,*.c *.h) | xargs -r clang-format --dry-run --Werror
 
 lint-tidy:
-	$(Q)$(MAKE) --no-print-directory --keep-going FORCE $(addprefix tidy/,$(call tracked,*.c))
+	$(Q)$(MAKE) --no-print-directory --silent --keep-going FORCE $(addprefix tidy/,$(call tracked,*.c))
 
 lint-python: $(VENV)/.ready
 	$(Q)$(VENV)/bin/ruff check --quiet $(ONLY)

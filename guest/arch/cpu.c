@@ -37,8 +37,8 @@ void cpu_start(void)
     cpu_tss.interrupt_stacks[1] = (uintptr_t)interrupt_stack_top;
 
     /*
-     * Hardware lets ring 3 reach the host's ports by IOPL; PVM looks only at the I/O bitmap. Laid over the TSS
-     * itself, its bits for those ports fall on the unused stack of ring 2, whose zeros allow them.
+     * Hardware lets ring 3 reach the host's ports by IOPL; PVM looks only at the I/O bitmap. Laid over the
+     * TSS itself, its bits for those ports fall on the unused stack of ring 2, whose zeros allow them.
      */
     cpu_tss.io_map_offset = 0;
 

@@ -275,7 +275,7 @@ int table_create(struct address_space *space)
 
 void table_destroy(struct address_space *space)
 {
-    if (space == active_space)
+    if (active_space && space == active_space)
         space_activate(NULL);
     table_clear(space, 0, USER_END);
     free_table(space->root);

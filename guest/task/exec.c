@@ -7,7 +7,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <linux/limits.h>
 #include <sys/mman.h>
 
 #define PROGRAM_BASE 0x555555400000UL
