@@ -149,6 +149,8 @@ static bool handle_editing_key(struct terminal *terminal, uint8_t character)
         erase_word(terminal);
     } else if (is_key(terminal, character, VLNEXT) && has(terminal, IEXTEN)) {
         terminal->next_is_literal = true;
+        if (has(terminal, ECHO | ECHOCTL))
+            show(terminal, "^\b", 2);
     } else if (character == '\n') {
         if (terminal->settings.c_lflag & (ECHO | ECHONL))
             show(terminal, "\n", 1);

@@ -1,6 +1,7 @@
 /* Socket addresses, to and from the forms that programs use. */
 #include "net/address.h"
 
+#include <linux/netlink.h>
 #include <sys/un.h>
 
 #define IPV4_OFFSET 12
@@ -67,6 +68,8 @@ int address_from_user(struct address *address, int domain, const void *user_addr
     memset(address, 0, sizeof *address);
     if (wire.family == AF_UNSPEC)
         return 1;
+    if (domain == AF_NETLINK)
+        return wire.family == domain ? 0 : -EINVAL;
     if (domain == AF_UNIX)
         return read_name(address, &wire.local, size);
 
@@ -87,6 +90,8 @@ int address_from_user(struct address *address, int domain, const void *user_addr
 static size_t write_address(union wire_address *wire, const struct address *address, int domain)
 {
     wire->family = domain;
+    if (domain == AF_NETLINK)
+        return sizeof(struct sockaddr_nl);
     if (domain == AF_UNIX) {
         memcpy(wire->local.sun_path, address->name, address->name_size);
         return UNIX_NAME_OFFSET + address->name_size + (address->name[0] != '\0');

@@ -8,6 +8,11 @@
 
 #define UNIX_NAME_MAX 108
 
+#define LOOPBACK_NAME "lo"
+#define LOOPBACK_INDEX 1
+#define LOOPBACK_MTU 65536
+#define LOOPBACK_FLAGS (IFF_UP | IFF_LOOPBACK | IFF_RUNNING)
+
 struct ip {
     uint8_t bytes[16];
 };

@@ -4,7 +4,6 @@
 
 #define CONTROL_SIZE_MAX (128 * 1024UL)
 #define DEFAULT_HOP_LIMIT 64
-#define LOOPBACK_INDEX 1
 
 static int read_rights(struct ancillary *ancillary, const int *user_descriptors, size_t count)
 {

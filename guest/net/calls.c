@@ -3,6 +3,7 @@
 #include "net/socket.h"
 
 #include <fcntl.h>
+#include <linux/netlink.h>
 
 #define CREATION_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 
@@ -16,6 +17,8 @@ static int choose_protocol(int domain, int type, int protocol)
             return -EPROTONOSUPPORT;
         return type == SOCK_STREAM || type == SOCK_DGRAM || type == SOCK_SEQPACKET ? 0 : -ESOCKTNOSUPPORT;
     }
+    if (domain == AF_NETLINK)
+        return type == SOCK_DGRAM && protocol == NETLINK_ROUTE ? 0 : -EPROTONOSUPPORT;
     if (domain != AF_INET && domain != AF_INET6)
         return -EAFNOSUPPORT;
     if (type == SOCK_STREAM)
@@ -30,6 +33,8 @@ static int choose_protocol(int domain, int type, int protocol)
 static int create(int domain, int type_and_flags, int protocol, struct socket **socket)
 {
     int type = type_and_flags & ~CREATION_FLAGS;
+    if (type == SOCK_RAW && (domain == AF_UNIX || domain == AF_NETLINK))
+        type = SOCK_DGRAM;
     protocol = choose_protocol(domain, type, protocol);
     if (protocol < 0)
         return protocol;

@@ -203,7 +203,7 @@ static void tell_peer(struct socket *socket, bool reading, bool writing)
     peer->read_shut |= writing;
     if (socket->domain == AF_UNIX)
         peer->write_shut |= reading;
-    else
+    else if (!peer->reset)
         peer->peer_finished |= writing;
     wait_wake(&peer->changed);
 }

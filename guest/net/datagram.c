@@ -141,7 +141,9 @@ long datagram_send(struct socket *socket, struct transfer *transfer)
     if (socket->error)
         return socket_take_error(socket);
     long size = transfer->left;
-    int error = socket->domain == AF_UNIX ? send_unix(socket, transfer) : send_udp(socket, transfer);
+    int error = socket->domain == AF_UNIX      ? send_unix(socket, transfer)
+                : socket->domain == AF_NETLINK ? netlink_ask(socket, transfer)
+                                               : send_udp(socket, transfer);
     return error ? error : size;
 }
 

@@ -5,10 +5,6 @@
 #include <net/if_arp.h>
 #include <sys/ioctl.h>
 
-#define LOOPBACK_NAME "lo"
-#define LOOPBACK_INDEX 1
-#define LOOPBACK_MTU 65536
-
 static void set_address(struct ifreq *interface, uint32_t address)
 {
     struct sockaddr_in value = {.sin_family = AF_INET, .sin_addr = {__builtin_bswap32(address)}};
@@ -48,7 +44,7 @@ long interface_control(unsigned request, void *argument)
         interface.ifr_ifindex = LOOPBACK_INDEX;
         break;
     case SIOCGIFFLAGS:
-        interface.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
+        interface.ifr_flags = LOOPBACK_FLAGS;
         break;
     case SIOCGIFADDR:
         set_address(&interface, INADDR_LOOPBACK);

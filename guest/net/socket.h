@@ -175,6 +175,9 @@ int ancillary_from_user(const struct socket *socket, struct ancillary *ancillary
 size_t ancillary_to_user(const struct socket *socket, struct transfer *transfer, void *user_control,
                          size_t size);
 
+/* netlink.c */
+int netlink_ask(struct socket *socket, struct transfer *transfer);
+
 /* options.c */
 void options_start(struct socket *socket);
 

@@ -4,6 +4,7 @@
 
 #include "common/options.h"
 #include "common/result.h"
+#include "run/denials.h"
 #include "run/inputs.h"
 #include "run/out.h"
 
@@ -202,7 +203,7 @@ static int finish(struct run *run, const struct mayfly_result *result)
 static int run_job(struct run *run)
 {
     struct mayfly_error error;
-    if (!prepare_job(run, &error))
+    if (!prepare_job(run, &error) || !denials_report(&run->job.limits, &error))
         return report_error(&error);
     struct mayfly_pool *pool = mayfly_pool_open(&run->options.pool, &error);
     if (!pool)
