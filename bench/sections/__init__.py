@@ -1,0 +1,25 @@
+"""The sections of the benchmark. Each yields figures; the first line of its docstring is its help."""
+
+from collections.abc import Callable, Iterator
+
+from ..figure import Figure
+from ..harness import Harness
+from . import calls, grading, memory, python, serving
+
+SECTIONS: dict[str, Callable[[Harness], Iterator[Figure]]] = {
+    "warm": calls.warm,
+    "cold": calls.cold,
+    "rows": grading.rows,
+    "humaneval": grading.humaneval,
+    "cores": grading.cores,
+    "compute": python.compute,
+    "fill": python.fill,
+    "pandas": python.pandas,
+    "memory": memory.memory,
+    "growth": memory.growth,
+    "rivals": calls.rivals,
+    "serve": serving.serve,
+    "sandboxes": serving.sandboxes,
+    "soak": serving.soak,
+}
+ONLY_WHEN_NAMED = {"soak"}

@@ -1,0 +1,56 @@
+"""What a live VM takes of the host's memory, and how costs grow with ten times the work."""
+
+import subprocess
+from collections.abc import Iterator
+
+from ..figure import Figure
+from ..harness import HELLO, Harness, checked_times, expect, on_cores, settled_available_mib
+from .grading import grade_seconds, hello_rows
+
+LIVE_VMS = 200
+MIB = 1 << 20
+
+
+def _held_mib(harness: Harness, count: int) -> float:
+    """Return the fall in available memory over that many live VMs, each of which has run a job."""
+    command = [str(harness.driver), "hold", "python", str(count), HELLO]
+    readings = []
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as driver:
+        assert driver.stdin and driver.stdout
+        for _ in range(2):
+            expect(driver.stdout.readline(), b"ready\n", "the driver")
+            readings.append(settled_available_mib())
+            driver.stdin.write(b"\n")
+    return readings[0] - readings[1]
+
+
+def memory(harness: Harness) -> Iterator[Figure]:
+    """Memory per live VM, counting its process, its guest's pages and the host's kernel."""
+    samples = [_held_mib(harness, LIVE_VMS) / LIVE_VMS for _ in range(harness.count(3))]
+    yield Figure("memory", f"All-in memory per live VM, of {LIVE_VMS}", "MiB", samples, target=3.5)
+
+
+def _output_ms(harness: Harness, size: int) -> list[float]:
+    jobs = harness.jobs(harness.count(20), f"for _ in range({size // 1000}): print('x' * 999)")
+    expect({job.output_size for job in jobs}, {size}, "the size of the output")
+    return [job.ms for job in jobs]
+
+
+def _touch_ms(harness: Harness, mib: int) -> list[float]:
+    return checked_times(harness.jobs(harness.count(20), f"print(len(b'x' * {mib * MIB}))"), str(mib * MIB))
+
+
+def growth(harness: Harness) -> Iterator[Figure]:
+    """The cost of ten times the VMs, rows, output and memory touched: a ratio of 10 is linear."""
+    few, many = _held_mib(harness, 50), _held_mib(harness, 500)
+    yield Figure("growth-vms", "Memory of 500 live VMs", "MiB", [many], "50 VMs", [few])
+    with on_cores(1):
+        small, large = (
+            [grade_seconds(harness, hello_rows(harness, count), 1) * 1000 for _ in range(harness.count(3))]
+            for count in (1000, 10_000)
+        )
+        yield Figure("growth-rows", "Grading 10,000 rows", "ms", large, "1,000 rows", small)
+        small, large = _output_ms(harness, 1_000_000), _output_ms(harness, 10_000_000)
+        yield Figure("growth-output", "Printing 10 MB", "ms", large, "1 MB", small)
+        small, large = _touch_ms(harness, 25), _touch_ms(harness, 250)
+        yield Figure("growth-memory", "Touching 250 MiB, reset included", "ms", large, "25 MiB", small)
