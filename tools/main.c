@@ -2,6 +2,7 @@
 #include "common/options.h"
 #include "doctor/doctor.h"
 #include "image/image.h"
+#include "grade/grade.h"
 #include "run/run.h"
 
 #include <errno.h>
@@ -17,6 +18,7 @@ static const struct command {
     const char *summary;
 } commands[] = {
     {"run", run_main, "Run a Python program in a clean VM"},
+    {"grade", grade_main, "Grade a file of samples against their tests"},
 
     {"image", image_main, "Build, list and remove images"},
     {"doctor", doctor_main, "Check what this machine can do, and say how to mend what it can't"},

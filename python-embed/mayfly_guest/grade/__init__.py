@@ -1,0 +1,39 @@
+"""The guest's side of `mayfly grade`.
+
+The host sends one message, whose name picks a handler and whose other fields are its arguments. A VM serves
+one such message and is then reset, so handlers change whatever they like. Everything here is imported into
+the snapshot: what can be built ahead is built at import, and a job only uses it.
+
+Once a sample's code has run, it can send anything that this package can. tools/grade/guest.h says what the
+host makes of that.
+"""
+
+from collections.abc import Callable
+
+from . import asserts, contest, evalplus, strict
+from .replies import fail
+
+_HANDLERS: dict[bytes, Callable[..., None]] = {
+    b"grade.compile": contest.compile_ahead,
+    b"grade.stdin": contest.run_program,
+    b"grade.call": contest.run_call,
+    b"grade.check": contest.run_checker,
+    b"grade.prepare": asserts.prepare,
+    b"grade.test": asserts.run,
+    b"grade.serve": strict.serve,
+    b"grade.judge": strict.judge,
+    b"grade.plus_call": evalplus.run_call,
+    b"grade.plus_judge": evalplus.judge,
+}
+
+
+def handle(fields: list[bytes]) -> None:
+    """Returns only after a stdin program, which then ends as any script does."""
+    try:
+        _HANDLERS[fields[0]](*fields[1:])
+    except SystemExit as error:
+        if fields[0] == b"grade.stdin":
+            raise
+        fail(error)
+    except BaseException as error:
+        fail(error)

@@ -1,0 +1,129 @@
+"""Tests whose expected output the host keeps: stdin programs, calls with JSON values, and checkers."""
+
+import ast
+import json
+import marshal
+import os
+import sys
+from decimal import Decimal
+from fractions import Fraction
+from types import CodeType
+from typing import Any
+
+from . import prelude
+from .replies import SOLUTION_FILE, NotPlainError, decode, fail, finish, sources
+
+
+def _compile_as_function(text: str) -> CodeType:
+    """APPS and its kin run a script as a function's body, so some solutions use `return` or `nonlocal`."""
+    statements = ast.parse(text, SOLUTION_FILE).body
+    imports = [each for each in statements if isinstance(each, ast.Import | ast.ImportFrom)]
+    wrapper = ast.parse("def _program(): pass\n_program()")
+    function = wrapper.body[0]
+    assert isinstance(function, ast.FunctionDef)
+    function.body = [each for each in statements if not isinstance(each, ast.Import | ast.ImportFrom)]
+    wrapper.body[:0] = imports
+    return compile(wrapper, SOLUTION_FILE, "exec")
+
+
+def _compile(text: str, is_program: bool) -> CodeType:
+    try:
+        return compile(text, SOLUTION_FILE, "exec")
+    except SyntaxError as error:
+        if is_program and ("'return' outside" in error.msg or "nonlocal" in error.msg):
+            return _compile_as_function(text)
+        raise
+
+
+def load(source: bytes, compiled: bytes, is_program: bool = False) -> CodeType:
+    """A solution's code, from `compiled` unless that is empty. Ends the job if it does not compile."""
+    sources[SOLUTION_FILE] = source
+    try:
+        return marshal.loads(compiled) if compiled else _compile(decode(source), is_program)
+    except Exception as error:
+        fail(error, b"syntax_error")
+
+
+def compile_ahead(source: bytes, kind: bytes) -> None:
+    if kind != b"evalplus":
+        prelude.enter_contest(prelude.CALLED_MODULE)  # the cap on digits applies to literals too
+    finish(b"code", marshal.dumps(load(source, b"", kind == b"stdin")))
+
+
+def run_program(source: bytes, compiled: bytes, stdin: bytes) -> None:
+    if stdin:  # a regular file, as on a judge: programs size their reads by fstat
+        file = os.memfd_create("stdin", 0)
+        written = os.pwrite(file, stdin, 0)
+        while written < len(stdin):
+            written += os.pwrite(file, stdin[written:], written)
+        os.dup2(file, 0)
+        os.close(file)
+    sys.stdout.reconfigure(write_through=False)  # type: ignore[union-attr]
+    namespace = prelude.enter_contest(prelude.PROGRAM_MODULE)
+    exec(load(source, compiled, True), namespace)
+
+
+def equal_number(value: object) -> object:
+    """The built-in number that a Decimal, Fraction or NumPy scalar equals, or else NotPlainError."""
+    if isinstance(value, Decimal | Fraction):
+        for kind in (int, float):
+            try:
+                if kind(value) == value:
+                    return kind(value)
+            except (ArithmeticError, ValueError):
+                continue
+    elif type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
+        item = value.item()  # type: ignore[attr-defined]
+        if isinstance(item, int | float | complex | str):
+            return item
+    raise NotPlainError(f"a value of type {type(value).__name__} is not plain data")
+
+
+parse_json = json.JSONDecoder().decode
+_write_json = json.JSONEncoder(default=equal_number, separators=(",", ":")).encode
+
+
+def _with_integer_keys(mapping: dict[str, Any]) -> dict[Any, Any]:
+    try:
+        return {int(key): value for key, value in mapping.items()}
+    except ValueError:
+        return mapping
+
+
+def _find_function(namespace: dict[str, Any], name: str) -> Any:
+    solution = namespace.get("Solution")
+    if isinstance(solution, type) and (hasattr(solution, name) or name not in namespace):
+        return getattr(solution(), name)
+    if name not in namespace:
+        raise NameError(f"name {name!r} is not defined")
+    return namespace[name]
+
+
+def run_call(source: bytes, compiled: bytes, name: bytes, arguments: bytes, integer_keys: bytes) -> None:
+    namespace = prelude.enter_contest(prelude.CALLED_MODULE)
+    code = load(source, compiled)
+    values = parse_json(decode(arguments))
+    if integer_keys and values and isinstance(values[0], dict):
+        values[0] = _with_integer_keys(values[0])
+    function_name = decode(name)
+    namespace.pop(function_name, None)  # the prelude's gcd is not the sample's
+    exec(code, namespace)
+    result = _find_function(namespace, function_name)(*values)
+    try:
+        text = _write_json(result)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise NotPlainError(f"the result is not a JSON value: {error}") from None
+    finish(b"value", text.encode())
+
+
+def run_checker(source: bytes, *texts: bytes) -> None:
+    """With no texts, only finds out whether the checker loads."""
+    namespace = prelude.enter_contest(prelude.CALLED_MODULE)
+    prelude.silence()
+    exec(load(source, b""), namespace)
+    check = namespace.get("check")
+    if not callable(check):
+        raise NameError("it defines no function named check")
+    if not texts:
+        finish(b"code", b"")
+    finish(b"accepted" if check(*(text.decode("utf-8", "replace") for text in texts)) else b"rejected")

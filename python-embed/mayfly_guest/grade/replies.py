@@ -1,0 +1,76 @@
+"""Ends a job with a message to the host, and describes failures briefly.
+
+The traceback module would cost more than most samples do, so tracebacks are put together here.
+"""
+
+from os import _exit
+from types import TracebackType
+from typing import NoReturn
+
+from _mayfly import send
+
+SOLUTION_FILE = "<string>"  # as human-eval has it: the name shows in a SyntaxError's message
+TEST_FILE = "<test>"
+
+_TEXT_MAX = 1000
+_FRAMES_MAX = 6
+
+sources = {SOLUTION_FILE: b"", TEST_FILE: b""}
+
+
+class NotPlainError(Exception):
+    """A value cannot leave the VM, so it cannot be the right answer."""
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogatepass")
+
+
+def brief(text: str) -> bytes:
+    return text[:_TEXT_MAX].encode("utf-8", "backslashreplace")
+
+
+def finish(*fields: bytes) -> NoReturn:
+    send(*fields)
+    _exit(0)
+
+
+def message_of(error: BaseException) -> bytes:
+    try:
+        return brief(str(error))
+    except BaseException:
+        return b"(the exception cannot be printed)"
+
+
+def _format_frames(traceback: TracebackType | None) -> bytes:
+    frames = []
+    while traceback:
+        frames.append(traceback)
+        traceback = traceback.tb_next
+    lines: list[bytes] = []
+    for frame in reversed(frames):
+        code = frame.tb_frame.f_code
+        if code.co_filename not in sources:
+            continue
+        number = frame.tb_lineno or 0
+        place = brief(f'File "{code.co_filename}", line {number}, in {code.co_name}')
+        text = b"".join(sources[code.co_filename].splitlines()[number - 1 : number])
+        lines.append(b"%s\n    %s\n" % (place, text.strip()[:200]))
+        if len(lines) == _FRAMES_MAX:
+            break
+    return b"".join(reversed(lines))
+
+
+def describe(error: BaseException, verdict: bytes = b"runtime_error") -> list[bytes]:
+    """The fields of a "failed" message: verdict, exception, message, traceback, missing module."""
+    if isinstance(error, MemoryError):
+        return [b"memory_limit", b"MemoryError", b"", b"", b""]
+    if isinstance(error, NotPlainError):
+        return [b"wrong_answer", b"", message_of(error), b"", b""]
+    module = error.name if isinstance(error, ModuleNotFoundError) else None
+    name = brief(type(error).__name__)
+    return [verdict, name, message_of(error), _format_frames(error.__traceback__), brief(module or "")]
+
+
+def fail(error: BaseException, verdict: bytes = b"runtime_error") -> NoReturn:
+    finish(b"failed", *describe(error, verdict))

@@ -1,0 +1,115 @@
+"""--strict: the solution lives in one VM and its tests in another, and the host carries calls between them.
+
+`serve` shares its VM with the sample, so nothing rests on it. `judge` runs none of the sample's code, and
+takes each answer as hostile.
+"""
+
+import builtins
+from collections.abc import Callable
+from typing import Any
+
+from _mayfly import receive, send
+
+from . import asserts, contest, values
+from .replies import NotPlainError, decode, describe, fail, message_of
+
+# These end a loop quietly, so a solution could use them to cut a test short.
+_LOOP_ENDERS = (StopIteration, StopAsyncIteration)
+
+
+def _answer(function: Any, data: bytes) -> list[bytes]:
+    positional, named, parts = values.load(data)
+    result, raised = None, []
+    try:
+        result = function(*positional, **named)
+    except MemoryError:
+        raise
+    except Exception as error:
+        base = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
+        raised = [base.__name__.encode(), message_of(error), describe(error)[4]]
+    return [values.dump((result, [part.copy() for part in parts]), parts), *raised]
+
+
+def serve(style: bytes, helpers: bytes, source: bytes, whole_entry: bytes) -> None:
+    code = contest.load(source, b"")
+    namespace = asserts.enter(style, source)
+    try:
+        if whole_entry:
+            asserts.run_helpers(asserts.compile_helpers(helpers), whole_entry, namespace)
+        exec(code, namespace)
+    except BaseException as error:
+        asserts.fail_tests(error, style)
+    names = [name for name, value in namespace.items() if callable(value)]
+    send(b"answer", " ".join(names).encode())
+    while True:
+        _, name, data = receive()
+        if decode(name) not in namespace:
+            raise NameError(f"name {decode(name)!r} is not defined")
+        send(b"answer", *_answer(namespace[decode(name)], data))
+
+
+def _copy_back(part: Any, contents: object) -> None:
+    if not any(isinstance(part, kind) and type(contents) is kind for kind in values.MUTABLE):
+        raise NotPlainError("an argument came back as another type")
+    if isinstance(part, list | bytearray):
+        part[:] = contents  # type: ignore[call-overload]
+    elif isinstance(part, set):
+        part.clear()
+        part.update(contents)  # type: ignore[arg-type]
+    else:
+        part.clear()
+        for key, value in contents.items():  # type: ignore[attr-defined]
+            part[key] = value  # a Counter's update would add
+
+
+def _exception(name: bytes, message: bytes, module: bytes) -> Exception:
+    kind = getattr(builtins, name.decode("ascii", "replace"), None)
+    text = message.decode("utf-8", "replace")
+    if kind is ModuleNotFoundError:
+        return ModuleNotFoundError(text, name=module.decode("utf-8", "replace"))
+    if not isinstance(kind, type) or not issubclass(kind, Exception) or issubclass(kind, _LOOP_ENDERS):
+        return RuntimeError(text)
+    for base in kind.__mro__:
+        try:
+            return base(text)  # type: ignore[no-any-return]
+        except TypeError:  # UnicodeDecodeError, for one, wants more arguments
+            continue
+    return RuntimeError(text)
+
+
+def _proxy(name: str) -> Callable[..., Any]:
+    def call(*positional: object, **named: object) -> Any:
+        try:
+            parts = values.mutable_parts((positional, *named.values()))
+            send(b"call", name.encode(), values.dump((positional, named, parts)))
+            _, data, *raised = receive()
+            result, contents = values.load(data, parts)
+            for part, changed in zip(parts, contents, strict=True):
+                _copy_back(part, changed)
+            exception = _exception(*raised) if raised else None
+        except BaseException as error:  # ends the job here, where no `except` of the test's can hide it
+            fail(error, b"wrong_answer")
+        if exception:
+            raise exception
+        return result
+
+    call.__name__ = call.__qualname__ = name
+    return call
+
+
+def judge(token: bytes, style: bytes, test: bytes, prepared: bytes, entries: bytes, offered: bytes) -> None:
+    """Proxies the problem's entry points; where it names none, what the solution offered."""
+    helpers, steps = asserts.load_tests(style, test, prepared)
+    names = decode(entries).split()
+    if not names:
+        offers = offered.decode("utf-8", "replace").split()
+        names = [name for name in offers if not name.startswith("__") and not hasattr(builtins, name)]
+    try:
+        namespace = asserts.enter(style, test)
+        asserts.run_helpers(helpers, b"", namespace)
+        for name in names:
+            if entries or name not in namespace:
+                namespace[name] = _proxy(name)
+        asserts.run_tests(token, style, test, steps, namespace)
+    except BaseException as error:
+        asserts.fail_tests(error, style)

@@ -1,0 +1,1 @@
+TOOL_LIBS += -l:libz.a -l:libxxhash.a -lm
