@@ -5,7 +5,7 @@
 #include "fs/path.h"
 
 #define PROC_MOUNTS                                                                                          \
-    "rootfs / tmpfs rw,noatime 0 0\n"                                                                        \
+    "tmpfs / tmpfs rw,noatime 0 0\n"                                                                         \
     "proc /proc proc rw 0 0\n"                                                                               \
     "sysfs /sys sysfs ro 0 0\n"                                                                              \
     "devpts /dev/pts devpts rw 0 0\n"

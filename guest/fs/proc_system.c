@@ -50,7 +50,7 @@ static void print_cpuinfo(struct text *text, const struct inode *inode)
     uint32_t vendor[] = {identity[EBX], identity[EDX], identity[ECX], 0};
     text_print(text, "processor\t: 0\nvendor_id\t: %s\ncpu family\t: %u\nmodel\t\t: %u\nmodel name\t: %s\n",
                (char *)vendor, (basic[EAX] >> 8 & 0xf) + (basic[EAX] >> 20 & 0xff),
-               (basic[EAX] >> 4 & 0xf) | (basic[EAX] >> 12 & 0xf0), (char *)brand);
+               (basic[EAX] >> 4 & 0xf) | (basic[EAX] >> 12 & 0xf0), brand[0] ? (char *)brand : "x86-64");
     text_print(text,
                "cpu MHz\t\t: %lu.%03lu\nphysical id\t: 0\nsiblings\t: 1\ncore id\t\t: 0\ncpu cores\t: 1\n",
                machine->tsc_khz / 1000, machine->tsc_khz % 1000);

@@ -113,3 +113,8 @@ def test_file_from_the_host(output, tmp_path):
         print(open("a/b/file", "rb").read() == bytes(range(256)) * 1000, os.stat("a/b").st_uid)
     """
     assert output(dedent(code), "--file", f"{source}:a/b/file") == "True 1000\n"
+
+
+def test_df_finds_the_root(output):
+    listing = output("import os; os.system('df .')", "--memory", 128).splitlines()[1].split()
+    assert (listing[1], listing[-1]) == (str(128 * 1024), "/")
