@@ -122,10 +122,13 @@ scramble_registers:
     fildq (%rsp)
     movl $0x7f80, (%rsp)
     ldmxcsr (%rsp)
-    pop %rsi
+    pop %rax
+    mov %rdi, %rsi
     mov $MACHINE_RING3_DATA, %eax
     mov %eax, %ds
     mov %eax, %es
+    mov %eax, %fs
+    mov %eax, %gs
     wrfsbase %rsi
     wrgsbase %rsi
     mov $PUPPET_SWAPGS, %edi
@@ -147,6 +150,8 @@ dump_registers:
     mov %eax, 0x80(%r8)
     mov %ds, 0x88(%r8)
     mov %es, 0x8a(%r8)
+    mov %fs, 0x8c(%r8)
+    mov %gs, 0x8e(%r8)
     rdfsbase %rax
     mov %rax, 0x90(%r8)
     .irp offset, 0x98, 0xa0

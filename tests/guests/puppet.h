@@ -39,9 +39,8 @@
 #define PUPPET_INTERRUPTS 0x6000   /* a word that counts them */
 #define PUPPET_RESETS 0x6008       /* and one that counts the vsock resets received */
 #define PUPPET_RECEIVE_QUEUE 0x7000
-#define PUPPET_TRANSMIT_QUEUE                                                                                \
-    0x8000                   /* starts with its descriptors, of which the puppet uses only the first */
-#define PUPPET_FREE 0x100000 /* from here up, RAM is the test's */
+#define PUPPET_TRANSMIT_QUEUE 0x8000 /* starts with descriptors; the puppet uses only the first */
+#define PUPPET_FREE 0x100000         /* from here up, RAM is the test's */
 
 #define PUPPET_QUEUE_SIZE 8
 #define PUPPET_PORT 5000

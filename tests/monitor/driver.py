@@ -154,7 +154,9 @@ class Monitor:
             raise Fault(payload.decode())
         if kind == STOPPED:
             cpu, wall, memory, reason, reusable = struct.unpack_from("<3Q2I", payload)
-            raise Stopped(REASONS[reason], bool(reusable), payload[32:].decode(), cpu / 1e9, wall / 1e9, memory)
+            raise Stopped(
+                REASONS[reason], bool(reusable), payload[32:].decode(), cpu / 1e9, wall / 1e9, memory
+            )
         if kind == DATA:
             self.output += payload
         return kind, payload

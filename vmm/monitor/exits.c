@@ -62,7 +62,7 @@ static void on_port(struct job *job)
         panic(job);
         break;
     default:
-        job_crash(job, "the guest made a forbidden access to port %#x", vm.run->io.port);
+        job_crash(job, "the guest made a forbidden access to port 0x%x", vm.run->io.port);
     }
 }
 
@@ -76,7 +76,7 @@ static void on_mmio(struct job *job)
         return;
     }
     if (offset >= VIRTIO_REGISTERS_SIZE || vm.run->mmio.len != sizeof(value)) {
-        job_crash(job, "the guest made a forbidden access to address %#llx", (unsigned long long)address);
+        job_crash(job, "the guest made a forbidden access to address 0x%llx", (unsigned long long)address);
         return;
     }
     memcpy(&value, vm.run->mmio.data, sizeof(value));
@@ -135,7 +135,7 @@ void job_enter_guest(struct job *job)
         break;
     case KVM_EXIT_X86_RDMSR:
     case KVM_EXIT_X86_WRMSR:
-        job_crash(job, "the guest made a forbidden access to MSR %#x", vm.run->msr.index);
+        job_crash(job, "the guest made a forbidden access to MSR 0x%x", vm.run->msr.index);
         break;
     case KVM_EXIT_INTERNAL_ERROR:
         job_crash(job, "the guest did something that KVM cannot emulate (%u)", vm.run->internal.suberror);

@@ -2,6 +2,7 @@
  * The monitor's allowlist of system calls. This is a program of its own, run by the build: it has libseccomp
  * compile the list and writes the BPF to standard output, so that starting a VM does not pay for compiling.
  */
+#include <asm/prctl.h>
 #include <linux/kvm.h>
 #include <seccomp.h>
 #include <stdio.h>
@@ -53,6 +54,8 @@ int main(void)
     allow_if(filter, SCMP_SYS(mmap), SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0));
     allow_if(filter, SCMP_SYS(mprotect), SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0));
     allow_if(filter, SCMP_SYS(madvise), SCMP_A2(SCMP_CMP_EQ, MADV_DONTNEED));
+    allow_if(filter, SCMP_SYS(arch_prctl), SCMP_A0(SCMP_CMP_EQ, ARCH_SET_FS));
+    allow_if(filter, SCMP_SYS(arch_prctl), SCMP_A0(SCMP_CMP_EQ, ARCH_SET_GS));
     check(seccomp_syscall_priority(filter, SCMP_SYS(ioctl), 255));
 
     check(seccomp_export_bpf(filter, STDOUT_FILENO));

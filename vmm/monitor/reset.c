@@ -29,8 +29,9 @@ void reset_vm(const struct snapshot *template, const uint64_t *written)
 {
     memory_shrink();
     const uint64_t *cold = hot_set_restore(template, written);
-    vm.vsock = template->vsock;
+    vm_load_device(&template->vsock);
 
+    vcpu_clear_selectors();
     vcpu_load_vectors(&template->vcpu);
     vcpu_load_msrs(&template->vcpu);
     vcpu_load_debug(&template->vcpu);

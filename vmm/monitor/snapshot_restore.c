@@ -25,7 +25,7 @@ const struct snapshot *snapshot_restore_template(struct memory_file file)
     memory_set_base(template->base_size);
     cpu_install(&template->cpu);
     vcpu_load(&template->vcpu);
-    vm.vsock = template->vsock;
+    vm_load_device(&template->vsock);
     return template;
 }
 
@@ -46,5 +46,5 @@ void snapshot_restore_delta(struct memory_file file, const struct snapshot *temp
         offset += size;
     }
     vcpu_load(&delta->vcpu);
-    vm.vsock = delta->vsock;
+    vm_load_device(&delta->vsock);
 }

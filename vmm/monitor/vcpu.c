@@ -4,8 +4,11 @@
  */
 #include "vcpu.h"
 
+#include <asm/prctl.h>
 #include <errno.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "peer.h"
 #include "vm.h"
@@ -74,6 +77,20 @@ void vcpu_load_msrs(const struct vcpu_state *state)
 void vcpu_load_debug(const struct vcpu_state *state)
 {
     control(KVM_SET_DEBUGREGS, &state->debug, "set the vCPU's debug registers");
+}
+
+/*
+ * PVM does not switch the data segment selectors: those that a guest loads stay in this thread, where the
+ * next guest would find them. Setting a base by system call also clears its selector.
+ */
+void vcpu_clear_selectors(void)
+{
+    uint16_t fs, gs;
+    __asm__ volatile("mov %2, %%ds; mov %2, %%es; mov %%fs, %0; mov %%gs, %1" : "=r"(fs), "=r"(gs) : "r"(0));
+    if (fs)
+        peer_must(syscall(SYS_arch_prctl, ARCH_SET_FS, __builtin_thread_pointer()), "clear FS");
+    if (gs)
+        peer_must(syscall(SYS_arch_prctl, ARCH_SET_GS, 0), "clear GS");
 }
 
 void vcpu_load_core(const struct vcpu_state *state)

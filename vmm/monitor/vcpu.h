@@ -47,4 +47,7 @@ void vcpu_load_core(const struct vcpu_state *state); /* into vm.run->s.regs, whi
 
 void vcpu_load(const struct vcpu_state *state);
 
+/* After a guest has run, loading a state is not enough without this. */
+void vcpu_clear_selectors(void);
+
 #endif

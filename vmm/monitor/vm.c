@@ -47,6 +47,11 @@ void vm_create(void)
     peer_must((long)vm.run, "map the vCPU");
 }
 
+void vm_load_device(const struct vsock *state)
+{
+    vm.vsock = *state;
+}
+
 struct machine_page *vm_shared_page(void)
 {
     return ram_for_writing(&vm.ram, MACHINE_SHARED_PAGE, sizeof(struct machine_page));

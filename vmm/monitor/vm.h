@@ -20,6 +20,8 @@ extern struct vm vm;
 /* Makes a VM with one vCPU, no memory, no interrupt controller and no access to any MSR. */
 void vm_create(void);
 
+void vm_load_device(const struct vsock *state);
+
 /* The page that host and guest share, recorded as written. */
 struct machine_page *vm_shared_page(void);
 

@@ -1,0 +1,118 @@
+/*
+ * Linked over the monitor's own objects with --wrap, this makes a monitor for tests that does one wrong
+ * thing, named by $SABOTAGE: it leaves out a step of the reset, or tries something from inside the jail.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "monitor/hot_set.h"
+#include "monitor/jail.h"
+#include "monitor/job.h"
+#include "monitor/peer.h"
+#include "monitor/shadow.h"
+#include "monitor/vm.h"
+
+#define WRAP(name) typeof(name) __real_##name, __wrap_##name
+
+static bool has_run;
+
+static bool is_chosen(const char *name)
+{
+    const char *chosen = getenv("SABOTAGE");
+    return chosen && strcmp(chosen, name) == 0;
+}
+
+#define OMITTABLE(name, parameters, ...)                                                                     \
+    WRAP(name);                                                                                              \
+    void __wrap_##name parameters                                                                            \
+    {                                                                                                        \
+        if (!has_run || !is_chosen(#name))                                                                   \
+            __real_##name(__VA_ARGS__);                                                                      \
+    }
+
+// clang-format off
+OMITTABLE(memory_shrink, (void))
+OMITTABLE(vm_load_device, (const struct vsock *state), state)
+OMITTABLE(vcpu_clear_selectors, (void))
+OMITTABLE(vcpu_load_vectors, (const struct vcpu_state *state), state)
+OMITTABLE(vcpu_load_msrs, (const struct vcpu_state *state), state)
+OMITTABLE(vcpu_load_debug, (const struct vcpu_state *state), state)
+OMITTABLE(vcpu_load_core, (const struct vcpu_state *state), state)
+OMITTABLE(shadow_refresh, (const struct vcpu_state *state, const uint32_t *tables, uint64_t count),
+          state, tables, count)
+WRAP(hot_set_restore);
+// clang-format on
+
+const uint64_t *__wrap_hot_set_restore(const struct snapshot *template, const uint64_t *written)
+{
+    return is_chosen("hot_set_restore") ? NULL : __real_hot_set_restore(template, written);
+}
+
+/* Forgets the device's writes, but not those to the shared page, which every job would show. */
+WRAP(memory_written);
+const uint64_t *__wrap_memory_written(void)
+{
+    if (is_chosen("device_writes")) {
+        memset(vm.ram.by_device, 0, ram_bitmap_words(vm.ram.base_size) * sizeof(uint64_t));
+        vm_shared_page();
+    }
+    return __real_memory_written();
+}
+
+WRAP(jail_seal);
+void __wrap_jail_seal(void)
+{
+    if (!is_chosen("open without seccomp"))
+        __real_jail_seal();
+}
+
+static long getpid_by_32_bit_gate(void)
+{
+    long number = 20;
+    __asm__ volatile("int $0x80" : "+a"(number) : : "memory");
+    return number;
+}
+
+/* Each would be harmless if it were allowed. The one that is allowed shows that the others are really tried.
+ */
+static void try_the_jail(void)
+{
+    char *const nothing[] = {NULL};
+    long result;
+    if (is_chosen("open") || is_chosen("open without seccomp"))
+        result = open("/", O_RDONLY);
+    else if (is_chosen("socket"))
+        result = socket(AF_INET, SOCK_STREAM, 0);
+    else if (is_chosen("execve"))
+        result = syscall(SYS_execve, "", nothing, nothing);
+    else if (is_chosen("fork"))
+        result = syscall(SYS_fork);
+    else if (is_chosen("kill"))
+        result = syscall(SYS_kill, INT32_MAX, 0);
+    else if (is_chosen("ioctl"))
+        result = ioctl(vm.fd, KVM_CREATE_VCPU, 1);
+    else if (is_chosen("executable memory"))
+        result = (long)mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    else if (is_chosen("32-bit call"))
+        result = getpid_by_32_bit_gate();
+    else if (is_chosen("allowed call"))
+        result = close(-1);
+    else
+        return;
+    peer_fault("survived: %s", result < 0 ? strerrorname_np(errno) : "done");
+}
+
+WRAP(job_run);
+bool __wrap_job_run(const struct job_setting *setting, const struct link_begin *begin)
+{
+    try_the_jail();
+    has_run = true;
+    return __real_job_run(setting, begin);
+}
