@@ -15,4 +15,7 @@ $(SABOTAGED_MONITOR): $(MONITOR_OBJECTS) $(call host_objects,tests/monitor/sabot
 	$(Q)$(CC) $(CFLAGS) $^ $(MONITOR_LDFLAGS) $(SABOTAGED:%=-Wl,--wrap=%) -o $@
 
 UNIT_TESTS += $(BUILD)/tests/test_device
-test-programs: $(SABOTAGED_MONITOR)
+
+.PHONY: monitor-test-programs
+monitor-test-programs: $(SABOTAGED_MONITOR) $(PUPPET) $(VENV)/.ready
+test-programs: monitor-test-programs

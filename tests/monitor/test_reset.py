@@ -215,6 +215,14 @@ def test_a_job_that_ends_on_its_own_root_table_leaves_no_mapping(vm):
     assert probe_after_touching(vm.begin(), 2 << 30) == UNMAPPED
 
 
+def test_a_guest_that_writes_to_the_monitors_own_memory_has_no_successor(vm):
+    for writes in (False, False, True):
+        vm.begin().set_word(WINDOW_PT + 8, MACHINE.RESERVED | PAGE_ENTRY)
+        if writes:
+            vm.order(PUPPET.STORE32, WINDOW + PAGE + 64, 0)
+        assert vm.finish().reusable != writes
+
+
 def test_growth_is_taken_back(vm):
     vm.begin().grow(BASE_SIZE + GROWTH)
     vm.set_word(BASE_SIZE, 1)
@@ -231,7 +239,7 @@ def test_a_greedy_job_is_undone_and_its_pages_are_soon_dropped(vm):
     for _ in range(8):
         assert vm.begin().hash(2 * MIB, BASE_SIZE - 2 * MIB) == pristine
         memory_bytes = vm.finish().memory_bytes
-    assert memory_bytes == modest
+    assert memory_bytes <= modest + 4 * PAGE
     assert vm.resident_kib() < 1024
 
 

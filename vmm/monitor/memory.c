@@ -65,9 +65,10 @@ void *memory_allocate(uint64_t size)
     return map(NULL, size, PROT_READ | PROT_WRITE, -1, 0);
 }
 
-void memory_add_read_only(guest_address address, const void *host, uint64_t size)
+uint32_t memory_add(guest_address address, const void *host, uint64_t size, uint32_t flags)
 {
-    add_slot(slot_count++, address, host, size, KVM_MEM_READONLY);
+    add_slot(slot_count, address, host, size, flags);
+    return slot_count++;
 }
 
 const struct memory_layers *memory_layers(void)
@@ -100,7 +101,7 @@ static void map_layers(uint32_t count)
     layers_host = map(NULL, size, PROT_NONE, -1, 0);
     for (uint32_t i = 0; i < count; i++)
         map(layer_host(i), layers.sizes[i], PROT_READ, LINK_FD_LAYERS + i, 0);
-    memory_add_read_only(MACHINE_LAYERS, layers_host, size);
+    memory_add(MACHINE_LAYERS, layers_host, size, KVM_MEM_READONLY);
 }
 
 void memory_check_layers(void)
@@ -142,7 +143,7 @@ static void cover(guest_address end)
         size = end - slots_end;
     if (size > MACHINE_RAM_MAX - slots_end)
         size = MACHINE_RAM_MAX - slots_end;
-    add_slot(slot_count++, slots_end, vm.ram.host + slots_end, size, 0);
+    memory_add(slots_end, vm.ram.host + slots_end, size, 0);
     slots_end += size;
 }
 

@@ -39,7 +39,8 @@ void memory_grow(uint64_t size);
 /* Takes back all growth and discards its contents. */
 void memory_shrink(void);
 
-void memory_add_read_only(guest_address address, const void *host, uint64_t size);
+/* Shows the guest some of the monitor's own memory, with KVM_MEM_* flags, and returns the slot's number. */
+uint32_t memory_add(guest_address address, const void *host, uint64_t size, uint32_t flags);
 
 /* The base pages written by guest or host and not since forgotten. The next call overwrites the bitmap. */
 const uint64_t *memory_written(void);

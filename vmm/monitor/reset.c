@@ -22,7 +22,7 @@ static uint64_t find_written_tables(const struct snapshot *template, const uint6
 bool reset_is_possible(const struct snapshot *template, const uint64_t *written)
 {
     uint32_t tables[SHADOW_TABLES_MAX];
-    return find_written_tables(template, written, tables) <= SHADOW_TABLES_MAX;
+    return find_written_tables(template, written, tables) <= SHADOW_TABLES_MAX && shadow_stub_is_intact();
 }
 
 void reset_vm(const struct snapshot *template, const uint64_t *written)

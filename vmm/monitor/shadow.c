@@ -1,8 +1,11 @@
 /*
  * Without nested paging, KVM keeps shadow copies of the guest's page tables, and updates them only when the
  * guest writes. So after the host has restored a table, a stub runs in the VM and writes every entry over
- * itself. The stub can trust nothing that the last job could reach: its code, its own page tables and its
- * list are in a read-only slot. With nested paging, the change of CR3 is what flushes the TLB.
+ * itself. With nested paging, the stub's change of CR3 is what flushes the TLB.
+ *
+ * The stub can trust nothing that a job could have changed, so it has its own page tables in its own slot.
+ * That slot cannot be read-only, because nested paging treats a walk of a table as a write to it. It is logged
+ * instead, and a VM whose guest has written there is never reset.
  */
 #include "shadow.h"
 
@@ -31,6 +34,7 @@ struct stub_memory {
 };
 
 static struct stub_memory *stub;
+static uint32_t stub_slot;
 
 static guest_address physical(const void *part)
 {
@@ -57,7 +61,24 @@ static void install_stub(void)
         map_chunk(address, address);
     map_chunk(STUB_VIRTUAL, MACHINE_RESERVED);
     memcpy(stub->code, shadow_stub, (uintptr_t)shadow_stub_end - (uintptr_t)shadow_stub);
-    memory_add_read_only(MACHINE_RESERVED, stub, sizeof(*stub));
+    stub_slot = memory_add(MACHINE_RESERVED, stub, sizeof(*stub), KVM_MEM_LOG_DIRTY_PAGES);
+}
+
+static void forget_stub_writes(void)
+{
+    uint32_t page_count = sizeof(*stub) / MACHINE_PAGE_SIZE;
+    uint64_t pages = (1ull << page_count) - 1;
+    struct kvm_clear_dirty_log log = {.slot = stub_slot, .num_pages = page_count, .dirty_bitmap = &pages};
+    peer_must(ioctl(vm.fd, KVM_CLEAR_DIRTY_LOG, &log), "clear the dirty log");
+}
+
+bool shadow_stub_is_intact(void)
+{
+    uint64_t pages = 0;
+    struct kvm_dirty_log log = {.slot = stub_slot, .dirty_bitmap = &pages};
+    if (stub)
+        peer_must(ioctl(vm.fd, KVM_GET_DIRTY_LOG, &log), "read the dirty log");
+    return !pages;
 }
 
 void shadow_refresh(const struct vcpu_state *state, const uint32_t *tables, uint64_t count)
@@ -85,4 +106,5 @@ void shadow_refresh(const struct vcpu_state *state, const uint32_t *tables, uint
         peer_fault("cannot refresh the VM's page tables: exit %u", vm.run->exit_reason);
 
     memset(stub->list, 0, count * sizeof(*tables)); /* the next job can read it */
+    forget_stub_writes();
 }
