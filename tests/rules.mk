@@ -5,7 +5,7 @@ include $(wildcard tests/*/rules.mk)
 .PHONY: test test-programs test-unit test-python
 test: ## Build everything and run all the tests
 	@mk/install-packages build test
-	@$(MAKE) --no-print-directory all test-programs
+	@$(MAKE) --no-print-directory all images test-programs
 	@$(MAKE) --no-print-directory -j1 test-unit test-python $(EXTRA_TESTS)
 
 test-programs: $(UNIT_TESTS) $(VENV)/.ready

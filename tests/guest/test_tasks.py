@@ -191,7 +191,7 @@ print(getpid() == os.getpid())
 
 
 def test_an_unimplemented_call_is_enosys_and_debug_names_it(command):
-    code = "import ctypes; c = ctypes.CDLL(None, use_errno=True); print(c.syscall(425, 0, 0), ctypes.get_errno())"
+    code = "from ctypes import *; print(CDLL(None, use_errno=True).syscall(425, 0, 0), get_errno())"
     quiet, debug = (
         subprocess.run([command, "run", *flags, "-c", code], capture_output=True, text=True, input="")
         for flags in ([], ["--debug"])
@@ -210,5 +210,7 @@ def test_the_clock_is_the_hosts_and_sleep_is_not_cpu_time(output):
 
 def test_streams_larger_than_every_buffer_arrive_whole(run):
     text = "".join(f"{number}\n" for number in range(700_000))
-    result = run("import shutil, sys; shutil.copyfileobj(sys.stdin, sys.stdout, 300_000)", stdin=text.encode())
+    result = run(
+        "import shutil, sys; shutil.copyfileobj(sys.stdin, sys.stdout, 300_000)", stdin=text.encode()
+    )
     assert result["stdout"] == text
