@@ -6,7 +6,7 @@
 #   bin/python3          the guest's Python, running on this machine with no sandbox
 #   bin/run              the same for any program that was linked for the guest
 #   root                 the files of the base layer
-#   pip.whl              the pip that comes with CPython
+#   pip.zip              the pip that comes with CPython
 #   python-tests         CPython's Lib/test
 #   python-test-modules  the extension modules that those tests need
 GUEST_SDK := $(BUILD)/guest/sdk.stamp

@@ -31,6 +31,12 @@ FONT = read_sources(HERE.parent / "sources.ini")["microhei"]
 MATPLOTLIB_FOLDER = "var/cache/matplotlib"
 # Under libexec/mayfly: a change to one of these may change the layer.
 LAYER_TOOLS = ("make-layer", "image/mayfly_image/wheels.py", "image/mayfly_image/guest_python.py")
+# Every VM pays for each MiB of its image. pyarrow treats its clients of remote services as optional.
+LEFT_OUT = (
+    "**/tests",
+    "pyarrow/include",
+    *(f"pyarrow/*_{part}*" for part in ("flight", "s3", "gcs", "azure")),
+)
 PRELOAD = ["numpy", "pandas", "matplotlib.pyplot"]
 ENVIRONMENT = {
     "MPLCONFIGDIR": f"/{MATPLOTLIB_FOLDER}",
@@ -52,13 +58,16 @@ def pin(store: Store, scratch: Path) -> None:
 
 
 def add_packages(store: Store, scratch: Path, tree: Path) -> None:
-    """Install the wheels, less their own tests: every VM pays for each MiB of its image."""
+    """Install the wheels, less what is left out."""
     python = GuestPython(store, scratch / "python")
     for wheel in download_wheels(python, [], [HERE / "requirements.txt"], {}, scratch / "wheels"):
         install_wheel(wheel, tree)
     packages = tree / SITE_PACKAGES
-    for folder in sorted(packages.rglob("tests"), reverse=True):
-        shutil.rmtree(folder)
+    for path in sorted((path for pattern in LEFT_OUT for path in packages.glob(pattern)), reverse=True):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
     progress("PYC", "the data image's packages")
     python.compile(tree, packages)
 

@@ -69,6 +69,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         on_host = run_on_host([program(problem) for problem in problems], scratch)
     sound = [problem for problem, passed in zip(problems, on_host, strict=True) if passed]
+    print("Fail on the host:", *(row["metadata"]["problem_id"] for row in problems if row not in sound))
     with ThreadPoolExecutor(options.j) as pool:
         failures = list(pool.map(run_in_guest, sound))
 

@@ -1,6 +1,6 @@
 # What `mayfly image` needs at run time: its Python program, pip, and the script that packs a layer.
 IMAGE_PROGRAM := $(wildcard tools/image/*.py tools/image/mayfly_image/*.py)
-IMAGE_TOOL := $(IMAGE_PROGRAM:tools/%=$(LIBEXEC)/%) $(LIBEXEC)/make-layer $(LIBEXEC)/pip.whl
+IMAGE_TOOL := $(IMAGE_PROGRAM:tools/%=$(LIBEXEC)/%) $(LIBEXEC)/make-layer $(LIBEXEC)/pip.zip
 
 all: $(IMAGE_TOOL)
 
@@ -10,8 +10,8 @@ $(LIBEXEC)/image/%.py: tools/image/%.py
 $(LIBEXEC)/make-layer: images/make-layer
 	$(Q)install -D $< $@
 
-$(LIBEXEC)/pip.whl: $(GUEST_SDK)
-	$(Q)install -Dm644 $(BUILD)/guest/sdk/pip.whl $@
+$(LIBEXEC)/pip.zip: $(GUEST_SDK)
+	$(Q)install -Dm644 $(BUILD)/guest/sdk/pip.zip $@
 
 .PHONY: lint-types-image
 lint-types: lint-types-image

@@ -47,7 +47,7 @@ def download_wheels(
     constraints.write_text("".join(f"{name}=={version}\n" for name, version in pins.items()))
     command = python.command(
         confined_pip.__file__,
-        python.prefix / "libexec/mayfly/pip.whl",
+        python.prefix / "libexec/mayfly/pip.zip",
         *(
             "download",
             "--only-binary=:all:",
