@@ -1,9 +1,11 @@
 /* The mayfly command: finds the subcommand and runs it. */
 #include "common/options.h"
 #include "doctor/doctor.h"
-#include "image/image.h"
 #include "grade/grade.h"
+#include "image/image.h"
+#include "mcp/mcp.h"
 #include "run/run.h"
+#include "serve/serve.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,6 +22,8 @@ static const struct command {
     {"run", run_main, "Run a Python program in a clean VM"},
     {"grade", grade_main, "Grade a file of samples against their tests"},
 
+    {"serve", serve_main, "Serve the HTTP API, with sandboxes that keep their state"},
+    {"mcp", mcp_main, "Serve the Model Context Protocol on stdin and stdout"},
     {"image", image_main, "Build, list and remove images"},
     {"doctor", doctor_main, "Check what this machine can do, and say how to mend what it can't"},
     {0},

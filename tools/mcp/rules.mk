@@ -1,0 +1,1 @@
+$(call host_objects,tools/mcp/protocol.c): tools/mcp/tools.json
