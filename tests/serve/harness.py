@@ -56,7 +56,8 @@ class Server:
         environment = {name: value for name, value in os.environ.items() if name != "MAYFLY_API_KEY"}
         environment |= self.environment | ({"MAYFLY_API_KEY": self.key} if self.key else {})
         self.folder.mkdir(exist_ok=True)
-        arguments = [self.command, "serve", "--listen", f"127.0.0.1:{self.port}", "--state", self.state]
+        arguments = [self.command, "serve", "--listen", f"127.0.0.1:{self.port}"]
+        arguments += [] if "--no-state" in self.flags else ["--state", self.state]
         arguments += ["--exit-with-stdin", "--audit-log", self.folder / "audit", *self.flags]
         with open(self.folder / "stderr", "ab") as errors:
             self.process = subprocess.Popen(

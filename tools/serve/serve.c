@@ -31,7 +31,7 @@
 static const char *listen_address = "127.0.0.1:7410";
 static const char *state_directory, *audit_path;
 static double drain_s = 20;
-static bool exit_with_stdin;
+static bool no_state, exit_with_stdin;
 
 static struct fiber *main_fiber;
 static unsigned stop_requests;
@@ -45,6 +45,8 @@ static const struct flag flags[] = {
      .string = &settings.api_key},
     {"state", 0, "DIR", "Where paused sandboxes are kept (default: server, under MAYFLY_HOME)",
      .string = &state_directory},
+    {"no-state", 0, NULL, "Keep nothing: no pause, snapshot or fork; sandboxes end with the server",
+     .on = &no_state},
     {"audit-log", 0, "FILE", "Append a JSON line for each execution; SIGHUP reopens it",
      .string = &audit_path},
     {"jobs", 'j', "N", "Most one-shot calls running at once (default: 256)", .count = &settings.max_running,
@@ -168,7 +170,7 @@ static bool start(struct text *url, struct mayfly_error *error)
     SCOPED(text_free) struct text usual_state = {0};
     text_printf(&usual_state, "%s/server", mayfly_data_directory());
     if (!server_listen(listen_address, !settings.api_key, &routes_handlers, url, error) ||
-        !store_open(state_directory ? state_directory : usual_state.data, error) ||
+        (!no_state && !store_open(state_directory ? state_directory : usual_state.data, error)) ||
         (audit_path && !audit_open(audit_path, error)))
         return false;
     struct mayfly_pool *pool = pools_get(settings.defaults.pool.image, error);
@@ -190,6 +192,8 @@ int serve_main(int argc, char **argv)
         options_fail(&line, "unexpected argument '%s'", operands.items[0]);
     if (!settings_settle(&error))
         options_fail(&line, "%s", error.message);
+    if (no_state && (state_directory || settings.idle_pause_s))
+        options_fail(&line, "--no-state cannot go with --state or --idle-pause");
     take_key();
     raise_descriptor_limit();
 

@@ -162,6 +162,8 @@ static void set_end(struct sandbox *sandbox, double end_s)
 
 bool sandbox_start(struct sandbox *sandbox, struct sandbox *snapshot, struct mayfly_error *error)
 {
+    if (sandbox->auto_pause && !store_check_open(error))
+        return false;
     SCOPED(sandbox_unlock) struct sandbox *locked = sandbox_locked(sandbox);
     settings_complete_limits(&locked->limits);
     /* Listed from the start, so that a shutdown, or a repeat of the request, finds it. */
@@ -205,7 +207,7 @@ static bool save_and_record(struct sandbox *sandbox, enum pause_reason reason, s
 
 bool sandbox_pause_locked(struct sandbox *sandbox, enum pause_reason reason, struct mayfly_error *error)
 {
-    if (!sandbox_check_usable(sandbox, error))
+    if (!sandbox_check_usable(sandbox, error) || !store_check_open(error))
         return false;
     if (sandbox->state == SANDBOX_PAUSED) {
         if (reason != PAUSE_ASKED || sandbox->pause_reason == PAUSE_ASKED)

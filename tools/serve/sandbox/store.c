@@ -40,6 +40,13 @@ bool store_is_open(void)
     return folder_fd >= 0;
 }
 
+bool store_check_open(struct mayfly_error *error)
+{
+    return store_is_open() ||
+           mayfly_fail(error, SERVE_ERROR_UNSUPPORTED,
+                       "this server cannot pause, snapshot or fork: it was started with --no-state");
+}
+
 static bool fail_with_errno(struct mayfly_error *error, int number, const char *action)
 {
     bool exhausted =

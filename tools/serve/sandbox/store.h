@@ -15,6 +15,7 @@
 /* Locks the folder, lists what it holds, and deletes what unfinished saves left behind. */
 bool store_open(const char *directory, struct mayfly_error *error);
 bool store_is_open(void);
+bool store_check_open(struct mayfly_error *error); /* before anything is saved */
 
 /* Once no VM is left: deletes the pinned templates and images that nothing saved needs. */
 void store_close(void);
