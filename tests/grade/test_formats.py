@@ -69,6 +69,7 @@ def test_mbpp(expect, flags):
     rows = expect(cases, *flags, problems=[full, sanitized])
     assert (rows[1]["tests_passed"], rows[1]["tests_total"]) == (2, 3)
     assert "sum(two, 3)" in rows[1]["failure"]["traceback"]
+    expect([(WRONG, {**sanitized, "test": "assert check(4) == 3"})], *flags)
 
 
 def evalplus(task, name, body, base, plus=(), atol=0):

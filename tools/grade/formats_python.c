@@ -129,6 +129,13 @@ static bool read_mbpp(struct problem *problem, yyjson_val *row, struct mayfly_er
             json_write_item(&steps);
             json_write_value(&steps, assertion, JSON_SURROGATES);
         }
+        yyjson_val *further =
+            json_get(row, "test"); /* Hugging Face's copy of MBPP+ has the plus tests here */
+        if (yyjson_is_str(further)) {
+            json_write_item(&steps);
+            json_write_value(&steps, further, JSON_SURROGATES);
+            count++;
+        }
         text_append_byte(&steps, ']');
 
         problem->kind = PROBLEM_ASSERTS;

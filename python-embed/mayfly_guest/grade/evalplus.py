@@ -176,6 +176,7 @@ def judge(
     expected = _call(reference, compiled, task, name, arguments)
     floats = b"1" if _is_floats(expected) else b""
     if not answer:
+        values.dump(expected, (), repr)  # a sample's time includes this, so the reference's must too
         finish(b"accepted", floats)
     tolerance = float(atol) or (1e-6 if floats or after_floats else 0)
     actual = values.load(answer)

@@ -1,0 +1,54 @@
+/*
+ * What the grader does with text that a sample or a model chose: comparing outputs and values, finding
+ * fences, and cutting JSON. The input is two texts with a NUL between them. Pickles get a target here too,
+ * since inside a row they lie behind a checksum.
+ */
+#include "common/json.h"
+#include "grade/compare.h"
+#include "grade/extract.h"
+#include "grade/packed.h"
+#include "grade/spans.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void require(bool condition)
+{
+    if (!condition)
+        abort();
+}
+
+static void check_comparisons(struct mayfly_bytes first, struct mayfly_bytes second)
+{
+    const struct comparison exact = {0},
+                            lenient = {.tolerance = 1e-6, .trim_start = true, .loose = true, .unwrap = true};
+    bool same_text = compare_text(first, second, &exact), same_value = compare_values(first, second, &exact);
+    require(same_text == compare_text(second, first, &exact));
+    require(compare_text(first, second, &lenient) || !same_text);
+    require(compare_values(first, second, &lenient) || !same_value);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const uint8_t *split = memchr(data, 0, size) ?: data + size;
+    struct mayfly_bytes whole = {data, size}, first = {data, split - data};
+    struct mayfly_bytes second = {split + (first.size < size), size - first.size - (first.size < size)};
+    check_comparisons(first, second);
+
+    struct text text = {0};
+    extract_fence(&text, second, first);
+    require(text.size <= second.size && extract_tagged(whole).size <= size);
+
+    struct mayfly_bytes part;
+    if (packed_find_string(whole, &part))
+        text_append(&text, part.data, part.size);
+    struct spans spans;
+    if (spans_open(&spans, whole, '{') || spans_open(&spans, whole, '[')) {
+        while (spans_next(&spans, &part))
+            span_append_flat(&text, part);
+    }
+    text_free(&text);
+    return 0;
+}

@@ -1,0 +1,71 @@
+/*
+ * A file of samples or problems, from its bytes to its tests: gzip and UTF-16, the cut into rows, each
+ * format's reader, and the copy of a row's own fields, which must give valid JSON again.
+ */
+#include "grade/judge.h"
+#include "grade/result_row.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void touch(struct mayfly_bytes bytes)
+{
+    struct text copy = {0};
+    text_append(&copy, bytes.data, bytes.size);
+    text_free(&copy);
+}
+
+/* Stands in for the VMs: reads all that they would be sent. */
+void judge(struct grading *grading, uint64_t row_index, size_t entry)
+{
+    (void)row_index, (void)entry;
+    const struct problem *problem = grading->problem;
+    touch(grading->source);
+    touch(problem->test);
+    touch(problem->helpers);
+    for (size_t i = 0; problem->kind != PROBLEM_ASSERTS && i < problem->test_count; i++) {
+        touch(problem->tests[i].input);
+        touch(problem->tests[i].output);
+    }
+}
+
+static void grade_rows(int fd, const struct grader *grader)
+{
+    lseek(fd, 0, SEEK_SET);
+    struct rows *rows = rows_open(fd);
+    for (struct row row; rows_next(rows, &row);) {
+        struct sample sample;
+        sample_read(&sample, grader, &row, 0);
+        for (size_t entry = 0; entry < sample.count; entry++) {
+            struct text result = {0};
+            sample_grade(&sample, grader, entry, &result);
+            struct mayfly_error error;
+            yyjson_doc *document = json_parse(text_bytes(&result), &error);
+            if (!json_get(yyjson_doc_get_root(document), "verdict") || strpbrk(result.data, "\r\n"))
+                abort();
+            yyjson_doc_free(document);
+            text_free(&result);
+        }
+        sample_free(&sample);
+    }
+    rows_close(rows);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    int fd = memfd_create("samples", 0);
+    if (fd < 0 || !bytes_write(fd, (struct mayfly_bytes){data, size}) || lseek(fd, 0, SEEK_SET) < 0)
+        abort();
+    struct mayfly_error error;
+    struct grader grader = {.options.extract = true, .problems = problem_set_load(fd, NULL, &error)};
+    if (grader.problems)
+        grade_rows(fd, &grader);
+    problem_set_free(grader.problems);
+    grader.problems = NULL;
+    grade_rows(fd, &grader);
+    close(fd);
+    return 0;
+}
