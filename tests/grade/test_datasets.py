@@ -45,6 +45,11 @@ def test_evalplus_references_on_their_first_tests(grade, datasets, name):
     assert (failures(graded), graded.summary["passed"]) == ([], len(problems))
 
 
+def test_the_reference_that_fails_its_own_oracle(grade, datasets):
+    path = datasets / "evalplus/HumanEvalPlus.jsonl.gz"
+    assert grade(references(read(path)[32:33]), problems=path).verdicts == ["passed"]
+
+
 def test_published_verdicts(grade, datasets):
     """They came from Python 3.8, where three samples fail for want of what later versions have."""
     paths = sorted((datasets / "humaneval-verdicts").glob("*.jsonl"))

@@ -115,6 +115,7 @@ def test_evalplus_oracles(expect):
             ["-2.00001"],
             ["2.1", "None"],
         ),
+        (evalplus("HumanEval/33", "find_zero", "9.0", [[-4, 0, 1]], atol=1e-4), ["9.0", "2.0"], ["9.00001"]),
         (evalplus("Mbpp/2", "similar_elements", "x + (3,)", [[1, 2]]), ["iter((3, 2) + x)"], ["x"]),
         (evalplus("Mbpp/737", "check_str", "__import__('re').match('a', x)", "ab"), ["x == 'a'"], ["True"]),
         (evalplus("Mbpp/252", "f", "x.imag", ["2j"]), ["2.0"], ["0.0"]),

@@ -139,7 +139,9 @@ def _other_reading(entry_point: str, arguments: list[Any], actual: Any, toleranc
 
 def _matches(task: bytes, name: str, arguments: bytes, actual: Any, expected: Any, tolerance: float) -> bool:
     if not task.startswith(b"Mbpp/"):
-        if name == "find_zero":  # any root will do
+        # Any root will do. So will the reference's answer, which the exacter sum() of Python 3.12 and later
+        # leads astray on six inputs: its own oracle would fail it here.
+        if name == "find_zero" and actual != expected:
             coefficients = enumerate(_arguments(task, arguments)[0])
             return bool(abs(sum(each * math.pow(actual, power) for power, each in coefficients)) <= tolerance)
     elif actual != expected and _other_reading(name, _arguments(task, arguments), actual, tolerance):
