@@ -14,7 +14,8 @@ $(LIBMAYFLY): $(LIBMAYFLY_OBJECTS)
 $(LIBMAYFLY_SHARED): $(LIBMAYFLY_OBJECTS) vmm/exports.map
 	$(call announce,LD,$@)
 	$(Q)$(CC) $(HOST_CFLAGS) $(LDFLAGS) -shared -Wl,--version-script=vmm/exports.map,-z,defs,-z,nodelete \
-		$(LIBMAYFLY_OBJECTS) -o $@
+		-Wl,-soname,$(@F).0 $(LIBMAYFLY_OBJECTS) -o $@
+	$(Q)ln -sf $(@F) $@.0
 
 all: $(LIBMAYFLY) $(LIBMAYFLY_SHARED)
 

@@ -55,6 +55,8 @@ def compute(harness: Harness) -> Iterator[Figure]:
 
 def fill(harness: Harness) -> Iterator[Figure]:
     """Filling 256 MiB of new memory."""
+    # Where the host is itself a VM, its first touch of a free page can be many times slower.
+    _self_timed(harness, PROGRAMS / "fill.py", "256", 3)
     ours, theirs = _self_timed(harness, PROGRAMS / "fill.py", "256", harness.count(15))
     yield Figure("fill", "Filling 256 MiB of new memory", "ms", ours, "`python3`", theirs, 1)
 

@@ -73,6 +73,27 @@ static bool add_runner_layer(struct origin *origin, struct mayfly_error *error)
     return add_layer(origin, path, hash, error);
 }
 
+struct origin *origin_create(struct mayfly_error *error)
+{
+    struct origin *origin = calloc(1, sizeof *origin);
+    if (origin)
+        origin->references = 1;
+    else
+        error_out_of_memory(error);
+    return origin;
+}
+
+static void destroy(struct origin *origin)
+{
+    blob_close(&origin->template);
+    for (uint32_t i = 0; i < origin->layer_count; i++)
+        blob_close(&origin->layers[i]);
+    buffer_free(&origin->environment);
+    buffer_free(&origin->preloads);
+    buffer_free(&origin->state);
+    free(origin);
+}
+
 struct origin *origin_from_image(const char *name, enum blob_check check, struct mayfly_error *error)
 {
     if (!is_image_name(name)) {
@@ -82,12 +103,9 @@ struct origin *origin_from_image(const char *name, enum blob_check check, struct
                     IMAGE_NAME_MAX);
         return NULL;
     }
-    struct origin *origin = calloc(1, sizeof *origin);
-    if (!origin) {
-        error_out_of_memory(error);
+    struct origin *origin = origin_create(error);
+    if (!origin)
         return NULL;
-    }
-    origin_hold(origin);
 
     struct manifest manifest = {0};
     char path[PATH_MAX];
@@ -102,7 +120,7 @@ struct origin *origin_from_image(const char *name, enum blob_check check, struct
     if (origin->layer_count && (error->kind == MAYFLY_ERROR_DAMAGED || error->kind == MAYFLY_ERROR_NOT_FOUND))
         mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "%s; build or install the image \"%s\" again",
                     error->message, name);
-    origin_drop(origin);
+    destroy(origin);
     return NULL;
 }
 
@@ -122,13 +140,6 @@ struct origin *origin_hold(struct origin *origin)
 
 void origin_drop(struct origin *origin)
 {
-    if (!origin || --origin->references)
-        return;
-    blob_close(&origin->template);
-    for (uint32_t i = 0; i < origin->layer_count; i++)
-        blob_close(&origin->layers[i]);
-    buffer_free(&origin->environment);
-    buffer_free(&origin->preloads);
-    buffer_free(&origin->state);
-    free(origin);
+    if (origin && !--origin->references)
+        destroy(origin);
 }

@@ -16,6 +16,8 @@ struct origin {
     struct buffer state;                 /* of the channels when the template was taken */
 };
 
+struct origin *origin_create(struct mayfly_error *error); /* empty, with one reference */
+
 /* Opens and verifies an image's layers, with the runner's on top. */
 struct origin *origin_from_image(const char *name, enum blob_check check, struct mayfly_error *error);
 

@@ -45,12 +45,9 @@ static bool open_pin(struct blob *blob, const char *directory, enum blob_kind ki
 struct origin *origin_from_pins(const char *directory, const struct snapshot_trailer *trailer,
                                 struct mayfly_error *error)
 {
-    struct origin *origin = calloc(1, sizeof *origin);
-    if (!origin) {
-        error_out_of_memory(error);
+    struct origin *origin = origin_create(error);
+    if (!origin)
         return NULL;
-    }
-    origin_hold(origin);
     origin->layer_count = trailer->record.layer_count;
     bool ok = open_pin(&origin->template, directory, BLOB_SNAPSHOT, trailer->record.template, error);
     for (uint32_t i = 0; ok && i < origin->layer_count; i++)

@@ -1,0 +1,1 @@
+$(FUZZ)/store: $(call fuzz_objects,$(LIBMAYFLY_SOURCES) tests/library/mock_monitor.c)
