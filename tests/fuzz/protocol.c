@@ -18,9 +18,8 @@ static void require(bool condition)
 /* So that the sanitizer checks every byte that an event offers. */
 static void touch(struct mayfly_bytes bytes)
 {
-    static volatile uint8_t sum;
     for (size_t i = 0; i < bytes.size; i++)
-        sum += ((const uint8_t *)bytes.data)[i];
+        (void)((const volatile uint8_t *)bytes.data)[i];
 }
 
 static void take_events(struct mayfly_vm *vm, size_t *output_size, bool monitor_is_honest)
@@ -44,7 +43,7 @@ static bool take_step(struct mock_monitor *mock, uint8_t kind, uint8_t argument,
 {
     struct mayfly_error error;
     struct mayfly_file_request request = {
-        .operation = argument % 8, .file = {"a", bytes}, .new_path = "b", .max_bytes = 99};
+        .operation = argument % 8, .file = {"a", bytes, 0}, .new_path = "b", .max_bytes = 99};
     if (kind < 48) {
         struct protocol_frame frame = {
             .size = bytes.size, .type = kind, .flags = argument >> 7, .id = argument % 16};

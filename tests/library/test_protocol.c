@@ -69,7 +69,7 @@ static size_t input_received(void)
         got = recv(mock.socket, filler, sizeof filler, MSG_DONTWAIT);
     } while (got > 0 && buffer_append(&link, filler, got));
 
-    struct mayfly_bytes rest = buffer_bytes(&link), payload;
+    struct mayfly_bytes rest = buffer_bytes(&link), payload = {0};
     for (struct link_header header; bytes_take(&rest, &header, sizeof header);) {
         assert_true(header.size <= LINK_PAYLOAD_MAX && bytes_split(&rest, &payload, header.size));
         if (header.type == LINK_DATA)

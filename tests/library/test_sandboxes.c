@@ -73,20 +73,23 @@ static void files_are_served_while_python_is_busy(void **state)
 static void forks_share_a_past_and_nothing_else(void **state)
 {
     (void)state;
-    struct mayfly_vm *vms[3] = {start_sandbox()};
+    enum {
+        FORKS = 3
+    };
+    struct mayfly_vm *vms[FORKS] = {start_sandbox()};
     run_cell(vms[0], "import os; kept = [b'x' * 20_000_000]; open('file', 'w').write('past')");
     save(vms[0], in_folder("saved"));
     vms[1] = restore(in_folder("saved"));
     vms[2] = restore(in_folder("saved"));
-    char drawn[COUNT(vms)][64];
-    for (size_t i = 0; i < COUNT(vms); i++) {
+    char drawn[FORKS][64];
+    for (size_t i = 0; i < FORKS; i++) {
         assert_string_equal(run_cell(vms[i], "print(len(kept), kept[0].count(b'x'), open('file').read())"),
                             "1 20000000 past\n");
         run_cell(vms[i], "kept.append(1); open('file', 'w').write('own')");
         snprintf(drawn[i], sizeof *drawn, "%s", run_cell(vms[i], "print(os.urandom(8).hex())"));
     }
-    for (size_t i = 0; i < COUNT(vms); i++) {
-        assert_string_not_equal(drawn[i], drawn[(i + 1) % COUNT(vms)]);
+    for (size_t i = 0; i < FORKS; i++) {
+        assert_string_not_equal(drawn[i], drawn[(i + 1) % FORKS]);
         mayfly_vm_release(vms[i]);
     }
 }
@@ -199,6 +202,32 @@ static void only_a_sandbox_can_be_saved(void **state)
     assert_int_equal(test_error.kind, MAYFLY_ERROR_NOT_FOUND);
 }
 
+static void a_jail_with_namespaces_is_kept_on_restore(void **state)
+{
+    (void)state;
+    struct mayfly_jail jail;
+    must(mayfly_pool_inspect_jail(pool, &jail, &test_error));
+    assert_true(jail.seccomp && jail.no_new_privileges && jail.user_id != 0 && !jail.namespaces);
+    mayfly_pool_close(pool);
+    must((pool = mayfly_pool_open(&(struct mayfly_pool_options){.namespaces = true}, &test_error)));
+    if (!mayfly_pool_inspect_jail(pool, &jail, &test_error)) {
+        assert_contains(test_error.message, "not permitted");
+        skip();
+    }
+    assert_true(jail.namespaces);
+
+    struct mayfly_vm *vm = start_sandbox();
+    save(vm, in_folder("saved"));
+    mayfly_vm_release(vm);
+    vm = restore(in_folder("saved"));
+    assert_string_equal(run_cell(vm, "print(1+1)"), "2\n");
+    char path[PATH_MAX], mounts[4096];
+    path_format(path, "/proc/%d/mounts", mayfly_vm_pid(vm));
+    assert_true(files_read_text(path, mounts, sizeof mounts) >= 0);
+    assert_null(strstr(mounts, " /proc "));
+    mayfly_vm_release(vm);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, setup_pool, teardown_pool)
 
 int main(void)
@@ -212,6 +241,7 @@ int main(void)
         TEST(a_sandbox_keeps_its_memory_limit),
         TEST(pins_last_as_long_as_a_saved_file_needs_them),
         TEST(only_a_sandbox_can_be_saved),
+        TEST(a_jail_with_namespaces_is_kept_on_restore),
     };
     return cmocka_run_group_tests_name("library sandboxes", tests, NULL, NULL);
 }

@@ -193,7 +193,7 @@ static bool sweep_one(void *context, int directory_fd, const char *name)
     (void)context;
     if (strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) != 0)
         return true;
-    int fd = openat(directory_fd, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    int fd = openat(directory_fd, name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (fd < 0)
         return true;
     if (flock(fd, LOCK_EX | LOCK_NB) == 0)

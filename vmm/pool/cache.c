@@ -37,9 +37,8 @@ static bool add_installed_file(struct buffer *key, const char *name, struct mayf
     return true;
 }
 
-/* The guest's libraries choose their code by the CPU's features, and KVM decides what a vCPU's state holds.
- */
-static void add_host(struct buffer *key)
+/* The guest's libraries choose their code by the CPU's features. */
+static void add_cpu(struct buffer *key)
 {
     unsigned basic[4] = {0}, extended[4] = {0};
     __cpuid(1, basic[0], basic[1], basic[2], basic[3]);
@@ -47,7 +46,11 @@ static void add_host(struct buffer *key)
     __cpuid_count(7, 0, extended[0], extended[1], extended[2], extended[3]);
     buffer_append(key, basic, sizeof basic);
     buffer_append(key, extended, sizeof extended);
+}
 
+/* KVM decides what a vCPU's state holds. */
+static void add_host_kernel(struct buffer *key)
+{
     struct utsname system;
     if (uname(&system) == 0)
         buffer_append_string(key, system.release);
@@ -58,8 +61,12 @@ static bool template_path(char path[PATH_MAX], const struct origin *origin, cons
                           struct mayfly_error *error)
 {
     struct buffer key = {0};
+    buffer_append_string(&key, mayfly_prefix());
+    add_cpu(&key); /* machines that share a home must not remove each other's templates */
+    struct hash installation = hash_bytes(buffer_data(&key), buffer_size(&key));
+
     buffer_append_string(&key, MAYFLY_VERSION);
-    add_host(&key);
+    add_host_kernel(&key);
     for (uint32_t i = 0; i < origin->layer_count; i++)
         buffer_append(&key, &origin->layers[i].hash, sizeof(struct hash));
     buffer_append(&key, buffer_data(&origin->preloads), buffer_size(&origin->preloads));
@@ -70,7 +77,6 @@ static bool template_path(char path[PATH_MAX], const struct origin *origin, cons
     struct hash hash = hash_bytes(buffer_data(&key), buffer_size(&key));
     buffer_free(&key);
 
-    struct hash installation = hash_bytes(mayfly_prefix(), strlen(mayfly_prefix()));
     return ok && (path_format(path, "%s/templates/%s@%.8s-%s", places_cache_directory(), image,
                               hash_format(installation).digits, hash_format(hash).digits) ||
                   error_from_errno(error, "cannot use the folder %s", places_cache_directory()));

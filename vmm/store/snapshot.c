@@ -4,9 +4,12 @@
 #include "../base/error.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#define WRITEBACK_BYTES (8 * 1024 * 1024UL)
 
 static const char magic[8] = "MAYFLYSN";
 
@@ -104,7 +107,12 @@ bool snapshot_write(struct snapshot_writer *writer, uint64_t offset, struct mayf
     }
     hasher_add(writer->hasher, bytes.data, bytes.size);
     writer->size += bytes.size;
-    return files_write_at(writer->draft.fd, bytes.data, bytes.size, offset);
+    if (!files_write_at(writer->draft.fd, bytes.data, bytes.size, offset))
+        return false;
+    /* The caller may be an event loop, so the fsync at the end must find little left to do. */
+    if (offset / WRITEBACK_BYTES != writer->size / WRITEBACK_BYTES)
+        sync_file_range(writer->draft.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    return true;
 }
 
 bool snapshot_write_trailer(struct snapshot_writer *writer, uint64_t body_size,

@@ -42,16 +42,30 @@ void message_add(struct mayfly_vm *vm, uint32_t number, struct mayfly_bytes byte
     vm->session.messaging_process = number;
 }
 
-/* False if the message is not yet whole, or is refused. */
-static bool split_message(struct mayfly_vm *vm, struct mayfly_bytes *rest, struct mayfly_message *message)
+static uint64_t sum_sizes(struct mayfly_bytes sizes)
 {
+    uint64_t total = 0;
+    for (uint32_t size; bytes_take(&sizes, &size, sizeof size);)
+        total += size;
+    return total;
+}
+
+/* False if the message is not yet whole, or is refused. Its sizes are read twice at most, however it is cut.
+ */
+static bool split_message(struct mayfly_vm *vm, struct vm_process *process, struct mayfly_message *message)
+{
+    struct mayfly_bytes rest = buffer_bytes(&process->incoming);
     uint32_t count;
     struct mayfly_bytes sizes;
-    if (!bytes_take(rest, &count, sizeof count))
+    if (!bytes_take(&rest, &count, sizeof count))
         return false;
     if (!count || count > VM_MESSAGE_FIELDS_MAX)
         return frames_refuse(vm, "a message with no fields, or too many");
-    if (!bytes_split(rest, &sizes, count * sizeof(uint32_t)))
+    if (!bytes_split(&rest, &sizes, count * sizeof(uint32_t)))
+        return false;
+    if (!process->incoming_due)
+        process->incoming_due = sizeof count + sizes.size + sum_sizes(sizes);
+    if (buffer_size(&process->incoming) < process->incoming_due)
         return false;
 
     buffer_clear(&vm->event_storage);
@@ -61,8 +75,7 @@ static bool split_message(struct mayfly_vm *vm, struct mayfly_bytes *rest, struc
         return false;
     }
     for (uint32_t i = 0, size; bytes_take(&sizes, &size, sizeof size); i++)
-        if (!bytes_split(rest, &fields[i], size))
-            return false;
+        bytes_split(&rest, &fields[i], size);
     *message = (struct mayfly_message){fields, count};
     return true;
 }
@@ -74,17 +87,16 @@ bool message_take_event(struct mayfly_vm *vm, struct mayfly_event *event)
         session->messaging_process ? process_find(vm, session->messaging_process) : NULL;
     if (!process)
         return false;
-    struct mayfly_bytes rest = buffer_bytes(&process->incoming);
     struct mayfly_message message;
-    if (!split_message(vm, &rest, &message)) {
+    if (!split_message(vm, process, &message)) {
         session->messaging_process = 0;
         if (session->message_bytes > session->message_limit)
             vm_end(vm, MAYFLY_OUTPUT_LIMIT, "a result is larger than %lu bytes", session->message_limit);
         return false;
     }
-    size_t size = buffer_size(&process->incoming) - rest.size;
-    buffer_consume(&process->incoming, size);
-    session->message_bytes -= size;
+    buffer_consume(&process->incoming, process->incoming_due);
+    session->message_bytes -= process->incoming_due;
+    process->incoming_due = 0;
     *event =
         (struct mayfly_event){.type = MAYFLY_EVENT_MESSAGE, .process = process->number, .message = message};
     return true;

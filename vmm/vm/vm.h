@@ -32,6 +32,7 @@ struct vm_process {
     bool spawned;
     struct vm_channel input, messages;
     struct buffer incoming; /* the start of its next message */
+    uint64_t incoming_due;  /* that message's size, once it is known */
 };
 
 struct vm_file_request {
