@@ -18,12 +18,14 @@ def _draw_ratios(figures: list[Figure], path: Path) -> None:
         color = MISSED if record["met"] is False else OURS
         axes.plot([1, record["score"]], [row, row], color=color, marker="o", markevery=[1])
         if figure.target is not None:
-            axes.plot(figure.target, row, "k|", markersize=12)
+            axes.plot(figure.target, row, "kd", markersize=5, zorder=3)
     labels = [f"{figure.key} / {figure.baseline.replace('`', '')}" for figure in figures]
     axes.set_yticks(range(len(figures)), labels)
     axes.invert_yaxis()
     axes.axvline(1, color=THEIRS)
-    axes.set(xscale="log", xlabel="median, as a ratio to the baseline's (| is the target; red missed it)")
+    axes.set(
+        xscale="log", xlabel="median, as a ratio to the baseline's (a diamond is the target; red missed it)"
+    )
     picture.savefig(path)
 
 
