@@ -1,5 +1,5 @@
 # The allowlist's unit tests, and the resolver that stands in for the host's in the end-to-end ones.
-NETWORK_TESTS := $(BUILD)/tests/network/test_policy $(BUILD)/tests/network/test_broker
+NETWORK_TESTS := $(addprefix $(BUILD)/tests/network/,test_policy test_broker test_vm)
 UNIT_TESTS += $(NETWORK_TESTS)
 
 $(NETWORK_TESTS): $(BUILD)/tests/network/%: $(BUILD)/host/tests/network/%.o $(LIBMAYFLY_OBJECTS)

@@ -144,15 +144,19 @@ struct mayfly_network *policy_hold(const struct mayfly_network *network)
     return held;
 }
 
-void mayfly_network_free(struct mayfly_network *network)
+static void destroy(struct mayfly_network *network)
 {
-    if (!network || --network->references)
-        return;
     mayfly_network_free(network->parent);
     free(network->allow.items);
     free(network->allow_private.items);
     free(network->deny.items);
     free(network);
+}
+
+void mayfly_network_free(struct mayfly_network *network)
+{
+    if (network && !--network->references)
+        destroy(network);
 }
 
 /* Checks, and may adjust, a rule that has been read. Gives NULL, or what is wrong. */
@@ -236,11 +240,13 @@ struct mayfly_network *mayfly_network_create(const char *const *allow, const cha
                                              struct mayfly_error *error)
 {
     struct mayfly_network *network = allocate(error);
-    if (network && read_rules(&network->allow, allow, "allow", check_reachable, network, error) &&
+    if (!network)
+        return NULL;
+    if (read_rules(&network->allow, allow, "allow", check_reachable, network, error) &&
         read_rules(&network->allow_private, allow_private, "let names resolve to", check_private, network,
                    error))
         return network;
-    mayfly_network_free(network);
+    destroy(network);
     return NULL;
 }
 
@@ -259,6 +265,6 @@ struct mayfly_network *mayfly_network_narrow(const struct mayfly_network *parent
     if (read_rules(&network->allow, request->allow, "allow", check_within_parent, network, error) &&
         read_rules(&network->deny, request->deny, "deny", check_request, network, error))
         return network;
-    mayfly_network_free(network);
+    destroy(network);
     return NULL;
 }

@@ -90,10 +90,11 @@ const char *rule_parse(const char *text, struct rule *rule)
     if (*ports && (*ports != ':' || !parse_ports(ports + 1, rule)))
         return "a port is a number from 1 to 65535, or a range such as 8000-8100";
 
-    char host[HOST_NAME_SIZE + sizeof "*."] = "";
+    char host[HOST_NAME_SIZE + sizeof "*."];
     if (length >= sizeof host)
         return "it is too long for a host name";
     memcpy(host, start, length);
+    host[length] = '\0';
     return parse_host(host, bracketed, rule) ? NULL : "it is not a name, *.name, address or CIDR range";
 }
 
