@@ -23,7 +23,7 @@ def test_scenario(command, output, tmp_path, program, name):
     code = re.sub(r"^from prelude import .*", lambda _: prelude, source, flags=re.MULTILINE) + f"\n{name}()"
     python = Path(command).parents[1] / "guest/sdk/bin/python3"
     on_linux = subprocess.run(
-        [python, "-c", code],
+        ["env", "--default-signal", python, "-c", code],
         cwd=tmp_path,
         env={"PATH": "/usr/bin:/bin"},
         stdin=subprocess.DEVNULL,
