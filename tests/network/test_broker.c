@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -37,7 +38,7 @@ static int set_up(void **state)
     (void)state;
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     listener = socket(AF_INET, SOCK_STREAM, 0);
-    if (bind(listener, (struct sockaddr *)&address, sizeof address) || listen(listener, 8) ||
+    if (bind(listener, (struct sockaddr *)&address, sizeof address) || listen(listener, BROKER_SLOTS) ||
         getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address}))
         return -1;
     port = ntohs(address.sin_port);
@@ -192,6 +193,24 @@ static void connections_are_limited(void **state)
     assert_int_equal(outcome_of_connecting(ID + 999, PROTOCOL_CONNECT_RESOLVER), ENOBUFS);
     assert_null(give(PROTOCOL_CLOSE, ID, NULL, 0));
     assert_int_equal(outcome_of_connecting(ID + 999, PROTOCOL_CONNECT_RESOLVER), 0);
+
+    for (uint32_t i = 0; i < BROKER_CONNECTIONS_MAX; i++)
+        assert_int_equal(outcome_of_connecting(ID + 1000 + i, PROTOCOL_CONNECT_TCP), 0);
+    assert_int_equal(outcome_of_connecting(ID, PROTOCOL_CONNECT_TCP), ENOBUFS);
+}
+
+static void the_application_keeps_some_descriptors(void **state)
+{
+    (void)state;
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &usual), 0);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){100, usual.rlim_max}), 0);
+    for (uint32_t id = ID; !outcome_of_connecting(id, PROTOCOL_CONNECT_TCP); id++)
+        continue;
+    int lowest_free = dup(listener);
+    close(lowest_free);
+    setrlimit(RLIMIT_NOFILE, &usual);
+    assert_int_equal(lowest_free, 75);
 }
 
 static void malformed_frames_and_unread_answers_are_refused(void **state)
@@ -219,6 +238,7 @@ int main(void)
         TEST(the_server_is_read_only_on_credit),
         TEST(data_beyond_the_window_is_refused),
         TEST(connections_are_limited),
+        TEST(the_application_keeps_some_descriptors),
         TEST(malformed_frames_and_unread_answers_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

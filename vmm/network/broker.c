@@ -176,6 +176,15 @@ static struct connection *find(const struct broker *broker, uint32_t id)
     return NULL;
 }
 
+static bool has_room(const struct broker *broker, enum protocol_connect_kind kind)
+{
+    size_t name_servers = 0;
+    for (size_t i = 0; i < broker->connection_count; i++)
+        name_servers += broker->connections[i]->state == CONNECTION_NAME_SERVER;
+    size_t count = kind == PROTOCOL_CONNECT_RESOLVER ? name_servers : broker->connection_count - name_servers;
+    return count < BROKER_CONNECTIONS_MAX;
+}
+
 static const char *take_connect(struct broker *broker, uint32_t id, struct mayfly_bytes payload)
 {
     struct protocol_connect request;
@@ -184,8 +193,7 @@ static const char *take_connect(struct broker *broker, uint32_t id, struct mayfl
         (request.kind != PROTOCOL_CONNECT_TCP && request.kind != PROTOCOL_CONNECT_RESOLVER))
         return "a malformed request to connect";
 
-    struct connection *connection =
-        broker->connection_count < BROKER_CONNECTIONS_MAX ? malloc(sizeof *connection) : NULL;
+    struct connection *connection = has_room(broker, request.kind) ? malloc(sizeof *connection) : NULL;
     if (!connection) {
         broker_send(broker, PROTOCOL_CONNECTED, id, &(int32_t){ENOBUFS}, sizeof(int32_t));
         return NULL;

@@ -8,7 +8,8 @@
 #include "policy.h"
 #include "stand_in.h"
 
-#define BROKER_CONNECTIONS_MAX 128
+#define BROKER_CONNECTIONS_MAX 128 /* of each kind, so that a busy guest can still look up names */
+#define BROKER_SLOTS (2 * BROKER_CONNECTIONS_MAX)
 #define BROKER_LOOKUPS_MAX 8 /* at once; others wait their turn */
 
 enum connection_state {
@@ -42,7 +43,7 @@ struct broker {
     int epoll_fd;
     struct buffer output;
     struct stand_ins stand_ins;
-    struct connection *connections[BROKER_CONNECTIONS_MAX];
+    struct connection *connections[BROKER_SLOTS];
     size_t connection_count;
 };
 

@@ -9,6 +9,7 @@
 #include <netinet/tcp.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* Linux doubles a one-second wait at each retry: these give up after about 7 and 31 seconds. */
@@ -56,6 +57,13 @@ static bool check(struct connection *connection)
     return !denial;
 }
 
+/* Descriptors are given out lowest first. The last quarter is kept from guests, for the application. */
+static bool is_spare(int fd)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd < limit.rlim_cur - limit.rlim_cur / 4;
+}
+
 /* Gives 0 or an errno. */
 static int watch(struct connection *connection, int fd, uint32_t events)
 {
@@ -77,6 +85,8 @@ static int open_socket(struct connection *connection, int syn_retries)
     if (fd < 0)
         return errno == EAFNOSUPPORT ? ENETUNREACH : ENOBUFS;
     connection->fd = fd;
+    if (!is_spare(fd))
+        return ENOBUFS;
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     setsockopt(fd, IPPROTO_TCP, TCP_SYNCNT, &syn_retries, sizeof syn_retries);
     int result = is_version_4 ? connect(fd, (struct sockaddr *)&version_4, sizeof version_4)
@@ -128,7 +138,7 @@ void dial_look_up(struct connection *connection)
     if (!check(connection))
         return;
     int fd = lookup_start(connection->destination.name);
-    if (fd < 0 || watch(connection, fd, EPOLLIN))
+    if (fd < 0 || watch(connection, fd, EPOLLIN) || !is_spare(fd))
         conclude(connection, ENOBUFS);
     else
         connection->state = CONNECTION_RESOLVING;

@@ -1,4 +1,4 @@
-"""Comes before each program here. The program's argument names a scenario, which prints what it sees."""
+"""What the programs here share. Each of their functions is a scenario, which prints what it sees."""
 
 import errno
 import select
