@@ -27,7 +27,7 @@ enum {
 };
 
 static struct virtqueue queues[] = {
-    [RECEIVE].size = RECEIVE_BUFFER_COUNT, [TRANSMIT].size = 256, [EVENT].size = 1};
+    [RECEIVE].size = RECEIVE_BUFFER_COUNT, [TRANSMIT].size = 1024, [EVENT].size = 1};
 
 static LARGE char receive_buffers[RECEIVE_BUFFER_COUNT][PAGE_SIZE + PACKET_MAX];
 static LARGE char inbox[INBOX_SIZE], outbox[OUTBOX_SIZE];

@@ -95,7 +95,7 @@ TEST(registers_identify_a_version_2_socket_device)
     assert_int_equal(read_register(VIRTIO_MMIO_DEVICE_FEATURES), 1);
     for (uint32_t queue = 0; queue < 5; queue++) {
         assert_null(write_register(VIRTIO_MMIO_QUEUE_SEL, queue));
-        assert_int_equal(read_register(VIRTIO_MMIO_QUEUE_NUM_MAX), queue < 3 ? 256 : 0);
+        assert_int_equal(read_register(VIRTIO_MMIO_QUEUE_NUM_MAX), queue < 3 ? 1024 : 0);
         assert_int_equal(read_register(VIRTIO_MMIO_QUEUE_READY), queue < 2);
     }
 }
@@ -117,7 +117,7 @@ TEST(a_queue_is_checked_when_made_ready)
     } cases[] = {
         {VIRTIO_MMIO_QUEUE_NUM, 0, 8, "size"},
         {VIRTIO_MMIO_QUEUE_NUM, 24, 8, "size"},
-        {VIRTIO_MMIO_QUEUE_NUM, 512, 8, "size"},
+        {VIRTIO_MMIO_QUEUE_NUM, 2048, 8, "size"},
         {VIRTIO_MMIO_QUEUE_DESC_LOW, 8, 0, "misaligned"},
         {VIRTIO_MMIO_QUEUE_DESC_LOW, RIG_RAM_SIZE - 112, RIG_RAM_SIZE - 128, "outside"},
         {VIRTIO_MMIO_QUEUE_AVAIL_HIGH, UINT32_MAX, 0, "outside"},

@@ -7,7 +7,7 @@
 
 #include "ram.h"
 
-#define VIRTQUEUE_SIZE_MAX 256
+#define VIRTQUEUE_SIZE_MAX 1024
 
 /* Stored in snapshots. */
 struct virtqueue {

@@ -3,6 +3,7 @@
 #include "vm.h"
 
 #include <signal.h>
+#include <string.h>
 
 #define ERRNO_MAX 4095
 
@@ -133,6 +134,21 @@ static bool take_frame(struct mayfly_vm *vm, struct protocol_frame frame, struct
     }
 }
 
+/* Each print is a frame. Joining those that have arrived together spares the caller a write for each. */
+static void join_data_frames(struct buffer *frames, uint32_t channel, struct mayfly_bytes *payload)
+{
+    for (;;) {
+        struct mayfly_bytes rest = buffer_bytes(frames), more;
+        struct protocol_frame next;
+        if (!bytes_take(&rest, &next, sizeof next) || next.type != PROTOCOL_DATA || next.id != channel ||
+            next.size > PROTOCOL_PAYLOAD_MAX - payload->size || !bytes_split(&rest, &more, next.size))
+            return;
+        memmove((uint8_t *)payload->data + payload->size, more.data, more.size);
+        payload->size += more.size;
+        buffer_consume(frames, sizeof next + more.size);
+    }
+}
+
 bool frames_take_event(struct mayfly_vm *vm, struct mayfly_event *event)
 {
     while (vm->session.verdict == MAYFLY_OK) {
@@ -147,6 +163,8 @@ bool frames_take_event(struct mayfly_vm *vm, struct mayfly_event *event)
         if (!bytes_split(&rest, &payload, frame.size))
             return false;
         buffer_consume(&vm->frames_in, sizeof frame + frame.size);
+        if (frame.type == PROTOCOL_DATA && !(frame.id & PROTOCOL_CONNECTION))
+            join_data_frames(&vm->frames_in, frame.id, &payload);
         if (take_frame(vm, frame, payload, event))
             return true;
     }
