@@ -1,12 +1,15 @@
 # Tests are laid out like the source. A folder's rules.mk adds its cmocka programs to UNIT_TESTS, and whatever
-# else its tests need to `test-programs`; pytest finds the rest.
+# else its tests need to `test-programs`; pytest finds the rest. Further targets go in EXTRA_TESTS, or in
+# KVM_TESTS if they need /dev/kvm.
+HAS_KVM := $(shell test -r /dev/kvm -a -w /dev/kvm && echo yes)
 include $(wildcard tests/*/rules.mk)
 
 .PHONY: test test-programs test-unit test-python
 test: ## Build everything and run all the tests
 	@mk/install-packages build test
-	@$(MAKE) --no-print-directory all images test-programs
-	@$(MAKE) --no-print-directory -j1 test-unit test-python $(EXTRA_TESTS)
+	@$(MAKE) --no-print-directory all $(if $(HAS_KVM),images) test-programs
+	@$(MAKE) --no-print-directory -j1 $(if $(HAS_KVM),test-unit test-python $(KVM_TESTS)) $(EXTRA_TESTS)
+	$(if $(HAS_KVM),,@echo 'This machine has no usable /dev/kvm, so only the tests that need none were run.')
 
 test-programs: $(UNIT_TESTS) $(VENV)/.ready
 

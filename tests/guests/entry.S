@@ -66,6 +66,9 @@ halt:
     hlt
     ret
 
+hang:
+    jmp hang
+
 triple_fault:
     lidt no_table(%rip)
     ud2
@@ -168,7 +171,7 @@ dump_registers:
     .balign 16
     .globl gdt, idt, tss
 actions:
-    .quad write_msr, read_msr, load_cr3, halt, triple_fault, swap_gs, scramble_system, dump_system
+    .quad write_msr, read_msr, load_cr3, halt, triple_fault, swap_gs, scramble_system, dump_system, hang
 no_table:
     .quad 0, 0
 gdt:

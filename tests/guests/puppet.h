@@ -31,6 +31,7 @@
 #define PUPPET_SWAPGS 5
 #define PUPPET_SCRAMBLE_SYSTEM 6
 #define PUPPET_DUMP_SYSTEM 7
+#define PUPPET_HANG 8 /* with interrupts off */
 
 #define PUPPET_DUMP_SIZE 0x1000
 

@@ -1,5 +1,4 @@
 import pytest
-
 from monitor.driver import TEMPLATE, Monitor, make_template
 
 

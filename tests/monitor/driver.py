@@ -123,6 +123,11 @@ class Monitor:
     def resident_kib(self):
         return int(self.status("RssAnon").split()[0])
 
+    def warm_up(self):
+        """Runs an empty job, and returns the memory that the process then holds."""
+        self.begin().finish()
+        return self.resident_kib()
+
     # The link.
 
     def frame_orders(self):

@@ -1,10 +1,9 @@
-"""Guests that break the rules. Each ends its own VM, with a named reason, and the monitor exits in good order."""
+"""Guests that break the rules. Each ends its own VM with a named reason, and the monitor exits in order."""
 
 import random
 import struct
 
 import pytest
-
 from monitor import driver
 from monitor.driver import BASE_SIZE, MACHINE, PUPPET, SCRATCH, direct
 
@@ -128,9 +127,10 @@ def test_a_panic_gives_one_printable_line(vm):
 
 
 def test_a_flood_of_exits_times_out(vm):
+    resident_kib = vm.warm_up()
     vm.begin(cpu_s=0.2).order(PUPPET.EXITS)
     assert vm.wait().reason == "timed_out"
-    assert vm.resident_kib() < 1024
+    assert vm.resident_kib() < resident_kib + 1024
 
 
 @pytest.mark.parametrize("seed", range(12))

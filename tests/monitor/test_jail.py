@@ -8,7 +8,6 @@ import struct
 from pathlib import Path
 
 import pytest
-
 from monitor import driver
 from monitor.driver import MIB, PUPPET, SCRATCH, Fault
 

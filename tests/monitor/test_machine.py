@@ -5,7 +5,6 @@ import struct
 import time
 
 import pytest
-
 from monitor import driver
 from monitor.driver import BASE_SIZE, MACHINE, MIB, PAGE, PUPPET, SCRATCH
 
@@ -124,6 +123,7 @@ def test_an_alarm_that_is_not_fatal_lets_the_job_go_on(vm):
 
 
 def test_end_reaches_a_guest_that_reads_nothing_and_its_input_is_dropped(vm):
+    resident_kib = vm.warm_up()
     vm.begin().order(PUPPET.FLOOD, 1)
     vm.spin()
     vm.take(1)
@@ -131,7 +131,7 @@ def test_end_reaches_a_guest_that_reads_nothing_and_its_input_is_dropped(vm):
     vm.send(driver.END)
     assert vm.wait().reason == "ended"
     assert vm.begin().probe(driver.WINDOW) == driver.VISIBLE_WORD
-    assert vm.resident_kib() < 1024
+    assert vm.resident_kib() < resident_kib + 1024
 
 
 def test_messages_for_a_job_that_has_stopped_are_ignored(vm):
@@ -144,10 +144,11 @@ def test_messages_for_a_job_that_has_stopped_are_ignored(vm):
 
 
 def test_a_flood_waits_for_its_reader_and_nothing_is_lost(vm):
+    resident_kib = vm.warm_up()
     vm.begin().order(PUPPET.FLOOD, 2**40)
     received = vm.take(1)
     time.sleep(0.5)
-    assert vm.resident_kib() < 1024
+    assert vm.resident_kib() < resident_kib + 1024
     received += vm.take(4 * MIB)
     vm.send(driver.END)
     assert vm.wait().reason == "ended"

@@ -4,7 +4,6 @@ import random
 from pathlib import Path
 
 import pytest
-
 from monitor import driver
 from monitor.driver import (
     BASE_SIZE,
@@ -113,12 +112,13 @@ class Vandal:
         self.vm.begin(cpu_s=20, wall_s=20)
         for deed in self.random.sample(deeds, self.random.randrange(1, len(deeds) + 1)):
             deed()
-        ending = self.random.choice([None, PUPPET.SPIN, PUPPET.EXITS])
+        endings = [None, (PUPPET.SPIN, UNMAPPED), (PUPPET.EXITS,), (PUPPET.RING0, PUPPET.HANG)]
+        ending = self.random.choice(endings)
         if ending is None:
             return self.vm.finish()
         self.vm.call(MACHINE.CALL_TIMER, self.random.randrange(2000))
         self.vm.order(PUPPET.FLOOD, 1)
-        self.vm.order(ending, UNMAPPED)
+        self.vm.order(*ending)
         self.vm.take(1)
         self.vm.send(driver.END)
         return self.vm.wait()
@@ -232,6 +232,7 @@ def test_growth_is_taken_back(vm):
 
 
 def test_a_greedy_job_is_undone_and_its_pages_are_soon_dropped(vm):
+    resident_kib = vm.warm_up()
     pristine = vm.begin().hash(2 * MIB, BASE_SIZE - 2 * MIB)
     modest = vm.finish().memory_bytes
     vm.begin().fill(2 * MIB, BASE_SIZE - 2 * MIB, 0xEE)
@@ -240,7 +241,7 @@ def test_a_greedy_job_is_undone_and_its_pages_are_soon_dropped(vm):
         assert vm.begin().hash(2 * MIB, BASE_SIZE - 2 * MIB) == pristine
         memory_bytes = vm.finish().memory_bytes
     assert memory_bytes <= modest + 4 * PAGE
-    assert vm.resident_kib() < 1024
+    assert vm.resident_kib() < resident_kib + 1024
 
 
 def test_a_page_is_restored_whatever_its_lease(vm):

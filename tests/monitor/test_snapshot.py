@@ -5,7 +5,6 @@ import random
 import struct
 
 import pytest
-
 from monitor import driver
 from monitor.driver import BASE_SIZE, BOOT, DELTA, MACHINE, MIB, PAGE, PUPPET, SCRATCH, VISIBLE, Fault
 

@@ -4,8 +4,8 @@
  * itself. With nested paging, the stub's change of CR3 is what flushes the TLB.
  *
  * The stub can trust nothing that a job could have changed, so it has its own page tables in its own slot.
- * That slot cannot be read-only, because nested paging treats a walk of a table as a write to it. It is logged
- * instead, and a VM whose guest has written there is never reset.
+ * That slot cannot be read-only, because nested paging treats a walk of a table as a write to it. It is
+ * logged instead, and a VM whose guest has written there is never reset.
  */
 #include "shadow.h"
 

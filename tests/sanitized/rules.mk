@@ -1,0 +1,15 @@
+# A second build of all host code, under ASan and UBSan, and the tests that exercise the most of it.
+SANITIZED_BUILD := $(BUILD)/sanitized
+SANITIZED_CFLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZED_TESTS ?= $(addprefix tests/monitor/test_,machine.py hostile.py snapshot.py) tests/qemu \
+	tests/run/test_cases.py
+
+.PHONY: test-sanitized sanitized-tests
+test-sanitized: ## Run the unit tests and some end-to-end tests under ASan and UBSan
+	@$(MAKE) --no-print-directory BUILD=$(SANITIZED_BUILD) CFLAGS='$(SANITIZED_CFLAGS)' VENV=$(VENV) \
+		MONITOR_LDFLAGS='-Wl,--wrap=jail_seal tests/sanitized/unsealed.c' sanitized-tests
+
+sanitized-tests: test-unit $(PUPPET) $(VENV)/.ready
+	MAYFLY_TEST_BUILD=$(BUILD) $(VENV)/bin/pytest $(SANITIZED_TESTS)
+
+KVM_TESTS += test-sanitized
