@@ -80,8 +80,7 @@ static long getpid_by_32_bit_gate(void)
     return number;
 }
 
-/* Each would be harmless if it were allowed. The one that is allowed shows that the others are really tried.
- */
+/* Each would be harmless if it were allowed. The last is, which shows that the others are tried. */
 static void try_the_jail(void)
 {
     char *const nothing[] = {NULL};

@@ -18,8 +18,7 @@ enum lease_jobs {
     LEASE_NEW = 4,      /* short, so that one greedy job does not slow many */
     LEASE_CHANGED = 24, /* written by more than one job */
 
-    /* Written again straight after expiring: jobs write it but leave it as it was, as with reference counts.
-     */
+    /* Written straight after expiring: jobs write it but leave it as it was, as with reference counts. */
     LEASE_RETURNED = 250,
 };
 

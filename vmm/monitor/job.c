@@ -83,8 +83,7 @@ static void raise_interrupt(struct job *job)
     job->wants_injection = true;
 }
 
-/* A snapshot comes between the two queues: it holds no output that is unsent, and no input that came after.
- */
+/* A snapshot comes between the two queues, so it holds no unsent output and no input that came later. */
 static void serve_device(struct job *job)
 {
     crash_if(job, vsock_take(&vm.vsock, &vm.ram, &peer_output, false, &job->buffers_returned));

@@ -6,8 +6,7 @@
 
 void kick_init(void);
 
-/* Forgets past kicks. Call it before looking at the socket and the clock: any later kick stops the next run.
- */
+/* Forgets past kicks. Call it before looking at the socket and the clock: a later one stops the run. */
 void kick_clear(void);
 
 /* Sees that a kick comes no later than the deadline, on the monotonic clock. It may come sooner. */

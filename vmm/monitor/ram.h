@@ -1,5 +1,4 @@
-/* Guest RAM as the host sees it. Every address that a guest supplies becomes a pointer here, or not at all.
- */
+/* Guest RAM as the host sees it. An address from a guest becomes a pointer here, or not at all. */
 #ifndef MONITOR_RAM_H
 #define MONITOR_RAM_H
 
