@@ -50,6 +50,7 @@ static struct job_setting set_up(const struct link_start *start)
 int main(void)
 {
     struct peer_message message;
+    peer_init();
     peer_await(LINK_START, &message);
     struct job_setting setting = set_up(&message.start);
     do

@@ -25,13 +25,14 @@
 #define INPUT_MAX (16 * 1024 * 1024)
 #define KEPT_SIZE (16 * 1024) /* of each buffer, between jobs */
 
-static _Alignas(MACHINE_PAGE_SIZE) uint8_t raw_data[READ_SIZE], input_data[INPUT_MAX],
-    output_data[VSOCK_WINDOW];
+static _Alignas(MACHINE_PAGE_SIZE) struct {
+    uint8_t raw[READ_SIZE], input[INPUT_MAX], output[VSOCK_WINDOW];
+} buffers;
 
-struct vsock_bytes peer_input = {.data = input_data}, peer_output = {.data = output_data};
+struct vsock_bytes peer_input = {.data = buffers.input}, peer_output = {.data = buffers.output};
 
-static struct vsock_bytes raw = {.data = raw_data}; /* read, but not yet parsed */
-static size_t data_to_parse;                        /* the rest of the DATA message being parsed */
+static struct vsock_bytes raw = {.data = buffers.raw}; /* read, but not yet parsed */
+static size_t data_to_parse;                           /* the rest of the DATA message being parsed */
 static volatile sig_atomic_t maybe_readable;
 static bool may_read_ahead;
 static bool buffers_grew;
@@ -50,6 +51,11 @@ static void compact(struct vsock_bytes *bytes)
     memmove(bytes->data, bytes->data + bytes->start, waiting(bytes));
     bytes->end -= bytes->start;
     bytes->start = 0;
+}
+
+void peer_init(void)
+{
+    madvise(&buffers, sizeof(buffers), MADV_NOHUGEPAGE); /* or one byte could cost 2 MiB */
 }
 
 void peer_notice(void)
@@ -240,11 +246,11 @@ void peer_end_job(void)
     if (!buffers_grew)
         return;
     buffers_grew = false;
-    madvise(input_data + KEPT_SIZE, sizeof(input_data) - KEPT_SIZE, MADV_DONTNEED);
-    madvise(output_data + KEPT_SIZE, sizeof(output_data) - KEPT_SIZE, MADV_DONTNEED);
+    madvise(buffers.input + KEPT_SIZE, sizeof(buffers.input) - KEPT_SIZE, MADV_DONTNEED);
+    madvise(buffers.output + KEPT_SIZE, sizeof(buffers.output) - KEPT_SIZE, MADV_DONTNEED);
     compact(&raw);
     if (raw.end <= KEPT_SIZE)
-        madvise(raw_data + KEPT_SIZE, sizeof(raw_data) - KEPT_SIZE, MADV_DONTNEED);
+        madvise(buffers.raw + KEPT_SIZE, sizeof(buffers.raw) - KEPT_SIZE, MADV_DONTNEED);
 }
 
 void peer_fault(const char *format, ...)

@@ -17,6 +17,8 @@ struct peer_message {
     };
 };
 
+void peer_init(void);
+
 /* Between jobs: sleeps until a message of this type comes, and drops all before it. */
 void peer_await(enum link_type type, struct peer_message *message);
 
