@@ -5,6 +5,7 @@ import json
 import os
 import pickle
 import zlib
+from pathlib import Path
 
 import pytest
 
@@ -286,6 +287,20 @@ def test_bigcodebench(expect):
     cases += for_task("BigCodeBench/0", "completion", [(PASS, "    return math.ceil(x)")])
     rows = expect(cases, "--image", "python", problems=[BIGCODEBENCH])
     assert (rows[1]["tests_passed"], rows[1]["tests_total"]) == (3, 4)
+
+
+def test_the_data_image_is_chosen_and_a_shown_figure_stays(expect, command):
+    if not (Path(command).parent.parent / "share/mayfly/images/data.image").exists():
+        pytest.skip("the data image is not built")
+    test = "import unittest\nclass TestCases(unittest.TestCase):\n    def test_lines(self):\n"
+    test += "        task_func()\n        self.assertEqual(len(plt.gca().lines), 1)\n"
+    problem = {
+        "task_id": 1,
+        "code_prompt": "import matplotlib.pyplot as plt\ndef task_func():\n",
+        "test": test,
+    }
+    solutions = [(PASS, "def task_func(): plt.plot([1]); plt.show()"), (WRONG, "def task_func(): plt.show()")]
+    expect(for_task(1, "solution", solutions), problems=[problem])
 
 
 @pytest.mark.parametrize("problem", [DS1000, BIGCODEBENCH])

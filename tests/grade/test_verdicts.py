@@ -128,6 +128,8 @@ def test_contest_programs(expect):
         "print(gcd(10, 15) * pow(3, 0, 7) * len(deque(Counter('aa'))))",
         "def down(n): return n and down(n - 1)\nprint(5 + down(100_000))",
         "print(str(5 * 10**5000)[0])",
+        "import threading\nthreading.stack_size(1 << 26)\nthreading.Thread(target=print, args=[5]).start()",
+        "import resource\nresource.setrlimit(resource.RLIMIT_STACK, (1 << 28, -1))\nprint(5)",
     ]
     failing = ["print(5)\nsys.exit(3)", "print(5)\nassert False", "print(5)\ninput(); input()"]
     cases = [(PASS, code) for code in codes] + [(ERROR, code) for code in failing]

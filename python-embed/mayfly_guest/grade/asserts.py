@@ -51,11 +51,12 @@ def load_tests(style: bytes, test: bytes, prepared: bytes) -> Tests:
 
 def enter(style: bytes, source: bytes) -> dict[str, Any]:
     """Sets up a style's surroundings, and returns the namespace to run in. Main guards are false there."""
-    if style == b"script":
-        return prelude.enter_module(_SCRIPT_MODULE)
     if style == b"humaneval":
         prelude.enter_human_eval(source)
         return {}
+    prelude.keep_figures_open()
+    if style == b"script":
+        return prelude.enter_module(_SCRIPT_MODULE)
     prelude.silence()
     if style != b"unittest":
         return {}

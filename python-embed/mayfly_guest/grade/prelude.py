@@ -10,6 +10,8 @@ import sys
 from types import ModuleType
 from typing import Any, NoReturn
 
+from .. import figures
+
 # LiveCodeBench and verl import everything from these, in this order, and then the modules themselves.
 _STARRED = (
     *("string", "re", "datetime", "collections", "heapq", "bisect", "copy", "math", "random", "statistics"),
@@ -74,6 +76,14 @@ _DISCARD = _Discard()
 
 def silence() -> None:
     sys.stdin = sys.stdout = sys.stderr = _DISCARD
+
+
+_SHOW_NOTHING = dict.fromkeys(("show", "show_open"), lambda *_: None)
+
+
+def keep_figures_open() -> None:
+    """Tests look at a figure after pyplot.show, which in the harnesses does nothing."""
+    vars(figures).update(_SHOW_NOTHING)
 
 
 # What human-eval and EvalPlus set to None. Here that protects nothing; it keeps their verdicts.
