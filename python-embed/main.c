@@ -19,6 +19,7 @@
 #include "finish.h"
 #include "heap.h"
 #include "module.h"
+#include "print.h"
 #include "restart.h"
 #include "script.h"
 
@@ -145,8 +146,8 @@ int main(int argc, char **argv)
     bool plain = restarted || (argc > 1 && strcmp(argv[1], "--plain") == 0);
     channel_claim();
     start_interpreter();
-    if (!add_display() || (!plain && !warm_up(argv + 1)) || !module_run("gc", "freeze", NULL) ||
-        !script_prepare()) {
+    if (!add_display() || !print_gather_writes() || (!plain && !warm_up(argv + 1)) ||
+        !module_run("gc", "freeze", NULL) || !script_prepare()) {
         PyErr_Print();
         _exit(1);
     }

@@ -14,3 +14,9 @@ def mayfly(command, tmp_path):
         return subprocess.run([command, *words], input=stdin, capture_output=True, cwd=tmp_path, **options)
 
     return call
+
+
+@pytest.fixture(scope="session", autouse=True)
+def snapshot(output):
+    """The first run builds the snapshot, and says so on stderr."""
+    output("")

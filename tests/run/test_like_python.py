@@ -86,6 +86,14 @@ print(type(pickle.loads(pickle.dumps(Point()))))
 import sys
 for stream in sys.stdin, sys.stdout, sys.stderr: print(stream, stream.errors, stream.isatty())
 """,
+    "print": "print(*range(9999), 0.5, None, True, sep='é', end='!'); print(print); print(1, sep=2)",
+    "print that fails midway": "print(1, chr(0xd800), 2)",
+    "print within print": """
+import os
+class Loud:
+    def __str__(self): os.write(1, b'b'); os._exit(0)
+print('a', Loud())
+""",
     "set order": "print(hash('a'), {'x', 'y', 'z', 'w'})",
     "line ends": "a = '''1\r\n2'''\r\nprint(repr(a))\r\n",
 }
