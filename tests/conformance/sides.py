@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import time
 from dataclasses import asdict, dataclass
@@ -62,6 +63,8 @@ def run_logged(command: list[str], log: Path, timeout_s: float, environment: dic
             )
         except subprocess.TimeoutExpired:
             status = 124
+    if status == -signal.SIGINT:
+        raise KeyboardInterrupt  # It says nothing of the module, so it must not be saved.
     seconds = time.monotonic() - started
     lines = log.read_text(errors="replace").split("\n")
     reports = [line.removeprefix(MARKER) for line in lines if line.startswith(MARKER)]
