@@ -118,9 +118,9 @@ static struct addrinfo *resolve(const char *address, struct mayfly_error *error)
     bool bracketed = address[0] == '[' && colon[-1] == ']';
     char *host = allocated(strndup(address + bracketed, colon - address - 2 * bracketed));
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found = NULL;
-    int failure = getaddrinfo(strcmp(host, "localhost") == 0 ? "127.0.0.1" : host, colon + 1, &hints, &found);
+    int failure = evutil_getaddrinfo(strcmp(host, "localhost") == 0 ? "127.0.0.1" : host, colon + 1, &hints, &found);
     if (failure)
-        mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot listen on %s: %s", address, gai_strerror(failure));
+        mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot listen on %s: %s", address, evutil_gai_strerror(failure));
     free(host);
     return found;
 }
@@ -147,7 +147,7 @@ static struct evconnlistener *bind_listener(const char *address, bool loopback_o
     else if (!(listener = evconnlistener_new_bind(fiber_loop(), NULL, NULL, options, BACKLOG, found->ai_addr,
                                                   found->ai_addrlen)))
         mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot listen on %s: %s", address, strerror(errno));
-    freeaddrinfo(found);
+    evutil_freeaddrinfo(found);
     return listener;
 }
 

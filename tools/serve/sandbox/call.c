@@ -68,13 +68,17 @@ static void track_process(struct sandbox *sandbox, const struct mayfly_event *ev
     }
 }
 
+static const char *cause_of_stop(const struct mayfly_event *event)
+{
+    return event->detail && event->detail[0] ? event->detail : mayfly_status_name(event->status);
+}
+
 static void on_stopped(struct sandbox *sandbox, const struct mayfly_event *event)
 {
     int status = event->status == MAYFLY_OK ? MAYFLY_CRASHED : event->status;
-    const char *detail = event->detail && event->detail[0] ? event->detail : mayfly_status_name(status);
     sandbox->lost = sandbox->frozen = true;
     sandbox->usage = event->usage;
-    cut_calls(sandbox, status, "stopped", detail);
+    cut_calls(sandbox, status, "stopped", cause_of_stop(event));
     forget_processes(sandbox, status);
     sandbox_schedule(sandbox);
 }
@@ -185,7 +189,7 @@ bool calls_freeze_and_save(struct sandbox *sandbox, const char *path, struct may
     }
     histogram_add(&metrics.sandbox_steps[SANDBOX_STEP_SAVE], fiber_now_s() - began_s);
     if (sandbox->lost)
-        return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING, "the sandbox stopped while it was being saved");
+        return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING, "the sandbox stopped while it was being saved: %s", cause_of_stop(&saving.event));
     if (saving.event.error)
         *error = *saving.event.error;
     return !saving.event.error;

@@ -1,0 +1,1 @@
+$(FUZZ)/connect: $(call fuzz_objects,tools/serve/http/envelope.c)

@@ -1,0 +1,1 @@
+$(FUZZ)/multipart: $(call fuzz_objects,tools/serve/http/multipart.c)
