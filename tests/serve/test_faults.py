@@ -61,7 +61,7 @@ def test_shutdown_does_not_wait_for_ever(serve):
     run = server.send(
         "POST",
         "/run_code",
-        {"code": "input; import time; time.sleep(999)", "language": "python", "run_timeout": 1000},
+        {"code": "import time; time.sleep(999)", "language": "python", "run_timeout": 1000},
     )
     eventually(lambda: server.metric("calls_running"))
     assert server.stop() == 0
@@ -168,6 +168,12 @@ def test_a_full_disk(serve, tmp_path):
     resumed(awake)
     awake.value("x = 3")
     before = set((inside / "sandboxes").iterdir())
+    # Unlike a disk, tmpfs needs room even to read a hole in a mapped file.
+    for path in filter(Path.is_file, inside.rglob("*")):
+        if size := path.stat().st_size:
+            path.chmod(0o600)
+            with open(path, "r+b") as sparse:
+                os.posix_fallocate(sparse.fileno(), 0, size)
     with open(inside / "filler", "wb") as filler:
         free = os.statvfs(inside)
         os.posix_fallocate(filler.fileno(), 0, free.f_bavail * free.f_frsize)

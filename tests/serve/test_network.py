@@ -81,3 +81,13 @@ def test_e2bs_rules(network):
     server.flags[1] = "b.one.test"
     server.start()
     assert reached(sandbox) == "[]"
+
+
+def test_a_kill_hides_no_connection_from_the_audit_log(network):
+    server, code, _ = network
+    box = server.create()
+    connection, _ = box.begin(code + "import time; time.sleep(1000)")
+    box.kill()
+    connection.close()
+    (line,) = server.audit(sandbox=box.id, kind="background")
+    assert [each["name"] for each in line["destinations"]] == ["a.one.test", "b.one.test"]

@@ -91,7 +91,7 @@ void execution_begin(struct execution *execution, const struct caller *caller,
     member_string(line, "sandbox", subject.sandbox_id);
     member_json(line, "sandbox_metadata", subject.sandbox_metadata ? subject.sandbox_metadata : "null");
     member_string(line, "image", subject.image);
-    member_string(line, "code_sha256", hash);
+    member_string(line, "code_sha256", subject.kind == EXECUTION_BACKGROUND ? NULL : hash);
 }
 
 static void append_to_log(const struct text *line)

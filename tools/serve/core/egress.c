@@ -129,6 +129,11 @@ const struct mayfly_network *egress_network(const struct egress *egress)
     return settings.defaults.limits.network ? egress->network : NULL;
 }
 
+bool egress_has_destinations(const struct egress *egress)
+{
+    return egress->count;
+}
+
 void egress_take_destinations(struct egress *egress, struct text *line)
 {
     static struct egress none = {.lock = PTHREAD_MUTEX_INITIALIZER};

@@ -17,6 +17,8 @@ void egress_close(struct egress *egress); /* after its VMs are released; takes N
 /* For mayfly_limits; NULL if the server has no network. */
 const struct mayfly_network *egress_network(const struct egress *egress);
 
+bool egress_has_destinations(const struct egress *egress);
+
 /* Writes the attempts since the last call as members of an audit line. Takes NULL. */
 void egress_take_destinations(struct egress *egress, struct text *line);
 

@@ -22,7 +22,7 @@ void histogram_add(struct histogram *histogram, double seconds)
 
 const char *execution_kind_name(enum execution_kind kind)
 {
-    static const char *const names[EXECUTION_KINDS] = {"run", "grade", "cell", "command"};
+    static const char *const names[EXECUTION_KINDS] = {"run", "grade", "cell", "command", "background"};
     return names[kind];
 }
 

@@ -19,6 +19,7 @@ enum execution_kind {
     EXECUTION_GRADE,
     EXECUTION_CELL,
     EXECUTION_COMMAND,
+    EXECUTION_BACKGROUND, /* whatever else in a sandbox used the network */
     EXECUTION_KINDS
 };
 

@@ -4,11 +4,13 @@
 #include "serve/core/fiber.h"
 #include "serve/http/connection.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <event2/event.h>
 #include <event2/listener.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -106,48 +108,55 @@ static void on_accept_error(struct evconnlistener *listener, void *unused)
     fiber_set_timer(accept_timer, ACCEPT_PAUSE_S);
 }
 
-static struct addrinfo *resolve(const char *address, struct mayfly_error *error)
+union address {
+    struct sockaddr any;
+    struct sockaddr_in ipv4;
+    struct sockaddr_in6 ipv6;
+};
+
+static bool parse_address(const char *text, union address *address)
 {
-    const char *colon = strrchr(address, ':');
+    const char *colon = strrchr(text, ':');
     size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
-    if (!digits || colon == address || colon[1 + digits] || strtoul(colon + 1, NULL, 10) > UINT16_MAX) {
-        mayfly_fail(error, MAYFLY_ERROR_INVALID, "--listen takes HOST:PORT, such as 127.0.0.1:7410, not '%s'",
-                    address);
-        return NULL;
+    if (!digits || colon == text || colon[1 + digits] || strtoul(colon + 1, NULL, 10) > UINT16_MAX)
+        return false;
+    in_port_t port = htons(strtoul(colon + 1, NULL, 10));
+    bool is_ipv6 = text[0] == '[' && colon[-1] == ']';
+    char host[64];
+    snprintf(host, sizeof host, "%.*s", (int)(colon - text) - 2 * is_ipv6, text + is_ipv6);
+    if (is_ipv6) {
+        address->ipv6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = port};
+        return inet_pton(AF_INET6, host, &address->ipv6.sin6_addr) == 1;
     }
-    bool bracketed = address[0] == '[' && colon[-1] == ']';
-    char *host = allocated(strndup(address + bracketed, colon - address - 2 * bracketed));
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found = NULL;
-    int failure = evutil_getaddrinfo(strcmp(host, "localhost") == 0 ? "127.0.0.1" : host, colon + 1, &hints, &found);
-    if (failure)
-        mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot listen on %s: %s", address, evutil_gai_strerror(failure));
-    free(host);
-    return found;
+    address->ipv4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = port};
+    return inet_pton(AF_INET, strcmp(host, "localhost") == 0 ? "127.0.0.1" : host, &address->ipv4.sin_addr) ==
+           1;
 }
 
-static bool is_loopback(const struct sockaddr *address)
+static bool is_loopback(const union address *address)
 {
-    if (address->sa_family == AF_INET6)
-        return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
-    return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+    if (address->any.sa_family == AF_INET6)
+        return IN6_IS_ADDR_LOOPBACK(&address->ipv6.sin6_addr);
+    return ntohl(address->ipv4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
 }
 
-static struct evconnlistener *bind_listener(const char *address, bool loopback_only,
-                                            struct mayfly_error *error)
+static struct evconnlistener *bind_listener(const char *text, bool loopback_only, struct mayfly_error *error)
 {
-    struct addrinfo *found = resolve(address, error);
-    if (!found)
-        return NULL;
+    union address address = {0};
     struct evconnlistener *listener = NULL;
     unsigned options = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE;
-    if (loopback_only && !is_loopback(found->ai_addr))
+    if (!parse_address(text, &address))
+        mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                    "--listen takes HOST:PORT, where HOST is an address or localhost, such as 127.0.0.1:7410 "
+                    "or [::1]:7410; not '%s'",
+                    text);
+    else if (loopback_only && !is_loopback(&address))
         mayfly_fail(error, MAYFLY_ERROR_INVALID,
                     "%s is not a loopback address, so a key is needed: set MAYFLY_API_KEY or give --api-key",
-                    address);
-    else if (!(listener = evconnlistener_new_bind(fiber_loop(), NULL, NULL, options, BACKLOG, found->ai_addr,
-                                                  found->ai_addrlen)))
-        mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot listen on %s: %s", address, strerror(errno));
-    evutil_freeaddrinfo(found);
+                    text);
+    else if (!(listener = evconnlistener_new_bind(fiber_loop(), NULL, NULL, options, BACKLOG, &address.any,
+                                                  sizeof address)))
+        mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot listen on %s: %s", text, strerror(errno));
     return listener;
 }
 

@@ -189,7 +189,8 @@ bool calls_freeze_and_save(struct sandbox *sandbox, const char *path, struct may
     }
     histogram_add(&metrics.sandbox_steps[SANDBOX_STEP_SAVE], fiber_now_s() - began_s);
     if (sandbox->lost)
-        return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING, "the sandbox stopped while it was being saved: %s", cause_of_stop(&saving.event));
+        return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING, "the sandbox stopped while it was being saved: %s",
+                           cause_of_stop(&saving.event));
     if (saving.event.error)
         *error = *saving.event.error;
     return !saving.event.error;

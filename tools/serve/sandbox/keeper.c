@@ -34,8 +34,10 @@ static double due_at_s(const struct sandbox *sandbox)
     }
     if (sandbox->state != SANDBOX_PAUSED || sandbox->is_snapshot || sandbox->damage)
         return INFINITY;
+    /* The end that a rolled-back sandbox has on record may since have been put off. */
+    bool times_out = sandbox->pause_reason == PAUSE_IDLE && !sandbox->auto_pause && !sandbox->rolled_back;
     return earlier(sandbox->retention_s ? sandbox->saved_s + sandbox->retention_s : INFINITY,
-                   sandbox->pause_reason == PAUSE_IDLE && !sandbox->auto_pause ? sandbox->end_s : INFINITY);
+                   times_out ? sandbox->end_s : INFINITY);
 }
 
 static void kill_overdue_commands(struct sandbox *sandbox, double now_s)

@@ -19,9 +19,24 @@ enum {
     HOST_RESERVE_MIB = 128
 };
 
+/* Connections are logged with the next execution to end. These have none to go with. */
+static void audit_last_connections(struct sandbox *sandbox)
+{
+    if (!egress_has_destinations(sandbox->egress))
+        return;
+    struct caller nobody = {0};
+    struct execution execution;
+    caller_identify(&nobody, NULL, NULL);
+    execution_begin(&execution, &nobody,
+                    (struct execution_subject){EXECUTION_BACKGROUND, sandbox->image, bytes_of_string(""),
+                                               sandbox->id, sandbox->metadata});
+    execution_end(&execution, EXECUTION_CANCELLED, NULL, sandbox->egress);
+}
+
 static void release_vm(struct sandbox *sandbox, const char *why)
 {
     calls_detach(sandbox, why);
+    audit_last_connections(sandbox);
     egress_close(sandbox->egress);
     sandbox->egress = NULL;
     metrics.live_sandboxes--;
