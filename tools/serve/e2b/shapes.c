@@ -68,6 +68,7 @@ void e2b_write_detail(struct text *text, const struct sandbox *sandbox)
                 paused && sandbox->pause_reason != PAUSE_IDLE ? sandbox->saved_s : sandbox->end_s);
     member_number(text, "diskSizeMB", sandbox->limits.memory_mib);
     member_json(text, "metadata", sandbox->metadata);
+    member_bool(text, "mayflyHasIdempotencyKey", sandbox->name[0]);
     if (sandbox->retention_s)
         member_number(text, "pausedRetentionSeconds", sandbox->retention_s);
     else
