@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 MUSL = "cp313-cp313-musllinux_1_2_x86_64"
+NOT_DATA = shutil.ignore_patterns("data.*")
 
 
 class Workshop:
@@ -195,16 +196,26 @@ def test_a_damaged_image_is_listed_refused_and_removable(shop):
 
 
 def test_works_from_a_copy_of_the_installed_files_and_outlives_its_base(shop, command):
-    prefix = shop.folder / "a prefix"
+    prefix = shop.folder / "home/a prefix"
     for part in ("bin", "libexec", "share"):
-        shutil.copytree(
-            Path(command).parents[1] / part, prefix / part, ignore=shutil.ignore_patterns("data.*")
-        )
+        shutil.copytree(Path(command).parents[1] / part, prefix / part, ignore=NOT_DATA)
     shop.command = prefix / "bin/mayfly"
     shop.wheel("thing")
     shop.build("mine", "--pip", "thing")
     (prefix / "share/mayfly/layers/base.erofs").unlink()
     assert shop.output("mine", "import thing; print(thing.version)") == "1.0"
+
+
+def test_shipped_images_are_safe_when_the_home_is_inside_the_prefix(shop, command):
+    for part in ("bin", "libexec", "share"):
+        shutil.copytree(Path(command).parents[1] / part, shop.folder / "home" / part, ignore=NOT_DATA)
+    shop.command = shop.folder / "home/bin/mayfly"
+    shop.images = shop.folder / "home/share/mayfly/images"
+    shop.build("mine")
+    assert shop.names() == ["mine"]
+    assert "cannot be removed" in shop.refusal("rm", "python")
+    shop.mayfly("image", "rm", "mine")
+    assert shop.output("python", "print(1)") == "1"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from pathlib import Path
 from .build import Request, build_image
 from .manifest import read_manifest
 from .report import ImageError, progress
-from .store import Store
+from .store import SHIPPED_NAMES, Store
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -40,9 +40,9 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def describe(store: Store, name: str, path: Path) -> list[str]:
+def describe(name: str, path: Path) -> list[str]:
     """Return an image's row of the list."""
-    origin = "shipped" if path.parent == store.shipped_folder else "built"
+    origin = "shipped" if name in SHIPPED_NAMES else "built"
     try:
         manifest = read_manifest(path)
         size_bytes = sum(layer.path.stat().st_size for layer in manifest.layers)
@@ -55,7 +55,7 @@ def describe(store: Store, name: str, path: Path) -> list[str]:
 def list_images(store: Store) -> None:
     """Print a table of the images."""
     rows = [["NAME", "ORIGIN", "SIZE", "PRELOAD"]]
-    rows += [describe(store, name, path) for name, path in store.paths().items()]
+    rows += [describe(name, path) for name, path in store.paths().items()]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())

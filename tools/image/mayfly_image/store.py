@@ -16,6 +16,7 @@ from pathlib import Path
 from .manifest import Layer, Manifest, read_manifest, replace_durably, write_manifest
 from .report import ImageError, progress
 
+# Told by name, since under the prefix ~/.local the shipped images and the user's share one folder.
 SHIPPED_NAMES = ("python", "data")
 
 
@@ -95,7 +96,7 @@ class Store:
     def remove(self, name: str) -> None:
         """Remove one of the user's images. Running VMs and saved sandboxes keep what they use."""
         path = self.path_of(name)
-        if path.parent != self.own_folder:
+        if name in SHIPPED_NAMES or path.parent != self.own_folder:
             raise ImageError(f"{name} is shipped with Mayfly and cannot be removed")
         path.unlink()
         self.delete_unused_layers()
