@@ -99,19 +99,32 @@ def test_an_idle_guest_is_not_woken(vm):
     pytest.fail("the monitor never slept for long")
 
 
-def test_an_endless_loop_times_out_with_its_output_and_the_next_job_runs(vm):
-    vm.begin(cpu_s=0.5).order(PUPPET.FLOOD, 100)
-    vm.spin()
+def set_alarm(vm, cpu_s, wall_s, fatal=True):
+    """Returns the CPU and wall time used so far."""
+    vm.send(driver.ALARM, struct.pack("<3Q", int(cpu_s * 1e9), int(wall_s * 1e9), fatal))
+    return [time_ns / 1e9 for time_ns in struct.unpack("<3Q", vm.expect(driver.USAGE))[:2]]
+
+
+@pytest.mark.parametrize(
+    "loop", [(PUPPET.SPIN, 2**60), (PUPPET.RING0, PUPPET.HANG)], ids=["ring 3", "ring 0"]
+)
+def test_an_endless_loop_delivers_its_output_times_out_and_the_next_job_runs(vm, loop):
+    vm.begin().order(PUPPET.FLOOD, 100)
+    vm.order(*loop)
+    assert vm.take(100) == pattern(100)
+    cpu_s, _ = set_alarm(vm, 0.1, 0)
     stopped = vm.wait()
-    assert (stopped.reason, stopped.reusable, vm.output) == ("timed_out", True, pattern(100))
-    assert stopped.cpu_s >= 0.5
+    assert (stopped.reason, stopped.reusable) == ("timed_out", True)
+    assert stopped.cpu_s >= cpu_s + 0.09
     assert vm.begin().probe(driver.WINDOW) == driver.VISIBLE_WORD
 
 
 def test_sleeping_counts_as_wall_time_only(vm):
-    stopped = vm.begin(cpu_s=0.8, wall_s=1).wait()
+    vm.begin().word(SCRATCH)
+    cpu_s, wall_s = set_alarm(vm, 1, 1.5)
+    stopped = vm.wait()
     assert stopped.reason == "timed_out"
-    assert stopped.cpu_s < 0.8 and stopped.wall_s >= 1
+    assert stopped.cpu_s < cpu_s + 1 and stopped.wall_s > wall_s + 1.4
 
 
 def test_an_alarm_that_is_not_fatal_lets_the_job_go_on(vm):
