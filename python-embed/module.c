@@ -64,7 +64,7 @@ static PyMethodDef functions[] = {
     {"is_connected", is_connected, METH_NOARGS, "Whether messages can be sent: not from a forked child."},
     {"reseed_native", reseed_native, METH_NOARGS, "Reseed the generators that are reached from C."},
     {"display", _PyCFunction_CAST(display), METH_VARARGS | METH_KEYWORDS,
-     "Add objects to the job's results."},
+     "display($module, /, *objects, raw=False, **ignored)\n--\n\nAdd objects to the job's results."},
     {0},
 };
 
