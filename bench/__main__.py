@@ -75,6 +75,8 @@ def main() -> int:
     build = arguments.build.resolve()
     folder = arguments.out or build / "bench"
     folder.mkdir(parents=True, exist_ok=True)
+    for name in [name for name in os.environ if name.startswith("PYTHON")]:
+        del os.environ[name]
     os.environ["MAYFLY_HOME"] = str(build / "bench" / "home")
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 

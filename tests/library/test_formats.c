@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define DIGITS "00112233445566778899aabbccddeeff"
@@ -137,6 +138,16 @@ static void every_flipped_bit_and_every_cut_is_noticed(void **state)
     close(fd);
 }
 
+static void a_snapshot_on_tmpfs_has_no_holes(void **state)
+{
+    (void)state;
+    struct snapshot_writer writer = {.draft.fd = memfd_create("snapshot", 0), .hasher = hasher_create()};
+    assert_true(snapshot_write_trailer(&writer, 8 << 20, &(struct snapshot_trailer){0}));
+    struct stat status;
+    assert_true(fstat(writer.draft.fd, &status) == 0 && status.st_blocks * 512 >= status.st_size);
+    snapshot_writer_free(&writer);
+}
+
 static void a_later_version_is_not_called_damaged(void **state)
 {
     (void)state;
@@ -200,6 +211,7 @@ int main(void)
         cmocka_unit_test(a_bad_manifest_is_refused_with_its_cause),
         cmocka_unit_test(the_trailer_keeps_its_layout),
         cmocka_unit_test(every_flipped_bit_and_every_cut_is_noticed),
+        cmocka_unit_test(a_snapshot_on_tmpfs_has_no_holes),
         cmocka_unit_test(a_later_version_is_not_called_damaged),
         cmocka_unit_test(the_state_keeps_its_layout),
     };

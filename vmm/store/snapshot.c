@@ -5,9 +5,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
 
 #define WRITEBACK_BYTES (8 * 1024 * 1024UL)
 
@@ -115,6 +118,14 @@ bool snapshot_write(struct snapshot_writer *writer, uint64_t offset, struct mayf
     return true;
 }
 
+/* On tmpfs even reading a hole through a mapping takes room, and raises SIGBUS when there is none. */
+static bool fill_holes_if_needed(const struct snapshot_writer *writer)
+{
+    struct statfs system;
+    return fstatfs(writer->draft.fd, &system) < 0 || system.f_type != TMPFS_MAGIC ||
+           TEMP_FAILURE_RETRY(fallocate(writer->draft.fd, 0, 0, writer->size)) == 0;
+}
+
 bool snapshot_write_trailer(struct snapshot_writer *writer, uint64_t body_size,
                             const struct snapshot_trailer *trailer)
 {
@@ -140,5 +151,6 @@ bool snapshot_write_trailer(struct snapshot_writer *writer, uint64_t body_size,
         if (!snapshot_write(writer, i ? writer->size : body_size, parts[i]))
             return false;
     struct hash checksum = hasher_result(writer->hasher);
-    return files_write_at(writer->draft.fd, &checksum, sizeof checksum, writer->size);
+    return files_write_at(writer->draft.fd, &checksum, sizeof checksum, writer->size) &&
+           fill_holes_if_needed(writer);
 }
