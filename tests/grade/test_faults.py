@@ -132,6 +132,15 @@ def kill_child(process, pid):
     return False
 
 
+def test_waiting_for_a_core_is_no_timeout_under_strict(command, save):
+    """With so many samples on one core, each one's tests sit idle for longer than the wall limit."""
+    samples = save([{"code": "def f(): return sum(range(4_000_000))", "test": "f(); f()"}] * 24)
+    core = str(min(os.sched_getaffinity(0)))
+    flags = ["-j", "24", "--json", "--strict", "--wall-timeout", "2"]
+    done = subprocess.run(["taskset", "-c", core, command, "grade", samples, *flags], capture_output=True)
+    assert json.loads(done.stdout)["verdicts"] == {"passed": 24}
+
+
 @pytest.mark.parametrize("flags", [[], ["--strict"]])
 def test_monitors_killed_at_random(start, results, flags):
     generator = random.Random(4)

@@ -4,10 +4,13 @@
  * answer. Whichever VM ends first sets the verdict, and only the tests' VM can make it a pass.
  */
 #include "grade/judge.h"
+#include "grade/monotonic.h"
 
 #include <string.h>
 
 #define FIELDS_MAX 9
+#define EXTENSIONS_MAX 3
+#define EXTENSION_FACTOR 4
 
 struct side {
     struct mayfly_vm *vm;
@@ -93,65 +96,104 @@ static struct side *relay(struct side *solution, struct side *tests)
     }
 }
 
-static void record(struct grading *grading, const struct mayfly_limits *limits, struct side *solution,
-                   struct side *tests, struct mayfly_bytes token)
+static void stop(struct side *side)
 {
     struct mayfly_message ignored;
-    if (tests->stopped) {
-        judge_record_asserts(grading, &tests->end, token);
-        guest_charge(grading, limits, &tests->end);
-        mayfly_vm_stop(solution->vm);
-        wait_for(solution, NULL, &ignored); /* for its time */
-    } else {
-        guest_record_failure(&grading->outcome, &solution->end, 0);
+    if (side->vm && !side->stopped) {
+        mayfly_vm_stop(side->vm);
+        wait_for(side, NULL, &ignored);
     }
-    guest_charge(grading, limits, &solution->end);
 }
 
-/* False after a fault of ours. */
-static bool attempt(struct grading *grading, struct mayfly_bytes token, struct mayfly_bytes whole_entry,
-                    struct mayfly_error *error)
+/*
+ * While one VM waits for a core the other is idle, which its wall limit takes for sleep. Each VM's wall time
+ * leaves out its own waiting, so the two together show how much of the time that passed was really used.
+ */
+static bool was_starved(const struct side *ended, const struct side *other,
+                        const struct mayfly_limits *limits, double elapsed_s)
+{
+    if (ended->end.status != MAYFLY_TIMEOUT || ended->end.usage.cpu_ms >= 1000 * limits->timeout_s ||
+        !other->vm)
+        return false;
+    double used_s = (ended->end.usage.wall_ms + other->end.usage.wall_ms) / 1000 - elapsed_s;
+    return used_s < limits->wall_timeout_s / 2;
+}
+
+struct attempt {
+    struct mayfly_bytes token, whole_entry;
+    struct mayfly_limits limits;
+    struct side solution, tests;
+    double elapsed_s; /* since the tests began */
+};
+
+/* Returns the side that ended first, with both stopped; NULL after a fault of ours. */
+static struct side *run(struct grading *grading, struct attempt *attempt, struct mayfly_error *error)
 {
     const struct problem *problem = grading->problem;
-    struct mayfly_bytes style = bytes_of_string(problem->style), prepared = text_bytes(&problem->prepared);
-    struct mayfly_limits limits = guest_test_limits(grading, 0);
-    /* Each VM is idle, which counts as sleeping, for as long as the other runs or waits for a core. */
-    limits.wall_timeout_s =
-        limits.wall_timeout_s > 0 ? limits.wall_timeout_s : 2 * (2 * limits.timeout_s + 1);
-    struct mayfly_limits test_limits = limits;
-    test_limits.seed = guest_mix_seed(limits.seed, 1);
+    struct mayfly_bytes style = bytes_of_string(problem->style);
+    struct side *solution = &attempt->solution, *tests = &attempt->tests, *ended = solution;
 
     /* The solution's VM gets the helpers as source: what was prepared holds the tests too. */
-    struct mayfly_bytes helpers = whole_entry.size ? problem->helpers : bytes_of_string("");
-    struct side solution = {0}, tests = {0}, *ended = NULL;
-    struct mayfly_message names;
-    if (start(&solution, grading, &limits,
-              GUEST_MESSAGE("grade.serve", style, helpers, grading->source, whole_entry), error)) {
-        if (!wait_for(&solution, "answer", &names))
-            ended = &solution;
-        else if (start(&tests, grading, &test_limits,
-                       GUEST_MESSAGE("grade.judge", token, style, problem->test, prepared,
-                                     problem->entry_point, names.fields[1]),
-                       error))
-            ended = relay(&solution, &tests);
+    struct mayfly_bytes helpers = attempt->whole_entry.size ? problem->helpers : bytes_of_string("");
+    struct mayfly_message names,
+        serve = GUEST_MESSAGE("grade.serve", style, helpers, grading->source, attempt->whole_entry);
+    if (!start(solution, grading, &attempt->limits, serve, error))
+        return NULL;
+    if (wait_for(solution, "answer", &names)) {
+        struct mayfly_limits limits = attempt->limits;
+        limits.seed = guest_mix_seed(limits.seed, 1);
+        struct mayfly_message request =
+            GUEST_MESSAGE("grade.judge", attempt->token, style, problem->test, text_bytes(&problem->prepared),
+                          problem->entry_point, names.fields[1]);
+        double started_s = monotonic_s();
+        if (!start(tests, grading, &limits, request, error))
+            return NULL;
+        ended = relay(solution, tests);
+        attempt->elapsed_s = monotonic_s() - started_s;
     }
-    bool judged = ended && ended->end.status != MAYFLY_INTERNAL_ERROR;
-    if (judged)
-        record(grading, &limits, &solution, &tests, token);
-    else if (ended)
-        mayfly_fail(error, MAYFLY_ERROR_INTERNAL, "%s", ended->end.detail);
-    release(&solution);
-    release(&tests);
-    return judged;
+    stop(solution);
+    stop(tests);
+    if (ended->end.status != MAYFLY_INTERNAL_ERROR)
+        return ended;
+    mayfly_fail(error, MAYFLY_ERROR_INTERNAL, "%s", ended->end.detail);
+    return NULL;
+}
+
+static void record(struct grading *grading, const struct attempt *attempt, const struct side *ended)
+{
+    if (ended == &attempt->tests)
+        judge_record_asserts(grading, &ended->end, attempt->token);
+    else
+        guest_record_failure(&grading->outcome, &ended->end, 0);
+    guest_charge(grading, &attempt->limits, &attempt->solution.end);
+    guest_charge(grading, &attempt->limits, &attempt->tests.end);
 }
 
 void judge_strictly(struct grading *grading, struct mayfly_bytes token, struct mayfly_bytes whole_entry)
 {
+    struct mayfly_limits limits = guest_test_limits(grading, 0);
+    if (limits.wall_timeout_s <= 0) /* twice the usual, since it has to cover both VMs */
+        limits.wall_timeout_s = 2 * (2 * limits.timeout_s + 1);
     struct mayfly_error error;
-    for (unsigned number = 0; number < GUEST_ATTEMPTS; number++) {
-        guest_wait_to_retry(number);
-        if (attempt(grading, token, whole_entry, &error))
+    for (unsigned faults = 0, extensions = 0; faults < GUEST_ATTEMPTS;) {
+        guest_wait_to_retry(faults);
+        struct attempt attempt = {.token = token, .whole_entry = whole_entry, .limits = limits};
+        struct side *ended = run(grading, &attempt, &error);
+        struct side *other = ended == &attempt.tests ? &attempt.solution : &attempt.tests;
+        bool starved =
+            ended && extensions < EXTENSIONS_MAX && was_starved(ended, other, &limits, attempt.elapsed_s);
+        if (ended && !starved)
+            record(grading, &attempt, ended);
+        release(&attempt.solution);
+        release(&attempt.tests);
+        if (!ended) {
+            faults++;
+        } else if (starved) {
+            extensions++;
+            limits.wall_timeout_s *= EXTENSION_FACTOR;
+        } else {
             return;
+        }
     }
     outcome_fail(&grading->outcome, VERDICT_GRADER_ERROR, 0, "%s", error.message);
 }

@@ -1,6 +1,8 @@
 /* Rates count from the first report, so that neither the start nor a resumed run's old rows flatter them. */
 #include "grade/progress.h"
 
+#include "grade/monotonic.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -31,7 +33,7 @@ static void describe(struct text *line, const struct progress *progress, struct 
             text_append_byte(line, column + 0.5 < share * BAR_COLUMNS ? '#' : '.');
         text_printf(line, "] %3d%%  ", (int)(100 * share));
     }
-    double elapsed_s = summary_now_s() - progress->baseline_s, rows = now.rows - progress->baseline.rows;
+    double elapsed_s = monotonic_s() - progress->baseline_s, rows = now.rows - progress->baseline.rows;
     double rate = (now.samples - progress->baseline.samples) / elapsed_s;
     text_printf(line, "%" PRIu64 " graded, %" PRIu64 " passed, %.*f/s", now.samples, now.passed, rate < 10,
                 rate);
@@ -49,7 +51,7 @@ void progress_show(struct progress *progress, struct pipeline_progress now)
     if (!progress->has_baseline) {
         progress->has_baseline = true;
         progress->baseline = now;
-        progress->baseline_s = summary_now_s();
+        progress->baseline_s = monotonic_s();
         return;
     }
     if (!progress->redraws && !progress->total_rows) /* a program that streams rows in may be idle for long */

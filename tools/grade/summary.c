@@ -1,25 +1,19 @@
 /* Counts, pass@k, and their two forms: JSON and a table. Rows that were not judged count toward no score. */
 #include "grade/summary.h"
 
+#include "grade/monotonic.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
-
-double summary_now_s(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec + now.tv_nsec / 1e9;
-}
 
 void summary_start(struct summary *summary, const struct grader *grader)
 {
     static const unsigned usual[GRADE_K_MAX] = {1, 10, 100};
     const unsigned *k = grader->options.k[0] ? grader->options.k : usual;
     *summary =
-        (struct summary){.problems = grader->problems, .tasks = tasks_new(), .started_s = summary_now_s()};
+        (struct summary){.problems = grader->problems, .tasks = tasks_new(), .started_s = monotonic_s()};
     for (size_t i = 0, count = 0; i < GRADE_K_MAX && k[i]; i++) {
         size_t earlier = 0;
         while (k[earlier] != k[i])
@@ -154,7 +148,7 @@ bool summary_finish(struct summary *summary)
         estimate->all /= summary->task_count ?: 1;
         estimate->base /= summary->task_count ?: 1;
     }
-    summary->seconds = summary_now_s() - summary->started_s;
+    summary->seconds = monotonic_s() - summary->started_s;
     return whole;
 }
 

@@ -36,8 +36,6 @@ struct summary {
     double seconds;
 };
 
-double summary_now_s(void);
-
 void summary_start(struct summary *summary, const struct grader *grader);
 void summary_add(struct summary *summary, yyjson_val *result);
 
