@@ -1,0 +1,21 @@
+# Completion for mayfly in bash. It reads the command's own help, so it knows every flag.
+
+_mayfly() {
+    local program=${COMP_WORDS[0]/#\~/$HOME} current=${COMP_WORDS[COMP_CWORD]} words=
+    local previous=${COMP_WORDS[COMP_CWORD - 1]} command=("${COMP_WORDS[1]}")
+    [[ ${COMP_WORDS[1]} == image && $COMP_CWORD -gt 2 ]] && command+=("${COMP_WORDS[2]}")
+
+    if ((COMP_CWORD == 1)); then
+        words="$("$program" --help | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p') --help --version"
+    elif [[ $previous == --image || $previous == --from || ${command[*]} == "image rm" ]]; then
+        words=$("$program" image list 2>/dev/null | awk 'NR > 1 { print $1 }')
+    elif [[ $current == -* ]]; then
+        words="$("$program" "${command[@]}" --help 2>/dev/null |
+            sed -n 's/^  \(-[a-z][^,]*, \)\{0,1\}\(--[a-z][a-z-]*\).*/\2/p') --help"
+    elif [[ ${command[*]} == image ]]; then
+        words="build list rm"
+    fi
+    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+}
+
+complete -o default -F _mayfly mayfly

@@ -1,0 +1,19 @@
+#compdef mayfly
+# Completion for mayfly in zsh. It reads the command's own help, so it knows every flag.
+
+local program=${~words[1]}
+local -a command=($words[2])
+[[ $words[2] == image && $CURRENT -gt 3 ]] && command+=($words[3])
+
+if ((CURRENT == 2)); then
+    compadd -- $($program --help | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p') --help --version
+elif [[ $words[CURRENT-1] == (--image|--from) || $command == "image rm" ]]; then
+    compadd -- $($program image list 2>/dev/null | awk 'NR > 1 { print $1 }')
+elif [[ $PREFIX == -* ]]; then
+    compadd -- $($program $command --help 2>/dev/null |
+        sed -n 's/^  \(-[a-z][^,]*, \)\{0,1\}\(--[a-z][a-z-]*\).*/\2/p') --help
+elif [[ $command == image ]]; then
+    compadd build list rm
+else
+    _files
+fi

@@ -1,0 +1,166 @@
+"""The calls that keep nothing: running one program, and grading rows."""
+
+import base64
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+from ._errors import Error
+from ._http import encode, given
+from ._results import ExceptionInfo, Result
+from ._server import Server, endpoint, resolve
+
+_BATCH_ROWS = 4096
+_BATCH_BYTES = 32 << 20
+
+
+def as_bytes(content: str | bytes) -> bytes:
+    return content.encode() if isinstance(content, str) else bytes(memoryview(content))
+
+
+def as_list(name: str, words: Sequence[str] | None) -> list[str] | None:
+    if isinstance(words, str):
+        raise TypeError(f"`{name}` is a list of strings, not one string")
+    return None if words is None else list(words)
+
+
+def _base64(content: str | bytes) -> str:
+    return base64.b64encode(as_bytes(content)).decode()
+
+
+def _exact(reply: Mapping[str, str], stream: str) -> bytes:
+    encoded = reply.get(f"{stream}_base64")
+    return base64.b64decode(encoded) if encoded else reply[stream].encode()
+
+
+def run(
+    code: str,
+    *,
+    stdin: str | bytes = b"",
+    args: Sequence[str] | None = None,
+    env: Mapping[str, str] | None = None,
+    files: Mapping[str, str | bytes] | None = None,
+    fetch_files: Sequence[str] | None = None,
+    image: str | None = None,
+    timeout: float | None = None,
+    wall_timeout: float | None = None,
+    memory_mib: int | None = None,
+    max_output: int | None = None,
+    seed: int | None = None,
+    allow: Sequence[str] | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    server: Server | str | None = None,
+) -> Result:
+    """Runs a program in a clean VM, as `python3` would. Whatever the program does, there is a result.
+
+    `files` maps paths in the guest to their contents; those named in `fetch_files` come back in the result.
+    `timeout` is in seconds of CPU time. `allow` narrows the server's allowlist. `metadata` goes into its
+    audit log.
+    """
+    body = given(
+        code=code,
+        stdin_base64=_base64(stdin),
+        args=as_list("args", args),
+        env=env,
+        files=files and {path: _base64(content) for path, content in files.items()},
+        fetch_files=as_list("fetch_files", fetch_files),
+        image=image,
+        timeout=timeout,
+        wall_timeout=wall_timeout,
+        memory_mib=memory_mib,
+        max_output=max_output,
+        seed=seed,
+        allow=as_list("allow", allow),
+        metadata=metadata,
+    )
+    reply = endpoint(resolve(server), for_sandboxes=False).request("POST", "/v1/run", body).checked().json()
+    if reply["status"] == "internal_error":
+        raise Error(reply.get("detail", "the server failed to run the program"))
+    return Result(
+        status=reply["status"],
+        exit_code=reply["exit_code"],
+        stdout=reply["stdout"],
+        stderr=reply["stderr"],
+        error=reply["error"] and exception_of(reply["error"]),
+        results=reply["results"],
+        cpu_ms=reply["cpu_ms"],
+        wall_ms=reply["wall_ms"],
+        memory_kib=reply["memory_kib"],
+        detail=reply.get("detail", ""),
+        files={path: base64.b64decode(content) for path, content in reply.get("files", {}).items()},
+        stdout_bytes=_exact(reply, "stdout"),
+        stderr_bytes=_exact(reply, "stderr"),
+    )
+
+
+def exception_of(members: Mapping[str, str]) -> ExceptionInfo:
+    return ExceptionInfo(name=members["name"], value=members["value"], traceback=members["traceback"])
+
+
+def batches(rows: Iterable[bytes], rows_max: int) -> Iterator[list[bytes]]:
+    batch: list[bytes] = []
+    size = 0
+    for row in rows:
+        if batch and (len(batch) >= rows_max or size + len(row) > _BATCH_BYTES):
+            yield batch
+            batch, size = [], 0
+        batch.append(row)
+        size += len(row)
+    if batch:
+        yield batch
+
+
+def grade(
+    rows: Iterable[Mapping[str, Any]],
+    *,
+    strict: bool = False,
+    extract: bool = False,
+    reward: Literal["fraction", "binary"] = "fraction",
+    fail_fast: bool = False,
+    loose: bool = False,
+    sample_timeout: float | None = None,
+    image: str | None = None,
+    timeout: float | None = None,
+    wall_timeout: float | None = None,
+    memory_mib: int | None = None,
+    max_output: int | None = None,
+    seed: int | None = None,
+    allow: Sequence[str] | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    server: Server | str | None = None,
+) -> list[dict[str, Any]]:
+    """Judges rows that each hold code and its tests, on all cores, and returns their result rows in order.
+
+    Rows, options and results are those of `mayfly grade`. A row that could not be judged has the verdict
+    "invalid" or "grader_error", and None for a reward.
+    """
+    if isinstance(rows, Mapping | str | bytes):
+        raise TypeError("`rows` is a list of rows")
+    chosen = resolve(server)
+    options = given(
+        strict=strict,
+        extract=extract,
+        reward=reward,
+        fail_fast=fail_fast,
+        loose=loose,
+        sample_timeout=sample_timeout,
+        image=image,
+        timeout=timeout,
+        wall_timeout=wall_timeout,
+        memory_mib=memory_mib,
+        max_output=max_output,
+        seed=seed,
+        allow=as_list("allow", allow),
+        metadata=metadata,
+    )
+    results: list[dict[str, Any]] = []
+    first_index = 0
+    for batch in batches(map(encode, rows), _BATCH_ROWS):
+        head = encode({**options, "first_index": first_index}).removesuffix(b"}")
+        body = head + b',"samples":[' + b",".join(batch) + b"]}"
+        reply = endpoint(chosen, for_sandboxes=False).request("POST", "/v1/grade", body)
+        for result in reply.checked().json()["results"]:
+            if result["verdict"] == "invalid":
+                result["line"] += first_index
+            results.append(result)
+        first_index += len(batch)
+    return results

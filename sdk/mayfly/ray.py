@@ -1,0 +1,160 @@
+"""Grades samples across a Ray cluster. Needs the extra `ray`, and Mayfly with KVM on every node.
+
+The samples are cut into batches, and each is a Ray task that runs `mayfly grade` on its node. A sample's seed
+follows from its place in the whole input, so the results do not depend on where, or how often, a batch ran.
+"""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import gzip
+import itertools
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import _places
+from ._calls import as_list, batches
+from ._errors import Error
+from ._http import encode
+
+try:
+    import ray
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "mayfly.ray needs: pip install 'mayfly-sandbox[ray]'", name=error.name
+    ) from error
+
+if TYPE_CHECKING:
+    from ray.data import Dataset
+
+__all__ = ["grade"]
+
+_EXIT_USAGE = 2
+_BATCHES_AHEAD_PER_TASK = 4  # so that one slow batch does not idle the cluster
+_OWN_FLAGS = (
+    "-o",
+    "--output",
+    "--first-index",
+    "--json",
+    "--resume",
+    "--report",
+    "--problems",
+    "-j",
+    "--jobs",
+)
+
+
+def _grade_batch(rows: list[bytes], first_index: int, problems: bytes | None, flags: list[str]) -> list[Any]:
+    with contextlib.ExitStack() as stack:
+        command = [_places.command(), "grade", "-", "-o", "-", "--first-index", str(first_index), *flags]
+        inherited = []
+        if problems is not None:
+            file = stack.enter_context(tempfile.TemporaryFile())  # nameless, so a killed node leaves nothing
+            file.write(problems)
+            file.flush()
+            inherited.append(file.fileno())
+            command += ["--problems", f"/proc/self/fd/{file.fileno()}"]
+        done = subprocess.run(command, input=b"\n".join(rows), capture_output=True, pass_fds=inherited)
+
+    cause = done.stderr.decode(errors="replace").strip()
+    if done.returncode == _EXIT_USAGE:
+        raise ValueError(cause)
+    if done.returncode not in (0, 1):
+        raise Error(f"mayfly grade ended with status {done.returncode}: {cause}")
+    results = [json.loads(line) for line in done.stdout.splitlines()]
+    if len(results) < len(rows):
+        raise Error(f"mayfly grade gave {len(results)} results for {len(rows)} rows: {cause}")
+    for result in results:
+        if result["verdict"] == "grader_error":
+            raise Error(result["failure"]["message"])
+    return results
+
+
+def _read_file(path: str | os.PathLike[str]) -> Iterator[tuple[int, bytes]]:
+    """Each row with its number. Lines are passed on unread, so that a bad one is an invalid row."""
+    with open(path, "rb") as raw:
+        file: Iterable[bytes] = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+        lines = ((number, line.rstrip(b"\r\n")) for number, line in enumerate(file, 1) if line.strip())
+        for number, line in lines:
+            if line.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"["):
+                array = json.loads(b"\n".join([line, *(rest for _, rest in lines)]))
+                yield from enumerate(map(encode, array), 1)
+            else:
+                yield number, line
+                yield from lines
+
+
+def _read(samples: Any) -> Iterator[tuple[int, bytes]]:
+    if isinstance(samples, str | os.PathLike):
+        return _read_file(samples)
+    if hasattr(samples, "iter_rows"):
+        samples.context.execution_options.preserve_order = True
+        samples = samples.iter_rows()
+    return enumerate(map(encode, samples), 1)
+
+
+def _numbered_batches(
+    rows: Iterator[tuple[int, bytes]], size: int
+) -> Iterator[tuple[list[int], list[bytes]]]:
+    numbered, plain = itertools.tee(rows)
+    # At the start of a batch, a row that is a list would be taken for the list of all rows.
+    for batch in batches((b"0" if row.lstrip().startswith(b"[") else row for _, row in plain), size):
+        yield [number for number, _ in itertools.islice(numbered, len(batch))], batch
+
+
+def grade(
+    samples: str | os.PathLike[str] | Dataset | Iterable[Mapping[str, Any]],
+    *,
+    problems: str | os.PathLike[str] | None = None,
+    flags: Sequence[str] = (),
+    batch_size: int = 256,
+    jobs: int = 1,
+    max_retries: int = 3,
+) -> Iterator[dict[str, Any]]:
+    """Yields the result rows of `mayfly grade SAMPLES --problems PROBLEMS FLAGS...`, in order.
+
+    Files need exist only where this is called. Each task reserves `jobs` CPUs and grades as many samples at
+    once. A batch is tried again if its node dies or Mayfly fails on it; after `max_retries`, that is raised.
+    """
+    words = [str(word) for word in as_list("flags", flags) or []]
+    for word in words:
+        if word.partition("=")[0] in _OWN_FLAGS:
+            raise ValueError(f"`flags` cannot hold {word}")
+    if batch_size < 1 or jobs < 1:
+        raise ValueError("`batch_size` and `jobs` must be at least 1")
+    shared_problems: Any = None if problems is None else ray.put(Path(problems).read_bytes())
+    task = ray.remote(num_cpus=jobs, max_retries=max_retries, retry_exceptions=[Error])(_grade_batch)
+
+    def results() -> Iterator[dict[str, Any]]:
+        pending: collections.deque[tuple[list[int], Any]] = collections.deque()
+
+        def collect() -> Iterator[dict[str, Any]]:
+            numbers, reference = pending[0]
+            for result in ray.get(reference):
+                if result["verdict"] == "invalid":
+                    result["line"] = numbers[result["line"] - 1]
+                yield result
+            pending.popleft()
+
+        first_index = 0
+        try:
+            for numbers, batch in _numbered_batches(_read(samples), batch_size):
+                reference = task.remote(batch, first_index, shared_problems, [*words, "--jobs", str(jobs)])
+                pending.append((numbers, reference))
+                first_index += len(batch)
+                tasks = max(1, ray.cluster_resources().get("CPU", 0) // jobs)
+                while len(pending) >= tasks * _BATCHES_AHEAD_PER_TASK:
+                    yield from collect()
+            while pending:
+                yield from collect()
+        finally:
+            for _, reference in pending if ray.is_initialized() else ():
+                ray.cancel(reference)
+
+    return results()

@@ -1,0 +1,7 @@
+# The tests in extras/ import LangGraph and Ray, so only the package's own environment collects them.
+EXTRA_TESTS += test-sdk-extras
+test-programs: $(SDK_VENV)/.ready
+
+.PHONY: test-sdk-extras
+test-sdk-extras: all $(SDK_VENV)/.ready
+	$(SDK_VENV)/bin/pytest tests/sdk/extras $(PYTEST_FLAGS)
