@@ -19,7 +19,7 @@ _DATA_FOLDERS = ("libexec", "share/mayfly", "share/doc", "share/bash-completion"
 _NOT_FOR_MAKE = ("PYTHONPATH", "PYTHONNOUSERSITE", "MAKEFLAGS", "MAKELEVEL")
 
 
-class Hook(BuildHookInterface[Any, Any]):
+class Hook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         library, release = platform.libc_ver()
         if (platform.system(), platform.machine(), library) != ("Linux", "x86_64", "glibc"):

@@ -120,7 +120,7 @@ def read_sandbox_info(detail: dict[str, Any]) -> SandboxInfo:
     name = metadata.pop(NAME_KEY, None)
     return SandboxInfo(
         id=detail["sandboxID"],
-        name=name if detail.get("mayflyHasIdempotencyKey", True) else None,  # a fork has only the metadata
+        name=name if detail["mayflyHasIdempotencyKey"] else None,  # a fork has only the metadata
         paused=detail["state"] == "paused",
         metadata=metadata,
         created=datetime.fromisoformat(detail["startedAt"].replace("Z", "+00:00")),

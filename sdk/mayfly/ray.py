@@ -108,6 +108,13 @@ def _numbered_batches(
         yield [number for number, _ in itertools.islice(numbered, len(batch))], batch
 
 
+def _collect(numbers: list[int], reference: Any) -> Iterator[dict[str, Any]]:
+    for result in ray.get(reference):
+        if result["verdict"] == "invalid":
+            result["line"] = numbers[result["line"] - 1]
+        yield result
+
+
 def grade(
     samples: str | os.PathLike[str] | Dataset | Iterable[Mapping[str, Any]],
     *,
@@ -128,33 +135,21 @@ def grade(
             raise ValueError(f"`flags` cannot hold {word}")
     if batch_size < 1 or jobs < 1:
         raise ValueError("`batch_size` and `jobs` must be at least 1")
+    words += ["--jobs", str(jobs)]
     shared_problems: Any = None if problems is None else ray.put(Path(problems).read_bytes())
     task = ray.remote(num_cpus=jobs, max_retries=max_retries, retry_exceptions=[Error])(_grade_batch)
 
+    # Tasks that nobody waits for any more run to their end: ray.cancel can abort the driver of Ray 2.61.
     def results() -> Iterator[dict[str, Any]]:
         pending: collections.deque[tuple[list[int], Any]] = collections.deque()
-
-        def collect() -> Iterator[dict[str, Any]]:
-            numbers, reference = pending[0]
-            for result in ray.get(reference):
-                if result["verdict"] == "invalid":
-                    result["line"] = numbers[result["line"] - 1]
-                yield result
-            pending.popleft()
-
         first_index = 0
-        try:
-            for numbers, batch in _numbered_batches(_read(samples), batch_size):
-                reference = task.remote(batch, first_index, shared_problems, [*words, "--jobs", str(jobs)])
-                pending.append((numbers, reference))
-                first_index += len(batch)
-                tasks = max(1, ray.cluster_resources().get("CPU", 0) // jobs)
-                while len(pending) >= tasks * _BATCHES_AHEAD_PER_TASK:
-                    yield from collect()
-            while pending:
-                yield from collect()
-        finally:
-            for _, reference in pending if ray.is_initialized() else ():
-                ray.cancel(reference)
+        for numbers, batch in _numbered_batches(_read(samples), batch_size):
+            pending.append((numbers, task.remote(batch, first_index, shared_problems, words)))
+            first_index += len(batch)
+            tasks = max(1, ray.cluster_resources().get("CPU", 0) // jobs)
+            while len(pending) >= tasks * _BATCHES_AHEAD_PER_TASK:
+                yield from _collect(*pending.popleft())
+        while pending:
+            yield from _collect(*pending.popleft())
 
     return results()

@@ -171,4 +171,4 @@ class Review:
                     )
 
     def _is_blocked(self, name: str) -> bool:
-        return any(fnmatchcase(name, pattern) for pattern in self.blocked_calls)
+        return any(fnmatchcase(name.removeprefix("builtins."), pattern) for pattern in self.blocked_calls)
