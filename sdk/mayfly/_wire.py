@@ -31,7 +31,8 @@ _LIMIT_STATUSES: dict[str, Status] = {"deadline_exceeded": "timeout", "resource_
 
 
 def _by_mime_type(event: dict[str, Any]) -> dict[str, Any]:
-    return {mime: event[name] for name, mime in _MIME_TYPES.items() if name in event} | event.get("extra", {})
+    known = {mime: event[name] for name, mime in _MIME_TYPES.items() if name in event}
+    return {**known, **event.get("extra", {})}
 
 
 def read_cell(body: bytes) -> Result:

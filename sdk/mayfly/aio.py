@@ -34,7 +34,7 @@ def _asynchronous(function: Callable[_P, _T]) -> Callable[_P, Coroutine[Any, Any
 
         def settle(setter: Callable[[Any], None], value: object) -> None:
             with contextlib.suppress(RuntimeError):  # the loop has closed
-                loop.call_soon_threadsafe(lambda: outcome.done() or setter(value))
+                loop.call_soon_threadsafe(lambda: None if outcome.done() else setter(value))
 
         def work() -> None:
             cancellation.set(this_call)
@@ -61,7 +61,7 @@ def _method(
     asynchronous = _asynchronous(method)
 
     async def call(self: Sandbox, /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        return await asynchronous(self._sandbox, *args, **kwargs)
+        return await asynchronous(self._inner, *args, **kwargs)
 
     functools.update_wrapper(call, method)
     return call
@@ -71,7 +71,7 @@ def _constructor(function: Callable[_P, _sandbox.Sandbox]) -> Callable[_P, Corou
     @functools.wraps(function, updated=())
     def construct(*args: _P.args, **kwargs: _P.kwargs) -> Sandbox:
         wrapper = object.__new__(Sandbox)
-        wrapper._sandbox = function(*args, **kwargs)
+        wrapper._inner = function(*args, **kwargs)
         return wrapper
 
     return _asynchronous(construct)
@@ -84,7 +84,7 @@ grade = _asynchronous(_calls.grade)
 class Sandbox:
     """As `mayfly.Sandbox`. Make one with `await Sandbox.create(...)` or `await Sandbox.connect(id)`."""
 
-    _sandbox: _sandbox.Sandbox
+    _inner: _sandbox.Sandbox
 
     def __init__(self) -> None:
         raise TypeError("make one with `await Sandbox.create(...)`")
@@ -101,7 +101,7 @@ class Sandbox:
     kill = _method(_sandbox.Sandbox.kill)
 
     async def fork(self) -> Sandbox:
-        return await _constructor(self._sandbox.fork)()
+        return await _constructor(self._inner.fork)()
 
     @staticmethod
     async def list(*, server: Server | str | None = None) -> builtins.list[SandboxInfo]:
@@ -109,11 +109,11 @@ class Sandbox:
 
     @property
     def id(self) -> str:
-        return self._sandbox.id
+        return self._inner.id
 
     @property
     def rolled_back(self) -> bool:
-        return self._sandbox.rolled_back
+        return self._inner.rolled_back
 
     def __repr__(self) -> str:
         return f"<mayfly.aio.Sandbox {self.id}>"
@@ -122,4 +122,4 @@ class Sandbox:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        await _asynchronous(self._sandbox.__exit__)()
+        await _asynchronous(self._inner.__exit__)()
