@@ -62,7 +62,7 @@ def data_image(command):
 
 
 class Awaited:
-    """An object of E2B's async client, with each call run to its end, so that one test serves both clients."""
+    """An object of E2B's async client, with each call run to its end: one test serves both clients."""
 
     def __init__(self, target, loop):
         self._target, self._loop = target, loop

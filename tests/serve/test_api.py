@@ -140,7 +140,8 @@ def test_runs_share_nothing_unless_seeded(api):
 
 
 def test_events(api):
-    code = "import os, time\nos.write(1, b'a\\xc3'); time.sleep(0.05); os.write(1, b'\\xa9'); os.write(2, b'\\xff'); 1/0"
+    code = "import os, time\nos.write(1, b'a\\xc3'); time.sleep(0.05)\n"
+    code += "os.write(1, b'\\xa9'); os.write(2, b'\\xff'); 1/0"
     reply = api.server.call("POST", "/v1/run", {"code": code}, {"Accept": "text/event-stream"})
     *output, last = [
         (name, json.loads(data))

@@ -1,4 +1,4 @@
-"""A request can narrow the operator's allowlist, never widen it. The destinations are this test's own servers."""
+"""A request can narrow the operator's allowlist, never widen it. The destinations are on loopback."""
 
 import socketserver
 import threading

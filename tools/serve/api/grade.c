@@ -76,7 +76,9 @@ static size_t count_lanes(size_t rows)
     size_t count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
     if (count > settings.max_running)
         count = settings.max_running;
-    return rows && rows < count ? rows : count;
+    if (count > rows)
+        count = rows;
+    return count ? count : 1;
 }
 
 static bool grade_rows(struct grading *grading)

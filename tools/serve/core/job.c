@@ -14,10 +14,11 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 static const struct {
     double after_cpu_ms;
-    int nice;
+    int nice; /* on top of the server's own */
 } demotions[] = {{150, 5}, {600, 10}, {2500, 15}};
 
 struct piece {
@@ -47,8 +48,10 @@ static bool on_tick(void *context, struct mayfly_vm *vm, double cpu_ms)
     size_t due = running->demotion_count;
     while (due < sizeof demotions / sizeof *demotions && cpu_ms >= demotions[due].after_cpu_ms)
         due++;
-    if (due > running->demotion_count)
-        mayfly_vm_set_nice(vm, demotions[due - 1].nice);
+    if (due > running->demotion_count) {
+        int nice = getpriority(PRIO_PROCESS, 0) + demotions[due - 1].nice;
+        mayfly_vm_set_nice(vm, nice < PRIO_MAX ? nice : PRIO_MAX - 1);
+    }
     running->demotion_count = due;
     running->cut_short =
         running->cut_short || running->abandoned || fiber_now_s() >= running->job->finish_by_s;
