@@ -168,12 +168,6 @@ def test_a_full_disk(serve, tmp_path):
     resumed(awake)
     awake.value("x = 3")
     before = set((inside / "sandboxes").iterdir())
-    # Unlike a disk, tmpfs needs room even to read a hole in a mapped file.
-    for path in filter(Path.is_file, inside.rglob("*")):
-        if size := path.stat().st_size:
-            path.chmod(0o600)
-            with open(path, "r+b") as sparse:
-                os.posix_fallocate(sparse.fileno(), 0, size)
     with open(inside / "filler", "wb") as filler:
         free = os.statvfs(inside)
         os.posix_fallocate(filler.fileno(), 0, free.f_bavail * free.f_frsize)

@@ -34,6 +34,7 @@ static double drain_s = 20;
 static bool no_state, exit_with_stdin;
 
 static struct fiber *main_fiber;
+static struct fiber *volatile stdin_fiber; /* may still be asleep at exit, which is no leak */
 static unsigned stop_requests;
 static int exit_status;
 
@@ -130,6 +131,7 @@ static void read_stdin_to_end(void *unused)
 static void watch_stdin(void *unused)
 {
     work_run(read_stdin_to_end, unused);
+    stdin_fiber = NULL;
     if (!stop_requests)
         on_signal(SIGTERM, 0, NULL);
 }
@@ -165,7 +167,7 @@ static void run_until_stopped(void *unused)
 static bool start(struct text *url, struct mayfly_error *error)
 {
     if (!fiber_loop() || !(main_fiber = fiber_start(run_until_stopped, NULL)) ||
-        (exit_with_stdin && !fiber_start(watch_stdin, NULL)))
+        (exit_with_stdin && !(stdin_fiber = fiber_start(watch_stdin, NULL))))
         return mayfly_fail(error, MAYFLY_ERROR_EXHAUSTED, "cannot start the event loop: %s", strerror(errno));
     SCOPED(text_free) struct text usual_state = {0};
     text_printf(&usual_state, "%s/server", mayfly_data_directory());
