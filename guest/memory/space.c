@@ -49,12 +49,15 @@ struct region *space_find(struct address_space *space, uintptr_t address)
     return space->recent = region;
 }
 
-/* Makes `address` fall between regions. */
+/* Makes `address` fall between regions and between pages, so that changing either side needs no memory. */
 static int split_at(struct address_space *space, uintptr_t address)
 {
     struct region *upper = space_find(space, address);
     if (!upper || upper->start >= address)
         return 0;
+    const uint64_t *leaf = address % HUGE_SIZE ? table_find(space, address) : NULL;
+    if (leaf && *leaf & ENTRY_HUGE && !table_reach(space, address))
+        return -ENOMEM;
     struct region *lower = region_copy(upper);
     if (!lower)
         return -ENOMEM;

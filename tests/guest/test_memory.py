@@ -160,3 +160,22 @@ for step in range(1, 120):
 print("matched")
 """
     assert output(code) == "matched\n"
+
+
+def test_an_mprotect_that_fails_at_the_limit_changes_nothing(run):
+    code = f"""{LIBC}
+start = libc.mmap(None, 4 << 20, 3, PRIVATE | mmap.MAP_POPULATE, -1, 0)
+libc.mprotect(start, 4 << 20, 0)
+file, page = os.open("filler", os.O_WRONLY | os.O_CREAT), bytes(4096)
+try:
+    while True:
+        os.write(file, page)
+except OSError:
+    outcome = libc.mprotect(start, 4096, 1)
+os.ftruncate(file, 0)
+os.write(1, b"%d" % outcome)
+ctypes.string_at(start, 1)
+"""
+    result = run(code, "--memory", 32, "--timeout", 10)
+    assert result["stdout"] == "-1"
+    assert result["status"] in ("crashed", "memory_limit")  # by SIGSEGV, and not after faulting for ever
