@@ -214,3 +214,8 @@ def test_streams_larger_than_every_buffer_arrive_whole(run):
         "import shutil, sys; shutil.copyfileobj(sys.stdin, sys.stdout, 300_000)", stdin=text.encode()
     )
     assert result["stdout"] == text
+
+
+def test_very_short_sleeps_count_for_as_long_as_they_take(run):
+    result = run("import time\nfor _ in range(2000): time.sleep(10e-6)")
+    assert result["wall_ms"] - result["cpu_ms"] > 2000 * 0.015

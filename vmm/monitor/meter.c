@@ -4,6 +4,12 @@
 #include "clock.h"
 #include "peer.h"
 
+/*
+ * Timers are late even on an idle host. Were that never counted, a guest that slept a microsecond at a time
+ * would outlast its wall limit many times over. Lateness beyond this is taken for a wait for a core.
+ */
+#define LATENESS_COUNTED_NS 200000
+
 static uint64_t remaining(uint64_t limit_ns, uint64_t used_ns)
 {
     if (limit_ns == CLOCK_NEVER)
@@ -60,5 +66,6 @@ void meter_sleep(struct meter *meter, uint64_t until_ns)
     if (meter->wall_limit_ns != CLOCK_NEVER)
         timeout_ns = clock_earlier(timeout_ns, remaining(meter->wall_limit_ns, meter_read(meter).wall_ns));
     peer_poll(timeout_ns);
-    meter->slept_ns += clock_earlier(clock_ns(CLOCK_MONOTONIC) - start_ns, timeout_ns);
+    meter->slept_ns +=
+        clock_earlier(clock_ns(CLOCK_MONOTONIC) - start_ns, clock_after(timeout_ns, LATENESS_COUNTED_NS));
 }
