@@ -231,6 +231,23 @@ static void threads_share_a_pool(void **state)
                 !stats.busy);
 }
 
+static void a_file_is_not_dropped_in_silence_at_the_memory_limit(void **state)
+{
+    (void)state;
+    const char *code = "import os, time\n"
+                       "with open('answer', 'wb') as file: file.write(bytes(100000))\n"
+                       "if not os.fork():\n"
+                       "    filler, page = os.open('filler', os.O_WRONLY | os.O_CREAT), bytes(4096)\n"
+                       "    while True:\n"
+                       "        try: os.write(filler, page)\n"
+                       "        except OSError: pass\n"
+                       "while os.statvfs('.').f_bfree > 300: time.sleep(0.001)\n"
+                       "os._exit(0)";
+    const struct mayfly_result *result = run_job(
+        (struct mayfly_job){.code = text(code), .limits.memory_mib = 16, .fetch_files = STRINGS("answer")});
+    assert_status(result, result->file_count ? MAYFLY_OK : MAYFLY_MEMORY_LIMIT);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, setup_pool, teardown_pool)
 
 int main(void)
@@ -242,6 +259,7 @@ int main(void)
         TEST(the_guest_sees_no_host_file_variable_or_socket),
         TEST(a_monitor_inherits_no_descriptor),
         TEST(large_files_and_input_go_in_and_come_out),
+        TEST(a_file_is_not_dropped_in_silence_at_the_memory_limit),
         TEST(a_bad_job_is_refused_with_its_cause),
         TEST(the_caller_can_signal_and_end_a_job),
         TEST(fresh_vms_are_never_reused),

@@ -89,6 +89,10 @@ void fetch_take_reply(struct fetch *fetch, const struct mayfly_event *reply)
                FETCHED_BYTES_MAX);
         return;
     }
+    if (reply->error_number == ENOMEM) {
+        vm_end(fetch->vm, MAYFLY_MEMORY_LIMIT, "there was no memory left to fetch %.150s", path);
+        return;
+    }
     if (S_ISDIR(item.mode))
         take_listing(fetch, item, path, reply);
     else if (!reply->error_number &&
