@@ -239,8 +239,7 @@ def test_a_greedy_job_is_undone_and_its_pages_are_soon_dropped(vm):
     assert vm.finish().memory_bytes >= BASE_SIZE - 2 * MIB
     for _ in range(8):
         assert vm.begin().hash(2 * MIB, BASE_SIZE - 2 * MIB) == pristine
-        memory_bytes = vm.finish().memory_bytes
-    assert memory_bytes <= modest + 4 * PAGE
+        assert vm.finish().memory_bytes <= modest + 4 * PAGE
     assert vm.resident_kib() < resident_kib + 1024
 
 

@@ -23,7 +23,7 @@ enum lease_jobs {
 };
 
 static uint8_t *leases; /* for each base page; 0 unless it is hot */
-static uint64_t *cold, *just_expired, *expiring;
+static uint64_t *cold, *just_expired, *expiring, *unchanged;
 static uint64_t hot_count;
 
 /* Adjacent pages are dropped with one call. */
@@ -50,14 +50,42 @@ static void drop(uint64_t page)
     dropping.end = page + 1;
 }
 
-static bool copy_if_changed(const uint8_t *originals, uint64_t page)
+static const uint8_t *originals_of(const struct snapshot *template)
 {
-    uint8_t *copy = vm.ram.host + page * MACHINE_PAGE_SIZE;
-    const uint8_t *original = originals + page * MACHINE_PAGE_SIZE;
-    if (memcmp(copy, original, MACHINE_PAGE_SIZE) == 0)
-        return false;
-    memcpy(copy, original, MACHINE_PAGE_SIZE);
-    return true;
+    return (const uint8_t *)template + snapshot_pages_offset(template);
+}
+
+static bool is_changed(const uint8_t *originals, uint64_t page)
+{
+    uint64_t offset = page * MACHINE_PAGE_SIZE;
+    return memcmp(vm.ram.host + offset, originals + offset, MACHINE_PAGE_SIZE) != 0;
+}
+
+static void copy_back(const uint8_t *originals, uint64_t page)
+{
+    memcpy(vm.ram.host + page * MACHINE_PAGE_SIZE, originals + page * MACHINE_PAGE_SIZE, MACHINE_PAGE_SIZE);
+}
+
+static void copy_if_changed(const uint8_t *originals, uint64_t page)
+{
+    if (is_changed(originals, page))
+        copy_back(originals, page);
+}
+
+uint64_t hot_set_compare(const struct snapshot *template, const uint64_t *written)
+{
+    if (!leases)
+        return 0;
+    const uint8_t *originals = originals_of(template);
+    uint64_t page_count = template->base_size / MACHINE_PAGE_SIZE, count = 0;
+    memset(unchanged, 0, ram_bitmap_words(template->base_size) * sizeof(uint64_t));
+    for (uint64_t page = 0; (page = ram_bitmap_next(written, page, page_count)) < page_count; page++) {
+        if (leases[page] && !is_changed(originals, page)) {
+            ram_bitmap_add(unchanged, page);
+            count++;
+        }
+    }
+    return count;
 }
 
 /* Restores a page that is not a page table, and says whether it is hot. */
@@ -73,9 +101,10 @@ static bool restore_page(const uint8_t *originals, uint64_t page)
         copy_if_changed(originals, page);
         return true;
     }
-    if (copy_if_changed(originals, page))
+    if (!ram_bitmap_has(unchanged, page)) {
+        copy_back(originals, page);
         leases[page] = LEASE_CHANGED;
-    else if (!--leases[page]) {
+    } else if (!--leases[page]) {
         hot_count--;
         ram_bitmap_add(expiring, page);
         drop(page);
@@ -85,14 +114,15 @@ static bool restore_page(const uint8_t *originals, uint64_t page)
 
 const uint64_t *hot_set_restore(const struct snapshot *template, const uint64_t *written)
 {
-    const uint8_t *originals = (const uint8_t *)template + snapshot_pages_offset(template);
+    const uint8_t *originals = originals_of(template);
     uint64_t page_count = template->base_size / MACHINE_PAGE_SIZE;
     uint64_t words = ram_bitmap_words(template->base_size);
     if (!leases) {
-        cold = memory_allocate(3 * words * sizeof(uint64_t) + page_count);
+        cold = memory_allocate(4 * words * sizeof(uint64_t) + page_count);
         just_expired = cold + words;
         expiring = cold + 2 * words;
-        leases = (uint8_t *)(cold + 3 * words);
+        unchanged = cold + 3 * words;
+        leases = (uint8_t *)(cold + 4 * words);
     }
     memcpy(just_expired, expiring, words * sizeof(uint64_t));
     memset(expiring, 0, words * sizeof(uint64_t));

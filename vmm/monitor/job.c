@@ -10,6 +10,7 @@
 #include <sys/ioctl.h>
 
 #include "clock.h"
+#include "hot_set.h"
 #include "kick.h"
 #include "peer.h"
 #include "reset.h"
@@ -43,7 +44,7 @@ static void crash_if(struct job *job, const char *problem)
         job_crash(job, "%s", problem);
 }
 
-static struct link_usage usage(const struct job *job, const uint64_t *written)
+static struct link_usage usage(const struct job *job, const uint64_t *written, uint64_t unchanged_pages)
 {
     struct link_usage used = meter_read(&job->meter);
     used.memory_bytes = vm.ram.size - vm.ram.base_size;
@@ -51,12 +52,14 @@ static struct link_usage usage(const struct job *job, const uint64_t *written)
         if (written[i])
             used.memory_bytes += __builtin_popcountll(written[i]) * MACHINE_PAGE_SIZE;
     }
+    used.memory_bytes -= unchanged_pages * MACHINE_PAGE_SIZE;
     return used;
 }
 
 static void send_usage(const struct job *job, enum link_type type)
 {
-    struct link_usage used = usage(job, memory_written());
+    const uint64_t *written = memory_written();
+    struct link_usage used = usage(job, written, hot_set_compare(job->setting->template, written));
     peer_send(type, &used, sizeof(used), NULL, 0);
 }
 
@@ -199,8 +202,9 @@ static bool finish(struct job *job)
 
     bool reusable = can_be_reused(job);
     const uint64_t *written = memory_written();
+    uint64_t unchanged_pages = hot_set_compare(job->setting->template, written);
     struct link_stopped stopped = {
-        .usage = usage(job, written),
+        .usage = usage(job, written, unchanged_pages),
         .reason = job->reason,
         .reusable = reusable && reset_is_possible(job->setting->template, written),
     };

@@ -4,7 +4,7 @@
 
 #include "snapshot_format.h"
 
-/* `written` is from memory_written, once the vCPU has settled. */
+/* `written` is from memory_written, once the vCPU has settled, and has been through hot_set_compare. */
 bool reset_is_possible(const struct snapshot *template, const uint64_t *written);
 void reset_vm(const struct snapshot *template, const uint64_t *written);
 
