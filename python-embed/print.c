@@ -8,6 +8,7 @@
 static PyCFunctionFastWithKeywords real_print;
 static PyObject *sys_dict, *stdout_name, *flush, *first_stdout;
 static char *writes_through; /* the flag in first_stdout */
+static bool holding;         /* a call has cleared it */
 
 static bool is_plain(PyObject *value)
 {
@@ -18,16 +19,24 @@ static bool is_plain(PyObject *value)
 static PyObject *gathering_print(PyObject *module, PyObject *const *values, Py_ssize_t count,
                                  PyObject *keywords)
 {
-    bool gathers = *writes_through && PyInterpreterState_Get() == PyInterpreterState_Main() &&
-                   PyDict_GetItemWithError(sys_dict, stdout_name) == first_stdout;
+    if (PyInterpreterState_Get() != PyInterpreterState_Main())
+        return real_print(module, values, count, keywords);
+    bool gathers = *writes_through && PyDict_GetItemWithError(sys_dict, stdout_name) == first_stdout;
     for (Py_ssize_t i = count + (keywords ? PyTuple_GET_SIZE(keywords) : 0); gathers && i > 0; i--)
         gathers = is_plain(values[i - 1]); /* which also rules out another `file` */
-    if (!gathers)
+    if (!gathers && !holding)
         return real_print(module, values, count, keywords);
 
-    *writes_through = false;
+    /* A signal's handler can run inside a call, print, and never return: so a call within one flushes too. */
+    if (gathers) {
+        *writes_through = false;
+        holding = true;
+    }
     PyObject *printed = real_print(module, values, count, keywords);
-    *writes_through = true;
+    if (gathers) {
+        *writes_through = true;
+        holding = false;
+    }
 
     PyObject *failure = printed ? NULL : PyErr_GetRaisedException();
     PyObject *flushed = PyObject_CallNoArgs(flush);

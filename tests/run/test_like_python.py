@@ -173,3 +173,18 @@ print(hash('a'), __debug__, '/nowhere' in sys.path, time.ctime(0), os.getenv('A'
 
 def test_sys_executable_is_a_working_python(output):
     assert output("import subprocess, sys; subprocess.run([sys.executable, '-c', 'print(7)'])") == "7\n"
+
+
+def test_what_a_handler_prints_in_the_middle_of_a_print_is_not_lost(output):
+    code = """
+import os, signal
+def give_up(*_):
+    print("out of time")
+    os._exit(0)
+signal.signal(signal.SIGALRM, give_up)
+signal.setitimer(signal.ITIMER_REAL, 0.05)
+nothing = [""] * 1000
+while True:
+    print(*nothing, sep="", end="")
+"""
+    assert output(code) == "out of time\n"
