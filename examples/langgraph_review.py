@@ -47,7 +47,7 @@ def main() -> None:
     thread_id = str(uuid.uuid4())
     config: RunnableConfig = {"configurable": {"thread_id": thread_id}}
     try:
-        state = graph.invoke({"messages": [HumanMessage("What is the mean of our sales?")]}, config)
+        state = graph.invoke(MessagesState(messages=[HumanMessage("What is the mean of our sales?")]), config)
         while "__interrupt__" in state:
             for finding in state["__interrupt__"][0].value["findings"]:
                 print(f"Approving in spite of line {finding['line']}: {finding['message']}")

@@ -137,7 +137,8 @@ def grade(
         raise ValueError("`batch_size` and `jobs` must be at least 1")
     words += ["--jobs", str(jobs)]
     shared_problems: Any = None if problems is None else ray.put(Path(problems).read_bytes())
-    task = ray.remote(num_cpus=jobs, max_retries=max_retries, retry_exceptions=[Error])(_grade_batch)
+    faults: Any = [Error]  # Ray takes a list here, though its annotation says bool
+    task = ray.remote(num_cpus=jobs, max_retries=max_retries, retry_exceptions=faults)(_grade_batch)
 
     # Tasks that nobody waits for any more run to their end: ray.cancel can abort the driver of Ray 2.61.
     def results() -> Iterator[dict[str, Any]]:

@@ -1,5 +1,5 @@
 # The tests in extras/ import LangGraph and Ray, so only the package's own environment collects them.
-EXTRA_TESTS += test-sdk-extras
+KVM_TESTS += test-sdk-extras
 test-programs: $(SDK_VENV)/.ready
 
 .PHONY: test-sdk-extras
