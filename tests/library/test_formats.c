@@ -160,6 +160,22 @@ static void a_later_version_is_not_called_damaged(void **state)
     close(fd);
 }
 
+static void a_later_protocol_is_not_called_damaged(void **state)
+{
+    (void)state;
+    struct {
+        struct snapshot_record record;
+        struct snapshot_footer footer;
+    } file = {{.protocol_version = PROTOCOL_VERSION + 1, .memory_mib = 1},
+              {.version = SNAPSHOT_VERSION, .magic = "MAYFLYSN"}};
+    file.footer.checksum = hash_bytes(&file, sizeof file - sizeof file.footer.checksum);
+    int fd = memfd_create("snapshot", 0);
+    assert_true(files_write_at(fd, &file, sizeof file, 0));
+    assert_false(loads(fd));
+    assert_int_equal(test_error.kind, MAYFLY_ERROR_INVALID);
+    close(fd);
+}
+
 static bool decodes(struct mayfly_bytes bytes, struct buffer *again)
 {
     struct mock_monitor mock = mock_start((struct mayfly_limits){0}, MAYFLY_UNTIL_RELEASE);
@@ -213,6 +229,7 @@ int main(void)
         cmocka_unit_test(every_flipped_bit_and_every_cut_is_noticed),
         cmocka_unit_test(a_snapshot_on_tmpfs_has_no_holes),
         cmocka_unit_test(a_later_version_is_not_called_damaged),
+        cmocka_unit_test(a_later_protocol_is_not_called_damaged),
         cmocka_unit_test(the_state_keeps_its_layout),
     };
     return cmocka_run_group_tests_name("library formats", tests, NULL, NULL);

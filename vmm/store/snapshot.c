@@ -39,6 +39,15 @@ static bool damaged(struct mayfly_error *error, const char *path, const char *ca
     return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "%s is damaged: %s", path, cause);
 }
 
+/* A sound file from a later release must not pass for a damaged one, whose pins may be collected. */
+static bool refuse_version(const struct snapshot_trailer *trailer, int fd, const char *path, const char *what,
+                           uint64_t version, struct mayfly_error *error)
+{
+    return snapshot_verify(trailer, fd, path, error) &&
+           mayfly_fail(error, MAYFLY_ERROR_INVALID, "%s has %s %lu, which needs a newer Mayfly", path, what,
+                       version);
+}
+
 bool snapshot_read_trailer(struct snapshot_trailer *trailer, int fd, const char *path,
                            struct mayfly_error *error)
 {
@@ -56,9 +65,7 @@ bool snapshot_read_trailer(struct snapshot_trailer *trailer, int fd, const char 
 
     *trailer = (struct snapshot_trailer){.checksum = footer.checksum};
     if (footer.version != SNAPSHOT_VERSION)
-        return snapshot_verify(trailer, fd, path, error) &&
-               mayfly_fail(error, MAYFLY_ERROR_INVALID, "%s has format %lu, which needs a newer Mayfly", path,
-                           footer.version);
+        return refuse_version(trailer, fd, path, "format", footer.version, error);
     if (footer.body_size >= end || end - footer.body_size > SNAPSHOT_TRAILER_MAX)
         return damaged(error, path, "its trailer is malformed");
 
@@ -66,10 +73,12 @@ bool snapshot_read_trailer(struct snapshot_trailer *trailer, int fd, const char 
     void *storage = malloc(size);
     if (!storage || !files_read_at(fd, storage, size, footer.body_size))
         error_from_errno(error, "cannot read %s", path);
-    else if (!snapshot_parse_trailer(trailer, (struct mayfly_bytes){storage, size}))
-        damaged(error, path, "its trailer is malformed");
-    else
+    else if (snapshot_parse_trailer(trailer, (struct mayfly_bytes){storage, size}))
         trailer->storage = storage;
+    else if (trailer->record.protocol_version > PROTOCOL_VERSION)
+        refuse_version(trailer, fd, path, "protocol", trailer->record.protocol_version, error);
+    else
+        damaged(error, path, "its trailer is malformed");
     if (!trailer->storage)
         free(storage);
     return trailer->storage;
