@@ -8,6 +8,7 @@ scripted too. For a real agent, have `model` call a chat model that has the tool
 """
 
 import uuid
+from typing import Any
 
 import mayfly
 from langchain_core.messages import AIMessage, HumanMessage
@@ -42,12 +43,12 @@ def main() -> None:
     builder.add_edge(START, "model")
     builder.add_conditional_edges("model", tools_condition)
     builder.add_edge("tools", "model")
-    graph = builder.compile(checkpointer=InMemorySaver())
+    graph: Any = builder.compile(checkpointer=InMemorySaver())
 
     thread_id = str(uuid.uuid4())
     config: RunnableConfig = {"configurable": {"thread_id": thread_id}}
     try:
-        state = graph.invoke(MessagesState(messages=[HumanMessage("What is the mean of our sales?")]), config)
+        state = graph.invoke({"messages": [HumanMessage("What is the mean of our sales?")]}, config)
         while "__interrupt__" in state:
             for finding in state["__interrupt__"][0].value["findings"]:
                 print(f"Approving in spite of line {finding['line']}: {finding['message']}")
