@@ -11,6 +11,7 @@
 
 #include <sched.h>
 
+#define HOST_PROCESS_RESERVE 4 /* so that the host can start the command that ends a fork bomb */
 #define FIRST_ID 2
 #define ID_MAX (1 << 22)
 #define THREAD_FLAGS (CLONE_THREAD | CLONE_VM | CLONE_SIGHAND | CLONE_FILES | CLONE_FS)
@@ -73,7 +74,7 @@ static void inherit_settings(struct process *process, struct process *parent)
 
 int process_create(struct process *parent, struct process **created)
 {
-    size_t count = 0, limit = PROCESS_COUNT_MAX;
+    size_t count = 0, limit = PROCESS_COUNT_MAX + (parent ? 0 : HOST_PROCESS_RESERVE);
     list_for_each (other, &process_list, struct process, link)
         count++;
     if (parent && !process_is_root(parent))

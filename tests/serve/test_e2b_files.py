@@ -145,6 +145,15 @@ def test_kill_and_timeout_of_commands(sandbox, server):
     assert sandbox.commands.list() == []
 
 
+def test_a_command_can_end_a_fork_bomb(sandbox):
+    bomb = (
+        "import os, signal\nchildren = []\nwhile child := os.fork(): children.append(child)\nsignal.pause()"
+    )
+    assert sandbox.run_code(bomb).error.name == "BlockingIOError"
+    sandbox.commands.run("kill -9 " + sandbox.run_code("' '.join(map(str, children))").text)
+    assert sandbox.run_code("{os.wait()[1] for _ in children}").text == "{9}"
+
+
 def test_a_command_that_floods_is_killed(serve, client):
     serve("--max-output", 100000)
     sandbox = client.create("base")
