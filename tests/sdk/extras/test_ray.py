@@ -32,7 +32,7 @@ def cluster(home):
         patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system, this keeps Ray to loopback
         patch.setenv("RES_OPTIONS", "attempts:0")  # and this keeps it from asking a name server
-        patch.setenv("RAY_raylet_start_wait_time_s", "300")
+        patch.setenv("RAY_raylet_start_wait_time_s", "120")
         patch.setenv("RAY_agent_register_timeout_ms", "300000")
         patch.setenv("RAY_worker_register_timeout_seconds", "300")
         import ray
