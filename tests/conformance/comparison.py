@@ -20,7 +20,8 @@ class Comparison:
         """Return the lost cases, grouped by the last line of their reasons."""
         groups = defaultdict(list)
         for name, reason in self.lost.items():
-            groups[reason.splitlines()[-1][:160]].append(".".join(name.split(".")[-2:]))
+            last_line = reason.rstrip("-\n").rpartition("\n")[2]
+            groups[last_line[:160]].append(".".join(name.split(".")[-2:]))
         lines = [f"{self.module}: {len(self.lost)} of {self.counted}"]
         for reason, names in groups.items():
             more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
