@@ -106,9 +106,12 @@ def run_call(source: bytes, compiled: bytes, name: bytes, arguments: bytes, inte
     if integer_keys and values and isinstance(values[0], dict):
         values[0] = _with_integer_keys(values[0])
     function_name = decode(name)
-    namespace.pop(function_name, None)  # the prelude's gcd is not the sample's
+    imported = namespace.pop(function_name, None)  # the prelude's gcd is not the sample's
     exec(code, namespace)
-    result = _find_function(namespace, function_name)(*values)
+    function = _find_function(namespace, function_name)
+    if imported is not None:  # but a method named gcd may call it
+        namespace.setdefault(function_name, imported)
+    result = function(*values)
     try:
         text = _write_json(result)
     except (TypeError, ValueError, RecursionError) as error:

@@ -17,6 +17,16 @@ from .replies import NotPlainError, decode, describe, fail, message_of
 _LOOP_ENDERS = (StopIteration, StopAsyncIteration)
 
 
+def _arguments_of(error: Exception, base: type) -> bytes:
+    """The exception's own arguments if they are plain and give its message again, else that message."""
+    try:
+        if str(base(*error.args)) == str(error):
+            return values.dump(error.args)
+    except Exception:
+        pass
+    return values.dump((decode(message_of(error)),))
+
+
 def _answer(function: Any, data: bytes) -> list[bytes]:
     positional, named, parts = values.load(data)
     result, raised = None, []
@@ -25,8 +35,9 @@ def _answer(function: Any, data: bytes) -> list[bytes]:
     except MemoryError:
         raise
     except Exception as error:
-        base = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
-        raised = [base.__name__.encode(), message_of(error), describe(error)[4]]
+        # Not by __module__, which is "builtins" too for a class defined in a namespace with no name.
+        base = next(kind for kind in type(error).__mro__ if getattr(builtins, kind.__name__, None) is kind)
+        raised = [base.__name__.encode(), _arguments_of(error, base), describe(error)[4]]
     return [values.dump((result, [part.copy() for part in parts]), parts), *raised]
 
 
@@ -48,33 +59,36 @@ def serve(style: bytes, helpers: bytes, source: bytes, whole_entry: bytes) -> No
         send(b"answer", *_answer(namespace[decode(name)], data))
 
 
-def _copy_back(part: Any, contents: object) -> None:
+def _copy_back(part: Any, contents: Any) -> None:
+    """Refills a set or dict only if its keys changed: that makes a loop over it skip items."""
     if not any(isinstance(part, kind) and type(contents) is kind for kind in values.MUTABLE):
         raise NotPlainError("an argument came back as another type")
     if isinstance(part, list | bytearray):
-        part[:] = contents  # type: ignore[call-overload]
+        part[:] = contents
     elif isinstance(part, set):
-        part.clear()
-        part.update(contents)  # type: ignore[arg-type]
+        if part != contents:
+            part.clear()
+            part.update(contents)
     else:
-        part.clear()
-        for key, value in contents.items():  # type: ignore[attr-defined]
+        if list(part) != list(contents):
+            part.clear()
+        for key, value in contents.items():
             part[key] = value  # a Counter's update would add
 
 
-def _exception(name: bytes, message: bytes, module: bytes) -> Exception:
+def _exception(name: bytes, data: bytes, module: bytes) -> Exception:
     kind = getattr(builtins, name.decode("ascii", "replace"), None)
-    text = message.decode("utf-8", "replace")
+    arguments = values.load(data)
     if kind is ModuleNotFoundError:
-        return ModuleNotFoundError(text, name=module.decode("utf-8", "replace"))
+        return ModuleNotFoundError(*arguments, name=module.decode("utf-8", "replace"))
     if not isinstance(kind, type) or not issubclass(kind, Exception) or issubclass(kind, _LOOP_ENDERS):
-        return RuntimeError(text)
+        return RuntimeError(*arguments)
     for base in kind.__mro__:
         try:
-            return base(text)  # type: ignore[no-any-return]
+            return base(*arguments)  # type: ignore[no-any-return]
         except TypeError:  # UnicodeDecodeError, for one, wants more arguments
             continue
-    return RuntimeError(text)
+    return RuntimeError(*arguments)
 
 
 def _proxy(name: str) -> Callable[..., Any]:

@@ -1,0 +1,39 @@
+"""Ordinary ways to write a solution or a test, which the grader's own machinery must not disturb."""
+
+import pytest
+
+PASS, WRONG = "passed", "wrong_answer"
+
+
+def test_a_method_may_call_the_import_of_its_own_name(expect):
+    code = "class Solution:\n    def merge(self, a, b): return list(merge(a, b))"
+    expect([(PASS, {"code": code, "fn_name": "merge", "tests": [{"input": [[2], [1]], "output": [1, 2]}]})])
+
+
+@pytest.mark.parametrize("keys", ["set(range(100))", "dict.fromkeys(range(100))"])
+def test_strict_calls_do_not_cut_short_a_loop_over_their_argument(expect, keys):
+    test = (
+        f"keys = {keys}\n"
+        "for key in range(90): keys.remove(key) if type(keys) is set else keys.pop(key)\n"
+        "for key in keys: assert rank(keys, key) == key - 90"
+    )
+    cases = [(PASS, "def rank(keys, key): return key - min(keys)"), (WRONG, "def rank(keys, key): return 0")]
+    expect([(verdict, {"code": code, "test": test}) for verdict, code in cases], "--strict")
+
+
+def test_strict_exceptions_keep_their_built_in_class(expect):
+    code = "class Negative(ValueError): pass\ndef root(x): raise Negative()"
+    test = "def check(candidate):\n    try: candidate(-1)\n    except ValueError: return\n    assert False"
+    expect([(PASS, {"code": code, "test": test, "entry_point": "root"})], "--strict")
+
+
+def test_strict_exceptions_keep_their_message(expect):
+    raised = [
+        ("KeyError('a')", "error.args == ('a',) and str(error) == repr('a')"),
+        ("ValueError('bad', 2)", "error.args == ('bad', 2)"),
+        ("OSError(2, 'gone', 'name')", "'name' in str(error)"),
+        ("ValueError(object)", "str(error) == str(object)"),
+    ]
+    test = "try: f()\nexcept Exception as error: assert {}\nelse: assert False"
+    cases = [(PASS, {"code": f"def f(): raise {what}", "test": test.format(check)}) for what, check in raised]
+    expect(cases, "--strict")
