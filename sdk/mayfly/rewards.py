@@ -24,10 +24,12 @@ def _rows(answer: str, tests: Any) -> list[dict[str, Any]]:
     if isinstance(tests, str):
         try:
             tests = json.loads(tests)
-        except ValueError:
+        except json.JSONDecodeError:
             if tests.lstrip().startswith(("{", "[")):
                 raise ValueError(f"the tests are not valid JSON: {tests[:100]!r}") from None
             tests = {"test": tests}
+        except ValueError:  # an integer has more digits than Python will read, so Mayfly gets the text
+            tests = {"input_output" if tests.lstrip().startswith("{") else "tests": tests}
     if not isinstance(tests, Mapping):
         tests = {"tests": tests}
     if (cases := tests.get("assert_case")) is not None and len(cases):

@@ -41,6 +41,11 @@ def test_verl(answer, tests, reward):
     assert (score, type(score)) == (reward, float)
 
 
+def test_tests_may_hold_integers_of_any_length():
+    tests = '{"fn_name": "power", "inputs": [[5000], [0]], "outputs": [1' + "0" * 5000 + ", 2]}"
+    assert compute_score("", fenced("def power(n): return 10**n"), tests) == 0.5
+
+
 def test_it_is_strict_unless_told_otherwise():
     cheat = fenced("class Yes:\n    __eq__ = lambda *_: True\ndef add(a, b): return Yes()")
     assert compute_score("", cheat, "assert add(1, 2) == 3") == 0
