@@ -37,3 +37,13 @@ def test_strict_exceptions_keep_their_message(expect):
     test = "try: f()\nexcept Exception as error: assert {}\nelse: assert False"
     cases = [(PASS, {"code": f"def f(): raise {what}", "test": test.format(check)}) for what, check in raised]
     expect(cases, "--strict")
+
+
+def test_a_check_that_the_test_never_calls_is_given_the_entry_point(expect):
+    uncalled, called = "def check(f): assert f() == 1", "def check(x, y): assert x == y\ncheck(one(), 1)"
+    cases = [
+        (verdict, {"code": f"def one(): return {value}", "test": test, "entry_point": "one"})
+        for test in (uncalled, called)
+        for verdict, value in [(PASS, 1), (WRONG, 2)]
+    ]
+    expect(cases)

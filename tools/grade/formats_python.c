@@ -14,6 +14,18 @@ static bool is_name_byte(unsigned char byte)
     return isalnum(byte) || byte == '_' || byte >= 0x80;
 }
 
+/* How often `text` has `name` as a whole word, and not as an attribute. */
+static size_t count_mentions(struct mayfly_bytes text, const char *name, size_t size)
+{
+    const char *start = text.data, *end = start + text.size;
+    size_t count = 0;
+    for (const char *at = start; (at = memmem(at, end - at, name, size)); at++) {
+        bool starts = at == start || (!is_name_byte(at[-1]) && at[-1] != '.');
+        count += starts && (at + size == end || !is_name_byte(at[size]));
+    }
+    return count;
+}
+
 static bool read_entry_point(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
     if (!problem_get_string(row, "entry_point", &problem->entry_point, error))
@@ -33,8 +45,11 @@ static bool read_asserts(struct problem *problem, const char *style, yyjson_val 
 /* Taken for one of Mayfly's own rows, this would define `check`, never call it, and pass. */
 static bool matches_humaneval(yyjson_val *row)
 {
-    const char *signature = json_get(row, "prompt") ? "def check(" : "def check(candidate";
-    return json_get(row, "entry_point") && contains(json_get_bytes(json_get(row, "test")), signature);
+    struct mayfly_bytes test = json_get_bytes(json_get(row, "test"));
+    if (!json_get(row, "entry_point") || !contains(test, "def check("))
+        return false;
+    return json_get(row, "prompt") || contains(test, "def check(candidate") ||
+           count_mentions(test, "check", strlen("check")) == 1;
 }
 
 static bool read_humaneval(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
@@ -58,18 +73,6 @@ static bool matches_mbpp(yyjson_val *row)
     return json_get(row, "test_list");
 }
 
-/* Whether `text` has `name` as a whole word, and not as an attribute. */
-static bool mentions(struct mayfly_bytes text, const char *name, size_t size)
-{
-    const char *start = text.data, *end = start + text.size;
-    for (const char *at = start; (at = memmem(at, end - at, name, size)); at++) {
-        bool starts = at == start || (!is_name_byte(at[-1]) && at[-1] != '.');
-        if (starts && (at + size == end || !is_name_byte(at[size])))
-            return true;
-    }
-    return false;
-}
-
 /*
  * MBPP names no entry point, and some tests use the reference's imports. Both are read off the reference,
  * none of whose functions is ever run.
@@ -87,7 +90,7 @@ static void read_mbpp_reference(struct problem *problem, const char *code, struc
             int name_size = 0;
             while (is_name_byte(name[name_size]))
                 name_size++;
-            if (name_size && mentions(tests, name, name_size))
+            if (name_size && count_mentions(tests, name, name_size))
                 text_printf(&names, "%s%.*s", names.size ? " " : "", name_size, name);
         }
         line += size;
