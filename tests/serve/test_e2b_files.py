@@ -125,12 +125,20 @@ def test_a_background_command_outlives_its_connection(sandbox):
     assert [(each.pid, each.args[-1]) for each in sandbox.commands.list()] == [(handle.pid, "tr a-z A-Z")]
     again = sandbox.commands.connect(handle.pid)
     sandbox.commands.send_stdin(handle.pid, "one ")
-    sandbox.commands.stream_input(handle.pid, ["two ", b"three"])
+    sandbox.commands.send_stdin(handle.pid, b"two three")
     sandbox.commands.close_stdin(handle.pid)
     assert again.wait().stdout == "ONE TWO THREE"
     assert sandbox.commands.list() == []
     with pytest.raises(e2b.NotFoundException):
         sandbox.commands.connect(handle.pid)
+
+
+def test_streamed_input(server):
+    commands = e2b.Sandbox.create().commands
+    handle = commands.run("cat", background=True, stdin=True)
+    commands.stream_input(handle.pid, ["one ", b"two"])
+    handle.close_stdin()
+    assert handle.wait().stdout == "one two"
 
 
 def test_kill_and_timeout_of_commands(sandbox, server):

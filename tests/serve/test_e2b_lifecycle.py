@@ -73,9 +73,10 @@ def test_lists(server, client):
 
 
 def test_timeouts(server, client):
-    doomed, spared = client.create("base"), client.create("base", timeout=3)
+    doomed, spared = client.create("base"), client.create("base", timeout=100)
     spared.set_timeout(600)
-    doomed.set_timeout(3)
+    assert spared.get_info().end_at.timestamp() > time.time() + 400
+    doomed.set_timeout(1)
     eventually(lambda: not doomed.is_running())
     assert listed(client) == [spared.sandbox_id]
 
@@ -83,7 +84,7 @@ def test_timeouts(server, client):
 def test_pause_on_timeout_and_resume_on_use(server, client):
     sandbox = client.create("base", lifecycle={"on_timeout": "pause", "auto_resume": True})
     sandbox.run_code("x = 7")
-    sandbox.set_timeout(2)
+    sandbox.set_timeout(4)
     eventually(lambda: sandbox.get_info().state.value == "paused")
     assert sandbox.run_code("x").text == "7"
 
