@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import signal
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -23,6 +24,7 @@ SOLUTIONS = [
 
 @pytest.fixture(scope="module")
 def cluster(home):
+    assert [name for _, name in socket.if_nameindex()] == ["lo"], "run this by `make test-sdk-extras`"
     # The folder's name is short because it holds Unix sockets.
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(prefix="ray") as folder:
         # Without this file Ray asks the clouds' metadata services where it is, even with its statistics off.
