@@ -47,3 +47,21 @@ def test_a_check_that_the_test_never_calls_is_given_the_entry_point(expect):
         for verdict, value in [(PASS, 1), (WRONG, 2)]
     ]
     expect(cases)
+
+
+def test_strict_calls_from_several_threads_get_their_own_answers(expect):
+    test = (
+        "from concurrent.futures import ThreadPoolExecutor\n"
+        "assert list(ThreadPoolExecutor(8).map(negate, range(200))) == list(range(0, -200, -1))"
+    )
+    expect([(PASS, {"code": "def negate(x): return -x", "test": test})], "--strict")
+
+
+def test_a_checker_that_explains_itself_accepts_nothing(expect):
+    checker = "def check(input, expected, actual): return actual == expected, 'they differ'"
+    expect([(WRONG, {"code": "print(2)", "tests": [{"input": "", "output": "1"}], "checker": checker})])
+
+
+def test_a_program_may_look_for_a_file_beside_itself(expect):
+    code = "import os\nprint(os.path.exists(os.path.join(os.path.dirname(__file__), 'input.txt')))"
+    expect([(PASS, {"code": code, "tests": [{"input": "", "output": "False"}]})])

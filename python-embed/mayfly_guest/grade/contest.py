@@ -60,6 +60,7 @@ def run_program(source: bytes, compiled: bytes, stdin: bytes) -> None:
         os.close(file)
     sys.stdout.reconfigure(write_through=False)  # type: ignore[union-attr]
     namespace = prelude.enter_contest(prelude.PROGRAM_MODULE)
+    namespace["__file__"] = SOLUTION_FILE
     exec(load(source, compiled, True), namespace)
 
 
@@ -129,4 +130,7 @@ def run_checker(source: bytes, *texts: bytes) -> None:
         raise NameError("it defines no function named check")
     if not texts:
         finish(b"code", b"")
-    finish(b"accepted" if check(*(text.decode("utf-8", "replace") for text in texts)) else b"rejected")
+    answer = check(*(text.decode("utf-8", "replace") for text in texts))
+    if isinstance(answer, tuple | list | dict | str):  # (False, "why") and "WA" would count as true
+        raise TypeError(f"check must return a bool, not a {type(answer).__name__}")
+    finish(b"accepted" if answer else b"rejected")

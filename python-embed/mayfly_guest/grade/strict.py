@@ -5,6 +5,7 @@ takes each answer as hostile.
 """
 
 import builtins
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +16,8 @@ from .replies import NotPlainError, decode, describe, fail, message_of
 
 # These end a loop quietly, so a solution could use them to cut a test short.
 _LOOP_ENDERS = (StopIteration, StopAsyncIteration)
+
+_one_call_at_a_time = threading.Lock()  # or a test's threads could take each other's answers
 
 
 def _arguments_of(error: Exception, base: type) -> bytes:
@@ -95,8 +98,9 @@ def _proxy(name: str) -> Callable[..., Any]:
     def call(*positional: object, **named: object) -> Any:
         try:
             parts = values.mutable_parts((positional, *named.values()))
-            send(b"call", name.encode(), values.dump((positional, named, parts)))
-            _, data, *raised = receive()
+            with _one_call_at_a_time:
+                send(b"call", name.encode(), values.dump((positional, named, parts)))
+                _, data, *raised = receive()
             result, contents = values.load(data, parts)
             for part, changed in zip(parts, contents, strict=True):
                 _copy_back(part, changed)
