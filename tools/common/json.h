@@ -28,6 +28,9 @@ bool json_get_double(yyjson_val *value, double *number);
 bool json_get_int64(yyjson_val *value, int64_t *number);
 bool json_get_uint64(yyjson_val *value, uint64_t *number);
 
+/* Whether it is free of NaN and Infinity at every depth. */
+bool json_is_finite(yyjson_val *value);
+
 struct mayfly_bytes json_get_bytes(yyjson_val *value); /* of a string; empty for any other value */
 const char *json_get_c_string(yyjson_val *value);      /* NULL unless it is a string that holds no NUL */
 

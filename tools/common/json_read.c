@@ -2,6 +2,7 @@
 #include "common/json.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -106,6 +107,21 @@ bool json_get_double(yyjson_val *value, double *number)
         return false;
     *number = strtod(yyjson_get_raw(value), NULL);
     return true;
+}
+
+bool json_is_finite(yyjson_val *value)
+{
+    double number;
+    if (json_get_double(value, &number))
+        return isfinite(number);
+    size_t index, count;
+    yyjson_val *key, *item;
+    bool finite = true;
+    yyjson_arr_foreach (value, index, count, item)
+        finite = finite && json_is_finite(item);
+    yyjson_obj_foreach (value, index, count, key, item)
+        finite = finite && json_is_finite(item);
+    return finite;
 }
 
 /* A long double holds every 64-bit integer exactly. */

@@ -2,23 +2,6 @@
 #include "common/result.h"
 
 #include <inttypes.h>
-#include <math.h>
-
-/* Strict readers of JSON refuse NaN and Infinity, and would lose the whole result. */
-static bool is_finite_throughout(yyjson_val *value)
-{
-    double number;
-    if (json_get_double(value, &number))
-        return isfinite(number);
-    size_t index, count;
-    yyjson_val *key, *item;
-    bool finite = true;
-    yyjson_arr_foreach (value, index, count, item)
-        finite = finite && is_finite_throughout(item);
-    yyjson_obj_foreach (value, index, count, key, item)
-        finite = finite && is_finite_throughout(item);
-    return finite;
-}
 
 yyjson_doc *result_parse_rich(const struct mayfly_message *message)
 {
@@ -27,7 +10,8 @@ yyjson_doc *result_parse_rich(const struct mayfly_message *message)
     struct mayfly_error ignored;
     yyjson_doc *document = json_parse(message->fields[1], &ignored);
     yyjson_val *root = yyjson_doc_get_root(document);
-    if (yyjson_is_obj(root) && is_finite_throughout(root))
+    /* Strict readers of JSON refuse NaN and Infinity, and would lose the whole result. */
+    if (yyjson_is_obj(root) && json_is_finite(root))
         return document;
     yyjson_doc_free(document);
     return NULL;

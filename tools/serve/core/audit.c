@@ -52,6 +52,8 @@ bool field_metadata(yyjson_val *object, const char *key, yyjson_val **value, str
         return true;
     if (!field_object(object, key, value, error))
         return false;
+    if (!json_is_finite(*value)) /* readers of the log would refuse the line */
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%s\" may not hold NaN or Infinity", key);
     SCOPED(text_free) struct text text = {0};
     json_write_value(&text, *value, JSON_SURROGATES);
     return text.size <= METADATA_BYTES_MAX ||

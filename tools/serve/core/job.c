@@ -16,6 +16,10 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+enum {
+    PIECES_MAX = 4096 /* that wait for the fiber; beyond that, the job waits too */
+};
+
 static const struct {
     double after_cpu_ms;
     int nice; /* on top of the server's own */
@@ -33,8 +37,10 @@ struct running {
     struct mayfly_error *error;
     struct work work;
     atomic_bool abandoned;
-    pthread_mutex_t lock; /* of `pieces` */
+    pthread_mutex_t lock; /* of `pieces` and their count */
+    pthread_cond_t taken;
     STAILQ_HEAD(pieces, piece) pieces;
+    size_t piece_count;
 
     /* The thread's, until the work is done. */
     struct piece *last_piece;
@@ -64,7 +70,10 @@ static bool on_output(void *context, enum mayfly_stream stream, struct mayfly_by
     if (stream == MAYFLY_LOG)
         return true;
     pthread_mutex_lock(&running->lock);
-    if (STAILQ_EMPTY(&running->pieces) || running->last_piece->stream != stream) {
+    while (running->piece_count == PIECES_MAX)
+        pthread_cond_wait(&running->taken, &running->lock);
+    if (!running->piece_count || running->last_piece->stream != stream) {
+        running->piece_count++;
         running->last_piece = allocated(calloc(1, sizeof(struct piece)));
         running->last_piece->stream = stream;
         STAILQ_INSERT_TAIL(&running->pieces, running->last_piece, link);
@@ -90,6 +99,8 @@ static void deliver(struct running *running, struct text held[], bool last)
     struct pieces pieces = STAILQ_HEAD_INITIALIZER(pieces);
     pthread_mutex_lock(&running->lock);
     STAILQ_CONCAT(&pieces, &running->pieces);
+    running->piece_count = 0;
+    pthread_cond_signal(&running->taken);
     pthread_mutex_unlock(&running->lock);
 
     for (struct piece *piece = STAILQ_FIRST(&pieces), *next; piece; piece = next) {
@@ -126,7 +137,8 @@ static bool judge_cut_short(struct job *job, double began_s, struct mayfly_error
 
 static bool run_admitted(struct job *job, struct mayfly_error *error)
 {
-    struct running running = {.job = job, .error = error, .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct running running = {
+        .job = job, .error = error, .lock = PTHREAD_MUTEX_INITIALIZER, .taken = PTHREAD_COND_INITIALIZER};
     STAILQ_INIT(&running.pieces);
     job->spec.on_tick = on_tick;
     job->spec.on_output = job->on_output ? on_output : NULL;

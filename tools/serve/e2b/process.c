@@ -13,7 +13,8 @@
 #define STREAM_TYPE "application/connect+json"
 
 enum {
-    KEEP_ALIVE_S = 50
+    KEEP_ALIVE_S = 50,
+    TAG_BYTES_MAX = 1024,
 };
 
 static void send_frame(struct request *request, uint8_t flags, struct text *message)
@@ -147,6 +148,8 @@ static bool start(struct request *request, struct watch *watch)
         !field_bool(body, "stdin", &command.input_open, error) || !field_string(body, "tag", &tag, error) ||
         !e2b_read_user(request, &command.as_root) || !caller_read(&request->caller, body, error))
         return false;
+    if (tag && strlen(tag) > TAG_BYTES_MAX)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"tag\" may be at most %d bytes", TAG_BYTES_MAX);
 
     SCOPED(text_free) struct text description = {0};
     text_append_string(&description, "{\"config\":{");

@@ -74,7 +74,7 @@ void e2b_write_detail(struct text *text, const struct sandbox *sandbox)
     else
         member_json(text, "pausedRetentionSeconds", "null");
     if (paused && sandbox->retention_s)
-        member_time(text, "expiresAt", sandbox->saved_s + sandbox->retention_s);
+        member_time(text, "expiresAt", sandbox_expiry_s(sandbox));
     else
         member_json(text, "expiresAt", "null");
     write_network(text, sandbox);

@@ -4,8 +4,10 @@
 #include "serve/core/fields.h"
 
 #include <event2/buffer.h>
+#include <event2/bufferevent.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 
 bool request_parse_target(struct request *request, const char *target)
 {
@@ -145,12 +147,29 @@ void request_stream(struct request *request, const char *content_type)
         evhttp_send_reply_start(request->http, HTTP_OK, NULL);
 }
 
+/* libevent calls it again once all is written, unless the stream or the connection has ended by then. */
+static void send_backlog(struct evhttp_connection *unused, void *argument)
+{
+    (void)unused;
+    struct request *request = argument;
+    request->writing = request->backlog.size;
+    struct evbuffer *buffer = allocated(evbuffer_new());
+    move_into(buffer, &request->backlog);
+    evhttp_send_reply_chunk_with_cb(request->http, buffer, send_backlog, request);
+    evbuffer_free(buffer);
+}
+
+/* A chunk that waits in libevent takes a kilobyte however small it is, so pieces wait here, joined. */
 void request_send(struct request *request, struct text *chunk)
 {
-    struct evbuffer *buffer = allocated(evbuffer_new());
-    move_into(buffer, chunk);
-    evhttp_send_reply_chunk(request->http, buffer);
-    evbuffer_free(buffer);
+    struct evhttp_connection *connection = evhttp_request_get_connection(request->http);
+    if (connection && request->backlog.size > REQUEST_BACKLOG_BYTES_MAX)
+        shutdown(bufferevent_getfd(evhttp_connection_get_bufferevent(connection)), SHUT_RDWR);
+    else if (connection)
+        text_append(&request->backlog, chunk->data, chunk->size);
+    text_free(chunk);
+    if (!request->writing)
+        send_backlog(NULL, request);
 }
 
 int request_write_error(const struct request *request, struct text *body)
@@ -176,6 +195,7 @@ int request_write_error(const struct request *request, struct text *body)
 void request_finish(struct request *request)
 {
     if (request->streaming) {
+        send_backlog(NULL, request);
         evhttp_send_reply_end(request->http);
     } else if (request->http) {
         struct text body = {0};

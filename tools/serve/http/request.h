@@ -13,6 +13,7 @@
 enum {
     REQUEST_HEAD_BYTES_MAX = 64 * 1024,
     REQUEST_BODY_BYTES_MAX = 256 << 20,
+    REQUEST_BACKLOG_BYTES_MAX = 256 << 20, /* of a stream; a client that is further behind is cut off */
 };
 
 /* How a client wants its errors. */
@@ -36,6 +37,8 @@ struct request {
     struct caller caller;
     yyjson_doc *document;
     bool streaming;
+    bool writing;        /* a chunk of the stream is on its way */
+    struct text backlog; /* what will follow it, as one chunk */
     struct mayfly_error error;
 };
 

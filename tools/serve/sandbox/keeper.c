@@ -23,6 +23,11 @@ static double idle_at_s(const struct sandbox *sandbox)
     return may_idle ? sandbox->last_used_s + settings.idle_pause_s : INFINITY;
 }
 
+double sandbox_expiry_s(const struct sandbox *sandbox)
+{
+    return (sandbox->lost_s > sandbox->saved_s ? sandbox->lost_s : sandbox->saved_s) + sandbox->retention_s;
+}
+
 /* When a running sandbox is next paused or killed, or a paused one deleted. */
 static double due_at_s(const struct sandbox *sandbox)
 {
@@ -36,7 +41,7 @@ static double due_at_s(const struct sandbox *sandbox)
         return INFINITY;
     /* The end that a rolled-back sandbox has on record may since have been put off. */
     bool times_out = sandbox->pause_reason == PAUSE_IDLE && !sandbox->auto_pause && !sandbox->rolled_back;
-    return earlier(sandbox->retention_s ? sandbox->saved_s + sandbox->retention_s : INFINITY,
+    return earlier(sandbox->retention_s ? sandbox_expiry_s(sandbox) : INFINITY,
                    times_out ? sandbox->end_s : INFINITY);
 }
 

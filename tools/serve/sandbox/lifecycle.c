@@ -66,6 +66,7 @@ void sandbox_lock(struct sandbox *sandbox)
     release_vm(sandbox, "stopped");
     sandbox->state = SANDBOX_PAUSED;
     sandbox->rolled_back = true;
+    sandbox->lost_s = epoch_now_s();
 }
 
 struct sandbox *sandbox_locked(struct sandbox *sandbox)
@@ -86,6 +87,15 @@ bool sandbox_check_usable(const struct sandbox *sandbox, struct mayfly_error *er
     if (sandbox->state == SANDBOX_GONE)
         return mayfly_fail(error, MAYFLY_ERROR_NOT_FOUND, "the sandbox was not found");
     return !sandbox->damage || mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "%s", sandbox->damage);
+}
+
+/* Nobody is moved to an earlier state without asking for it. */
+bool sandbox_check_current(const struct sandbox *sandbox, struct mayfly_error *error)
+{
+    return sandbox->state != SANDBOX_PAUSED || !sandbox->rolled_back ||
+           mayfly_fail(
+               error, SERVE_ERROR_NOT_RUNNING,
+               "the sandbox was not found running: it was lost, and connecting to it resumes its last pause");
 }
 
 static struct egress *open_egress(const char *network, bool drop_outsiders, struct mayfly_error *error)
@@ -222,7 +232,8 @@ static bool save_and_record(struct sandbox *sandbox, enum pause_reason reason, s
 
 bool sandbox_pause_locked(struct sandbox *sandbox, enum pause_reason reason, struct mayfly_error *error)
 {
-    if (!sandbox_check_usable(sandbox, error) || !store_check_open(error))
+    if (!sandbox_check_usable(sandbox, error) || !sandbox_check_current(sandbox, error) ||
+        !store_check_open(error))
         return false;
     if (sandbox->state == SANDBOX_PAUSED) {
         if (reason != PAUSE_ASKED || sandbox->pause_reason == PAUSE_ASKED)
@@ -256,7 +267,7 @@ static bool resume(struct sandbox *sandbox, struct mayfly_error *error)
         return false;
     store_mark_resumed(sandbox);
     double now_s = epoch_now_s();
-    if (sandbox->pause_reason == PAUSE_IDLE)
+    if (sandbox->pause_reason == PAUSE_IDLE && sandbox->end_s > now_s)
         set_end(sandbox, sandbox->end_s);
     else
         set_end(sandbox, now_s + sandbox->timeout_s);
@@ -271,11 +282,8 @@ bool sandbox_wake(struct sandbox *sandbox, struct mayfly_error *error)
         return false;
     if (sandbox->state == SANDBOX_RUNNING)
         return true;
-    /* Nobody is moved to an earlier state without asking for it. */
-    if (sandbox->rolled_back)
-        return mayfly_fail(
-            error, SERVE_ERROR_NOT_RUNNING,
-            "the sandbox was not found running: it was lost, and connecting to it resumes its last pause");
+    if (!sandbox_check_current(sandbox, error))
+        return false;
     if (sandbox->pause_reason == PAUSE_ASKED && !sandbox->auto_resume)
         return mayfly_fail(
             error, SERVE_ERROR_NOT_RUNNING,

@@ -73,6 +73,7 @@ struct sandbox {
     enum sandbox_state state;
     char *damage;     /* why its record cannot be read, or NULL */
     bool rolled_back; /* its VM was lost, and with it what happened after its last save */
+    double lost_s;    /* when that was last noticed */
     bool temporary;   /* for one call: never listed or saved */
     unsigned references;
     bool locked;
@@ -147,6 +148,7 @@ void sandbox_lock(struct sandbox *sandbox);
 void sandbox_unlock(struct sandbox **sandbox);
 struct sandbox *sandbox_locked(struct sandbox *sandbox); /* for SCOPED(sandbox_unlock) */
 bool sandbox_check_usable(const struct sandbox *sandbox, struct mayfly_error *error);
+bool sandbox_check_current(const struct sandbox *sandbox, struct mayfly_error *error); /* not rolled back */
 bool sandbox_wake(struct sandbox *sandbox, struct mayfly_error *error);
 bool sandbox_pause_locked(struct sandbox *sandbox, enum pause_reason reason, struct mayfly_error *error);
 void sandbox_kill_locked(struct sandbox *sandbox);
@@ -161,6 +163,9 @@ struct sandbox *snapshot_take(struct sandbox *source, const char *name, bool tem
 struct sandbox *sandbox_new_like(const struct sandbox *model);
 
 /* ---- keeper.c ---- */
+
+/* When a paused sandbox's retention ends, if it has one. */
+double sandbox_expiry_s(const struct sandbox *sandbox);
 
 /* Sets the timer for the next thing that is due: its timeout, an idle pause, a command's deadline. */
 void sandbox_schedule(struct sandbox *sandbox);

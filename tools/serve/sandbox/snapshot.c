@@ -43,7 +43,8 @@ struct sandbox *snapshot_take(struct sandbox *source, const char *name, bool tem
                               struct mayfly_error *error)
 {
     SCOPED(sandbox_unlock) struct sandbox *locked = sandbox_locked(source);
-    if (!sandbox_check_usable(locked, error) || !store_check_open(error))
+    if (!sandbox_check_usable(locked, error) || !sandbox_check_current(source, error) ||
+        !store_check_open(error))
         return NULL;
     struct sandbox *snapshot = sandbox_new_like(source);
     snapshot->is_snapshot = true;

@@ -1,6 +1,7 @@
 /* The files of saved sandboxes. A record that cannot be read is listed as damaged, and its files are kept. */
 #include "serve/sandbox/store.h"
 
+#include "serve/core/fields.h"
 #include "serve/core/work.h"
 #include "serve/sandbox/record.h"
 
@@ -171,6 +172,7 @@ static void load_if_record(const char *id, const char *name, void *unused)
     if (read && record_read(sandbox, text_bytes(&record), &error)) {
         sandbox->rolled_back =
             faccessat(folder_fd, name_of(id, sandbox->save_id, "resumed").text, F_OK, 0) == 0;
+        sandbox->lost_s = sandbox->rolled_back ? epoch_now_s() : 0;
     } else {
         struct text damage = {0};
         text_printf(&damage, "cannot read the record %s: %s", path.data, error.message);
