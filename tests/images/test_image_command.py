@@ -183,6 +183,16 @@ def test_preloads_are_checked_and_a_failed_build_keeps_the_old_image(shop):
     assert shop.output("mine", "import sys; print('sound' in sys.modules)") == "True"
 
 
+def test_a_preloaded_sqlite_gives_each_job_its_own_random_numbers(shop):
+    (shop.folder / "early.py").write_text(
+        "import sqlite3\n"
+        "def draw(): return sqlite3.connect(':memory:').execute('select random()').fetchone()\n"
+        "draw()"
+    )
+    shop.build("mine", "--add", "early.py:/usr/lib/python3.13/site-packages/", "--preload", "early")
+    assert len({shop.output("mine", "import early; print(early.draw())") for _ in range(2)}) == 2
+
+
 def test_a_damaged_image_is_listed_refused_and_removable(shop):
     (shop.folder / "word").write_text("word")
     shop.build("mine", "--add", "word:/word")

@@ -14,7 +14,9 @@ export LIBSQLITE3_CFLAGS="-I$SQLITE/usr/include" LIBSQLITE3_LIBS="-L$SQLITE/usr/
 export CFLAGS="" CFLAGS_NODIST="-fno-semantic-interposition -ftls-model=initial-exec -fno-plt"
 # Packing the evaluation loop's variables into vector registers slows every instruction's dispatch.
 CFLAGS_NODIST+=" -fno-tree-slp-vectorize"
-export LDFLAGS_NODIST="-Wl,-Bsymbolic-functions,--exclude-libs=ALL,-z,pack-relative-relocs"
+export LDFLAGS_NODIST="-Wl,-Bsymbolic-functions,-z,pack-relative-relocs"
+# Wheels must not bind to these copies. SQLite's stays visible, for the runner to reseed its generator.
+LDFLAGS_NODIST+=" -Wl,--exclude-libs=libz:libbz2:liblzma:libffi:libmpdec:libexpat:libHacl_Hash_SHA2"
 
 with_host_loader ./configure --prefix=/usr --build=x86_64-pc-linux-musl --enable-shared \
     --without-static-libpython --without-ensurepip --without-mimalloc --without-system-libmpdec \
