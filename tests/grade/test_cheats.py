@@ -101,7 +101,8 @@ def test_a_pickle_runs_nothing_in_the_judge(expect):
 def test_strict_carries_plain_data(expect):
     identity = "def f(*args, **named): return args[0] if args else named"
     same = (
-        "for x in [None, True, 10**40, -0.0, 2j, 'é\\ud800', b'x', bytearray(b'x'), (1, [2]), {1: {2}}, frozenset('a')]:\n"
+        "for x in [None, True, 10**40, -0.0, 2j, 'é\\ud800', b'x',"
+        " bytearray(b'x'), (1, [2]), {1: {2}}, frozenset('a')]:\n"
         "    assert f(x) == x and type(f(x)) is type(x)\n"
         "assert f(a=1) == {'a': 1}"
     )

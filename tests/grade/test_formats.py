@@ -13,7 +13,8 @@ PASS, WRONG, ERROR = "passed", "wrong_answer", "runtime_error"
 
 HUMANEVAL = {
     "task_id": "Toy/0",
-    "prompt": 'from typing import List\n\ndef scale(x):\n    return 3 * x\n\ndef total(xs: List[int]):\n    """Scaled."""\n',
+    "prompt": "from typing import List\n\ndef scale(x):\n    return 3 * x\n\n"
+    'def total(xs: List[int]):\n    """Scaled."""\n',
     "entry_point": "total",
     "canonical_solution": "    return scale(sum(xs))\n",
     "test": "def check(candidate):\n    assert candidate([1, 2]) == scale(3)\n",

@@ -190,7 +190,8 @@ def test_rewards_count_every_test_and_the_first_failure_stands(grade):
 
 
 def test_each_test_starts_clean(expect):
-    code = "import os\nassert not os.path.exists('x') and not hasattr(os, 'x')\nos.x = open('x', 'w')\nprint(input())"
+    code = "import os\nassert not os.path.exists('x') and not hasattr(os, 'x')\n"
+    code += "os.x = open('x', 'w')\nprint(input())"
     expect([(PASS, {"code": code, "tests": ECHOES})] * 3, "-j", 1)
 
 
