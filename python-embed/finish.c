@@ -179,7 +179,8 @@ static bool shut_down(void)
     if (PyInterpreterState_Main()->atexit.ncallbacks)
         run_or_complain("atexit", "_run_exitfuncs", "Exception ignored in atexit");
 
-    /* Daemon threads must be stopped, and a job's own gc.freeze hides its objects: both need the real thing.
+    /*
+     * Daemon threads must be stopped, and a job's own gc.freeze hides its objects: both need the real thing.
      */
     if (has_other_threads() || last_frozen() != before.last_frozen)
         return Py_FinalizeEx() == 0;

@@ -129,7 +129,8 @@ long content_write(struct content *content, const void *buffer, size_t size, uin
     return done;
 }
 
-/* Drops the pages from `first` up to `end`. One that is mapped stays, zeroed, so that its mapping stays true.
+/*
+ * Drops the pages from `first` up to `end`. One that is mapped stays, zeroed, so that its mapping stays true.
  */
 static void drop_pages(struct content *content, uintptr_t *slot, unsigned height, uint64_t base,
                        uint64_t first, uint64_t end)

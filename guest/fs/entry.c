@@ -136,7 +136,8 @@ static bool set_layers(struct inode *inode, const erofs_node_t *nodes, size_t co
     return true;
 }
 
-/* Merges the directories of this name in the layers below, down to the first that has something else there.
+/*
+ * Merges the directories of this name in the layers below, down to the first that has something else there.
  */
 static bool merge_layers(struct inode *inode, const erofs_node_t *below, const char *name, size_t length)
 {

@@ -1,5 +1,7 @@
-/* Reading uncompressed EROFS in place. Layers are built by the host's user, not by the guest, and are
- * trusted. */
+/*
+ * Reading uncompressed EROFS in place. Layers are built by the host's user, not by the guest, and are
+ * trusted.
+ */
 #ifndef GUEST_FS_EROFS_H
 #define GUEST_FS_EROFS_H
 

@@ -1,5 +1,7 @@
-/* The processes that the host starts: their standard streams, their message channel, and the news of their
- * exit. */
+/*
+ * The processes that the host starts: their standard streams, their message channel, and the news of their
+ * exit.
+ */
 #include "arch/cpu.h"
 #include "fs/file.h"
 #include "host/agent.h"

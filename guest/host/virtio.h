@@ -1,4 +1,5 @@
-/* The virtio-mmio transport and split virtqueues (VIRTIO 1.2, sections 4.2 and 2.7), one descriptor a buffer.
+/*
+ * The virtio-mmio transport and split virtqueues (VIRTIO 1.2, sections 4.2 and 2.7), one descriptor a buffer.
  */
 #ifndef GUEST_HOST_VIRTIO_H
 #define GUEST_HOST_VIRTIO_H

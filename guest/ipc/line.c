@@ -1,4 +1,5 @@
-/* A terminal's line discipline: editing, echo and signal keys on the way in, newline mapping on the way out.
+/*
+ * A terminal's line discipline: editing, echo and signal keys on the way in, newline mapping on the way out.
  */
 #include "ipc/terminal.h"
 

@@ -1,4 +1,5 @@
-/* The inside of a pseudo-terminal. The master types and reads the display; the slave is the program's side.
+/*
+ * The inside of a pseudo-terminal. The master types and reads the display; the slave is the program's side.
  */
 #ifndef GUEST_IPC_TERMINAL_H
 #define GUEST_IPC_TERMINAL_H

@@ -33,8 +33,10 @@
 /* Likewise, but any handler makes it EINTR, as with poll and sleep. */
 #define EINTERRUPTED_SLEEP 514
 
-/* Formats know %s %.*s %c %d %u %x %o, with l or z, a width, and the flags 0 and -. They return the length
- * kept. */
+/*
+ * Formats know %s %.*s %c %d %u %x %o, with l or z, a width, and the flags 0 and -. They return the length
+ * kept.
+ */
 size_t format(char *buffer, size_t size, const char *pattern, ...) __attribute__((format(printf, 3, 4)));
 size_t format_list(char *buffer, size_t size, const char *pattern, va_list arguments);
 

@@ -40,7 +40,8 @@ int table_clear(struct address_space *space, uintptr_t start, uintptr_t end);
 /* Brings the entries of a range into line with the region's protection and their pages' sharing. */
 int table_refresh(struct address_space *space, const struct region *region, uintptr_t start, uintptr_t end);
 
-/* Shares the pages of [start, start + size) with `target`, an empty region of `to`. Refresh the source next.
+/*
+ * Shares the pages of [start, start + size) with `target`, an empty region of `to`. Refresh the source next.
  */
 int table_share(struct address_space *from, uintptr_t start, size_t size, struct address_space *to,
                 const struct region *target);

@@ -6,7 +6,8 @@
 
 #define RATE_SHIFT 32
 
-/* Programs take a monotonic time near zero for "never", so the machine starts as if it had been up a while.
+/*
+ * Programs take a monotonic time near zero for "never", so the machine starts as if it had been up a while.
  */
 static uint64_t base_ns = 1000 * NS_PER_SECOND;
 static uint64_t base_cycles, ns_per_cycle, realtime_offset_ns;

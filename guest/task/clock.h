@@ -8,7 +8,8 @@
 
 struct process;
 
-/* Takes the time from the host, whose cycle counter may have jumped; monotonic time goes on from clock_park.
+/*
+ * Takes the time from the host, whose cycle counter may have jumped; monotonic time goes on from clock_park.
  */
 void clock_rebase(void);
 void clock_park(void);

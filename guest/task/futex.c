@@ -1,4 +1,5 @@
-/* Futexes. One in shared memory is known by its physical address, any other by its address space and address.
+/*
+ * Futexes. One in shared memory is known by its physical address, any other by its address space and address.
  */
 #include "memory/table.h"
 #include "task/clock.h"

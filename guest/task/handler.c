@@ -107,7 +107,8 @@ SYSCALL(rt_sigreturn, void)
     return frame->rax;
 }
 
-/* Makes a call that a signal interrupted start again, or fail. `action` is the handler about to run, if any.
+/*
+ * Makes a call that a signal interrupted start again, or fail. `action` is the handler about to run, if any.
  */
 static void settle_syscall(struct frame *frame, long syscall, const struct signal_action *action)
 {

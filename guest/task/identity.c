@@ -59,7 +59,8 @@ SYSCALL(setpgid, int id, int group_id)
         return -EACCES;
     group_id = group_id ? group_id : process->id;
 
-    /* The host's processes lead their sessions, but programs expect to be a shell's job, which may do this.
+    /*
+     * The host's processes lead their sessions, but programs expect to be a shell's job, which may do this.
      */
     if (process->session_id == process->id && !process->parent && group_id == process->id)
         return 0;

@@ -7,8 +7,10 @@
 /* Woken whenever any process exits. */
 extern struct wait_queue process_exits;
 
-/* An empty process with no task, which is a copy of `parent`'s settings if there is one. 0, -EAGAIN or
- * -ENOMEM. */
+/*
+ * An empty process with no task, which is a copy of `parent`'s settings if there is one. 0, -EAGAIN or
+ * -ENOMEM.
+ */
 int process_create(struct process *parent, struct process **created);
 
 /* Frees a process that has no task, and whatever it still holds. */

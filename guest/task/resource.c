@@ -1,5 +1,7 @@
-/* Resource limits, usage and scheduling settings. There is one CPU, and priorities are kept but have no
- * effect. */
+/*
+ * Resource limits, usage and scheduling settings. There is one CPU, and priorities are kept but have no
+ * effect.
+ */
 #include "memory/space.h"
 #include "task/clock.h"
 #include "task/process.h"

@@ -1,4 +1,5 @@
-/* Whatever json_parse accepts is written as JSON that reads back the same, and any bytes make a valid string.
+/*
+ * Whatever json_parse accepts is written as JSON that reads back the same, and any bytes make a valid string.
  */
 #include "common/json.h"
 

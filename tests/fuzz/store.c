@@ -1,4 +1,5 @@
-/* The library's stored formats. Each input is tried as a manifest, as a snapshot's trailer and as its state.
+/*
+ * The library's stored formats. Each input is tried as a manifest, as a snapshot's trailer and as its state.
  */
 #include "base/list.h"
 #include "library/mock_monitor.h"

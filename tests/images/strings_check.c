@@ -1,5 +1,7 @@
-/* Checks the guest's own string functions against byte loops: every short size, at every alignment and
- * overlap, and up against an unreadable page. Exits 0 if they all agree. */
+/*
+ * Checks the guest's own string functions against byte loops: every short size, at every alignment and
+ * overlap, and up against an unreadable page. Exits 0 if they all agree.
+ */
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>

@@ -1,4 +1,5 @@
-/* The broker, with the test in the guest's place. Every connection goes to the test's own loopback listener.
+/*
+ * The broker, with the test in the guest's place. Every connection goes to the test's own loopback listener.
  */
 #include "../../vmm/network/connection.h"
 

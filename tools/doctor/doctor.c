@@ -1,4 +1,5 @@
-/* `mayfly doctor`: checks the machine, then proves it by running Python. Each failure comes with its remedy.
+/*
+ * `mayfly doctor`: checks the machine, then proves it by running Python. Each failure comes with its remedy.
  */
 #include "doctor/doctor.h"
 

@@ -1,4 +1,5 @@
-/* A request's rows are cut from its text, not taken from a parsed document, so their fields stay as written.
+/*
+ * A request's rows are cut from its text, not taken from a parsed document, so their fields stay as written.
  */
 #include "grade/api.h"
 

@@ -1,4 +1,5 @@
-/* The formats whose tests are inputs and outputs: APPS and TACO, verl, CodeContests, LiveCodeBench, our own.
+/*
+ * The formats whose tests are inputs and outputs: APPS and TACO, verl, CodeContests, LiveCodeBench, our own.
  */
 #include "grade/packed.h"
 #include "grade/problem.h"

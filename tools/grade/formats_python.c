@@ -145,8 +145,10 @@ static bool read_mbpp(struct problem *problem, yyjson_val *row, struct mayfly_er
         problem->style = "mbpp";
         problem->test = problem_keep(problem, &steps);
         problem->test_count = count;
-        /* A row that stands alone may have the sample in "code", and a sample must not choose what is
-         * proxied. */
+        /*
+         * A row that stands alone may have the sample in "code", and a sample must not choose what is
+         * proxied.
+         */
         const char *reference = json_get_c_string(json_get(row, "code"));
         if (reference && problem->shared)
             read_mbpp_reference(problem, reference, text_bytes(&all));

@@ -61,7 +61,8 @@ bool guest_record_failure(struct outcome *outcome, const struct mayfly_result *r
 /* The same for a job that had only the problem's code, which `what` names: the row is invalid. */
 void guest_record_broken(struct outcome *outcome, const struct mayfly_result *result, const char *what);
 
-/* Runs `request` once for all of a problem's samples, and keeps its code. False if the row cannot be graded.
+/*
+ * Runs `request` once for all of a problem's samples, and keeps its code. False if the row cannot be graded.
  */
 bool guest_prepare(struct grading *grading, struct mayfly_message request, const char *what);
 

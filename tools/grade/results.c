@@ -75,7 +75,8 @@ static bool check_note(const char *path, const struct origin *origin, struct may
            problem_fail(error, "cannot resume the run: %s. Without --resume it starts again", change);
 }
 
-/* Keeps the rows up to the first that is not whole: a crash of the machine can leave a hole before the end.
+/*
+ * Keeps the rows up to the first that is not whole: a crash of the machine can leave a hole before the end.
  */
 static bool count_old_rows(struct results *results, struct mayfly_error *error)
 {

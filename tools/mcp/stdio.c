@@ -1,5 +1,7 @@
-/* `mayfly mcp`: a message on each line of stdin, each answered by a fiber of its own. Nothing is kept on
- * disk. */
+/*
+ * `mayfly mcp`: a message on each line of stdin, each answered by a fiber of its own. Nothing is kept on
+ * disk.
+ */
 #include "mcp/mcp.h"
 #include "mcp/protocol.h"
 #include "serve/core/fields.h"

@@ -68,7 +68,8 @@ static bool start_sandbox(struct use *use, bool temporary)
     return sandbox_start(sandbox, NULL, &use->error);
 }
 
-/* The sandbox that the arguments name, with its life renewed; or, where that is optional, one for this call.
+/*
+ * The sandbox that the arguments name, with its life renewed; or, where that is optional, one for this call.
  */
 static bool find_sandbox(struct use *use, bool required)
 {

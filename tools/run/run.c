@@ -1,4 +1,5 @@
-/* `mayfly run`: one job, with the terminal's input, output and Ctrl-C passed through as python3 would have.
+/*
+ * `mayfly run`: one job, with the terminal's input, output and Ctrl-C passed through as python3 would have.
  */
 #include "run/run.h"
 

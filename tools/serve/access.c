@@ -1,5 +1,7 @@
-/* Keys, sandboxes' tokens, signed URLs, and the checks that keep a browser from being used against the
- * server. */
+/*
+ * Keys, sandboxes' tokens, signed URLs, and the checks that keep a browser from being used against the
+ * server.
+ */
 #include "serve/access.h"
 
 #include "serve/core/fields.h"

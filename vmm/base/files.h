@@ -14,7 +14,8 @@ bool files_read_at(int fd, void *data, size_t size, uint64_t offset);
 bool files_write_at(int fd, const void *data, size_t size, uint64_t offset);
 bool files_sync_directory(const char *path);
 
-/* Reads a whole file into `text` and ends it with a NUL; returns its size, or -1 (EFBIG if it does not fit).
+/*
+ * Reads a whole file into `text` and ends it with a NUL; returns its size, or -1 (EFBIG if it does not fit).
  */
 long files_read_text(const char *path, char *text, size_t capacity);
 

@@ -59,7 +59,8 @@ struct link_start {
     uint32_t namespaces; /* add empty namespaces to the jail */
 };
 
-/* Times count from when it is set; 0 is no limit. Wall time is CPU time plus the time that the guest slept.
+/*
+ * Times count from when it is set; 0 is no limit. Wall time is CPU time plus the time that the guest slept.
  */
 struct link_alarm {
     uint64_t cpu_ns;

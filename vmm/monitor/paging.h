@@ -1,5 +1,7 @@
-/* Entries of the few page tables that the host builds. Accessed and Dirty are preset, so KVM never writes
- * them. */
+/*
+ * Entries of the few page tables that the host builds. Accessed and Dirty are preset, so KVM never writes
+ * them.
+ */
 #ifndef MONITOR_PAGING_H
 #define MONITOR_PAGING_H
 

@@ -11,7 +11,8 @@ struct lookup_result {
     struct ip addresses[LOOKUP_ADDRESSES_MAX];
 };
 
-/* Gives a descriptor that becomes readable with the result, or a negated errno. It may be closed at any time.
+/*
+ * Gives a descriptor that becomes readable with the result, or a negated errno. It may be closed at any time.
  */
 int lookup_start(const char *name);
 

@@ -22,7 +22,8 @@ struct rule {
     uint16_t first_port, last_port;
 };
 
-/* Gives the name in lower case, with no final dot. False for what is no name, or could be read as a number.
+/*
+ * Gives the name in lower case, with no final dot. False for what is no name, or could be read as a number.
  */
 bool host_name_normalize(const char *text, size_t length, char name[HOST_NAME_SIZE]);
 

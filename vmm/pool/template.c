@@ -1,4 +1,5 @@
-/* Builds a template. No code but the image's has run at this point, so a failure is reported with its stderr.
+/*
+ * Builds a template. No code but the image's has run at this point, so a failure is reported with its stderr.
  */
 #include "template.h"
 #include "../base/error.h"

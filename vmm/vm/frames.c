@@ -1,4 +1,5 @@
-/* Checks the guest's frames and turns them into events. One that breaks the protocol ends the VM as crashed.
+/*
+ * Checks the guest's frames and turns them into events. One that breaks the protocol ends the VM as crashed.
  */
 #include "vm.h"
 

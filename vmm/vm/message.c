@@ -50,7 +50,8 @@ static uint64_t sum_sizes(struct mayfly_bytes sizes)
     return total;
 }
 
-/* False if the message is not yet whole, or is refused. Its sizes are read twice at most, however it is cut.
+/*
+ * False if the message is not yet whole, or is refused. Its sizes are read twice at most, however it is cut.
  */
 static bool split_message(struct mayfly_vm *vm, struct vm_process *process, struct mayfly_message *message)
 {

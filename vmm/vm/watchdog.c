@@ -20,7 +20,8 @@ static void expire(struct mayfly_vm *vm)
         vm_end(vm, MAYFLY_CRASHED, "the guest did not pause to be saved");
         return;
     }
-    /* A guest that reads nothing can keep END from reaching the monitor, which must not be the host's fault.
+    /*
+     * A guest that reads nothing can keep END from reaching the monitor, which must not be the host's fault.
      */
     if (!vm->session.ending)
         vm_end(vm, MAYFLY_INTERNAL_ERROR, "the VM's process stopped answering");

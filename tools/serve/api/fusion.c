@@ -101,7 +101,8 @@ static bool run_and_reply(struct request *request, struct job *job)
 {
     if (!job_run(job, &request->caller, &request->error))
         return false;
-    /* A fault of the host's is no verdict. A 504 has verl try again, where anything else would cost a reward.
+    /*
+     * A fault of the host's is no verdict. A 504 has verl try again, where anything else would cost a reward.
      */
     const struct mayfly_result *result = &job->result;
     bool answered = result->status != MAYFLY_INTERNAL_ERROR;

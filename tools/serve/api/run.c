@@ -10,7 +10,8 @@
 
 #define EVENT_STREAM "text/event-stream"
 
-/* The stream starts with its first event, so that a call that cannot start still gets a status that says so.
+/*
+ * The stream starts with its first event, so that a call that cannot start still gets a status that says so.
  */
 static void send_event(struct request *request, const char *name, struct text *data)
 {

@@ -1,4 +1,5 @@
-/* Narrows the operator's allowlist, and tallies attempts by destination. Attempts may come from any thread.
+/*
+ * Narrows the operator's allowlist, and tallies attempts by destination. Attempts may come from any thread.
  */
 #include "serve/core/egress.h"
 

@@ -1,4 +1,5 @@
-/* One call's or sandbox's share of the operator's allowlist, and a note of where its code tried to connect.
+/*
+ * One call's or sandbox's share of the operator's allowlist, and a note of where its code tried to connect.
  */
 #ifndef SERVE_EGRESS_H
 #define SERVE_EGRESS_H

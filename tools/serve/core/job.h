@@ -16,8 +16,10 @@ struct job {
     void (*on_output)(void *context, enum mayfly_stream stream, struct mayfly_bytes bytes);
     void *context;
 
-    /* A job still running at finish_by_s has timed out if it began a whole timeout ago and has had this much
-     * CPU. */
+    /*
+     * A job still running at finish_by_s has timed out if it began a whole timeout ago and has had this much
+     * CPU.
+     */
     double overdue_timeout_s;
 
     struct mayfly_result result;

@@ -1,4 +1,5 @@
-/* E2B's process.Process service. A streaming call reports a failure in its last frame, as Connect requires.
+/*
+ * E2B's process.Process service. A streaming call reports a failure in its last frame, as Connect requires.
  */
 #include "serve/core/fields.h"
 #include "serve/e2b/e2b.h"

@@ -271,7 +271,8 @@ static void register_connection(struct connection *connection)
     metrics.connections++;
 }
 
-/* By now libevent has made its connection, which is the argument of the stream's callbacks; nothing is read.
+/*
+ * By now libevent has made its connection, which is the argument of the stream's callbacks; nothing is read.
  */
 static void adopt(evutil_socket_t unused, short what, void *stream)
 {

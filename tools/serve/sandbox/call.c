@@ -1,5 +1,7 @@
-/* Joins a sandbox's VM to the event loop: takes its events, shows them to the calls, and keeps the lists
- * true. */
+/*
+ * Joins a sandbox's VM to the event loop: takes its events, shows them to the calls, and keeps the lists
+ * true.
+ */
 #include "serve/sandbox/call.h"
 
 #include "serve/core/fields.h"
@@ -177,7 +179,8 @@ static void await_event_on_thread(void *argument)
 
 bool calls_freeze_and_save(struct sandbox *sandbox, const char *path, struct mayfly_error *error)
 {
-    /* libmayfly waits for the disk within mayfly_vm_next_event, so the loop leaves these events to a thread.
+    /*
+     * libmayfly waits for the disk within mayfly_vm_next_event, so the loop leaves these events to a thread.
      */
     double began_s = fiber_now_s();
     struct saving saving = {.vm = sandbox->vm};

@@ -183,8 +183,10 @@ static struct context *await_context(struct run *run, struct mayfly_error *error
         if (!call_sleep(call, FIBER_NEVER, error))
             return NULL;
 
-    /* A cell that was running when the sandbox was saved runs on unattended. It gets as long as this one
-     * would. */
+    /*
+     * A cell that was running when the sandbox was saved runs on unattended. It gets as long as this one
+     * would.
+     */
     double deadline_s = fiber_now_s() + run->cell->wall_timeout_s;
     while (call_vm(call, error)) {
         struct context *context = context_find(call->sandbox, call->context_id);

@@ -34,7 +34,8 @@ void cell_free(struct cell *cell);
 bool context_create(struct sandbox *sandbox, const char *directory, char id[SECRET_SIZE],
                     struct mayfly_error *error);
 
-/* Ends its interpreter. Unless it is removed, which the default one never is, its next cell gets a new one.
+/*
+ * Ends its interpreter. Unless it is removed, which the default one never is, its next cell gets a new one.
  */
 bool context_reset(struct sandbox *sandbox, const char *id, bool remove, struct mayfly_error *error);
 

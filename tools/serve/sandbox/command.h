@@ -1,5 +1,7 @@
-/* Commands: programs in a sandbox. One runs on when its watcher leaves; output that nobody watches is
- * dropped. */
+/*
+ * Commands: programs in a sandbox. One runs on when its watcher leaves; output that nobody watches is
+ * dropped.
+ */
 #ifndef SERVE_COMMAND_H
 #define SERVE_COMMAND_H
 

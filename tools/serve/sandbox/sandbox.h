@@ -126,7 +126,8 @@ void command_delete(struct sandbox *sandbox, struct command *command, int status
 
 /* ---- lifecycle.c: these sleep, and take turns on each sandbox ---- */
 
-/* Gives a new sandbox a VM and lists it: a clean one of its image, or a copy of `snapshot` if there is one.
+/*
+ * Gives a new sandbox a VM and lists it: a clean one of its image, or a copy of `snapshot` if there is one.
  */
 bool sandbox_start(struct sandbox *sandbox, struct sandbox *snapshot, struct mayfly_error *error);
 
