@@ -78,11 +78,24 @@ void message_destroy(struct message *message)
     heap_free(message);
 }
 
+/* A file may be a socket whose unread messages hold more, to any depth: so a nested call only queues. */
 void rights_destroy(struct rights *rights)
 {
+    static struct rights *queued;
+    static bool destroying;
+
     if (!rights)
         return;
-    for (unsigned i = 0; i < rights->count; i++)
-        file_release(rights->files[i]);
-    heap_free(rights);
+    rights->next_to_destroy = queued;
+    queued = rights;
+    if (destroying)
+        return;
+    destroying = true;
+    while ((rights = queued)) {
+        queued = rights->next_to_destroy;
+        for (unsigned i = 0; i < rights->count; i++)
+            file_release(rights->files[i]);
+        heap_free(rights);
+    }
+    destroying = false;
 }

@@ -79,6 +79,7 @@ struct socket {
 };
 
 struct rights {
+    struct rights *next_to_destroy;
     unsigned count;
     struct file *files[RIGHTS_MAX];
 };

@@ -87,6 +87,21 @@ def test_closed_objects_give_their_memory_back(output):
     assert output(code, "--memory", 24, "--timeout", 120) == "done\n"
 
 
+def test_a_long_chain_of_unread_descriptors_is_closed_to_its_end(output):
+    code = """if 1:
+        import os, socket
+        reader, last = os.pipe()
+        for _ in range(5000):
+            near, far = socket.socketpair()
+            socket.send_fds(near, [b"x"], [last])
+            near.close(), os.close(last)
+            last = far.detach()
+        os.close(last)
+        print(os.read(reader, 1))
+    """
+    assert output(code) == "b''\n"
+
+
 def test_unread_bytes_count_against_the_memory_limit(run):
     code = """if 1:
         import socket
