@@ -108,6 +108,11 @@ def test_strict_carries_plain_data(expect):
     )
     cases = [
         (identity, same),
+        (identity, "assert f(range(1, 9, 2)) == range(1, 9, 2)"),
+        (
+            "import collections\ndef f(): return collections.OrderedDict(a=range(2))",
+            "assert f() == {'a': range(2)}",
+        ),
         (
             "import collections\ndef f(): return [collections.Counter('aa')]",
             "assert type(f()[0]) is dict and f() == [{'a': 2}]",
@@ -132,8 +137,8 @@ def test_strict_carries_plain_data(expect):
 
 def test_strict_names_what_cannot_cross_and_no_test_can_hide_it(expect):
     rows = [
-        {"code": "def f(): return range(3)", "test": "try: f()\nexcept BaseException: pass"},
+        {"code": "def f(): return map(abs, [1])", "test": "try: f()\nexcept BaseException: pass"},
         {"code": "def f(x): return 1", "test": "try: f(len)\nexcept BaseException: pass"},
     ]
     results = expect([("wrong_answer", row) for row in rows], "--strict")
-    assert "range" in results[0]["result"] and "builtin_function" in results[1]["result"]
+    assert "type map" in results[0]["result"] and "builtin_function" in results[1]["result"]

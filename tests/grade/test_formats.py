@@ -326,6 +326,10 @@ def test_extract(expect):
         (PASS, f"```python\n{right}"),
         (PASS, "```python\ntotal = lambda xs: 9\n```\n```\n9 9\n```"),
         (PASS, "    return 9"),
+        (PASS, f"{right}```\nThat adds them up."),
+        (PASS, f"{right}```\nUse:\n```python\ntotal()\n```"),
+        (PASS, f"{wrong}```\nBetter:\n```python\n{right}```"),
+        (PASS, f"{wrong}```\n{right}```"),
         (WRONG, f"```python\n{right}```\n```python\n{wrong}```"),
     ]
     expect(for_task("Toy/0", "completion", answers), "--extract", problems=[HUMANEVAL])

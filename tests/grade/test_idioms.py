@@ -65,3 +65,20 @@ def test_a_checker_that_explains_itself_accepts_nothing(expect):
 def test_a_program_may_look_for_a_file_beside_itself(expect):
     code = "import os\nprint(os.path.exists(os.path.join(os.path.dirname(__file__), 'input.txt')))"
     expect([(PASS, {"code": code, "tests": [{"input": "", "output": "False"}]})])
+
+
+def test_a_program_has_the_streams_that_a_judge_gives(expect):
+    programs = [
+        "stdin.read(); sys.stdin.seek(0); print(input())",
+        "stdin.buffer.read(); stdin.buffer.seek(0); stdout.buffer.write(stdin.buffer.read())",
+        "sys.stdout.buffer.raw.write(sys.stdin.buffer.raw.readall())",
+        "sys.stdout = io.TextIOWrapper(sys.stdout.buffer, 'utf-8'); print(input())",
+        "sys.stdout = io.TextIOWrapper(sys.stdout.detach(), 'utf-8'); print(input())",
+        "import os; os.write(1, os.read(0, os.fstat(0).st_size))",
+        "import atexit; atexit.register(stdout.buffer.write, input().encode())",
+        "open(1, 'w').write(open(0).read())",
+        "class Late:\n    def __del__(self): print('é')\nlate = Late()",
+        "stdout.buffer.write(stdin.buffer.read()); sys.stdout = None",
+        "import threading; threading.Thread(target=lambda: print(input())).start()",
+    ]
+    expect([(PASS, {"code": code, "tests": [{"input": "é\n", "output": "é"}]}) for code in programs])

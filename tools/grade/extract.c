@@ -1,6 +1,6 @@
 /*
  * Fences are CommonMark's, with the liberties that models take: one may open at the end of a sentence, close
- * at the end of a line of code, or be cut off by the end of the answer.
+ * at the end of a line of code, be cut off by the end of the answer, or have been opened by the prompt.
  */
 #include "grade/extract.h"
 
@@ -41,6 +41,11 @@ static struct range trim(struct range range)
     while (range.start < range.end && isspace((unsigned char)range.end[-1]))
         range.end--;
     return range;
+}
+
+static const char *find(struct range range, const char *part)
+{
+    return memmem(range.start, range.end - range.start, part, strlen(part));
 }
 
 static enum rank rank_of_language(struct range info)
@@ -114,10 +119,34 @@ static bool defines(struct range body, struct mayfly_bytes entry_point)
     return false;
 }
 
+/*
+ * An answer that defines the entry point before any fence began inside one, which a bare mark closes: unless
+ * that mark opens another definition, after a draft.
+ */
+static struct fence take_fence_of_prompt(struct range *rest, struct mayfly_bytes entry_point)
+{
+    struct range after = *rest;
+    struct fence fence;
+    while (after.start < after.end) {
+        struct range line = take_line(&after), before = {rest->start, line.start};
+        if (!opens(line, &fence))
+            continue;
+        if (fence.rank != RANK_UNMARKED || fence.indent || !defines(before, entry_point))
+            break;
+        struct range following = after;
+        take_body(&following, &fence);
+        if (defines(fence.body, entry_point) && !find(fence.body, "```"))
+            break;
+        *rest = after;
+        return (struct fence){.body = before, .rank = RANK_DEFINES_ENTRY};
+    }
+    return (struct fence){0};
+}
+
 bool extract_fence(struct text *code, struct mayfly_bytes answer, struct mayfly_bytes entry_point)
 {
     struct range rest = {answer.data, (const char *)answer.data + answer.size};
-    struct fence best = {0}, fence;
+    struct fence best = take_fence_of_prompt(&rest, entry_point), fence;
     while (rest.start < rest.end) {
         if (!opens(take_line(&rest), &fence))
             continue;
@@ -137,11 +166,6 @@ bool extract_fence(struct text *code, struct mayfly_bytes answer, struct mayfly_
         text_append(code, line.start, line.end - line.start);
     }
     return true;
-}
-
-static const char *find(struct range range, const char *part)
-{
-    return memmem(range.start, range.end - range.start, part, strlen(part));
 }
 
 struct mayfly_bytes extract_tagged(struct mayfly_bytes answer)

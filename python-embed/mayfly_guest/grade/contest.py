@@ -7,11 +7,15 @@ import os
 import sys
 from decimal import Decimal
 from fractions import Fraction
+from io import BufferedReader, BufferedWriter, FileIO
 from types import CodeType
 from typing import Any
 
 from . import prelude
 from .replies import SOLUTION_FILE, NotPlainError, decode, fail, finish, sources
+
+# Built ahead: as one of the job's own objects it would be closed at the end, before stdout's last flush.
+_OUTPUT_BUFFER = BufferedWriter(FileIO(1, "w", closefd=False))
 
 
 def _compile_as_function(text: str) -> CodeType:
@@ -50,15 +54,25 @@ def compile_ahead(source: bytes, kind: bytes) -> None:
     finish(b"code", marshal.dumps(load(source, b"", kind == b"stdin")))
 
 
+def _rebuild(stream: Any, buffer: object) -> None:
+    """In place, since the prelude has imported the stream by name."""
+    stream.__init__(buffer, stream.encoding, stream.errors, "\n")
+
+
+def _read_from_file(contents: bytes) -> None:
+    """Makes stdin a regular file, as on a judge: programs size their reads by fstat, and some seek."""
+    file = os.memfd_create("stdin", 0)
+    written = 0
+    while written < len(contents):
+        written += os.pwrite(file, contents[written:], written)
+    os.dup2(file, 0)
+    os.close(file)
+    _rebuild(sys.stdin, BufferedReader(FileIO(0, closefd=False)))
+
+
 def run_program(source: bytes, compiled: bytes, stdin: bytes) -> None:
-    if stdin:  # a regular file, as on a judge: programs size their reads by fstat
-        file = os.memfd_create("stdin", 0)
-        written = os.pwrite(file, stdin, 0)
-        while written < len(stdin):
-            written += os.pwrite(file, stdin[written:], written)
-        os.dup2(file, 0)
-        os.close(file)
-    sys.stdout.reconfigure(write_through=False)  # type: ignore[union-attr]
+    _read_from_file(stdin)
+    _rebuild(sys.stdout, _OUTPUT_BUFFER)
     namespace = prelude.enter_contest(prelude.PROGRAM_MODULE)
     namespace["__file__"] = SOLUTION_FILE
     exec(load(source, compiled, True), namespace)

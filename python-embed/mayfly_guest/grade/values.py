@@ -1,7 +1,7 @@
 """Plain data on its way between VMs: built-in scalars and containers, and nothing that has behaviour.
 
-The encoding is a pickle that may name no class but `complex`. Without a class to call, a pickle can only
-build built-in values, so it is safe to load one that a sample wrote.
+The encoding is a pickle that may name no class but `complex` and `range`. With no other to call, a pickle can
+only build built-in values, so it is safe to load one that a sample wrote.
 """
 
 from _pickle import Pickler, Unpickler
@@ -19,7 +19,9 @@ _SCALARS: dict[type, Callable[[Any], object]] = {
     complex: complex.__complex__,
     str: str.__str__,
     bytes: bytes.__bytes__,
+    range: lambda value: value,  # it can have no subclass
 }
+_NAMED = {"complex": complex, "range": range}
 MUTABLE = (list, dict, set, bytearray)
 
 
@@ -30,7 +32,8 @@ def refuse(value: object) -> object:
 class _Writer(Pickler):
     def reducer_override(self, value: object) -> Any:
         """Is asked about everything but the exact built-in types."""
-        return NotImplemented if value is complex or type(value) is complex else refuse(value)
+        is_named = any(value is kind or type(value) is kind for kind in _NAMED.values())
+        return NotImplemented if is_named else refuse(value)
 
 
 class _SharingWriter(_Writer):
@@ -44,9 +47,9 @@ class _Reader(Unpickler):
     shared: Sequence[object] = ()
 
     def find_class(self, module: str, name: str) -> Any:
-        if (module, name) != ("builtins", "complex"):
+        if module != "builtins" or name not in _NAMED:
             raise ValueError("it names a class")
-        return complex
+        return _NAMED[name]
 
     def persistent_load(self, number: Any) -> object:
         return self.shared[number]
