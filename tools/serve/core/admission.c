@@ -6,11 +6,9 @@
 
 #include "serve/core/errors.h"
 #include "serve/core/fiber.h"
+#include "serve/core/host_memory.h"
 #include "serve/core/metrics.h"
 #include "serve/core/settings.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 #define MEMORY_POLL_S 0.05
 
@@ -23,17 +21,12 @@ static TAILQ_HEAD(, waiter) queue = TAILQ_HEAD_INITIALIZER(queue);
 
 bool admission_has_memory(uint32_t memory_mib)
 {
-    static const char label[] = "MemAvailable:";
     static double read_at_s = -INFINITY;
     static uint64_t available_mib = UINT64_MAX;
 
     if (fiber_now_s() - read_at_s >= MEMORY_POLL_S) {
         read_at_s = fiber_now_s();
-        SCOPED(text_free) struct text table = {0};
-        const char *line =
-            text_read_file(&table, "/proc/meminfo") && table.size ? strstr(table.data, label) : NULL;
-        if (line)
-            available_mib = strtoull(line + strlen(label), NULL, 10) / 1024;
+        available_mib = host_memory_available_mib();
     }
     return available_mib >= memory_mib;
 }
