@@ -1,8 +1,8 @@
 """What this release stores, later ones must open.
 
 `records/` holds records exactly as each version first wrote them; never change those files. A saved VM is
-megabytes of third-party programs, and tied to a kind of CPU, so none is committed. In its place, a sandbox is
-resumed after all that it was made from has been replaced.
+megabytes of third-party programs, and tied to a kind of CPU, so none is committed: tests/upgrade makes them
+with earlier builds.
 """
 
 import shutil
