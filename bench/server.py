@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,14 +80,14 @@ class Server:
                     found.append(process)
         return found
 
-    def cpu_ms(self) -> float:
-        """Return the CPU time of the server and its live children."""
-        tasks = (task for process in [self.process, *self.children()] for task in process.glob("task/*"))
-        total_ns = 0
-        for task in tasks:
+    def cpu_ms_by_process(self) -> dict[Path, float]:
+        """Return the CPU time of the server and of each live child, that of their ended threads included."""
+        times = {}
+        for process in [self.process, *self.children()]:
+            clock = ~int(process.name) << 3 | 2  # what clock_getcpuclockid gives
             with contextlib.suppress(OSError):
-                total_ns += int((task / "schedstat").read_text().split()[0])
-        return total_ns / 1e6
+                times[process] = time.clock_gettime(clock) * 1000
+        return times
 
     def footprint(self) -> tuple[float, int, int]:
         """Return the server's resident MiB, its number of descriptors and its number of children."""

@@ -1,12 +1,17 @@
 """What a live VM takes of the host's memory, and how costs grow with ten times the work."""
 
+import contextlib
+import fcntl
+import os
 import subprocess
 from collections.abc import Iterator
+from pathlib import Path
 
 from ..figure import Figure
 from ..harness import HELLO, Harness, checked_times, expect, on_cores, settled_available_mib
 from .grading import grade_seconds, hello_rows
 
+KVM_CREATE_VM = 0xAE01
 LIVE_VMS = 200
 MIB = 1 << 20
 
@@ -24,10 +29,22 @@ def _held_mib(harness: Harness, count: int) -> float:
     return readings[0] - readings[1]
 
 
+def _empty_mib(count: int) -> float:
+    """Return the fall in available memory over that many of KVM's VMs, with no CPU or memory in them."""
+    with contextlib.ExitStack() as stack:
+        kvm = stack.enter_context(Path("/dev/kvm").open("r+b", buffering=0))
+        before = settled_available_mib()
+        for _ in range(count):
+            stack.callback(os.close, fcntl.ioctl(kvm, KVM_CREATE_VM, 0))
+        return before - settled_available_mib()
+
+
 def memory(harness: Harness) -> Iterator[Figure]:
     """Memory per live VM, counting its process, its guest's pages and the host's kernel."""
     samples = [_held_mib(harness, LIVE_VMS) / LIVE_VMS for _ in range(harness.count(3))]
     yield Figure("memory", f"All-in memory per live VM, of {LIVE_VMS}", "MiB", samples, target=3.5)
+    samples = [_empty_mib(LIVE_VMS) / LIVE_VMS for _ in range(harness.count(3))]
+    yield Figure("memory-empty", "Of that, what the host's kernel takes for an empty VM", "MiB", samples)
 
 
 def _output_ms(harness: Harness, size: int) -> list[float]:

@@ -71,9 +71,10 @@ def sandboxes(harness: Harness) -> Iterator[Figure]:
             live.append(server.create())
             server.execute(live[-1], f"kept = {number}; print(kept)", str(number))
         each_mib = (before_mib - settled_available_mib()) / count
-        before_ms, start = server.cpu_ms(), time.perf_counter()
+        before_ms, start = server.cpu_ms_by_process(), time.perf_counter()
         time.sleep(IDLE_S)
-        idle_percent = (server.cpu_ms() - before_ms) / (time.perf_counter() - start) / 10
+        used_ms = sum(ms - before_ms.get(process, 0) for process, ms in server.cpu_ms_by_process().items())
+        idle_percent = used_ms / (time.perf_counter() - start) / 10
         for number, sandbox in enumerate(live):
             server.execute(sandbox, "print(kept)", str(number))
     yield Figure(
