@@ -44,7 +44,7 @@ def memory(harness: Harness) -> Iterator[Figure]:
     samples = [_held_mib(harness, LIVE_VMS) / LIVE_VMS for _ in range(harness.count(3))]
     yield Figure("memory", f"All-in memory per live VM, of {LIVE_VMS}", "MiB", samples, target=3.5)
     samples = [_empty_mib(LIVE_VMS) / LIVE_VMS for _ in range(harness.count(3))]
-    yield Figure("memory-empty", "Of that, what the host's kernel takes for an empty VM", "MiB", samples)
+    yield Figure("memory-empty", "Of that, an empty KVM VM", "MiB", samples)
 
 
 def _output_ms(harness: Harness, size: int) -> list[float]:
