@@ -82,3 +82,13 @@ def test_a_program_has_the_streams_that_a_judge_gives(expect):
         "import threading; threading.Thread(target=lambda: print(input())).start()",
     ]
     expect([(PASS, {"code": code, "tests": [{"input": "é\n", "output": "é"}]}) for code in programs])
+
+
+def test_a_unittest_suite_can_assert_its_own_result(expect):
+    test = (
+        "import unittest\nclass Suite(unittest.TestCase):\n    def test(self): self.assertEqual(one(), 1)\n"
+        "assert unittest.main(exit=False).result.wasSuccessful()"
+    )
+    cases = [(PASS, "def one(): return 1"), (WRONG, "def one(): return 2")]
+    for flags in ([], ["--strict"]):
+        expect([(verdict, {"code": code, "test": test}) for verdict, code in cases], *flags)
