@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import os
+import subprocess
 import threading
 from pathlib import Path
 
@@ -53,6 +54,20 @@ def serve(command, tmp_path, aim):
     yield start
     for each in started:
         each.close()
+
+
+@pytest.fixture
+def serve_with_mounts(serve):
+    """Starts a server in its own mount namespace, after the shell commands `mounts`; their $0 is `folder`."""
+
+    def start(mounts, folder):
+        unshare = ["unshare", "--mount", *(["--map-current-user", "--keep-caps"] if os.getuid() else [])]
+        wrapper = [*unshare, "sh", "-c", f'{mounts} && exec "$@"', folder]
+        if subprocess.run([*wrapper, "true"], capture_output=True).returncode:
+            pytest.skip("no mount namespace can be made here")
+        return serve(wrapper=wrapper)
+
+    return start
 
 
 @pytest.fixture(scope="session")

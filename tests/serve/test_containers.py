@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import subprocess
 
 import pytest
 from serve.harness import eventually
@@ -26,7 +25,7 @@ LAYOUTS = {
 
 
 @pytest.fixture(params=LAYOUTS)
-def contained(request, serve, tmp_path):
+def contained(request, serve_with_mounts, tmp_path):
     """A server whose limit is 1 GiB, and use(all_mib, cached_mib), which says how much of that is in use."""
     listing, folder, limit_file, usage_file, prefix = LAYOUTS[request.param]
     groups = tmp_path / "groups"
@@ -45,15 +44,9 @@ def contained(request, serve, tmp_path):
         replace("memory.stat", f"anon 1\n{prefix}inactive_file {half}\n{prefix}active_file {half}\n")
         replace(usage_file, f"{all_mib * MIB}\n")
 
-    unshare = ["unshare", "--mount", *(["--map-current-user", "--keep-caps"] if os.getuid() else [])]
-    script = (
-        'mount --bind "$0/groups" /sys/fs/cgroup && mount --bind "$0/listing" /proc/$$/cgroup && exec "$@"'
-    )
-    wrapper = [*unshare, "sh", "-c", script, tmp_path]
-    if subprocess.run([*wrapper, "true"], capture_output=True).returncode:
-        pytest.skip("no mount namespace can be made here")
     use(1000, 0)
-    return serve(wrapper=wrapper), use
+    mounts = 'mount --bind "$0/groups" /sys/fs/cgroup && mount --bind "$0/listing" /proc/$$/cgroup'
+    return serve_with_mounts(mounts, tmp_path), use
 
 
 def test_work_waits_for_room_in_the_container(contained):

@@ -6,7 +6,6 @@ import os
 import random
 import resource
 import signal
-import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -154,15 +153,10 @@ def test_damaged_files(serve):
     assert resumed(healthy) == "1"
 
 
-def test_a_full_disk(serve, tmp_path):
+def test_a_full_disk(serve_with_mounts, tmp_path):
     disk = tmp_path / "server0/state"
     disk.mkdir(parents=True)
-    # The small disk exists only in the server's own mount namespace.
-    unshare = ["unshare", "--mount", *(["--map-current-user", "--keep-caps"] if os.getuid() else [])]
-    wrapper = [*unshare, "sh", "-c", 'mount -t tmpfs -o size=160m tmpfs "$0" && exec "$@"', disk]
-    if subprocess.run([*wrapper, "true"], capture_output=True).returncode:
-        pytest.skip("no mount namespace can be made here")
-    server = serve(wrapper=wrapper)
+    server = serve_with_mounts('mount -t tmpfs -o size=160m tmpfs "$0"', disk)
     inside = Path(f"/proc/{server.process.pid}/root{disk}")
     asleep, awake = paused(server, 1), paused(server, 2)
     resumed(awake)
