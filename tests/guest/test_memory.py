@@ -48,6 +48,38 @@ def test_freed_memory_can_be_used_again(output):
     assert output(code, "--memory", 64) == "done\n"
 
 
+@pytest.mark.parametrize(
+    "builder", ["build()", "thread = Thread(target=build); thread.start(); thread.join()"]
+)
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        "[b'x' * (180 << 20)]",
+        "[b'x' * (10 << 20) for _ in range(18)]",
+        "[bytes(10 << 20) for _ in range(18)]",
+        "[bytearray(1 << 10)]\nwhile len(blocks[0]) < 180 << 20: blocks[0] += b'x' * (1 << 10)",
+    ],
+    ids=["one", "several", "zeroed", "growing"],
+)
+def test_memory_freed_between_survivors_can_be_used_for_larger_blocks(output, builder, blocks):
+    code = f"""
+import ctypes
+from threading import Thread
+def build():
+    global small
+    small = [[number] for number in range(1_500_000)]
+{builder}
+survivors = small[::75_000]
+del small
+blocks = {blocks}
+for block in blocks:
+    if type(block) is bytes:
+        ctypes.memset(block, 1, len(block))
+print(sum(map(len, blocks)) >> 20, survivors == [[number] for number in range(0, 1_500_000, 75_000)])
+"""
+    assert output(code, "--memory", 256) == "180 True\n"
+
+
 def test_nearly_all_of_the_limit_can_be_used(output):
     assert output("print(len(b'x' * (120 << 20)) >> 20)", "--memory", 128) == "120\n"
 

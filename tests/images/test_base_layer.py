@@ -81,25 +81,66 @@ def test_recursion_through_c_uses_the_threads_stack_and_then_raises(stack_mib, l
     assert int(python(code)) > least_depth
 
 
-def test_large_blocks_are_untouched_grow_in_place_and_go_back():
-    code = """
+def mib_grown(code):
+    """The figures that code notes with `note(field)`, in MiB above its resident size at the start."""
+    prelude = """
         def mib(field):
             return next(int(line.split()[1]) >> 10 for line in open("/proc/self/status") if field in line)
-        start = mib("VmRSS")
+        def note(field, start=mib("VmRSS")):
+            print(mib(field) - start)
+    """
+    return map(int, python(textwrap.dedent(prelude) + textwrap.dedent(code)).split())
+
+
+def test_large_blocks_are_untouched_grow_in_place_and_go_back():
+    zeroed, peak, shrunk = mib_grown("""
         zeros = bytes(200 << 20)
-        assert mib("VmRSS") - start < 10
+        note("VmRSS")
         grown = bytearray()
         for step in range(100):
             grown += bytes([step]) * (1 << 20)
         assert all(grown[step << 20] == step for step in range(100))
-        assert mib("VmHWM") - start < 140
+        note("VmHWM")
         del grown[1 << 10 :], zeros
-        assert grown == bytes(1 << 10) and mib("VmRSS") - start < 40
+        assert grown == bytes(1 << 10)
+        note("VmRSS")
+    """)
+    assert zeroed < 10
+    assert peak < 140
+    assert shrunk < 40
+
+
+def test_empty_segments_go_back_at_once_and_the_rest_before_a_large_block():
+    full, freed, released = mib_grown("""
         small = [[number] for number in range(3_000_000)]
+        note("VmRSS")
         del small
-        print(mib("VmRSS") - start)
+        note("VmRSS")
+        untouched = bytes(20 << 20)
+        note("VmRSS")
+    """)
+    # Of about eleven segments, those stay in which a long-lived block of the interpreter's happens to lie.
+    assert full - freed > 100
+    assert released < 30
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_live_blocks_keep_their_contents_as_threads_allocate_and_free(seed):
+    code = f"""
+        import concurrent.futures, random
+        blocks = [b"x"] * 64
+        def replace_some(turn):
+            rng = random.Random({seed} * 1000 + turn)
+            for _ in range(40):
+                block = bytearray([rng.randrange(1, 256)]) * int(2 ** rng.uniform(10, 24.5))
+                blocks.insert(rng.randrange(64), block)
+                blocks.pop()
+            return all(block[0] and block == block[:1] * len(block) for block in blocks[:])
+        for first in range(0, 12, 3):
+            with concurrent.futures.ThreadPoolExecutor(2) as pool:
+                print(*pool.map(replace_some, [first, first + 1]), replace_some(first + 2))
     """
-    assert int(python(code)) < 100
+    assert python(code).split() == ["True"] * 12
 
 
 def test_pip_points_to_image_build():
