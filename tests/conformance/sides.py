@@ -82,7 +82,8 @@ class Sides:
         self.mayfly = str(build / "bin/mayfly")
         self.work = build / "conformance"
         self.guest_environment = os.environ | {"MAYFLY_HOME": str(self.work / "home")}
-        inputs = [self.sdk / "root/usr/lib/libpython3.13.so.1.0", self.sdk / "root/lib/ld-musl-x86_64.so.1"]
+        binaries = ["usr/bin/python3", "usr/lib/libpython3.13.so.1.0", "lib/ld-musl-x86_64.so.1"]
+        inputs = [self.sdk / "root" / name for name in binaries]
         key = hashlib.sha256(b"".join(path.read_bytes() for path in [*inputs, HERE / "driver.py"]))
         self.host_results = cache / "conformance" / key.hexdigest()[:16]
         self.guest_results = self.work / "guest"
