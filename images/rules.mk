@@ -38,12 +38,12 @@ $(PYTHON_IMAGE): $(BASE_LAYER)
 	$(Q)if [ -e $(DATA_IMAGE) ]; then sed -i "2c $$(sed -n 2p $@)" $(DATA_IMAGE) && touch -d @0 $(DATA_IMAGE); fi
 
 DATA_IMAGE := $(SHARE)/images/data.image
-RUN_DATA := PYTHONPATH=tools/image /usr/bin/python3 -B -m images.data
+RUN_DATA := PYTHONPATH=images/tool /usr/bin/python3 -B -m images.data
 
 .PHONY: images pin-data ds1000
 images: $(DATA_IMAGE) ## Also build the data image: NumPy, pandas, matplotlib and the rest
 
-$(DATA_IMAGE): $(PYTHON_IMAGE) $(wildcard images/data/* tools/image/mayfly_image/*.py) | all
+$(DATA_IMAGE): $(PYTHON_IMAGE) $(wildcard images/data/* images/tool/mayfly_image/*.py) | all
 	$(call announce,IMAGE,$@)
 	$(Q)$(RUN_DATA) build $(BUILD)
 
@@ -59,5 +59,7 @@ tidy/images/recipes/%: FORCE ;
 .PHONY: lint-types-images
 lint-types: lint-types-images
 lint-types-images: $(VENV)/.ready
-	$(Q)MYPYPATH=tools/image $(MYPY) --explicit-package-bases images/builder images/data
+	$(Q)MYPYPATH=images/tool $(MYPY) --explicit-package-bases images/builder images/data
 	$(Q)$(MYPY) $(wildcard images/recipes/*/*.py) images/recipes/root/files/usr/lib/*/site-packages/pip
+
+include images/tool/rules.mk

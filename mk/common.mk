@@ -18,7 +18,7 @@ announce = @printf '  %-6s %s\n' '$(1)' '$(2)'; mkdir -p $(@D)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Werror
 CFLAGS ?= -O2 -g
-HOST_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DMAYFLY_VERSION='"$(VERSION)"' -Ivmm/include
+HOST_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DMAYFLY_VERSION='"$(VERSION)"' -iquote . -Ivmm/include
 HOST_CFLAGS = $(HOST_CPPFLAGS) $(WARNINGS) -fPIC -fstack-protector-strong -pthread $(CFLAGS)
 
 # Host objects. A folder adds its own flags with `$(call host_objects,FILES): HOST_CPPFLAGS += ...`.

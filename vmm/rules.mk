@@ -1,7 +1,7 @@
-# libmayfly. Each subfolder but monitor/ is part of it; a subfolder may have rules of its own.
+# libmayfly. The monitor has rules of its own.
 LIBMAYFLY := $(BUILD)/lib/libmayfly.a
 LIBMAYFLY_SHARED := $(BUILD)/lib/libmayfly.so
-LIBMAYFLY_SOURCES := $(filter-out vmm/monitor/% vmm/link/%,$(wildcard vmm/*/*.c))
+LIBMAYFLY_SOURCES := $(wildcard vmm/library/*.c vmm/library/*/*.c) $(COMMON_LIBRARY_SOURCES)
 LIBMAYFLY_OBJECTS := $(call host_objects,$(LIBMAYFLY_SOURCES))
 
 # The archive holds one object whose only global names are mayfly_*. Unit tests link LIBMAYFLY_OBJECTS.

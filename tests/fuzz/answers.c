@@ -4,10 +4,10 @@
  * since inside a row they lie behind a checksum.
  */
 #include "common/json.h"
-#include "grade/compare.h"
-#include "grade/extract.h"
-#include "grade/packed.h"
-#include "grade/spans.h"
+#include "grader/answers/extract.h"
+#include "grader/formats/packed.h"
+#include "grader/formats/spans.h"
+#include "grader/judges/compare.h"
 
 #include <stdlib.h>
 #include <string.h>

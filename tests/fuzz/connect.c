@@ -1,5 +1,5 @@
 /* Fuzzes the reader of Connect's frames: writing again what it read must give the same bytes. */
-#include "serve/http/envelope.h"
+#include "frontends/http/envelope.h"
 
 #include <assert.h>
 #include <string.h>

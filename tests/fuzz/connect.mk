@@ -1,1 +1,1 @@
-$(FUZZ)/connect: $(call fuzz_objects,tools/serve/http/envelope.c)
+$(FUZZ)/connect: $(call fuzz_objects,frontends/http/envelope.c)

@@ -1,5 +1,5 @@
 /* Fuzzes the reader of uploads. The input's first line is the Content-Type, and the rest is the body. */
-#include "serve/http/multipart.h"
+#include "frontends/http/multipart.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -1,1 +1,1 @@
-$(FUZZ)/multipart: $(call fuzz_objects,tools/serve/http/multipart.c)
+$(FUZZ)/multipart: $(call fuzz_objects,frontends/http/multipart.c)

@@ -2,8 +2,8 @@
  * Takes its input as a DNS query, and as an allowlist entry with an address after its NUL. It opens no socket
  * and resolves no name.
  */
-#include "../../vmm/network/dns.h"
-#include "../../vmm/network/policy.h"
+#include "vmm/library/network/dns.h"
+#include "vmm/library/network/policy.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,1 +1,1 @@
-$(FUZZ)/network: $(call fuzz_objects,$(addprefix vmm/network/,address.c dns.c policy.c rule.c) vmm/base/error.c)
+$(FUZZ)/network: $(call fuzz_objects,$(addprefix vmm/library/network/,address.c dns.c policy.c rule.c))

@@ -1,10 +1,10 @@
-# Fuzz targets, built with libFuzzer, ASan and UBSan. Each NAME.c here is one. Its NAME.mk says what it tests:
+# Fuzz targets, built with libFuzzer, ASan and UBSan. Each NAME.c here is one. Its NAME.mk says what else it links:
 #     $(FUZZ)/NAME: $(call fuzz_objects,path/to/parser.c)
-# and may add to FUZZ_CPPFLAGS or to the target's FUZZ_LIBS. NAME.dict and a folder NAME.seeds are used if present.
+# Every target has common/. NAME.dict and a folder NAME.seeds are used if present.
 FUZZ := $(BUILD)/fuzz
 FUZZ_SECONDS ?= 60
 FUZZ_NAMES ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
-FUZZ_CPPFLAGS = $(HOST_CPPFLAGS) -Iguest -Ivmm -Itools -Itests
+FUZZ_CPPFLAGS = $(HOST_CPPFLAGS) -Iguest -Ivmm -Itests
 FUZZ_CFLAGS := -O1 -g -pthread -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 FUZZ_PROGRAMS := $(addprefix $(FUZZ)/,$(FUZZ_NAMES))
 
@@ -12,13 +12,13 @@ fuzz_objects = $(patsubst %,$(FUZZ)/objects/%.o,$(basename $(1)))
 include $(filter-out %/rules.mk,$(wildcard tests/fuzz/*.mk))
 -include $(shell find $(FUZZ)/objects -name '*.d' 2>/dev/null)
 
-$(FUZZ)/objects/%.o: %.c
+$(FUZZ)/objects/%.o: %.c | $(YYJSON).stamp
 	$(call announce,CC,$< (fuzz))
 	$(Q)clang $(FUZZ_CPPFLAGS) $(FUZZ_CFLAGS) -Wall -Wextra -Werror -MMD -MP -c $< -o $@
 
-$(FUZZ_PROGRAMS): $(FUZZ)/%: $(FUZZ)/objects/tests/fuzz/%.o
+$(FUZZ_PROGRAMS): $(FUZZ)/%: $(call fuzz_objects,tests/fuzz/%.c $(COMMON_SOURCES))
 	$(call announce,LINK,$@)
-	$(Q)clang $(FUZZ_CFLAGS) $^ $(FUZZ_LIBS) -o $@
+	$(Q)clang $(FUZZ_CFLAGS) $^ $(COMMAND_LIBS) -o $@
 
 .PHONY: fuzz test-fuzz
 fuzz: $(FUZZ_PROGRAMS) ## Fuzz each parser for FUZZ_SECONDS (60); FUZZ_NAMES picks some

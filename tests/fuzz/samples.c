@@ -2,8 +2,8 @@
  * A file of samples or problems, from its bytes to its tests: gzip and UTF-16, the cut into rows, each
  * format's reader, and the copy of a row's own fields, which must give valid JSON again.
  */
-#include "grade/judge.h"
-#include "grade/result_row.h"
+#include "grader/judges/judge.h"
+#include "grader/report/result_row.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

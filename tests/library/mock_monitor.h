@@ -2,7 +2,7 @@
 #ifndef TESTS_LIBRARY_MOCK_MONITOR_H
 #define TESTS_LIBRARY_MOCK_MONITOR_H
 
-#include "../../vmm/vm/vm.h"
+#include "vmm/library/vm/vm.h"
 
 struct mock_monitor {
     struct mayfly_vm *vm;

@@ -1,6 +1,6 @@
 /* Fixtures and shorthands for tests that run real VMs. */
 #include "support.h"
-#include "../../vmm/base/files.h"
+#include "common/files.h"
 
 #include <ftw.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Faults of the host: monitors that die or hang, damaged files, and no room or descriptors left. */
-#include "../../vmm/vm/vm.h"
 #include "support.h"
+#include "vmm/library/vm/vm.h"
 
 #include <fcntl.h>
 #include <pthread.h>

@@ -1,8 +1,8 @@
 /* The stored formats: manifests, the trailers of snapshots, and the state that a trailer holds. */
-#include "../../vmm/base/list.h"
-#include "../../vmm/store/manifest.h"
 #include "mock_monitor.h"
 #include "support.h"
+#include "vmm/library/list.h"
+#include "vmm/library/store/manifest.h"
 
 #include <stdlib.h>
 #include <string.h>

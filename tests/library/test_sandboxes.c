@@ -1,5 +1,5 @@
 /* Sandboxes: commands, files and alarms, and saving, restoring and forking. */
-#include "../../vmm/base/files.h"
+#include "common/files.h"
 #include "support.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /*
  * The broker, with the test in the guest's place. Every connection goes to the test's own loopback listener.
  */
-#include "../../vmm/network/connection.h"
+#include "vmm/library/network/connection.h"
 
 #include <errno.h>
 #include <poll.h>

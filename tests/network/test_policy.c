@@ -1,7 +1,7 @@
 /* The allowlist's decisions. These are pure functions: nothing here opens a socket or resolves a name. */
-#include "../../vmm/network/dns.h"
-#include "../../vmm/network/policy.h"
-#include "../../vmm/network/stand_in.h"
+#include "vmm/library/network/dns.h"
+#include "vmm/library/network/policy.h"
+#include "vmm/library/network/stand_in.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -68,7 +68,7 @@ def test_the_description_is_valid_and_each_example_works(api):
 
 
 def test_each_of_mayflys_routes_is_described(api):
-    table = (Path(__file__).parents[2] / "tools/serve/routes.c").read_text()
+    table = (Path(__file__).parents[2] / "frontends/routes.c").read_text()
     routes = set(re.findall(r'"(/[^"]*)", \w+, DIALECT_(?:MAYFLY|FUSION)', table))
     assert routes - {"/mcp", "/page.js"} == set(api.description["paths"])
 

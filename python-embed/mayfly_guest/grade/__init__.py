@@ -4,7 +4,7 @@ The host sends one message, whose name picks a handler and whose other fields ar
 one such message and is then reset, so handlers change whatever they like. Everything here is imported into
 the snapshot: what can be built ahead is built at import, and a job only uses it.
 
-Once a sample's code has run, it can send anything that this package can. tools/grade/guest.h says what the
+Once a sample's code has run, it can send anything that this package can. grader/judges/guest.h says what the
 host makes of that.
 """
 

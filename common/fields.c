@@ -1,0 +1,216 @@
+/* Reads the members of requests and writes those of replies. */
+#include "common/fields.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static bool must_be(const char *key, const char *what, struct mayfly_error *error)
+{
+    return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%s\" must be %s", key, what);
+}
+
+bool field_required(yyjson_val *object, const char *key, struct mayfly_error *error)
+{
+    return json_get(object, key) || must_be(key, "given", error);
+}
+
+bool field_bool(yyjson_val *object, const char *key, bool *value, struct mayfly_error *error)
+{
+    yyjson_val *member = json_get(object, key);
+    if (!member)
+        return true;
+    *value = yyjson_get_bool(member);
+    return yyjson_is_bool(member) || must_be(key, "true or false", error);
+}
+
+bool field_bytes(yyjson_val *object, const char *key, struct mayfly_bytes *value, struct mayfly_error *error)
+{
+    yyjson_val *member = json_get(object, key);
+    if (!member)
+        return true;
+    *value = json_get_bytes(member);
+    return yyjson_is_str(member) || must_be(key, "a string", error);
+}
+
+bool field_string(yyjson_val *object, const char *key, const char **value, struct mayfly_error *error)
+{
+    yyjson_val *member = json_get(object, key);
+    if (!member)
+        return true;
+    const char *string = json_get_c_string(member);
+    if (!string)
+        return must_be(key, "a string without NUL", error);
+    *value = string;
+    return true;
+}
+
+bool field_number(yyjson_val *object, const char *key, double minimum, double maximum, double *value,
+                  struct mayfly_error *error)
+{
+    yyjson_val *member = json_get(object, key);
+    return !member || (json_get_double(member, value) && *value >= minimum && *value <= maximum) ||
+           mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%s\" must be a number from %.10g to %.10g", key,
+                       minimum, maximum);
+}
+
+bool field_count(yyjson_val *object, const char *key, uint64_t minimum, uint64_t maximum, uint64_t *value,
+                 struct mayfly_error *error)
+{
+    yyjson_val *member = json_get(object, key);
+    return !member || (json_get_uint64(member, value) && *value >= minimum && *value <= maximum) ||
+           mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                       "\"%s\" must be a whole number from %" PRIu64 " to %" PRIu64, key, minimum, maximum);
+}
+
+bool field_object(yyjson_val *object, const char *key, yyjson_val **value, struct mayfly_error *error)
+{
+    yyjson_val *member = json_get(object, key);
+    if (!member)
+        return true;
+    *value = member;
+    return yyjson_is_obj(member) || must_be(key, "an object", error);
+}
+
+bool field_strings(yyjson_val *object, const char *key, struct string_list *list, struct mayfly_error *error)
+{
+    yyjson_val *member = json_get(object, key), *item;
+    if (member && !yyjson_is_arr(member))
+        return must_be(key, "an array of strings", error);
+    size_t index, count;
+    yyjson_arr_foreach (member, index, count, item) {
+        if (!json_get_c_string(item))
+            return must_be(key, "an array of strings without NUL", error);
+        string_list_add(list, json_get_c_string(item));
+    }
+    return true;
+}
+
+bool field_string_map(yyjson_val *object, const char *key, yyjson_val **value, struct mayfly_error *error)
+{
+    if (!field_object(object, key, value, error))
+        return false;
+    size_t index, count;
+    yyjson_val *map = json_get(object, key), *name, *item;
+    yyjson_obj_foreach (map, index, count, name, item) {
+        if (!json_get_c_string(name) || !json_get_c_string(item))
+            return must_be(key, "an object of strings without NUL", error);
+    }
+    return true;
+}
+
+bool field_environment(yyjson_val *object, const char *key, yyjson_val **value, struct mayfly_error *error)
+{
+    enum {
+        VARIABLES_MAX = 1024
+    };
+    if (!field_string_map(object, key, value, error))
+        return false;
+    size_t index, count;
+    yyjson_val *map = json_get(object, key), *name, *item;
+    yyjson_obj_foreach (map, index, count, name, item) {
+        if (count > VARIABLES_MAX)
+            return must_be(key, "an object of at most 1024 variables", error);
+        if (!yyjson_get_len(name) || strchr(yyjson_get_str(name), '='))
+            return must_be(key, "an object whose names are not empty and hold no '='", error);
+    }
+    return true;
+}
+
+void environment_add(struct string_list *list, yyjson_val *environment)
+{
+    size_t index, count;
+    yyjson_val *name, *value;
+    yyjson_obj_foreach (environment, index, count, name, value) {
+        struct text entry = {0};
+        text_printf(&entry, "%s=%s", yyjson_get_str(name), yyjson_get_str(value));
+        size_t place = 0;
+        while (place < list->count && strncmp(list->items[place], entry.data, yyjson_get_len(name) + 1) != 0)
+            place++;
+        if (place == list->count) {
+            string_list_add(list, entry.data);
+        } else {
+            free((char *)list->items[place]);
+            list->items[place] = entry.data;
+        }
+    }
+}
+
+void owned_strings_free(struct string_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free((char *)list->items[i]);
+    string_list_free(list);
+}
+
+char *value_keep(yyjson_val *value, const char *absent)
+{
+    if (!value)
+        return allocated(strdup(absent));
+    struct text text = {0};
+    json_write_value(&text, value, JSON_ASCII | JSON_SURROGATES);
+    return text.data;
+}
+
+yyjson_doc *value_revive(const char *kept)
+{
+    struct mayfly_error error;
+    return allocated(json_parse(bytes_of_string(kept), &error));
+}
+
+void document_free(yyjson_doc **document)
+{
+    yyjson_doc_free(*document);
+}
+
+void member_string(struct text *text, const char *key, const char *string)
+{
+    json_write_key(text, key);
+    json_write_c_string(text, string);
+}
+
+void member_bytes(struct text *text, const char *key, struct mayfly_bytes bytes)
+{
+    json_write_key(text, key);
+    json_write_string(text, bytes, JSON_ASCII);
+}
+
+void member_number(struct text *text, const char *key, double number)
+{
+    json_write_key(text, key);
+    if (number > -0x1p63 && number < 0x1p63 && number == (double)(int64_t)number)
+        text_printf(text, "%" PRId64, (int64_t)number);
+    else
+        json_write_double(text, number);
+}
+
+void member_bool(struct text *text, const char *key, bool value)
+{
+    member_json(text, key, value ? "true" : "false");
+}
+
+void member_json(struct text *text, const char *key, const char *json)
+{
+    json_write_key(text, key);
+    text_append_string(text, json);
+}
+
+void member_time(struct text *text, const char *key, double epoch_s)
+{
+    if (!(epoch_s > 0))
+        epoch_s = 0; /* a guest can claim any time for a file, and RFC 3339 cannot write them all */
+    time_t whole = (time_t)epoch_s;
+    struct tm parts;
+    char date[32];
+    strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", gmtime_r(&whole, &parts));
+    json_write_key(text, key);
+    text_printf(text, "\"%s.%03dZ\"", date, (int)((epoch_s - (double)whole) * 1000));
+}
+
+double epoch_now_s(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}

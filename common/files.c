@@ -1,0 +1,208 @@
+/* The file operations that the stores share. */
+#include "common/files.h"
+#include "common/error.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DRAFT_PREFIX ".mayfly-draft-"
+
+bool path_format(char path[PATH_MAX], const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int size = vsnprintf(path, PATH_MAX, format, arguments);
+    va_end(arguments);
+    if (size >= 0 && size < PATH_MAX)
+        return true;
+    *path = '\0';
+    errno = ENAMETOOLONG;
+    return false;
+}
+
+bool path_directory(char directory[PATH_MAX], const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return path_format(directory, ".");
+    return path_format(directory, "%.*s", slash == path ? 1 : (int)(slash - path), path);
+}
+
+bool files_make_directories(const char *path)
+{
+    if (mkdir(path, 0700) == 0 || errno == EEXIST)
+        return true;
+    char parent[PATH_MAX];
+    if (errno != ENOENT || !path_directory(parent, path) || strcmp(parent, path) == 0)
+        return false;
+    return files_make_directories(parent) && (mkdir(path, 0700) == 0 || errno == EEXIST);
+}
+
+bool files_read_at(int fd, void *data, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = TEMP_FAILURE_RETRY(pread(fd, (char *)data + done, size - done, offset + done));
+        if (got == 0)
+            errno = ENODATA;
+        if (got <= 0)
+            return false;
+        done += got;
+    }
+    return true;
+}
+
+bool files_write_at(int fd, const void *data, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t put = TEMP_FAILURE_RETRY(pwrite(fd, (const char *)data + done, size - done, offset + done));
+        if (put < 0)
+            return false;
+        done += put;
+    }
+    return true;
+}
+
+static void close_keeping_errno(int fd)
+{
+    int number = errno;
+    close(fd);
+    errno = number;
+}
+
+bool files_sync_directory(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool ok = fsync(fd) == 0 || errno == EINVAL;
+    close_keeping_errno(fd);
+    return ok;
+}
+
+long files_read_text(const char *path, char *text, size_t capacity)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    size_t size = 0;
+    ssize_t got = 0;
+    while (size < capacity && (got = TEMP_FAILURE_RETRY(read(fd, text + size, capacity - size))) > 0)
+        size += got;
+    close_keeping_errno(fd);
+    if (size == capacity)
+        errno = EFBIG;
+    if (size == capacity || got < 0)
+        return -1;
+    text[size] = '\0';
+    return size;
+}
+
+int files_lock_directory(const char *path, int operation, struct mayfly_error *error)
+{
+    int fd = files_make_directories(path) ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (fd >= 0 && TEMP_FAILURE_RETRY(flock(fd, operation)) == 0)
+        return fd;
+    error_from_errno(error, "cannot use the folder %s", path);
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
+void files_unlock(int lock)
+{
+    flock(lock, LOCK_UN); /* a child forked meanwhile shares the descriptor */
+    close(lock);
+}
+
+bool files_visit(const char *directory, bool (*visit)(void *context, int directory_fd, const char *name),
+                 void *context)
+{
+    DIR *listing = opendir(directory);
+    if (!listing)
+        return false;
+    bool ok = true;
+    while (ok) {
+        errno = 0;
+        const struct dirent *entry = readdir(listing);
+        if (!entry) {
+            ok = errno == 0;
+            break;
+        }
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            ok = visit(context, dirfd(listing), entry->d_name);
+    }
+    closedir(listing);
+    return ok;
+}
+
+bool draft_create(struct draft *draft, const char *directory, struct mayfly_error *error)
+{
+    for (;;) {
+        bool named = path_format(draft->path, "%s/" DRAFT_PREFIX "XXXXXX", directory);
+        draft->fd = named ? mkostemp(draft->path, O_CLOEXEC) : -1;
+        if (draft->fd < 0)
+            return error_from_errno(error, "cannot create a file in %s", directory);
+
+        /* A sweep may have removed it before it was locked. */
+        struct stat status;
+        TEMP_FAILURE_RETRY(flock(draft->fd, LOCK_EX));
+        if (fstat(draft->fd, &status) < 0 || status.st_nlink)
+            return true;
+        close(draft->fd);
+    }
+}
+
+bool draft_commit(struct draft *draft, const char *path, struct mayfly_error *error)
+{
+    /* The folder is opened first, so that a want of descriptors cannot fail a commit that has happened. */
+    char directory[PATH_MAX];
+    int folder = path_directory(directory, path) ? open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    bool ok = folder >= 0 && fsync(draft->fd) == 0 && rename(draft->path, path) == 0 &&
+              (fsync(folder) == 0 || errno == EINVAL);
+    if (ok) {
+        close(draft->fd);
+        draft->fd = -1;
+    } else {
+        error_from_errno(error, "cannot write %s", path);
+        draft_discard(draft);
+    }
+    if (folder >= 0)
+        close(folder);
+    return ok;
+}
+
+void draft_discard(struct draft *draft)
+{
+    if (draft->fd < 0)
+        return;
+    unlink(draft->path);
+    close(draft->fd);
+    draft->fd = -1;
+}
+
+static bool sweep_one(void *context, int directory_fd, const char *name)
+{
+    (void)context;
+    if (strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) != 0)
+        return true;
+    int fd = openat(directory_fd, name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0)
+        return true;
+    if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+        unlinkat(directory_fd, name, 0);
+    close(fd);
+    return true;
+}
+
+void draft_sweep(const char *directory)
+{
+    files_visit(directory, sweep_one, NULL);
+}

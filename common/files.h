@@ -1,0 +1,41 @@
+/* Paths, whole reads and writes, locks, and files that appear all at once. */
+#ifndef COMMON_FILES_H
+#define COMMON_FILES_H
+
+#include "common/buffer.h"
+
+#include <limits.h>
+
+/* Those without an error argument set errno when they fail. */
+bool path_format(char path[PATH_MAX], const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool path_directory(char directory[PATH_MAX], const char *path);
+bool files_make_directories(const char *path);
+bool files_read_at(int fd, void *data, size_t size, uint64_t offset);
+bool files_write_at(int fd, const void *data, size_t size, uint64_t offset);
+bool files_sync_directory(const char *path);
+
+/*
+ * Reads a whole file into `text` and ends it with a NUL; returns its size, or -1 (EFBIG if it does not fit).
+ */
+long files_read_text(const char *path, char *text, size_t capacity);
+
+/* Makes the folder and waits for a lock on it, LOCK_SH or LOCK_EX. Returns what files_unlock takes, or -1. */
+int files_lock_directory(const char *path, int operation, struct mayfly_error *error);
+void files_unlock(int lock);
+
+/* Calls `visit` for each name but "." and ".." until it returns false. True if all were visited. */
+bool files_visit(const char *directory, bool (*visit)(void *context, int directory_fd, const char *name),
+                 void *context);
+
+/* A file under a hidden name, locked for as long as its writer lives. */
+struct draft {
+    int fd;
+    char path[PATH_MAX];
+};
+
+bool draft_create(struct draft *draft, const char *directory, struct mayfly_error *error);
+bool draft_commit(struct draft *draft, const char *path, struct mayfly_error *error); /* durably; closes it */
+void draft_discard(struct draft *draft); /* harmless after a failed create or any commit */
+void draft_sweep(const char *directory); /* removes the drafts of writers that died */
+
+#endif

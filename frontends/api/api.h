@@ -1,0 +1,19 @@
+/* The handlers of Mayfly's own routes, and of SandboxFusion's. */
+#ifndef API_API_H
+#define API_API_H
+
+#include "frontends/http/request.h"
+
+bool api_run(struct request *request);
+bool api_grade(struct request *request);
+
+bool api_fusion_run(struct request *request);
+bool api_fusion_ping(struct request *request);
+
+bool api_health(struct request *request);
+bool api_metrics(struct request *request);
+bool api_openapi(struct request *request);
+bool api_page(struct request *request);
+bool api_page_script(struct request *request);
+
+#endif

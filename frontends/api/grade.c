@@ -1,0 +1,146 @@
+/* POST /v1/grade: a batch of samples, graded on as many threads as there are cores. */
+#include "common/fields.h"
+#include "common/job_limits.h"
+#include "frontends/api/api.h"
+#include "grader/batch.h"
+#include "service/accounting/admission.h"
+#include "service/jobs/pools.h"
+#include "service/runtime/fiber.h"
+#include "service/runtime/settings.h"
+#include "service/runtime/work.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct grading {
+    const char *image;
+    struct grade_options options;
+    struct mayfly_bytes body;
+    struct mayfly_error *error;
+    struct grade_batch *batch;
+    atomic_size_t next_row;
+    atomic_bool abandoned;
+};
+
+static bool read_k(yyjson_val *list, unsigned k[GRADE_K_MAX], struct mayfly_error *error)
+{
+    bool valid = !list || (yyjson_is_arr(list) && yyjson_arr_size(list) < GRADE_K_MAX);
+    for (size_t i = 0; valid && i < yyjson_arr_size(list); i++) {
+        uint64_t value = 0;
+        valid = json_get_uint64(yyjson_arr_get(list, i), &value) && value && value <= UINT32_MAX;
+        k[i] = value;
+    }
+    return valid ||
+           mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                       "\"k\" must be an array of at most %d whole numbers above 0", GRADE_K_MAX - 1);
+}
+
+static bool read_options(yyjson_val *body, struct grade_options *options, struct mayfly_error *error)
+{
+    const char *reward = "fraction";
+    if (!field_bool(body, "strict", &options->strict, error) ||
+        !field_bool(body, "extract", &options->extract, error) ||
+        !field_bool(body, "fail_fast", &options->fail_fast, error) ||
+        !field_bool(body, "loose", &options->loose, error) ||
+        !field_number(body, "sample_timeout", 0, LIMIT_SECONDS_MAX, &options->sample_timeout_s, error) ||
+        !field_count(body, "first_index", 0, INT64_MAX, &options->first_index, error) ||
+        !field_string(body, "reward", &reward, error) || !read_k(json_get(body, "k"), options->k, error))
+        return false;
+    options->max_timeout_s = settings.max_timeout_s;
+    options->max_memory_mib = settings.max_memory_mib;
+    options->binary_reward = strcmp(reward, "binary") == 0;
+    return options->binary_reward || strcmp(reward, "fraction") == 0 ||
+           mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"reward\" must be \"fraction\" or \"binary\"");
+}
+
+static void open_on_thread(void *argument)
+{
+    struct grading *grading = argument;
+    struct mayfly_pool *pool = pools_get(grading->image, grading->error);
+    if (pool)
+        grading->batch = grade_batch_open(pool, &grading->options, grading->body, grading->error);
+}
+
+static void grade_on_thread(void *argument)
+{
+    struct grading *grading = argument;
+    for (size_t row; !grading->abandoned && (row = grading->next_row++) < grade_batch_size(grading->batch);)
+        grade_batch_run(grading->batch, row);
+}
+
+static size_t count_lanes(size_t rows)
+{
+    cpu_set_t cores;
+    size_t count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    if (count > settings.max_running)
+        count = settings.max_running;
+    if (count > rows)
+        count = rows;
+    return count ? count : 1;
+}
+
+static bool grade_rows(struct grading *grading)
+{
+    size_t wanted = count_lanes(grade_batch_size(grading->batch)), started = 0;
+    struct work *lanes = allocated(calloc(wanted, sizeof *lanes));
+    while (started < wanted && work_start(&lanes[started], grade_on_thread, grading))
+        started++;
+    for (size_t i = 0; i < started; i++) {
+        for (; !work_done(&lanes[i]); fiber_sleep(FIBER_NEVER))
+            grading->abandoned = fiber_cancelled();
+    }
+    free(lanes);
+    if (!started)
+        return mayfly_fail(grading->error, MAYFLY_ERROR_EXHAUSTED, "the server cannot start another thread");
+    return !grading->abandoned ||
+           mayfly_fail(grading->error, SERVE_ERROR_CANCELLED, "the call was cancelled");
+}
+
+static bool grade(struct grading *grading, struct text *reply)
+{
+    struct mayfly_limits usual = grading->options.limits;
+    settings_complete_limits(&usual);
+    if (!admission_enter(usual.memory_mib, fiber_now_s() + ADMISSION_WAIT_S, grading->error))
+        return false;
+    work_run(open_on_thread, grading);
+    bool graded = grading->batch && grade_rows(grading);
+    admission_leave();
+    if (graded) {
+        struct mayfly_bytes results = grade_batch_reply(grading->batch);
+        text_append(reply, results.data, results.size);
+    }
+    if (grading->batch)
+        grade_batch_close(grading->batch);
+    return graded;
+}
+
+bool api_grade(struct request *request)
+{
+    struct mayfly_error *error = &request->error;
+    struct grading grading = {.error = error};
+    struct asked_limits asked;
+    yyjson_val *body = request_json(request);
+    if (!body || !read_options(body, &grading.options, error) || !settings_read_limits(body, &asked, error) ||
+        !caller_read(&request->caller, body, error))
+        return false;
+    struct egress *egress =
+        egress_open((struct egress_rules){.allow = asked.allow, .allow_others = !asked.allow}, error);
+    if (!egress)
+        return false;
+    grading.image = asked.image;
+    grading.body = request_body(request);
+    grading.options.limits = asked.limits;
+    grading.options.limits.network = egress_network(egress);
+
+    struct execution execution;
+    execution_begin(
+        &execution, &request->caller,
+        (struct execution_subject){.kind = EXECUTION_GRADE, .image = asked.image, .code = grading.body});
+    struct text reply = {0};
+    bool graded = grade(&grading, &reply);
+    execution_end(&execution, graded ? MAYFLY_OK : execution_status_of(error), NULL, egress);
+    egress_close(egress);
+    return graded && request_reply_json(request, HTTP_OK, &reply);
+}

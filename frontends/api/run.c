@@ -1,0 +1,107 @@
+/* POST /v1/run: one program in a clean VM, answered whole or as server-sent events. */
+#include "common/fields.h"
+#include "common/result.h"
+#include "frontends/api/api.h"
+#include "service/accounting/admission.h"
+#include "service/jobs/job.h"
+#include "service/runtime/fiber.h"
+
+#include <string.h>
+
+#define EVENT_STREAM "text/event-stream"
+
+/*
+ * The stream starts with its first event, so that a call that cannot start still gets a status that says so.
+ */
+static void send_event(struct request *request, const char *name, struct text *data)
+{
+    if (!request->streaming)
+        request_stream(request, EVENT_STREAM);
+    struct text event = {0};
+    text_printf(&event, "event: %s\ndata: %s\n\n", name, data->data);
+    text_free(data);
+    request_send(request, &event);
+}
+
+static void on_output(void *request, enum mayfly_stream stream, struct mayfly_bytes bytes)
+{
+    struct text data = {0};
+    text_append_string(&data, "{\"text\":");
+    if (!json_write_string(&data, bytes, JSON_ASCII)) {
+        json_write_key(&data, "base64");
+        json_write_base64(&data, bytes);
+    }
+    text_append_byte(&data, '}');
+    send_event(request, stream == MAYFLY_STDOUT ? "stdout" : "stderr", &data);
+}
+
+static bool read_input(yyjson_val *body, struct text *decoded, struct mayfly_bytes *input,
+                       struct mayfly_error *error)
+{
+    struct mayfly_bytes encoded = {0};
+    if (!field_bytes(body, "stdin", input, error) || !field_bytes(body, "stdin_base64", &encoded, error))
+        return false;
+    if (!encoded.size)
+        return true;
+    if (input->size || !base64_decode(decoded, encoded))
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                           "\"stdin_base64\" must be base64, and comes in place of \"stdin\"");
+    *input = text_bytes(decoded);
+    return true;
+}
+
+static bool run_and_reply(struct request *request, struct job *job)
+{
+    const char *accept = request_header(request, "Accept");
+    if (accept && strcasestr(accept, EVENT_STREAM)) {
+        job->on_output = on_output;
+        job->context = request;
+    }
+    struct text reply = {0};
+    if (!job_run(job, &request->caller, &request->error)) {
+        if (request->streaming) {
+            request_write_error(request, &reply);
+            send_event(request, "error", &reply);
+        }
+        return false;
+    }
+    text_append_byte(&reply, '{');
+    result_write_members(&reply, &job->result, job->on_output ? JSON_ASCII : 0);
+    if (job->spec.fetch_files)
+        job_files_write(&reply, &job->result);
+    text_append_byte(&reply, '}');
+    mayfly_result_free(&job->result);
+    if (!job->on_output)
+        return request_reply_json(request, HTTP_OK, &reply);
+    send_event(request, "result", &reply);
+    return true;
+}
+
+bool api_run(struct request *request)
+{
+    struct mayfly_error *error = &request->error;
+    struct job job = {.start_by_s = fiber_now_s() + ADMISSION_WAIT_S, .finish_by_s = FIBER_NEVER};
+    SCOPED(string_list_free) struct string_list arguments = {0};
+    SCOPED(string_list_free) struct string_list fetch_files = {0};
+    SCOPED(owned_strings_free) struct string_list environment = {0};
+    SCOPED(job_files_free) struct job_files files = {0};
+    SCOPED(text_free) struct text input = {0};
+    yyjson_val *body = request_json(request), *variables = NULL;
+    if (!body || !field_required(body, "code", error) || !field_bytes(body, "code", &job.code, error) ||
+        !field_string(body, "filename", &job.spec.filename, error) ||
+        !read_input(body, &input, &job.spec.input, error) ||
+        !field_strings(body, "args", &arguments, error) ||
+        !field_environment(body, "env", &variables, error) || !job_files_read(&files, body, error) ||
+        !field_strings(body, "fetch_files", &fetch_files, error) ||
+        !settings_read_limits(body, &job.asked, error) || !caller_read(&request->caller, body, error))
+        return false;
+
+    environment_add(&environment, variables);
+    job.spec.code = job.code;
+    job.spec.arguments = arguments.items;
+    job.spec.environment = environment.items;
+    job.spec.files = files.files;
+    job.spec.file_count = files.count;
+    job.spec.fetch_files = fetch_files.items;
+    return run_and_reply(request, &job);
+}

@@ -1,0 +1,120 @@
+/* The flags and their help. */
+#include "frontends/cli/grade_flags.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#define JOBS_MAX 1024
+#define K_VALUE_MAX 1000000
+
+static const char description[] =
+    "Runs each sample against its tests in a clean VM, and writes a result row for each, in order.\n"
+    "SAMPLES is JSON Lines or a JSON array, plain or gzip; - is stdin. With --problems a row is\n"
+    "\"task_id\" and \"completion\" or \"solution\". Without, it is \"code\" and one of:\n"
+    "  \"test\": PYTHON\n"
+    "  \"tests\": [{\"input\": TEXT, \"output\": TEXT}]\n"
+    "  \"fn_name\": NAME, \"tests\": [{\"input\": [ARG...], \"output\": VALUE}]";
+
+static const char epilogue[] =
+    "Exits with 0 if every row was judged, 1 if any is invalid or grader_error, and 2 on wrong usage.";
+
+static bool parse_k(const char *list, unsigned k[GRADE_K_MAX])
+{
+    for (size_t count = 0; count < GRADE_K_MAX && isdigit((unsigned char)*list); count++) {
+        char *end;
+        unsigned long value = strtoul(list, &end, 10);
+        if (value < 1 || value > K_VALUE_MAX || (*end && *end != ','))
+            return false;
+        k[count] = value;
+        if (!*end)
+            return true;
+        list = end + 1 + strspn(end + 1, " ");
+    }
+    return false;
+}
+
+static unsigned usable_cores(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+void grade_command_parse(struct grade_command *command, int argc, char **argv)
+{
+    *command = (struct grade_command){0};
+    struct grade_options *options = &command->options;
+    const char *format = NULL, *k = NULL, *reward = "fraction";
+    uint64_t jobs = usable_cores();
+    const struct flag flags[] = {
+        {"problems", 0, "FILE", "The tests, in a data set's own format", .string = &command->problems},
+        {"format", 0, "NAME",
+         "The tests' format, if not as detected: humaneval, mbpp, evalplus,\n"
+         "apps, codecontests, livecodebench, ds1000, bigcodebench, verl, mayfly",
+         .string = &format, .choices = format_names()},
+        {"output", 'o', "RESULTS",
+         "Where the result rows go; - is stdout\n(SAMPLES_results.jsonl; stdout for a pipe)",
+         .string = &command->results},
+        {"jobs", 'j', "N", "Samples to grade at once (one for each core)", .count = &jobs, .minimum = 1,
+         .maximum = JOBS_MAX},
+        {NULL, 'k', "LIST", "The values of k for pass@k (1,10,100)", .string = &k},
+        {"strict", 0, NULL, "Run assert-style tests in a second VM, out of the sample's reach",
+         .on = &options->strict},
+        {"extract", 0, NULL, "Take the code from a chat answer's Markdown fence", .on = &options->extract},
+        {"reward", 0, "KIND", "fraction: the share of tests passed; binary: 1 or 0 (fraction)",
+         .string = &reward, .choices = (const char *const[]){"fraction", "binary", NULL}},
+        {"fail-fast", 0, NULL, "Run no more of a sample's tests after one fails", .on = &options->fail_fast},
+        {"loose", 0, NULL, "Compare stdout as leniently as APPS does", .on = &options->loose},
+        {"sample-timeout", 0, "S", "CPU seconds for all of a sample's tests (none; EvalPlus: its own)",
+         .seconds = &options->sample_timeout_s},
+        {"first-index", 0, "N", "The first row's place in the file that this is a shard of, for --seed (0)",
+         .count = &options->first_index, .maximum = INT64_MAX},
+        {"resume", 0, NULL, "Keep the rows that RESULTS has, and grade the rest", .on = &command->resume},
+        {"report", 0, "FILE.html", "Write a page of verdicts, timings and failures",
+         .string = &command->report},
+        {"json", 0, NULL, "Print the summary as JSON", .on = &command->json},
+        {0},
+    };
+    const struct command_line line = {.name = "grade",
+                                      .usage = "SAMPLES [--problems FILE] [FLAGS]",
+                                      .description = description,
+                                      .epilogue = epilogue,
+                                      .flags = flags,
+                                      .limits = &command->shared,
+                                      .timeout_default = "the format's own, else 6",
+                                      .memory_default = "the format's own, else 512"};
+    struct string_list operands = options_parse(&line, argc, argv);
+    if (operands.count != 1)
+        options_fail(&line, "give one file of samples, or - for stdin");
+    command->samples = operands.items[0];
+    string_list_free(&operands);
+    if (k && !parse_k(k, options->k))
+        options_fail(&line, "-k takes up to %d numbers from 1 to %d, such as 1,10,100", GRADE_K_MAX,
+                     K_VALUE_MAX);
+    if (command->problems && strcmp(command->problems, "-") == 0 && strcmp(command->samples, "-") == 0)
+        options_fail(&line, "the samples and the problems cannot both come from stdin");
+    command->format = format ? format_named(format) : NULL;
+    command->jobs = jobs;
+    options->binary_reward = strcmp(reward, "binary") == 0;
+    options->limits = command->shared.limits;
+}
+
+uint64_t grade_command_hash(const struct grade_command *command)
+{
+    const struct grade_options *options = &command->options;
+    const struct mayfly_limits *limits = &options->limits;
+    struct text text = {0};
+    text_printf(&text, "%s %s %a %a %a %u %" PRIu64 " %d %" PRIu64 " %" PRIu64 " %d%d%d%d%d",
+                command->shared.pool.image ?: "python", command->format ? command->format->name : "",
+                limits->timeout_s, limits->wall_timeout_s, options->sample_timeout_s, limits->memory_mib,
+                limits->max_output_bytes, limits->seeded, limits->seed, options->first_index, options->strict,
+                options->extract, options->fail_fast, options->binary_reward, options->loose);
+    for (size_t i = 0; i < command->shared.allow.count; i++)
+        text_printf(&text, " %s", command->shared.allow.items[i]);
+    uint64_t hash = XXH3_64bits(text.data, text.size);
+    text_free(&text);
+    return hash;
+}

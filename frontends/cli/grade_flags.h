@@ -1,0 +1,24 @@
+/* The command line of `mayfly grade`. */
+#ifndef CLI_GRADE_FLAGS_H
+#define CLI_GRADE_FLAGS_H
+
+#include "common/options.h"
+#include "grader/batch.h"
+#include "grader/formats/problem.h"
+
+struct grade_command {
+    const char *samples, *problems, *results, *report; /* paths; NULL where not given */
+    const struct format *format;
+    struct limit_options shared;
+    struct grade_options options;
+    unsigned jobs;
+    bool resume, json;
+};
+
+/* Exits on wrong usage. */
+void grade_command_parse(struct grade_command *command, int argc, char **argv);
+
+/* Of the flags that can change a result row. */
+uint64_t grade_command_hash(const struct grade_command *command);
+
+#endif

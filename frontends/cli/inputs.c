@@ -1,0 +1,105 @@
+/* Reads the files for the guest. A link inside a folder is not followed: it could lead to a secret. */
+#include "frontends/cli/inputs.h"
+
+#include "common/options.h"
+#include "common/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define READ_BYTES 65536
+
+static bool fail_to_read(const char *host, struct mayfly_error *error)
+{
+    return mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot read %s: %s", host, strerror(errno));
+}
+
+static bool add_file(struct inputs *inputs, const char *host, const char *guest, mode_t mode,
+                     struct mayfly_error *error)
+{
+    int fd = open(host, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return fail_to_read(host, error);
+    struct text content = {0};
+    ssize_t size;
+    while ((size = read(fd, text_reserve(&content, READ_BYTES), READ_BYTES)) > 0 &&
+           content.size + size <= inputs->room_bytes)
+        text_commit(&content, size);
+    if (size < 0)
+        fail_to_read(host, error);
+    else if (size > 0)
+        mayfly_fail(error, MAYFLY_ERROR_INVALID, "%s does not fit in the guest's memory: raise --memory",
+                    host);
+    close(fd);
+    if (size != 0) {
+        text_free(&content);
+        return false;
+    }
+
+    inputs->room_bytes -= content.size;
+    inputs->files = allocated(reallocarray(inputs->files, inputs->count + 1, sizeof(*inputs->files)));
+    inputs->files[inputs->count++] = (struct mayfly_file){
+        .path = allocated(strdup(guest)),
+        .content = {allocated(realloc(content.data, content.size + 1)), content.size},
+        .mode = mode & S_IXUSR ? 0755 : 0644,
+    };
+    return true;
+}
+
+static bool add_folder(struct inputs *inputs, const char *host, const char *guest, struct mayfly_error *error)
+{
+    DIR *folder = opendir(host);
+    if (!folder)
+        return fail_to_read(host, error);
+    bool done = true;
+    for (struct dirent *entry; done && (entry = readdir(folder));) {
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+            continue;
+        struct text from = {0}, to = {0};
+        text_printf(&from, "%s/%s", host, entry->d_name);
+        text_printf(&to, "%s/%s", guest, entry->d_name);
+        struct stat status;
+        if (lstat(from.data, &status) != 0)
+            done = fail_to_read(from.data, error);
+        else if (S_ISDIR(status.st_mode))
+            done = add_folder(inputs, from.data, to.data, error);
+        else if (S_ISREG(status.st_mode))
+            done = add_file(inputs, from.data, to.data, status.st_mode, error);
+        else
+            report("left out %s: it is not a regular file", from.data);
+        text_free(&from);
+        text_free(&to);
+    }
+    closedir(folder);
+    return done;
+}
+
+bool inputs_add(struct inputs *inputs, const char *argument, struct mayfly_error *error)
+{
+    /* A name that exists is taken whole, colons and all. */
+    const char *colon = access(argument, F_OK) == 0 ? NULL : strrchr(argument, ':');
+    struct text host = {0}, guest = {0};
+    text_append(&host, argument, colon ? (size_t)(colon - argument) : strlen(argument));
+    while (host.size > 1 && host.data[host.size - 1] == '/')
+        text_truncate(&host, host.size - 1);
+    text_append_string(&guest, colon ? colon + 1 : "");
+    if (!guest.size || guest.data[guest.size - 1] == '/')
+        text_append_string(&guest, strcmp(basename(host.data), "..") == 0 ? "." : basename(host.data));
+
+    struct stat status;
+    bool done;
+    if (stat(host.data, &status) != 0)
+        done = fail_to_read(host.data, error);
+    else if (S_ISDIR(status.st_mode))
+        done = add_folder(inputs, host.data, guest.data, error);
+    else
+        done = add_file(inputs, host.data, guest.data, status.st_mode, error);
+    text_free(&host);
+    text_free(&guest);
+    return done;
+}

@@ -1,0 +1,20 @@
+/* Shows a run's progress on stderr: a bar on a terminal, and elsewhere a line now and then. */
+#ifndef CLI_PROGRESS_H
+#define CLI_PROGRESS_H
+
+#include "grader/pipeline.h"
+
+struct progress {
+    uint64_t total_rows; /* 0 if unknown */
+    bool redraws, is_drawn, has_baseline;
+    double baseline_s;
+    struct pipeline_progress baseline;
+};
+
+/* A bar would be torn by result rows on the same terminal. */
+void progress_start(struct progress *progress, uint64_t total_rows, bool results_on_terminal);
+int progress_interval_ms(const struct progress *progress);
+void progress_show(struct progress *progress, struct pipeline_progress now);
+void progress_clear(struct progress *progress);
+
+#endif

@@ -1,0 +1,153 @@
+/* E2B's control plane: what is done to a sandbox from outside, with the server's key. */
+#include "common/fields.h"
+#include "frontends/e2b/e2b.h"
+#include "service/sandboxes/call.h"
+
+#include <string.h>
+
+enum {
+    SNAPSHOT_NAME_MAX = 128
+};
+
+bool e2b_info(struct request *request)
+{
+    SCOPED(sandbox_drop) struct sandbox *sandbox = e2b_named_sandbox(request);
+    if (!sandbox || !sandbox_check_usable(sandbox, &request->error))
+        return false;
+    struct text reply = {0};
+    e2b_write_detail(&reply, sandbox);
+    return request_reply_json(request, HTTP_OK, &reply);
+}
+
+bool e2b_kill(struct request *request)
+{
+    SCOPED(sandbox_drop) struct sandbox *sandbox = e2b_named_sandbox(request);
+    if (!sandbox)
+        return false;
+    return sandbox_kill(sandbox) ? request_reply_empty(request, HTTP_NOCONTENT)
+                                 : sandbox_check_usable(sandbox, &request->error);
+}
+
+bool e2b_connect(struct request *request)
+{
+    struct mayfly_error *error = &request->error;
+    SCOPED(sandbox_drop) struct sandbox *sandbox = e2b_named_sandbox(request);
+    yyjson_val *body = sandbox ? request_json(request) : NULL;
+    double timeout_s;
+    bool resumed;
+    if (!body || !e2b_read_timeout(body, &timeout_s, error) || !e2b_require_memory(body, "memory", error) ||
+        !e2b_check_size(body, sandbox->limits.memory_mib, error) ||
+        !sandbox_connect(sandbox, timeout_s, &resumed, error))
+        return false;
+    struct text reply = {0};
+    e2b_write_access(&reply, sandbox);
+    bool must_be_created = strcmp(strrchr(request->path, '/'), "/resume") == 0;
+    return request_reply_json(request, resumed || must_be_created ? HTTP_CREATED : HTTP_OK, &reply);
+}
+
+bool e2b_pause(struct request *request)
+{
+    SCOPED(sandbox_drop) struct sandbox *sandbox = e2b_named_sandbox(request);
+    yyjson_val *body = sandbox ? request_json(request) : NULL;
+    return body && e2b_require_memory(body, "memory", &request->error) &&
+           sandbox_pause(sandbox, PAUSE_ASKED, &request->error) &&
+           request_reply_empty(request, HTTP_NOCONTENT);
+}
+
+bool e2b_set_timeout(struct request *request)
+{
+    struct mayfly_error *error = &request->error;
+    SCOPED(sandbox_drop) struct sandbox *sandbox = e2b_named_sandbox(request);
+    yyjson_val *body = sandbox ? request_json(request) : NULL;
+    double timeout_s;
+    if (!body || !field_required(body, "timeout", error) || !e2b_read_timeout(body, &timeout_s, error))
+        return false;
+    if (sandbox_set_timeout(sandbox, timeout_s, error))
+        return request_reply_empty(request, HTTP_NOCONTENT);
+    if (error->kind == SERVE_ERROR_NOT_RUNNING)
+        error->kind = SERVE_ERROR_CONFLICT; /* a client would try again after a 502 */
+    return false;
+}
+
+bool e2b_set_retention(struct request *request)
+{
+    SCOPED(sandbox_drop) struct sandbox *sandbox = e2b_named_sandbox(request);
+    yyjson_val *body = sandbox ? request_json(request) : NULL;
+    double retention_s = 0;
+    return body &&
+           field_number(body, "pausedRetentionSeconds", 1, UINT32_MAX, &retention_s, &request->error) &&
+           sandbox_set_retention(sandbox, retention_s, &request->error) &&
+           request_reply_empty(request, HTTP_NOCONTENT);
+}
+
+bool e2b_set_network(struct request *request)
+{
+    SCOPED(sandbox_drop) struct sandbox *sandbox = e2b_named_sandbox(request);
+    SCOPED(text_free) struct text network = {0};
+    yyjson_val *body = sandbox ? request_json(request) : NULL;
+    return body && e2b_read_network(body, body, &network, &request->error) &&
+           sandbox_set_network(sandbox, network.data, &request->error) &&
+           request_reply_empty(request, HTTP_NOCONTENT);
+}
+
+/* No history is kept: a running sandbox has one sample, taken now. Its files are part of its memory. */
+bool e2b_usage(struct request *request)
+{
+    SCOPED(sandbox_drop) struct sandbox *sandbox = e2b_named_sandbox(request);
+    if (!sandbox)
+        return false;
+    if (sandbox->state != SANDBOX_RUNNING)
+        return request_reply_string(request, HTTP_OK, "application/json", "[]");
+    SCOPED(call_end) struct call call = {0};
+    if (!call_begin(&call, sandbox, &request->error) || !call_measure(&call, &request->error))
+        return false;
+    double now_s = epoch_now_s(), used = sandbox->usage.memory_kib * 1024.0;
+    double limit = sandbox->limits.memory_mib * 1048576.0;
+    struct text reply = {0};
+    text_append_string(&reply, "[{");
+    member_time(&reply, "timestamp", now_s);
+    member_number(&reply, "timestampUnix", (int64_t)now_s);
+    member_number(&reply, "cpuCount", 1);
+    member_number(&reply, "cpuUsedPct", sandbox->usage.cpu_ms / 10 / (now_s - sandbox->running_since_s));
+    member_number(&reply, "memUsed", used);
+    member_number(&reply, "memTotal", limit);
+    member_number(&reply, "memCache", 0);
+    member_number(&reply, "diskUsed", used);
+    member_number(&reply, "diskTotal", limit);
+    text_append_string(&reply, "}]");
+    return request_reply_json(request, HTTP_OK, &reply);
+}
+
+bool e2b_snapshot(struct request *request)
+{
+    struct mayfly_error *error = &request->error;
+    SCOPED(sandbox_drop) struct sandbox *sandbox = e2b_named_sandbox(request);
+    yyjson_val *body = sandbox ? request_json(request) : NULL;
+    const char *name = "";
+    if (!body || !field_string(body, "name", &name, error) || !e2b_require_memory(body, "memory", error))
+        return false;
+    if (strlen(name) > SNAPSHOT_NAME_MAX)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a snapshot's name may be at most %d bytes",
+                           SNAPSHOT_NAME_MAX);
+    SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_take(sandbox, name, false, error);
+    if (!snapshot)
+        return false;
+    struct text reply = {0};
+    e2b_write_snapshot(&reply, snapshot);
+    return request_reply_json(request, HTTP_CREATED, &reply);
+}
+
+bool e2b_delete_snapshot(struct request *request)
+{
+    SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_find(request->parameter);
+    if (!snapshot || !sandbox_kill(snapshot))
+        return mayfly_fail(&request->error, MAYFLY_ERROR_NOT_FOUND, "the snapshot %.128s was not found",
+                           request->parameter);
+    return request_reply_empty(request, HTTP_NOCONTENT);
+}
+
+bool e2b_unsupported(struct request *request)
+{
+    return mayfly_fail(&request->error, SERVE_ERROR_UNSUPPORTED, "Mayfly does not support %s %.200s",
+                       request->method, request->path);
+}

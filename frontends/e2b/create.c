@@ -1,0 +1,197 @@
+/* New sandboxes: from an image, from a snapshot, or as forks of another. */
+#include "common/fields.h"
+#include "common/job_limits.h"
+#include "frontends/e2b/e2b.h"
+#include "service/runtime/settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define INTERPRETER_TEMPLATE "code-interpreter-v1"
+
+enum {
+    FORKS_MAX = 100
+};
+
+/* Replaces a JSON object by one with the members of `changes` on top of its own. */
+static void merge_into(char **object, yyjson_val *changes)
+{
+    SCOPED(document_free) yyjson_doc *old = value_revive(*object);
+    yyjson_val *sources[] = {yyjson_doc_get_root(old), changes}, *name, *value;
+    struct text merged = {0};
+    text_append_byte(&merged, '{');
+    for (size_t i = 0; i < 2; i++) {
+        size_t index, count;
+        yyjson_obj_foreach (sources[i], index, count, name, value) {
+            if (sources[i] != changes && json_get(changes, yyjson_get_str(name)))
+                continue;
+            json_write_key(&merged, yyjson_get_str(name));
+            json_write_value(&merged, value, JSON_ASCII | JSON_SURROGATES);
+        }
+    }
+    text_append_byte(&merged, '}');
+    free(*object);
+    *object = merged.data;
+}
+
+/* The member "mayfly" holds Mayfly's own limits, which E2B has no words for. */
+static bool read_limits(yyjson_val *body, struct sandbox *sandbox, const struct sandbox *snapshot,
+                        struct mayfly_error *error)
+{
+    yyjson_val *own = NULL;
+    struct asked_limits asked;
+    if (!field_object(body, "mayfly", &own, error) || !settings_read_limits(own, &asked, error))
+        return false;
+    if (asked.allow || json_get(own, "image"))
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                           "a sandbox's image is its \"templateID\", and its allowlist is in \"network\"");
+    if (snapshot && yyjson_obj_size(own))
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                           "a sandbox made from a snapshot keeps the snapshot's limits");
+    if (!snapshot) {
+        uint64_t memory_mib = asked.limits.memory_mib;
+        if (!field_count(body, "memoryMB", LIMIT_MEMORY_MIB_MIN, LIMIT_MEMORY_MIB_MAX, &memory_mib, error))
+            return false;
+        sandbox->limits = asked.limits;
+        sandbox->limits.memory_mib = memory_mib;
+    }
+    return (snapshot || settings_check_limits(&sandbox->limits, error)) &&
+           e2b_check_size(body, sandbox->limits.memory_mib, error);
+}
+
+static bool read_lifecycle(yyjson_val *body, struct sandbox *sandbox, struct mayfly_error *error)
+{
+    yyjson_val *auto_resume = NULL;
+    sandbox->auto_pause = sandbox->auto_resume = false;
+    sandbox->retention_s = 0;
+    return e2b_read_timeout(body, &sandbox->timeout_s, error) &&
+           field_bool(body, "autoPause", &sandbox->auto_pause, error) &&
+           e2b_require_memory(body, "autoPauseMemory", error) &&
+           field_object(body, "autoResume", &auto_resume, error) &&
+           field_bool(auto_resume, "enabled", &sandbox->auto_resume, error) &&
+           field_number(body, "pausedRetentionSeconds", 1, UINT32_MAX, &sandbox->retention_s, error);
+}
+
+static bool read_contents(yyjson_val *body, struct sandbox *sandbox, struct mayfly_error *error)
+{
+    yyjson_val *metadata = NULL, *environment = NULL, *rules = NULL;
+    SCOPED(text_free) struct text network = {0};
+    if (!field_string_map(body, "metadata", &metadata, error) ||
+        !field_metadata(body, "metadata", &metadata, error) ||
+        !field_environment(body, "envVars", &environment, error) ||
+        !field_object(body, "network", &rules, error) || !e2b_read_network(body, rules, &network, error) ||
+        !e2b_refuse_member(body, "mcp", error) || !e2b_refuse_member(body, "iam", error) ||
+        !e2b_refuse_member(body, "volumeMounts", error))
+        return false;
+    free(sandbox->metadata);
+    sandbox->metadata = value_keep(metadata, "{}");
+    if (yyjson_obj_size(environment))
+        merge_into(&sandbox->environment, environment);
+    sandbox_set(&sandbox->network, network.data);
+    return true;
+}
+
+/* Starts the sandbox that the body describes, on `image` or else from `snapshot`. Returns it held. */
+static struct sandbox *create_from(struct request *request, yyjson_val *body, const char *template,
+                                   const char *image, struct sandbox *snapshot)
+{
+    struct mayfly_error *error = &request->error;
+    if (snapshot && !sandbox_check_usable(snapshot, error))
+        return NULL;
+    struct sandbox *sandbox = snapshot ? sandbox_new_like(snapshot) : sandbox_new();
+    const char *key = request_header(request, "Idempotency-Key");
+    sandbox_set(&sandbox->name, key ? key : "");
+    sandbox_set(&sandbox->origin, template);
+    if (!snapshot)
+        sandbox_set(&sandbox->image, image);
+    if (!read_limits(body, sandbox, snapshot, error) || !read_lifecycle(body, sandbox, error) ||
+        !read_contents(body, sandbox, error) || !sandbox_start(sandbox, snapshot, error))
+        sandbox_drop(&sandbox);
+    return sandbox;
+}
+
+static struct sandbox *create(struct request *request, yyjson_val *body, const char *template)
+{
+    const char *usual = settings.defaults.pool.image;
+    if (strcmp(template, "base") == 0)
+        return create_from(request, body, template, usual, NULL);
+    if (strcmp(template, INTERPRETER_TEMPLATE) == 0) {
+        /* An operator who has chosen an image means it; otherwise `data` is the nearest to E2B's own. */
+        bool try_data = strcmp(usual, "python") == 0;
+        struct sandbox *sandbox = try_data ? create_from(request, body, template, "data", NULL) : NULL;
+        if (sandbox || (try_data && request->error.kind != MAYFLY_ERROR_NOT_FOUND))
+            return sandbox;
+        return create_from(request, body, template, usual, NULL);
+    }
+    SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_find(template);
+    return create_from(request, body, template, template, snapshot);
+}
+
+/* The sandbox that an earlier request with the same Idempotency-Key made, once it has started; held. */
+static struct sandbox *find_earlier(const char *key)
+{
+    struct sandbox *sandbox = key && key[0] ? TAILQ_FIRST(&sandboxes) : NULL;
+    while (sandbox && (sandbox->is_snapshot || strcmp(sandbox->name, key) != 0))
+        sandbox = TAILQ_NEXT(sandbox, link);
+    if (!sandbox)
+        return NULL;
+    sandbox_hold(sandbox);
+    while (sandbox->state == SANDBOX_NEW)
+        fiber_wait(&sandbox->changed, FIBER_NEVER);
+    if (sandbox->state == SANDBOX_GONE)
+        sandbox_drop(&sandbox);
+    return sandbox;
+}
+
+bool e2b_create(struct request *request)
+{
+    const char *template = "base";
+    yyjson_val *body = request_json(request);
+    if (!body || !field_string(body, "templateID", &template, &request->error))
+        return false;
+    SCOPED(sandbox_drop) struct sandbox *sandbox = find_earlier(request_header(request, "Idempotency-Key"));
+    if (!sandbox && !(sandbox = create(request, body, template)))
+        return false;
+    struct text reply = {0};
+    e2b_write_access(&reply, sandbox);
+    return request_reply_json(request, HTTP_CREATED, &reply);
+}
+
+static void write_fork(struct text *reply, struct sandbox *snapshot, const char *template, double timeout_s)
+{
+    SCOPED(sandbox_drop) struct sandbox *fork = sandbox_new_like(snapshot);
+    sandbox_set(&fork->origin, template);
+    fork->timeout_s = timeout_s;
+    struct mayfly_error error;
+    json_write_item(reply);
+    if (sandbox_start(fork, snapshot, &error)) {
+        text_append_string(reply, "{\"sandbox\":");
+        e2b_write_access(reply, fork);
+    } else {
+        text_append_string(reply, "{\"error\":");
+        request_write_error(&(struct request){.dialect = DIALECT_E2B, .error = error}, reply);
+    }
+    text_append_byte(reply, '}');
+}
+
+bool e2b_fork(struct request *request)
+{
+    struct mayfly_error *error = &request->error;
+    uint64_t count = 1;
+    double timeout_s;
+    SCOPED(sandbox_drop) struct sandbox *source = e2b_named_sandbox(request);
+    yyjson_val *body = source ? request_json(request) : NULL;
+    if (!body || !field_count(body, "count", 1, FORKS_MAX, &count, error) ||
+        !e2b_read_timeout(body, &timeout_s, error))
+        return false;
+    SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_take(source, "", true, error);
+    if (!snapshot)
+        return false;
+    struct text reply = {0};
+    text_append_byte(&reply, '[');
+    for (uint64_t i = 0; i < count && !fiber_cancelled(); i++)
+        write_fork(&reply, snapshot, source->origin, timeout_s);
+    text_append_byte(&reply, ']');
+    sandbox_kill(snapshot);
+    return request_reply_json(request, HTTP_CREATED, &reply);
+}

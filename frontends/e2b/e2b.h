@@ -1,0 +1,86 @@
+/* E2B's protocol: the handlers of its three planes, and what they share. */
+#ifndef E2B_E2B_H
+#define E2B_E2B_H
+
+#include "frontends/http/request.h"
+#include "service/sandboxes/sandbox.h"
+
+/* create.c */
+bool e2b_create(struct request *request);
+bool e2b_fork(struct request *request);
+
+/* control.c */
+bool e2b_info(struct request *request);
+bool e2b_kill(struct request *request);
+bool e2b_connect(struct request *request);
+bool e2b_pause(struct request *request);
+bool e2b_set_timeout(struct request *request);
+bool e2b_set_retention(struct request *request);
+bool e2b_set_network(struct request *request);
+bool e2b_usage(struct request *request);
+bool e2b_snapshot(struct request *request);
+bool e2b_delete_snapshot(struct request *request);
+bool e2b_unsupported(struct request *request);
+
+/* list.c */
+bool e2b_list(struct request *request);
+bool e2b_list_snapshots(struct request *request);
+
+/* interpreter.c */
+bool e2b_health(struct request *request);
+bool e2b_execute(struct request *request);
+bool e2b_create_context(struct request *request);
+bool e2b_list_contexts(struct request *request);
+bool e2b_restart_context(struct request *request);
+bool e2b_remove_context(struct request *request);
+
+/* transfer.c */
+bool e2b_download(struct request *request);
+bool e2b_upload(struct request *request);
+
+/* filesystem.c */
+bool e2b_stat(struct request *request);
+bool e2b_make_directory(struct request *request);
+bool e2b_list_directory(struct request *request);
+bool e2b_move(struct request *request);
+bool e2b_remove(struct request *request);
+
+/* process.c */
+bool e2b_start_process(struct request *request);
+bool e2b_connect_process(struct request *request);
+bool e2b_list_processes(struct request *request);
+bool e2b_send_input(struct request *request);
+bool e2b_stream_input(struct request *request);
+bool e2b_close_input(struct request *request);
+bool e2b_send_signal(struct request *request);
+
+/* ---- shapes.c ---- */
+
+#define HTTP_CREATED 201
+
+/* The sandbox that the path names, held; NULL with an error if there is none. */
+struct sandbox *e2b_named_sandbox(struct request *request);
+
+/* How a client reaches a sandbox, secrets included; how a sandbox is listed; and how a snapshot is. */
+void e2b_write_access(struct text *text, const struct sandbox *sandbox);
+void e2b_write_detail(struct text *text, const struct sandbox *sandbox);
+void e2b_write_snapshot(struct text *text, const struct sandbox *snapshot);
+
+bool e2b_read_timeout(yyjson_val *body, double *timeout_s, struct mayfly_error *error);
+
+/* From allowOut and denyOut in `rules`, and allow_internet_access in `body`, to a sandbox's `network`. */
+bool e2b_read_network(yyjson_val *body, yyjson_val *rules, struct text *network, struct mayfly_error *error);
+
+/* Fails if the member asks for anything: if it is there, and is not false or empty. */
+bool e2b_refuse_member(yyjson_val *object, const char *key, struct mayfly_error *error);
+
+/* Fails if the member is false, which asks for files to be saved without memory. */
+bool e2b_require_memory(yyjson_val *object, const char *key, struct mayfly_error *error);
+
+/* Fails if the body asks for more than one core, or for another memory limit than `memory_mib`. */
+bool e2b_check_size(yyjson_val *body, uint32_t memory_mib, struct mayfly_error *error);
+
+/* Which of the guest's two users a request to a sandbox acts as. */
+bool e2b_read_user(struct request *request, bool *as_root);
+
+#endif

@@ -1,0 +1,189 @@
+/* The unary calls of E2B's filesystem.Filesystem service. */
+#include "common/fields.h"
+#include "frontends/e2b/e2b.h"
+#include "service/sandboxes/files.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+    GUEST_USER_ID = 1000,
+    LISTING_BYTES_MAX = 64 << 20,
+};
+
+struct operation {
+    struct files files;
+    yyjson_val *body;
+    struct text path;
+};
+
+static void operation_end(struct operation *operation)
+{
+    files_end(&operation->files);
+    text_free(&operation->path);
+}
+
+static bool read_path(struct request *request, yyjson_val *body, const char *key, bool as_root,
+                      struct text *path)
+{
+    const char *given = ""; /* which is how Protocol Buffers write an empty one */
+    if (!field_string(body, key, &given, &request->error))
+        return false;
+    files_resolve(path, given, as_root);
+    return true;
+}
+
+static bool operation_begin(struct operation *operation, struct request *request, const char *path_key)
+{
+    bool as_root;
+    return (operation->body = request_json(request)) && e2b_read_user(request, &as_root) &&
+           read_path(request, operation->body, path_key, as_root, &operation->path) &&
+           files_begin(&operation->files, request->sandbox, as_root, &request->error);
+}
+
+static void write_owner(struct text *text, const char *key, unsigned id)
+{
+    char number[16];
+    snprintf(number, sizeof number, "%u", id);
+    member_string(text, key, id == 0 ? "root" : id == GUEST_USER_ID ? "user" : number);
+}
+
+static void write_entry(struct text *text, const char *path, const struct mayfly_file_entry *entry)
+{
+    bool is_directory = S_ISDIR(entry->mode), is_link = S_ISLNK(entry->mode);
+    char permissions[] = "-rwxrwxrwx";
+    permissions[0] = is_directory ? 'd' : is_link ? 'L' : '-';
+    for (int bit = 0; bit < 9; bit++)
+        if (!(entry->mode & (S_IRUSR >> bit)))
+            permissions[1 + bit] = '-';
+
+    text_append_byte(text, '{');
+    member_string(text, "name", path[1] ? strrchr(path, '/') + 1 : path);
+    member_string(text, "path", path);
+    member_string(text, "type",
+                  is_directory ? "FILE_TYPE_DIRECTORY"
+                  : is_link    ? "FILE_TYPE_SYMLINK"
+                               : "FILE_TYPE_FILE");
+    member_number(text, "size", entry->size);
+    member_number(text, "mode", entry->mode & ACCESSPERMS);
+    member_string(text, "permissions", permissions);
+    write_owner(text, "owner", entry->user_id);
+    write_owner(text, "group", entry->group_id);
+    member_time(text, "modifiedTime", (double)entry->modified_ns / 1e9);
+    if (is_link)
+        member_string(text, "symlinkTarget", entry->target);
+    text_append_byte(text, '}');
+}
+
+static bool reply_with_entry(struct request *request, struct files *files, const char *path)
+{
+    if (!files_do(files, MAYFLY_FILE_STAT, path, &request->error))
+        return false;
+    struct text reply = {0};
+    text_append_string(&reply, "{\"entry\":");
+    write_entry(&reply, path, &files->entries[0]);
+    text_append_byte(&reply, '}');
+    return request_reply_json(request, HTTP_OK, &reply);
+}
+
+bool e2b_stat(struct request *request)
+{
+    SCOPED(operation_end) struct operation operation = {0};
+    return operation_begin(&operation, request, "path") &&
+           reply_with_entry(request, &operation.files, operation.path.data);
+}
+
+bool e2b_make_directory(struct request *request)
+{
+    SCOPED(operation_end) struct operation operation = {0};
+    if (!operation_begin(&operation, request, "path"))
+        return false;
+    struct files *files = &operation.files;
+    if (files_do(files, MAYFLY_FILE_MKDIR, operation.path.data, &request->error))
+        return reply_with_entry(request, files, operation.path.data);
+    /* To a client, "already exists" means that the directory is there. */
+    if (request->error.kind == SERVE_ERROR_CONFLICT &&
+        files_do(files, MAYFLY_FILE_STAT, operation.path.data, &request->error) &&
+        S_ISREG(files->entries[0].mode))
+        mayfly_fail(&request->error, MAYFLY_ERROR_INVALID, "path '%.400s' exists and is not a directory",
+                    operation.path.data);
+    return false;
+}
+
+bool e2b_move(struct request *request)
+{
+    SCOPED(operation_end) struct operation operation = {0};
+    SCOPED(text_free) struct text destination = {0};
+    return operation_begin(&operation, request, "source") &&
+           read_path(request, operation.body, "destination", operation.files.as_root, &destination) &&
+           files_move(&operation.files, operation.path.data, destination.data, &request->error) &&
+           reply_with_entry(request, &operation.files, destination.data);
+}
+
+bool e2b_remove(struct request *request)
+{
+    SCOPED(operation_end) struct operation operation = {0};
+    if (!operation_begin(&operation, request, "path"))
+        return false;
+    /* An empty path would mean the whole home folder. */
+    if (!json_get_bytes(json_get(operation.body, "path")).size)
+        return mayfly_fail(&request->error, MAYFLY_ERROR_INVALID, "\"path\" must be given");
+    return (files_do(&operation.files, MAYFLY_FILE_REMOVE, operation.path.data, &request->error) ||
+            request->error.kind == MAYFLY_ERROR_NOT_FOUND) &&
+           request_reply_string(request, HTTP_OK, "application/json", "{}");
+}
+
+static int compare_names(const void *first, const void *second)
+{
+    return strcmp(((const struct mayfly_file_entry *)first)->name,
+                  ((const struct mayfly_file_entry *)second)->name);
+}
+
+/* Writes a directory's entries, and adds the directories among them to `below`, which owns them. */
+static bool list_one(struct files *files, const char *directory, struct text *reply,
+                     struct string_list *below, struct mayfly_error *error)
+{
+    if (!files_do(files, MAYFLY_FILE_LIST, directory, error))
+        return false;
+    qsort(files->entries, files->entry_count, sizeof *files->entries, compare_names);
+    for (size_t i = 0; i < files->entry_count; i++) {
+        if (reply->size > LISTING_BYTES_MAX)
+            return mayfly_fail(error, SERVE_ERROR_TOO_LARGE, "a listing may be at most %d MiB",
+                               LISTING_BYTES_MAX >> 20);
+        struct text path = {0};
+        text_printf(&path, "%s/%s", directory[1] ? directory : "", files->entries[i].name);
+        json_write_item(reply);
+        write_entry(reply, path.data, &files->entries[i]);
+        if (S_ISDIR(files->entries[i].mode))
+            string_list_add(below, path.data);
+        else
+            text_free(&path);
+    }
+    return true;
+}
+
+bool e2b_list_directory(struct request *request)
+{
+    struct mayfly_error *error = &request->error;
+    SCOPED(operation_end) struct operation operation = {0};
+    SCOPED(owned_strings_free) struct string_list directories = {0};
+    SCOPED(text_free) struct text reply = {0};
+    uint64_t depth = 1;
+    text_append_string(&reply, "{\"entries\":[");
+    if (!operation_begin(&operation, request, "path") ||
+        !field_count(operation.body, "depth", 0, UINT32_MAX, &depth, error) ||
+        !list_one(&operation.files, operation.path.data, &reply, &directories, error))
+        return false;
+
+    /* Level by level. Below the first, a directory that has gone or cannot be read shows as empty. */
+    size_t next = 0;
+    for (uint64_t level = 2; level <= depth && next < directories.count; level++)
+        for (size_t level_end = directories.count; next < level_end; next++)
+            if (!list_one(&operation.files, directories.items[next], &reply, &directories, error) &&
+                error->kind != MAYFLY_ERROR_NOT_FOUND && error->kind != MAYFLY_ERROR_INVALID)
+                return false;
+    text_append_string(&reply, "]}");
+    return request_reply_json(request, HTTP_OK, &reply);
+}

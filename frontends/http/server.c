@@ -1,0 +1,207 @@
+/* Binds the socket, and takes each complete request from libevent to a fiber. */
+#include "frontends/http/server.h"
+
+#include "frontends/http/connection.h"
+#include "service/runtime/fiber.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <event2/event.h>
+#include <event2/listener.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ACCEPT_PAUSE_S 0.05
+
+enum {
+    BACKLOG = 4096,
+    REQUESTS_MAX = 16384,
+};
+
+struct exchange {
+    struct request request;
+    struct connection_user user;
+    LIST_ENTRY(exchange) link;
+};
+
+static struct server_handlers handlers;
+static struct evhttp *http;
+static struct evhttp_bound_socket *bound; /* NULL once stopped */
+static struct event *accept_timer;
+static LIST_HEAD(, exchange) exchanges;
+
+static const char *method_name(enum evhttp_cmd_type method)
+{
+    static const char *const names[] = {"GET",     "POST",  "HEAD",    "PUT",  "DELETE",
+                                        "OPTIONS", "TRACE", "CONNECT", "PATCH"};
+    for (size_t bit = 0; bit < sizeof names / sizeof *names; bit++)
+        if (method == 1U << bit)
+            return names[bit];
+    return "";
+}
+
+static void finish(struct exchange *exchange)
+{
+    connection_release(&exchange->user);
+    request_finish(&exchange->request);
+    request_clear(&exchange->request);
+    LIST_REMOVE(exchange, link);
+    metrics.requests--;
+    free(exchange);
+}
+
+static void answer(void *argument)
+{
+    struct exchange *exchange = argument;
+    handlers.handle(&exchange->request);
+    finish(exchange);
+}
+
+static void on_request(struct evhttp_request *incoming, void *unused)
+{
+    (void)unused;
+    struct exchange *exchange = allocated(calloc(1, sizeof *exchange));
+    LIST_INSERT_HEAD(&exchanges, exchange, link);
+    metrics.requests++;
+    struct request *request = &exchange->request;
+    request->http = incoming;
+    request->method = method_name(evhttp_request_get_command(incoming));
+    request->headers = evhttp_request_get_input_headers(incoming);
+    caller_identify(&request->caller, request_header(request, "traceparent"),
+                    request_header(request, "X-Trace-Id"));
+    connection_claim(incoming, &exchange->user);
+
+    if (!request_parse_target(request, evhttp_request_get_uri(incoming))) {
+        finish(exchange);
+        return;
+    }
+    if (bound && metrics.requests <= REQUESTS_MAX && (exchange->user.fiber = fiber_start(answer, exchange)))
+        return;
+    if (handlers.admit(request))
+        mayfly_fail(&request->error, SERVE_ERROR_OVERLOADED,
+                    bound ? "the server is overloaded: too many requests are open"
+                          : "the server is shutting down");
+    request_add_header(request, "Connection", "close");
+    finish(exchange);
+}
+
+static void resume_accepting(evutil_socket_t unused, short what, void *argument)
+{
+    (void)unused, (void)what, (void)argument;
+    if (bound)
+        evconnlistener_enable(evhttp_bound_socket_get_listener(bound));
+}
+
+/* With no descriptor left, accept would fail in a tight loop. Clients wait in the backlog meanwhile. */
+static void on_accept_error(struct evconnlistener *listener, void *unused)
+{
+    (void)unused;
+    static double reported_s = -INFINITY;
+    if (fiber_now_s() - reported_s > 60) {
+        report("cannot accept connections for now: %s", strerror(errno));
+        reported_s = fiber_now_s();
+    }
+    evconnlistener_disable(listener);
+    fiber_set_timer(accept_timer, ACCEPT_PAUSE_S);
+}
+
+union address {
+    struct sockaddr any;
+    struct sockaddr_in ipv4;
+    struct sockaddr_in6 ipv6;
+};
+
+static bool parse_address(const char *text, union address *address)
+{
+    const char *colon = strrchr(text, ':');
+    size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
+    if (!digits || colon == text || colon[1 + digits] || strtoul(colon + 1, NULL, 10) > UINT16_MAX)
+        return false;
+    in_port_t port = htons(strtoul(colon + 1, NULL, 10));
+    bool is_ipv6 = text[0] == '[' && colon[-1] == ']';
+    char host[64];
+    snprintf(host, sizeof host, "%.*s", (int)(colon - text) - 2 * is_ipv6, text + is_ipv6);
+    if (is_ipv6) {
+        address->ipv6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = port};
+        return inet_pton(AF_INET6, host, &address->ipv6.sin6_addr) == 1;
+    }
+    address->ipv4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = port};
+    return inet_pton(AF_INET, strcmp(host, "localhost") == 0 ? "127.0.0.1" : host, &address->ipv4.sin_addr) ==
+           1;
+}
+
+static bool is_loopback(const union address *address)
+{
+    if (address->any.sa_family == AF_INET6)
+        return IN6_IS_ADDR_LOOPBACK(&address->ipv6.sin6_addr);
+    return ntohl(address->ipv4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+}
+
+static struct evconnlistener *bind_listener(const char *text, bool loopback_only, struct mayfly_error *error)
+{
+    union address address = {0};
+    struct evconnlistener *listener = NULL;
+    unsigned options = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE;
+    if (!parse_address(text, &address))
+        mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                    "--listen takes HOST:PORT, where HOST is an address or localhost, such as 127.0.0.1:7410 "
+                    "or [::1]:7410; not '%s'",
+                    text);
+    else if (loopback_only && !is_loopback(&address))
+        mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                    "%s is not a loopback address, so a key is needed: set MAYFLY_API_KEY or give --api-key",
+                    text);
+    else if (!(listener = evconnlistener_new_bind(fiber_loop(), NULL, NULL, options, BACKLOG, &address.any,
+                                                  sizeof address)))
+        mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot listen on %s: %s", text, strerror(errno));
+    return listener;
+}
+
+static void write_url(struct text *url, int fd)
+{
+    struct sockaddr_storage address = {0};
+    socklen_t size = sizeof address;
+    char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
+    getsockname(fd, (struct sockaddr *)&address, &size);
+    getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
+                NI_NUMERICHOST | NI_NUMERICSERV);
+    text_printf(url, address.ss_family == AF_INET6 ? "http://[%s]:%s" : "http://%s:%s", host, port);
+}
+
+bool server_listen(const char *address, bool loopback_only, const struct server_handlers *chosen,
+                   struct text *url, struct mayfly_error *error)
+{
+    struct evconnlistener *listener = bind_listener(address, loopback_only, error);
+    if (!listener)
+        return false;
+    int fd = evconnlistener_get_fd(listener);
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)); /* connections inherit it */
+    write_url(url, fd);
+
+    handlers = *chosen;
+    http = allocated(evhttp_new(fiber_loop()));
+    accept_timer = allocated(evtimer_new(fiber_loop(), resume_accepting, NULL));
+    evhttp_set_allowed_methods(http, (EVHTTP_REQ_PATCH << 1) - 1);
+    evhttp_set_default_content_type(http, NULL);
+    evhttp_set_gencb(http, on_request, NULL);
+    connection_supervise(http, handlers.admit);
+    bound = allocated(evhttp_bind_listener(http, listener));
+    evconnlistener_set_error_cb(listener, on_accept_error);
+    return true;
+}
+
+void server_stop_accepting(void)
+{
+    if (bound)
+        evhttp_del_accept_socket(http, bound);
+    bound = NULL;
+}
+
+void server_cancel_requests(void)
+{
+    for (struct exchange *exchange = LIST_FIRST(&exchanges); exchange; exchange = LIST_NEXT(exchange, link))
+        fiber_cancel(exchange->user.fiber);
+}

@@ -1,0 +1,23 @@
+/* The HTTP server: listens, holds clients to the limits, and gives each request a fiber. */
+#ifndef HTTP_SERVER_H
+#define HTTP_SERVER_H
+
+#include "frontends/http/request.h"
+
+struct server_handlers {
+    /* Looks at the request's head alone, perhaps before its body has come; sets the dialect. Never sleeps. */
+    bool (*admit)(struct request *request);
+    /* Admits the request and answers it. */
+    void (*handle)(struct request *request);
+};
+
+/* `address` is HOST:PORT, where port 0 is any free one. Appends the URL that it is then reached at. */
+bool server_listen(const char *address, bool loopback_only, const struct server_handlers *handlers,
+                   struct text *url, struct mayfly_error *error);
+
+/* Closes the listening socket, and refuses further requests on the connections that are open. */
+void server_stop_accepting(void);
+
+void server_cancel_requests(void);
+
+#endif

@@ -1,0 +1,74 @@
+/* The mayfly command: finds the subcommand and runs it. */
+#include "common/options.h"
+#include "frontends/cli/doctor.h"
+#include "frontends/cli/grade.h"
+#include "frontends/cli/image.h"
+#include "frontends/cli/run.h"
+#include "frontends/mcp/mcp.h"
+#include "frontends/serve.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static const struct command {
+    const char *name;
+    int (*main)(int argc, char **argv); /* argv[0] is the name */
+    const char *summary;
+} commands[] = {
+    {"run", run_main, "Run a Python program in a clean VM"},
+    {"grade", grade_main, "Grade a file of samples against their tests"},
+
+    {"serve", serve_main, "Serve the HTTP API, with sandboxes that keep their state"},
+    {"mcp", mcp_main, "Serve the Model Context Protocol on stdin and stdout"},
+    {"image", image_main, "Build, list and remove images"},
+    {"doctor", doctor_main, "Check what this machine can do, and say how to mend what it can't"},
+    {0},
+};
+
+static void print_usage(FILE *stream)
+{
+    fputs("Usage: mayfly COMMAND [ARG...]\n\n"
+          "Runs untrusted Python in clean KVM virtual machines.\n\nCommands:\n",
+          stream);
+    for (const struct command *command = commands; command->name; command++)
+        fprintf(stream, "  %-8s %s\n", command->name, command->summary);
+    fputs("\n'mayfly COMMAND --help' describes a command, and 'mayfly --version' prints the version.\n",
+          stream);
+}
+
+/* If one were closed, the next file opened would take its number, and a job would read or write that file. */
+static void open_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 && errno == EBADF && open("/dev/null", O_RDWR) != fd)
+            _exit(EXIT_INTERNAL);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    open_standard_descriptors();
+    signal(SIGPIPE, SIG_IGN);
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
+        print_usage(stdout);
+        return 0;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        printf("mayfly %s\n", mayfly_version());
+        return 0;
+    }
+    for (const struct command *command = commands; command->name; command++) {
+        if (strcmp(argv[1], command->name) == 0)
+            return command->main(argc - 1, argv + 1);
+    }
+    report("there is no command '%s'\nTry 'mayfly --help'.", argv[1]);
+    return EXIT_USAGE;
+}

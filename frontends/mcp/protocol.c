@@ -1,0 +1,208 @@
+/* Checks a message, picks its method, and wraps the answer. No state is kept between messages. */
+#include "frontends/mcp/protocol.h"
+
+#include "common/embed.h"
+#include "common/fields.h"
+#include "frontends/mcp/tools.h"
+
+#include <string.h>
+
+EMBED_TEXT(mcp_tools_json, "frontends/mcp/tools.json");
+
+#define META "io.modelcontextprotocol/"
+#define STATELESS_VERSION "2026-07-28"
+
+static const char *const handshake_versions[] = {"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
+
+enum {
+    PARSE_ERROR = -32700,
+    INVALID_REQUEST = -32600,
+    METHOD_NOT_FOUND = -32601,
+    INVALID_PARAMS = -32602,
+    HEADER_MISMATCH = -32020,
+    UNSUPPORTED_VERSION = -32022,
+};
+
+struct call {
+    struct mcp_exchange *exchange;
+    yyjson_val *id, *params;
+    const char *method;
+    bool stateless;
+};
+
+static struct text *open_reply(const struct call *call, const char *key)
+{
+    struct text *reply = &call->exchange->reply;
+    text_truncate(reply, 0);
+    text_append_string(reply, "{\"jsonrpc\":\"2.0\",\"id\":");
+    json_write_value(reply, call->id, JSON_ASCII | JSON_SURROGATES);
+    member_json(reply, key, "{");
+    return reply;
+}
+
+/* `data` is JSON, or NULL. Returns false. */
+static bool refuse(const struct call *call, int code, const char *message, const char *data)
+{
+    struct text *reply = open_reply(call, "error");
+    member_number(reply, "code", code);
+    member_string(reply, "message", message);
+    if (data)
+        member_json(reply, "data", data);
+    text_append_string(reply, "}}");
+    /* Before the stateless revision, a well-formed request got a 200 whatever its answer. */
+    if (call->stateless || (code != METHOD_NOT_FOUND && code != INVALID_PARAMS))
+        call->exchange->http_status = code == METHOD_NOT_FOUND ? 404 : 400;
+    return false;
+}
+
+static const char *find_handshake_version(const char *asked)
+{
+    for (size_t i = 0; asked && i < sizeof handshake_versions / sizeof *handshake_versions; i++)
+        if (strcmp(asked, handshake_versions[i]) == 0)
+            return handshake_versions[i];
+    return NULL;
+}
+
+static bool refuse_version(const struct call *call, const char *asked)
+{
+    SCOPED(text_free) struct text data = {0};
+    text_append_string(&data, "{\"supported\":[\"" STATELESS_VERSION "\"]");
+    member_string(&data, "requested", asked);
+    text_append_byte(&data, '}');
+    return refuse(call, UNSUPPORTED_VERSION, "Unsupported protocol version", data.data);
+}
+
+static bool agree(const char *header, const char *in_body)
+{
+    return header && in_body && strcmp(header, in_body) == 0;
+}
+
+static bool check_version(struct call *call)
+{
+    const struct mcp_exchange *exchange = call->exchange;
+    const char *header = exchange->version_header;
+    const char *version =
+        json_get_c_string(json_get(json_get(call->params, "_meta"), META "protocolVersion"));
+    call->stateless = version;
+    if (!version && !agree(header, STATELESS_VERSION))
+        return !header || find_handshake_version(header) || refuse_version(call, header);
+
+    const char *name = json_get_c_string(json_get(call->params, "name"));
+    if (exchange->over_http &&
+        (!agree(header, version) || !agree(exchange->method_header, call->method) ||
+         (strcmp(call->method, "tools/call") == 0 && name && !agree(exchange->name_header, name))))
+        return refuse(call, HEADER_MISMATCH,
+                      "The headers MCP-Protocol-Version, Mcp-Method and Mcp-Name must agree with the body",
+                      NULL);
+    return agree(version, STATELESS_VERSION) || refuse_version(call, version);
+}
+
+static void write_server_info(struct text *reply, const char *key)
+{
+    member_json(reply, key, "{");
+    member_string(reply, "name", "mayfly");
+    member_string(reply, "version", mayfly_version());
+    text_append_byte(reply, '}');
+}
+
+static void write_cache_hints(const struct call *call, struct text *reply)
+{
+    if (call->stateless)
+        text_append_string(reply, ",\"ttlMs\":3600000,\"cacheScope\":\"private\"");
+}
+
+static bool initialize(const struct call *call, struct text *reply)
+{
+    const char *version =
+        find_handshake_version(json_get_c_string(json_get(call->params, "protocolVersion")));
+    member_string(reply, "protocolVersion", version ? version : handshake_versions[0]);
+    member_json(reply, "capabilities", "{\"tools\":{}}");
+    write_server_info(reply, "serverInfo");
+    return true;
+}
+
+static bool discover(const struct call *call, struct text *reply)
+{
+    member_json(reply, "supportedVersions", "[\"" STATELESS_VERSION "\"]");
+    member_json(reply, "capabilities", "{\"tools\":{}}");
+    member_json(reply, "_meta", "{");
+    write_server_info(reply, META "serverInfo");
+    text_append_byte(reply, '}');
+    write_cache_hints(call, reply);
+    return true;
+}
+
+static bool ping(const struct call *call, struct text *reply)
+{
+    (void)call, (void)reply;
+    return true;
+}
+
+static bool list_tools(const struct call *call, struct text *reply)
+{
+    SCOPED(document_free) yyjson_doc *tools = value_revive(mcp_tools_json);
+    json_write_key(reply, "tools");
+    json_write_value(reply, yyjson_doc_get_root(tools), JSON_ASCII);
+    write_cache_hints(call, reply);
+    return true;
+}
+
+static bool call_tool(const struct call *call, struct text *reply)
+{
+    struct caller *caller = &call->exchange->caller;
+    yyjson_val *meta = json_get(call->params, "_meta"), *arguments = NULL;
+    const char *traceparent = json_get_c_string(json_get(meta, "traceparent"));
+    if (traceparent)
+        caller_identify(caller, traceparent, NULL);
+    struct mayfly_error error;
+    if (!field_metadata(meta, "mayfly/metadata", &caller->metadata, &error) ||
+        !field_object(call->params, "arguments", &arguments, &error))
+        return refuse(call, INVALID_PARAMS, error.message, NULL);
+    return mcp_call_tool(json_get_c_string(json_get(call->params, "name")), arguments, caller, reply) ||
+           refuse(call, INVALID_PARAMS, "Unknown tool", NULL);
+}
+
+static const struct method {
+    const char *name;
+    bool (*write_result)(const struct call *call, struct text *reply); /* false once it has refused */
+} methods[] = {
+    {"initialize", initialize}, {"server/discover", discover}, {"ping", ping},
+    {"tools/list", list_tools}, {"tools/call", call_tool},
+};
+
+static void answer_request(struct call *call)
+{
+    if (!check_version(call))
+        return;
+    for (size_t i = 0; i < sizeof methods / sizeof *methods; i++) {
+        if (strcmp(call->method, methods[i].name) != 0)
+            continue;
+        struct text *reply = open_reply(call, "result");
+        if (call->stateless)
+            member_string(reply, "resultType", "complete");
+        if (methods[i].write_result(call, reply))
+            text_append_string(reply, "}}");
+        return;
+    }
+    refuse(call, METHOD_NOT_FOUND, "Method not found", NULL);
+}
+
+void mcp_answer(struct mcp_exchange *exchange, yyjson_val *message, const struct mayfly_error *parse_error)
+{
+    yyjson_val *id = json_get(message, "id");
+    struct call call = {.exchange = exchange,
+                        .id = yyjson_is_str(id) || yyjson_is_raw(id) ? id : NULL,
+                        .params = json_get(message, "params"),
+                        .method = json_get_c_string(json_get(message, "method"))};
+    bool is_response = !call.method && (json_get(message, "result") || json_get(message, "error"));
+    exchange->http_status = 200;
+    if (!message)
+        refuse(&call, PARSE_ERROR, parse_error->message, NULL);
+    else if (!yyjson_equals_str(json_get(message, "jsonrpc"), "2.0") || id != call.id ||
+             (!call.method && !is_response))
+        refuse(&call, INVALID_REQUEST, "Not a single JSON-RPC 2.0 message", NULL);
+    else if (is_response || !id)
+        exchange->http_status = 202;
+    else
+        answer_request(&call);
+}

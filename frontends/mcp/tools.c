@@ -1,0 +1,332 @@
+/* Runs the tools, and words their results for a model: clipped text, and images as images. */
+#include "frontends/mcp/tools.h"
+
+#include "common/fields.h"
+#include "service/runtime/settings.h"
+#include "service/sandboxes/cell.h"
+#include "service/sandboxes/command.h"
+#include "service/sandboxes/files.h"
+
+#include <string.h>
+
+enum {
+    TEXT_BYTES_MAX = 50000,
+    IMAGES_MAX = 8,
+    IMAGE_BYTES_MAX = 5 << 20, /* in base64 */
+    READ_BYTES_MAX = 16 << 20,
+    IDLE_LIFE_S = 3600,
+    PAUSED_LIFE_S = 24 * 3600, /* after the server has shut down */
+};
+
+struct use {
+    yyjson_val *arguments;
+    const struct caller *caller;
+    struct sandbox *sandbox;
+    struct mayfly_error error;
+
+    struct text text;
+    struct text images; /* content blocks, each after a comma */
+    unsigned image_count;
+    struct text structured; /* a JSON object, or empty */
+    bool failed;
+};
+
+static void end_line(struct text *text)
+{
+    if (text->size && text->data[text->size - 1] != '\n')
+        text_append_byte(text, '\n');
+}
+
+static bool add_image(struct use *use, const char *mime_type, struct mayfly_bytes base64)
+{
+    if (!base64.size)
+        return false;
+    SCOPED(text_free) struct text decoded = {0};
+    if (use->image_count == IMAGES_MAX || base64.size > IMAGE_BYTES_MAX || !base64_decode(&decoded, base64)) {
+        text_append_string(&use->text, "[An image was left out: too many, too large or malformed.]\n");
+        return true;
+    }
+    use->image_count++;
+    text_append_string(&use->images, ",{\"type\":\"image\"");
+    member_string(&use->images, "mimeType", mime_type);
+    json_write_key(&use->images, "data");
+    json_write_base64(&use->images, text_bytes(&decoded));
+    text_append_byte(&use->images, '}');
+    return true;
+}
+
+static bool start_sandbox(struct use *use, bool temporary)
+{
+    struct sandbox *sandbox = use->sandbox = sandbox_new();
+    sandbox_set(&sandbox->image, settings.defaults.pool.image);
+    sandbox_set(&sandbox->origin, "base");
+    sandbox->limits = settings.defaults.limits;
+    sandbox->limits.network = NULL;
+    sandbox->temporary = temporary;
+    sandbox->timeout_s = temporary ? settings.max_life_s : IDLE_LIFE_S;
+    sandbox->retention_s = PAUSED_LIFE_S;
+    return sandbox_start(sandbox, NULL, &use->error);
+}
+
+/*
+ * The sandbox that the arguments name, with its life renewed; or, where that is optional, one for this call.
+ */
+static bool find_sandbox(struct use *use, bool required)
+{
+    const char *id = "";
+    if (!field_string(use->arguments, "sandbox_id", &id, &use->error))
+        return false;
+    if (!id[0])
+        return required ? mayfly_fail(&use->error, MAYFLY_ERROR_INVALID,
+                                      "\"sandbox_id\" must be given: create_sandbox returns one")
+                        : start_sandbox(use, true);
+    use->sandbox = sandbox_find(id);
+    if (!use->sandbox)
+        return mayfly_fail(
+            &use->error, MAYFLY_ERROR_NOT_FOUND,
+            "there is no such sandbox: it was closed or has expired, and its variables and files are "
+            "gone; create_sandbox makes a new one");
+    bool resumed;
+    if (!sandbox_connect(use->sandbox, IDLE_LIFE_S, &resumed, &use->error))
+        return false;
+    if (resumed && use->sandbox->rolled_back)
+        text_append_string(&use->text, "[The sandbox was lost, and has gone back to an earlier state.]\n");
+    return true;
+}
+
+static void on_cell_output(struct cell *cell, enum mayfly_stream stream, struct mayfly_bytes bytes)
+{
+    (void)stream;
+    text_append(&((struct use *)cell->context)->text, bytes.data, bytes.size);
+}
+
+static void on_cell_result(struct cell *cell, yyjson_val *by_mime_type, bool is_main)
+{
+    (void)is_main;
+    struct use *use = cell->context;
+    end_line(&use->text);
+    if (add_image(use, "image/png", json_get_bytes(json_get(by_mime_type, "image/png"))) ||
+        add_image(use, "image/jpeg", json_get_bytes(json_get(by_mime_type, "image/jpeg"))))
+        return;
+    struct mayfly_bytes text = json_get_bytes(json_get(by_mime_type, "text/plain"));
+    text_append(&use->text, text.data, text.size);
+    end_line(&use->text);
+}
+
+static bool run_python(struct use *use)
+{
+    SCOPED(cell_free)
+    struct cell cell = {.on_output = on_cell_output, .on_result = on_cell_result, .context = use};
+    if (!field_required(use->arguments, "code", &use->error) ||
+        !field_bytes(use->arguments, "code", &cell.code, &use->error) || !find_sandbox(use, false) ||
+        !cell_run(&cell, use->sandbox, use->caller, &use->error))
+        return false;
+    use->failed = cell.status != MAYFLY_OK;
+    if (use->failed) {
+        end_line(&use->text);
+        const struct text *account = cell.traceback.size ? &cell.traceback : &cell.name;
+        text_append(&use->text, account->data, account->size);
+    }
+    return true;
+}
+
+static void on_command_output(struct watch *watch, enum mayfly_stream stream, struct mayfly_bytes bytes)
+{
+    (void)stream;
+    text_append(&((struct use *)watch->context)->text, bytes.data, bytes.size);
+}
+
+static void describe_end(struct use *use, const struct watch *watch, double timeout_s)
+{
+    use->failed = !watch->ended || watch->signal || watch->exit_code || watch->output_exceeded;
+    if (use->failed)
+        end_line(&use->text);
+    if (watch->timed_out || !watch->ended)
+        text_printf(&use->text, "[Killed after its limit of %g s.]", timeout_s);
+    else if (watch->output_exceeded)
+        text_append_string(&use->text, "[Killed for writing too much output.]");
+    else if (watch->signal)
+        text_printf(&use->text, "[Killed by signal %d%s.]", watch->signal,
+                    watch->out_of_memory ? ": out of memory" : "");
+    else if (watch->exit_code)
+        text_printf(&use->text, "[Exit status %d.]", watch->exit_code);
+}
+
+static bool run_command(struct use *use)
+{
+    const char *arguments[] = {"/bin/bash", "-l", "-c", "", NULL};
+    if (!field_required(use->arguments, "command", &use->error) ||
+        !field_string(use->arguments, "command", &arguments[3], &use->error) || !find_sandbox(use, false))
+        return false;
+    struct command_request request = {
+        .arguments = {arguments, 4}, .timeout_s = use->sandbox->limits.wall_timeout_s, .description = "{}"};
+    SCOPED(watch_end) struct watch watch = {.on_output = on_command_output, .context = use};
+    if (!command_start(&watch, use->sandbox, &request, use->caller, &use->error))
+        return false;
+    if (watch_wait(&watch, fiber_now_s() + request.timeout_s + 5, &use->error)) {
+        describe_end(use, &watch, request.timeout_s);
+        return true;
+    }
+    watch_kill(&watch); /* nobody could find it again */
+    return false;
+}
+
+static bool begin_file(struct use *use, struct files *files, struct text *path)
+{
+    const char *given = "";
+    if (!field_required(use->arguments, "path", &use->error) ||
+        !field_string(use->arguments, "path", &given, &use->error))
+        return false;
+    files_resolve(path, given, false);
+    return find_sandbox(use, true) && files_begin(files, use->sandbox, false, &use->error);
+}
+
+static bool read_encoding(struct use *use, bool *is_base64)
+{
+    yyjson_val *encoding = json_get(use->arguments, "encoding");
+    *is_base64 = yyjson_equals_str(encoding, "base64");
+    return !encoding || *is_base64 || yyjson_equals_str(encoding, "text") ||
+           mayfly_fail(&use->error, MAYFLY_ERROR_INVALID, "\"encoding\" must be \"text\" or \"base64\"");
+}
+
+static const char *image_type_of(const struct text *content)
+{
+    if (content->size > 8 && memcmp(content->data, "\x89PNG\r\n\x1a\n", 8) == 0)
+        return "image/png";
+    return content->size > 3 && memcmp(content->data, "\xff\xd8\xff", 3) == 0 ? "image/jpeg" : NULL;
+}
+
+static bool read_file(struct use *use)
+{
+    SCOPED(files_end) struct files files = {.max_bytes = READ_BYTES_MAX};
+    SCOPED(text_free) struct text path = {0};
+    SCOPED(text_free) struct text encoded = {0};
+    bool as_base64;
+    if (!read_encoding(use, &as_base64) || !begin_file(use, &files, &path) ||
+        !files_do(&files, MAYFLY_FILE_READ, path.data, &use->error))
+        return false;
+    if (!as_base64 && utf8_is_valid(text_bytes(&files.content))) {
+        text_append(&use->text, files.content.data, files.content.size);
+        return true;
+    }
+    base64_encode(&encoded, text_bytes(&files.content));
+    const char *image_type = image_type_of(&files.content);
+    if (!as_base64 && image_type)
+        return add_image(use, image_type, text_bytes(&encoded));
+    if (!as_base64)
+        return mayfly_fail(&use->error, MAYFLY_ERROR_INVALID, "the file is not text: ask for it in base64");
+    text_append(&use->text, encoded.data, encoded.size);
+    if (encoded.size <= TEXT_BYTES_MAX)
+        return true;
+    text_free(&use->text); /* clipped, it would be of no use */
+    return mayfly_fail(&use->error, SERVE_ERROR_TOO_LARGE,
+                       "the file has %zu bytes, and at most %d can be read in base64", files.content.size,
+                       TEXT_BYTES_MAX / 4 * 3);
+}
+
+static bool write_file(struct use *use)
+{
+    SCOPED(files_end) struct files files = {0};
+    SCOPED(text_free) struct text path = {0};
+    SCOPED(text_free) struct text decoded = {0};
+    struct mayfly_bytes content = {0};
+    bool is_base64;
+    if (!read_encoding(use, &is_base64) || !field_required(use->arguments, "content", &use->error) ||
+        !field_bytes(use->arguments, "content", &content, &use->error))
+        return false;
+    if (is_base64 && !base64_decode(&decoded, content))
+        return mayfly_fail(&use->error, MAYFLY_ERROR_INVALID, "\"content\" is not base64");
+    if (is_base64)
+        content = text_bytes(&decoded);
+    if (!begin_file(use, &files, &path) || !files_write(&files, path.data, content, &use->error))
+        return false;
+    text_printf(&use->text, "Wrote %zu bytes to %s.", content.size, path.data);
+    return true;
+}
+
+static bool create_sandbox(struct use *use)
+{
+    if (!start_sandbox(use, false))
+        return false;
+    text_printf(&use->structured, "{\"sandbox_id\":\"%s\"}", use->sandbox->id);
+    text_append_string(&use->text, use->structured.data);
+    return true;
+}
+
+static bool close_sandbox(struct use *use)
+{
+    const char *id = "";
+    if (!field_required(use->arguments, "sandbox_id", &use->error) ||
+        !field_string(use->arguments, "sandbox_id", &id, &use->error))
+        return false;
+    use->sandbox = sandbox_find(id);
+    text_append_string(&use->text,
+                       use->sandbox && sandbox_kill(use->sandbox) ? "Closed." : "It was closed already.");
+    return true;
+}
+
+/* Keeps the start and the end, where the cause of a failure usually is. */
+static void clip(struct text *text)
+{
+    if (text->size <= TEXT_BYTES_MAX)
+        return;
+    size_t head = utf8_whole_size((struct mayfly_bytes){text->data, TEXT_BYTES_MAX / 2});
+    size_t tail = utf8_whole_size((struct mayfly_bytes){text->data, text->size - TEXT_BYTES_MAX / 2});
+    struct text clipped = {0};
+    text_append(&clipped, text->data, head);
+    text_printf(&clipped, "\n[%zu bytes left out]\n", tail - head);
+    text_append(&clipped, text->data + tail, text->size - tail);
+    text_free(text);
+    *text = clipped;
+}
+
+static void write_result(struct use *use, struct text *result)
+{
+    clip(&use->text);
+    member_json(result, "content", "[");
+    if (use->text.size || !use->image_count) {
+        text_append_string(result, "{\"type\":\"text\"");
+        member_bytes(result, "text",
+                     use->text.size ? text_bytes(&use->text) : bytes_of_string("[No output.]"));
+        text_append_byte(result, '}');
+    }
+    if (use->image_count)
+        text_append_string(result, use->images.data + !use->text.size);
+    text_append_byte(result, ']');
+    if (use->structured.size)
+        member_json(result, "structuredContent", use->structured.data);
+    member_bool(result, "isError", use->failed);
+}
+
+static const struct tool {
+    const char *name;
+    bool (*run)(struct use *use);
+} tools[] = {
+    {"run_python", run_python}, {"run_command", run_command},       {"read_file", read_file},
+    {"write_file", write_file}, {"create_sandbox", create_sandbox}, {"close_sandbox", close_sandbox},
+};
+
+bool mcp_call_tool(const char *name, yyjson_val *arguments, const struct caller *caller, struct text *result)
+{
+    const struct tool *tool = NULL;
+    for (size_t i = 0; name && i < sizeof tools / sizeof *tools; i++)
+        if (strcmp(name, tools[i].name) == 0)
+            tool = &tools[i];
+    if (!tool)
+        return false;
+
+    struct use use = {.arguments = arguments, .caller = caller};
+    if (!tool->run(&use)) {
+        use.failed = true;
+        end_line(&use.text);
+        text_printf(&use.text, "Error: %s", use.error.message);
+    }
+    if (use.sandbox && use.sandbox->temporary)
+        sandbox_kill(use.sandbox);
+    sandbox_drop(&use.sandbox);
+    write_result(&use, result);
+    text_free(&use.text);
+    text_free(&use.images);
+    text_free(&use.structured);
+    return true;
+}

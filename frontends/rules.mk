@@ -1,0 +1,25 @@
+# The mayfly command: the front ends, and the service and the grader under them.
+# Its libraries are linked statically (-l:libNAME.a): each shared one adds to the start of every `mayfly run`.
+MAYFLY := $(BUILD)/bin/mayfly
+COMMAND_SOURCES := $(shell find frontends service grader -name '*.c') $(filter-out %/fail.c,$(COMMON_SOURCES))
+COMMAND_OBJECTS := $(call host_objects,$(COMMAND_SOURCES))
+COMMAND_LIBS := $(YYJSON)/lib/libyyjson.a -l:libevent_extra.a -l:libevent_pthreads.a -l:libevent_core.a \
+	-l:libsodium.a -l:libz.a -l:libxxhash.a -lm
+
+all: $(MAYFLY)
+
+$(COMMAND_OBJECTS): | $(YYJSON).stamp
+
+$(MAYFLY): $(COMMAND_OBJECTS) $(LIBMAYFLY) $(YYJSON).stamp
+	$(call announce,LINK,$@)
+	$(Q)$(CC) $(HOST_CFLAGS) $(LDFLAGS) $(COMMAND_OBJECTS) $(LIBMAYFLY) $(COMMAND_LIBS) $(LIBMAYFLY_LIBS) -o $@
+
+# The files that EMBED_TEXT builds into the command.
+$(call host_objects,frontends/api/status.c): frontends/api/openapi.json $(wildcard frontends/page/*)
+$(call host_objects,frontends/fusion/fusion.c): frontends/fusion/launcher.py
+$(call host_objects,frontends/mcp/protocol.c): frontends/mcp/tools.json
+
+.PHONY: lint-types-frontends
+lint-types: lint-types-frontends
+lint-types-frontends: $(VENV)/.ready
+	$(Q)$(MYPY) --no-error-summary frontends/fusion/launcher.py

@@ -1,0 +1,212 @@
+/*
+ * `mayfly serve`: reads the flags, starts the server, and shuts it down in order.
+ *
+ *   http/     connections, requests and replies        api/   Mayfly's own routes, and SandboxFusion's
+ *   core/     fibers, threads, limits, accounting      e2b/   E2B's routes
+ *   sandbox/  VMs that keep their state                page/  the page at /
+ */
+#include "frontends/serve.h"
+
+#include "common/fields.h"
+#include "common/job_limits.h"
+#include "frontends/http/connection.h"
+#include "frontends/routes.h"
+#include "service/jobs/pools.h"
+#include "service/runtime/settings.h"
+#include "service/runtime/work.h"
+#include "service/sandboxes/store.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define POLL_S 0.01 /* while shutting down */
+#define FLUSH_S 2   /* for the last replies to be written */
+
+static const char *listen_address = "127.0.0.1:7410";
+static const char *state_directory, *audit_path;
+static double drain_s = 20;
+static bool no_state, exit_with_stdin;
+
+static struct fiber *main_fiber;
+static struct fiber *volatile stdin_fiber; /* may still be asleep at exit, which is no leak */
+static unsigned stop_requests;
+static int exit_status;
+
+static const struct flag flags[] = {
+    {"listen", 0, "HOST:PORT", "Where to listen (default: 127.0.0.1:7410); port 0 takes a free one",
+     .string = &listen_address},
+    {"api-key", 0, "KEY",
+     "The key that clients must send (default: MAYFLY_API_KEY);\nwithout one, only loopback is served",
+     .string = &settings.api_key},
+    {"state", 0, "DIR", "Where paused sandboxes are kept (default: server, under MAYFLY_HOME)",
+     .string = &state_directory},
+    {"no-state", 0, NULL, "Keep nothing: no pause, snapshot or fork; sandboxes end with the server",
+     .on = &no_state},
+    {"audit-log", 0, "FILE", "Append a JSON line for each execution; SIGHUP reopens it",
+     .string = &audit_path},
+    {"jobs", 'j', "N", "Most one-shot calls running at once (default: 256)", .count = &settings.max_running,
+     .minimum = 1, .maximum = 4096},
+    {"max-queue", 0, "N", "Most calls waiting to start (default: 4096)", .count = &settings.max_queue,
+     .maximum = 16384},
+    {"max-sandboxes", 0, "N", "Most sandboxes running at once (default: 1024)",
+     .count = &settings.max_sandboxes, .maximum = 1000000},
+    {"max-memory", 0, "MIB", "Most memory that a request may ask for (default: 4096)",
+     .count = &settings.max_memory_mib, .minimum = LIMIT_MEMORY_MIB_MIN, .maximum = MAYFLY_MEMORY_MIB_MAX},
+    {"max-timeout", 0, "S", "Longest timeout that a request may ask for (default: 3600)",
+     .seconds = &settings.max_timeout_s},
+    {"max-life", 0, "S", "Longest that a sandbox runs without a pause (default: 86400)",
+     .seconds = &settings.max_life_s},
+    {"idle-pause", 0, "S", "Pause a sandbox after so long without a call; the next resumes it",
+     .seconds = &settings.idle_pause_s},
+    {"drain-timeout", 0, "S", "How long open calls have to finish at shutdown (default: 20)",
+     .seconds = &drain_s},
+    {"exit-with-stdin", 0, NULL, "Shut down, as on SIGTERM, when stdin closes", .on = &exit_with_stdin},
+    {0},
+};
+
+static const struct command_line line = {
+    .name = "serve",
+    .usage = "[FLAGS]",
+    .description = "Serves the HTTP API: Mayfly's own routes, and those of E2B, SandboxFusion and MCP.\n"
+                   "When it is ready it prints one line on stdout: {\"url\": ...}.",
+    .epilogue =
+        "The limits are the defaults of each call. SIGTERM or SIGINT lets open calls finish and pauses\n"
+        "the running sandboxes; a second signal does not wait for the calls.",
+    .flags = flags,
+    .limits = &settings.defaults,
+};
+
+/* Keeps the key out of the process's command line and of what it starts. */
+static void take_key(void)
+{
+    char *given = settings.api_key ? (char *)settings.api_key : getenv("MAYFLY_API_KEY");
+    if (given && !given[0])
+        options_fail(&line,
+                     "the key is empty; to serve without one, unset MAYFLY_API_KEY and leave out --api-key");
+    if (given) {
+        settings.api_key = allocated(strdup(given));
+        memset(given, '*', strlen(given));
+    }
+    unsetenv("MAYFLY_API_KEY");
+}
+
+/* Each connection and each sandbox takes descriptors. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static void on_signal(evutil_socket_t number, short what, void *unused)
+{
+    (void)what, (void)unused;
+    struct mayfly_error error;
+    if (number == SIGHUP && audit_path) {
+        if (!audit_open(audit_path, &error))
+            report("%s", error.message);
+        return;
+    }
+    stop_requests++;
+    fiber_wake(main_fiber);
+}
+
+static void read_stdin_to_end(void *unused)
+{
+    (void)unused;
+    char discarded[256];
+    for (ssize_t size;
+         (size = read(STDIN_FILENO, discarded, sizeof discarded)) > 0 || (size < 0 && errno == EAGAIN);)
+        poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1);
+}
+
+static void watch_stdin(void *unused)
+{
+    work_run(read_stdin_to_end, unused);
+    stdin_fiber = NULL;
+    if (!stop_requests)
+        on_signal(SIGTERM, 0, NULL);
+}
+
+static void await_requests(double deadline_s, bool until_told_again)
+{
+    while (metrics.requests && fiber_now_s() < deadline_s && !(until_told_again && stop_requests > 1))
+        fiber_sleep(fiber_now_s() + POLL_S);
+}
+
+static void run_until_stopped(void *unused)
+{
+    (void)unused;
+    while (!stop_requests)
+        fiber_sleep(FIBER_NEVER);
+    server_stop_accepting();
+    await_requests(fiber_now_s() + drain_s, true);
+
+    /* A call that is still open in a sandbox is cut by its pause, and its code is saved running. */
+    bool all_saved = sandboxes_shut_down();
+    server_cancel_requests();
+    await_requests(FIBER_NEVER, false);
+    all_saved &= sandboxes_shut_down(); /* those that the last requests started */
+
+    for (double deadline_s = fiber_now_s() + FLUSH_S; connection_any_busy() && fiber_now_s() < deadline_s;)
+        fiber_sleep(fiber_now_s() + POLL_S);
+    pools_close();
+    store_close();
+    exit_status = all_saved ? 0 : EXIT_INTERNAL;
+    event_base_loopbreak(fiber_loop());
+}
+
+static bool start(struct text *url, struct mayfly_error *error)
+{
+    if (!fiber_loop() || !(main_fiber = fiber_start(run_until_stopped, NULL)) ||
+        (exit_with_stdin && !(stdin_fiber = fiber_start(watch_stdin, NULL))))
+        return mayfly_fail(error, MAYFLY_ERROR_EXHAUSTED, "cannot start the event loop: %s", strerror(errno));
+    SCOPED(text_free) struct text usual_state = {0};
+    text_printf(&usual_state, "%s/server", mayfly_data_directory());
+    if (!server_listen(listen_address, !settings.api_key, &routes_handlers, url, error) ||
+        (!no_state && !store_open(state_directory ? state_directory : usual_state.data, error)) ||
+        (audit_path && !audit_open(audit_path, error)))
+        return false;
+    struct mayfly_pool *pool = pools_get(settings.defaults.pool.image, error);
+    if (!pool || !mayfly_pool_warm(pool, 1, error))
+        return false;
+
+    static const int signals[] = {SIGTERM, SIGINT, SIGHUP};
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
+        event_add(allocated(evsignal_new(fiber_loop(), signals[i], on_signal, NULL)), NULL);
+    signal(SIGXFSZ, SIG_IGN); /* a limit on the size of files is then an error like a full disk */
+    return true;
+}
+
+int serve_main(int argc, char **argv)
+{
+    struct mayfly_error error;
+    struct string_list operands = options_parse(&line, argc, argv);
+    if (operands.count)
+        options_fail(&line, "unexpected argument '%s'", operands.items[0]);
+    if (!settings_settle(&error))
+        options_fail(&line, "%s", error.message);
+    if (no_state && (state_directory || settings.idle_pause_s))
+        options_fail(&line, "--no-state cannot go with --state or --idle-pause");
+    take_key();
+    raise_descriptor_limit();
+
+    SCOPED(text_free) struct text url = {0};
+    if (!start(&url, &error))
+        return report_error(&error);
+    SCOPED(text_free) struct text ready = {0};
+    text_append_byte(&ready, '{');
+    member_string(&ready, "url", url.data);
+    text_append_string(&ready, "}\n");
+    bytes_write(STDOUT_FILENO, text_bytes(&ready));
+    event_base_loop(fiber_loop(), EVLOOP_NO_EXIT_ON_EMPTY);
+    return exit_status;
+}

@@ -1,0 +1,50 @@
+/*
+ * Grading for other commands: the stand-alone rows of one request in, result rows and a summary out. The
+ * caller brings the pool and the threads. Running out of host memory aborts, as everywhere in the command.
+ */
+#ifndef GRADER_BATCH_H
+#define GRADER_BATCH_H
+
+#include <mayfly.h>
+
+#define GRADE_K_MAX 16
+
+/* Zero means the default. */
+struct grade_options {
+    struct mayfly_limits limits; /* of each test; a zero field is the format's own */
+    double max_timeout_s;        /* ceilings on the formats' own limits */
+    uint32_t max_memory_mib;
+    double sample_timeout_s; /* CPU time for all of a sample's tests */
+    uint64_t first_index;    /* the first row's place in the whole input, from which seeds follow */
+    bool strict;
+    bool extract;
+    bool fail_fast;
+    bool binary_reward;
+    bool loose;              /* compare stdout as APPS does */
+    unsigned k[GRADE_K_MAX]; /* for pass@k, up to the first zero; 1, 10, 100 */
+};
+
+struct grade_batch;
+
+/*
+ * `body` is the text of a JSON object whose member "samples" is an array of rows. It, the pool and the
+ * options' network must outlive the batch. Fails with MAYFLY_ERROR_INVALID if there is no such array; a bad
+ * row is no failure but an `invalid` result.
+ */
+struct grade_batch *grade_batch_open(struct mayfly_pool *pool, const struct grade_options *options,
+                                     struct mayfly_bytes body, struct mayfly_error *error);
+size_t grade_batch_size(const struct grade_batch *batch);
+
+/*
+ * Grades one row and waits for it, in one VM at a time (two if strict). Call it once for each index below
+ * the size, in any order and from any threads at once.
+ */
+void grade_batch_run(struct grade_batch *batch, size_t index);
+
+/* When every row has been run: the text of {"results": [...], "summary": {...}}, which the batch owns. */
+struct mayfly_bytes grade_batch_reply(struct grade_batch *batch);
+
+/* Rows may be left ungraded, but none may be running. */
+void grade_batch_close(struct grade_batch *batch);
+
+#endif

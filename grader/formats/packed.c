@@ -1,0 +1,97 @@
+/* The opcodes are those of Python's pickletools, protocols 1 to 5. */
+#include "grader/formats/packed.h"
+
+#include "common/encoding.h"
+
+#include <zlib.h>
+
+#define CHUNK_BYTES (1 << 20)
+
+enum opcode {
+    OPCODE_STOP = '.',
+    OPCODE_BINUNICODE = 'X',
+    OPCODE_BINPUT = 'q',
+    OPCODE_PROTO = 0x80,
+    OPCODE_SHORT_BINUNICODE = 0x8c,
+    OPCODE_BINUNICODE8 = 0x8d,
+    OPCODE_MEMOIZE = 0x94,
+    OPCODE_FRAME = 0x95,
+};
+
+/* The size of the number that follows an opcode; -1 for one that pickling a string never gives. */
+static int operand_size(unsigned char opcode)
+{
+    switch (opcode) {
+    case OPCODE_MEMOIZE:
+        return 0;
+    case OPCODE_PROTO:
+    case OPCODE_BINPUT:
+    case OPCODE_SHORT_BINUNICODE:
+        return 1;
+    case OPCODE_BINUNICODE:
+        return 4;
+    case OPCODE_BINUNICODE8:
+    case OPCODE_FRAME:
+        return 8;
+    default:
+        return -1;
+    }
+}
+
+bool packed_find_string(struct mayfly_bytes pickle, struct mayfly_bytes *string)
+{
+    const unsigned char *data = pickle.data;
+    bool found = false;
+    for (size_t at = 0; at < pickle.size;) {
+        unsigned char opcode = data[at++];
+        if (opcode == OPCODE_STOP)
+            return found && at == pickle.size;
+        int size = operand_size(opcode);
+        if (size < 0 || (size_t)size > pickle.size - at)
+            return false;
+        uint64_t operand = 0;
+        for (int i = 0; i < size; i++)
+            operand |= (uint64_t)data[at++] << 8 * i;
+        if (opcode == OPCODE_SHORT_BINUNICODE || opcode == OPCODE_BINUNICODE ||
+            opcode == OPCODE_BINUNICODE8) {
+            if (found || operand > pickle.size - at)
+                return false;
+            *string = (struct mayfly_bytes){data + at, operand};
+            at += operand;
+            found = true;
+        }
+    }
+    return false;
+}
+
+static const char *inflate_all(struct text *text, const struct text *compressed)
+{
+    z_stream stream = {.next_in = (Bytef *)compressed->data, .avail_in = compressed->size};
+    int status = inflateInit(&stream);
+    while (status == Z_OK && text->size <= PACKED_BYTES_MAX) {
+        stream.next_out = (Bytef *)text_reserve(text, CHUNK_BYTES);
+        stream.avail_out = CHUNK_BYTES;
+        status = inflate(&stream, Z_NO_FLUSH);
+        text_commit(text, CHUNK_BYTES - stream.avail_out);
+    }
+    inflateEnd(&stream);
+    if (status == Z_OK)
+        return "unpacks to more than 1 GiB";
+    return status == Z_STREAM_END ? NULL : "is neither JSON nor whole zlib data";
+}
+
+const char *packed_read(struct text *text, struct mayfly_bytes packed)
+{
+    struct text compressed = {0};
+    const char *failure =
+        base64_decode(&compressed, packed) ? inflate_all(text, &compressed) : "is neither JSON nor base64";
+    text_free(&compressed);
+    if (failure)
+        return failure;
+    struct mayfly_bytes string;
+    if (!packed_find_string(text_bytes(text), &string))
+        return "is a pickle of something other than one string";
+    text_consume(text, (const char *)string.data - text->data);
+    text_truncate(text, string.size);
+    return NULL;
+}

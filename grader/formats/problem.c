@@ -1,0 +1,137 @@
+/* The list of formats, and the memory and helpers that their readers share. */
+#include "grader/formats/problem.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* In the order that they are tried. */
+static const struct format *const formats[] = {
+    &format_evalplus, &format_bigcodebench, &format_livecodebench, &format_ds1000, &format_mbpp,
+    &format_apps,     &format_codecontests, &format_humaneval,     &format_mayfly, &format_verl,
+};
+#define FORMAT_COUNT (sizeof formats / sizeof formats[0]) /* NOLINT(bugprone-sizeof-expression) */
+
+struct problem_storage {
+    struct problem_storage *next;
+    struct text text;
+    yyjson_doc *document;
+};
+
+const struct format *format_named(const char *name)
+{
+    for (size_t i = 0; i < FORMAT_COUNT; i++) {
+        if (strcmp(formats[i]->name, name) == 0)
+            return formats[i];
+    }
+    return NULL;
+}
+
+const char *const *format_names(void)
+{
+    static const char *names[FORMAT_COUNT + 1];
+    for (size_t i = 0; i < FORMAT_COUNT; i++)
+        names[i] = formats[i]->name;
+    return names;
+}
+
+const struct format *format_detect(yyjson_val *row, struct mayfly_error *error)
+{
+    for (size_t i = 0; i < FORMAT_COUNT; i++) {
+        if (formats[i]->matches(row))
+            return formats[i];
+    }
+    mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                "the row has no \"test\" or \"tests\", nor those of a known format");
+    return NULL;
+}
+
+bool problem_read(struct problem *problem, const struct format *format, yyjson_val *row, bool shared,
+                  struct mayfly_error *error)
+{
+    *problem = (struct problem){.format = format, .shared = shared, .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!format->read(problem, row, error))
+        return false;
+    return problem->test_count > 0 || problem_fail(error, "there are no tests");
+}
+
+void problem_free(struct problem *problem)
+{
+    while (problem->storage) {
+        struct problem_storage *storage = problem->storage;
+        problem->storage = storage->next;
+        text_free(&storage->text);
+        yyjson_doc_free(storage->document);
+        free(storage);
+    }
+    text_free(&problem->prepared);
+    free(problem->tests);
+}
+
+static struct problem_storage *add_storage(struct problem *problem)
+{
+    struct problem_storage *storage = allocated(calloc(1, sizeof *storage));
+    storage->next = problem->storage;
+    return problem->storage = storage;
+}
+
+struct mayfly_bytes problem_keep(struct problem *problem, struct text *text)
+{
+    add_storage(problem)->text = *text;
+    *text = (struct text){0};
+    return text_bytes(&problem->storage->text);
+}
+
+struct mayfly_bytes problem_keep_json(struct problem *problem, yyjson_val *value)
+{
+    struct text text = {0};
+    json_write_value(&text, value, JSON_ASCII | JSON_SURROGATES);
+    return problem_keep(problem, &text);
+}
+
+void problem_add_test(struct problem *problem, struct mayfly_bytes input, struct mayfly_bytes output)
+{
+    if (problem->test_count == problem->test_capacity) {
+        problem->test_capacity = 2 * problem->test_capacity + 4;
+        problem->tests =
+            allocated(reallocarray(problem->tests, problem->test_capacity, sizeof *problem->tests));
+    }
+    problem->tests[problem->test_count++] = (struct problem_test){.input = input, .output = output};
+}
+
+yyjson_val *problem_parse(struct problem *problem, struct mayfly_bytes text, const char *name,
+                          struct mayfly_error *error)
+{
+    struct mayfly_error cause;
+    yyjson_doc *document = json_parse(text, &cause);
+    if (!document) {
+        mayfly_fail(error, MAYFLY_ERROR_INVALID, "in \"%s\": %s", name, cause.message);
+        return NULL;
+    }
+    add_storage(problem)->document = document;
+    return yyjson_doc_get_root(document);
+}
+
+bool problem_get_string(yyjson_val *row, const char *key, struct mayfly_bytes *string,
+                        struct mayfly_error *error)
+{
+    yyjson_val *value = json_get(row, key);
+    *string = json_get_bytes(value);
+    return yyjson_is_str(value) ||
+           problem_fail(error, "\"%s\" %s", key, value ? "is not a string" : "is missing");
+}
+
+yyjson_val *problem_get_nested(struct problem *problem, yyjson_val *row, const char *key, yyjson_type type,
+                               struct mayfly_error *error)
+{
+    yyjson_val *value = json_get(row, key);
+    if (yyjson_is_str(value)) {
+        value = problem_parse(problem, json_get_bytes(value), key, error);
+        if (!value)
+            return NULL;
+    }
+    if (yyjson_get_type(value) == type)
+        return value;
+    const char *wanted = type == YYJSON_TYPE_ARR ? "is not a list" : "is not an object";
+    mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%s\" %s", key, value ? wanted : "is missing");
+    return NULL;
+}

@@ -1,0 +1,293 @@
+/*
+ * The rows' text is kept in memory up to a limit and in a temporary file beyond it. Parsed problems stay
+ * until their rows add up to another limit, and then the unused ones are dropped.
+ */
+#include "grader/formats/problem_set.h"
+
+#include "grader/formats/rows.h"
+#include "grader/formats/scratch.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TEXT_BYTES_MAX (64 << 20)
+#define PARSED_BYTES_MAX (128 << 20)
+
+struct parsed {
+    yyjson_doc *document;
+    struct problem problem;
+    bool readable;
+    struct mayfly_error error;
+};
+
+struct entry {
+    struct text task;
+    const struct format *format;
+    uint64_t line;
+    size_t offset, size; /* offsets past the end of the set's text continue in its file */
+    bool marked;
+    unsigned users;
+    pthread_mutex_t lock; /* held while parsing */
+    struct parsed *parsed;
+};
+
+struct problem_set {
+    struct entry *entries; /* sorted by task */
+    size_t count, capacity, marked;
+    struct text text;
+    int fd;
+    size_t stored_bytes;
+    uint64_t hash;
+    const char *image, *never_strict;
+    pthread_mutex_t lock; /* for each entry's users, and parsed_bytes */
+    size_t parsed_bytes;
+};
+
+bool task_of_row(yyjson_val *row, bool any_key, struct mayfly_bytes *task)
+{
+    yyjson_val *id = json_get(row, "task_id") ?: json_get(row, "question_id") ?: json_get(row, "problem_id");
+    if (!id && any_key)
+        id = json_get(json_get(row, "metadata"), "problem_id") ?: json_get(row, "id") ?: json_get(row, "name");
+    if (!yyjson_is_raw(id)) {
+        *task = json_get_bytes(id);
+        return yyjson_is_str(id);
+    }
+    *task = (struct mayfly_bytes){yyjson_get_raw(id), yyjson_get_len(id)};
+    if (task->size > 2 && memcmp((const char *)task->data + task->size - 2, ".0", 2) == 0)
+        task->size -= 2;
+    return true;
+}
+
+static int compare_task(const void *key, const void *element)
+{
+    const struct mayfly_bytes *task = key;
+    const struct entry *entry = element;
+    if (task->size != entry->task.size)
+        return task->size < entry->task.size ? -1 : 1;
+    return task->size ? memcmp(task->data, entry->task.data, task->size) : 0;
+}
+
+static int compare_entries(const void *first, const void *second)
+{
+    struct mayfly_bytes task = text_bytes(&((const struct entry *)first)->task);
+    return compare_task(&task, second);
+}
+
+static struct entry *find(const struct problem_set *set, struct mayfly_bytes task)
+{
+    return bsearch(&task, set->entries, set->count, sizeof *set->entries, compare_task);
+}
+
+static bool store(struct problem_set *set, struct mayfly_bytes text, struct mayfly_error *error)
+{
+    set->stored_bytes += text.size;
+    if (set->stored_bytes <= TEXT_BYTES_MAX) {
+        text_append(&set->text, text.data, text.size);
+        return true;
+    }
+    if (set->fd < 0)
+        set->fd = scratch_open();
+    if (set->fd >= 0 && bytes_write(set->fd, text))
+        return true;
+    return mayfly_fail(error, MAYFLY_ERROR_EXHAUSTED, "cannot keep a copy in %s (set TMPDIR): %s",
+                       scratch_directory(), strerror(errno));
+}
+
+static void add_entry(struct problem_set *set, const struct row *row, yyjson_val *root,
+                      const struct format *format)
+{
+    if (set->count == set->capacity) {
+        set->capacity = 2 * set->capacity + 256;
+        set->entries = allocated(reallocarray(set->entries, set->capacity, sizeof *set->entries));
+    }
+    struct entry *entry = &set->entries[set->count];
+    *entry = (struct entry){.format = format,
+                            .line = row->line,
+                            .offset = set->stored_bytes,
+                            .size = row->text.size,
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct mayfly_bytes task;
+    /* TACO's problems go by their place; some have a "name", which is not unique. */
+    bool by_place = format == &format_apps && !json_get(root, "id");
+    if (task_of_row(root, !by_place, &task))
+        text_append(&entry->task, task.data, task.size);
+    else
+        text_printf(&entry->task, "%zu", set->count);
+    set->count++;
+    set->hash = row_hash(row, set->hash);
+    set->image = set->image ?: format->image;
+    if (format->never_strict)
+        set->never_strict = format->name;
+}
+
+static bool add_row(struct problem_set *set, const struct row *row, const struct format *format,
+                    struct mayfly_error *error)
+{
+    if (row->failure)
+        return problem_fail(error, "%s", row->failure);
+    yyjson_doc *document = json_parse(row->text, error);
+    if (!document)
+        return false;
+    format = format ?: format_detect(yyjson_doc_get_root(document), error);
+    if (format)
+        add_entry(set, row, yyjson_doc_get_root(document), format);
+    yyjson_doc_free(document);
+    return format && store(set, row->text, error);
+}
+
+static bool sort_entries(struct problem_set *set, struct mayfly_error *error)
+{
+    if (!set->count)
+        return problem_fail(error, "it holds no problems");
+    qsort(set->entries, set->count, sizeof *set->entries, compare_entries);
+    for (struct entry *entry = set->entries + 1; entry < set->entries + set->count; entry++) {
+        if (compare_entries(entry - 1, entry) == 0)
+            return problem_fail(error, "lines %" PRIu64 " and %" PRIu64 " are both task \"%.100s\"",
+                                entry[-1].line, entry->line, entry->task.data ?: "");
+    }
+    return true;
+}
+
+struct problem_set *problem_set_load(int fd, const struct format *format, struct mayfly_error *error)
+{
+    struct problem_set *set = allocated(malloc(sizeof *set));
+    *set = (struct problem_set){.fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct rows *rows = rows_open(fd);
+    bool loaded = true;
+    for (struct row row; loaded && rows_next(rows, &row);) {
+        struct mayfly_error cause;
+        loaded = add_row(set, &row, format, &cause);
+        if (!loaded)
+            mayfly_fail(error, cause.kind, "line %" PRIu64 ": %s", row.line, cause.message);
+    }
+    rows_close(rows);
+    if (loaded && sort_entries(set, error))
+        return set;
+    problem_set_free(set);
+    return NULL;
+}
+
+static void drop_parsed(struct entry *entry)
+{
+    if (!entry->parsed)
+        return;
+    problem_free(&entry->parsed->problem);
+    yyjson_doc_free(entry->parsed->document);
+    free(entry->parsed);
+    entry->parsed = NULL;
+}
+
+void problem_set_free(struct problem_set *set)
+{
+    if (!set)
+        return;
+    for (size_t i = 0; i < set->count; i++) {
+        drop_parsed(&set->entries[i]);
+        text_free(&set->entries[i].task);
+    }
+    if (set->fd >= 0)
+        close(set->fd);
+    text_free(&set->text);
+    free(set->entries);
+    free(set);
+}
+
+static yyjson_doc *parse_entry(const struct problem_set *set, const struct entry *entry,
+                               struct mayfly_error *error)
+{
+    if (entry->offset < set->text.size)
+        return json_parse((struct mayfly_bytes){set->text.data + entry->offset, entry->size}, error);
+    char *text = allocated(malloc(entry->size));
+    yyjson_doc *document = NULL;
+    if (pread(set->fd, text, entry->size, entry->offset - set->text.size) == (ssize_t)entry->size)
+        document = json_parse((struct mayfly_bytes){text, entry->size}, error);
+    else
+        mayfly_fail(error, MAYFLY_ERROR_INTERNAL, "cannot read the copy in %s", scratch_directory());
+    free(text);
+    return document;
+}
+
+static void make_room(struct problem_set *set, size_t size)
+{
+    pthread_mutex_lock(&set->lock);
+    if (set->parsed_bytes > PARSED_BYTES_MAX) {
+        set->parsed_bytes = 0;
+        for (struct entry *entry = set->entries; entry < set->entries + set->count; entry++) {
+            if (!entry->users)
+                drop_parsed(entry);
+        }
+    }
+    set->parsed_bytes += size;
+    pthread_mutex_unlock(&set->lock);
+}
+
+struct problem *problem_set_acquire(struct problem_set *set, struct mayfly_bytes task,
+                                    struct mayfly_error *error)
+{
+    struct entry *entry = find(set, task);
+    if (!entry) {
+        mayfly_fail(error, MAYFLY_ERROR_INVALID, "the problems have no task \"%.*s\"",
+                    task.size < 100 ? (int)task.size : 100, (const char *)task.data);
+        return NULL;
+    }
+    pthread_mutex_lock(&set->lock);
+    entry->users++;
+    pthread_mutex_unlock(&set->lock);
+
+    pthread_mutex_lock(&entry->lock);
+    if (!entry->parsed) {
+        make_room(set, entry->size);
+        struct parsed *fresh = entry->parsed = allocated(calloc(1, sizeof *fresh));
+        fresh->document = parse_entry(set, entry, &fresh->error);
+        yyjson_val *root = yyjson_doc_get_root(fresh->document);
+        fresh->readable = root && problem_read(&fresh->problem, entry->format, root, true, &fresh->error);
+    }
+    struct parsed *parsed = entry->parsed;
+    pthread_mutex_unlock(&entry->lock);
+    if (parsed->readable)
+        return &parsed->problem;
+    mayfly_fail(error, parsed->error.kind, "the problem at line %" PRIu64 ": %s", entry->line,
+                parsed->error.message);
+    problem_set_release(set, task);
+    return NULL;
+}
+
+void problem_set_release(struct problem_set *set, struct mayfly_bytes task)
+{
+    struct entry *entry = find(set, task);
+    pthread_mutex_lock(&set->lock);
+    entry->users--;
+    pthread_mutex_unlock(&set->lock);
+}
+
+void problem_set_mark(struct problem_set *set, struct mayfly_bytes task)
+{
+    struct entry *entry = find(set, task);
+    if (entry && !entry->marked) {
+        entry->marked = true;
+        set->marked++;
+    }
+}
+
+size_t problem_set_unmarked(const struct problem_set *set)
+{
+    return set->count - set->marked;
+}
+
+uint64_t problem_set_hash(const struct problem_set *set)
+{
+    return set->hash;
+}
+
+const char *problem_set_image(const struct problem_set *set)
+{
+    return set->image;
+}
+
+const char *problem_set_never_strict(const struct problem_set *set)
+{
+    return set->never_strict;
+}

@@ -1,0 +1,256 @@
+/* The formats whose tests are Python, or Python values: HumanEval, MBPP, EvalPlus, DS-1000, BigCodeBench. */
+#include "grader/formats/problem.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static bool contains(struct mayfly_bytes text, const char *part)
+{
+    return text.size && memmem(text.data, text.size, part, strlen(part));
+}
+
+static bool is_name_byte(unsigned char byte)
+{
+    return isalnum(byte) || byte == '_' || byte >= 0x80;
+}
+
+/* How often `text` has `name` as a whole word, and not as an attribute. */
+static size_t count_mentions(struct mayfly_bytes text, const char *name, size_t size)
+{
+    const char *start = text.data, *end = start + text.size;
+    size_t count = 0;
+    for (const char *at = start; (at = memmem(at, end - at, name, size)); at++) {
+        bool starts = at == start || (!is_name_byte(at[-1]) && at[-1] != '.');
+        count += starts && (at + size == end || !is_name_byte(at[size]));
+    }
+    return count;
+}
+
+static bool read_entry_point(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
+{
+    if (!problem_get_string(row, "entry_point", &problem->entry_point, error))
+        return false;
+    return problem->entry_point.size > 0 || problem_fail(error, "\"entry_point\" is empty");
+}
+
+static bool read_asserts(struct problem *problem, const char *style, yyjson_val *row, const char *key,
+                         struct mayfly_error *error)
+{
+    problem->kind = PROBLEM_ASSERTS;
+    problem->style = style;
+    problem->test_count = 1;
+    return problem_get_string(row, key, &problem->test, error);
+}
+
+/* Taken for one of Mayfly's own rows, this would define `check`, never call it, and pass. */
+static bool matches_humaneval(yyjson_val *row)
+{
+    struct mayfly_bytes test = json_get_bytes(json_get(row, "test"));
+    if (!json_get(row, "entry_point") || !contains(test, "def check("))
+        return false;
+    return json_get(row, "prompt") || contains(test, "def check(candidate") ||
+           count_mentions(test, "check", strlen("check")) == 1;
+}
+
+static bool read_humaneval(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
+{
+    if (!read_asserts(problem, "humaneval", row, "test", error) || !read_entry_point(problem, row, error))
+        return false;
+    problem->prompt = problem->helpers = json_get_bytes(json_get(row, "prompt"));
+    struct text test = {0};
+    text_append(&test, problem->test.data, problem->test.size);
+    text_append_string(&test, "\ncheck(");
+    text_append(&test, problem->entry_point.data, problem->entry_point.size);
+    text_append_string(&test, ")");
+    problem->test = problem_keep(problem, &test);
+    return true;
+}
+
+const struct format format_humaneval = {"humaneval", matches_humaneval, read_humaneval, .timeout_s = 3};
+
+static bool matches_mbpp(yyjson_val *row)
+{
+    return json_get(row, "test_list");
+}
+
+/*
+ * MBPP names no entry point, and some tests use the reference's imports. Both are read off the reference,
+ * none of whose functions is ever run.
+ */
+static void read_mbpp_reference(struct problem *problem, const char *code, struct mayfly_bytes tests)
+{
+    struct text names = {0}, imports = {0};
+    for (const char *line = code; *line; line += strspn(line, "\r\n")) {
+        size_t size = strcspn(line, "\r\n");
+        if (strncmp(line, "import ", 7) == 0 || strncmp(line, "from ", 5) == 0) {
+            text_append(&imports, line, size);
+            text_append_byte(&imports, '\n');
+        } else if (strncmp(line, "def ", 4) == 0) {
+            const char *name = line + 4 + strspn(line + 4, " ");
+            int name_size = 0;
+            while (is_name_byte(name[name_size]))
+                name_size++;
+            if (name_size && count_mentions(tests, name, name_size))
+                text_printf(&names, "%s%.*s", names.size ? " " : "", name_size, name);
+        }
+        line += size;
+    }
+    problem->entry_point = problem_keep(problem, &names);
+    problem->helpers = problem_keep(problem, &imports);
+}
+
+static bool append_lines(struct text *text, yyjson_val *list, const char *key, struct mayfly_error *error)
+{
+    if (list && !yyjson_is_arr(list))
+        return problem_fail(error, "\"%s\" is not a list", key);
+    size_t index, count;
+    yyjson_val *item;
+    yyjson_arr_foreach (list, index, count, item) {
+        if (!yyjson_is_str(item))
+            return problem_fail(error, "item %zu of \"%s\" is not a string", index + 1, key);
+        text_append(text, yyjson_get_str(item), yyjson_get_len(item));
+        text_append_byte(text, '\n');
+    }
+    return true;
+}
+
+static bool read_mbpp(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
+{
+    yyjson_val *assertions = problem_get_nested(problem, row, "test_list", YYJSON_TYPE_ARR, error);
+    struct text setup = {0}, all = {0}, steps = {0};
+    bool valid = assertions && append_lines(&all, assertions, "test_list", error) &&
+                 append_lines(&setup, json_get(row, "test_imports"), "test_imports", error);
+    if (valid) {
+        struct mayfly_bytes setup_code = json_get_bytes(json_get(row, "test_setup_code"));
+        text_append(&setup, setup_code.data, setup_code.size);
+        text_append(&all, setup.data, setup.size);
+        text_append_byte(&steps, '[');
+        json_write_string(&steps, text_bytes(&setup), JSON_SURROGATES);
+        size_t index, count;
+        yyjson_val *assertion;
+        yyjson_arr_foreach (assertions, index, count, assertion) {
+            json_write_item(&steps);
+            json_write_value(&steps, assertion, JSON_SURROGATES);
+        }
+        yyjson_val *further =
+            json_get(row, "test"); /* Hugging Face's copy of MBPP+ has the plus tests here */
+        if (yyjson_is_str(further)) {
+            json_write_item(&steps);
+            json_write_value(&steps, further, JSON_SURROGATES);
+            count++;
+        }
+        text_append_byte(&steps, ']');
+
+        problem->kind = PROBLEM_ASSERTS;
+        problem->style = "mbpp";
+        problem->test = problem_keep(problem, &steps);
+        problem->test_count = count;
+        /*
+         * A row that stands alone may have the sample in "code", and a sample must not choose what is
+         * proxied.
+         */
+        const char *reference = json_get_c_string(json_get(row, "code"));
+        if (reference && problem->shared)
+            read_mbpp_reference(problem, reference, text_bytes(&all));
+    }
+    text_free(&setup);
+    text_free(&all);
+    return valid;
+}
+
+const struct format format_mbpp = {"mbpp", matches_mbpp, read_mbpp, .timeout_s = 0};
+
+static bool matches_evalplus(yyjson_val *row)
+{
+    return json_get(row, "base_input") || json_get(row, "plus_input");
+}
+
+static bool read_argument_lists(struct problem *problem, yyjson_val *row, const char *key,
+                                struct mayfly_error *error)
+{
+    yyjson_val *lists = json_get(row, key), *arguments;
+    if (yyjson_is_obj(lists) && yyjson_obj_size(lists) == 0) /* as Mbpp/793 has it */
+        return true;
+    lists = problem_get_nested(problem, row, key, YYJSON_TYPE_ARR, error);
+    size_t index, count;
+    yyjson_arr_foreach (lists, index, count, arguments) {
+        if (!yyjson_is_arr(arguments))
+            return problem_fail(error, "item %zu of \"%s\" is not a list of arguments", index + 1, key);
+        problem_add_test(problem, problem_keep_json(problem, arguments), bytes_of_string(""));
+    }
+    return lists != NULL;
+}
+
+static bool read_evalplus(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
+{
+    problem->kind = PROBLEM_EVALPLUS;
+    problem->task_id = json_get_bytes(json_get(row, "task_id"));
+    struct mayfly_bytes solution;
+    if (!read_entry_point(problem, row, error) ||
+        !problem_get_string(row, "prompt", &problem->prompt, error) ||
+        !problem_get_string(row, "canonical_solution", &solution, error))
+        return false;
+    yyjson_val *atol = json_get(row, "atol");
+    if (atol && !(json_get_double(atol, &problem->tolerance) && problem->tolerance >= 0))
+        return problem_fail(error, "\"atol\" is not a number of 0 or more");
+
+    struct text reference = {0};
+    text_append(&reference, problem->prompt.data, problem->prompt.size);
+    text_append(&reference, solution.data, solution.size);
+    problem->reference = problem_keep(problem, &reference);
+    if (!read_argument_lists(problem, row, "base_input", error))
+        return false;
+    problem->base_count = problem->test_count;
+    return read_argument_lists(problem, row, "plus_input", error);
+}
+
+const struct format format_evalplus = {
+    "evalplus",
+    matches_evalplus,
+    read_evalplus,
+    .timeout_s = 4,
+    .suite_timeout_s = 60,
+    .memory_mib = 4096,
+    .max_output_bytes = 256 << 20,
+};
+
+static bool matches_ds1000(yyjson_val *row)
+{
+    return json_get(row, "code_context");
+}
+
+static bool read_ds1000(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
+{
+    return read_asserts(problem, "ds1000", row, "code_context", error);
+}
+
+const struct format format_ds1000 = {
+    "ds1000",           matches_ds1000,  read_ds1000,          .timeout_s = 120,
+    .memory_mib = 4096, .image = "data", .never_strict = true,
+};
+
+/* This too would pass as one of Mayfly's own rows, by defining its tests and running none. */
+static bool matches_bigcodebench(yyjson_val *row)
+{
+    return contains(json_get_bytes(json_get(row, "test")), "class TestCases(") &&
+           (json_get(row, "entry_point") || json_get(row, "code_prompt") || json_get(row, "complete_prompt"));
+}
+
+static bool read_bigcodebench(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
+{
+    problem->prompt = json_get_bytes(json_get(row, "complete_prompt"));
+    problem->entry_point = json_get_bytes(json_get(row, "entry_point"));
+    struct mayfly_bytes signature = json_get_bytes(json_get(row, "code_prompt"));
+    if (signature.size) { /* the harness's "calibration": a sample need not repeat the prompt's imports */
+        struct text preamble = {0};
+        text_append(&preamble, signature.data, signature.size);
+        text_append_string(&preamble, "\n    pass\n");
+        problem->preamble = problem_keep(problem, &preamble);
+    }
+    return read_asserts(problem, "unittest", row, "test", error);
+}
+
+const struct format format_bigcodebench = {
+    "bigcodebench",     matches_bigcodebench, read_bigcodebench,    .timeout_s = 240,
+    .memory_mib = 4096, .image = "data",      .never_strict = true,
+};

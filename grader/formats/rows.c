@@ -1,0 +1,173 @@
+/*
+ * A row is a line, unless it is an element of an array or opens with a brace alone on its line: those end
+ * where their brackets balance. One that never balances is ended where the next row plainly starts.
+ */
+#include "grader/formats/rows.h"
+
+#include "grader/formats/input.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#define ROW_BYTES_MAX ((size_t)ROW_MIB_MAX << 20)
+#define QUOTED(number) #number
+#define TOO_LARGE(mib) "the row is larger than " QUOTED(mib) " MiB"
+
+struct rows {
+    struct input *input;
+    struct text buffer;
+    size_t start; /* of what has not been given out */
+    uint64_t line;
+    bool in_array, too_large, finished;
+};
+
+struct rows *rows_open(int fd)
+{
+    struct rows *rows = allocated(calloc(1, sizeof *rows));
+    rows->input = input_open(fd);
+    rows->line = 1;
+    return rows;
+}
+
+void rows_close(struct rows *rows)
+{
+    input_close(rows->input);
+    text_free(&rows->buffer);
+    free(rows);
+}
+
+uint64_t row_hash(const struct row *row, uint64_t hash)
+{
+    return XXH3_64bits_withSeed(row->text.data, row->text.size, hash + row->line);
+}
+
+/* The byte at `offset` from the start, or EOF. */
+static int peek(struct rows *rows, size_t offset)
+{
+    while (rows->start + offset >= rows->buffer.size) {
+        text_consume(&rows->buffer, rows->start);
+        rows->start = 0;
+        if (!input_read(rows->input, &rows->buffer))
+            return EOF;
+    }
+    return (unsigned char)rows->buffer.data[rows->start + offset];
+}
+
+static bool is_blank(int byte)
+{
+    return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
+}
+
+static void skip_between_rows(struct rows *rows)
+{
+    for (;;) {
+        int byte = peek(rows, 0);
+        if (byte == 0xef && peek(rows, 1) == 0xbb && peek(rows, 2) == 0xbf) {
+            rows->start += 3; /* joined files have a byte order mark each */
+            continue;
+        }
+        if (rows->in_array && byte == ']') {
+            rows->in_array = false;
+        } else if (!rows->in_array && byte == '[') {
+            size_t offset = 1;
+            while (offset < ROW_BYTES_MAX && is_blank(peek(rows, offset)))
+                offset++;
+            if (peek(rows, offset) != '{' && peek(rows, offset) != ']')
+                return;
+            rows->in_array = true;
+        } else if (!is_blank(byte) && !(rows->in_array && byte == ',')) {
+            return;
+        }
+        rows->line += byte == '\n';
+        rows->start++;
+    }
+}
+
+/* Forgets the start of a row that has passed the limit, and returns what is left of its size. */
+static size_t bounded(struct rows *rows, size_t size)
+{
+    if (size <= ROW_BYTES_MAX)
+        return size;
+    rows->too_large = true;
+    rows->start += size;
+    return 0;
+}
+
+/* A carriage return alone ends a line only between two objects: anywhere else JSON takes it as a blank. */
+static size_t measure_line(struct rows *rows)
+{
+    size_t size = 0;
+    for (;;) {
+        int byte = peek(rows, size);
+        if (byte == EOF || byte == '\n')
+            return size;
+        if (byte == '\r' && size && peek(rows, size - 1) == '}' &&
+            (peek(rows, size + 1) == '{' || peek(rows, size + 1) == '\r'))
+            return size;
+        /* The buffer ends in a NUL, which stops the search as one in the text does. */
+        size = bounded(rows, size + 1 + strcspn(rows->buffer.data + rows->start + size + 1, "\r\n"));
+    }
+}
+
+static size_t measure_balanced(struct rows *rows)
+{
+    size_t depth = 0;
+    bool in_string = false, escaped = false, is_object = peek(rows, 0) == '{';
+    int previous = 0, significant = 0;
+    for (size_t size = 0;; size = bounded(rows, size + 1)) {
+        int byte = peek(rows, size);
+        if (byte == EOF)
+            return size;
+        rows->line += byte == '\n';
+        if (in_string) { /* no string holds a line end, so one that does has lost its quote */
+            in_string = byte != '\n' && (escaped || byte != '"');
+            escaped = in_string && !escaped && byte == '\\';
+        } else if (byte == '{' || byte == '[') {
+            bool in_place_of_key = is_object && depth == 1 && significant != ':';
+            if (byte == '{' && depth && (in_place_of_key || (!rows->in_array && previous == '\n')))
+                return size;
+            depth++;
+        } else if (depth && (byte == '}' || byte == ']')) {
+            if (--depth == 0)
+                return size + 1;
+        } else if (!depth && significant && (byte == ',' || byte == ']')) {
+            return size;
+        } else {
+            in_string = byte == '"';
+        }
+        previous = byte;
+        if (!is_blank(byte))
+            significant = byte;
+    }
+}
+
+static bool opens_indented_object(struct rows *rows)
+{
+    return peek(rows, 0) == '{' && (peek(rows, 1) == '\n' || peek(rows, 1) == '\r');
+}
+
+bool rows_next(struct rows *rows, struct row *row)
+{
+    if (rows->finished)
+        return false;
+    skip_between_rows(rows);
+    *row = (struct row){.line = rows->line};
+    if (peek(rows, 0) == EOF) {
+        rows->finished = true;
+        row->failure = input_failure(rows->input);
+        if (!row->failure && rows->in_array)
+            row->failure = "the file ends inside its array";
+        return row->failure != NULL;
+    }
+
+    rows->too_large = false;
+    size_t size = rows->in_array || opens_indented_object(rows) ? measure_balanced(rows) : measure_line(rows);
+    if (rows->too_large)
+        row->failure = TOO_LARGE(ROW_MIB_MAX);
+    else
+        row->text = (struct mayfly_bytes){rows->buffer.data + rows->start, size};
+    rows->start += size;
+    return true;
+}

@@ -1,0 +1,27 @@
+/* /var/tmp comes before /tmp, which is often memory itself. */
+#include "grader/formats/scratch.h"
+
+#include "common/text.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+const char *scratch_directory(void)
+{
+    const char *chosen = getenv("TMPDIR");
+    if (chosen && *chosen)
+        return chosen;
+    return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+}
+
+int scratch_open(void)
+{
+    struct text path = {0};
+    text_printf(&path, "%s/mayfly-XXXXXX", scratch_directory());
+    int fd = mkostemp(path.data, O_CLOEXEC);
+    if (fd >= 0)
+        unlink(path.data);
+    text_free(&path);
+    return fd;
+}

@@ -1,0 +1,25 @@
+/*
+ * Finds the parts of a JSON object or array as they were written, so that a row's own fields can be copied
+ * unchanged and a request's rows can be judged one by one. It checks nothing, and is safe on any bytes.
+ */
+#ifndef GRADER_FORMATS_SPANS_H
+#define GRADER_FORMATS_SPANS_H
+
+#include "common/text.h"
+
+struct spans {
+    const char *next, *end;
+};
+
+/* False unless `text` starts with `bracket`, blanks aside. */
+bool spans_open(struct spans *spans, struct mayfly_bytes text, char bracket);
+
+/* The next item of an array; in an object, keys (with their quotes) and values by turns. False at the end. */
+bool spans_next(struct spans *spans, struct mayfly_bytes *span);
+
+bool span_is_key(struct mayfly_bytes span, const char *key);
+
+/* Appends a span without its line ends and their indentation. */
+void span_append_flat(struct text *text, struct mayfly_bytes span);
+
+#endif

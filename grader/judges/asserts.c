@@ -1,0 +1,93 @@
+/*
+ * Tests that are Python, run beside the sample. They pass by sending back a token that is new for each job,
+ * which no way of leaving early does. A sample that goes looking can find the token: that takes --strict.
+ */
+#include "grader/judges/judge.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <sys/random.h>
+
+#define COUNT_DIGITS_MAX 7
+
+static bool same_bytes(struct mayfly_bytes first, struct mayfly_bytes second)
+{
+    return first.size == second.size && memcmp(first.data, second.data, first.size) == 0;
+}
+
+static size_t read_count(struct mayfly_bytes field)
+{
+    const unsigned char *digits = field.data;
+    size_t count = 0;
+    for (size_t i = 0; i < field.size && i < COUNT_DIGITS_MAX && isdigit(digits[i]); i++)
+        count = count * 10 + (digits[i] - '0');
+    return count;
+}
+
+/* Only the guest can count a unittest class's tests. */
+static void read_total(struct grading *grading, struct mayfly_bytes field)
+{
+    if (grading->problem->format == &format_bigcodebench && read_count(field))
+        grading->outcome.tests_total = read_count(field);
+}
+
+void judge_record_asserts(struct grading *grading, const struct mayfly_result *result,
+                          struct mayfly_bytes token)
+{
+    struct outcome *outcome = &grading->outcome;
+    const struct mayfly_message *passed = guest_reply(result, "passed", 3);
+    if (passed && same_bytes(passed->fields[1], token) && !guest_reply(result, "failed", 1)) {
+        read_total(grading, passed->fields[2]);
+        outcome->tests_passed = outcome->tests_total;
+        return;
+    }
+    guest_record_failure(outcome, result, 0);
+    const struct mayfly_message *counted = guest_reply(result, "failed", 9);
+    if (counted && same_bytes(counted->fields[6], token)) {
+        read_total(grading, counted->fields[8]);
+        size_t count = read_count(counted->fields[7]);
+        outcome->tests_passed = count < outcome->tests_total ? count : outcome->tests_total - 1;
+    }
+}
+
+static bool prepare(struct grading *grading)
+{
+    const struct problem *problem = grading->problem;
+    struct mayfly_message request =
+        GUEST_MESSAGE("grade.prepare", bytes_of_string(problem->style), problem->test, problem->helpers);
+    return guest_prepare(grading, request, "the test");
+}
+
+void judge_asserts(struct grading *grading)
+{
+    const struct problem *problem = grading->problem;
+    uint64_t secret;
+    if (getrandom(&secret, sizeof secret, 0) != sizeof secret) {
+        outcome_fail(&grading->outcome, VERDICT_GRADER_ERROR, 0, "the host gives no random bytes");
+        return;
+    }
+    struct mayfly_bytes token = {&secret, sizeof secret};
+    bool needs_helpers =
+        grading->lacks_prompt && problem->format == &format_humaneval && problem->helpers.size;
+    struct mayfly_bytes whole_entry = needs_helpers ? problem->entry_point : bytes_of_string("");
+
+    bool ahead = problem->shared || needs_helpers || grading->options->strict;
+    if (ahead && !prepare(grading))
+        return;
+    if (grading->options->strict) {
+        judge_strictly(grading, token, whole_entry);
+        return;
+    }
+    struct mayfly_limits limits = guest_test_limits(grading, 0);
+    struct mayfly_message request =
+        GUEST_MESSAGE("grade.test", token, bytes_of_string(problem->style), problem->test,
+                      text_bytes(&problem->prepared), grading->source, whole_entry);
+    struct mayfly_result result;
+    if (!guest_run(grading, &limits, request, &result))
+        return;
+    guest_charge(grading, &limits, &result);
+    judge_record_asserts(grading, &result, token);
+    mayfly_result_free(&result);
+    if (!ahead && grading->outcome.verdict == VERDICT_SYNTAX_ERROR)
+        prepare(grading); /* the error may be the test's */
+}

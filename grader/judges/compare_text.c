@@ -1,0 +1,250 @@
+/* Output against expected output. Decimals are compared as digits, since a double would blur long ones. */
+#include "grader/judges/compare.h"
+
+#include "common/text.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+struct range {
+    const char *start, *end;
+};
+
+static struct range trimmed(struct mayfly_bytes bytes, bool both_ends)
+{
+    struct range range = {bytes.size ? bytes.data : "", NULL};
+    range.end = range.start + bytes.size;
+    while (range.start < range.end && isspace((unsigned char)range.end[-1]))
+        range.end--;
+    while (both_ends && range.start < range.end && isspace((unsigned char)*range.start))
+        range.start++;
+    return range;
+}
+
+static size_t size_of(struct range range)
+{
+    return range.end - range.start;
+}
+
+static bool same_bytes(struct range first, struct range second)
+{
+    return size_of(first) == size_of(second) && memcmp(first.start, second.start, size_of(first)) == 0;
+}
+
+/* A line end is a token too. Empty at the end of the text. */
+static struct range take_token(struct range *rest)
+{
+    while (rest->start < rest->end && *rest->start != '\n' && isspace((unsigned char)*rest->start))
+        rest->start++;
+    const char *start = rest->start;
+    if (start < rest->end && *start == '\n')
+        return (struct range){start, ++rest->start};
+    while (rest->start < rest->end && !isspace((unsigned char)*rest->start))
+        rest->start++;
+    return (struct range){start, rest->start};
+}
+
+/* The value is 0.DIGITS x 10^exponent. The digits have no zero at either end, but may hold the point. */
+struct decimal {
+    bool negative, is_integer;
+    struct range digits;
+    int64_t exponent;
+};
+
+static bool take_sign(struct range *rest)
+{
+    return rest->start < rest->end && (*rest->start == '-' || *rest->start == '+') && *rest->start++ == '-';
+}
+
+static size_t take_digits(struct range *rest)
+{
+    const char *start = rest->start;
+    while (rest->start < rest->end && isdigit((unsigned char)*rest->start))
+        rest->start++;
+    return rest->start - start;
+}
+
+static bool parse_exponent(struct range rest, int64_t *exponent)
+{
+    if (*rest.start != 'e' && *rest.start != 'E')
+        return false;
+    rest.start++;
+    bool negative = take_sign(&rest);
+    const char *digit = rest.start;
+    size_t count = take_digits(&rest);
+    if (!count || count > 9 || size_of(rest))
+        return false;
+    for (; digit < rest.end; digit++)
+        *exponent = *exponent * 10 + (negative ? '0' - *digit : *digit - '0');
+    return true;
+}
+
+static bool parse_decimal(struct range rest, struct decimal *number)
+{
+    *number = (struct decimal){.negative = take_sign(&rest)};
+    struct range digits = rest;
+    size_t whole = take_digits(&rest), fraction = 0;
+    number->is_integer = !size_of(rest);
+    if (size_of(rest) && *rest.start == '.') {
+        rest.start++;
+        fraction = take_digits(&rest);
+    }
+    digits.end = rest.start;
+    if (whole + fraction == 0 || (size_of(rest) && !parse_exponent(rest, &number->exponent)))
+        return false;
+    number->exponent += whole;
+    for (; size_of(digits) && (*digits.start == '0' || *digits.start == '.'); digits.start++)
+        number->exponent -= *digits.start == '0';
+    while (size_of(digits) && (digits.end[-1] == '0' || digits.end[-1] == '.'))
+        digits.end--;
+    number->digits = digits;
+    return true;
+}
+
+static bool same_decimal(const struct decimal *first, const struct decimal *second)
+{
+    struct range left = first->digits, right = second->digits;
+    if (!size_of(left) || !size_of(right))
+        return size_of(left) == size_of(right);
+    if (first->negative != second->negative || first->exponent != second->exponent)
+        return false;
+    while (size_of(left) && size_of(right)) {
+        left.start += *left.start == '.';
+        right.start += *right.start == '.';
+        if (*left.start++ != *right.start++)
+            return false;
+    }
+    return size_of(left) == size_of(right);
+}
+
+static long double value_of(struct range token)
+{
+    char *copy = allocated(strndup(token.start, size_of(token)));
+    long double value = strtold(copy, NULL);
+    free(copy);
+    return value;
+}
+
+static bool same_token(struct range expected, struct range actual, double tolerance)
+{
+    if (same_bytes(expected, actual))
+        return true;
+    struct decimal wanted, given;
+    if (!parse_decimal(expected, &wanted) || !parse_decimal(actual, &given))
+        return false;
+    if (wanted.is_integer && given.is_integer) /* 011 is not 11: it may be a string of bits */
+        return false;
+    if (same_decimal(&wanted, &given))
+        return true;
+    if (tolerance == 0)
+        return false;
+    /* An integer gets no relative slack, or adding ".0" would make a wrong one right. */
+    long double value = value_of(expected), scale = wanted.is_integer ? 1 : fmaxl(1, fabsl(value));
+    if (wanted.is_integer && wanted.exponent > 18)
+        return false;
+    return isfinite(value) && fabsl(value_of(actual) - value) <= tolerance * scale * (1 + 1e-9L);
+}
+
+/* ---- APPS's fallbacks ---- */
+
+static struct range take_word(struct range *rest, bool *starts_line)
+{
+    struct range token;
+    while (token = take_token(rest), size_of(token) && *token.start == '\n')
+        *starts_line = true;
+    return token;
+}
+
+/* One number a line, as numpy.allclose compares them. */
+static bool all_close(struct range expected, struct range actual)
+{
+    for (bool first = true;; first = false) {
+        bool wanted_alone = first, given_alone = first;
+        struct range wanted = take_word(&expected, &wanted_alone), given = take_word(&actual, &given_alone);
+        if (!size_of(wanted) || !size_of(given))
+            return size_of(wanted) == size_of(given);
+        struct decimal ignored;
+        if (!wanted_alone || !given_alone || !parse_decimal(wanted, &ignored) ||
+            !parse_decimal(given, &ignored))
+            return false;
+        long double value = value_of(wanted);
+        if (!isfinite(value) || !(fabsl(value_of(given) - value) <= 1e-8L + 1e-5L * fabsl(value)))
+            return false;
+    }
+}
+
+static int order_hashes(const void *first, const void *second)
+{
+    return memcmp(first, second, sizeof(uint64_t));
+}
+
+/* A hash of the set of the hashes in `list`, which is emptied. */
+static uint64_t hash_set(struct text *list)
+{
+    uint64_t *hashes = (uint64_t *)list->data, hash = 0;
+    size_t count = list->size / sizeof *hashes;
+    if (count)
+        qsort(hashes, count, sizeof *hashes, order_hashes);
+    for (size_t i = 0; i < count; i++) {
+        if (!i || hashes[i] != hashes[i - 1])
+            hash = XXH3_64bits_withSeed(&hashes[i], sizeof *hashes, hash);
+    }
+    text_truncate(list, 0);
+    return hash;
+}
+
+/* Of the set of lines, each a set of tokens. False if `rounded`, and a token is no number. */
+static bool hash_unordered(struct range text, bool rounded, uint64_t *result)
+{
+    struct text lines = {0}, tokens = {0};
+    bool valid = true;
+    for (bool more = true; valid && more;) {
+        bool starts_line = false;
+        struct range token = take_word(&text, &starts_line);
+        more = size_of(token) > 0;
+        if ((starts_line || !more) && tokens.size) {
+            uint64_t line = hash_set(&tokens);
+            text_append(&lines, &line, sizeof line);
+        }
+        uint64_t hash = XXH3_64bits(token.start, size_of(token));
+        if (rounded && more) {
+            struct decimal ignored;
+            valid = parse_decimal(token, &ignored);
+            double value = (double)(nearbyintl(value_of(token) * 1000) / 1000) + 0.0; /* no -0 */
+            hash = XXH3_64bits(&value, sizeof value);
+        }
+        text_append(&tokens, &hash, sizeof hash);
+    }
+    *result = hash_set(&lines);
+    text_free(&lines);
+    text_free(&tokens);
+    return valid;
+}
+
+static bool same_unordered(struct range expected, struct range actual, bool rounded)
+{
+    uint64_t wanted, given;
+    return hash_unordered(expected, rounded, &wanted) && hash_unordered(actual, rounded, &given) &&
+           wanted == given;
+}
+
+static bool same_tokens(struct range expected, struct range actual, double tolerance)
+{
+    while (size_of(expected) || size_of(actual)) {
+        if (!same_token(take_token(&expected), take_token(&actual), tolerance))
+            return false;
+    }
+    return true;
+}
+
+bool compare_text(struct mayfly_bytes expected, struct mayfly_bytes actual, const struct comparison *how)
+{
+    struct range wanted = trimmed(expected, how->trim_start), given = trimmed(actual, how->trim_start);
+    if (same_bytes(wanted, given) || same_tokens(wanted, given, how->tolerance))
+        return true;
+    return how->loose && (all_close(wanted, given) || same_unordered(wanted, given, false) ||
+                          same_unordered(wanted, given, true));
+}

@@ -1,0 +1,100 @@
+/* Tests of stdin and stdout, and calls. Each runs in a clean VM that never sees the expected output. */
+#include "grader/judges/compare.h"
+#include "grader/judges/judge.h"
+
+/* A checker that fails on an output rejects it: the sample chose that output. */
+static bool checker_accepts(struct grading *grading, size_t index, struct mayfly_bytes actual)
+{
+    const struct problem *problem = grading->problem;
+    const struct problem_test *test = &problem->tests[index];
+    struct mayfly_limits limits = guest_trusted_limits(grading, index);
+    struct mayfly_result result;
+    if (!guest_run(grading, &limits,
+                   GUEST_MESSAGE("grade.check", problem->checker, test->input, test->output, actual),
+                   &result))
+        return false;
+    bool accepted = guest_reply(&result, "accepted", 1);
+    if (!accepted && !guest_reply(&result, "rejected", 1)) {
+        grading->spent_s += result.usage.cpu_ms / 1000;
+        struct outcome cause = {0};
+        guest_record_failure(&cause, &result, 0);
+        outcome_fail(&grading->outcome, VERDICT_WRONG_ANSWER, index + 1,
+                     "the checker failed on the output: %s", cause.details[DETAIL_MESSAGE].data ?: "");
+        outcome_free(&cause);
+    }
+    mayfly_result_free(&result);
+    return accepted;
+}
+
+static bool is_right(struct grading *grading, size_t index, struct mayfly_bytes actual)
+{
+    const struct problem *problem = grading->problem;
+    struct comparison how = {.tolerance = problem->tolerance,
+                             .trim_start = problem->trim_start,
+                             .loose = grading->options->loose,
+                             .unwrap = problem->apps_values};
+    if (problem->kind == PROBLEM_CALLS)
+        return compare_values(problem->tests[index].output, actual, &how);
+    if (problem->checker.size)
+        return checker_accepts(grading, index, actual);
+    return compare_text(problem->tests[index].output, actual, &how);
+}
+
+/* False if the job failed to give one. */
+static bool find_answer(const struct problem *problem, const struct mayfly_result *result,
+                        struct mayfly_bytes *answer)
+{
+    if (problem->kind == PROBLEM_STDIN) {
+        *answer = result->output;
+        return result->status == MAYFLY_OK && !guest_reply(result, "failed", 1);
+    }
+    const struct mayfly_message *reply = guest_reply(result, "value", 2);
+    *answer = reply ? reply->fields[1] : bytes_of_string("");
+    return reply != NULL;
+}
+
+static void run_test(struct grading *grading, size_t index, struct mayfly_bytes compiled)
+{
+    const struct problem *problem = grading->problem;
+    const struct problem_test *test = &problem->tests[index];
+    struct outcome *outcome = &grading->outcome;
+    struct mayfly_limits limits = guest_test_limits(grading, index);
+    struct mayfly_message request =
+        problem->kind == PROBLEM_STDIN
+            ? GUEST_MESSAGE("grade.stdin", grading->source, compiled, test->input)
+            : GUEST_MESSAGE("grade.call", grading->source, compiled, problem->entry_point, test->input,
+                            guest_flag(problem->apps_values));
+    struct mayfly_result result;
+    if (!guest_run(grading, &limits, request, &result))
+        return;
+    guest_charge(grading, &limits, &result);
+
+    struct mayfly_bytes answer;
+    if (!find_answer(problem, &result, &answer))
+        guest_record_failure(outcome, &result, index + 1);
+    else if (is_right(grading, index, answer))
+        outcome->tests_passed++;
+    else
+        outcome_fail(outcome, VERDICT_WRONG_ANSWER, index + 1, "wrong answer on test %zu", index + 1);
+
+    if (outcome->failed_test == index + 1) {
+        outcome_detail(outcome, DETAIL_INPUT, test->input);
+        outcome_detail(outcome, DETAIL_EXPECTED, test->output);
+        outcome_detail(outcome, DETAIL_ACTUAL, answer);
+    }
+    mayfly_result_free(&result);
+}
+
+void judge_contest(struct grading *grading)
+{
+    const struct problem *problem = grading->problem;
+    if (problem->checker.size &&
+        !guest_prepare(grading, GUEST_MESSAGE("grade.check", problem->checker), "the checker"))
+        return;
+    struct text compiled = {0};
+    if (judge_compile(grading, problem->kind == PROBLEM_STDIN ? "stdin" : "call", &compiled)) {
+        for (size_t index = 0; judge_goes_on(grading, index); index++)
+            run_test(grading, index, text_bytes(&compiled));
+    }
+    text_free(&compiled);
+}

@@ -1,0 +1,69 @@
+/*
+ * Jobs for mayfly_guest.grade, and how far their replies are believed.
+ *
+ * A VM that has run a sample's code is the sample's: it can send any message, and rewrite one that was sent
+ * earlier and has not left yet. So its replies may only offer an answer, which is judged elsewhere, or choose
+ * among the failing verdicts. The exception is an assert-style test without --strict, which shares that VM.
+ * That a problem is broken is believed only from a VM that was given nothing of the sample's.
+ */
+#ifndef GRADER_JUDGES_GUEST_H
+#define GRADER_JUDGES_GUEST_H
+
+#include "grader/batch.h"
+#include "grader/formats/problem.h"
+#include "grader/judges/outcome.h"
+
+#define GUEST_ATTEMPTS 6
+
+/* One sample while it is being graded. */
+struct grading {
+    struct mayfly_pool *pool;
+    const struct grade_options *options;
+    struct problem *problem;
+    struct mayfly_bytes source;
+    bool lacks_prompt;
+    struct mayfly_limits limits; /* of one test, with the sample's own seed */
+    double budget_s, spent_s;    /* CPU time for all the tests; 0 is no limit */
+    struct outcome outcome;
+};
+
+#define GUEST_MESSAGE(name, ...)                                                                             \
+    ((struct mayfly_message){(struct mayfly_bytes[]){bytes_of_string(name), __VA_ARGS__},                    \
+                             1 + sizeof((struct mayfly_bytes[]){__VA_ARGS__}) /                              \
+                                     sizeof(struct mayfly_bytes)})
+
+static inline struct mayfly_bytes guest_flag(bool on)
+{
+    return bytes_of_string(on ? "1" : "");
+}
+
+uint64_t guest_mix_seed(uint64_t seed, uint64_t position);
+
+/* For the sample's code in a test, within what is left of the budget; and for code that is the problem's. */
+struct mayfly_limits guest_test_limits(const struct grading *grading, size_t test);
+struct mayfly_limits guest_trusted_limits(const struct grading *grading, size_t test);
+
+/* Runs a job, again after a fault of ours. If none succeeds, it records a grader_error and returns false. */
+bool guest_run(struct grading *grading, const struct mayfly_limits *limits, struct mayfly_message request,
+               struct mayfly_result *result);
+void guest_wait_to_retry(unsigned attempt);
+
+/* Counts a job's time as the sample's. */
+void guest_charge(struct grading *grading, const struct mayfly_limits *limits,
+                  const struct mayfly_result *result);
+
+/* The first message with this name and at least `count` fields, if the job ended well; else NULL. */
+const struct mayfly_message *guest_reply(const struct mayfly_result *result, const char *name, size_t count);
+
+/* Records why a job did not give the reply that was wanted. True as for outcome_fail. */
+bool guest_record_failure(struct outcome *outcome, const struct mayfly_result *result, size_t test);
+
+/* The same for a job that had only the problem's code, which `what` names: the row is invalid. */
+void guest_record_broken(struct outcome *outcome, const struct mayfly_result *result, const char *what);
+
+/*
+ * Runs `request` once for all of a problem's samples, and keeps its code. False if the row cannot be graded.
+ */
+bool guest_prepare(struct grading *grading, struct mayfly_message request, const char *what);
+
+#endif

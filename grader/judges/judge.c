@@ -1,0 +1,79 @@
+/* A sample's limits, and the steps that the kinds of problem have in common. */
+#include "grader/judges/judge.h"
+
+#include <math.h>
+
+#define DEFAULT_TIMEOUT_S 6
+#define DEFAULT_MEMORY_MIB 512
+
+static void choose_limits(struct grading *grading)
+{
+    const struct grade_options *options = grading->options;
+    const struct format *format = grading->problem->format;
+    struct mayfly_limits *limits = &grading->limits;
+    *limits = options->limits;
+    if (limits->timeout_s <= 0) {
+        limits->timeout_s = format->timeout_s > 0 ? format->timeout_s : DEFAULT_TIMEOUT_S;
+        if (options->max_timeout_s > 0)
+            limits->timeout_s = fmin(limits->timeout_s, options->max_timeout_s);
+    }
+    if (!limits->memory_mib) {
+        limits->memory_mib = format->memory_mib ?: DEFAULT_MEMORY_MIB;
+        if (options->max_memory_mib && limits->memory_mib > options->max_memory_mib)
+            limits->memory_mib = options->max_memory_mib;
+    }
+    limits->max_output_bytes = limits->max_output_bytes ?: format->max_output_bytes;
+    grading->budget_s = options->sample_timeout_s > 0 ? options->sample_timeout_s : format->suite_timeout_s;
+}
+
+void judge(struct grading *grading, uint64_t row_index, size_t entry)
+{
+    const struct problem *problem = grading->problem;
+    if (grading->options->strict && problem->format->never_strict) {
+        outcome_fail(&grading->outcome, VERDICT_INVALID, 0, "%s tests cannot be run strictly",
+                     problem->format->name);
+        return;
+    }
+    choose_limits(grading);
+    grading->limits.seed = guest_mix_seed(guest_mix_seed(grading->limits.seed, row_index), entry);
+    grading->outcome.tests_total = problem->test_count;
+    if (problem->kind == PROBLEM_ASSERTS)
+        judge_asserts(grading);
+    else if (problem->kind == PROBLEM_EVALPLUS)
+        judge_evalplus(grading);
+    else
+        judge_contest(grading);
+}
+
+bool judge_goes_on(struct grading *grading, size_t test)
+{
+    enum verdict verdict = grading->outcome.verdict;
+    if (test == grading->problem->test_count || !verdict_is_judged(verdict))
+        return false;
+    if (verdict != VERDICT_PASSED && grading->options->fail_fast)
+        return false;
+    if (grading->budget_s <= 0 || grading->spent_s < grading->budget_s)
+        return true;
+    outcome_fail(&grading->outcome, VERDICT_TIMEOUT, test + 1, "the sample's time limit was passed");
+    return false;
+}
+
+bool judge_compile(struct grading *grading, const char *kind, struct text *compiled)
+{
+    if (grading->problem->test_count == 1)
+        return true;
+    struct mayfly_limits limits = guest_test_limits(grading, 0);
+    limits.max_output_bytes = 0; /* the code is no output of the sample's */
+    struct mayfly_result result;
+    if (!guest_run(grading, &limits, GUEST_MESSAGE("grade.compile", grading->source, bytes_of_string(kind)),
+                   &result))
+        return false;
+    guest_charge(grading, &limits, &result);
+    const struct mayfly_message *reply = guest_reply(&result, "code", 2);
+    if (reply)
+        text_append(compiled, reply->fields[1].data, reply->fields[1].size);
+    else
+        guest_record_failure(&grading->outcome, &result, 1);
+    mayfly_result_free(&result);
+    return reply != NULL;
+}

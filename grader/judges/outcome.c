@@ -1,0 +1,63 @@
+/* The verdicts' names, and the rule that the first failure stands. */
+#include "grader/judges/outcome.h"
+
+#include "common/encoding.h"
+
+#define DETAIL_BYTES_MAX 1024
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[VERDICT_COUNT] = {
+        "passed",       "wrong_answer", "runtime_error", "syntax_error", "timeout",
+        "memory_limit", "output_limit", "invalid",       "grader_error",
+    };
+    return names[verdict];
+}
+
+enum verdict verdict_named(struct mayfly_bytes name)
+{
+    enum verdict verdict = 0;
+    while (verdict < VERDICT_COUNT && !bytes_equal_string(name, verdict_name(verdict)))
+        verdict++;
+    return verdict;
+}
+
+const char *detail_name(enum detail detail)
+{
+    static const char *const names[DETAIL_COUNT] = {
+        "error", "message", "traceback", "missing_module", "input", "expected", "actual", "stderr",
+    };
+    return names[detail];
+}
+
+bool outcome_fail(struct outcome *outcome, enum verdict verdict, size_t test, const char *format, ...)
+{
+    bool overrules = verdict_is_judged(outcome->verdict) && !verdict_is_judged(verdict);
+    if (outcome->verdict != VERDICT_PASSED && !overrules)
+        return false;
+    outcome_free(outcome);
+    outcome->verdict = verdict;
+    outcome->failed_test = test;
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&outcome->details[DETAIL_MESSAGE], format, arguments);
+    va_end(arguments);
+    return true;
+}
+
+void outcome_detail(struct outcome *outcome, enum detail detail, struct mayfly_bytes bytes)
+{
+    struct text *text = &outcome->details[detail];
+    bool cut = bytes.size > DETAIL_BYTES_MAX;
+    if (cut)
+        bytes.size = utf8_whole_size((struct mayfly_bytes){bytes.data, DETAIL_BYTES_MAX});
+    text_truncate(text, 0);
+    text_append(text, bytes.data, bytes.size);
+    text_append_string(text, cut ? "..." : "");
+}
+
+void outcome_free(struct outcome *outcome)
+{
+    for (enum detail detail = 0; detail < DETAIL_COUNT; detail++)
+        text_free(&outcome->details[detail]);
+}

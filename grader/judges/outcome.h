@@ -1,0 +1,64 @@
+/* What became of one sample. */
+#ifndef GRADER_JUDGES_OUTCOME_H
+#define GRADER_JUDGES_OUTCOME_H
+
+#include "common/text.h"
+
+enum verdict {
+    VERDICT_PASSED,
+    VERDICT_WRONG_ANSWER,
+    VERDICT_RUNTIME_ERROR,
+    VERDICT_SYNTAX_ERROR,
+    VERDICT_TIMEOUT,
+    VERDICT_MEMORY_LIMIT,
+    VERDICT_OUTPUT_LIMIT,
+    VERDICT_INVALID, /* these two say nothing of the sample, and no sample may be able to earn them */
+    VERDICT_GRADER_ERROR,
+    VERDICT_COUNT
+};
+
+const char *verdict_name(enum verdict verdict);
+enum verdict verdict_named(struct mayfly_bytes name); /* VERDICT_COUNT if there is none */
+
+static inline bool verdict_is_judged(enum verdict verdict)
+{
+    return verdict < VERDICT_INVALID;
+}
+
+enum detail {
+    DETAIL_ERROR, /* an exception's name */
+    DETAIL_MESSAGE,
+    DETAIL_TRACEBACK,
+    DETAIL_MISSING_MODULE,
+    DETAIL_INPUT,
+    DETAIL_EXPECTED,
+    DETAIL_ACTUAL,
+    DETAIL_STDERR,
+    DETAIL_COUNT
+};
+
+const char *detail_name(enum detail detail);
+
+/* A zeroed outcome has passed so far. */
+struct outcome {
+    enum verdict verdict;
+    size_t tests_passed, tests_total;
+    bool has_base, base_passed; /* EvalPlus */
+    double cpu_ms;
+    size_t failed_test; /* from 1; 0 if the failure was not one test's */
+    struct text details[DETAIL_COUNT];
+};
+
+/*
+ * Sets the verdict if this is the first failure, or one that is not the sample's. Returns whether it did:
+ * only then should details be added.
+ */
+bool outcome_fail(struct outcome *outcome, enum verdict verdict, size_t test, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+/* Replaces a detail, cut to a size that suits a result row. */
+void outcome_detail(struct outcome *outcome, enum detail detail, struct mayfly_bytes bytes);
+
+void outcome_free(struct outcome *outcome);
+
+#endif

@@ -1,0 +1,246 @@
+/*
+ * There is no reader or writer thread, since a hand-over would cost as much as a small sample does. Each
+ * worker reads its own row, grades it, and writes whichever results have come into order. Those that wait
+ * behind a slow sample are bounded, and so is memory.
+ */
+#include "grader/pipeline.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#define WAITING_MAX 16384
+#define WAITING_BYTES_MAX (64 << 20)
+
+struct shared_sample {
+    struct sample sample;
+    atomic_size_t entries_left;
+};
+
+struct work {
+    struct shared_sample *shared;
+    size_t entry;
+    uint64_t number;
+    double rows; /* of the input, up to and with this entry */
+};
+
+struct waiting {
+    struct text result;
+    double rows;
+};
+
+struct pipeline {
+    const struct grader *grader;
+    int event_fd;
+    pthread_t *threads;
+    unsigned thread_count;
+    atomic_uint working;
+
+    pthread_mutex_t input_lock;
+    struct rows *rows;
+    struct shared_sample *current; /* has entries that no worker has taken */
+    size_t next_entry;
+    uint64_t row_count, taken, to_skip;
+
+    pthread_mutex_t output_lock;
+    pthread_cond_t has_room;
+    struct results *results;
+    uint64_t written;
+    size_t waiting_bytes;
+    bool failed;
+    struct mayfly_error error;
+    struct waiting waiting[WAITING_MAX];
+
+    _Atomic uint64_t samples_done, samples_passed; /* for progress, which must not wait for a blocked write */
+    _Atomic double rows_done;
+};
+
+static void release(struct shared_sample *shared)
+{
+    if (atomic_fetch_sub(&shared->entries_left, 1) > 1)
+        return;
+    sample_free(&shared->sample);
+    free(shared);
+}
+
+static bool next_entry(struct pipeline *pipeline, struct work *work)
+{
+    if (!pipeline->current) {
+        struct row row;
+        if (!rows_next(pipeline->rows, &row))
+            return false;
+        pipeline->current = allocated(malloc(sizeof *pipeline->current));
+        sample_read(&pipeline->current->sample, pipeline->grader, &row, pipeline->row_count++);
+        atomic_init(&pipeline->current->entries_left, pipeline->current->sample.count);
+        pipeline->next_entry = 0;
+    }
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): entries that are not yet taken keep it alive */
+    size_t count = pipeline->current->sample.count;
+    *work = (struct work){.shared = pipeline->current, .entry = pipeline->next_entry++};
+    work->rows = pipeline->row_count - 1 + (double)pipeline->next_entry / count;
+    if (pipeline->next_entry == count)
+        pipeline->current = NULL;
+    return true;
+}
+
+static bool wait_for_room(struct pipeline *pipeline)
+{
+    pthread_mutex_lock(&pipeline->output_lock);
+    while (!pipeline->failed && (pipeline->taken - pipeline->written >= WAITING_MAX ||
+                                 pipeline->waiting_bytes > WAITING_BYTES_MAX))
+        pthread_cond_wait(&pipeline->has_room, &pipeline->output_lock);
+    bool failed = pipeline->failed;
+    pthread_mutex_unlock(&pipeline->output_lock);
+    return !failed;
+}
+
+static bool take(struct pipeline *pipeline, struct work *work)
+{
+    pthread_mutex_lock(&pipeline->input_lock);
+    for (; pipeline->to_skip && next_entry(pipeline, work); pipeline->to_skip--) {
+        pipeline->rows_done = work->rows;
+        release(work->shared);
+    }
+    bool taken = wait_for_room(pipeline) && next_entry(pipeline, work);
+    if (taken)
+        work->number = pipeline->taken++;
+    pthread_mutex_unlock(&pipeline->input_lock);
+    return taken;
+}
+
+static void note_progress(struct pipeline *pipeline)
+{
+    pipeline->samples_done = pipeline->results->summary.samples;
+    pipeline->samples_passed = pipeline->results->summary.verdicts[VERDICT_PASSED];
+}
+
+static void write_result(struct pipeline *pipeline, const struct text *result, double rows)
+{
+    if (!pipeline->failed && !results_add(pipeline->results, text_bytes(result), &pipeline->error)) {
+        pipeline->failed = true;
+        eventfd_write(pipeline->event_fd, 1);
+    }
+    pipeline->written++;
+    pipeline->rows_done = rows;
+}
+
+/* Leaves `result` empty. */
+static void deliver(struct pipeline *pipeline, const struct work *work, struct text *result)
+{
+    pthread_mutex_lock(&pipeline->output_lock);
+    if (work->number != pipeline->written) {
+        pipeline->waiting[work->number % WAITING_MAX] = (struct waiting){*result, work->rows};
+        pipeline->waiting_bytes += result->capacity;
+        *result = (struct text){0};
+    } else {
+        write_result(pipeline, result, work->rows);
+        text_truncate(result, 0);
+        for (struct waiting *next;
+             next = &pipeline->waiting[pipeline->written % WAITING_MAX], next->result.size;) {
+            write_result(pipeline, &next->result, next->rows);
+            pipeline->waiting_bytes -= next->result.capacity;
+            text_free(&next->result);
+        }
+        note_progress(pipeline);
+        pthread_cond_signal(&pipeline->has_room); /* only the holder of the input lock waits */
+    }
+    pthread_mutex_unlock(&pipeline->output_lock);
+}
+
+static void leave(struct pipeline *pipeline)
+{
+    if (atomic_fetch_sub(&pipeline->working, 1) == 1)
+        eventfd_write(pipeline->event_fd, 1);
+}
+
+static void *work_on(void *argument)
+{
+    struct pipeline *pipeline = argument;
+    struct text result = {0};
+    for (struct work work; take(pipeline, &work);) {
+        sample_grade(&work.shared->sample, pipeline->grader, work.entry, &result);
+        text_append_byte(&result, '\n');
+        release(work.shared);
+        deliver(pipeline, &work, &result);
+    }
+    text_free(&result);
+    leave(pipeline);
+    return NULL;
+}
+
+static void free_pipeline(struct pipeline *pipeline)
+{
+    if (pipeline->event_fd >= 0)
+        close(pipeline->event_fd);
+    free(pipeline->threads);
+    free(pipeline);
+}
+
+struct pipeline *pipeline_start(const struct grader *grader, struct rows *rows, struct results *results,
+                                unsigned threads, struct mayfly_error *error)
+{
+    struct pipeline *pipeline = allocated(calloc(1, sizeof *pipeline));
+    pipeline->grader = grader;
+    pipeline->rows = rows;
+    pipeline->results = results;
+    pipeline->to_skip = results->summary.samples;
+    pipeline->threads = allocated(calloc(threads, sizeof *pipeline->threads));
+    pipeline->working = 1; /* this thread, until the others are started */
+    pthread_mutex_init(&pipeline->input_lock, NULL);
+    pthread_mutex_init(&pipeline->output_lock, NULL);
+    pthread_cond_init(&pipeline->has_room, NULL);
+    note_progress(pipeline);
+
+    pipeline->event_fd = eventfd(0, EFD_CLOEXEC);
+    int failure = pipeline->event_fd < 0 ? errno : 0;
+    while (!failure && pipeline->thread_count < threads) { /* fewer than were asked for will do */
+        pipeline->working++;
+        failure = pthread_create(&pipeline->threads[pipeline->thread_count], NULL, work_on, pipeline);
+        pipeline->working -= failure != 0;
+        pipeline->thread_count += failure == 0;
+    }
+    if (!pipeline->thread_count) {
+        mayfly_fail(error, MAYFLY_ERROR_EXHAUSTED, "cannot start a worker: %s", strerror(failure));
+        free_pipeline(pipeline);
+        return NULL;
+    }
+    leave(pipeline);
+    return pipeline;
+}
+
+int pipeline_fd(const struct pipeline *pipeline)
+{
+    return pipeline->event_fd;
+}
+
+struct pipeline_progress pipeline_progress(struct pipeline *pipeline)
+{
+    return (struct pipeline_progress){pipeline->samples_done, pipeline->samples_passed, pipeline->rows_done};
+}
+
+bool pipeline_finish(struct pipeline *pipeline, struct mayfly_error *error)
+{
+    pthread_mutex_lock(&pipeline->output_lock);
+    bool failed = pipeline->failed;
+    pthread_mutex_unlock(&pipeline->output_lock);
+    if (failed) {
+        *error = pipeline->error;
+        return false;
+    }
+    for (unsigned i = 0; i < pipeline->thread_count; i++)
+        pthread_join(pipeline->threads[i], NULL);
+    free_pipeline(pipeline);
+    return true;
+}
+
+void pipeline_halt(struct pipeline *pipeline)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec++; /* a write to a pipe that nobody reads would hold the lock for ever */
+    pthread_mutex_timedlock(&pipeline->output_lock, &deadline);
+}

@@ -1,0 +1,11 @@
+/* A row of the results: the sample's own fields as they were written, then the outcome. */
+#ifndef GRADER_REPORT_RESULT_ROW_H
+#define GRADER_REPORT_RESULT_ROW_H
+
+#include "grader/judges/outcome.h"
+#include "grader/sample.h"
+
+void result_row_write(struct text *text, const struct sample *sample, size_t entry,
+                      const struct outcome *outcome, bool binary_reward);
+
+#endif

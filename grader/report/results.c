@@ -1,0 +1,143 @@
+/* The results file is emptied before its note is written, so old rows never stand beside a new note. */
+#include "grader/report/results.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define NOTE_VERSION 1
+
+static bool fail_to_write(const char *path, struct mayfly_error *error)
+{
+    return mayfly_fail(error, MAYFLY_ERROR_EXHAUSTED, "cannot write %s: %s", path, strerror(errno));
+}
+
+static bool count_row(struct results *results, struct mayfly_bytes row)
+{
+    struct mayfly_error ignored;
+    yyjson_doc *document = json_parse(row, &ignored);
+    yyjson_val *root = yyjson_doc_get_root(document);
+    bool is_result = summary_verdict_of(root) != VERDICT_COUNT;
+    if (is_result) {
+        summary_add(&results->summary, root);
+        if (results->html)
+            html_add(results->html, root);
+        results->size += row.size;
+    }
+    yyjson_doc_free(document);
+    return is_result;
+}
+
+static bool write_note(const char *path, const struct origin *origin, struct mayfly_error *error)
+{
+    if (unlink(path) < 0 && errno != ENOENT)
+        return fail_to_write(path, error);
+    if (!origin->known)
+        return true;
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    bool written = fd >= 0 && dprintf(fd,
+                                      "{\"version\":%d,\"samples\":%" PRIu64 ",\"problems\":%" PRIu64
+                                      ",\"options\":%" PRIu64 "}\n",
+                                      NOTE_VERSION, origin->samples, origin->problems, origin->options) > 0;
+    if (!written)
+        fail_to_write(path, error);
+    if (fd >= 0)
+        close(fd);
+    return written;
+}
+
+static bool holds(yyjson_val *note, const char *key, uint64_t wanted)
+{
+    uint64_t number;
+    return json_get_uint64(json_get(note, key), &number) && number == wanted;
+}
+
+static bool check_note(const char *path, const struct origin *origin, struct mayfly_error *error)
+{
+    struct text text = {0};
+    yyjson_doc *document = text_read_file(&text, path) ? json_parse(text_bytes(&text), error) : NULL;
+    yyjson_val *note = yyjson_doc_get_root(document);
+    const char *change =
+        !holds(note, "version", NOTE_VERSION) ? "its " RESULTS_NOTE_SUFFIX " file is missing or unreadable"
+        : !holds(note, "samples", origin->samples)   ? "the samples have changed"
+        : !holds(note, "problems", origin->problems) ? "the problems have changed"
+        : !holds(note, "options", origin->options)   ? "flags that affect verdicts have changed"
+                                                     : NULL;
+    yyjson_doc_free(document);
+    text_free(&text);
+    return !change ||
+           problem_fail(error, "cannot resume the run: %s. Without --resume it starts again", change);
+}
+
+/*
+ * Keeps the rows up to the first that is not whole: a crash of the machine can leave a hole before the end.
+ */
+static bool count_old_rows(struct results *results, struct mayfly_error *error)
+{
+    FILE *file = fopen(results->path, "re");
+    char *line = NULL;
+    size_t capacity = 0;
+    for (ssize_t size; file && (size = getline(&line, &capacity, file)) > 0;) {
+        if (line[size - 1] != '\n' || !count_row(results, (struct mayfly_bytes){line, size}))
+            break;
+    }
+    bool read = file && !ferror(file);
+    if (!read)
+        mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot read %s: %s", results->path, strerror(errno));
+    free(line);
+    if (file)
+        fclose(file);
+    return read;
+}
+
+static bool start_file(struct results *results, const struct origin *origin, bool resume,
+                       struct mayfly_error *error)
+{
+    if (flock(results->fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+        return problem_fail(error, "another run is writing %s", results->path);
+    struct text note = {0};
+    text_printf(&note, "%s" RESULTS_NOTE_SUFFIX, results->path);
+    resume = resume && lseek(results->fd, 0, SEEK_END) > 0;
+    bool started = !resume || (check_note(note.data, origin, error) && count_old_rows(results, error));
+    started = started && (ftruncate(results->fd, results->size) == 0 || fail_to_write(results->path, error));
+    started = started && (resume || write_note(note.data, origin, error));
+    text_free(&note);
+    return started;
+}
+
+bool results_open(struct results *results, const struct origin *origin, bool resume,
+                  struct mayfly_error *error)
+{
+    bool to_stdout = strcmp(results->path, "-") == 0 || strcmp(results->path, "/dev/stdout") == 0;
+    results->fd =
+        to_stdout ? STDOUT_FILENO : open(results->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    struct stat status;
+    if (results->fd < 0 || fstat(results->fd, &status) < 0)
+        return problem_fail(error, "cannot write %s: %s", results->path, strerror(errno));
+    results->is_file = !to_stdout && S_ISREG(status.st_mode);
+    if (resume && !(results->is_file && origin->known))
+        return problem_fail(error, "--resume needs the samples and the results to be ordinary files");
+    return !results->is_file || start_file(results, origin, resume, error);
+}
+
+bool results_add(struct results *results, struct mayfly_bytes row, struct mayfly_error *error)
+{
+    if (bytes_write(results->fd, row))
+        return count_row(results, row) ||
+               mayfly_fail(error, MAYFLY_ERROR_INTERNAL, "a result row is not JSON");
+    fail_to_write(results->fd == STDOUT_FILENO ? "to stdout" : results->path, error);
+    if (results->is_file)
+        (void)!ftruncate(results->fd, results->size); /* failing that, --resume drops the part of a row */
+    return false;
+}
+
+bool results_close(struct results *results, struct mayfly_error *error)
+{
+    return results->fd == STDOUT_FILENO || close(results->fd) == 0 || fail_to_write(results->path, error);
+}

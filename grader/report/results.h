@@ -1,0 +1,37 @@
+/*
+ * Where result rows go: the results file, the summary and the report. Rows are written in input order, so
+ * the whole lines of the file say exactly what is done. A note beside it says what they were made from.
+ */
+#ifndef GRADER_REPORT_RESULTS_H
+#define GRADER_REPORT_RESULTS_H
+
+#include "grader/report/html.h"
+#include "grader/report/summary.h"
+
+#define RESULTS_NOTE_SUFFIX ".resume"
+
+/* Hashes of all that the verdicts depend on. */
+struct origin {
+    bool known; /* false for samples that can be read only once */
+    uint64_t samples, problems, options;
+};
+
+struct results {
+    const char *path; /* "-" is stdout */
+    int fd;
+    bool is_file;
+    uint64_t size; /* of the whole rows in the file */
+    struct summary summary;
+    struct html *html; /* or NULL */
+};
+
+/* Set `path`, `summary` and `html` first. With `resume`, the rows already there are counted and kept. */
+bool results_open(struct results *results, const struct origin *origin, bool resume,
+                  struct mayfly_error *error);
+
+/* `row` ends in a newline. After a failure the file still holds only whole rows. */
+bool results_add(struct results *results, struct mayfly_bytes row, struct mayfly_error *error);
+
+bool results_close(struct results *results, struct mayfly_error *error);
+
+#endif

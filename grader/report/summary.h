@@ -1,0 +1,52 @@
+/* The totals of a run. They are taken from the result rows, so a resumed run has those of a whole one. */
+#ifndef GRADER_REPORT_SUMMARY_H
+#define GRADER_REPORT_SUMMARY_H
+
+#include "grader/judges/outcome.h"
+#include "grader/report/tasks.h"
+#include "grader/sample.h"
+
+#define SUMMARY_MODULES_MAX 50
+#define SUMMARY_HARDEST_MAX 20
+
+struct summary {
+    struct problem_set *problems;
+    uint64_t samples, verdicts[VERDICT_COUNT];
+    double reward_sum;
+    bool has_base;
+    uint64_t base_passed;
+    struct summary_module {
+        char name[64];
+        uint64_t samples;
+    } modules[SUMMARY_MODULES_MAX];
+    size_t module_count;
+    char first_unjudged[300]; /* its line and cause */
+    struct tasks *tasks;
+    double started_s;
+
+    /* Complete after summary_finish. */
+    uint64_t task_count;
+    struct summary_estimate {
+        unsigned k;   /* 0 ends the list */
+        bool too_few; /* some task has fewer than k samples */
+        long double all, base;
+    } estimates[GRADE_K_MAX + 1];
+    struct task hardest[SUMMARY_HARDEST_MAX];
+    size_t hardest_count;
+    double seconds;
+};
+
+void summary_start(struct summary *summary, const struct grader *grader);
+void summary_add(struct summary *summary, yyjson_val *result);
+
+/* Also frees what the summary holds. False if the tasks' counts were lost, and with them pass@k. */
+bool summary_finish(struct summary *summary);
+
+uint64_t summary_judged(const struct summary *summary);
+void summary_write_json(struct text *text, const struct summary *summary);
+void summary_write_table(struct text *text, const struct summary *summary);
+
+/* VERDICT_COUNT for what is no result row. */
+enum verdict summary_verdict_of(yyjson_val *result);
+
+#endif

@@ -1,0 +1,136 @@
+/* Finds a row's code and its problem, and puts the program together. */
+#include "grader/sample.h"
+
+#include "grader/answers/extract.h"
+#include "grader/judges/judge.h"
+#include "grader/report/result_row.h"
+
+#include <string.h>
+
+/* A data set's own row often keeps its reference in "solution"; MBPP keeps it in "code". */
+static const char *const own_keys[] = {"code", "code_list", "completion", "solution", "solutions", NULL};
+static const char *const mbpp_keys[] = {"solution", "completion", "code_list", "code", NULL};
+static const char *const sample_keys[] = {"solution",  "completion", "code_list", "code",
+                                          "solutions", "output",     NULL};
+
+static bool find_code(struct sample *sample, const char *const *keys)
+{
+    struct mayfly_error *error = &sample->error;
+    while (*keys && !json_get(sample->root, *keys))
+        keys++;
+    if (!*keys)
+        return problem_fail(error, "the row has no \"code\", \"completion\" or \"solution\"");
+    yyjson_val *code = json_get(sample->root, *keys);
+    if (strcmp(*keys, "solutions") == 0 && yyjson_is_str(code)) { /* APPS keeps the list in a string */
+        sample->list_document = json_parse(json_get_bytes(code), error);
+        code = yyjson_doc_get_root(sample->list_document);
+        if (!yyjson_is_arr(code))
+            return problem_fail(error, "\"solutions\" is not a list");
+    }
+    if (!yyjson_is_str(code) && !yyjson_arr_size(code))
+        return problem_fail(error, "\"%s\" is %s", *keys,
+                            yyjson_is_arr(code) ? "an empty list" : "not a string");
+    sample->code_key = *keys;
+    sample->code = code;
+    sample->count = yyjson_arr_size(code) ?: 1;
+    return true;
+}
+
+static bool parse(struct sample *sample, const struct grader *grader, const struct row *row)
+{
+    if (row->failure)
+        return problem_fail(&sample->error, "%s", row->failure);
+    sample->document = json_parse(row->text, &sample->error);
+    if (!sample->document)
+        return false;
+    if (!yyjson_is_obj(yyjson_doc_get_root(sample->document)))
+        return problem_fail(&sample->error, "the row is not a JSON object");
+    text_append(&sample->text, row->text.data, row->text.size);
+    sample->root = yyjson_doc_get_root(sample->document);
+    if (grader->problems)
+        return find_code(sample, sample_keys);
+
+    sample->format = grader->format ?: format_detect(sample->root, &sample->error);
+    struct mayfly_bytes task;
+    if (!sample->format && task_of_row(sample->root, false, &task))
+        return problem_fail(&sample->error,
+                            "the row has no \"test\" or \"tests\", and no --problems were given");
+    return sample->format && find_code(sample, sample->format == &format_mbpp ? mbpp_keys : own_keys);
+}
+
+void sample_read(struct sample *sample, const struct grader *grader, const struct row *row, uint64_t index)
+{
+    *sample = (struct sample){.index = grader->options.first_index + index, .line = row->line, .count = 1};
+    parse(sample, grader, row);
+}
+
+void sample_free(struct sample *sample)
+{
+    text_free(&sample->text);
+    yyjson_doc_free(sample->document);
+    yyjson_doc_free(sample->list_document);
+}
+
+static void judge_code(struct grading *grading, const struct sample *sample, size_t entry,
+                       struct mayfly_bytes code)
+{
+    const struct problem *problem = grading->problem;
+    bool continues = strcmp(sample->code_key, "completion") == 0;
+    struct text fenced = {0}, source = {0};
+    if (grading->options->extract) {
+        if (extract_fence(&fenced, code, problem->entry_point)) {
+            code = text_bytes(&fenced);
+            continues = false;
+        }
+        if (problem->format == &format_ds1000)
+            code = extract_tagged(code);
+    }
+    text_append(&source, problem->preamble.data, problem->preamble.size);
+    if (continues)
+        text_append(&source, problem->prompt.data, problem->prompt.size);
+    text_append(&source, code.data, code.size);
+    grading->source = text_bytes(&source);
+    grading->lacks_prompt = !continues;
+    judge(grading, sample->index, entry);
+    text_free(&fenced);
+    text_free(&source);
+}
+
+static bool judge_entry(struct grading *grading, const struct sample *sample, const struct grader *grader,
+                        size_t entry, struct mayfly_error *error)
+{
+    yyjson_val *code = yyjson_arr_get(sample->code, entry) ?: sample->code;
+    if (!yyjson_is_str(code))
+        return problem_fail(error, "item %zu of \"%s\" is not a string", entry + 1, sample->code_key);
+    if (!grader->problems) {
+        struct problem problem;
+        bool readable = problem_read(&problem, sample->format, sample->root, false, error);
+        grading->problem = &problem;
+        if (readable)
+            judge_code(grading, sample, entry, json_get_bytes(code));
+        grading->problem = NULL;
+        problem_free(&problem);
+        return readable;
+    }
+    struct mayfly_bytes task;
+    if (!task_of_row(sample->root, true, &task))
+        return problem_fail(error, "the row has no \"task_id\"");
+    grading->problem = problem_set_acquire(grader->problems, task, error);
+    if (!grading->problem)
+        return false;
+    judge_code(grading, sample, entry, json_get_bytes(code));
+    problem_set_release(grader->problems, task);
+    return true;
+}
+
+void sample_grade(const struct sample *sample, const struct grader *grader, size_t entry, struct text *result)
+{
+    struct grading grading = {.pool = grader->pool, .options = &grader->options};
+    struct mayfly_error error = sample->error;
+    if (!sample->code || !judge_entry(&grading, sample, grader, entry, &error)) {
+        bool ours = error.kind != MAYFLY_ERROR_INVALID;
+        outcome_fail(&grading.outcome, ours ? VERDICT_GRADER_ERROR : VERDICT_INVALID, 0, "%s", error.message);
+    }
+    result_row_write(result, sample, entry, &grading.outcome, grader->options.binary_reward);
+    outcome_free(&grading.outcome);
+}

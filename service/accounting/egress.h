@@ -1,0 +1,29 @@
+/*
+ * One call's or sandbox's share of the operator's allowlist, and a note of where its code tried to connect.
+ */
+#ifndef SERVICE_ACCOUNTING_EGRESS_H
+#define SERVICE_ACCOUNTING_EGRESS_H
+
+#include "common/json.h"
+
+struct egress_rules {
+    yyjson_val *allow, *deny; /* arrays of strings, or NULL; allow wins */
+    bool allow_others;        /* leave what neither lists to the operator's list */
+    bool drop_outsiders;      /* ignore, rather than refuse, an entry that the operator does not allow */
+};
+
+struct egress *egress_open(struct egress_rules rules, struct mayfly_error *error);
+void egress_close(struct egress *egress); /* after its VMs are released; takes NULL */
+
+/* For mayfly_limits; NULL if the server has no network. */
+const struct mayfly_network *egress_network(const struct egress *egress);
+
+bool egress_has_destinations(const struct egress *egress);
+
+/* Writes the attempts since the last call as members of an audit line. Takes NULL. */
+void egress_take_destinations(struct egress *egress, struct text *line);
+
+/* Hands the attempts that are not yet audited to a new egress, which takes the old one's place. */
+void egress_move_destinations(struct egress *to, struct egress *from);
+
+#endif

@@ -1,0 +1,58 @@
+/* The server's counters. Only the event loop's thread touches them, apart from the atomic one. */
+#ifndef SERVICE_ACCOUNTING_METRICS_H
+#define SERVICE_ACCOUNTING_METRICS_H
+
+#include "common/text.h"
+#include "service/runtime/errors.h"
+
+#define HISTOGRAM_BOUNDS 15
+
+struct histogram {
+    uint64_t counts[HISTOGRAM_BOUNDS + 1];
+    double sum_s;
+};
+
+void histogram_add(struct histogram *histogram, double seconds);
+
+enum execution_kind {
+    EXECUTION_RUN,
+    EXECUTION_GRADE,
+    EXECUTION_CELL,
+    EXECUTION_COMMAND,
+    EXECUTION_BACKGROUND, /* whatever else in a sandbox used the network */
+    EXECUTION_KINDS
+};
+
+/* An execution ends with a mayfly_status, or with one of these. */
+enum {
+    EXECUTION_CANCELLED =
+        MAYFLY_INTERNAL_ERROR + 1, /* its client left, or its sandbox was paused or killed */
+    EXECUTION_OVERLOADED,
+    EXECUTION_STATUSES
+};
+
+const char *execution_kind_name(enum execution_kind kind);
+const char *execution_status_name(int status);
+
+enum sandbox_step {
+    SANDBOX_STEP_CREATE,
+    SANDBOX_STEP_RESTORE,
+    SANDBOX_STEP_SAVE,
+    SANDBOX_STEPS
+};
+
+struct metrics {
+    uint64_t executions[EXECUTION_KINDS][EXECUTION_STATUSES];
+    struct histogram durations[EXECUTION_KINDS], sandbox_steps[SANDBOX_STEPS], queue_wait;
+    uint64_t refusals[SERVE_ERROR_KINDS_END];
+    uint64_t audit_failures;
+    _Atomic uint64_t denied_connections;
+    unsigned running, queued, connections, requests, live_sandboxes;
+};
+
+extern struct metrics metrics;
+
+/* In Prometheus's text format. */
+void metrics_write(struct text *text, unsigned paused_sandboxes, unsigned snapshots);
+
+#endif

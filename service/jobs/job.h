@@ -1,0 +1,44 @@
+/* One-shot calls: waits for admission, runs the job on a thread, and accounts for it. */
+#ifndef SERVICE_JOBS_JOB_H
+#define SERVICE_JOBS_JOB_H
+
+#include "service/accounting/audit.h"
+#include "service/runtime/settings.h"
+
+struct job {
+    struct asked_limits asked;
+    struct mayfly_job spec;   /* but for its limits and callbacks */
+    struct mayfly_bytes code; /* what the caller sent, for the audit log */
+    double start_by_s;
+    double finish_by_s;
+
+    /* If set, takes the output in the caller's fiber, in whole UTF-8 characters. */
+    void (*on_output)(void *context, enum mayfly_stream stream, struct mayfly_bytes bytes);
+    void *context;
+
+    /*
+     * A job still running at finish_by_s has timed out if it began a whole timeout ago and has had this much
+     * CPU.
+     */
+    double overdue_timeout_s;
+
+    struct mayfly_result result;
+};
+
+/* On success, free `result` with mayfly_result_free. Ends the job early if the fiber is cancelled. */
+bool job_run(struct job *job, const struct caller *caller, struct mayfly_error *error);
+
+/* The files of a request, from an object of base64 by path. A zeroed one is empty. */
+struct job_files {
+    struct mayfly_file *files;
+    size_t count;
+};
+
+/* Leaves room for one more file. */
+bool job_files_read(struct job_files *files, yyjson_val *request, struct mayfly_error *error);
+void job_files_free(struct job_files *files);
+
+/* Writes the member "files" of a reply in the same form. */
+void job_files_write(struct text *text, const struct mayfly_result *result);
+
+#endif

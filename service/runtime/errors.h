@@ -1,0 +1,34 @@
+/* The kinds of error that a server adds to libmayfly's, and what each kind is called on the wire. */
+#ifndef SERVICE_RUNTIME_ERRORS_H
+#define SERVICE_RUNTIME_ERRORS_H
+
+#include <mayfly.h>
+
+#define SERVE_ERROR(number) ((enum mayfly_error_kind)(32 + (number)))
+#define SERVE_ERROR_UNAUTHORIZED SERVE_ERROR(0)
+#define SERVE_ERROR_FORBIDDEN SERVE_ERROR(1)
+#define SERVE_ERROR_METHOD SERVE_ERROR(2)
+#define SERVE_ERROR_TOO_SLOW SERVE_ERROR(3)
+#define SERVE_ERROR_CONFLICT SERVE_ERROR(4)
+#define SERVE_ERROR_TOO_LARGE SERVE_ERROR(5)
+#define SERVE_ERROR_HEAD_TOO_LARGE SERVE_ERROR(6)
+#define SERVE_ERROR_TOO_MANY SERVE_ERROR(7)
+#define SERVE_ERROR_CANCELLED SERVE_ERROR(8)
+#define SERVE_ERROR_UNSUPPORTED SERVE_ERROR(9)
+#define SERVE_ERROR_NOT_RUNNING SERVE_ERROR(10) /* the sandbox is paused or gone */
+#define SERVE_ERROR_OVERLOADED SERVE_ERROR(11)
+#define SERVE_ERROR_NO_SPACE SERVE_ERROR(12)
+#define SERVE_ERROR_KINDS_END SERVE_ERROR(13)
+
+struct error_names {
+    int status;
+    const char *code; /* on /v1 and in metrics */
+    const char *connect_code;
+};
+
+const struct error_names *error_names_of(enum mayfly_error_kind kind);
+
+/* Frees a local variable when it goes out of scope, as in `SCOPED(text_free) struct text line = {0};`. */
+#define SCOPED(function) __attribute__((cleanup(function)))
+
+#endif

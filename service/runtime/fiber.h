@@ -1,0 +1,50 @@
+/*
+ * Fibers: functions with stacks of their own that take turns on the event loop's thread.
+ *
+ * Each request is handled by one, so a handler reads as straight-line code and shared state needs no lock: it
+ * can change only while the fiber sleeps. A sleep may end early, so always sleep in a loop on a condition.
+ */
+#ifndef SERVICE_RUNTIME_FIBER_H
+#define SERVICE_RUNTIME_FIBER_H
+
+#include <math.h>
+#include <stdbool.h>
+#include <sys/queue.h>
+
+#define FIBER_NEVER INFINITY
+
+struct fiber;
+
+/* The one event loop, made on first use; NULL if it cannot be. */
+struct event_base *fiber_loop(void);
+
+/* Monotonic seconds: the scale of every deadline. */
+double fiber_now_s(void);
+
+/* Has an event's timer fire after `delay_s`. */
+struct event;
+void fiber_set_timer(struct event *event, double delay_s);
+
+/* The fiber first runs once the caller has returned to the loop or slept. NULL if there is no memory. */
+struct fiber *fiber_start(void (*function)(void *), void *argument);
+struct fiber *fiber_self(void);
+
+/* Sleeps until woken, or until the deadline; false, at once, if that has passed. */
+bool fiber_sleep(double deadline_s);
+
+/* May be called from any thread, so long as the fiber cannot end meanwhile. */
+void fiber_wake(struct fiber *fiber);
+
+/* Tells a fiber that nobody wants its answer any more. It stops when it sees fit. */
+void fiber_cancel(struct fiber *fiber);
+bool fiber_cancelled(void);
+
+/* Fibers that wait for something to change. A zeroed one is empty. */
+struct fiber_condition {
+    LIST_HEAD(, fiber) waiting;
+};
+
+bool fiber_wait(struct fiber_condition *condition, double deadline_s);
+void fiber_broadcast(struct fiber_condition *condition);
+
+#endif

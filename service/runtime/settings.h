@@ -1,0 +1,38 @@
+/* What the operator chose: fixed once the server has started. */
+#ifndef SERVICE_RUNTIME_SETTINGS_H
+#define SERVICE_RUNTIME_SETTINGS_H
+
+#include "common/json.h"
+#include "common/options.h"
+
+struct settings {
+    struct limit_options defaults;
+    const char *api_key;     /* or NULL */
+    uint64_t max_memory_mib; /* ceilings on what a request may ask for */
+    double max_timeout_s;
+    uint64_t max_running; /* one-shot calls at once */
+    uint64_t max_queue;
+    uint64_t max_sandboxes; /* live ones */
+    double max_life_s;
+    double idle_pause_s; /* 0 is never */
+};
+
+extern struct settings settings;
+
+/* After the flags are read: fills in the defaults, and checks them against the ceilings. */
+bool settings_settle(struct mayfly_error *error);
+
+/* What a request asks for, on top of the operator's defaults. Strings point into its document. */
+struct asked_limits {
+    struct mayfly_limits limits; /* without `network`; a field is 0 if neither side gave it */
+    const char *image;
+    yyjson_val *allow; /* an array of strings, or NULL */
+};
+
+bool settings_read_limits(yyjson_val *request, struct asked_limits *asked, struct mayfly_error *error);
+bool settings_check_limits(const struct mayfly_limits *limits, struct mayfly_error *error);
+
+/* Replaces zero fields by their defaults, so that the server can apply them itself. */
+void settings_complete_limits(struct mayfly_limits *limits);
+
+#endif

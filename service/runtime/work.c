@@ -1,0 +1,101 @@
+/* Threads made on demand. The one that ran last runs next, and one that stays idle ends. */
+#include "service/runtime/work.h"
+
+#include "service/runtime/fiber.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <time.h>
+
+enum {
+    IDLE_S = 10,
+    STACK_BYTES = 1024 * 1024,
+};
+
+struct worker {
+    pthread_cond_t given;
+    struct work *work;
+    LIST_ENTRY(worker) link;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, worker) idle;
+
+/* Called with the lock held. Leaves `work` NULL if none came. */
+static void await_work(struct worker *worker)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    deadline.tv_sec += IDLE_S;
+    worker->work = NULL;
+    LIST_INSERT_HEAD(&idle, worker, link);
+    while (!worker->work)
+        if (pthread_cond_clockwait(&worker->given, &lock, CLOCK_MONOTONIC, &deadline) == ETIMEDOUT)
+            break;
+    if (!worker->work)
+        LIST_REMOVE(worker, link);
+}
+
+static void *run_worker(void *first)
+{
+    struct worker worker = {.given = PTHREAD_COND_INITIALIZER, .work = first};
+    while (worker.work) {
+        worker.work->function(worker.work->argument);
+        pthread_mutex_lock(&lock);
+        worker.work->done = true;
+        fiber_wake(worker.work->owner);
+        await_work(&worker);
+        pthread_mutex_unlock(&lock);
+    }
+    pthread_cond_destroy(&worker.given);
+    return NULL; /* NOLINT(clang-analyzer-core.StackAddressEscape): await_work unlisted it */
+}
+
+static bool start_worker(struct work *work)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setsigmask_np(&attributes, &all);
+    pthread_t thread;
+    bool started = pthread_create(&thread, &attributes, run_worker, work) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+bool work_start(struct work *work, void (*function)(void *), void *argument)
+{
+    *work = (struct work){.function = function, .argument = argument, .owner = fiber_self()};
+    pthread_mutex_lock(&lock);
+    struct worker *worker = LIST_FIRST(&idle);
+    if (worker) {
+        LIST_REMOVE(worker, link);
+        worker->work = work;
+        pthread_cond_signal(&worker->given);
+    }
+    pthread_mutex_unlock(&lock);
+    return worker || start_worker(work);
+}
+
+bool work_done(struct work *work)
+{
+    pthread_mutex_lock(&lock);
+    bool done = work->done;
+    pthread_mutex_unlock(&lock);
+    return done;
+}
+
+void work_run(void (*function)(void *), void *argument)
+{
+    struct work work;
+    if (!work_start(&work, function, argument)) {
+        function(argument);
+        return;
+    }
+    while (!work_done(&work))
+        fiber_sleep(FIBER_NEVER);
+}

@@ -1,0 +1,272 @@
+/*
+ * Joins a sandbox's VM to the event loop: takes its events, shows them to the calls, and keeps the lists
+ * true.
+ */
+#include "service/sandboxes/call.h"
+
+#include "common/fields.h"
+#include "service/runtime/work.h"
+
+#include <event2/event.h>
+
+enum {
+    EVENTS_PER_TURN = 64 /* so that one noisy guest cannot hold the loop */
+};
+
+static void cut_calls(struct sandbox *sandbox, int status, const char *why, const char *detail)
+{
+    for (struct call *call; (call = TAILQ_FIRST(&sandbox->calls));) {
+        TAILQ_REMOVE(&sandbox->calls, call, link);
+        call->cut = true;
+        call->cut_status = status;
+        mayfly_fail(&call->cut_error, SERVE_ERROR_NOT_RUNNING, "the sandbox %s%s%s", why,
+                    detail[0] ? ": " : "", detail);
+        fiber_wake(call->fiber);
+    }
+    fiber_broadcast(&sandbox->changed);
+}
+
+static void forget_processes(struct sandbox *sandbox, int status)
+{
+    while (!TAILQ_EMPTY(&sandbox->commands))
+        command_delete(sandbox, TAILQ_FIRST(&sandbox->commands), status);
+    while (!TAILQ_EMPTY(&sandbox->contexts))
+        context_delete(sandbox, TAILQ_FIRST(&sandbox->contexts));
+}
+
+static int status_of_command(const struct command *command, const struct mayfly_event *end)
+{
+    if (command->timed_out)
+        return MAYFLY_TIMEOUT;
+    if (command->output_exceeded)
+        return MAYFLY_OUTPUT_LIMIT;
+    if (end->type == MAYFLY_EVENT_SPAWNED)
+        return MAYFLY_ERROR;
+    if (!end->exit_code && !end->signal)
+        return MAYFLY_OK;
+    return end->out_of_memory ? MAYFLY_MEMORY_LIMIT : MAYFLY_ERROR;
+}
+
+static void track_process(struct sandbox *sandbox, const struct mayfly_event *event)
+{
+    bool ended =
+        event->type == MAYFLY_EVENT_EXITED || (event->type == MAYFLY_EVENT_SPAWNED && event->error_number);
+    struct command *command = command_find(sandbox, event->process);
+    if (command && ended)
+        command_delete(sandbox, command, status_of_command(command, event));
+    else if (command && event->type == MAYFLY_EVENT_SPAWNED)
+        command->pid = event->pid;
+
+    struct context *context;
+    TAILQ_FOREACH (context, &sandbox->contexts, link) {
+        if (context->process != event->process)
+            continue;
+        if (ended)
+            context->process = 0;
+        if (ended || (event->type == MAYFLY_EVENT_MESSAGE && mayfly_message_is(&event->message, "done"))) {
+            context->busy = false;
+            fiber_broadcast(&sandbox->changed);
+        }
+    }
+}
+
+static const char *cause_of_stop(const struct mayfly_event *event)
+{
+    return event->detail && event->detail[0] ? event->detail : mayfly_status_name(event->status);
+}
+
+static void on_stopped(struct sandbox *sandbox, const struct mayfly_event *event)
+{
+    int status = event->status == MAYFLY_OK ? MAYFLY_CRASHED : event->status;
+    sandbox->lost = sandbox->frozen = true;
+    sandbox->usage = event->usage;
+    cut_calls(sandbox, status, "stopped", cause_of_stop(event));
+    forget_processes(sandbox, status);
+    sandbox_schedule(sandbox);
+}
+
+static void dispatch(struct sandbox *sandbox, const struct mayfly_event *event)
+{
+    struct call *call;
+    TAILQ_FOREACH (call, &sandbox->calls, link)
+        if (call->on_event)
+            call->on_event(call, event);
+
+    switch (event->type) {
+    case MAYFLY_EVENT_SPAWNED:
+    case MAYFLY_EVENT_EXITED:
+    case MAYFLY_EVENT_MESSAGE:
+        track_process(sandbox, event);
+        break;
+    case MAYFLY_EVENT_USAGE:
+        sandbox->usage = event->usage;
+        sandbox->usage_answered++;
+        fiber_broadcast(&sandbox->changed);
+        break;
+    case MAYFLY_EVENT_STOPPED:
+        on_stopped(sandbox, event);
+        break;
+    default:
+        break;
+    }
+}
+
+static void pump(evutil_socket_t unused, short what, void *argument)
+{
+    (void)unused, (void)what;
+    struct sandbox *sandbox = argument;
+    struct mayfly_event event;
+    int taken = 0;
+    for (; taken < EVENTS_PER_TURN && !sandbox->frozen && mayfly_vm_next_event(sandbox->vm, &event, 0);
+         taken++)
+        dispatch(sandbox, &event);
+
+    if (sandbox->frozen) {
+        event_del(sandbox->readable);
+        event_del(sandbox->writable);
+        return;
+    }
+    if (taken == EVENTS_PER_TURN)
+        fiber_set_timer(sandbox->writable, 0);
+    else if (mayfly_vm_wants_write(sandbox->vm))
+        event_add(sandbox->writable, NULL);
+
+    /* libmayfly notices a hung VM process only when it is called. An idle sandbox costs nothing. */
+    if (TAILQ_EMPTY(&sandbox->calls))
+        event_remove_timer(sandbox->readable);
+    else
+        fiber_set_timer(sandbox->readable, 1);
+}
+
+void calls_flush(struct sandbox *sandbox)
+{
+    event_active(sandbox->writable, EV_WRITE, 0);
+}
+
+void calls_attach(struct sandbox *sandbox)
+{
+    int fd = mayfly_vm_fd(sandbox->vm);
+    sandbox->readable = allocated(event_new(fiber_loop(), fd, EV_READ | EV_PERSIST, pump, sandbox));
+    sandbox->writable = allocated(event_new(fiber_loop(), fd, EV_WRITE, pump, sandbox));
+    sandbox->usage = (struct mayfly_usage){0};
+    sandbox->usage_asked = sandbox->usage_answered = 0;
+    sandbox->lost = false;
+    calls_thaw(sandbox);
+}
+
+void calls_detach(struct sandbox *sandbox, const char *why)
+{
+    cut_calls(sandbox, EXECUTION_CANCELLED, why, "");
+    forget_processes(sandbox, EXECUTION_CANCELLED);
+    event_free(sandbox->readable);
+    event_free(sandbox->writable);
+    mayfly_vm_release(sandbox->vm);
+    sandbox->vm = NULL;
+    sandbox->frozen = sandbox->lost = false;
+}
+
+struct saving {
+    struct mayfly_vm *vm;
+    struct mayfly_event event;
+};
+
+static void await_event_on_thread(void *argument)
+{
+    struct saving *saving = argument;
+    while (!mayfly_vm_next_event(saving->vm, &saving->event, 1000))
+        continue;
+}
+
+bool calls_freeze_and_save(struct sandbox *sandbox, const char *path, struct mayfly_error *error)
+{
+    /*
+     * libmayfly waits for the disk within mayfly_vm_next_event, so the loop leaves these events to a thread.
+     */
+    double began_s = fiber_now_s();
+    struct saving saving = {.vm = sandbox->vm};
+    sandbox->frozen = true;
+    mayfly_vm_save(sandbox->vm, path);
+    while (!sandbox->lost && saving.event.type != MAYFLY_EVENT_SAVED) {
+        work_run(await_event_on_thread, &saving);
+        dispatch(sandbox, &saving.event);
+    }
+    histogram_add(&metrics.sandbox_steps[SANDBOX_STEP_SAVE], fiber_now_s() - began_s);
+    if (sandbox->lost)
+        return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING, "the sandbox stopped while it was being saved: %s",
+                           cause_of_stop(&saving.event));
+    if (saving.event.error)
+        *error = *saving.event.error;
+    return !saving.event.error;
+}
+
+void calls_thaw(struct sandbox *sandbox)
+{
+    if (sandbox->lost)
+        return;
+    sandbox->frozen = false;
+    event_add(sandbox->readable, NULL);
+    calls_flush(sandbox);
+    fiber_broadcast(&sandbox->changed);
+}
+
+bool call_begin(struct call *call, struct sandbox *sandbox, struct mayfly_error *error)
+{
+    SCOPED(sandbox_unlock) struct sandbox *locked = sandbox_locked(sandbox);
+    if (!sandbox_wake(locked, error))
+        return false;
+    call->sandbox = sandbox;
+    call->fiber = fiber_self();
+    TAILQ_INSERT_TAIL(&sandbox->calls, call, link);
+    return true;
+}
+
+void call_end(struct call *call)
+{
+    struct sandbox *sandbox = call->sandbox;
+    call->sandbox = NULL;
+    if (!sandbox || call->cut)
+        return;
+    TAILQ_REMOVE(&sandbox->calls, call, link);
+    sandbox->last_used_s = epoch_now_s();
+    sandbox_schedule(sandbox);
+    fiber_broadcast(&sandbox->changed);
+}
+
+static bool still_open(const struct call *call, struct mayfly_error *error)
+{
+    if (call->cut)
+        *error = call->cut_error;
+    return !call->cut;
+}
+
+struct mayfly_vm *call_vm(struct call *call, struct mayfly_error *error)
+{
+    while (!call->cut && call->sandbox->frozen)
+        fiber_wait(&call->sandbox->changed, FIBER_NEVER);
+    if (!still_open(call, error))
+        return NULL;
+    calls_flush(call->sandbox);
+    return call->sandbox->vm;
+}
+
+bool call_sleep(struct call *call, double deadline_s, struct mayfly_error *error)
+{
+    if (fiber_cancelled() && !call->cut)
+        return mayfly_fail(error, SERVE_ERROR_CANCELLED, "the call was cancelled");
+    if (!call->cut)
+        fiber_wait(&call->sandbox->changed, deadline_s);
+    return still_open(call, error);
+}
+
+bool call_measure(struct call *call, struct mayfly_error *error)
+{
+    struct sandbox *sandbox = call->sandbox;
+    struct mayfly_vm *vm = call_vm(call, error);
+    if (!vm)
+        return false;
+    mayfly_vm_set_alarm(vm, 0, 0);
+    uint64_t ticket = ++sandbox->usage_asked;
+    while (!call->cut && sandbox->usage_answered < ticket)
+        fiber_wait(&sandbox->changed, FIBER_NEVER);
+    return still_open(call, error);
+}

@@ -1,0 +1,216 @@
+/* Starts commands, follows their output, and feeds and signals them. */
+#include "service/sandboxes/command.h"
+
+#include "common/fields.h"
+#include "service/sandboxes/files.h"
+
+#include <signal.h>
+#include <string.h>
+
+#define INPUT_POLL_S 0.01
+
+enum {
+    INPUT_BACKLOG_BYTES = 16 << 20,
+    INPUT_WAIT_S = 60,
+    START_S = 60,
+};
+
+static void take_output(struct watch *watch, const struct mayfly_event *event)
+{
+    uint64_t room = watch->call.sandbox->limits.max_output_bytes - watch->output_bytes;
+    size_t size = event->bytes.size < room ? event->bytes.size : room;
+    watch->output_bytes += size;
+    if (size)
+        watch->on_output(watch, event->stream, (struct mayfly_bytes){event->bytes.data, size});
+    if (size < event->bytes.size) {
+        watch->output_exceeded = true;
+        fiber_wake(watch->call.fiber);
+    }
+}
+
+static void announce(struct watch *watch, int pid)
+{
+    watch->pid = pid;
+    watch->started = true;
+    if (watch->on_started)
+        watch->on_started(watch);
+}
+
+static void on_event(struct call *call, const struct mayfly_event *event)
+{
+    struct watch *watch = (struct watch *)call;
+    if (!watch->process || event->process != watch->process || watch->ended)
+        return;
+    if (event->type == MAYFLY_EVENT_SPAWNED && !watch->started) {
+        watch->start_error_number = event->error_number;
+        watch->ended = event->error_number;
+        if (!event->error_number)
+            announce(watch, event->pid);
+        fiber_wake(call->fiber);
+    } else if (event->type == MAYFLY_EVENT_OUTPUT && watch->started && event->stream != MAYFLY_LOG) {
+        take_output(watch, event);
+    } else if (event->type == MAYFLY_EVENT_EXITED) {
+        struct command *command = command_find(call->sandbox, watch->process);
+        if (command)
+            command->output_exceeded |= watch->output_exceeded;
+        watch->ended = true;
+        watch->exit_code = event->exit_code;
+        watch->signal = event->signal;
+        watch->out_of_memory = event->out_of_memory;
+        watch->timed_out = command && command->timed_out;
+        fiber_wake(call->fiber);
+    }
+}
+
+static uint32_t spawn(struct sandbox *sandbox, const struct command_request *request, const char *directory,
+                      struct mayfly_error *error)
+{
+    SCOPED(string_list_free) struct string_list arguments = {0};
+    if (request->arguments.items[0][0] != '/') {
+        string_list_add(&arguments, "/usr/bin/env");
+        string_list_add(&arguments, "--");
+    }
+    for (size_t i = 0; i < request->arguments.count; i++)
+        string_list_add(&arguments, request->arguments.items[i]);
+
+    SCOPED(document_free) yyjson_doc *lasting = value_revive(sandbox->environment);
+    SCOPED(owned_strings_free) struct string_list environment = {0};
+    environment_add(&environment, yyjson_doc_get_root(lasting));
+    environment_add(&environment, request->environment);
+    struct mayfly_command command = {arguments.items, environment.items, directory, request->as_root};
+    return mayfly_vm_spawn(sandbox->vm, &command, error);
+}
+
+static bool check_room(const struct sandbox *sandbox, struct mayfly_error *error)
+{
+    unsigned count = 0;
+    const struct command *command;
+    TAILQ_FOREACH (command, &sandbox->commands, link)
+        count++;
+    return count < COMMANDS_MAX || mayfly_fail(error, SERVE_ERROR_TOO_MANY,
+                                               "a sandbox may run at most %d commands at once", COMMANDS_MAX);
+}
+
+bool command_start(struct watch *watch, struct sandbox *sandbox, const struct command_request *request,
+                   const struct caller *caller, struct mayfly_error *error)
+{
+    SCOPED(text_free) struct text directory = {0};
+    files_resolve(&directory, request->directory ? request->directory : "", request->as_root);
+    watch->call.on_event = on_event;
+    if (!call_begin(&watch->call, sandbox, error) || !call_vm(&watch->call, error) ||
+        !check_room(sandbox, error) || !(watch->process = spawn(sandbox, request, directory.data, error)))
+        return false;
+
+    struct command *command = command_add(sandbox, watch->process, request->description);
+    command->input_open = request->input_open;
+    if (!request->input_open)
+        mayfly_vm_close_input(sandbox->vm, watch->process);
+    if (request->timeout_s)
+        command->kill_at_s = epoch_now_s() + request->timeout_s;
+    sandbox_schedule(sandbox);
+    /* For a shell, the last argument is the command line. */
+    struct mayfly_bytes code = bytes_of_string(request->arguments.items[request->arguments.count - 1]);
+    execution_begin(
+        &command->execution, caller,
+        (struct execution_subject){EXECUTION_COMMAND, sandbox->image, code, sandbox->id, sandbox->metadata});
+
+    double deadline_s = fiber_now_s() + START_S;
+    while (!watch->started && !watch->ended && fiber_now_s() < deadline_s)
+        if (!call_sleep(&watch->call, deadline_s, error))
+            return false;
+    return watch->started ||
+           mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot start %.200s in %.200s: %s",
+                       request->arguments.items[0], directory.data,
+                       watch->start_error_number ? strerror(watch->start_error_number) : "no answer");
+}
+
+/* Opens the call if it is not open, and finds the command within call_vm's turn. */
+static struct command *reach(struct call *call, struct sandbox *sandbox, int pid, struct mayfly_error *error)
+{
+    if ((!call->sandbox && !call_begin(call, sandbox, error)) || !call_vm(call, error))
+        return NULL;
+    struct command *command;
+    TAILQ_FOREACH (command, &sandbox->commands, link)
+        if (pid && command->pid == pid)
+            return command;
+    mayfly_fail(error, MAYFLY_ERROR_NOT_FOUND, "no command with pid %d is running", pid);
+    return NULL;
+}
+
+bool command_attach(struct watch *watch, struct sandbox *sandbox, int pid, struct mayfly_error *error)
+{
+    watch->call.on_event = on_event;
+    struct command *command = reach(&watch->call, sandbox, pid, error);
+    if (!command)
+        return false;
+    watch->process = command->process;
+    announce(watch, pid);
+    return true;
+}
+
+void watch_kill(struct watch *watch)
+{
+    struct mayfly_error ignored;
+    struct mayfly_vm *vm = call_vm(&watch->call, &ignored);
+    struct command *command = vm ? command_find(watch->call.sandbox, watch->process) : NULL;
+    if (command) {
+        command->output_exceeded |= watch->output_exceeded;
+        mayfly_vm_signal(vm, watch->process, SIGKILL, true);
+    }
+    watch->ended = true;
+    watch->signal = SIGKILL;
+}
+
+bool watch_wait(struct watch *watch, double deadline_s, struct mayfly_error *error)
+{
+    while (!watch->ended && !watch->output_exceeded && fiber_now_s() < deadline_s)
+        if (!call_sleep(&watch->call, deadline_s, error) && !watch->ended)
+            return false;
+    if (watch->output_exceeded && !watch->ended)
+        watch_kill(watch);
+    return true;
+}
+
+void watch_end(struct watch *watch)
+{
+    call_end(&watch->call);
+}
+
+bool command_write_input(struct sandbox *sandbox, int pid, struct mayfly_bytes bytes, bool then_close,
+                         struct mayfly_error *error)
+{
+    SCOPED(call_end) struct call call = {0};
+    struct command *command;
+    double deadline_s = fiber_now_s() + INPUT_WAIT_S;
+    while ((command = reach(&call, sandbox, pid, error)) && bytes.size &&
+           mayfly_vm_queued_bytes(sandbox->vm) > INPUT_BACKLOG_BYTES) {
+        if (fiber_now_s() >= deadline_s)
+            return mayfly_fail(error, SERVE_ERROR_TOO_MANY,
+                               "the sandbox has over %d MiB of input that it has not read",
+                               INPUT_BACKLOG_BYTES >> 20);
+        if (!call_sleep(&call, fiber_now_s() + INPUT_POLL_S, error))
+            return false;
+    }
+    if (!command)
+        return false;
+    if (!command->input_open)
+        return (then_close && !bytes.size) ||
+               mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                           "the command's stdin is closed, or was not asked for");
+    if (bytes.size)
+        mayfly_vm_write_input(sandbox->vm, command->process, bytes);
+    if (then_close) {
+        mayfly_vm_close_input(sandbox->vm, command->process);
+        command->input_open = false;
+    }
+    return true;
+}
+
+bool command_signal(struct sandbox *sandbox, int pid, int signal, struct mayfly_error *error)
+{
+    SCOPED(call_end) struct call call = {0};
+    struct command *command = reach(&call, sandbox, pid, error);
+    if (command)
+        mayfly_vm_signal(sandbox->vm, command->process, signal, true);
+    return command;
+}

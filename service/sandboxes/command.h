@@ -1,0 +1,54 @@
+/*
+ * Commands: programs in a sandbox. One runs on when its watcher leaves; output that nobody watches is
+ * dropped.
+ */
+#ifndef SERVICE_SANDBOXES_COMMAND_H
+#define SERVICE_SANDBOXES_COMMAND_H
+
+#include "service/sandboxes/call.h"
+
+#define COMMANDS_MAX 1024
+
+struct command_request {
+    struct string_list arguments; /* the first is the program, which is looked for on PATH if need be */
+    yyjson_val *environment;      /* on top of the sandbox's; or NULL */
+    const char *directory;        /* or NULL */
+    bool as_root, input_open;
+    double timeout_s;        /* wall time after which it is killed; 0 is none */
+    const char *description; /* JSON, for listings */
+};
+
+struct watch {
+    struct call call; /* first, so that its handler finds the rest */
+
+    /* Neither may sleep. The first may be NULL. */
+    void (*on_started)(struct watch *watch);
+    void (*on_output)(struct watch *watch, enum mayfly_stream stream, struct mayfly_bytes bytes);
+    void *context;
+
+    uint32_t process;
+    int pid;
+    bool started, ended;
+    int start_error_number, exit_code, signal;
+    bool out_of_memory, timed_out;
+    bool output_exceeded; /* then it has been killed */
+    uint64_t output_bytes;
+};
+
+/* Each returns once the watch's on_started has been called. watch_end must follow, whatever they return. */
+bool command_start(struct watch *watch, struct sandbox *sandbox, const struct command_request *request,
+                   const struct caller *caller, struct mayfly_error *error);
+bool command_attach(struct watch *watch, struct sandbox *sandbox, int pid, struct mayfly_error *error);
+
+/* Sleeps until the command has ended or the deadline has come. */
+bool watch_wait(struct watch *watch, double deadline_s, struct mayfly_error *error);
+void watch_kill(struct watch *watch);
+void watch_end(struct watch *watch);
+
+bool command_write_input(struct sandbox *sandbox, int pid, struct mayfly_bytes bytes, bool then_close,
+                         struct mayfly_error *error);
+
+/* Signals the command's whole process group. */
+bool command_signal(struct sandbox *sandbox, int pid, int signal, struct mayfly_error *error);
+
+#endif

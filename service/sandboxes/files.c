@@ -1,0 +1,146 @@
+/* Asks the guest kernel for one file operation at a time, and turns its errno into an error. */
+#include "service/sandboxes/files.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    ANSWER_S = 120
+};
+
+static void forget_answer(struct files *files)
+{
+    for (size_t i = 0; i < files->entry_count; i++) {
+        free((char *)files->entries[i].name);
+        free((char *)files->entries[i].target);
+    }
+    free(files->entries);
+    files->entries = NULL;
+    files->entry_count = 0;
+    text_free(&files->content);
+}
+
+static void on_event(struct call *call, const struct mayfly_event *event)
+{
+    struct files *files = (struct files *)call;
+    if (event->type != MAYFLY_EVENT_FILE || files->answered || event->request != files->request)
+        return;
+    files->answered = true;
+    files->error_number = event->error_number;
+    text_append(&files->content, event->bytes.data, event->bytes.size);
+    files->entries = allocated(calloc(event->entry_count + 1, sizeof *files->entries));
+    files->entry_count = event->entry_count;
+    for (size_t i = 0; i < event->entry_count; i++) {
+        files->entries[i] = event->entries[i];
+        files->entries[i].name = allocated(strdup(event->entries[i].name));
+        files->entries[i].target = allocated(strdup(event->entries[i].target));
+    }
+    fiber_wake(call->fiber);
+}
+
+bool files_begin(struct files *files, struct sandbox *sandbox, bool as_root, struct mayfly_error *error)
+{
+    files->call.on_event = on_event;
+    files->as_root = as_root;
+    files->answered = true;
+    return call_begin(&files->call, sandbox, error);
+}
+
+void files_end(struct files *files)
+{
+    call_end(&files->call);
+    forget_answer(files);
+}
+
+void files_resolve(struct text *absolute, const char *path, bool as_root)
+{
+    size_t start = absolute->size;
+    if (path[0] != '/')
+        text_append_string(absolute, as_root ? "/root" : SANDBOX_HOME);
+    if (path[0] == '~' && (path[1] == '/' || !path[1]))
+        path++;
+    /* ".." is left to the guest, since what it means depends on symbolic links. */
+    while (*(path += strspn(path, "/"))) {
+        size_t size = strcspn(path, "/");
+        if (size != 1 || path[0] != '.') {
+            text_append_byte(absolute, '/');
+            text_append(absolute, path, size);
+        }
+        path += size;
+    }
+    if (absolute->size == start)
+        text_append_byte(absolute, '/');
+}
+
+static bool fail_as_guest_did(const struct files *files, const char *path, struct mayfly_error *error)
+{
+    switch (files->error_number) {
+    case ENOENT:
+        return mayfly_fail(error, MAYFLY_ERROR_NOT_FOUND, "path '%.400s' does not exist", path);
+    case EEXIST:
+        return mayfly_fail(error, SERVE_ERROR_CONFLICT, "path '%.400s' already exists", path);
+    case EISDIR:
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "path '%.400s' is a directory", path);
+    case EFBIG:
+        return mayfly_fail(error, SERVE_ERROR_TOO_LARGE,
+                           "path '%.400s' is larger than the %llu MiB that can be read", path,
+                           (files->max_bytes ? files->max_bytes : FILE_BYTES_MAX) / (1ULL << 20));
+    case ENOSPC:
+    case ENOMEM:
+        return mayfly_fail(error, SERVE_ERROR_NO_SPACE,
+                           "no room for '%.400s': files count against the sandbox's memory limit", path);
+    default:
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "path '%.400s': %s", path,
+                           strerror(files->error_number));
+    }
+}
+
+static bool perform(struct files *files, struct mayfly_file_request request, struct mayfly_error *error)
+{
+    if (strlen(request.file.path) >= PATH_MAX || (request.new_path && strlen(request.new_path) >= PATH_MAX))
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a path may be at most %d bytes", PATH_MAX - 1);
+    struct mayfly_vm *vm = call_vm(&files->call, error);
+    if (!vm)
+        return false;
+    forget_answer(files);
+    request.as_root = files->as_root;
+    request.max_bytes = files->max_bytes ? files->max_bytes : FILE_BYTES_MAX;
+    files->request = mayfly_vm_file(vm, &request);
+    files->answered = false;
+
+    double deadline_s = fiber_now_s() + ANSWER_S;
+    while (!files->answered && fiber_now_s() < deadline_s)
+        if (!call_sleep(&files->call, deadline_s, error) && !files->answered)
+            return false;
+    if (files->answered && files->error_number)
+        return fail_as_guest_did(files, request.file.path, error);
+    if (!files->answered || (request.operation == MAYFLY_FILE_STAT && files->entry_count != 1))
+        return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING,
+                           "the sandbox's kernel no longer answers as it should");
+    return true;
+}
+
+bool files_do(struct files *files, enum mayfly_file_operation operation, const char *path,
+              struct mayfly_error *error)
+{
+    return perform(files, (struct mayfly_file_request){.operation = operation, .file.path = path}, error);
+}
+
+bool files_write(struct files *files, const char *path, struct mayfly_bytes content,
+                 struct mayfly_error *error)
+{
+    return perform(files,
+                   (struct mayfly_file_request){.operation = MAYFLY_FILE_WRITE,
+                                                .file = {.path = path, .content = content}},
+                   error);
+}
+
+bool files_move(struct files *files, const char *path, const char *new_path, struct mayfly_error *error)
+{
+    return perform(
+        files,
+        (struct mayfly_file_request){.operation = MAYFLY_FILE_MOVE, .file.path = path, .new_path = new_path},
+        error);
+}

@@ -1,0 +1,362 @@
+/*
+ * Starts, pauses, resumes and ends sandboxes. A resumed sandbox keeps its last save on disk until the next
+ * one is complete, so whatever is lost, the VM or the server, there is a whole state to go back to.
+ */
+#include "common/fields.h"
+#include "service/accounting/admission.h"
+#include "service/jobs/pools.h"
+#include "service/runtime/settings.h"
+#include "service/runtime/work.h"
+#include "service/sandboxes/call.h"
+#include "service/sandboxes/record.h"
+#include "service/sandboxes/store.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    HOST_RESERVE_MIB = 128
+};
+
+/* Connections are logged with the next execution to end. These have none to go with. */
+static void audit_last_connections(struct sandbox *sandbox)
+{
+    if (!egress_has_destinations(sandbox->egress))
+        return;
+    struct caller nobody = {0};
+    struct execution execution;
+    caller_identify(&nobody, NULL, NULL);
+    execution_begin(&execution, &nobody,
+                    (struct execution_subject){EXECUTION_BACKGROUND, sandbox->image, bytes_of_string(""),
+                                               sandbox->id, sandbox->metadata});
+    execution_end(&execution, EXECUTION_CANCELLED, NULL, sandbox->egress);
+}
+
+static void release_vm(struct sandbox *sandbox, const char *why)
+{
+    calls_detach(sandbox, why);
+    audit_last_connections(sandbox);
+    egress_close(sandbox->egress);
+    sandbox->egress = NULL;
+    metrics.live_sandboxes--;
+}
+
+void sandbox_kill_locked(struct sandbox *sandbox)
+{
+    if (sandbox->vm)
+        release_vm(sandbox, "was killed");
+    sandbox->state = SANDBOX_GONE;
+    sandbox_unlist(sandbox);
+    if (sandbox->save_id[0] || sandbox->damage)
+        store_remove(sandbox);
+}
+
+void sandbox_lock(struct sandbox *sandbox)
+{
+    while (sandbox->locked)
+        fiber_wait(&sandbox->changed, FIBER_NEVER);
+    sandbox->locked = true;
+    if (!sandbox->lost)
+        return;
+    if (!sandbox->save_id[0]) {
+        sandbox_kill_locked(sandbox);
+        return;
+    }
+    release_vm(sandbox, "stopped");
+    sandbox->state = SANDBOX_PAUSED;
+    sandbox->rolled_back = true;
+    sandbox->lost_s = epoch_now_s();
+}
+
+struct sandbox *sandbox_locked(struct sandbox *sandbox)
+{
+    sandbox_lock(sandbox);
+    return sandbox;
+}
+
+void sandbox_unlock(struct sandbox **sandbox)
+{
+    (*sandbox)->locked = false;
+    sandbox_schedule(*sandbox);
+    fiber_broadcast(&(*sandbox)->changed);
+}
+
+bool sandbox_check_usable(const struct sandbox *sandbox, struct mayfly_error *error)
+{
+    if (sandbox->state == SANDBOX_GONE)
+        return mayfly_fail(error, MAYFLY_ERROR_NOT_FOUND, "the sandbox was not found");
+    return !sandbox->damage || mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "%s", sandbox->damage);
+}
+
+/* Nobody is moved to an earlier state without asking for it. */
+bool sandbox_check_current(const struct sandbox *sandbox, struct mayfly_error *error)
+{
+    return sandbox->state != SANDBOX_PAUSED || !sandbox->rolled_back ||
+           mayfly_fail(
+               error, SERVE_ERROR_NOT_RUNNING,
+               "the sandbox was not found running: it was lost, and connecting to it resumes its last pause");
+}
+
+static struct egress *open_egress(const char *network, bool drop_outsiders, struct mayfly_error *error)
+{
+    SCOPED(document_free) yyjson_doc *document = value_revive(network);
+    yyjson_val *rules = yyjson_doc_get_root(document);
+    return egress_open((struct egress_rules){json_get(rules, "allow"), json_get(rules, "deny"),
+                                             yyjson_get_bool(json_get(rules, "allow_others")),
+                                             drop_outsiders},
+                       error);
+}
+
+struct boot {
+    const char *image;
+    const char *path; /* of a saved VM, or NULL */
+    struct mayfly_limits limits;
+    struct mayfly_error *error;
+    struct mayfly_pool *pool;
+    struct mayfly_vm *vm;
+};
+
+static void boot_on_thread(void *argument)
+{
+    struct boot *boot = argument;
+    if (boot->path)
+        boot->vm = mayfly_vm_restore(boot->path, &boot->limits, boot->error);
+    else if ((boot->pool = pools_get(boot->image, boot->error)))
+        boot->vm = mayfly_vm_acquire(boot->pool, &boot->limits, MAYFLY_UNTIL_RELEASE, boot->error);
+}
+
+static bool check_room(struct mayfly_error *error)
+{
+    if (metrics.live_sandboxes >= settings.max_sandboxes)
+        return mayfly_fail(error, SERVE_ERROR_TOO_MANY,
+                           "%" PRIu64 " sandboxes are running, which is this server's --max-sandboxes: "
+                           "kill or pause one",
+                           settings.max_sandboxes);
+    return admission_has_memory(HOST_RESERVE_MIB) ||
+           mayfly_fail(error, MAYFLY_ERROR_EXHAUSTED,
+                       "the host has too little memory left for another sandbox");
+}
+
+/* Gives the sandbox a VM: the last save of `saved`, which may be itself, or a clean one if that is NULL. */
+static bool boot_vm(struct sandbox *sandbox, const struct sandbox *saved, struct mayfly_error *error)
+{
+    /* Rules that were stored must not lock a sandbox away when the operator's list has shrunk. */
+    if (!check_room(error) || !(sandbox->egress = open_egress(sandbox->network, saved == sandbox, error)))
+        return false;
+    SCOPED(text_free) struct text path = {0};
+    if (saved)
+        store_vm_path(&path, saved->id, saved->save_id);
+    struct boot boot = {
+        .image = sandbox->image, .path = path.data, .limits = sandbox->limits, .error = error};
+    boot.limits.network = egress_network(sandbox->egress);
+
+    double began_s = fiber_now_s();
+    metrics.live_sandboxes++;
+    work_run(boot_on_thread, &boot);
+    if (!boot.vm) {
+        metrics.live_sandboxes--;
+        egress_close(sandbox->egress);
+        sandbox->egress = NULL;
+        if (saved && saved->state != SANDBOX_GONE && error->kind == MAYFLY_ERROR_NOT_FOUND)
+            error->kind = MAYFLY_ERROR_DAMAGED; /* the sandbox exists; one of its files does not */
+        return false;
+    }
+    histogram_add(&metrics.sandbox_steps[saved ? SANDBOX_STEP_RESTORE : SANDBOX_STEP_CREATE],
+                  fiber_now_s() - began_s);
+
+    sandbox->vm = boot.vm;
+    sandbox->state = SANDBOX_RUNNING;
+    sandbox->running_since_s = sandbox->last_used_s = epoch_now_s();
+    if (saved) {
+        checkpoint_apply(sandbox, saved);
+    } else {
+        context_add(sandbox, DEFAULT_CONTEXT, SANDBOX_HOME)->process = MAYFLY_MAIN;
+        mayfly_vm_close_input(sandbox->vm, MAYFLY_MAIN);
+        pools_refill(boot.pool);
+    }
+    calls_attach(sandbox);
+    return true;
+}
+
+static void set_end(struct sandbox *sandbox, double end_s)
+{
+    double latest_s = sandbox->running_since_s + settings.max_life_s;
+    sandbox->end_s = end_s < latest_s ? end_s : latest_s;
+}
+
+bool sandbox_start(struct sandbox *sandbox, struct sandbox *snapshot, struct mayfly_error *error)
+{
+    if (sandbox->auto_pause && !store_check_open(error))
+        return false;
+    SCOPED(sandbox_unlock) struct sandbox *locked = sandbox_locked(sandbox);
+    settings_complete_limits(&locked->limits);
+    /* Listed from the start, so that a shutdown, or a repeat of the request, finds it. */
+    sandbox_list(sandbox);
+    if ((snapshot && !sandbox_check_usable(snapshot, error)) || !boot_vm(sandbox, snapshot, error)) {
+        sandbox_kill_locked(sandbox);
+        return false;
+    }
+    set_end(sandbox, epoch_now_s() + sandbox->timeout_s);
+    return true;
+}
+
+static bool save_and_record(struct sandbox *sandbox, enum pause_reason reason, struct mayfly_error *error)
+{
+    /* The record is written from a copy, so that a failure leaves the sandbox as it was. */
+    struct sandbox saved = *sandbox;
+    secret_make(saved.save_id);
+    SCOPED(text_free) struct text path = {0};
+    store_vm_path(&path, sandbox->id, saved.save_id);
+    if (!calls_freeze_and_save(sandbox, path.data, error)) {
+        store_remove_save(sandbox->id, saved.save_id);
+        return false;
+    }
+    saved.checkpoint = checkpoint_take(sandbox);
+    saved.saved_s = epoch_now_s();
+    saved.pause_reason = reason;
+    if (!store_write_record(&saved, error)) {
+        store_remove_save(sandbox->id, saved.save_id);
+        free(saved.checkpoint);
+        return false;
+    }
+    if (sandbox->save_id[0])
+        store_remove_save(sandbox->id, sandbox->save_id);
+    memcpy(sandbox->save_id, saved.save_id, SECRET_SIZE);
+    free(sandbox->checkpoint);
+    sandbox->checkpoint = saved.checkpoint;
+    sandbox->saved_s = saved.saved_s;
+    sandbox->pause_reason = reason;
+    return true;
+}
+
+bool sandbox_pause_locked(struct sandbox *sandbox, enum pause_reason reason, struct mayfly_error *error)
+{
+    if (!sandbox_check_usable(sandbox, error) || !sandbox_check_current(sandbox, error) ||
+        !store_check_open(error))
+        return false;
+    if (sandbox->state == SANDBOX_PAUSED) {
+        if (reason != PAUSE_ASKED || sandbox->pause_reason == PAUSE_ASKED)
+            return mayfly_fail(error, SERVE_ERROR_CONFLICT, "the sandbox is paused already");
+        struct sandbox changed = *sandbox;
+        changed.pause_reason = PAUSE_ASKED;
+        if (!store_write_record(&changed, error))
+            return false;
+        sandbox->pause_reason = PAUSE_ASKED;
+        return true;
+    }
+    if (!save_and_record(sandbox, reason, error)) {
+        calls_thaw(sandbox);
+        return false;
+    }
+    release_vm(sandbox, "was paused");
+    sandbox->state = SANDBOX_PAUSED;
+    sandbox->rolled_back = false;
+    return true;
+}
+
+bool sandbox_pause(struct sandbox *sandbox, enum pause_reason reason, struct mayfly_error *error)
+{
+    SCOPED(sandbox_unlock) struct sandbox *locked = sandbox_locked(sandbox);
+    return sandbox_pause_locked(locked, reason, error);
+}
+
+static bool resume(struct sandbox *sandbox, struct mayfly_error *error)
+{
+    if (!boot_vm(sandbox, sandbox, error))
+        return false;
+    store_mark_resumed(sandbox);
+    double now_s = epoch_now_s();
+    if (sandbox->pause_reason == PAUSE_IDLE && sandbox->end_s > now_s)
+        set_end(sandbox, sandbox->end_s);
+    else
+        set_end(sandbox, now_s + sandbox->timeout_s);
+    return true;
+}
+
+bool sandbox_wake(struct sandbox *sandbox, struct mayfly_error *error)
+{
+    if (sandbox->state == SANDBOX_GONE)
+        return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING, "the sandbox was not found");
+    if (!sandbox_check_usable(sandbox, error))
+        return false;
+    if (sandbox->state == SANDBOX_RUNNING)
+        return true;
+    if (!sandbox_check_current(sandbox, error))
+        return false;
+    if (sandbox->pause_reason == PAUSE_ASKED && !sandbox->auto_resume)
+        return mayfly_fail(
+            error, SERVE_ERROR_NOT_RUNNING,
+            "the sandbox was not found running: it is paused, and connecting to it resumes it");
+    return resume(sandbox, error);
+}
+
+bool sandbox_connect(struct sandbox *sandbox, double timeout_s, bool *resumed, struct mayfly_error *error)
+{
+    SCOPED(sandbox_unlock) struct sandbox *locked = sandbox_locked(sandbox);
+    *resumed = locked->state == SANDBOX_PAUSED;
+    if (!sandbox_check_usable(sandbox, error) || (*resumed && !resume(sandbox, error)))
+        return false;
+    double end_s = epoch_now_s() + timeout_s;
+    if (end_s > sandbox->end_s || (*resumed && sandbox->pause_reason == PAUSE_ASKED))
+        set_end(sandbox, end_s);
+    sandbox->last_used_s = epoch_now_s();
+    return true;
+}
+
+/* After a change of settings: a sandbox that has a record keeps it current. */
+static bool update_record(const struct sandbox *sandbox, struct mayfly_error *error)
+{
+    return !sandbox->save_id[0] || store_write_record(sandbox, error);
+}
+
+bool sandbox_set_timeout(struct sandbox *sandbox, double timeout_s, struct mayfly_error *error)
+{
+    SCOPED(sandbox_unlock) struct sandbox *locked = sandbox_locked(sandbox);
+    if (!sandbox_check_usable(locked, error) || !sandbox_wake(sandbox, error))
+        return false;
+    sandbox->timeout_s = timeout_s;
+    set_end(sandbox, epoch_now_s() + timeout_s);
+    return true;
+}
+
+bool sandbox_set_retention(struct sandbox *sandbox, double retention_s, struct mayfly_error *error)
+{
+    SCOPED(sandbox_unlock) struct sandbox *locked = sandbox_locked(sandbox);
+    struct sandbox changed = *locked;
+    changed.retention_s = retention_s;
+    if (!sandbox_check_usable(sandbox, error) || !update_record(&changed, error))
+        return false;
+    sandbox->retention_s = retention_s;
+    return true;
+}
+
+bool sandbox_set_network(struct sandbox *sandbox, const char *network, struct mayfly_error *error)
+{
+    SCOPED(sandbox_unlock) struct sandbox *locked = sandbox_locked(sandbox);
+    struct sandbox changed = *locked;
+    changed.network = (char *)network;
+    struct egress *egress = sandbox_check_usable(sandbox, error) ? open_egress(network, false, error) : NULL;
+    bool accepted = egress && update_record(&changed, error);
+    if (accepted)
+        sandbox_set(&sandbox->network, network);
+    if (accepted && sandbox->vm) {
+        struct egress *old = sandbox->egress;
+        mayfly_vm_set_network(sandbox->vm, egress_network(egress));
+        calls_flush(sandbox);
+        egress_move_destinations(egress, old);
+        sandbox->egress = egress;
+        egress = old;
+    }
+    egress_close(egress);
+    return accepted;
+}
+
+bool sandbox_kill(struct sandbox *sandbox)
+{
+    SCOPED(sandbox_unlock) struct sandbox *locked = sandbox_locked(sandbox);
+    if (locked->state == SANDBOX_GONE)
+        return false;
+    sandbox_kill_locked(sandbox);
+    return true;
+}

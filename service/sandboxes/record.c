@@ -1,0 +1,223 @@
+/* Writes and reads records, and the checkpoints inside them. */
+#include "service/sandboxes/record.h"
+
+#include "common/fields.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAGIC "mayfly-sandbox "
+#define SECONDS_MAX 1e12
+
+static const char *const reason_names[] = {
+    [PAUSE_ASKED] = "asked", [PAUSE_IDLE] = "idle", [PAUSE_SHUTDOWN] = "shutdown"};
+
+static void write_limits(struct text *text, const struct mayfly_limits *limits)
+{
+    member_number(text, "timeout", limits->timeout_s);
+    member_number(text, "wall_timeout", limits->wall_timeout_s);
+    member_number(text, "memory_mib", limits->memory_mib);
+    member_number(text, "max_output", limits->max_output_bytes);
+    if (limits->seeded)
+        text_printf(text, ",\"seed\":%" PRIu64, limits->seed);
+}
+
+void record_write(struct text *text, const struct sandbox *sandbox)
+{
+    SCOPED(text_free) struct text body = {0};
+    text_append_byte(&body, '{');
+    member_string(&body, "id", sandbox->id);
+    member_bool(&body, "is_snapshot", sandbox->is_snapshot);
+    member_string(&body, "save_id", sandbox->save_id);
+    member_string(&body, "access_token", sandbox->access_token);
+    member_string(&body, "traffic_token", sandbox->traffic_token);
+    member_string(&body, "name", sandbox->name);
+    member_string(&body, "origin", sandbox->origin);
+    member_string(&body, "image", sandbox->image);
+    member_json(&body, "metadata", sandbox->metadata);
+    member_json(&body, "environment", sandbox->environment);
+    member_json(&body, "network", sandbox->network);
+    write_limits(&body, &sandbox->limits);
+    member_number(&body, "created", sandbox->created_s);
+    member_number(&body, "saved", sandbox->saved_s);
+    member_number(&body, "end", sandbox->end_s);
+    member_number(&body, "life", sandbox->timeout_s);
+    member_number(&body, "retention", sandbox->retention_s);
+    member_bool(&body, "auto_pause", sandbox->auto_pause);
+    member_bool(&body, "auto_resume", sandbox->auto_resume);
+    member_string(&body, "pause_reason", reason_names[sandbox->pause_reason]);
+    member_json(&body, "checkpoint", sandbox->checkpoint);
+    text_append_string(&body, "}\n");
+
+    char hash[SHA256_HEX_SIZE];
+    sha256_hex(text_bytes(&body), hash);
+    text_printf(text, MAGIC "%d %s\n%s", RECORD_VERSION, hash, body.data);
+}
+
+static bool read_secret(yyjson_val *root, const char *key, char secret[SECRET_SIZE],
+                        struct mayfly_error *error)
+{
+    const char *value = json_get_c_string(json_get(root, key));
+    if (!secret_is_well_formed(value))
+        return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "its \"%s\" is malformed", key);
+    memcpy(secret, value, SECRET_SIZE);
+    return true;
+}
+
+static bool read_string(yyjson_val *root, const char *key, char **field, struct mayfly_error *error)
+{
+    const char *value = *field;
+    if (!field_string(root, key, &value, error))
+        return false;
+    sandbox_set(field, value);
+    return true;
+}
+
+static bool read_object(yyjson_val *root, const char *key, char **field, struct mayfly_error *error)
+{
+    yyjson_val *value = NULL;
+    if (!field_required(root, key, error) || !field_object(root, key, &value, error))
+        return false;
+    free(*field);
+    *field = value_keep(value, "{}");
+    return true;
+}
+
+static bool read_limits(yyjson_val *root, struct mayfly_limits *limits, struct mayfly_error *error)
+{
+    uint64_t memory_mib = 0;
+    bool read = field_number(root, "timeout", 0, SECONDS_MAX, &limits->timeout_s, error) &&
+                field_number(root, "wall_timeout", 0, SECONDS_MAX, &limits->wall_timeout_s, error) &&
+                field_count(root, "memory_mib", 0, UINT32_MAX, &memory_mib, error) &&
+                field_count(root, "max_output", 0, UINT64_MAX, &limits->max_output_bytes, error) &&
+                field_count(root, "seed", 0, UINT64_MAX, &limits->seed, error);
+    limits->memory_mib = memory_mib;
+    limits->seeded = json_get(root, "seed");
+    return read;
+}
+
+static bool read_members(struct sandbox *sandbox, yyjson_val *root, struct mayfly_error *error)
+{
+    if (!yyjson_equals_str(json_get(root, "id"), sandbox->id))
+        return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "it is another sandbox's");
+    for (size_t i = 0; i < sizeof reason_names / sizeof *reason_names; i++)
+        if (yyjson_equals_str(json_get(root, "pause_reason"), reason_names[i]))
+            sandbox->pause_reason = i;
+    yyjson_val *environment;
+    return field_bool(root, "is_snapshot", &sandbox->is_snapshot, error) &&
+           read_secret(root, "save_id", sandbox->save_id, error) &&
+           read_secret(root, "access_token", sandbox->access_token, error) &&
+           read_secret(root, "traffic_token", sandbox->traffic_token, error) &&
+           read_string(root, "name", &sandbox->name, error) &&
+           read_string(root, "origin", &sandbox->origin, error) &&
+           read_string(root, "image", &sandbox->image, error) &&
+           read_object(root, "metadata", &sandbox->metadata, error) &&
+           field_string_map(root, "environment", &environment, error) &&
+           read_object(root, "environment", &sandbox->environment, error) &&
+           read_object(root, "network", &sandbox->network, error) &&
+           read_object(root, "checkpoint", &sandbox->checkpoint, error) &&
+           read_limits(root, &sandbox->limits, error) &&
+           field_number(root, "created", 0, SECONDS_MAX, &sandbox->created_s, error) &&
+           field_number(root, "saved", 0, SECONDS_MAX, &sandbox->saved_s, error) &&
+           field_number(root, "end", 0, SECONDS_MAX, &sandbox->end_s, error) &&
+           field_number(root, "life", 0, SECONDS_MAX, &sandbox->timeout_s, error) &&
+           field_number(root, "retention", 0, SECONDS_MAX, &sandbox->retention_s, error) &&
+           field_bool(root, "auto_pause", &sandbox->auto_pause, error) &&
+           field_bool(root, "auto_resume", &sandbox->auto_resume, error);
+}
+
+bool record_read(struct sandbox *sandbox, struct mayfly_bytes record, struct mayfly_error *error)
+{
+    char line[128] = "", version[16], expected[SHA256_HEX_SIZE] = "", actual[SHA256_HEX_SIZE];
+    const char *line_end = record.size ? memchr(record.data, '\n', record.size) : NULL;
+    size_t line_size = line_end ? (size_t)(line_end - (const char *)record.data) : sizeof line;
+    if (line_size < sizeof line)
+        memcpy(line, record.data, line_size);
+    if (sscanf(line, MAGIC "%9[0-9] %64s", version, expected) < 1)
+        return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "it does not start as a record does");
+    if (strtol(version, NULL, 10) != RECORD_VERSION)
+        return mayfly_fail(error, MAYFLY_ERROR_DAMAGED,
+                           "it is of version %s, and this Mayfly reads version %d: use a newer release",
+                           version, RECORD_VERSION);
+
+    struct mayfly_bytes body = {line_end + 1, record.size - line_size - 1};
+    sha256_hex(body, actual);
+    if (strcmp(actual, expected) != 0)
+        return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "it is damaged: its checksum is wrong");
+    SCOPED(document_free) yyjson_doc *document = json_parse(body, error);
+    return document && read_members(sandbox, yyjson_doc_get_root(document), error);
+}
+
+char *checkpoint_take(const struct sandbox *sandbox)
+{
+    struct text text = {0};
+    text_append_string(&text, "{\"contexts\":[");
+    const struct context *context;
+    TAILQ_FOREACH (context, &sandbox->contexts, link) {
+        json_write_item(&text);
+        text_append_byte(&text, '{');
+        member_string(&text, "id", context->id);
+        member_string(&text, "directory", context->directory);
+        member_number(&text, "process", context->process);
+        member_number(&text, "cell_count", context->cell_count);
+        member_bool(&text, "busy", context->busy);
+        member_bool(&text, "needs_environment", context->needs_environment);
+        member_bool(&text, "needs_seed", context->needs_seed);
+        text_append_byte(&text, '}');
+    }
+    text_append_string(&text, "],\"commands\":[");
+    const struct command *command;
+    TAILQ_FOREACH (command, &sandbox->commands, link) {
+        json_write_item(&text);
+        text_append_byte(&text, '{');
+        member_number(&text, "process", command->process);
+        member_number(&text, "pid", command->pid);
+        member_json(&text, "description", command->description);
+        member_bool(&text, "input_open", command->input_open);
+        member_number(&text, "kill_at", command->kill_at_s);
+        text_append_byte(&text, '}');
+    }
+    text_append_string(&text, "]}");
+    return text.data;
+}
+
+static double number_of(yyjson_val *object, const char *key)
+{
+    double number = 0;
+    return json_get_double(json_get(object, key), &number) ? number : 0;
+}
+
+static const char *string_of(yyjson_val *object, const char *key)
+{
+    const char *string = json_get_c_string(json_get(object, key));
+    return string ? string : "";
+}
+
+void checkpoint_apply(struct sandbox *sandbox, const struct sandbox *saved)
+{
+    SCOPED(document_free) yyjson_doc *document = value_revive(saved->checkpoint);
+    yyjson_val *contexts = json_get(yyjson_doc_get_root(document), "contexts");
+    yyjson_val *commands = json_get(yyjson_doc_get_root(document), "commands"), *item;
+    size_t index, count;
+    yyjson_arr_foreach (contexts, index, count, item) {
+        struct context *context = context_add(sandbox, string_of(item, "id"), string_of(item, "directory"));
+        context->process = number_of(item, "process");
+        context->cell_count = number_of(item, "cell_count");
+        context->busy = yyjson_get_bool(json_get(item, "busy"));
+        context->needs_environment = yyjson_get_bool(json_get(item, "needs_environment")) ||
+                                     strcmp(sandbox->environment, saved->environment) != 0;
+        context->needs_seed = yyjson_get_bool(json_get(item, "needs_seed")) || sandbox != saved;
+    }
+    yyjson_arr_foreach (commands, index, count, item) {
+        char *description = value_keep(json_get(item, "description"), "{}");
+        struct command *command = command_add(sandbox, number_of(item, "process"), description);
+        free(description);
+        command->pid = number_of(item, "pid");
+        command->input_open = yyjson_get_bool(json_get(item, "input_open"));
+        /* The time that it spent saved does not count against it. */
+        if (number_of(item, "kill_at"))
+            command->kill_at_s = number_of(item, "kill_at") + epoch_now_s() - saved->saved_s;
+    }
+}

@@ -1,0 +1,24 @@
+/*
+ * The record of a paused sandbox or a snapshot: the line "mayfly-sandbox VERSION SHA256", then the JSON
+ * object that the hash is of. Records are kept for ever. A new member that older releases may ignore needs no
+ * new version; any other change does, and every version stays readable.
+ */
+#ifndef SERVICE_SANDBOXES_RECORD_H
+#define SERVICE_SANDBOXES_RECORD_H
+
+#include "service/sandboxes/sandbox.h"
+
+#define RECORD_VERSION 1
+
+void record_write(struct text *text, const struct sandbox *sandbox);
+
+/* Fills in a blank sandbox whose id is set. */
+bool record_read(struct sandbox *sandbox, struct mayfly_bytes record, struct mayfly_error *error);
+
+/* The sandbox's contexts and commands, as JSON that the caller frees. */
+char *checkpoint_take(const struct sandbox *sandbox);
+
+/* Gives a sandbox the contexts and commands of the last save of `saved`, which may be itself. */
+void checkpoint_apply(struct sandbox *sandbox, const struct sandbox *saved);
+
+#endif

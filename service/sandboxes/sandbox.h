@@ -1,0 +1,177 @@
+/*
+ * Sandboxes: VMs that keep their state between calls, and can be saved. This folder knows no client's
+ * dialect.
+ *
+ * A snapshot is held in the same structure, as a sandbox that is always paused. Whoever keeps a pointer to a
+ * sandbox across a sleep holds a reference to it; it may meanwhile become SANDBOX_GONE.
+ */
+#ifndef SERVICE_SANDBOXES_SANDBOX_H
+#define SERVICE_SANDBOXES_SANDBOX_H
+
+#include "service/accounting/audit.h"
+#include "service/runtime/fiber.h"
+#include "service/runtime/secret.h"
+
+#define SANDBOX_HOME "/home/user"
+#define DEFAULT_CONTEXT "default"
+
+enum sandbox_state {
+    SANDBOX_NEW,
+    SANDBOX_RUNNING,
+    SANDBOX_PAUSED,
+    SANDBOX_GONE,
+};
+
+/* A sandbox that the server paused by its own choice wakes at its next call. */
+enum pause_reason {
+    PAUSE_ASKED,
+    PAUSE_IDLE, /* its timeout goes on running */
+    PAUSE_SHUTDOWN,
+};
+
+/* A Python interpreter that keeps its variables. */
+struct context {
+    char id[SECRET_SIZE];
+    char *directory;
+    uint32_t process; /* 0 while it has no runner */
+    uint64_t cell_count;
+    bool busy;              /* with a cell, whether or not anybody waits for it */
+    bool needs_environment; /* the sandbox's variables go with its next cell */
+    bool needs_seed;        /* it is a copy, and must not repeat its original's random numbers */
+    TAILQ_ENTRY(context) link;
+};
+
+struct command {
+    uint32_t process;
+    int pid;           /* 0 until it has started */
+    char *description; /* JSON, as its starter gave it */
+    bool input_open;
+    double kill_at_s; /* since the epoch; 0 is never */
+    bool timed_out, output_exceeded;
+    struct execution execution;
+    TAILQ_ENTRY(command) link;
+};
+
+struct sandbox {
+    /* What its record holds. The strings are owned and never NULL; times count from the epoch. */
+    char id[SECRET_SIZE], access_token[SECRET_SIZE], traffic_token[SECRET_SIZE];
+    bool is_snapshot;
+    char *name;   /* a snapshot's, or the key that makes a sandbox's creation repeatable; or "" */
+    char *origin; /* the sandbox that a snapshot is of, or the template that a sandbox was asked for by */
+    char *image;
+    char *metadata, *environment; /* JSON objects */
+    char *network;                /* JSON: {"allow": [...], "deny": [...], "allow_others": BOOL} */
+    struct mayfly_limits limits;
+    double created_s, end_s, saved_s;
+    double timeout_s;   /* the last that was asked for */
+    double retention_s; /* how long it is kept while paused; 0 is for ever */
+    bool auto_pause, auto_resume;
+    enum pause_reason pause_reason;
+    char save_id[SECRET_SIZE]; /* names the file of its last save; "" if it has none */
+    char *checkpoint;          /* JSON: its contexts and commands at that save */
+
+    enum sandbox_state state;
+    char *damage;     /* why its record cannot be read, or NULL */
+    bool rolled_back; /* its VM was lost, and with it what happened after its last save */
+    double lost_s;    /* when that was last noticed */
+    bool temporary;   /* for one call: never listed or saved */
+    unsigned references;
+    bool locked;
+    struct fiber_condition changed;
+    struct event *timer;
+    double retry_s; /* no automatic pause is tried before then */
+    TAILQ_ENTRY(sandbox) link;
+
+    /* While it runs. */
+    struct mayfly_vm *vm;
+    struct egress *egress;
+    struct event *readable, *writable;
+    double running_since_s, last_used_s;
+    TAILQ_HEAD(, call) calls;
+    TAILQ_HEAD(, context) contexts;
+    TAILQ_HEAD(, command) commands;
+    struct mayfly_usage usage;
+    uint64_t usage_asked, usage_answered;
+    bool frozen; /* the VM is left to whoever holds the lock */
+    bool lost;   /* it has stopped, and stays frozen */
+};
+
+/* ---- table.c ---- */
+
+TAILQ_HEAD(sandbox_list, sandbox);
+extern struct sandbox_list sandboxes; /* snapshots too; oldest first */
+
+/* A blank one with fresh secrets, held by the caller and not yet listed. */
+struct sandbox *sandbox_new(void);
+void sandbox_list(struct sandbox *sandbox);
+void sandbox_unlist(struct sandbox *sandbox);
+
+struct sandbox *sandbox_hold(struct sandbox *sandbox);
+void sandbox_drop(struct sandbox **sandbox); /* takes NULL */
+
+/* These hold what they find. A snapshot is found by its id, or as the newest of a name. */
+struct sandbox *sandbox_find(const char *id);
+struct sandbox *snapshot_find(const char *id_or_name);
+
+/* Replaces one of the owned strings by a copy of `value`. */
+void sandbox_set(char **field, const char *value);
+
+struct context *context_add(struct sandbox *sandbox, const char *id, const char *directory);
+struct context *context_find(struct sandbox *sandbox, const char *id);
+void context_delete(struct sandbox *sandbox, struct context *context);
+
+struct command *command_add(struct sandbox *sandbox, uint32_t process, const char *description);
+struct command *command_find(struct sandbox *sandbox, uint32_t process);
+void command_delete(struct sandbox *sandbox, struct command *command, int status);
+
+/* ---- lifecycle.c: these sleep, and take turns on each sandbox ---- */
+
+/*
+ * Gives a new sandbox a VM and lists it: a clean one of its image, or a copy of `snapshot` if there is one.
+ */
+bool sandbox_start(struct sandbox *sandbox, struct sandbox *snapshot, struct mayfly_error *error);
+
+/* Fails with SERVE_ERROR_CONFLICT if it is paused already. Calls that are open are cut. */
+bool sandbox_pause(struct sandbox *sandbox, enum pause_reason reason, struct mayfly_error *error);
+
+/* Resumes it if it is paused, and lets it live at least `timeout_s` more. */
+bool sandbox_connect(struct sandbox *sandbox, double timeout_s, bool *resumed, struct mayfly_error *error);
+
+bool sandbox_set_timeout(struct sandbox *sandbox, double timeout_s, struct mayfly_error *error);
+bool sandbox_set_retention(struct sandbox *sandbox, double retention_s, struct mayfly_error *error);
+bool sandbox_set_network(struct sandbox *sandbox, const char *network, struct mayfly_error *error);
+
+/* Ends a sandbox or deletes a snapshot, with its files. False if it was gone already. */
+bool sandbox_kill(struct sandbox *sandbox);
+
+/* For the rest of this folder. The others need the lock. */
+void sandbox_lock(struct sandbox *sandbox);
+void sandbox_unlock(struct sandbox **sandbox);
+struct sandbox *sandbox_locked(struct sandbox *sandbox); /* for SCOPED(sandbox_unlock) */
+bool sandbox_check_usable(const struct sandbox *sandbox, struct mayfly_error *error);
+bool sandbox_check_current(const struct sandbox *sandbox, struct mayfly_error *error); /* not rolled back */
+bool sandbox_wake(struct sandbox *sandbox, struct mayfly_error *error);
+bool sandbox_pause_locked(struct sandbox *sandbox, enum pause_reason reason, struct mayfly_error *error);
+void sandbox_kill_locked(struct sandbox *sandbox);
+
+/* ---- snapshot.c ---- */
+
+/* A new snapshot, held by the caller. A temporary one has no record and is not listed; kill it after use. */
+struct sandbox *snapshot_take(struct sandbox *source, const char *name, bool temporary,
+                              struct mayfly_error *error);
+
+/* A new sandbox, not yet started, with the settings of `model`. */
+struct sandbox *sandbox_new_like(const struct sandbox *model);
+
+/* ---- keeper.c ---- */
+
+/* When a paused sandbox's retention ends, if it has one. */
+double sandbox_expiry_s(const struct sandbox *sandbox);
+
+/* Sets the timer for the next thing that is due: its timeout, an idle pause, a command's deadline. */
+void sandbox_schedule(struct sandbox *sandbox);
+
+/* Pauses all that run, or kills them if nothing is stored. False if one could not be saved. */
+bool sandboxes_shut_down(void);
+
+#endif

@@ -1,0 +1,64 @@
+/* Snapshots: saves that belong to no sandbox. A fork is a snapshot that is deleted once its copies run. */
+#include "common/fields.h"
+#include "service/sandboxes/call.h"
+#include "service/sandboxes/record.h"
+#include "service/sandboxes/store.h"
+
+#include <stdlib.h>
+
+struct sandbox *sandbox_new_like(const struct sandbox *model)
+{
+    struct sandbox *copy = sandbox_new();
+    sandbox_set(&copy->origin, model->origin);
+    sandbox_set(&copy->image, model->image);
+    sandbox_set(&copy->metadata, model->metadata);
+    sandbox_set(&copy->environment, model->environment);
+    sandbox_set(&copy->network, model->network);
+    copy->limits = model->limits;
+    copy->timeout_s = model->timeout_s;
+    copy->retention_s = model->retention_s;
+    copy->auto_pause = model->auto_pause;
+    copy->auto_resume = model->auto_resume;
+    return copy;
+}
+
+static bool capture(struct sandbox *snapshot, struct sandbox *source, struct mayfly_error *error)
+{
+    if (source->state == SANDBOX_PAUSED) {
+        sandbox_set(&snapshot->checkpoint, source->checkpoint);
+        snapshot->saved_s = source->saved_s;
+        return store_link_save(source, snapshot, error);
+    }
+    SCOPED(text_free) struct text path = {0};
+    store_vm_path(&path, snapshot->id, snapshot->save_id);
+    bool saved = calls_freeze_and_save(source, path.data, error);
+    free(snapshot->checkpoint);
+    snapshot->checkpoint = checkpoint_take(source);
+    snapshot->saved_s = epoch_now_s();
+    calls_thaw(source);
+    return saved;
+}
+
+struct sandbox *snapshot_take(struct sandbox *source, const char *name, bool temporary,
+                              struct mayfly_error *error)
+{
+    SCOPED(sandbox_unlock) struct sandbox *locked = sandbox_locked(source);
+    if (!sandbox_check_usable(locked, error) || !sandbox_check_current(source, error) ||
+        !store_check_open(error))
+        return NULL;
+    struct sandbox *snapshot = sandbox_new_like(source);
+    snapshot->is_snapshot = true;
+    snapshot->temporary = temporary;
+    snapshot->state = SANDBOX_PAUSED;
+    sandbox_set(&snapshot->name, name);
+    sandbox_set(&snapshot->origin, source->id);
+    secret_make(snapshot->save_id);
+
+    if (!capture(snapshot, source, error) || (!temporary && !store_write_record(snapshot, error))) {
+        store_remove(snapshot);
+        sandbox_drop(&snapshot);
+    } else if (!temporary) {
+        sandbox_list(snapshot);
+    }
+    return snapshot;
+}

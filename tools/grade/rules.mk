@@ -1,1 +1,0 @@
-TOOL_LIBS += -l:libz.a -l:libxxhash.a -lm

@@ -1,1 +1,0 @@
-$(call host_objects,tools/mcp/protocol.c): tools/mcp/tools.json

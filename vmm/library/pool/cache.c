@@ -1,0 +1,155 @@
+/*
+ * The cache of templates. A template's name is IMAGE@INSTALLATION-KEY, where the key covers all that went
+ * into it, so a stale one is simply never found. Readers take no lock; builders take turns, and rename a
+ * finished file into place.
+ */
+#include "common/error.h"
+#include "template.h"
+#include "vmm/library/launch/monitor.h"
+#include "vmm/library/places.h"
+
+#include <cpuid.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+#define UNUSED_LIFE_S (30 * 24 * 3600)
+
+/* By identity and not by content, which would have to be read at every start. */
+static bool add_installed_file(struct buffer *key, const char *name, struct mayfly_error *error)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    if (!path_format(path, "%s/%s", mayfly_prefix(), name) || stat(path, &status) < 0) {
+        error_from_errno(error, "Mayfly is not completely built or installed: %s", path);
+        error->kind = MAYFLY_ERROR_INTERNAL;
+        return false;
+    }
+    const uint64_t identity[] = {status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                                 status.st_ctim.tv_nsec};
+    buffer_append(key, identity, sizeof identity);
+    return true;
+}
+
+/* The guest's libraries choose their code by the CPU's features. */
+static void add_cpu(struct buffer *key)
+{
+    unsigned basic[4] = {0}, extended[4] = {0};
+    __cpuid(1, basic[0], basic[1], basic[2], basic[3]);
+    basic[1] = 0; /* differs from core to core */
+    __cpuid_count(7, 0, extended[0], extended[1], extended[2], extended[3]);
+    buffer_append(key, basic, sizeof basic);
+    buffer_append(key, extended, sizeof extended);
+}
+
+/* KVM decides what a vCPU's state holds. */
+static void add_host_kernel(struct buffer *key)
+{
+    struct utsname system;
+    if (uname(&system) == 0)
+        buffer_append_string(key, system.release);
+    buffer_append_string(key, mayfly_kvm_backend());
+}
+
+static bool template_path(char path[PATH_MAX], const struct origin *origin, const char *image,
+                          struct mayfly_error *error)
+{
+    struct buffer key = {0};
+    buffer_append_string(&key, mayfly_prefix());
+    add_cpu(&key); /* machines that share a home must not remove each other's templates */
+    struct hash installation = hash_bytes(buffer_data(&key), buffer_size(&key));
+
+    buffer_append_string(&key, MAYFLY_VERSION);
+    add_host_kernel(&key);
+    for (uint32_t i = 0; i < origin->layer_count; i++)
+        buffer_append(&key, &origin->layers[i].hash, sizeof(struct hash));
+    buffer_append(&key, buffer_data(&origin->preloads), buffer_size(&origin->preloads));
+    buffer_append_string(&key, "");
+    buffer_append(&key, buffer_data(&origin->environment), buffer_size(&origin->environment));
+    bool ok = add_installed_file(&key, MONITOR_KERNEL, error) &&
+              add_installed_file(&key, MONITOR_PROGRAM, error) && (!key.failed || error_out_of_memory(error));
+    struct hash hash = hash_bytes(buffer_data(&key), buffer_size(&key));
+    buffer_free(&key);
+
+    return ok && (path_format(path, "%s/templates/%s@%.8s-%s", places_cache_directory(), image,
+                              hash_format(installation).digits, hash_format(hash).digits) ||
+                  error_from_errno(error, "cannot use the folder %s", places_cache_directory()));
+}
+
+static bool load(struct origin *origin, const char *path, enum blob_check check, struct mayfly_error *error)
+{
+    struct blob *template = &origin->template;
+    struct snapshot_trailer trailer;
+    bool ok = blob_open(template, path, BLOB_SNAPSHOT, (struct hash){0}, error) &&
+              snapshot_read_trailer(&trailer, template->fd, path, error);
+    if (ok) {
+        template->hash = trailer.checksum;
+        ok = blob_verify(template, check, error) &&
+             (buffer_append(&origin->state, trailer.state.data, trailer.state.size) ||
+              error_out_of_memory(error));
+        free(trailer.storage);
+    }
+    if (!ok)
+        blob_close(template);
+    return ok;
+}
+
+/* Removes the forerunners of the template named by `context`, and any that has long gone unread. */
+static bool remove_outdated(void *context, int directory_fd, const char *name)
+{
+    struct stat status;
+    if (strncmp(name, context, strlen(context) - HASH_DIGITS) == 0 ||
+        (fstatat(directory_fd, name, &status, 0) == 0 && status.st_atime < time(NULL) - UNUSED_LIFE_S))
+        unlinkat(directory_fd, name, 0);
+    return true;
+}
+
+static bool load_or_build(struct origin *origin, const struct mayfly_pool_options *options, char *path,
+                          enum blob_check check, struct mayfly_error *error)
+{
+    if (load(origin, path, check, error))
+        return true;
+    if (error->kind == MAYFLY_ERROR_EXHAUSTED)
+        return false;
+    bool damaged = error->kind == MAYFLY_ERROR_DAMAGED;
+
+    char directory[PATH_MAX];
+    path_directory(directory, path);
+    int lock = files_lock_directory(directory, LOCK_EX, error);
+    if (lock < 0)
+        return mayfly_fail(error, error->kind, "%s; set MAYFLY_HOME to a folder that can be written",
+                           error->message);
+    bool ok = load(origin, path, check, error); /* another may have built it meanwhile */
+    if (!ok && error->kind != MAYFLY_ERROR_EXHAUSTED) {
+        if (options->progress) {
+            char line[256];
+            snprintf(line, sizeof line, "%s the snapshot of the image \"%s\"%s",
+                     damaged ? "Rebuilding" : "Building", options->image,
+                     damaged ? ", which was damaged" : "");
+            options->progress(line);
+        }
+        draft_sweep(directory);
+        files_visit(directory, remove_outdated, strrchr(path, '/') + 1);
+        ok = template_build(origin, options, path, error) && load(origin, path, BLOB_ALWAYS, error);
+    }
+    files_unlock(lock);
+    return ok;
+}
+
+struct origin *template_open(const struct mayfly_pool_options *options, enum blob_check check,
+                             struct mayfly_error *error)
+{
+    char path[PATH_MAX];
+    struct origin *origin = origin_from_image(options->image, check, error);
+    if (origin && template_path(path, origin, options->image, error) &&
+        load_or_build(origin, options, path, check, error))
+        return origin;
+    origin_drop(origin);
+    return NULL;
+}

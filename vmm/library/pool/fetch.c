@@ -1,0 +1,108 @@
+/* Asks for one file or listing at a time, so that each is allowed only what the others have left. */
+#include "fetch.h"
+#include "result.h"
+#include "vmm/library/vm/vm.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define FETCHED_BYTES_MAX VM_FILE_BYTES_DEFAULT
+#define FETCHED_NAMES_MAX 10000
+
+/* In the queue, its path follows. */
+struct item {
+    unsigned mode;
+    unsigned name_offset; /* where in the path the name for the result starts */
+};
+
+static void enqueue(struct fetch *fetch, struct item item, const char *path)
+{
+    if (!buffer_append(&fetch->queue, &item, sizeof item) || !buffer_append_string(&fetch->queue, path))
+        vm_out_of_memory(fetch->vm);
+}
+
+static const char *first_item(const struct fetch *fetch, struct item *item)
+{
+    struct mayfly_bytes rest = buffer_bytes(&fetch->queue);
+    return !fetch->queue.failed && bytes_take(&rest, item, sizeof *item) ? rest.data : NULL;
+}
+
+static void ask_next(struct fetch *fetch)
+{
+    struct item item;
+    const char *path = first_item(fetch, &item);
+    if (!path) {
+        mayfly_vm_stop(fetch->vm);
+        return;
+    }
+    uint64_t left = FETCHED_BYTES_MAX - fetch->bytes;
+    struct mayfly_file_request request = {.operation =
+                                              S_ISDIR(item.mode) ? MAYFLY_FILE_LIST : MAYFLY_FILE_READ,
+                                          .file.path = path,
+                                          .max_bytes = left ? left : 1,
+                                          .as_root = true};
+    mayfly_vm_file(fetch->vm, &request);
+}
+
+void fetch_start(struct fetch *fetch, struct mayfly_vm *vm, const struct mayfly_job *job,
+                 struct mayfly_result *result)
+{
+    *fetch = (struct fetch){.vm = vm, .result = result};
+    for (const char *const *path = job->fetch_files; path && *path; path++)
+        enqueue(fetch, (struct item){S_IFREG | 0644, 0}, *path);
+    if (job->fetch_directory)
+        enqueue(fetch, (struct item){S_IFDIR, strlen(job->fetch_directory) + 1}, job->fetch_directory);
+    ask_next(fetch);
+}
+
+static void take_listing(struct fetch *fetch, struct item item, const char *directory,
+                         const struct mayfly_event *reply)
+{
+    for (size_t i = 0; i < reply->entry_count; i++) {
+        const struct mayfly_file_entry *entry = &reply->entries[i];
+        char path[PATH_MAX];
+        if (!S_ISDIR(entry->mode) && !S_ISREG(entry->mode))
+            continue;
+        if (++fetch->names > FETCHED_NAMES_MAX || !path_format(path, "%s/%s", directory, entry->name)) {
+            vm_end(fetch->vm, MAYFLY_OUTPUT_LIMIT, "there are over %d files to fetch, or a path is too long",
+                   FETCHED_NAMES_MAX);
+            return;
+        }
+        enqueue(fetch, (struct item){entry->mode, item.name_offset}, path);
+    }
+}
+
+void fetch_take_reply(struct fetch *fetch, const struct mayfly_event *reply)
+{
+    struct item item;
+    const char *queued = first_item(fetch, &item);
+    if (!queued)
+        return;
+    char path[PATH_MAX]; /* the queue may move */
+    path_format(path, "%s", queued);
+    buffer_consume(&fetch->queue, sizeof item + strlen(queued) + 1);
+
+    fetch->bytes += reply->bytes.size;
+    if (reply->error_number == EFBIG || fetch->bytes > FETCHED_BYTES_MAX) {
+        vm_end(fetch->vm, MAYFLY_OUTPUT_LIMIT, "the files to fetch are larger than %d bytes",
+               FETCHED_BYTES_MAX);
+        return;
+    }
+    if (reply->error_number == ENOMEM) {
+        vm_end(fetch->vm, MAYFLY_MEMORY_LIMIT, "there was no memory left to fetch %.150s", path);
+        return;
+    }
+    if (S_ISDIR(item.mode))
+        take_listing(fetch, item, path, reply);
+    else if (!reply->error_number &&
+             !result_add_file(fetch->result,
+                              (struct mayfly_file){path + item.name_offset, reply->bytes, item.mode & 0777}))
+        vm_out_of_memory(fetch->vm);
+    ask_next(fetch);
+}
+
+void fetch_free(struct fetch *fetch)
+{
+    buffer_free(&fetch->queue);
+}

@@ -1,0 +1,195 @@
+/* Runs a whole job: queues all of it for a VM at once, then gathers events until the VM stops. */
+#include "common/clock.h"
+#include "common/error.h"
+#include "fetch.h"
+#include "result.h"
+#include "vmm/library/list.h"
+#include "vmm/library/vm/vm.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#define TICK_MS 100
+
+struct run {
+    const struct mayfly_job *job;
+    struct mayfly_result *result;
+    struct mayfly_vm *vm;
+    size_t files_written;
+    struct fetch fetch;
+};
+
+static struct mayfly_bytes text(const char *string)
+{
+    return (struct mayfly_bytes){string, strlen(string)};
+}
+
+static bool check_job(const struct mayfly_job *job, struct mayfly_error *error)
+{
+    for (const char *const *entry = job->environment; entry && *entry; entry++)
+        if (**entry == '=' || !strchr(*entry, '='))
+            return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%.100s\" is not of the form NAME=VALUE",
+                               *entry);
+    for (size_t i = 0; i < job->file_count; i++)
+        if (!job->files[i].path || !*job->files[i].path || strlen(job->files[i].path) >= PATH_MAX)
+            return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a file's path must have 1 to %d bytes",
+                               PATH_MAX - 1);
+    if (job->code.size > INT32_MAX || job->input.size > INT32_MAX)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "code and input must each be under 2 GiB");
+    return true;
+}
+
+static void send_script(struct mayfly_vm *vm, const struct mayfly_job *job)
+{
+    struct buffer arguments = {0}, environment = {0};
+    list_add_all(&arguments, job->arguments);
+    list_add_all(&environment, job->environment);
+    const struct mayfly_bytes fields[] = {text("run"), job->code, text(job->filename ? job->filename : ""),
+                                          buffer_bytes(&arguments), buffer_bytes(&environment)};
+    if (arguments.failed || environment.failed)
+        vm_out_of_memory(vm);
+    mayfly_vm_send(vm, MAYFLY_MAIN, (struct mayfly_message){fields, sizeof fields / sizeof *fields});
+    buffer_free(&arguments);
+    buffer_free(&environment);
+}
+
+static void send_job(struct mayfly_vm *vm, const struct mayfly_job *job)
+{
+    for (size_t i = 0; i < job->file_count; i++)
+        mayfly_vm_file(vm,
+                       &(struct mayfly_file_request){.operation = MAYFLY_FILE_WRITE, .file = job->files[i]});
+    if (job->request.count)
+        mayfly_vm_send(vm, MAYFLY_MAIN, job->request);
+    else
+        send_script(vm, job);
+
+    if (job->signals_from_fd)
+        vm->session.signal_fd = job->signal_fd;
+    if (job->input_from_fd && job->input_fd >= 0) {
+        vm->session.input_fd = job->input_fd;
+    } else {
+        mayfly_vm_write_input(vm, MAYFLY_MAIN, job->input);
+        mayfly_vm_close_input(vm, MAYFLY_MAIN);
+    }
+}
+
+static void take_output(struct run *run, enum mayfly_stream stream, struct mayfly_bytes bytes)
+{
+    const struct mayfly_job *job = run->job;
+    if (job->on_output && !job->on_output(job->context, stream, bytes))
+        vm_end(run->vm, MAYFLY_ERROR, "the caller ended the job");
+    if (!job->on_output && !result_add_output(run->result, stream, bytes))
+        vm_out_of_memory(run->vm);
+}
+
+static void take_message(struct run *run, const struct mayfly_message *message)
+{
+    const struct result_storage *storage = run->result->storage;
+    uint64_t limit = run->vm->session.message_limit;
+    if (!result_add_message(run->result, message))
+        vm_out_of_memory(run->vm);
+    else if (storage->message_bytes > limit)
+        vm_end(run->vm, MAYFLY_OUTPUT_LIMIT, "the results are larger than %lu bytes", limit);
+}
+
+/* A status and not an error, because a guest could forge the reply. */
+static void take_write_reply(struct run *run, int error_number)
+{
+    const char *path = run->job->files[run->files_written++].path;
+    if (!error_number)
+        return;
+    bool full = error_number == ENOMEM || error_number == ENOSPC;
+    vm_end(run->vm, full ? MAYFLY_MEMORY_LIMIT : MAYFLY_ERROR, "cannot write %.150s in the VM: %s", path,
+           strerror(error_number));
+}
+
+static void take_event(struct run *run, const struct mayfly_event *event)
+{
+    const struct mayfly_job *job = run->job;
+    switch (event->type) {
+    case MAYFLY_EVENT_OUTPUT:
+        take_output(run, event->stream, event->bytes);
+        break;
+    case MAYFLY_EVENT_MESSAGE:
+        take_message(run, &event->message);
+        break;
+    case MAYFLY_EVENT_FILE:
+        if (run->files_written < job->file_count)
+            take_write_reply(run, event->error_number);
+        else
+            fetch_take_reply(&run->fetch, event);
+        break;
+    case MAYFLY_EVENT_EXITED:
+        result_judge_exit(run->result, event);
+        if (run->vm->session.lifetime == MAYFLY_UNTIL_LIMIT)
+            fetch_start(&run->fetch, run->vm, job, run->result);
+        break;
+    case MAYFLY_EVENT_STOPPED:
+        run->result->usage = event->usage;
+        if (event->status != MAYFLY_OK)
+            result_set_stop(run->result, event->status, event->detail);
+        break;
+    default:
+        break;
+    }
+}
+
+static void gather_with_ticks(struct run *run)
+{
+    struct mayfly_vm *vm = run->vm;
+    int64_t start_cpu_ms = monitor_cpu_ms(&vm->monitor), due_ms = clock_now_ms() + TICK_MS;
+    while (!vm->session.reported) {
+        struct mayfly_event event;
+        int64_t left_ms = due_ms - clock_now_ms();
+        if (left_ms > 0) {
+            if (mayfly_vm_next_event(vm, &event, (int)left_ms))
+                take_event(run, &event);
+            continue;
+        }
+        double cpu_ms = (double)(monitor_cpu_ms(&vm->monitor) - start_cpu_ms);
+        if (!vm->session.ending && !vm->session.stopped && !run->job->on_tick(run->job->context, vm, cpu_ms))
+            vm_end(vm, MAYFLY_ERROR, "the caller ended the job");
+        due_ms = clock_now_ms() + TICK_MS;
+    }
+}
+
+/* `repeatable` is set if a pooled VM was lost before the job could have any effect. */
+static bool run_once(struct mayfly_pool *pool, const struct mayfly_job *job, struct mayfly_result *result,
+                     bool *repeatable, struct mayfly_error *error)
+{
+    if (!result_start(result))
+        return error_out_of_memory(error);
+    bool fetches = job->fetch_directory || (job->fetch_files && *job->fetch_files);
+    struct run run = {.job = job, .result = result};
+    run.vm = mayfly_vm_acquire(pool, &job->limits, fetches ? MAYFLY_UNTIL_LIMIT : MAYFLY_UNTIL_EXIT, error);
+    if (!run.vm) {
+        mayfly_result_free(result);
+        return false;
+    }
+    send_job(run.vm, job);
+    struct mayfly_event event;
+    if (job->on_tick)
+        gather_with_ticks(&run);
+    while (mayfly_vm_next_event(run.vm, &event, -1))
+        take_event(&run, &event);
+    fetch_free(&run.fetch);
+    *repeatable = result->status == MAYFLY_INTERNAL_ERROR && run.vm->session_count > 1 &&
+                  !run.vm->session.guest_spoke && !job->input_from_fd && !job->signals_from_fd;
+    mayfly_vm_release(run.vm);
+    return true;
+}
+
+bool mayfly_run(struct mayfly_pool *pool, const struct mayfly_job *job, struct mayfly_result *result,
+                struct mayfly_error *error)
+{
+    /* A monitor resets after it has answered, so an earlier job's trouble can surface in this one. */
+    bool repeatable = false;
+    *result = (struct mayfly_result){0};
+    if (!check_job(job, error) || !run_once(pool, job, result, &repeatable, error))
+        return false;
+    if (!repeatable)
+        return true;
+    mayfly_result_free(result);
+    return run_once(pool, job, result, &repeatable, error);
+}

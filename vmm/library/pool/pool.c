@@ -1,0 +1,214 @@
+/*
+ * The pool: a stack of idle VMs, so that the one with the warmest caches is used first. A VM that is released
+ * while it runs is told to stop and goes on the stack at once; it is passed over until it has stopped.
+ */
+#include "common/error.h"
+#include "template.h"
+#include "vmm/library/vm/vm.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DEFAULT_IDLE_MAX 64
+
+struct mayfly_pool {
+    struct mayfly_pool_options options;
+    pthread_mutex_t lock; /* over all below */
+    struct origin *origin;
+    struct mayfly_vm *idle;
+    struct mayfly_pool_stats stats;
+    char image[];
+};
+
+struct mayfly_pool *mayfly_pool_open(const struct mayfly_pool_options *options, struct mayfly_error *error)
+{
+    if (!mayfly_kvm_check(error))
+        return NULL;
+    const char *image = options && options->image ? options->image : "python";
+    size_t image_size = strlen(image) + 1;
+    struct mayfly_pool *pool = calloc(1, sizeof *pool + image_size);
+    if (!pool) {
+        error_out_of_memory(error);
+        return NULL;
+    }
+    if (options)
+        pool->options = *options;
+    pool->options.image = memcpy(pool->image, image, image_size);
+    if (!pool->options.idle_max)
+        pool->options.idle_max = DEFAULT_IDLE_MAX;
+    cgroup_sweep();
+    pool->origin = template_open(&pool->options, BLOB_IF_CHANGED, error);
+    if (!pool->origin) {
+        free(pool);
+        return NULL;
+    }
+    pthread_mutex_init(&pool->lock, NULL);
+    return pool;
+}
+
+static void destroy_all(struct mayfly_vm *list)
+{
+    while (list) {
+        struct mayfly_vm *vm = list;
+        list = vm->next_idle;
+        vm_destroy(vm);
+    }
+}
+
+void mayfly_pool_close(struct mayfly_pool *pool)
+{
+    if (!pool)
+        return;
+    destroy_all(pool->idle);
+    origin_drop(pool->origin);
+    pthread_mutex_destroy(&pool->lock);
+    free(pool);
+}
+
+void mayfly_pool_stats(struct mayfly_pool *pool, struct mayfly_pool_stats *stats)
+{
+    pthread_mutex_lock(&pool->lock);
+    *stats = pool->stats;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+/* Returns the pool's origin, held; or a new one, if its files have been damaged since it was opened. */
+static struct origin *sound_origin(struct mayfly_pool *pool, struct mayfly_error *error)
+{
+    pthread_mutex_lock(&pool->lock);
+    struct origin *origin = origin_hold(pool->origin);
+    pthread_mutex_unlock(&pool->lock);
+    if (origin_verify(origin, BLOB_IF_CHANGED, error))
+        return origin;
+    origin_drop(origin);
+    origin = template_open(&pool->options, BLOB_IF_CHANGED, error);
+    if (!origin)
+        return NULL;
+
+    pthread_mutex_lock(&pool->lock);
+    struct origin *old = pool->origin;
+    pool->origin = origin_hold(origin);
+    pthread_mutex_unlock(&pool->lock);
+    origin_drop(old);
+    return origin;
+}
+
+/* The new VM counts as busy. */
+static struct mayfly_vm *start_vm(struct mayfly_pool *pool, struct mayfly_error *error)
+{
+    struct origin *origin = sound_origin(pool, error);
+    if (!origin)
+        return NULL;
+    struct link_start start = {
+        .mode = LINK_TEMPLATE, .reusable = !pool->options.fresh_vm, .namespaces = pool->options.namespaces};
+    struct mayfly_vm *vm = vm_create(origin, start, -1, error);
+    origin_drop(origin);
+    if (!vm)
+        return NULL;
+    vm->pool = pool;
+    pthread_mutex_lock(&pool->lock);
+    pool->stats.started++;
+    pool->stats.busy++;
+    pthread_mutex_unlock(&pool->lock);
+    return vm;
+}
+
+/* Ends a VM's time as a busy one. */
+static void put_back(struct mayfly_pool *pool, struct mayfly_vm *vm, bool keep)
+{
+    pthread_mutex_lock(&pool->lock);
+    pool->stats.busy--;
+    keep = keep && pool->stats.idle < pool->options.idle_max;
+    if (keep) {
+        vm->next_idle = pool->idle;
+        pool->idle = vm;
+        pool->stats.idle++;
+    } else {
+        pool->stats.discarded++;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    if (!keep)
+        vm_destroy(vm);
+}
+
+bool mayfly_pool_warm(struct mayfly_pool *pool, unsigned count, struct mayfly_error *error)
+{
+    struct mayfly_pool_stats stats;
+    mayfly_pool_stats(pool, &stats);
+    for (unsigned idle = stats.idle; idle < count && idle < pool->options.idle_max; idle++) {
+        struct mayfly_vm *vm = start_vm(pool, error);
+        if (!vm)
+            return false;
+        put_back(pool, vm, true);
+    }
+    return true;
+}
+
+static bool has_stopped(struct mayfly_vm *vm)
+{
+    struct mayfly_event event;
+    for (int events = 0; events < 16 && !vm->session.reported && mayfly_vm_next_event(vm, &event, 0);
+         events++)
+        continue;
+    return vm->session.reported;
+}
+
+/* Takes the first VM that is ready, and discards on the way those that never will be. */
+static struct mayfly_vm *take_idle(struct mayfly_pool *pool)
+{
+    struct mayfly_vm *found = NULL, *unfit = NULL;
+    pthread_mutex_lock(&pool->lock);
+    for (struct mayfly_vm **place = &pool->idle; *place && !found;) {
+        struct mayfly_vm *vm = *place;
+        if (!has_stopped(vm)) {
+            place = &vm->next_idle;
+            continue;
+        }
+        *place = vm->next_idle;
+        pool->stats.idle--;
+        if (vm->session.reusable && !vm->session.spoiled && vm->origin == pool->origin && link_is_quiet(vm)) {
+            found = vm;
+            pool->stats.busy++;
+            pool->stats.reused += vm->session_count > 0;
+        } else {
+            vm->next_idle = unfit;
+            unfit = vm;
+            pool->stats.discarded++;
+        }
+    }
+    pthread_mutex_unlock(&pool->lock);
+    destroy_all(unfit);
+    return found;
+}
+
+struct mayfly_vm *mayfly_vm_acquire(struct mayfly_pool *pool, const struct mayfly_limits *limits,
+                                    enum mayfly_lifetime lifetime, struct mayfly_error *error)
+{
+    if (!vm_check_limits(limits, error))
+        return NULL;
+    struct mayfly_vm *vm = take_idle(pool);
+    if (!vm)
+        vm = start_vm(pool, error);
+    if (!vm || vm_begin(vm, limits, lifetime, buffer_bytes(&vm->origin->state), error))
+        return vm;
+    put_back(pool, vm, false);
+    return NULL;
+}
+
+void mayfly_vm_release(struct mayfly_vm *vm)
+{
+    if (!vm)
+        return;
+    if (!vm->pool) {
+        vm_destroy(vm);
+        return;
+    }
+    if (!vm->session.stopped && !vm->session.spoiled) {
+        mayfly_vm_stop(vm);
+        link_flush(vm);
+    }
+    bool keep = !vm->session.spoiled && (vm->session.stopped ? vm->session.reusable : !link_has_output(vm));
+    vm_forget_session(vm);
+    put_back(vm->pool, vm, keep);
+}

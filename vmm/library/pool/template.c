@@ -1,0 +1,104 @@
+/*
+ * Builds a template. No code but the image's has run at this point, so a failure is reported with its stderr.
+ */
+#include "template.h"
+#include "common/error.h"
+#include "vmm/library/list.h"
+#include "vmm/library/vm/vm.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BUILD_TIMEOUT_S 600
+#define BUILD_MEMORY_MIB (MACHINE_BASE_MAX / (1024 * 1024) - MACHINE_BOOT_RAM / (1024 * 1024))
+#define SHOWN_BYTES 330 /* of stderr's end: what fits in a message */
+
+struct build {
+    struct mayfly_vm *vm;
+    const char *path;
+    bool debug, ready;
+    struct buffer error_tail;
+};
+
+static bool spawn_runner(struct mayfly_vm *vm, struct mayfly_error *error)
+{
+    struct mayfly_bytes preloads = buffer_bytes(&vm->origin->preloads);
+    const char **arguments = calloc(list_count(preloads) + 2, sizeof *arguments);
+    if (!arguments)
+        return error_out_of_memory(error);
+    size_t count = 0;
+    arguments[count++] = VM_RUNNER;
+    for (const char *module = NULL; (module = list_next(preloads, module));)
+        arguments[count++] = module;
+    bool ok = mayfly_vm_spawn(vm, &(struct mayfly_command){.arguments = arguments}, error);
+    free(arguments);
+    return ok;
+}
+
+static void take_output(struct build *build, const struct mayfly_event *event)
+{
+    if (build->debug)
+        fwrite(event->bytes.data, 1, event->bytes.size, stderr);
+    if (event->stream != MAYFLY_STDERR)
+        return;
+    buffer_append(&build->error_tail, event->bytes.data, event->bytes.size);
+    if (buffer_size(&build->error_tail) > SHOWN_BYTES)
+        buffer_consume(&build->error_tail, buffer_size(&build->error_tail) - SHOWN_BYTES);
+}
+
+static bool fail(const struct build *build, struct mayfly_error *error, const char *cause, const char *detail)
+{
+    const char *tail = (const char *)buffer_data(&build->error_tail);
+    int size = (int)buffer_size(&build->error_tail);
+    while (size && tail[size - 1] == '\n')
+        size--;
+    return mayfly_fail(error, MAYFLY_ERROR_INTERNAL, "%s%s%s%s%.*s", cause, *detail ? ": " : "", detail,
+                       size ? "\n" : "", size, tail);
+}
+
+static bool run_until_saved(struct build *build, struct mayfly_error *error)
+{
+    struct mayfly_event event;
+    char text[64];
+    while (mayfly_vm_next_event(build->vm, &event, -1)) {
+        if (event.type == MAYFLY_EVENT_OUTPUT)
+            take_output(build, &event);
+        if (event.type == MAYFLY_EVENT_MESSAGE && mayfly_message_is(&event.message, "ready") &&
+            !build->ready) {
+            build->ready = true;
+            mayfly_vm_save(build->vm, build->path);
+        }
+        if (event.type == MAYFLY_EVENT_SAVED)
+            return !event.error || mayfly_fail(error, event.error->kind, "%s", event.error->message);
+        if (event.type == MAYFLY_EVENT_SPAWNED && event.error_number)
+            return fail(build, error, "cannot start " VM_RUNNER, strerror(event.error_number));
+        if (event.type == MAYFLY_EVENT_EXITED) {
+            snprintf(text, sizeof text, "Python ended with %s %d", event.signal ? "signal" : "status",
+                     event.signal ? event.signal : event.exit_code);
+            return fail(build, error, text, event.out_of_memory ? "out of memory" : "");
+        }
+        if (event.type == MAYFLY_EVENT_STOPPED)
+            return fail(build, error, mayfly_status_name(event.status), event.detail);
+    }
+    return fail(build, error, "the VM stopped", "");
+}
+
+bool template_build(struct origin *origin, const struct mayfly_pool_options *options, const char *path,
+                    struct mayfly_error *error)
+{
+    const char *debug = secure_getenv("MAYFLY_DEBUG");
+    struct build build = {.path = path, .debug = debug && *debug && strcmp(debug, "0") != 0};
+    build.vm = vm_create(origin, (struct link_start){.mode = LINK_BOOT, .namespaces = options->namespaces},
+                         -1, error);
+    if (!build.vm)
+        return false;
+    struct mayfly_limits limits = {
+        .timeout_s = BUILD_TIMEOUT_S, .memory_mib = BUILD_MEMORY_MIB, .debug = build.debug};
+    bool ok = vm_begin(build.vm, &limits, MAYFLY_UNTIL_LIMIT, (struct mayfly_bytes){0}, error) &&
+              spawn_runner(build.vm, error) && run_until_saved(&build, error);
+    vm_destroy(build.vm);
+    buffer_free(&build.error_tail);
+    return ok || mayfly_fail(error, error->kind, "cannot build the snapshot of the image \"%s\": %s",
+                             options->image, error->message);
+}

@@ -1,0 +1,15 @@
+/* Templates: snapshots of an image's warm interpreter, kept in the cache. */
+#ifndef LIBRARY_POOL_TEMPLATE_H
+#define LIBRARY_POOL_TEMPLATE_H
+
+#include "vmm/library/store/origin.h"
+
+/* Opens the image with its template, which is built first if it is missing, stale or damaged. */
+struct origin *template_open(const struct mayfly_pool_options *options, enum blob_check check,
+                             struct mayfly_error *error);
+
+/* Boots the image, waits until the runner is ready, and saves the VM to `path`. */
+bool template_build(struct origin *origin, const struct mayfly_pool_options *options, const char *path,
+                    struct mayfly_error *error);
+
+#endif

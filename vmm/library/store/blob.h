@@ -1,0 +1,33 @@
+/* A large immutable file that is known by its hash: a layer or a template. */
+#ifndef LIBRARY_STORE_BLOB_H
+#define LIBRARY_STORE_BLOB_H
+
+#include "common/hash.h"
+
+enum blob_kind {
+    BLOB_LAYER,    /* the hash covers the whole file */
+    BLOB_SNAPSHOT, /* the file ends with the hash of the rest */
+};
+
+enum blob_check {
+    BLOB_IF_CHANGED, /* trust the last verification while the file's size and ctime stay the same */
+    BLOB_ALWAYS,
+};
+
+struct blob {
+    char *path; /* NULL unless it is open */
+    int fd;
+    enum blob_kind kind;
+    struct hash hash;
+};
+
+/* Opens it for reading, without verifying it. */
+bool blob_open(struct blob *blob, const char *path, enum blob_kind kind, struct hash hash,
+               struct mayfly_error *error);
+void blob_close(struct blob *blob); /* harmless on a zeroed blob */
+bool blob_verify(const struct blob *blob, enum blob_check check, struct mayfly_error *error);
+
+/* Sees to it that `directory` holds a sound link to it, or a copy, named by its hash. */
+bool blob_pin(const struct blob *blob, const char *directory, struct mayfly_error *error);
+
+#endif

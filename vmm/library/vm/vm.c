@@ -1,0 +1,219 @@
+/* A VM's life: its creation, the start and end of each session in it, and its limits. */
+#include "vm.h"
+#include "common/error.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#define DEFAULT_TIMEOUT_S 30
+#define DEFAULT_MEMORY_MIB 512
+#define DEFAULT_OUTPUT_BYTES (16 * 1024 * 1024)
+#define LONGEST_S 1e9
+
+_Static_assert((uint64_t)MAYFLY_MEMORY_MIB_MAX << 20 <= MACHINE_RAM_MAX - MACHINE_BASE_MAX, "RAM must fit");
+
+bool vm_check_limits(const struct mayfly_limits *limits, struct mayfly_error *error)
+{
+    if (isnan(limits->timeout_s) || isnan(limits->wall_timeout_s))
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a timeout must be a number");
+    if (limits->memory_mib > MAYFLY_MEMORY_MIB_MAX)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the memory limit can be at most %d MiB",
+                           MAYFLY_MEMORY_MIB_MAX);
+    return true;
+}
+
+struct mayfly_vm *vm_create(struct origin *origin, struct link_start start, int delta_fd,
+                            struct mayfly_error *error)
+{
+    struct mayfly_vm *vm = calloc(1, sizeof *vm);
+    if (!vm) {
+        error_out_of_memory(error);
+        return NULL;
+    }
+    if (!monitor_start(&vm->monitor, start, origin, delta_fd, error)) {
+        free(vm);
+        return NULL;
+    }
+    vm->start = start;
+    vm->origin = origin_hold(origin);
+    vm->session = (struct vm_session){.stopped = true, .reported = true, .reusable = true};
+    return vm;
+}
+
+void vm_forget_session(struct mayfly_vm *vm)
+{
+    save_cancel(vm);
+    network_end(vm);
+    while (vm->process_count)
+        process_remove(vm, vm->processes);
+    struct buffer *buffers[] = {&vm->frames_out,    &vm->frames_in,  &vm->held,
+                                &vm->file_requests, &vm->file_reply, &vm->event_storage};
+    for (size_t i = 0; i < sizeof buffers / sizeof(struct buffer *); i++)
+        buffer_clear(buffers[i]);
+    buffer_trim(&vm->link_in);
+    buffer_trim(&vm->link_out);
+    vm->session.input_fd = vm->session.signal_fd = -1;
+    vm->session.verdict = MAYFLY_ERROR;
+}
+
+void vm_destroy(struct mayfly_vm *vm)
+{
+    if (vm->monitor.pid)
+        monitor_discard(&vm->monitor);
+    vm_forget_session(vm);
+    struct buffer *buffers[] = {&vm->link_out, &vm->link_in,       &vm->frames_out, &vm->frames_in,
+                                &vm->held,     &vm->file_requests, &vm->file_reply, &vm->event_storage};
+    for (size_t i = 0; i < sizeof buffers / sizeof(struct buffer *); i++)
+        buffer_free(buffers[i]);
+    origin_drop(vm->origin);
+    free(vm->processes);
+    free(vm);
+}
+
+static uint64_t to_ns(double seconds)
+{
+    if (!(seconds > 0))
+        return 0;
+    uint64_t ns = (uint64_t)((seconds < LONGEST_S ? seconds : LONGEST_S) * 1e9);
+    return ns ? ns : 1;
+}
+
+/* The watchdog's measure is coarse, hence the extra quarter. */
+static int64_t patience_ms_for(struct link_alarm alarm)
+{
+    int64_t wall_ms = (int64_t)(alarm.wall_ns / 1000000);
+    return alarm.wall_ns ? wall_ms + wall_ms / 4 + WATCHDOG_GRACE_MS : 0;
+}
+
+static struct link_alarm job_alarm(const struct mayfly_limits *limits)
+{
+    double cpu_s = limits->timeout_s != 0 ? limits->timeout_s : DEFAULT_TIMEOUT_S;
+    double wall_s = limits->wall_timeout_s;
+    if (wall_s == 0 && cpu_s > 0)
+        wall_s = 2 * cpu_s + 1;
+    return (struct link_alarm){.cpu_ns = to_ns(cpu_s), .wall_ns = to_ns(wall_s), .fatal = true};
+}
+
+static bool draw_entropy(struct link_begin *begin, const struct mayfly_limits *limits)
+{
+    if (!limits->seeded)
+        return TEMP_FAILURE_RETRY(getrandom(begin->entropy, sizeof begin->entropy, 0)) ==
+               sizeof begin->entropy;
+    for (uint64_t half = 0; half < 2; half++) {
+        uint64_t input[] = {limits->seed, half};
+        struct hash hash = hash_bytes(input, sizeof input);
+        memcpy(begin->entropy + half * sizeof hash, &hash, sizeof hash);
+    }
+    return true;
+}
+
+bool vm_begin(struct mayfly_vm *vm, const struct mayfly_limits *limits, enum mayfly_lifetime lifetime,
+              struct mayfly_bytes state, struct mayfly_error *error)
+{
+    bool sandbox = lifetime == MAYFLY_UNTIL_RELEASE;
+    uint64_t output_limit = limits->max_output_bytes ? limits->max_output_bytes : DEFAULT_OUTPUT_BYTES;
+    vm->session = (struct vm_session){
+        .lifetime = lifetime,
+        .memory_mib = limits->memory_mib ? limits->memory_mib : DEFAULT_MEMORY_MIB,
+        .debug = limits->debug,
+        .input_fd = -1,
+        .signal_fd = -1,
+        .output_limit = output_limit,
+        .output_left = sandbox ? UINT64_MAX : output_limit,
+        .log_left = VM_LOG_BYTES_MAX,
+        .message_limit = output_limit > VM_MESSAGE_BYTES_MIN ? output_limit : VM_MESSAGE_BYTES_MIN,
+        .spoiled = sandbox || !vm->start.reusable,
+    };
+    vm->session_count++;
+    *vm->detail = '\0';
+
+    struct link_begin begin = {.memory_limit_bytes = (uint64_t)vm->session.memory_mib << 20};
+    if (!sandbox)
+        begin.alarm = job_alarm(limits);
+    if (!draw_entropy(&begin, limits))
+        return error_from_errno(error, "cannot draw random bytes");
+    if (!cgroup_limit_memory(&vm->monitor, vm->session.memory_mib, error) ||
+        !state_decode(vm, state, error) || !network_begin(vm, limits->network, error))
+        return false;
+    link_send(vm, LINK_BEGIN, &begin, sizeof begin);
+    vm->session.alarm_patience_ms = patience_ms_for(begin.alarm);
+    watchdog_set(vm, vm->session.alarm_patience_ms);
+
+    struct protocol_frame configure = {.type = PROTOCOL_CONFIGURE};
+    if (lifetime == MAYFLY_UNTIL_EXIT)
+        configure.flags |= PROTOCOL_FINISH_ON_EXIT;
+    if (limits->debug)
+        configure.flags |= PROTOCOL_DEBUG;
+    if (limits->network)
+        configure.flags |= PROTOCOL_NETWORK;
+    vm_submit(vm, configure, (struct mayfly_bytes){0}, (struct mayfly_bytes){0});
+    channels_resume(vm);
+    return true;
+}
+
+void mayfly_vm_stop(struct mayfly_vm *vm)
+{
+    if (vm->session.ending || vm->session.stopped)
+        return;
+    link_send(vm, LINK_END, NULL, 0);
+    buffer_clear(&vm->frames_out);
+    watchdog_set(vm, WATCHDOG_GRACE_MS);
+    vm->session.ending = true;
+}
+
+void vm_end(struct mayfly_vm *vm, enum mayfly_status status, const char *format, ...)
+{
+    mayfly_vm_stop(vm);
+    if (vm->session.verdict != MAYFLY_OK)
+        return;
+    vm->session.verdict = status;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(vm->detail, sizeof vm->detail, format, arguments);
+    va_end(arguments);
+    for (char *character = vm->detail; *character; character++)
+        if ((unsigned char)*character < ' ' || (unsigned char)*character > '~')
+            *character = *character == '\n' ? ' ' : '?';
+}
+
+void vm_abort(struct mayfly_vm *vm)
+{
+    if (vm->monitor.pid)
+        monitor_kill(&vm->monitor);
+    vm->session.stopped = vm->session.spoiled = true;
+}
+
+void vm_out_of_memory(struct mayfly_vm *vm)
+{
+    vm_end(vm, MAYFLY_INTERNAL_ERROR, "the host is out of memory");
+    vm_abort(vm);
+}
+
+void mayfly_vm_set_alarm(struct mayfly_vm *vm, double timeout_s, double wall_timeout_s)
+{
+    if (vm->session.ending || vm->session.stopped)
+        return;
+    struct link_alarm alarm = {.cpu_ns = to_ns(timeout_s), .wall_ns = to_ns(wall_timeout_s)};
+    link_send(vm, LINK_ALARM, &alarm, sizeof alarm);
+    vm->session.alarm_patience_ms = patience_ms_for(alarm);
+    if (!vm->save)
+        watchdog_set(vm, vm->session.alarm_patience_ms);
+}
+
+void mayfly_vm_set_nice(struct mayfly_vm *vm, int nice)
+{
+    monitor_set_nice(&vm->monitor, nice);
+    if (nice)
+        vm->session.spoiled = true;
+}
+
+int mayfly_vm_pid(const struct mayfly_vm *vm)
+{
+    return vm->monitor.pid;
+}
