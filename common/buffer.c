@@ -1,89 +1,127 @@
-/* Byte queues, and checked reading from a run of bytes. */
+/* The host's one growable buffer. */
 #include "common/buffer.h"
 
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-#define SMALLEST_CAPACITY 256
-#define KEPT_CAPACITY (64 * 1024)
+#define SMALLEST_CAPACITY 128
+#define KEPT_CAPACITY (64 * 1024 + 1) /* with the NUL */
 
-uint8_t *buffer_reserve(struct buffer *buffer, size_t size)
+void (*buffer_on_exhausted)(void);
+
+static char *allocation_of(const struct buffer *buffer)
 {
-    size_t held = buffer_size(buffer);
-    /* Moving no more than was consumed keeps the cost linear. */
-    if (buffer->start && buffer->start >= held) {
-        memcpy(buffer->memory, buffer->memory + buffer->start, held);
-        buffer->start = 0;
-        buffer->end = held;
+    return buffer->consumed ? buffer->data - buffer->consumed : buffer->data;
+}
+
+char *buffer_reserve(struct buffer *buffer, size_t size)
+{
+    /* Moving no more bytes than were consumed keeps the cost of a queue linear. */
+    if (buffer->consumed && buffer->consumed >= buffer->size) {
+        buffer->data = memmove(allocation_of(buffer), buffer->data, buffer->size + 1);
+        buffer->consumed = 0;
     }
-    if (buffer->memory && size <= buffer->capacity - buffer->end)
-        return buffer->memory + buffer->end;
+    size_t used = buffer->consumed + buffer->size;
+    if (size < buffer->capacity - used)
+        return buffer->data + buffer->size;
 
     size_t capacity = buffer->capacity ? 2 * buffer->capacity : SMALLEST_CAPACITY;
-    if (capacity < buffer->end + size)
-        capacity = buffer->end + size;
-    uint8_t *memory = size < SIZE_MAX / 4 ? realloc(buffer->memory, capacity) : NULL;
-    if (!memory) {
+    if (capacity <= used + size)
+        capacity = used + size + 1;
+    char *allocation = size < SIZE_MAX / 4 ? realloc(allocation_of(buffer), capacity) : NULL;
+    if (!allocation) {
+        if (buffer_on_exhausted)
+            buffer_on_exhausted();
         buffer->failed = true;
         return NULL;
     }
-    buffer->memory = memory;
+    buffer->data = allocation + buffer->consumed;
     buffer->capacity = capacity;
-    return memory + buffer->end;
+    return buffer->data + buffer->size;
+}
+
+void buffer_commit(struct buffer *buffer, size_t size)
+{
+    buffer->size += size;
+    buffer->data[buffer->size] = '\0';
 }
 
 bool buffer_append(struct buffer *buffer, const void *data, size_t size)
 {
-    if (!size)
-        return true;
-    uint8_t *room = buffer_reserve(buffer, size);
+    char *room = buffer_reserve(buffer, size);
     if (!room)
         return false;
-    memcpy(room, data, size);
-    buffer->end += size;
+    if (size)
+        memcpy(room, data, size);
+    buffer_commit(buffer, size);
     return true;
 }
 
-bool buffer_append_string(struct buffer *buffer, const char *text)
+void buffer_append_string(struct buffer *buffer, const char *string)
 {
-    return buffer_append(buffer, text, strlen(text) + 1);
+    buffer_append(buffer, string, strlen(string));
+}
+
+void buffer_append_byte(struct buffer *buffer, char byte)
+{
+    buffer_append(buffer, &byte, 1);
+}
+
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    char *room = buffer_reserve(buffer, 64);
+    size_t room_size = room ? buffer->capacity - buffer->consumed - buffer->size : 0;
+    int size = vsnprintf(room, room_size, format, arguments);
+    if (size > 0 && (size_t)size >= room_size && (room = buffer_reserve(buffer, size)))
+        vsnprintf(room, (size_t)size + 1, format, again);
+    if (room)
+        buffer_commit(buffer, size > 0 ? size : 0);
+    va_end(again);
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(buffer, format, arguments);
+    va_end(arguments);
+}
+
+void buffer_consume(struct buffer *buffer, size_t size)
+{
+    size = size < buffer->size ? size : buffer->size;
+    if (!size)
+        return;
+    buffer->data += size;
+    buffer->consumed += size;
+    buffer->size -= size;
+}
+
+void buffer_truncate(struct buffer *buffer, size_t size)
+{
+    if (size < buffer->size) {
+        buffer->size = size;
+        buffer->data[size] = '\0';
+    }
 }
 
 void buffer_trim(struct buffer *buffer)
 {
-    if (!buffer_size(buffer) && buffer->capacity > KEPT_CAPACITY && !buffer->failed)
+    if (!buffer->size && buffer->capacity > KEPT_CAPACITY && !buffer->failed)
         buffer_free(buffer);
 }
 
 void buffer_clear(struct buffer *buffer)
 {
-    buffer->start = buffer->end = 0;
+    buffer_consume(buffer, buffer->size);
     buffer->failed = false;
     buffer_trim(buffer);
 }
 
 void buffer_free(struct buffer *buffer)
 {
-    free(buffer->memory);
+    free(allocation_of(buffer));
     *buffer = (struct buffer){0};
-}
-
-bool bytes_split(struct mayfly_bytes *from, struct mayfly_bytes *part, size_t size)
-{
-    if (size > from->size)
-        return false;
-    *part = (struct mayfly_bytes){from->data, size};
-    if (size)
-        *from = (struct mayfly_bytes){(const uint8_t *)from->data + size, from->size - size};
-    return true;
-}
-
-bool bytes_take(struct mayfly_bytes *from, void *to, size_t size)
-{
-    struct mayfly_bytes part;
-    if (!bytes_split(from, &part, size))
-        return false;
-    if (size)
-        memcpy(to, part.data, size);
-    return true;
 }

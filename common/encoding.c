@@ -51,12 +51,12 @@ size_t utf8_whole_size(struct mayfly_bytes bytes)
     return bytes.size;
 }
 
-void base64_encode(struct text *text, struct mayfly_bytes bytes)
+void base64_encode(struct buffer *text, struct mayfly_bytes bytes)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     const unsigned char *data = bytes.data;
     size_t size = (bytes.size + 2) / 3 * 4;
-    char *out = text_reserve(text, size);
+    char *out = buffer_reserve(text, size);
     for (size_t at = 0; at < bytes.size; at += 3) {
         size_t left = bytes.size - at;
         uint32_t group = data[at] << 16 | (left > 1 ? data[at + 1] << 8 : 0) | (left > 2 ? data[at + 2] : 0);
@@ -65,7 +65,7 @@ void base64_encode(struct text *text, struct mayfly_bytes bytes)
         *out++ = left > 1 ? digits[group >> 6 & 63] : '=';
         *out++ = left > 2 ? digits[group & 63] : '=';
     }
-    text_commit(text, size);
+    buffer_commit(text, size);
 }
 
 static int base64_digit_value(char digit)
@@ -81,10 +81,10 @@ static int base64_digit_value(char digit)
     return digit == '/' || digit == '_' ? 63 : -1;
 }
 
-bool base64_decode(struct text *text, struct mayfly_bytes encoded)
+bool base64_decode(struct buffer *text, struct mayfly_bytes encoded)
 {
     const char *digits = encoded.data;
-    char *out = text_reserve(text, encoded.size / 4 * 3 + 3);
+    char *out = buffer_reserve(text, encoded.size / 4 * 3 + 3);
     size_t size = 0;
     uint32_t bits = 0, bit_count = 0;
     bool padded = false, valid = true;
@@ -104,6 +104,6 @@ bool base64_decode(struct text *text, struct mayfly_bytes encoded)
         }
     }
     valid = valid && bit_count != 6;
-    text_commit(text, valid ? size : 0);
+    buffer_commit(text, valid ? size : 0);
     return valid;
 }

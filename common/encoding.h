@@ -2,7 +2,7 @@
 #ifndef COMMON_ENCODING_H
 #define COMMON_ENCODING_H
 
-#include "common/text.h"
+#include "common/buffer.h"
 
 #define UTF8_INVALID UINT32_MAX
 
@@ -16,9 +16,9 @@ bool utf8_is_valid(struct mayfly_bytes bytes);
 /* The length of `bytes` without a last character that is cut short: where to split a stream. */
 size_t utf8_whole_size(struct mayfly_bytes bytes);
 
-void base64_encode(struct text *text, struct mayfly_bytes bytes);
+void base64_encode(struct buffer *text, struct mayfly_bytes bytes);
 
 /* Takes either alphabet, with or without padding and line breaks. On false, nothing is appended. */
-bool base64_decode(struct text *text, struct mayfly_bytes encoded);
+bool base64_decode(struct buffer *text, struct mayfly_bytes encoded);
 
 #endif

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "common/report.h"
+
 static bool must_be(const char *key, const char *what, struct mayfly_error *error)
 {
     return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%s\" must be %s", key, what);
@@ -123,8 +125,8 @@ void environment_add(struct string_list *list, yyjson_val *environment)
     size_t index, count;
     yyjson_val *name, *value;
     yyjson_obj_foreach (environment, index, count, name, value) {
-        struct text entry = {0};
-        text_printf(&entry, "%s=%s", yyjson_get_str(name), yyjson_get_str(value));
+        struct buffer entry = {0};
+        buffer_printf(&entry, "%s=%s", yyjson_get_str(name), yyjson_get_str(value));
         size_t place = 0;
         while (place < list->count && strncmp(list->items[place], entry.data, yyjson_get_len(name) + 1) != 0)
             place++;
@@ -137,18 +139,11 @@ void environment_add(struct string_list *list, yyjson_val *environment)
     }
 }
 
-void owned_strings_free(struct string_list *list)
-{
-    for (size_t i = 0; i < list->count; i++)
-        free((char *)list->items[i]);
-    string_list_free(list);
-}
-
 char *value_keep(yyjson_val *value, const char *absent)
 {
     if (!value)
         return allocated(strdup(absent));
-    struct text text = {0};
+    struct buffer text = {0};
     json_write_value(&text, value, JSON_ASCII | JSON_SURROGATES);
     return text.data;
 }
@@ -164,39 +159,39 @@ void document_free(yyjson_doc **document)
     yyjson_doc_free(*document);
 }
 
-void member_string(struct text *text, const char *key, const char *string)
+void member_string(struct buffer *text, const char *key, const char *string)
 {
     json_write_key(text, key);
     json_write_c_string(text, string);
 }
 
-void member_bytes(struct text *text, const char *key, struct mayfly_bytes bytes)
+void member_bytes(struct buffer *text, const char *key, struct mayfly_bytes bytes)
 {
     json_write_key(text, key);
     json_write_string(text, bytes, JSON_ASCII);
 }
 
-void member_number(struct text *text, const char *key, double number)
+void member_number(struct buffer *text, const char *key, double number)
 {
     json_write_key(text, key);
     if (number > -0x1p63 && number < 0x1p63 && number == (double)(int64_t)number)
-        text_printf(text, "%" PRId64, (int64_t)number);
+        buffer_printf(text, "%" PRId64, (int64_t)number);
     else
         json_write_double(text, number);
 }
 
-void member_bool(struct text *text, const char *key, bool value)
+void member_bool(struct buffer *text, const char *key, bool value)
 {
     member_json(text, key, value ? "true" : "false");
 }
 
-void member_json(struct text *text, const char *key, const char *json)
+void member_json(struct buffer *text, const char *key, const char *json)
 {
     json_write_key(text, key);
-    text_append_string(text, json);
+    buffer_append_string(text, json);
 }
 
-void member_time(struct text *text, const char *key, double epoch_s)
+void member_time(struct buffer *text, const char *key, double epoch_s)
 {
     if (!(epoch_s > 0))
         epoch_s = 0; /* a guest can claim any time for a file, and RFC 3339 cannot write them all */
@@ -205,7 +200,7 @@ void member_time(struct text *text, const char *key, double epoch_s)
     char date[32];
     strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", gmtime_r(&whole, &parts));
     json_write_key(text, key);
-    text_printf(text, "\"%s.%03dZ\"", date, (int)((epoch_s - (double)whole) * 1000));
+    buffer_printf(text, "\"%s.%03dZ\"", date, (int)((epoch_s - (double)whole) * 1000));
 }
 
 double epoch_now_s(void)

@@ -28,21 +28,18 @@ bool field_environment(yyjson_val *object, const char *key, yyjson_val **value, 
 /* Sets NAME=VALUE in the list for each member of an environment. The list then owns its strings. */
 void environment_add(struct string_list *list, yyjson_val *environment);
 
-/* Frees a list together with its strings. */
-void owned_strings_free(struct string_list *list);
-
 /* A value as text that the caller frees, or `absent` for NULL; and such text as a document again. */
 char *value_keep(yyjson_val *value, const char *absent);
 yyjson_doc *value_revive(const char *kept);
 void document_free(yyjson_doc **document);
 
 /* Members of the object that `text` ends in. A NULL string is null; `json` is JSON already. */
-void member_string(struct text *text, const char *key, const char *string);
-void member_bytes(struct text *text, const char *key, struct mayfly_bytes bytes);
-void member_number(struct text *text, const char *key, double number);
-void member_bool(struct text *text, const char *key, bool value);
-void member_json(struct text *text, const char *key, const char *json);
-void member_time(struct text *text, const char *key, double epoch_s); /* RFC 3339 */
+void member_string(struct buffer *text, const char *key, const char *string);
+void member_bytes(struct buffer *text, const char *key, struct mayfly_bytes bytes);
+void member_number(struct buffer *text, const char *key, double number);
+void member_bool(struct buffer *text, const char *key, bool value);
+void member_json(struct buffer *text, const char *key, const char *json);
+void member_time(struct buffer *text, const char *key, double epoch_s); /* RFC 3339 */
 
 double epoch_now_s(void);
 

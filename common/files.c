@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define READ_BYTES 65536
 #define DRAFT_PREFIX ".mayfly-draft-"
 
 bool path_format(char path[PATH_MAX], const char *format, ...)
@@ -75,6 +77,49 @@ static void close_keeping_errno(int fd)
     int number = errno;
     close(fd);
     errno = number;
+}
+
+/* After a failed read or write: whether to try again. */
+static bool wait_to_retry(int fd, short events)
+{
+    if (errno != EAGAIN)
+        return errno == EINTR;
+    poll(&(struct pollfd){.fd = fd, .events = events}, 1, -1);
+    return true;
+}
+
+bool files_read_rest(struct buffer *buffer, int fd)
+{
+    for (char *room; (room = buffer_reserve(buffer, READ_BYTES));) {
+        ssize_t size = read(fd, room, READ_BYTES);
+        buffer_commit(buffer, size > 0 ? size : 0);
+        if (size == 0 || (size < 0 && !wait_to_retry(fd, POLLIN)))
+            return size == 0;
+    }
+    errno = ENOMEM;
+    return false;
+}
+
+bool files_read_whole(struct buffer *buffer, const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool done = files_read_rest(buffer, fd);
+    close_keeping_errno(fd);
+    return done;
+}
+
+bool files_write_all(int fd, struct mayfly_bytes bytes)
+{
+    for (size_t done = 0; done < bytes.size;) {
+        ssize_t size = write(fd, (const char *)bytes.data + done, bytes.size - done);
+        if (size >= 0)
+            done += size;
+        else if (!wait_to_retry(fd, POLLOUT))
+            return false;
+    }
+    return true;
 }
 
 bool files_sync_directory(const char *path)

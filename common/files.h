@@ -14,6 +14,11 @@ bool files_read_at(int fd, void *data, size_t size, uint64_t offset);
 bool files_write_at(int fd, const void *data, size_t size, uint64_t offset);
 bool files_sync_directory(const char *path);
 
+/* The first two append to the buffer. All three wait if the descriptor is non-blocking. */
+bool files_read_rest(struct buffer *buffer, int fd);
+bool files_read_whole(struct buffer *buffer, const char *path);
+bool files_write_all(int fd, struct mayfly_bytes bytes);
+
 /*
  * Reads a whole file into `text` and ends it with a NUL; returns its size, or -1 (EFBIG if it does not fit).
  */

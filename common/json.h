@@ -10,8 +10,8 @@
 #ifndef COMMON_JSON_H
 #define COMMON_JSON_H
 
+#include "common/buffer.h"
 #include "common/encoding.h"
-#include "common/text.h"
 
 #include <yyjson.h>
 
@@ -40,16 +40,16 @@ enum json_flags {
 };
 
 /* Start a member of the object, or an item of the array, that `text` ends in: they add the comma. */
-void json_write_key(struct text *text, const char *key);
-void json_write_item(struct text *text);
+void json_write_key(struct buffer *text, const char *key);
+void json_write_item(struct buffer *text);
 
 /* Any bytes as a string. What is not UTF-8 becomes U+FFFD, and then the result is false. */
-bool json_write_string(struct text *text, struct mayfly_bytes bytes, unsigned flags);
-void json_write_c_string(struct text *text, const char *string); /* in ASCII; NULL is null */
-void json_write_base64(struct text *text, struct mayfly_bytes bytes);
-void json_write_double(struct text *text, double number); /* reads back exactly; null unless finite */
+bool json_write_string(struct buffer *text, struct mayfly_bytes bytes, unsigned flags);
+void json_write_c_string(struct buffer *text, const char *string); /* in ASCII; NULL is null */
+void json_write_base64(struct buffer *text, struct mayfly_bytes bytes);
+void json_write_double(struct buffer *text, double number); /* reads back exactly; null unless finite */
 
 /* A value from json_parse, on one line, with its numbers as they were written. NULL is null. */
-void json_write_value(struct text *text, yyjson_val *value, unsigned flags);
+void json_write_value(struct buffer *text, yyjson_val *value, unsigned flags);
 
 #endif

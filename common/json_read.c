@@ -28,7 +28,7 @@ static unsigned escaped_unit(struct mayfly_bytes source, size_t at)
 static yyjson_doc *read_rewritten(struct mayfly_bytes source, bool as_bytes, yyjson_read_err *failure)
 {
     const char *data = source.data;
-    struct text copy = {0};
+    struct buffer copy = {0};
     for (size_t at = 0; at < source.size;) {
         unsigned unit = escaped_unit(source, at);
         size_t size = data[at] == '\\' && at + 1 < source.size ? 2 : 1;
@@ -36,16 +36,16 @@ static yyjson_doc *read_rewritten(struct mayfly_bytes source, bool as_bytes, yyj
             size = 2 * ESCAPE_SIZE;
         } else if ((unit & 0xf800) == 0xd800) {
             unsigned char bytes[] = {0xed, 0x80 | (unit >> 6 & 0x3f), 0x80 | (unit & 0x3f), 0};
-            text_append_string(&copy, as_bytes ? (char *)bytes : "\\ufffd");
+            buffer_append_string(&copy, as_bytes ? (char *)bytes : "\\ufffd");
             at += ESCAPE_SIZE;
             continue;
         }
-        text_append(&copy, data + at, size);
+        buffer_append(&copy, data + at, size);
         at += size;
     }
     yyjson_read_flag flags = READ_FLAGS | (as_bytes ? YYJSON_READ_ALLOW_INVALID_UNICODE : 0);
     yyjson_doc *document = yyjson_read_opts(copy.data, copy.size, flags, NULL, failure);
-    text_free(&copy);
+    buffer_free(&copy);
     return document;
 }
 

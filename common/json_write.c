@@ -6,29 +6,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void write_comma_unless_after(struct text *text, char opening)
+static void write_comma_unless_after(struct buffer *text, char opening)
 {
     if (text->size && text->data[text->size - 1] != opening)
-        text_append_byte(text, ',');
+        buffer_append_byte(text, ',');
 }
 
-void json_write_key(struct text *text, const char *key)
+void json_write_key(struct buffer *text, const char *key)
 {
     write_comma_unless_after(text, '{');
     json_write_c_string(text, key);
-    text_append_byte(text, ':');
+    buffer_append_byte(text, ':');
 }
 
-void json_write_item(struct text *text)
+void json_write_item(struct buffer *text)
 {
     write_comma_unless_after(text, '[');
 }
 
-static void write_escape(struct text *text, uint32_t character)
+static void write_escape(struct buffer *text, uint32_t character)
 {
     static const char short_forms[] = {['"'] = '"', ['\\'] = '\\', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't'};
     if (character < sizeof(short_forms) && short_forms[character]) {
-        text_append(text, (char[]){'\\', short_forms[character]}, 2);
+        buffer_append(text, (char[]){'\\', short_forms[character]}, 2);
     } else if (character > 0xffff) {
         write_escape(text, 0xd800 + ((character - 0x10000) >> 10));
         write_escape(text, 0xdc00 + (character & 0x3ff));
@@ -36,7 +36,7 @@ static void write_escape(struct text *text, uint32_t character)
         char escape[] = "\\u0000";
         for (int digit = 5; character; digit--, character >>= 4)
             escape[digit] = "0123456789abcdef"[character & 15];
-        text_append(text, escape, 6);
+        buffer_append(text, escape, 6);
     }
 }
 
@@ -47,12 +47,12 @@ static bool is_safe_unescaped(uint32_t character)
     return character >= 0xa0 && character != 0x2028 && character != 0x2029 && !surrogate;
 }
 
-bool json_write_string(struct text *text, struct mayfly_bytes bytes, unsigned flags)
+bool json_write_string(struct buffer *text, struct mayfly_bytes bytes, unsigned flags)
 {
     const unsigned char *data = bytes.size ? bytes.data : "";
     bool exact = true;
     size_t copied = 0;
-    text_append_byte(text, '"');
+    buffer_append_byte(text, '"');
     for (size_t at = 0; at < bytes.size;) {
         if (data[at] >= ' ' && data[at] <= '~' && data[at] != '"' && data[at] != '\\') {
             at++;
@@ -62,36 +62,36 @@ bool json_write_string(struct text *text, struct mayfly_bytes bytes, unsigned fl
         size_t length = utf8_decode(data + at, bytes.size - at, flags & JSON_SURROGATES, &character);
         if (character == UTF8_INVALID || (flags & JSON_ASCII) || !is_safe_unescaped(character)) {
             exact = exact && character != UTF8_INVALID;
-            text_append(text, data + copied, at - copied);
+            buffer_append(text, data + copied, at - copied);
             write_escape(text, character == UTF8_INVALID ? 0xfffd : character);
             copied = at + length;
         }
         at += length;
     }
-    text_append(text, data + copied, bytes.size - copied);
-    text_append_byte(text, '"');
+    buffer_append(text, data + copied, bytes.size - copied);
+    buffer_append_byte(text, '"');
     return exact;
 }
 
-void json_write_c_string(struct text *text, const char *string)
+void json_write_c_string(struct buffer *text, const char *string)
 {
     if (string)
         json_write_string(text, bytes_of_string(string), JSON_ASCII | JSON_SURROGATES);
     else
-        text_append_string(text, "null");
+        buffer_append_string(text, "null");
 }
 
-void json_write_base64(struct text *text, struct mayfly_bytes bytes)
+void json_write_base64(struct buffer *text, struct mayfly_bytes bytes)
 {
-    text_append_byte(text, '"');
+    buffer_append_byte(text, '"');
     base64_encode(text, bytes);
-    text_append_byte(text, '"');
+    buffer_append_byte(text, '"');
 }
 
-void json_write_double(struct text *text, double number)
+void json_write_double(struct buffer *text, double number)
 {
     if (!isfinite(number)) {
-        text_append_string(text, "null");
+        buffer_append_string(text, "null");
         return;
     }
     char digits[32];
@@ -100,44 +100,44 @@ void json_write_double(struct text *text, double number)
         if (strtod(digits, NULL) == number)
             break;
     }
-    text_append_string(text, digits);
+    buffer_append_string(text, digits);
     if (!strpbrk(digits, ".e"))
-        text_append_string(text, ".0");
+        buffer_append_string(text, ".0");
 }
 
-void json_write_value(struct text *text, yyjson_val *value, unsigned flags)
+void json_write_value(struct buffer *text, yyjson_val *value, unsigned flags)
 {
     size_t index, count;
     yyjson_val *key, *item;
     switch (yyjson_get_type(value)) {
     case YYJSON_TYPE_RAW:
-        text_append(text, yyjson_get_raw(value), yyjson_get_len(value));
+        buffer_append(text, yyjson_get_raw(value), yyjson_get_len(value));
         break;
     case YYJSON_TYPE_BOOL:
-        text_append_string(text, yyjson_get_bool(value) ? "true" : "false");
+        buffer_append_string(text, yyjson_get_bool(value) ? "true" : "false");
         break;
     case YYJSON_TYPE_STR:
         json_write_string(text, json_get_bytes(value), flags | JSON_SURROGATES);
         break;
     case YYJSON_TYPE_ARR:
-        text_append_byte(text, '[');
+        buffer_append_byte(text, '[');
         yyjson_arr_foreach (value, index, count, item) {
             json_write_item(text);
             json_write_value(text, item, flags);
         }
-        text_append_byte(text, ']');
+        buffer_append_byte(text, ']');
         break;
     case YYJSON_TYPE_OBJ:
-        text_append_byte(text, '{');
+        buffer_append_byte(text, '{');
         yyjson_obj_foreach (value, index, count, key, item) {
             write_comma_unless_after(text, '{');
             json_write_value(text, key, flags);
-            text_append_byte(text, ':');
+            buffer_append_byte(text, ':');
             json_write_value(text, item, flags);
         }
-        text_append_byte(text, '}');
+        buffer_append_byte(text, '}');
         break;
     default:
-        text_append_string(text, "null");
+        buffer_append_string(text, "null");
     }
 }

@@ -19,28 +19,15 @@ struct parser {
     bool flags_ended;
 };
 
-void string_list_add(struct string_list *list, const char *string)
-{
-    list->items = allocated(reallocarray(list->items, list->count + 2, sizeof(*list->items)));
-    list->items[list->count++] = string;
-    list->items[list->count] = NULL;
-}
-
-void string_list_free(struct string_list *list)
-{
-    free(list->items);
-    *list = (struct string_list){0};
-}
-
 void options_fail(const struct command_line *line, const char *format, ...)
 {
-    struct text message = {0};
+    struct buffer message = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&message, format, arguments);
+    buffer_vprintf(&message, format, arguments);
     va_end(arguments);
     report("%s\nTry 'mayfly %s --help'.", message.data, line->name);
-    text_free(&message);
+    buffer_free(&message);
     exit(EXIT_USAGE);
 }
 
@@ -93,9 +80,9 @@ static void check_choice(const struct parser *parser, const struct flag *flag, c
         if (strcmp(*choice, value) == 0)
             return;
     }
-    struct text all = {0};
+    struct buffer all = {0};
     for (const char *const *choice = flag->choices; *choice; choice++)
-        text_printf(&all, "%s%s", !all.size ? "" : choice[1] ? ", " : " or ", *choice);
+        buffer_printf(&all, "%s%s", !all.size ? "" : choice[1] ? ", " : " or ", *choice);
     options_fail(parser->line, "%s must be %s, not '%s'", spelling, all.data, value);
 }
 

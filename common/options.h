@@ -5,18 +5,8 @@
 #ifndef COMMON_OPTIONS_H
 #define COMMON_OPTIONS_H
 
-#include <mayfly.h>
-
-#define EXIT_USAGE 2
-#define EXIT_INTERNAL 125
-
-/* A zeroed list is empty. `items` is NULL while it is, and NULL-terminated after. Strings are not copied. */
-struct string_list {
-    const char **items;
-    size_t count;
-};
-void string_list_add(struct string_list *list, const char *string);
-void string_list_free(struct string_list *list);
+#include "common/report.h"
+#include "common/string_list.h"
 
 /* Set exactly one of the variables. It is left alone if the flag is not given. */
 struct flag {
@@ -62,11 +52,5 @@ struct string_list options_parse(const struct command_line *line, int argc, char
 /* Prints the message and where to find help, and exits with EXIT_USAGE. */
 _Noreturn void options_fail(const struct command_line *line, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-
-/* Prints "mayfly: MESSAGE" on stderr, with control characters made harmless. */
-void report(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
-/* Reports the error, and returns the exit status: EXIT_USAGE if it was the user's, else EXIT_INTERNAL. */
-int report_error(const struct mayfly_error *error);
 
 #endif

@@ -17,8 +17,8 @@ yyjson_doc *result_parse_rich(const struct mayfly_message *message)
     return NULL;
 }
 
-static void write_stream(struct text *text, const char *key, const char *exact_key, struct mayfly_bytes bytes,
-                         unsigned flags)
+static void write_stream(struct buffer *text, const char *key, const char *exact_key,
+                         struct mayfly_bytes bytes, unsigned flags)
 {
     json_write_key(text, key);
     if (!json_write_string(text, bytes, flags)) {
@@ -27,25 +27,25 @@ static void write_stream(struct text *text, const char *key, const char *exact_k
     }
 }
 
-static void write_exception(struct text *text, const struct mayfly_result *result, unsigned flags)
+static void write_exception(struct buffer *text, const struct mayfly_result *result, unsigned flags)
 {
     if (!result->exception.name.size) {
-        text_append_string(text, "null");
+        buffer_append_string(text, "null");
         return;
     }
-    text_append_byte(text, '{');
+    buffer_append_byte(text, '{');
     json_write_key(text, "name");
     json_write_string(text, result->exception.name, flags);
     json_write_key(text, "value");
     json_write_string(text, result->exception.value, flags);
     json_write_key(text, "traceback");
     json_write_string(text, result->exception.traceback, flags);
-    text_append_byte(text, '}');
+    buffer_append_byte(text, '}');
 }
 
-static void write_rich_results(struct text *text, const struct mayfly_result *result, unsigned flags)
+static void write_rich_results(struct buffer *text, const struct mayfly_result *result, unsigned flags)
 {
-    text_append_byte(text, '[');
+    buffer_append_byte(text, '[');
     for (size_t i = 0; i < result->message_count; i++) {
         yyjson_doc *document = result_parse_rich(&result->messages[i]);
         if (document) {
@@ -54,22 +54,22 @@ static void write_rich_results(struct text *text, const struct mayfly_result *re
             yyjson_doc_free(document);
         }
     }
-    text_append_byte(text, ']');
+    buffer_append_byte(text, ']');
 }
 
-void result_write_members(struct text *text, const struct mayfly_result *result, unsigned flags)
+void result_write_members(struct buffer *text, const struct mayfly_result *result, unsigned flags)
 {
     json_write_key(text, "status");
     json_write_c_string(text, mayfly_status_name(result->status));
-    text_printf(text, ",\"exit_code\":%d", result->exit_code);
+    buffer_printf(text, ",\"exit_code\":%d", result->exit_code);
     write_stream(text, "stdout", "stdout_base64", result->output, flags);
     write_stream(text, "stderr", "stderr_base64", result->error_output, flags);
     json_write_key(text, "error");
     write_exception(text, result, flags);
     json_write_key(text, "results");
     write_rich_results(text, result, flags);
-    text_printf(text, ",\"cpu_ms\":%.3f,\"wall_ms\":%.3f,\"memory_kib\":%" PRIu64, result->usage.cpu_ms,
-                result->usage.wall_ms, result->usage.memory_kib);
+    buffer_printf(text, ",\"cpu_ms\":%.3f,\"wall_ms\":%.3f,\"memory_kib\":%" PRIu64, result->usage.cpu_ms,
+                  result->usage.wall_ms, result->usage.memory_kib);
     if (result->detail[0]) {
         json_write_key(text, "detail");
         json_write_string(text, bytes_of_string(result->detail), flags);

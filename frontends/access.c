@@ -68,17 +68,17 @@ static const char *or_empty(const char *text)
 static bool is_signed_by(struct request *request, const struct sandbox *sandbox)
 {
     const char *expiry = request_query(request, "signature_expiration");
-    SCOPED(text_free) struct text text = {0};
-    text_printf(&text, "%s:%s:%s:%s%s%s", or_empty(request_query(request, "path")),
-                strcmp(request->method, "POST") == 0 ? "write" : "read",
-                or_empty(request_query(request, "username")), sandbox->access_token, expiry ? ":" : "",
-                or_empty(expiry));
+    SCOPED(buffer_free) struct buffer text = {0};
+    buffer_printf(&text, "%s:%s:%s:%s%s%s", or_empty(request_query(request, "path")),
+                  strcmp(request->method, "POST") == 0 ? "write" : "read",
+                  or_empty(request_query(request, "username")), sandbox->access_token, expiry ? ":" : "",
+                  or_empty(expiry));
     unsigned char digest[crypto_hash_sha256_BYTES];
     crypto_hash_sha256(digest, (const unsigned char *)text.data, text.size);
-    text_truncate(&text, 0);
-    text_append_string(&text, "v1_");
+    buffer_truncate(&text, 0);
+    buffer_append_string(&text, "v1_");
     base64_encode(&text, (struct mayfly_bytes){digest, sizeof digest});
-    text_truncate(&text, strcspn(text.data, "="));
+    buffer_truncate(&text, strcspn(text.data, "="));
     return secret_matches(request_query(request, "signature"), text.data);
 }
 

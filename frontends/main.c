@@ -1,4 +1,5 @@
 /* The mayfly command: finds the subcommand and runs it. */
+#include "common/buffer.h"
 #include "common/options.h"
 #include "frontends/cli/doctor.h"
 #include "frontends/cli/grade.h"
@@ -51,6 +52,7 @@ static void open_standard_descriptors(void)
 
 int main(int argc, char **argv)
 {
+    buffer_on_exhausted = report_exhausted;
     open_standard_descriptors();
     signal(SIGPIPE, SIG_IGN);
     if (argc < 2) {

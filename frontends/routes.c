@@ -1,6 +1,7 @@
 /* The table of routes, with who may use each and how its errors are written. */
 #include "frontends/routes.h"
 
+#include "common/report.h"
 #include "frontends/access.h"
 #include "frontends/api/api.h"
 #include "frontends/e2b/e2b.h"

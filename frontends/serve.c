@@ -8,7 +8,9 @@
 #include "frontends/serve.h"
 
 #include "common/fields.h"
+#include "common/files.h"
 #include "common/job_limits.h"
+#include "common/report.h"
 #include "frontends/http/connection.h"
 #include "frontends/routes.h"
 #include "service/jobs/pools.h"
@@ -164,13 +166,13 @@ static void run_until_stopped(void *unused)
     event_base_loopbreak(fiber_loop());
 }
 
-static bool start(struct text *url, struct mayfly_error *error)
+static bool start(struct buffer *url, struct mayfly_error *error)
 {
     if (!fiber_loop() || !(main_fiber = fiber_start(run_until_stopped, NULL)) ||
         (exit_with_stdin && !(stdin_fiber = fiber_start(watch_stdin, NULL))))
         return mayfly_fail(error, MAYFLY_ERROR_EXHAUSTED, "cannot start the event loop: %s", strerror(errno));
-    SCOPED(text_free) struct text usual_state = {0};
-    text_printf(&usual_state, "%s/server", mayfly_data_directory());
+    SCOPED(buffer_free) struct buffer usual_state = {0};
+    buffer_printf(&usual_state, "%s/server", mayfly_data_directory());
     if (!server_listen(listen_address, !settings.api_key, &routes_handlers, url, error) ||
         (!no_state && !store_open(state_directory ? state_directory : usual_state.data, error)) ||
         (audit_path && !audit_open(audit_path, error)))
@@ -199,14 +201,14 @@ int serve_main(int argc, char **argv)
     take_key();
     raise_descriptor_limit();
 
-    SCOPED(text_free) struct text url = {0};
+    SCOPED(buffer_free) struct buffer url = {0};
     if (!start(&url, &error))
         return report_error(&error);
-    SCOPED(text_free) struct text ready = {0};
-    text_append_byte(&ready, '{');
+    SCOPED(buffer_free) struct buffer ready = {0};
+    buffer_append_byte(&ready, '{');
     member_string(&ready, "url", url.data);
-    text_append_string(&ready, "}\n");
-    bytes_write(STDOUT_FILENO, text_bytes(&ready));
+    buffer_append_string(&ready, "}\n");
+    files_write_all(STDOUT_FILENO, buffer_bytes(&ready));
     event_base_loop(fiber_loop(), EVLOOP_NO_EXIT_ON_EMPTY);
     return exit_status;
 }

@@ -3,6 +3,7 @@
  */
 #include "grader/batch.h"
 
+#include "common/report.h"
 #include "grader/formats/spans.h"
 #include "grader/report/summary.h"
 
@@ -11,7 +12,7 @@
 
 struct item {
     struct mayfly_bytes row;
-    struct text results; /* each ended by a newline */
+    struct buffer results; /* each ended by a newline */
 };
 
 struct grade_batch {
@@ -19,7 +20,7 @@ struct grade_batch {
     struct item *items;
     size_t count;
     struct summary summary;
-    struct text reply;
+    struct buffer reply;
 };
 
 static bool find_samples(struct mayfly_bytes body, struct spans *rows)
@@ -67,12 +68,12 @@ void grade_batch_run(struct grade_batch *batch, size_t index)
     sample_read(&sample, &batch->grader, &(struct row){.text = item->row, .line = index + 1}, index);
     for (size_t entry = 0; entry < sample.count; entry++) {
         sample_grade(&sample, &batch->grader, entry, &item->results);
-        text_append_byte(&item->results, '\n');
+        buffer_append_byte(&item->results, '\n');
     }
     sample_free(&sample);
 }
 
-static void add_results(struct grade_batch *batch, const struct text *results)
+static void add_results(struct grade_batch *batch, const struct buffer *results)
 {
     for (size_t start = 0; start < results->size;) {
         struct mayfly_bytes result = {results->data + start, strcspn(results->data + start, "\n")};
@@ -81,7 +82,7 @@ static void add_results(struct grade_batch *batch, const struct text *results)
         summary_add(&batch->summary, yyjson_doc_get_root(document));
         yyjson_doc_free(document);
         json_write_item(&batch->reply);
-        text_append(&batch->reply, result.data, result.size);
+        buffer_append(&batch->reply, result.data, result.size);
         start += result.size + 1;
     }
 }
@@ -89,17 +90,17 @@ static void add_results(struct grade_batch *batch, const struct text *results)
 struct mayfly_bytes grade_batch_reply(struct grade_batch *batch)
 {
     if (batch->reply.size)
-        return text_bytes(&batch->reply);
-    text_append_string(&batch->reply, "{\"results\":[");
+        return buffer_bytes(&batch->reply);
+    buffer_append_string(&batch->reply, "{\"results\":[");
     for (size_t i = 0; i < batch->count; i++) {
         add_results(batch, &batch->items[i].results);
-        text_free(&batch->items[i].results);
+        buffer_free(&batch->items[i].results);
     }
     summary_finish(&batch->summary);
-    text_append_string(&batch->reply, "],\"summary\":");
+    buffer_append_string(&batch->reply, "],\"summary\":");
     summary_write_json(&batch->reply, &batch->summary);
-    text_append_byte(&batch->reply, '}');
-    return text_bytes(&batch->reply);
+    buffer_append_byte(&batch->reply, '}');
+    return buffer_bytes(&batch->reply);
 }
 
 void grade_batch_close(struct grade_batch *batch)
@@ -107,8 +108,8 @@ void grade_batch_close(struct grade_batch *batch)
     if (!batch->reply.size)
         summary_finish(&batch->summary);
     for (size_t i = 0; i < batch->count; i++)
-        text_free(&batch->items[i].results);
-    text_free(&batch->reply);
+        buffer_free(&batch->items[i].results);
+    buffer_free(&batch->reply);
     free(batch->items);
     free(batch);
 }

@@ -13,6 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/report.h"
+
 #define WAITING_MAX 16384
 #define WAITING_BYTES_MAX (64 << 20)
 
@@ -29,7 +31,7 @@ struct work {
 };
 
 struct waiting {
-    struct text result;
+    struct buffer result;
     double rows;
 };
 
@@ -118,9 +120,9 @@ static void note_progress(struct pipeline *pipeline)
     pipeline->samples_passed = pipeline->results->summary.verdicts[VERDICT_PASSED];
 }
 
-static void write_result(struct pipeline *pipeline, const struct text *result, double rows)
+static void write_result(struct pipeline *pipeline, const struct buffer *result, double rows)
 {
-    if (!pipeline->failed && !results_add(pipeline->results, text_bytes(result), &pipeline->error)) {
+    if (!pipeline->failed && !results_add(pipeline->results, buffer_bytes(result), &pipeline->error)) {
         pipeline->failed = true;
         eventfd_write(pipeline->event_fd, 1);
     }
@@ -129,21 +131,21 @@ static void write_result(struct pipeline *pipeline, const struct text *result, d
 }
 
 /* Leaves `result` empty. */
-static void deliver(struct pipeline *pipeline, const struct work *work, struct text *result)
+static void deliver(struct pipeline *pipeline, const struct work *work, struct buffer *result)
 {
     pthread_mutex_lock(&pipeline->output_lock);
     if (work->number != pipeline->written) {
         pipeline->waiting[work->number % WAITING_MAX] = (struct waiting){*result, work->rows};
         pipeline->waiting_bytes += result->capacity;
-        *result = (struct text){0};
+        *result = (struct buffer){0};
     } else {
         write_result(pipeline, result, work->rows);
-        text_truncate(result, 0);
+        buffer_truncate(result, 0);
         for (struct waiting *next;
              next = &pipeline->waiting[pipeline->written % WAITING_MAX], next->result.size;) {
             write_result(pipeline, &next->result, next->rows);
             pipeline->waiting_bytes -= next->result.capacity;
-            text_free(&next->result);
+            buffer_free(&next->result);
         }
         note_progress(pipeline);
         pthread_cond_signal(&pipeline->has_room); /* only the holder of the input lock waits */
@@ -160,14 +162,14 @@ static void leave(struct pipeline *pipeline)
 static void *work_on(void *argument)
 {
     struct pipeline *pipeline = argument;
-    struct text result = {0};
+    struct buffer result = {0};
     for (struct work work; take(pipeline, &work);) {
         sample_grade(&work.shared->sample, pipeline->grader, work.entry, &result);
-        text_append_byte(&result, '\n');
+        buffer_append_byte(&result, '\n');
         release(work.shared);
         deliver(pipeline, &work, &result);
     }
-    text_free(&result);
+    buffer_free(&result);
     leave(pipeline);
     return NULL;
 }

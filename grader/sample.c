@@ -45,7 +45,7 @@ static bool parse(struct sample *sample, const struct grader *grader, const stru
         return false;
     if (!yyjson_is_obj(yyjson_doc_get_root(sample->document)))
         return problem_fail(&sample->error, "the row is not a JSON object");
-    text_append(&sample->text, row->text.data, row->text.size);
+    buffer_append(&sample->text, row->text.data, row->text.size);
     sample->root = yyjson_doc_get_root(sample->document);
     if (grader->problems)
         return find_code(sample, sample_keys);
@@ -66,7 +66,7 @@ void sample_read(struct sample *sample, const struct grader *grader, const struc
 
 void sample_free(struct sample *sample)
 {
-    text_free(&sample->text);
+    buffer_free(&sample->text);
     yyjson_doc_free(sample->document);
     yyjson_doc_free(sample->list_document);
 }
@@ -76,24 +76,24 @@ static void judge_code(struct grading *grading, const struct sample *sample, siz
 {
     const struct problem *problem = grading->problem;
     bool continues = strcmp(sample->code_key, "completion") == 0;
-    struct text fenced = {0}, source = {0};
+    struct buffer fenced = {0}, source = {0};
     if (grading->options->extract) {
         if (extract_fence(&fenced, code, problem->entry_point)) {
-            code = text_bytes(&fenced);
+            code = buffer_bytes(&fenced);
             continues = false;
         }
         if (problem->format == &format_ds1000)
             code = extract_tagged(code);
     }
-    text_append(&source, problem->preamble.data, problem->preamble.size);
+    buffer_append(&source, problem->preamble.data, problem->preamble.size);
     if (continues)
-        text_append(&source, problem->prompt.data, problem->prompt.size);
-    text_append(&source, code.data, code.size);
-    grading->source = text_bytes(&source);
+        buffer_append(&source, problem->prompt.data, problem->prompt.size);
+    buffer_append(&source, code.data, code.size);
+    grading->source = buffer_bytes(&source);
     grading->lacks_prompt = !continues;
     judge(grading, sample->index, entry);
-    text_free(&fenced);
-    text_free(&source);
+    buffer_free(&fenced);
+    buffer_free(&source);
 }
 
 static bool judge_entry(struct grading *grading, const struct sample *sample, const struct grader *grader,
@@ -123,7 +123,8 @@ static bool judge_entry(struct grading *grading, const struct sample *sample, co
     return true;
 }
 
-void sample_grade(const struct sample *sample, const struct grader *grader, size_t entry, struct text *result)
+void sample_grade(const struct sample *sample, const struct grader *grader, size_t entry,
+                  struct buffer *result)
 {
     struct grading grading = {.pool = grader->pool, .options = &grader->options};
     struct mayfly_error error = sample->error;

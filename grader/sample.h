@@ -15,7 +15,7 @@ struct grader {
 };
 
 struct sample {
-    struct text text;
+    struct buffer text;
     uint64_t index, line;
     size_t count; /* of its results: at least 1 */
 
@@ -33,6 +33,6 @@ void sample_free(struct sample *sample);
 
 /* Appends a result row, without a line end. Threads may grade a sample's entries at once. */
 void sample_grade(const struct sample *sample, const struct grader *grader, size_t entry,
-                  struct text *result);
+                  struct buffer *result);
 
 #endif

@@ -1,6 +1,7 @@
 /* POST /v1/grade: a batch of samples, graded on as many threads as there are cores. */
 #include "common/fields.h"
 #include "common/job_limits.h"
+#include "common/report.h"
 #include "frontends/api/api.h"
 #include "grader/batch.h"
 #include "service/accounting/admission.h"
@@ -98,7 +99,7 @@ static bool grade_rows(struct grading *grading)
            mayfly_fail(grading->error, SERVE_ERROR_CANCELLED, "the call was cancelled");
 }
 
-static bool grade(struct grading *grading, struct text *reply)
+static bool grade(struct grading *grading, struct buffer *reply)
 {
     struct mayfly_limits usual = grading->options.limits;
     settings_complete_limits(&usual);
@@ -109,7 +110,7 @@ static bool grade(struct grading *grading, struct text *reply)
     admission_leave();
     if (graded) {
         struct mayfly_bytes results = grade_batch_reply(grading->batch);
-        text_append(reply, results.data, results.size);
+        buffer_append(reply, results.data, results.size);
     }
     if (grading->batch)
         grade_batch_close(grading->batch);
@@ -138,7 +139,7 @@ bool api_grade(struct request *request)
     execution_begin(
         &execution, &request->caller,
         (struct execution_subject){.kind = EXECUTION_GRADE, .image = asked.image, .code = grading.body});
-    struct text reply = {0};
+    struct buffer reply = {0};
     bool graded = grade(&grading, &reply);
     execution_end(&execution, graded ? MAYFLY_OK : execution_status_of(error), NULL, egress);
     egress_close(egress);

@@ -13,29 +13,29 @@
 /*
  * The stream starts with its first event, so that a call that cannot start still gets a status that says so.
  */
-static void send_event(struct request *request, const char *name, struct text *data)
+static void send_event(struct request *request, const char *name, struct buffer *data)
 {
     if (!request->streaming)
         request_stream(request, EVENT_STREAM);
-    struct text event = {0};
-    text_printf(&event, "event: %s\ndata: %s\n\n", name, data->data);
-    text_free(data);
+    struct buffer event = {0};
+    buffer_printf(&event, "event: %s\ndata: %s\n\n", name, data->data);
+    buffer_free(data);
     request_send(request, &event);
 }
 
 static void on_output(void *request, enum mayfly_stream stream, struct mayfly_bytes bytes)
 {
-    struct text data = {0};
-    text_append_string(&data, "{\"text\":");
+    struct buffer data = {0};
+    buffer_append_string(&data, "{\"text\":");
     if (!json_write_string(&data, bytes, JSON_ASCII)) {
         json_write_key(&data, "base64");
         json_write_base64(&data, bytes);
     }
-    text_append_byte(&data, '}');
+    buffer_append_byte(&data, '}');
     send_event(request, stream == MAYFLY_STDOUT ? "stdout" : "stderr", &data);
 }
 
-static bool read_input(yyjson_val *body, struct text *decoded, struct mayfly_bytes *input,
+static bool read_input(yyjson_val *body, struct buffer *decoded, struct mayfly_bytes *input,
                        struct mayfly_error *error)
 {
     struct mayfly_bytes encoded = {0};
@@ -46,7 +46,7 @@ static bool read_input(yyjson_val *body, struct text *decoded, struct mayfly_byt
     if (input->size || !base64_decode(decoded, encoded))
         return mayfly_fail(error, MAYFLY_ERROR_INVALID,
                            "\"stdin_base64\" must be base64, and comes in place of \"stdin\"");
-    *input = text_bytes(decoded);
+    *input = buffer_bytes(decoded);
     return true;
 }
 
@@ -57,7 +57,7 @@ static bool run_and_reply(struct request *request, struct job *job)
         job->on_output = on_output;
         job->context = request;
     }
-    struct text reply = {0};
+    struct buffer reply = {0};
     if (!job_run(job, &request->caller, &request->error)) {
         if (request->streaming) {
             request_write_error(request, &reply);
@@ -65,11 +65,11 @@ static bool run_and_reply(struct request *request, struct job *job)
         }
         return false;
     }
-    text_append_byte(&reply, '{');
+    buffer_append_byte(&reply, '{');
     result_write_members(&reply, &job->result, job->on_output ? JSON_ASCII : 0);
     if (job->spec.fetch_files)
         job_files_write(&reply, &job->result);
-    text_append_byte(&reply, '}');
+    buffer_append_byte(&reply, '}');
     mayfly_result_free(&job->result);
     if (!job->on_output)
         return request_reply_json(request, HTTP_OK, &reply);
@@ -83,9 +83,9 @@ bool api_run(struct request *request)
     struct job job = {.start_by_s = fiber_now_s() + ADMISSION_WAIT_S, .finish_by_s = FIBER_NEVER};
     SCOPED(string_list_free) struct string_list arguments = {0};
     SCOPED(string_list_free) struct string_list fetch_files = {0};
-    SCOPED(owned_strings_free) struct string_list environment = {0};
+    SCOPED(string_list_free_all) struct string_list environment = {0};
     SCOPED(job_files_free) struct job_files files = {0};
-    SCOPED(text_free) struct text input = {0};
+    SCOPED(buffer_free) struct buffer input = {0};
     yyjson_val *body = request_json(request), *variables = NULL;
     if (!body || !field_required(body, "code", error) || !field_bytes(body, "code", &job.code, error) ||
         !field_string(body, "filename", &job.spec.filename, error) ||

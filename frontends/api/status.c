@@ -10,11 +10,11 @@ EMBED_TEXT(page_script, "frontends/page/page.js");
 
 bool api_health(struct request *request)
 {
-    struct text reply = {0};
-    text_append_byte(&reply, '{');
+    struct buffer reply = {0};
+    buffer_append_byte(&reply, '{');
     member_string(&reply, "status", "ok");
     member_string(&reply, "version", mayfly_version());
-    text_append_byte(&reply, '}');
+    buffer_append_byte(&reply, '}');
     return request_reply_json(request, HTTP_OK, &reply);
 }
 
@@ -26,7 +26,7 @@ bool api_metrics(struct request *request)
         snapshots += sandbox->is_snapshot;
         paused += !sandbox->is_snapshot && sandbox->state == SANDBOX_PAUSED;
     }
-    struct text reply = {0};
+    struct buffer reply = {0};
     metrics_write(&reply, paused, snapshots);
     return request_reply(request, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", &reply);
 }

@@ -3,8 +3,9 @@
  */
 #include "frontends/cli/doctor.h"
 
+#include "common/buffer.h"
+#include "common/files.h"
 #include "common/options.h"
-#include "common/text.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -49,13 +50,13 @@ static bool check_kvm(void)
 static void check_huge_pages(void)
 {
     const char *path = "/sys/kernel/mm/transparent_hugepage/enabled";
-    struct text setting = {0};
-    if (text_read_file(&setting, path) && !strstr(setting.data, "[never]"))
+    struct buffer setting = {0};
+    if (files_read_whole(&setting, path) && !strstr(setting.data, "[never]"))
         say(HEALTH_OK, "huge pages", "available");
     else
         say(HEALTH_NOTE, "huge pages", "off, so jobs that use much memory are slower: write madvise to %s",
             path);
-    text_free(&setting);
+    buffer_free(&setting);
 }
 
 static void check_descriptors(void)
@@ -70,15 +71,15 @@ static void check_descriptors(void)
 static bool check_data_directory(void)
 {
     const char *path = mayfly_data_directory();
-    struct text existing = {0};
-    text_append_string(&existing, path);
+    struct buffer existing = {0};
+    buffer_append_string(&existing, path);
     for (char *slash; access(existing.data, F_OK) != 0 && (slash = strrchr(existing.data + 1, '/'));)
         *slash = '\0';
     const char *nearest = access(existing.data, F_OK) == 0 ? existing.data : path[0] == '/' ? "/" : ".";
     struct statvfs disk;
     bool usable = access(nearest, W_OK) == 0 && statvfs(nearest, &disk) == 0;
     int cause = errno;
-    text_free(&existing);
+    buffer_free(&existing);
     if (!usable)
         return say(HEALTH_FAILED, "data", "cannot write to %s (%s): set MAYFLY_HOME to another folder", path,
                    strerror(cause));

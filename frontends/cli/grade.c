@@ -1,6 +1,7 @@
 /* One run of `mayfly grade`: opens its files, watches the workers, and prints the summary. */
 #include "frontends/cli/grade.h"
 
+#include "common/files.h"
 #include "frontends/cli/grade_flags.h"
 #include "frontends/cli/progress.h"
 
@@ -20,7 +21,7 @@ struct run {
     struct grade_command command;
     struct grader grader;
     int samples_fd, problems_fd, report_fd;
-    struct text default_path;
+    struct buffer default_path;
     struct origin origin;
     uint64_t total_rows;
     struct results results;
@@ -68,14 +69,14 @@ static void survey_samples(struct run *run)
 static bool choose_results_path(struct run *run, struct mayfly_error *error)
 {
     const struct grade_command *command = &run->command;
-    text_printf(&run->default_path, "%s_results.jsonl", command->samples);
+    buffer_printf(&run->default_path, "%s_results.jsonl", command->samples);
     bool has_name = run->origin.known && strcmp(command->samples, "/dev/stdin") != 0;
     run->results.path = command->results ?: has_name ? run->default_path.data : "-";
-    struct text note = {0};
-    text_printf(&note, "%s" RESULTS_NOTE_SUFFIX, run->results.path);
+    struct buffer note = {0};
+    buffer_printf(&note, "%s" RESULTS_NOTE_SUFFIX, run->results.path);
     bool safe = spares_inputs(run, run->results.path, error) && spares_inputs(run, note.data, error) &&
                 spares_inputs(run, command->report, error);
-    text_free(&note);
+    buffer_free(&note);
     return safe;
 }
 
@@ -186,33 +187,33 @@ static bool grade_rows(struct run *run, struct mayfly_error *error)
 
 static bool write_report(const struct run *run)
 {
-    struct text page = {0};
+    struct buffer page = {0};
     html_write(&page, run->results.html, &run->results.summary, run->command.samples);
     bool written = (ftruncate(run->report_fd, 0) == 0 || errno == EINVAL) &&
-                   bytes_write(run->report_fd, text_bytes(&page)) && close(run->report_fd) == 0;
+                   files_write_all(run->report_fd, buffer_bytes(&page)) && close(run->report_fd) == 0;
     if (!written)
         report("cannot write %s: %s", run->command.report, strerror(errno));
-    text_free(&page);
+    buffer_free(&page);
     return written;
 }
 
 static bool print_summary(const struct run *run)
 {
     const struct results *results = &run->results;
-    struct text text = {0};
+    struct buffer text = {0};
     if (run->command.json) {
         summary_write_json(&text, &results->summary);
-        text_append_byte(&text, '\n');
+        buffer_append_byte(&text, '\n');
     } else {
         summary_write_table(&text, &results->summary);
         if (results->is_file)
-            text_printf(&text, "\nResults: %s\n", results->path);
+            buffer_printf(&text, "\nResults: %s\n", results->path);
     }
     bool aside = !run->command.json && results->fd == STDOUT_FILENO;
-    bool written = bytes_write(aside ? STDERR_FILENO : STDOUT_FILENO, text_bytes(&text));
+    bool written = files_write_all(aside ? STDERR_FILENO : STDOUT_FILENO, buffer_bytes(&text));
     if (!written)
         report("cannot write the summary: %s", strerror(errno));
-    text_free(&text);
+    buffer_free(&text);
     return written;
 }
 

@@ -106,15 +106,16 @@ uint64_t grade_command_hash(const struct grade_command *command)
 {
     const struct grade_options *options = &command->options;
     const struct mayfly_limits *limits = &options->limits;
-    struct text text = {0};
-    text_printf(&text, "%s %s %a %a %a %u %" PRIu64 " %d %" PRIu64 " %" PRIu64 " %d%d%d%d%d",
-                command->shared.pool.image ?: "python", command->format ? command->format->name : "",
-                limits->timeout_s, limits->wall_timeout_s, options->sample_timeout_s, limits->memory_mib,
-                limits->max_output_bytes, limits->seeded, limits->seed, options->first_index, options->strict,
-                options->extract, options->fail_fast, options->binary_reward, options->loose);
+    struct buffer text = {0};
+    buffer_printf(&text, "%s %s %a %a %a %u %" PRIu64 " %d %" PRIu64 " %" PRIu64 " %d%d%d%d%d",
+                  command->shared.pool.image ?: "python", command->format ? command->format->name : "",
+                  limits->timeout_s, limits->wall_timeout_s, options->sample_timeout_s, limits->memory_mib,
+                  limits->max_output_bytes, limits->seeded, limits->seed, options->first_index,
+                  options->strict, options->extract, options->fail_fast, options->binary_reward,
+                  options->loose);
     for (size_t i = 0; i < command->shared.allow.count; i++)
-        text_printf(&text, " %s", command->shared.allow.items[i]);
+        buffer_printf(&text, " %s", command->shared.allow.items[i]);
     uint64_t hash = XXH3_64bits(text.data, text.size);
-    text_free(&text);
+    buffer_free(&text);
     return hash;
 }

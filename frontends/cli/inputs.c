@@ -1,8 +1,8 @@
 /* Reads the files for the guest. A link inside a folder is not followed: it could lead to a secret. */
 #include "frontends/cli/inputs.h"
 
+#include "common/buffer.h"
 #include "common/options.h"
-#include "common/text.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -25,11 +25,11 @@ static bool add_file(struct inputs *inputs, const char *host, const char *guest,
     int fd = open(host, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return fail_to_read(host, error);
-    struct text content = {0};
+    struct buffer content = {0};
     ssize_t size;
-    while ((size = read(fd, text_reserve(&content, READ_BYTES), READ_BYTES)) > 0 &&
+    while ((size = read(fd, buffer_reserve(&content, READ_BYTES), READ_BYTES)) > 0 &&
            content.size + size <= inputs->room_bytes)
-        text_commit(&content, size);
+        buffer_commit(&content, size);
     if (size < 0)
         fail_to_read(host, error);
     else if (size > 0)
@@ -37,7 +37,7 @@ static bool add_file(struct inputs *inputs, const char *host, const char *guest,
                     host);
     close(fd);
     if (size != 0) {
-        text_free(&content);
+        buffer_free(&content);
         return false;
     }
 
@@ -60,9 +60,9 @@ static bool add_folder(struct inputs *inputs, const char *host, const char *gues
     for (struct dirent *entry; done && (entry = readdir(folder));) {
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
             continue;
-        struct text from = {0}, to = {0};
-        text_printf(&from, "%s/%s", host, entry->d_name);
-        text_printf(&to, "%s/%s", guest, entry->d_name);
+        struct buffer from = {0}, to = {0};
+        buffer_printf(&from, "%s/%s", host, entry->d_name);
+        buffer_printf(&to, "%s/%s", guest, entry->d_name);
         struct stat status;
         if (lstat(from.data, &status) != 0)
             done = fail_to_read(from.data, error);
@@ -72,8 +72,8 @@ static bool add_folder(struct inputs *inputs, const char *host, const char *gues
             done = add_file(inputs, from.data, to.data, status.st_mode, error);
         else
             report("left out %s: it is not a regular file", from.data);
-        text_free(&from);
-        text_free(&to);
+        buffer_free(&from);
+        buffer_free(&to);
     }
     closedir(folder);
     return done;
@@ -83,13 +83,13 @@ bool inputs_add(struct inputs *inputs, const char *argument, struct mayfly_error
 {
     /* A name that exists is taken whole, colons and all. */
     const char *colon = access(argument, F_OK) == 0 ? NULL : strrchr(argument, ':');
-    struct text host = {0}, guest = {0};
-    text_append(&host, argument, colon ? (size_t)(colon - argument) : strlen(argument));
+    struct buffer host = {0}, guest = {0};
+    buffer_append(&host, argument, colon ? (size_t)(colon - argument) : strlen(argument));
     while (host.size > 1 && host.data[host.size - 1] == '/')
-        text_truncate(&host, host.size - 1);
-    text_append_string(&guest, colon ? colon + 1 : "");
+        buffer_truncate(&host, host.size - 1);
+    buffer_append_string(&guest, colon ? colon + 1 : "");
     if (!guest.size || guest.data[guest.size - 1] == '/')
-        text_append_string(&guest, strcmp(basename(host.data), "..") == 0 ? "." : basename(host.data));
+        buffer_append_string(&guest, strcmp(basename(host.data), "..") == 0 ? "." : basename(host.data));
 
     struct stat status;
     bool done;
@@ -99,7 +99,7 @@ bool inputs_add(struct inputs *inputs, const char *argument, struct mayfly_error
         done = add_folder(inputs, host.data, guest.data, error);
     else
         done = add_file(inputs, host.data, guest.data, status.st_mode, error);
-    text_free(&host);
-    text_free(&guest);
+    buffer_free(&host);
+    buffer_free(&guest);
     return done;
 }

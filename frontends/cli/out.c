@@ -4,6 +4,7 @@
  */
 #include "frontends/cli/out.h"
 
+#include "common/files.h"
 #include "common/options.h"
 #include "common/result.h"
 
@@ -57,7 +58,7 @@ static bool replace_file(int folder, const char *name, struct mayfly_bytes conte
     int fd = openat(folder, partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
         return false;
-    bool done = bytes_write(fd, content);
+    bool done = files_write_all(fd, content);
     done = close(fd) == 0 && done && renameat(folder, partial, folder, name) == 0;
     if (!done) {
         int cause = errno;
@@ -136,16 +137,16 @@ static bool write_rich(int folder, const char *stem, yyjson_val *bundle)
         if (!value)
             continue;
         found = true;
-        struct text name = {0}, content = {0};
+        struct buffer name = {0}, content = {0};
         struct mayfly_bytes string = json_get_bytes(value);
-        text_printf(&name, "%s%s", stem, rich_types[i].extension);
+        buffer_printf(&name, "%s%s", stem, rich_types[i].extension);
         if (!yyjson_is_str(value) || strcmp(rich_types[i].extension, "json") == 0)
             json_write_value(&content, value, 0);
         else if (!rich_types[i].binary || !base64_decode(&content, string))
-            text_append(&content, string.data, string.size);
-        done = write_file(folder, name.data, text_bytes(&content)) && done;
-        text_free(&name);
-        text_free(&content);
+            buffer_append(&content, string.data, string.size);
+        done = write_file(folder, name.data, buffer_bytes(&content)) && done;
+        buffer_free(&name);
+        buffer_free(&content);
     }
     return done;
 }

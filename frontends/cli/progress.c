@@ -24,23 +24,23 @@ int progress_interval_ms(const struct progress *progress)
     return progress->redraws || !progress->has_baseline ? REDRAW_MS : LOG_MS;
 }
 
-static void describe(struct text *line, const struct progress *progress, struct pipeline_progress now)
+static void describe(struct buffer *line, const struct progress *progress, struct pipeline_progress now)
 {
     if (progress->total_rows) {
         double share = now.rows / progress->total_rows;
-        text_append_byte(line, '[');
+        buffer_append_byte(line, '[');
         for (int column = 0; column < BAR_COLUMNS; column++)
-            text_append_byte(line, column + 0.5 < share * BAR_COLUMNS ? '#' : '.');
-        text_printf(line, "] %3d%%  ", (int)(100 * share));
+            buffer_append_byte(line, column + 0.5 < share * BAR_COLUMNS ? '#' : '.');
+        buffer_printf(line, "] %3d%%  ", (int)(100 * share));
     }
     double elapsed_s = monotonic_s() - progress->baseline_s, rows = now.rows - progress->baseline.rows;
     double rate = (now.samples - progress->baseline.samples) / elapsed_s;
-    text_printf(line, "%" PRIu64 " graded, %" PRIu64 " passed, %.*f/s", now.samples, now.passed, rate < 10,
-                rate);
+    buffer_printf(line, "%" PRIu64 " graded, %" PRIu64 " passed, %.*f/s", now.samples, now.passed, rate < 10,
+                  rate);
     if (progress->total_rows > now.rows && rows > 0) {
         uint64_t left_s = ceil((progress->total_rows - now.rows) * elapsed_s / rows);
-        text_printf(line, ", %" PRIu64 ":%02u:%02u left", left_s / 3600, (unsigned)(left_s / 60 % 60),
-                    (unsigned)(left_s % 60));
+        buffer_printf(line, ", %" PRIu64 ":%02u:%02u left", left_s / 3600, (unsigned)(left_s / 60 % 60),
+                      (unsigned)(left_s % 60));
     }
 }
 
@@ -56,15 +56,15 @@ void progress_show(struct progress *progress, struct pipeline_progress now)
     }
     if (!progress->redraws && !progress->total_rows) /* a program that streams rows in may be idle for long */
         return;
-    struct text line = {0};
+    struct buffer line = {0};
     describe(&line, progress, now);
     struct winsize window;
     if (progress->redraws && ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col &&
         line.size >= window.ws_col)
-        text_truncate(&line, window.ws_col - 1);
+        buffer_truncate(&line, window.ws_col - 1);
     fprintf(stderr, progress->redraws ? "\r%s\033[K" : "%s\n", line.data);
     progress->is_drawn = progress->redraws;
-    text_free(&line);
+    buffer_free(&line);
 }
 
 void progress_clear(struct progress *progress)

@@ -3,6 +3,7 @@
  */
 #include "frontends/cli/run.h"
 
+#include "common/files.h"
 #include "common/options.h"
 #include "common/result.h"
 #include "frontends/cli/denials.h"
@@ -25,11 +26,11 @@ struct run {
     bool json;
 
     struct mayfly_job job;
-    struct text script;
+    struct buffer script;
     struct inputs inputs;
     int out_folder;
-    struct text kept[MAYFLY_STDERR + 1]; /* by stream, for --json */
-    int write_error;                     /* the errno that ended the job */
+    struct buffer kept[MAYFLY_STDERR + 1]; /* by stream, for --json */
+    int write_error;                       /* the errno that ended the job */
 };
 
 static int signal_pipe[2];
@@ -77,8 +78,8 @@ static bool take_output(void *context, enum mayfly_stream stream, struct mayfly_
         const char *line = bytes.data;
         report("guest: %.*s", (int)bytes.size - (bytes.size && line[bytes.size - 1] == '\n'), line);
     } else if (run->json) {
-        text_append(&run->kept[stream], bytes.data, bytes.size);
-    } else if (!bytes_write(stream == MAYFLY_STDOUT ? STDOUT_FILENO : STDERR_FILENO, bytes)) {
+        buffer_append(&run->kept[stream], bytes.data, bytes.size);
+    } else if (!files_write_all(stream == MAYFLY_STDOUT ? STDOUT_FILENO : STDERR_FILENO, bytes)) {
         run->write_error = errno;
     }
     return !run->write_error;
@@ -93,9 +94,9 @@ static bool read_program(struct run *run, struct mayfly_error *error)
     }
     const char *path = run->operands.items[0];
     bool from_stdin = strcmp(path, "-") == 0;
-    if (!(from_stdin ? text_read_fd(&run->script, STDIN_FILENO) : text_read_file(&run->script, path)))
+    if (!(from_stdin ? files_read_rest(&run->script, STDIN_FILENO) : files_read_whole(&run->script, path)))
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot read %s: %s", path, strerror(errno));
-    run->job.code = text_bytes(&run->script);
+    run->job.code = buffer_bytes(&run->script);
     run->job.filename = from_stdin ? NULL : basename(path);
     run->job.arguments = run->operands.items + 1;
     run->job.input_from_fd = !from_stdin;
@@ -150,15 +151,15 @@ static void pass_interrupts(struct mayfly_job *job)
 
 static void print_json(struct run *run, struct mayfly_result result)
 {
-    result.output = text_bytes(&run->kept[MAYFLY_STDOUT]);
-    result.error_output = text_bytes(&run->kept[MAYFLY_STDERR]);
-    struct text line = {0};
-    text_append_byte(&line, '{');
+    result.output = buffer_bytes(&run->kept[MAYFLY_STDOUT]);
+    result.error_output = buffer_bytes(&run->kept[MAYFLY_STDERR]);
+    struct buffer line = {0};
+    buffer_append_byte(&line, '{');
     result_write_members(&line, &result, 0);
-    text_append_string(&line, "}\n");
-    if (!bytes_write(STDOUT_FILENO, text_bytes(&line)))
+    buffer_append_string(&line, "}\n");
+    if (!files_write_all(STDOUT_FILENO, buffer_bytes(&line)))
         run->write_error = errno;
-    text_free(&line);
+    buffer_free(&line);
 }
 
 /* Says what the program's own output cannot. */

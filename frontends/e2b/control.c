@@ -14,7 +14,7 @@ bool e2b_info(struct request *request)
     SCOPED(sandbox_drop) struct sandbox *sandbox = e2b_named_sandbox(request);
     if (!sandbox || !sandbox_check_usable(sandbox, &request->error))
         return false;
-    struct text reply = {0};
+    struct buffer reply = {0};
     e2b_write_detail(&reply, sandbox);
     return request_reply_json(request, HTTP_OK, &reply);
 }
@@ -39,7 +39,7 @@ bool e2b_connect(struct request *request)
         !e2b_check_size(body, sandbox->limits.memory_mib, error) ||
         !sandbox_connect(sandbox, timeout_s, &resumed, error))
         return false;
-    struct text reply = {0};
+    struct buffer reply = {0};
     e2b_write_access(&reply, sandbox);
     bool must_be_created = strcmp(strrchr(request->path, '/'), "/resume") == 0;
     return request_reply_json(request, resumed || must_be_created ? HTTP_CREATED : HTTP_OK, &reply);
@@ -83,7 +83,7 @@ bool e2b_set_retention(struct request *request)
 bool e2b_set_network(struct request *request)
 {
     SCOPED(sandbox_drop) struct sandbox *sandbox = e2b_named_sandbox(request);
-    SCOPED(text_free) struct text network = {0};
+    SCOPED(buffer_free) struct buffer network = {0};
     yyjson_val *body = sandbox ? request_json(request) : NULL;
     return body && e2b_read_network(body, body, &network, &request->error) &&
            sandbox_set_network(sandbox, network.data, &request->error) &&
@@ -103,8 +103,8 @@ bool e2b_usage(struct request *request)
         return false;
     double now_s = epoch_now_s(), used = sandbox->usage.memory_kib * 1024.0;
     double limit = sandbox->limits.memory_mib * 1048576.0;
-    struct text reply = {0};
-    text_append_string(&reply, "[{");
+    struct buffer reply = {0};
+    buffer_append_string(&reply, "[{");
     member_time(&reply, "timestamp", now_s);
     member_number(&reply, "timestampUnix", (int64_t)now_s);
     member_number(&reply, "cpuCount", 1);
@@ -114,7 +114,7 @@ bool e2b_usage(struct request *request)
     member_number(&reply, "memCache", 0);
     member_number(&reply, "diskUsed", used);
     member_number(&reply, "diskTotal", limit);
-    text_append_string(&reply, "}]");
+    buffer_append_string(&reply, "}]");
     return request_reply_json(request, HTTP_OK, &reply);
 }
 
@@ -132,7 +132,7 @@ bool e2b_snapshot(struct request *request)
     SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_take(sandbox, name, false, error);
     if (!snapshot)
         return false;
-    struct text reply = {0};
+    struct buffer reply = {0};
     e2b_write_snapshot(&reply, snapshot);
     return request_reply_json(request, HTTP_CREATED, &reply);
 }

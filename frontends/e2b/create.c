@@ -18,8 +18,8 @@ static void merge_into(char **object, yyjson_val *changes)
 {
     SCOPED(document_free) yyjson_doc *old = value_revive(*object);
     yyjson_val *sources[] = {yyjson_doc_get_root(old), changes}, *name, *value;
-    struct text merged = {0};
-    text_append_byte(&merged, '{');
+    struct buffer merged = {0};
+    buffer_append_byte(&merged, '{');
     for (size_t i = 0; i < 2; i++) {
         size_t index, count;
         yyjson_obj_foreach (sources[i], index, count, name, value) {
@@ -29,7 +29,7 @@ static void merge_into(char **object, yyjson_val *changes)
             json_write_value(&merged, value, JSON_ASCII | JSON_SURROGATES);
         }
     }
-    text_append_byte(&merged, '}');
+    buffer_append_byte(&merged, '}');
     free(*object);
     *object = merged.data;
 }
@@ -75,7 +75,7 @@ static bool read_lifecycle(yyjson_val *body, struct sandbox *sandbox, struct may
 static bool read_contents(yyjson_val *body, struct sandbox *sandbox, struct mayfly_error *error)
 {
     yyjson_val *metadata = NULL, *environment = NULL, *rules = NULL;
-    SCOPED(text_free) struct text network = {0};
+    SCOPED(buffer_free) struct buffer network = {0};
     if (!field_string_map(body, "metadata", &metadata, error) ||
         !field_metadata(body, "metadata", &metadata, error) ||
         !field_environment(body, "envVars", &environment, error) ||
@@ -152,12 +152,12 @@ bool e2b_create(struct request *request)
     SCOPED(sandbox_drop) struct sandbox *sandbox = find_earlier(request_header(request, "Idempotency-Key"));
     if (!sandbox && !(sandbox = create(request, body, template)))
         return false;
-    struct text reply = {0};
+    struct buffer reply = {0};
     e2b_write_access(&reply, sandbox);
     return request_reply_json(request, HTTP_CREATED, &reply);
 }
 
-static void write_fork(struct text *reply, struct sandbox *snapshot, const char *template, double timeout_s)
+static void write_fork(struct buffer *reply, struct sandbox *snapshot, const char *template, double timeout_s)
 {
     SCOPED(sandbox_drop) struct sandbox *fork = sandbox_new_like(snapshot);
     sandbox_set(&fork->origin, template);
@@ -165,13 +165,13 @@ static void write_fork(struct text *reply, struct sandbox *snapshot, const char 
     struct mayfly_error error;
     json_write_item(reply);
     if (sandbox_start(fork, snapshot, &error)) {
-        text_append_string(reply, "{\"sandbox\":");
+        buffer_append_string(reply, "{\"sandbox\":");
         e2b_write_access(reply, fork);
     } else {
-        text_append_string(reply, "{\"error\":");
+        buffer_append_string(reply, "{\"error\":");
         request_write_error(&(struct request){.dialect = DIALECT_E2B, .error = error}, reply);
     }
-    text_append_byte(reply, '}');
+    buffer_append_byte(reply, '}');
 }
 
 bool e2b_fork(struct request *request)
@@ -187,11 +187,11 @@ bool e2b_fork(struct request *request)
     SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_take(source, "", true, error);
     if (!snapshot)
         return false;
-    struct text reply = {0};
-    text_append_byte(&reply, '[');
+    struct buffer reply = {0};
+    buffer_append_byte(&reply, '[');
     for (uint64_t i = 0; i < count && !fiber_cancelled(); i++)
         write_fork(&reply, snapshot, source->origin, timeout_s);
-    text_append_byte(&reply, ']');
+    buffer_append_byte(&reply, ']');
     sandbox_kill(snapshot);
     return request_reply_json(request, HTTP_CREATED, &reply);
 }

@@ -62,14 +62,15 @@ bool e2b_send_signal(struct request *request);
 struct sandbox *e2b_named_sandbox(struct request *request);
 
 /* How a client reaches a sandbox, secrets included; how a sandbox is listed; and how a snapshot is. */
-void e2b_write_access(struct text *text, const struct sandbox *sandbox);
-void e2b_write_detail(struct text *text, const struct sandbox *sandbox);
-void e2b_write_snapshot(struct text *text, const struct sandbox *snapshot);
+void e2b_write_access(struct buffer *text, const struct sandbox *sandbox);
+void e2b_write_detail(struct buffer *text, const struct sandbox *sandbox);
+void e2b_write_snapshot(struct buffer *text, const struct sandbox *snapshot);
 
 bool e2b_read_timeout(yyjson_val *body, double *timeout_s, struct mayfly_error *error);
 
 /* From allowOut and denyOut in `rules`, and allow_internet_access in `body`, to a sandbox's `network`. */
-bool e2b_read_network(yyjson_val *body, yyjson_val *rules, struct text *network, struct mayfly_error *error);
+bool e2b_read_network(yyjson_val *body, yyjson_val *rules, struct buffer *network,
+                      struct mayfly_error *error);
 
 /* Fails if the member asks for anything: if it is there, and is not false or empty. */
 bool e2b_refuse_member(yyjson_val *object, const char *key, struct mayfly_error *error);

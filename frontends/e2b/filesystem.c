@@ -16,17 +16,17 @@ enum {
 struct operation {
     struct files files;
     yyjson_val *body;
-    struct text path;
+    struct buffer path;
 };
 
 static void operation_end(struct operation *operation)
 {
     files_end(&operation->files);
-    text_free(&operation->path);
+    buffer_free(&operation->path);
 }
 
 static bool read_path(struct request *request, yyjson_val *body, const char *key, bool as_root,
-                      struct text *path)
+                      struct buffer *path)
 {
     const char *given = ""; /* which is how Protocol Buffers write an empty one */
     if (!field_string(body, key, &given, &request->error))
@@ -43,14 +43,14 @@ static bool operation_begin(struct operation *operation, struct request *request
            files_begin(&operation->files, request->sandbox, as_root, &request->error);
 }
 
-static void write_owner(struct text *text, const char *key, unsigned id)
+static void write_owner(struct buffer *text, const char *key, unsigned id)
 {
     char number[16];
     snprintf(number, sizeof number, "%u", id);
     member_string(text, key, id == 0 ? "root" : id == GUEST_USER_ID ? "user" : number);
 }
 
-static void write_entry(struct text *text, const char *path, const struct mayfly_file_entry *entry)
+static void write_entry(struct buffer *text, const char *path, const struct mayfly_file_entry *entry)
 {
     bool is_directory = S_ISDIR(entry->mode), is_link = S_ISLNK(entry->mode);
     char permissions[] = "-rwxrwxrwx";
@@ -59,7 +59,7 @@ static void write_entry(struct text *text, const char *path, const struct mayfly
         if (!(entry->mode & (S_IRUSR >> bit)))
             permissions[1 + bit] = '-';
 
-    text_append_byte(text, '{');
+    buffer_append_byte(text, '{');
     member_string(text, "name", path[1] ? strrchr(path, '/') + 1 : path);
     member_string(text, "path", path);
     member_string(text, "type",
@@ -74,17 +74,17 @@ static void write_entry(struct text *text, const char *path, const struct mayfly
     member_time(text, "modifiedTime", (double)entry->modified_ns / 1e9);
     if (is_link)
         member_string(text, "symlinkTarget", entry->target);
-    text_append_byte(text, '}');
+    buffer_append_byte(text, '}');
 }
 
 static bool reply_with_entry(struct request *request, struct files *files, const char *path)
 {
     if (!files_do(files, MAYFLY_FILE_STAT, path, &request->error))
         return false;
-    struct text reply = {0};
-    text_append_string(&reply, "{\"entry\":");
+    struct buffer reply = {0};
+    buffer_append_string(&reply, "{\"entry\":");
     write_entry(&reply, path, &files->entries[0]);
-    text_append_byte(&reply, '}');
+    buffer_append_byte(&reply, '}');
     return request_reply_json(request, HTTP_OK, &reply);
 }
 
@@ -115,7 +115,7 @@ bool e2b_make_directory(struct request *request)
 bool e2b_move(struct request *request)
 {
     SCOPED(operation_end) struct operation operation = {0};
-    SCOPED(text_free) struct text destination = {0};
+    SCOPED(buffer_free) struct buffer destination = {0};
     return operation_begin(&operation, request, "source") &&
            read_path(request, operation.body, "destination", operation.files.as_root, &destination) &&
            files_move(&operation.files, operation.path.data, destination.data, &request->error) &&
@@ -142,7 +142,7 @@ static int compare_names(const void *first, const void *second)
 }
 
 /* Writes a directory's entries, and adds the directories among them to `below`, which owns them. */
-static bool list_one(struct files *files, const char *directory, struct text *reply,
+static bool list_one(struct files *files, const char *directory, struct buffer *reply,
                      struct string_list *below, struct mayfly_error *error)
 {
     if (!files_do(files, MAYFLY_FILE_LIST, directory, error))
@@ -152,14 +152,14 @@ static bool list_one(struct files *files, const char *directory, struct text *re
         if (reply->size > LISTING_BYTES_MAX)
             return mayfly_fail(error, SERVE_ERROR_TOO_LARGE, "a listing may be at most %d MiB",
                                LISTING_BYTES_MAX >> 20);
-        struct text path = {0};
-        text_printf(&path, "%s/%s", directory[1] ? directory : "", files->entries[i].name);
+        struct buffer path = {0};
+        buffer_printf(&path, "%s/%s", directory[1] ? directory : "", files->entries[i].name);
         json_write_item(reply);
         write_entry(reply, path.data, &files->entries[i]);
         if (S_ISDIR(files->entries[i].mode))
             string_list_add(below, path.data);
         else
-            text_free(&path);
+            buffer_free(&path);
     }
     return true;
 }
@@ -168,10 +168,10 @@ bool e2b_list_directory(struct request *request)
 {
     struct mayfly_error *error = &request->error;
     SCOPED(operation_end) struct operation operation = {0};
-    SCOPED(owned_strings_free) struct string_list directories = {0};
-    SCOPED(text_free) struct text reply = {0};
+    SCOPED(string_list_free_all) struct string_list directories = {0};
+    SCOPED(buffer_free) struct buffer reply = {0};
     uint64_t depth = 1;
-    text_append_string(&reply, "{\"entries\":[");
+    buffer_append_string(&reply, "{\"entries\":[");
     if (!operation_begin(&operation, request, "path") ||
         !field_count(operation.body, "depth", 0, UINT32_MAX, &depth, error) ||
         !list_one(&operation.files, operation.path.data, &reply, &directories, error))
@@ -184,6 +184,6 @@ bool e2b_list_directory(struct request *request)
             if (!list_one(&operation.files, directories.items[next], &reply, &directories, error) &&
                 error->kind != MAYFLY_ERROR_NOT_FOUND && error->kind != MAYFLY_ERROR_INVALID)
                 return false;
-    text_append_string(&reply, "]}");
+    buffer_append_string(&reply, "]}");
     return request_reply_json(request, HTTP_OK, &reply);
 }

@@ -22,17 +22,17 @@ static const struct format {
     {"application/json", "json"},  {"application/javascript", "javascript"},
 };
 
-static struct text open_line(const char *type)
+static struct buffer open_line(const char *type)
 {
-    struct text line = {0};
-    text_append_byte(&line, '{');
+    struct buffer line = {0};
+    buffer_append_byte(&line, '{');
     member_string(&line, "type", type);
     return line;
 }
 
-static void send_line(struct cell *cell, struct text *line)
+static void send_line(struct cell *cell, struct buffer *line)
 {
-    text_append_string(line, "}\n");
+    buffer_append_string(line, "}\n");
     request_send(cell->context, line);
 }
 
@@ -43,16 +43,16 @@ static void on_accepted(struct cell *cell)
 
 static void on_started(struct cell *cell, uint64_t count)
 {
-    struct text line = open_line("number_of_executions");
+    struct buffer line = open_line("number_of_executions");
     member_number(&line, "execution_count", count);
     send_line(cell, &line);
 }
 
 static void on_output(struct cell *cell, enum mayfly_stream stream, struct mayfly_bytes bytes)
 {
-    struct text line = open_line(stream == MAYFLY_STDOUT ? "stdout" : "stderr");
+    struct buffer line = open_line(stream == MAYFLY_STDOUT ? "stdout" : "stderr");
     member_bytes(&line, "text", bytes);
-    text_printf(&line, ",\"timestamp\":%.0f", epoch_now_s() * 1e9);
+    buffer_printf(&line, ",\"timestamp\":%.0f", epoch_now_s() * 1e9);
     send_line(cell, &line);
 }
 
@@ -75,10 +75,10 @@ static struct mayfly_bytes unquoted(struct mayfly_bytes text)
 
 static void on_result(struct cell *cell, yyjson_val *by_mime_type, bool is_main)
 {
-    struct text line = open_line("result");
-    SCOPED(text_free) struct text extra = {0};
+    struct buffer line = open_line("result");
+    SCOPED(buffer_free) struct buffer extra = {0};
     member_bool(&line, "is_main_result", is_main);
-    text_append_byte(&extra, '{');
+    buffer_append_byte(&extra, '{');
     size_t index, count;
     yyjson_val *mime_type, *value;
     yyjson_obj_foreach (by_mime_type, index, count, mime_type, value) {
@@ -90,7 +90,7 @@ static void on_result(struct cell *cell, yyjson_val *by_mime_type, bool is_main)
         json_write_key(name ? &line : &extra, name ? name : yyjson_get_str(mime_type));
         json_write_value(name ? &line : &extra, value, JSON_ASCII);
     }
-    text_append_byte(&extra, '}');
+    buffer_append_byte(&extra, '}');
     if (extra.size > 2)
         member_json(&line, "extra", extra.data);
     send_line(cell, &line);
@@ -99,15 +99,15 @@ static void on_result(struct cell *cell, yyjson_val *by_mime_type, bool is_main)
 static void send_outcome(struct cell *cell)
 {
     if (cell->status != MAYFLY_OK) {
-        struct text line = open_line("error");
-        member_bytes(&line, "name", text_bytes(&cell->name));
-        member_bytes(&line, "value", text_bytes(&cell->value));
-        member_bytes(&line, "traceback", text_bytes(&cell->traceback));
+        struct buffer line = open_line("error");
+        member_bytes(&line, "name", buffer_bytes(&cell->name));
+        member_bytes(&line, "value", buffer_bytes(&cell->value));
+        member_bytes(&line, "traceback", buffer_bytes(&cell->traceback));
         send_line(cell, &line);
     }
-    struct text line = open_line("end_of_execution");
+    struct buffer line = open_line("end_of_execution");
     member_string(&line, "status", execution_status_name(cell->status));
-    text_printf(&line, ",\"cpu_ms\":%.3f,\"wall_ms\":%.3f", cell->usage.cpu_ms, cell->usage.wall_ms);
+    buffer_printf(&line, ",\"cpu_ms\":%.3f,\"wall_ms\":%.3f", cell->usage.cpu_ms, cell->usage.wall_ms);
     member_number(&line, "memory_kib", cell->usage.memory_kib);
     send_line(cell, &line);
 }
@@ -156,13 +156,13 @@ bool e2b_health(struct request *request)
            request_reply_empty(request, HTTP_NOCONTENT);
 }
 
-static void write_context(struct text *text, const struct context *context)
+static void write_context(struct buffer *text, const struct context *context)
 {
-    text_append_byte(text, '{');
+    buffer_append_byte(text, '{');
     member_string(text, "id", context->id);
     member_string(text, "language", "python");
     member_string(text, "cwd", context->directory);
-    text_append_byte(text, '}');
+    buffer_append_byte(text, '}');
 }
 
 bool e2b_create_context(struct request *request)
@@ -174,7 +174,7 @@ bool e2b_create_context(struct request *request)
         !field_string(body, "cwd", &directory, &request->error) ||
         !context_create(request->sandbox, directory, id, &request->error))
         return false;
-    struct text reply = {0};
+    struct buffer reply = {0};
     write_context(&reply, context_find(request->sandbox, id));
     return request_reply_json(request, HTTP_OK, &reply);
 }
@@ -184,14 +184,14 @@ bool e2b_list_contexts(struct request *request)
     SCOPED(call_end) struct call call = {0};
     if (!call_begin(&call, request->sandbox, &request->error))
         return false;
-    struct text reply = {0};
-    text_append_byte(&reply, '[');
+    struct buffer reply = {0};
+    buffer_append_byte(&reply, '[');
     const struct context *context;
     TAILQ_FOREACH (context, &request->sandbox->contexts, link) {
         json_write_item(&reply);
         write_context(&reply, context);
     }
-    text_append_byte(&reply, ']');
+    buffer_append_byte(&reply, ']');
     return request_reply_json(request, HTTP_OK, &reply);
 }
 

@@ -1,5 +1,6 @@
 /* Lists of sandboxes and of snapshots. A page's token is a time of creation, so it survives a deletion. */
 #include "common/fields.h"
+#include "common/report.h"
 #include "frontends/e2b/e2b.h"
 
 #include <stdio.h>
@@ -21,7 +22,7 @@ struct filter {
 
 static void filter_free(struct filter *filter)
 {
-    owned_strings_free(&filter->metadata);
+    string_list_free_all(&filter->metadata);
 }
 
 /* The clients encode each name and value, then the pairs as a query, then that as a parameter. */
@@ -90,8 +91,8 @@ static bool reply_with_page(struct request *request, const struct filter *filter
         !read_query_number(request, "nextToken", 0, UINT32_MAX, &from_s))
         return false;
 
-    struct text reply = {0};
-    text_append_byte(&reply, '[');
+    struct buffer reply = {0};
+    buffer_append_byte(&reply, '[');
     unsigned count = 0;
     for (struct sandbox *sandbox = ascending ? TAILQ_FIRST(&sandboxes) : TAILQ_LAST(&sandboxes, sandbox_list);
          sandbox; sandbox = ascending ? TAILQ_NEXT(sandbox, link) : TAILQ_PREV(sandbox, sandbox_list, link)) {
@@ -107,7 +108,7 @@ static bool reply_with_page(struct request *request, const struct filter *filter
         json_write_item(&reply);
         (filter->snapshots ? e2b_write_snapshot : e2b_write_detail)(&reply, sandbox);
     }
-    text_append_byte(&reply, ']');
+    buffer_append_byte(&reply, ']');
     return request_reply_json(request, HTTP_OK, &reply);
 }
 

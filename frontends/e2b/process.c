@@ -18,28 +18,28 @@ enum {
     TAG_BYTES_MAX = 1024,
 };
 
-static void send_frame(struct request *request, uint8_t flags, struct text *message)
+static void send_frame(struct request *request, uint8_t flags, struct buffer *message)
 {
     if (!request->streaming)
         request_stream(request, STREAM_TYPE);
     uint8_t header[ENVELOPE_HEADER_BYTES];
     envelope_header(header, flags, message->size);
-    struct text frame = {0};
-    text_append(&frame, header, sizeof header);
-    text_append(&frame, message->data, message->size);
-    text_free(message);
+    struct buffer frame = {0};
+    buffer_append(&frame, header, sizeof header);
+    buffer_append(&frame, message->data, message->size);
+    buffer_free(message);
     request_send(request, &frame);
 }
 
 static bool end_stream(struct request *request, bool succeeded)
 {
-    struct text message = {0};
-    text_append_byte(&message, '{');
+    struct buffer message = {0};
+    buffer_append_byte(&message, '{');
     if (!succeeded) {
         json_write_key(&message, "error");
         request_write_error(request, &message);
     }
-    text_append_byte(&message, '}');
+    buffer_append_byte(&message, '}');
     send_frame(request, ENVELOPE_END_OF_STREAM, &message);
     return true;
 }
@@ -54,29 +54,29 @@ static yyjson_val *take_message(struct request *request, struct mayfly_bytes *bo
     return NULL;
 }
 
-static struct text open_event(const char *type)
+static struct buffer open_event(const char *type)
 {
-    struct text message = {0};
-    text_printf(&message, "{\"event\":{\"%s\":{", type);
+    struct buffer message = {0};
+    buffer_printf(&message, "{\"event\":{\"%s\":{", type);
     return message;
 }
 
-static void send_event(struct watch *watch, struct text *message)
+static void send_event(struct watch *watch, struct buffer *message)
 {
-    text_append_string(message, "}}}");
+    buffer_append_string(message, "}}}");
     send_frame(watch->context, 0, message);
 }
 
 static void on_started(struct watch *watch)
 {
-    struct text message = open_event("start");
+    struct buffer message = open_event("start");
     member_number(&message, "pid", watch->pid);
     send_event(watch, &message);
 }
 
 static void on_output(struct watch *watch, enum mayfly_stream stream, struct mayfly_bytes bytes)
 {
-    struct text message = open_event("data");
+    struct buffer message = open_event("data");
     json_write_key(&message, stream == MAYFLY_STDOUT ? "stdout" : "stderr");
     json_write_base64(&message, bytes);
     send_event(watch, &message);
@@ -84,13 +84,13 @@ static void on_output(struct watch *watch, enum mayfly_stream stream, struct may
 
 static void send_end(struct watch *watch)
 {
-    SCOPED(text_free) struct text status = {0};
+    SCOPED(buffer_free) struct buffer status = {0};
     if (watch->signal)
-        text_printf(&status, "signal: %s%s", strsignal(watch->signal),
-                    watch->out_of_memory ? " (out of memory)" : "");
+        buffer_printf(&status, "signal: %s%s", strsignal(watch->signal),
+                      watch->out_of_memory ? " (out of memory)" : "");
     else
-        text_printf(&status, "exit status %d", watch->exit_code);
-    struct text message = open_event("end");
+        buffer_printf(&status, "exit status %d", watch->exit_code);
+    struct buffer message = open_event("end");
     member_number(&message, "exitCode", watch->signal ? -1 : watch->exit_code);
     member_bool(&message, "exited", !watch->signal);
     member_string(&message, "status", status.data);
@@ -113,7 +113,7 @@ static bool follow(struct request *request, struct watch *watch)
             return false;
         if (watch->ended)
             break;
-        struct text message = open_event("keepalive");
+        struct buffer message = open_event("keepalive");
         send_event(watch, &message);
     }
     if (watch->output_exceeded)
@@ -152,16 +152,16 @@ static bool start(struct request *request, struct watch *watch)
     if (tag && strlen(tag) > TAG_BYTES_MAX)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"tag\" may be at most %d bytes", TAG_BYTES_MAX);
 
-    SCOPED(text_free) struct text description = {0};
-    text_append_string(&description, "{\"config\":{");
+    SCOPED(buffer_free) struct buffer description = {0};
+    buffer_append_string(&description, "{\"config\":{");
     static const char *const listed[] = {"cmd", "args", "envs", "cwd"};
     for (size_t i = 0; i < sizeof listed / sizeof *listed; i++) {
         json_write_key(&description, listed[i]);
         json_write_value(&description, json_get(process, listed[i]), JSON_ASCII);
     }
-    text_append_byte(&description, '}');
+    buffer_append_byte(&description, '}');
     member_string(&description, "tag", tag);
-    text_append_byte(&description, '}');
+    buffer_append_byte(&description, '}');
     command.arguments = arguments;
     command.description = description.data;
     return command_start(watch, request->sandbox, &command, &request->caller, error);
@@ -201,19 +201,19 @@ bool e2b_list_processes(struct request *request)
     SCOPED(call_end) struct call call = {0};
     if (!call_begin(&call, request->sandbox, &request->error))
         return false;
-    struct text reply = {0};
-    text_append_string(&reply, "{\"processes\":[");
+    struct buffer reply = {0};
+    buffer_append_string(&reply, "{\"processes\":[");
     const struct command *command;
     TAILQ_FOREACH (command, &request->sandbox->commands, link) {
         if (!command->pid)
             continue;
         json_write_item(&reply);
-        text_append(&reply, command->description,
-                    strlen(command->description) - 1); /* all but its last brace */
+        buffer_append(&reply, command->description,
+                      strlen(command->description) - 1); /* all but its last brace */
         member_number(&reply, "pid", command->pid);
-        text_append_byte(&reply, '}');
+        buffer_append_byte(&reply, '}');
     }
-    text_append_string(&reply, "]}");
+    buffer_append_string(&reply, "]}");
     return request_reply_json(request, HTTP_OK, &reply);
 }
 
@@ -221,13 +221,13 @@ static bool write_input(struct request *request, int pid, yyjson_val *message)
 {
     yyjson_val *input = json_get(message, "input");
     struct mayfly_bytes encoded = {0};
-    SCOPED(text_free) struct text bytes = {0};
+    SCOPED(buffer_free) struct buffer bytes = {0};
     if (!e2b_refuse_member(input, "pty", &request->error) ||
         !field_bytes(input, "stdin", &encoded, &request->error))
         return false;
     if (!base64_decode(&bytes, encoded))
         return mayfly_fail(&request->error, MAYFLY_ERROR_INVALID, "\"stdin\" must be base64");
-    return command_write_input(request->sandbox, pid, text_bytes(&bytes), false, &request->error);
+    return command_write_input(request->sandbox, pid, buffer_bytes(&bytes), false, &request->error);
 }
 
 static bool reply_done(struct request *request)
@@ -253,8 +253,8 @@ bool e2b_stream_input(struct request *request)
             (data && !write_input(request, pid, data)))
             return end_stream(request, false);
     }
-    struct text reply = {0};
-    text_append_string(&reply, "{}");
+    struct buffer reply = {0};
+    buffer_append_string(&reply, "{}");
     send_frame(request, 0, &reply);
     return end_stream(request, true);
 }

@@ -22,9 +22,9 @@ struct sandbox *e2b_named_sandbox(struct request *request)
     return sandbox;
 }
 
-static void open_sandbox_object(struct text *text, const struct sandbox *sandbox)
+static void open_sandbox_object(struct buffer *text, const struct sandbox *sandbox)
 {
-    text_append_byte(text, '{');
+    buffer_append_byte(text, '{');
     member_string(text, "sandboxID", sandbox->id);
     member_string(text, "templateID", sandbox->origin);
     member_string(text, "clientID", "mayfly");
@@ -35,15 +35,15 @@ static void open_sandbox_object(struct text *text, const struct sandbox *sandbox
     member_bool(text, "mayflyRolledBack", sandbox->rolled_back);
 }
 
-void e2b_write_access(struct text *text, const struct sandbox *sandbox)
+void e2b_write_access(struct buffer *text, const struct sandbox *sandbox)
 {
     open_sandbox_object(text, sandbox);
     member_string(text, "envdAccessToken", sandbox->access_token);
     member_string(text, "trafficAccessToken", sandbox->traffic_token);
-    text_append_byte(text, '}');
+    buffer_append_byte(text, '}');
 }
 
-static void write_network(struct text *text, const struct sandbox *sandbox)
+static void write_network(struct buffer *text, const struct sandbox *sandbox)
 {
     SCOPED(document_free) yyjson_doc *document = value_revive(sandbox->network);
     static const char *const keys[][2] = {{"allow", "allowOut"}, {"deny", "denyOut"}};
@@ -55,10 +55,10 @@ static void write_network(struct text *text, const struct sandbox *sandbox)
             json_write_value(text, entries, JSON_ASCII);
         }
     }
-    text_append_byte(text, '}');
+    buffer_append_byte(text, '}');
 }
 
-void e2b_write_detail(struct text *text, const struct sandbox *sandbox)
+void e2b_write_detail(struct buffer *text, const struct sandbox *sandbox)
 {
     bool paused = sandbox->state == SANDBOX_PAUSED;
     open_sandbox_object(text, sandbox);
@@ -81,17 +81,17 @@ void e2b_write_detail(struct text *text, const struct sandbox *sandbox)
     member_json(text, "lifecycle", "{");
     member_bool(text, "autoResume", sandbox->auto_resume);
     member_string(text, "onTimeout", sandbox->auto_pause ? "pause" : "kill");
-    text_append_string(text, "}}");
+    buffer_append_string(text, "}}");
 }
 
-void e2b_write_snapshot(struct text *text, const struct sandbox *snapshot)
+void e2b_write_snapshot(struct buffer *text, const struct sandbox *snapshot)
 {
-    text_append_byte(text, '{');
+    buffer_append_byte(text, '{');
     member_string(text, "snapshotID", snapshot->id);
     member_json(text, "names", "[");
     if (snapshot->name[0])
         json_write_c_string(text, snapshot->name);
-    text_append_string(text, "]}");
+    buffer_append_string(text, "]}");
 }
 
 bool e2b_read_timeout(yyjson_val *body, double *timeout_s, struct mayfly_error *error)
@@ -137,7 +137,7 @@ bool e2b_check_size(yyjson_val *body, uint32_t memory_mib, struct mayfly_error *
                        "Mayfly does not support changing a sandbox's memory from %u MiB", memory_mib);
 }
 
-bool e2b_read_network(yyjson_val *body, yyjson_val *rules, struct text *network, struct mayfly_error *error)
+bool e2b_read_network(yyjson_val *body, yyjson_val *rules, struct buffer *network, struct mayfly_error *error)
 {
     static const char *const unsupported[] = {"rules",           "egressProxy", "dnsServers",
                                               "maskRequestHost", "httpsPorts",  "exposeLocalhostPorts"};
@@ -151,19 +151,19 @@ bool e2b_read_network(yyjson_val *body, yyjson_val *rules, struct text *network,
         !field_strings(rules, "allowOut", &checked, error) ||
         !field_strings(rules, "denyOut", &checked, error))
         return false;
-    text_append_string(network, "{\"allow\":");
+    buffer_append_string(network, "{\"allow\":");
     json_write_value(network, json_get(rules, "allowOut"), JSON_ASCII);
     json_write_key(network, "deny");
     json_write_value(network, json_get(rules, "denyOut"), JSON_ASCII);
     member_bool(network, "allow_others", allow_others);
-    text_append_byte(network, '}');
+    buffer_append_byte(network, '}');
     return true;
 }
 
 bool e2b_read_user(struct request *request, bool *as_root)
 {
     static const char basic[] = "Basic ";
-    SCOPED(text_free) struct text decoded = {0};
+    SCOPED(buffer_free) struct buffer decoded = {0};
     const char *name = request_query(request, "username");
     if (!name && request_header_starts(request, "Authorization", basic) &&
         base64_decode(&decoded, bytes_of_string(request_header(request, "Authorization") + strlen(basic))) &&

@@ -20,7 +20,7 @@ bool e2b_download(struct request *request)
     bool as_root;
     if (!require_path(request, request_query(request, "path")) || !e2b_read_user(request, &as_root))
         return false;
-    SCOPED(text_free) struct text path = {0};
+    SCOPED(buffer_free) struct buffer path = {0};
     SCOPED(files_end) struct files files = {0};
     files_resolve(&path, request_query(request, "path"), as_root);
     return files_begin(&files, request->sandbox, as_root, &request->error) &&
@@ -30,7 +30,7 @@ bool e2b_download(struct request *request)
 
 struct inflation {
     struct mayfly_bytes compressed;
-    struct text *plain;
+    struct buffer *plain;
     int status;
 };
 
@@ -44,10 +44,10 @@ static void inflate_on_thread(void *argument)
     z_stream stream = {.next_in = inflation->compressed.data, .avail_in = inflation->compressed.size};
     int status = inflateInit2(&stream, GZIP_ONLY);
     while (status == Z_OK && inflation->plain->size <= FILE_BYTES_MAX) {
-        stream.next_out = (unsigned char *)text_reserve(inflation->plain, STEP_BYTES);
+        stream.next_out = (unsigned char *)buffer_reserve(inflation->plain, STEP_BYTES);
         stream.avail_out = STEP_BYTES;
         status = inflate(&stream, Z_NO_FLUSH);
-        text_commit(inflation->plain, STEP_BYTES - stream.avail_out);
+        buffer_commit(inflation->plain, STEP_BYTES - stream.avail_out);
         if (status == Z_STREAM_END && stream.avail_in)
             status = inflateReset(&stream); /* gzip files may be joined end to end */
     }
@@ -56,7 +56,7 @@ static void inflate_on_thread(void *argument)
 }
 
 /* Points `body` at the request's own bytes, or at `plain` if they had to be inflated. */
-static bool decode_body(struct request *request, struct text *plain, struct mayfly_bytes *body)
+static bool decode_body(struct request *request, struct buffer *plain, struct mayfly_bytes *body)
 {
     *body = request_body(request);
     if (!request_header(request, "Content-Encoding") ||
@@ -67,7 +67,7 @@ static bool decode_body(struct request *request, struct text *plain, struct mayf
                            "an upload may be compressed only with gzip");
     struct inflation inflation = {.compressed = *body, .plain = plain};
     work_run(inflate_on_thread, &inflation);
-    *body = text_bytes(plain);
+    *body = buffer_bytes(plain);
     if (plain->size > FILE_BYTES_MAX)
         return mayfly_fail(&request->error, SERVE_ERROR_TOO_LARGE, "an upload may inflate to at most %d MiB",
                            FILE_BYTES_MAX >> 20);
@@ -76,25 +76,25 @@ static bool decode_body(struct request *request, struct text *plain, struct mayf
 }
 
 static bool write_one(struct request *request, struct files *files, const char *given_path,
-                      struct mayfly_bytes content, struct text *reply)
+                      struct mayfly_bytes content, struct buffer *reply)
 {
     if (!require_path(request, given_path))
         return false;
-    SCOPED(text_free) struct text path = {0};
+    SCOPED(buffer_free) struct buffer path = {0};
     files_resolve(&path, given_path, files->as_root);
     if (!files_write(files, path.data, content, &request->error))
         return false;
     json_write_item(reply);
-    text_append_byte(reply, '{');
+    buffer_append_byte(reply, '{');
     member_string(reply, "name", strrchr(path.data, '/') + 1);
     member_string(reply, "type", "file");
     member_string(reply, "path", path.data);
-    text_append_byte(reply, '}');
+    buffer_append_byte(reply, '}');
     return true;
 }
 
 static bool write_parts(struct request *request, struct files *files, struct mayfly_bytes body,
-                        struct text *reply)
+                        struct buffer *reply)
 {
     struct multipart start, reader;
     struct multipart_part part;
@@ -122,18 +122,18 @@ static bool write_parts(struct request *request, struct files *files, struct may
 
 bool e2b_upload(struct request *request)
 {
-    SCOPED(text_free) struct text plain = {0};
-    SCOPED(text_free) struct text reply = {0};
+    SCOPED(buffer_free) struct buffer plain = {0};
+    SCOPED(buffer_free) struct buffer reply = {0};
     SCOPED(files_end) struct files files = {0};
     struct mayfly_bytes body;
     bool as_root;
     if (!e2b_read_user(request, &as_root) || !decode_body(request, &plain, &body) ||
         !files_begin(&files, request->sandbox, as_root, &request->error))
         return false;
-    text_append_byte(&reply, '[');
+    buffer_append_byte(&reply, '[');
     bool written = request_header_starts(request, "Content-Type", "multipart/")
                        ? write_parts(request, &files, body, &reply)
                        : write_one(request, &files, request_query(request, "path"), body, &reply);
-    text_append_byte(&reply, ']');
+    buffer_append_byte(&reply, ']');
     return written && request_reply_json(request, HTTP_OK, &reply);
 }

@@ -66,7 +66,7 @@ static bool read_limits(yyjson_val *body, struct job *job, struct mayfly_error *
     return settings_check_limits(limits, error);
 }
 
-static void write_run_result(struct text *reply, const struct mayfly_result *result)
+static void write_run_result(struct buffer *reply, const struct mayfly_result *result)
 {
     bool timed_out = result->status == MAYFLY_TIMEOUT;
     member_json(reply, "run_result", "{");
@@ -79,21 +79,21 @@ static void write_run_result(struct text *reply, const struct mayfly_result *res
         member_number(reply, "return_code", result->exit_code);
     member_bytes(reply, "stdout", result->output);
     member_bytes(reply, "stderr", result->error_output);
-    text_append_byte(reply, '}');
+    buffer_append_byte(reply, '}');
 }
 
 static void send_result(struct request *request, const struct mayfly_result *result)
 {
     bool plain = result->status == MAYFLY_OK || result->status == MAYFLY_ERROR;
-    struct text reply = {0};
-    text_append_byte(&reply, '{');
+    struct buffer reply = {0};
+    buffer_append_byte(&reply, '{');
     member_string(&reply, "status", result->status == MAYFLY_OK ? "Success" : "Failed");
     member_string(&reply, "message", plain ? "" : mayfly_status_name(result->status));
     member_json(&reply, "compile_result", "null");
     write_run_result(&reply, result);
     member_json(&reply, "executor_pod_name", "null");
     job_files_write(&reply, result);
-    text_append_byte(&reply, '}');
+    buffer_append_byte(&reply, '}');
     request_reply_json(request, HTTP_OK, &reply);
 }
 

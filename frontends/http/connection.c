@@ -6,6 +6,7 @@
  */
 #include "frontends/http/connection.h"
 
+#include "common/report.h"
 #include "service/runtime/fiber.h"
 
 #include <errno.h>
@@ -39,7 +40,7 @@ struct connection {
     struct connection_user *user;
 
     /* The request that is arriving or being answered. */
-    struct text head; /* its first bytes */
+    struct buffer head; /* its first bytes */
     size_t received_bytes;
     double began_s;
     bool admitted;
@@ -59,7 +60,7 @@ static void forget_request(struct connection *connection)
     connection->received_bytes = 0;
     connection->admitted = connection->answering = false;
     connection->dialect = DIALECT_MAYFLY;
-    text_free(&connection->head);
+    buffer_free(&connection->head);
     if (connection->user)
         connection_release(connection->user);
 }
@@ -90,14 +91,14 @@ static void start_lingering(int original)
 /* Answers for libevent, which never sees the request end. The timer then closes the connection. */
 static void refuse(struct connection *connection, const struct mayfly_error *error)
 {
-    SCOPED(text_free) struct text body = {0};
-    SCOPED(text_free) struct text reply = {0};
+    SCOPED(buffer_free) struct buffer body = {0};
+    SCOPED(buffer_free) struct buffer reply = {0};
     int status =
         request_write_error(&(struct request){.dialect = connection->dialect, .error = *error}, &body);
-    text_printf(&reply,
-                "HTTP/1.1 %d Refused\r\nContent-Type: application/json\r\nContent-Length: %zu\r\n"
-                "Connection: close\r\n\r\n%s",
-                status, body.size, body.data);
+    buffer_printf(&reply,
+                  "HTTP/1.1 %d Refused\r\nContent-Type: application/json\r\nContent-Length: %zu\r\n"
+                  "Connection: close\r\n\r\n%s",
+                  status, body.size, body.data);
     send(connection->fd, reply.data, reply.size, MSG_NOSIGNAL);
     start_lingering(connection->fd);
     connection->refused = true;
@@ -140,7 +141,7 @@ static bool check_head(struct connection *connection, struct mayfly_error *error
     return admitted;
 }
 
-static bool announces_large_body(const struct text *head, const char *head_end)
+static bool announces_large_body(const struct buffer *head, const char *head_end)
 {
     static const char label[] = "\nContent-Length:";
     const char *line = strcasestr(head->data, label);
@@ -149,7 +150,7 @@ static bool announces_large_body(const struct text *head, const char *head_end)
 
 static bool check_progress(struct connection *connection, struct mayfly_error *error)
 {
-    const struct text *head = &connection->head;
+    const struct buffer *head = &connection->head;
     if (!connection->admitted) {
         const char *head_end = memmem(head->data, head->size, "\n\r\n", 3);
         if (!head_end)
@@ -185,7 +186,7 @@ static void receive(struct connection *connection, size_t size)
     if (kept) {
         struct evbuffer *input = bufferevent_get_input(connection->stream);
         const unsigned char *unread = allocated(evbuffer_pullup(input, -1));
-        text_append(&connection->head, unread + evbuffer_get_length(input) - size, kept);
+        buffer_append(&connection->head, unread + evbuffer_get_length(input) - size, kept);
     }
 
     double left_s = connection->began_s + ARRIVAL_S +
@@ -320,7 +321,7 @@ void connection_claim(struct evhttp_request *request, struct connection_user *us
     connection->user = user;
     connection->answering = true;
     answering_count++;
-    text_free(&connection->head);
+    buffer_free(&connection->head);
     bufferevent_disable(stream, EV_READ);
     event_del(connection->timer);
     event_add(connection->watch, NULL);

@@ -2,6 +2,7 @@
 #include "frontends/http/request.h"
 
 #include "common/fields.h"
+#include "common/report.h"
 
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
@@ -97,45 +98,45 @@ static void free_sent(const void *data, size_t size, void *unused)
     free((void *)data);
 }
 
-static void move_into(struct evbuffer *buffer, struct text *text)
+static void move_into(struct evbuffer *buffer, struct buffer *text)
 {
     enum {
         COPY_BYTES_MAX = 65536
     };
     if (text->size > COPY_BYTES_MAX &&
         evbuffer_add_reference(buffer, text->data, text->size, free_sent, NULL) == 0)
-        *text = (struct text){0};
+        *text = (struct buffer){0};
     else if (text->size && evbuffer_add(buffer, text->data, text->size) != 0)
-        allocated(NULL);
-    text_free(text);
+        report_exhausted();
+    buffer_free(text);
 }
 
-bool request_reply(struct request *request, int status, const char *content_type, struct text *body)
+bool request_reply(struct request *request, int status, const char *content_type, struct buffer *body)
 {
     add_usual_headers(request, content_type);
     if (strcmp(request->method, "HEAD") == 0)
-        text_free(body);
+        buffer_free(body);
     move_into(evhttp_request_get_output_buffer(request->http), body);
     evhttp_send_reply(request->http, status, NULL, NULL);
     request->http = NULL;
     return true;
 }
 
-bool request_reply_json(struct request *request, int status, struct text *body)
+bool request_reply_json(struct request *request, int status, struct buffer *body)
 {
     return request_reply(request, status, "application/json", body);
 }
 
 bool request_reply_string(struct request *request, int status, const char *content_type, const char *body)
 {
-    struct text text = {0};
-    text_append_string(&text, body);
+    struct buffer text = {0};
+    buffer_append_string(&text, body);
     return request_reply(request, status, content_type, &text);
 }
 
 bool request_reply_empty(struct request *request, int status)
 {
-    return request_reply(request, status, NULL, &(struct text){0});
+    return request_reply(request, status, NULL, &(struct buffer){0});
 }
 
 void request_stream(struct request *request, const char *content_type)
@@ -160,32 +161,32 @@ static void send_backlog(struct evhttp_connection *unused, void *argument)
 }
 
 /* A chunk that waits in libevent takes a kilobyte however small it is, so pieces wait here, joined. */
-void request_send(struct request *request, struct text *chunk)
+void request_send(struct request *request, struct buffer *chunk)
 {
     struct evhttp_connection *connection = evhttp_request_get_connection(request->http);
     if (connection && request->backlog.size > REQUEST_BACKLOG_BYTES_MAX)
         shutdown(bufferevent_getfd(evhttp_connection_get_bufferevent(connection)), SHUT_RDWR);
     else if (connection)
-        text_append(&request->backlog, chunk->data, chunk->size);
-    text_free(chunk);
+        buffer_append(&request->backlog, chunk->data, chunk->size);
+    buffer_free(chunk);
     if (!request->writing)
         send_backlog(NULL, request);
 }
 
-int request_write_error(const struct request *request, struct text *body)
+int request_write_error(const struct request *request, struct buffer *body)
 {
     enum mayfly_error_kind kind = request->error.kind;
     const struct error_names *names = error_names_of(kind);
     metrics.refusals[kind < SERVE_ERROR_KINDS_END ? kind : MAYFLY_ERROR_INTERNAL]++;
 
     bool nested = request->dialect == DIALECT_MAYFLY || request->dialect == DIALECT_FUSION;
-    text_append_string(body, nested ? "{\"error\":{" : "{");
+    buffer_append_string(body, nested ? "{\"error\":{" : "{");
     if (request->dialect == DIALECT_E2B)
         member_number(body, "code", names->status);
     else
         member_string(body, "code", nested ? names->code : names->connect_code);
     member_string(body, "message", request->error.message);
-    text_append_string(body, nested ? "}}" : "}");
+    buffer_append_string(body, nested ? "}}" : "}");
 
     /* verl retries after a 504, and scores any other refusal as a failed test. */
     bool retry = names->status >= HTTP_INTERNAL || kind == SERVE_ERROR_CANCELLED;
@@ -198,7 +199,7 @@ void request_finish(struct request *request)
         send_backlog(NULL, request);
         evhttp_send_reply_end(request->http);
     } else if (request->http) {
-        struct text body = {0};
+        struct buffer body = {0};
         int status = request_write_error(request, &body);
         request_reply_json(request, status, &body);
     }

@@ -37,8 +37,8 @@ struct request {
     struct caller caller;
     yyjson_doc *document;
     bool streaming;
-    bool writing;        /* a chunk of the stream is on its way */
-    struct text backlog; /* what will follow it, as one chunk */
+    bool writing;          /* a chunk of the stream is on its way */
+    struct buffer backlog; /* what will follow it, as one chunk */
     struct mayfly_error error;
 };
 
@@ -62,17 +62,17 @@ yyjson_val *request_parse_json(struct request *request, struct mayfly_bytes sour
 void request_add_header(struct request *request, const char *name, const char *value);
 
 /* These return true, so that a handler can end with one. They take the text, and leave it empty. */
-bool request_reply(struct request *request, int status, const char *content_type, struct text *body);
-bool request_reply_json(struct request *request, int status, struct text *body);
+bool request_reply(struct request *request, int status, const char *content_type, struct buffer *body);
+bool request_reply_json(struct request *request, int status, struct buffer *body);
 bool request_reply_string(struct request *request, int status, const char *content_type, const char *body);
 bool request_reply_empty(struct request *request, int status);
 
 /* A chunked reply of status 200, which ends when the handler returns. Sending leaves the text empty. */
 void request_stream(struct request *request, const char *content_type);
-void request_send(struct request *request, struct text *chunk);
+void request_send(struct request *request, struct buffer *chunk);
 
 /* Counts the request's error, writes it in the request's dialect, and returns its HTTP status. */
-int request_write_error(const struct request *request, struct text *body);
+int request_write_error(const struct request *request, struct buffer *body);
 
 /* After the handler: ends its stream, or sends its error if it has not replied. */
 void request_finish(struct request *request);

@@ -1,6 +1,7 @@
 /* Binds the socket, and takes each complete request from libevent to a fiber. */
 #include "frontends/http/server.h"
 
+#include "common/report.h"
 #include "frontends/http/connection.h"
 #include "service/runtime/fiber.h"
 
@@ -160,7 +161,7 @@ static struct evconnlistener *bind_listener(const char *text, bool loopback_only
     return listener;
 }
 
-static void write_url(struct text *url, int fd)
+static void write_url(struct buffer *url, int fd)
 {
     struct sockaddr_storage address = {0};
     socklen_t size = sizeof address;
@@ -168,11 +169,11 @@ static void write_url(struct text *url, int fd)
     getsockname(fd, (struct sockaddr *)&address, &size);
     getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
                 NI_NUMERICHOST | NI_NUMERICSERV);
-    text_printf(url, address.ss_family == AF_INET6 ? "http://[%s]:%s" : "http://%s:%s", host, port);
+    buffer_printf(url, address.ss_family == AF_INET6 ? "http://[%s]:%s" : "http://%s:%s", host, port);
 }
 
 bool server_listen(const char *address, bool loopback_only, const struct server_handlers *chosen,
-                   struct text *url, struct mayfly_error *error)
+                   struct buffer *url, struct mayfly_error *error)
 {
     struct evconnlistener *listener = bind_listener(address, loopback_only, error);
     if (!listener)

@@ -13,7 +13,7 @@ struct server_handlers {
 
 /* `address` is HOST:PORT, where port 0 is any free one. Appends the URL that it is then reached at. */
 bool server_listen(const char *address, bool loopback_only, const struct server_handlers *handlers,
-                   struct text *url, struct mayfly_error *error);
+                   struct buffer *url, struct mayfly_error *error);
 
 /* Closes the listening socket, and refuses further requests on the connections that are open. */
 void server_stop_accepting(void);

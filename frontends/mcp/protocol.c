@@ -30,11 +30,11 @@ struct call {
     bool stateless;
 };
 
-static struct text *open_reply(const struct call *call, const char *key)
+static struct buffer *open_reply(const struct call *call, const char *key)
 {
-    struct text *reply = &call->exchange->reply;
-    text_truncate(reply, 0);
-    text_append_string(reply, "{\"jsonrpc\":\"2.0\",\"id\":");
+    struct buffer *reply = &call->exchange->reply;
+    buffer_truncate(reply, 0);
+    buffer_append_string(reply, "{\"jsonrpc\":\"2.0\",\"id\":");
     json_write_value(reply, call->id, JSON_ASCII | JSON_SURROGATES);
     member_json(reply, key, "{");
     return reply;
@@ -43,12 +43,12 @@ static struct text *open_reply(const struct call *call, const char *key)
 /* `data` is JSON, or NULL. Returns false. */
 static bool refuse(const struct call *call, int code, const char *message, const char *data)
 {
-    struct text *reply = open_reply(call, "error");
+    struct buffer *reply = open_reply(call, "error");
     member_number(reply, "code", code);
     member_string(reply, "message", message);
     if (data)
         member_json(reply, "data", data);
-    text_append_string(reply, "}}");
+    buffer_append_string(reply, "}}");
     /* Before the stateless revision, a well-formed request got a 200 whatever its answer. */
     if (call->stateless || (code != METHOD_NOT_FOUND && code != INVALID_PARAMS))
         call->exchange->http_status = code == METHOD_NOT_FOUND ? 404 : 400;
@@ -65,10 +65,10 @@ static const char *find_handshake_version(const char *asked)
 
 static bool refuse_version(const struct call *call, const char *asked)
 {
-    SCOPED(text_free) struct text data = {0};
-    text_append_string(&data, "{\"supported\":[\"" STATELESS_VERSION "\"]");
+    SCOPED(buffer_free) struct buffer data = {0};
+    buffer_append_string(&data, "{\"supported\":[\"" STATELESS_VERSION "\"]");
     member_string(&data, "requested", asked);
-    text_append_byte(&data, '}');
+    buffer_append_byte(&data, '}');
     return refuse(call, UNSUPPORTED_VERSION, "Unsupported protocol version", data.data);
 }
 
@@ -97,21 +97,21 @@ static bool check_version(struct call *call)
     return agree(version, STATELESS_VERSION) || refuse_version(call, version);
 }
 
-static void write_server_info(struct text *reply, const char *key)
+static void write_server_info(struct buffer *reply, const char *key)
 {
     member_json(reply, key, "{");
     member_string(reply, "name", "mayfly");
     member_string(reply, "version", mayfly_version());
-    text_append_byte(reply, '}');
+    buffer_append_byte(reply, '}');
 }
 
-static void write_cache_hints(const struct call *call, struct text *reply)
+static void write_cache_hints(const struct call *call, struct buffer *reply)
 {
     if (call->stateless)
-        text_append_string(reply, ",\"ttlMs\":3600000,\"cacheScope\":\"private\"");
+        buffer_append_string(reply, ",\"ttlMs\":3600000,\"cacheScope\":\"private\"");
 }
 
-static bool initialize(const struct call *call, struct text *reply)
+static bool initialize(const struct call *call, struct buffer *reply)
 {
     const char *version =
         find_handshake_version(json_get_c_string(json_get(call->params, "protocolVersion")));
@@ -121,24 +121,24 @@ static bool initialize(const struct call *call, struct text *reply)
     return true;
 }
 
-static bool discover(const struct call *call, struct text *reply)
+static bool discover(const struct call *call, struct buffer *reply)
 {
     member_json(reply, "supportedVersions", "[\"" STATELESS_VERSION "\"]");
     member_json(reply, "capabilities", "{\"tools\":{}}");
     member_json(reply, "_meta", "{");
     write_server_info(reply, META "serverInfo");
-    text_append_byte(reply, '}');
+    buffer_append_byte(reply, '}');
     write_cache_hints(call, reply);
     return true;
 }
 
-static bool ping(const struct call *call, struct text *reply)
+static bool ping(const struct call *call, struct buffer *reply)
 {
     (void)call, (void)reply;
     return true;
 }
 
-static bool list_tools(const struct call *call, struct text *reply)
+static bool list_tools(const struct call *call, struct buffer *reply)
 {
     SCOPED(document_free) yyjson_doc *tools = value_revive(mcp_tools_json);
     json_write_key(reply, "tools");
@@ -147,7 +147,7 @@ static bool list_tools(const struct call *call, struct text *reply)
     return true;
 }
 
-static bool call_tool(const struct call *call, struct text *reply)
+static bool call_tool(const struct call *call, struct buffer *reply)
 {
     struct caller *caller = &call->exchange->caller;
     yyjson_val *meta = json_get(call->params, "_meta"), *arguments = NULL;
@@ -164,7 +164,7 @@ static bool call_tool(const struct call *call, struct text *reply)
 
 static const struct method {
     const char *name;
-    bool (*write_result)(const struct call *call, struct text *reply); /* false once it has refused */
+    bool (*write_result)(const struct call *call, struct buffer *reply); /* false once it has refused */
 } methods[] = {
     {"initialize", initialize}, {"server/discover", discover}, {"ping", ping},
     {"tools/list", list_tools}, {"tools/call", call_tool},
@@ -177,11 +177,11 @@ static void answer_request(struct call *call)
     for (size_t i = 0; i < sizeof methods / sizeof *methods; i++) {
         if (strcmp(call->method, methods[i].name) != 0)
             continue;
-        struct text *reply = open_reply(call, "result");
+        struct buffer *reply = open_reply(call, "result");
         if (call->stateless)
             member_string(reply, "resultType", "complete");
         if (methods[i].write_result(call, reply))
-            text_append_string(reply, "}}");
+            buffer_append_string(reply, "}}");
         return;
     }
     refuse(call, METHOD_NOT_FOUND, "Method not found", NULL);

@@ -9,7 +9,7 @@ struct mcp_exchange {
     bool over_http;
     const char *version_header, *method_header, *name_header; /* or NULL */
 
-    struct text reply; /* one line of JSON; empty if the message needs none */
+    struct buffer reply; /* one line of JSON; empty if the message needs none */
     int http_status;
 };
 

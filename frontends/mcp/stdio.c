@@ -3,6 +3,8 @@
  * disk.
  */
 #include "common/fields.h"
+#include "common/files.h"
+#include "common/report.h"
 #include "frontends/mcp/mcp.h"
 #include "frontends/mcp/protocol.h"
 #include "service/jobs/pools.h"
@@ -57,10 +59,10 @@ static void answer(void *argument)
     caller_identify(&exchange.caller, NULL, NULL);
     mcp_answer(&exchange, yyjson_doc_get_root(message->document), &message->error);
     if (exchange.reply.size && !fiber_cancelled()) {
-        text_append_byte(&exchange.reply, '\n');
-        bytes_write(STDOUT_FILENO, text_bytes(&exchange.reply));
+        buffer_append_byte(&exchange.reply, '\n');
+        files_write_all(STDOUT_FILENO, buffer_bytes(&exchange.reply));
     }
-    text_free(&exchange.reply);
+    buffer_free(&exchange.reply);
     yyjson_doc_free(message->document);
     LIST_REMOVE(message, link);
     free(message);
@@ -78,7 +80,7 @@ static void cancel_if_asked(yyjson_val *notification)
             fiber_cancel(open->fiber);
 }
 
-static void take_line(const struct text *text, bool too_long)
+static void take_line(const struct buffer *text, bool too_long)
 {
     if (!too_long && (!text->size || strspn(text->data, " \t\r") == text->size))
         return;
@@ -89,7 +91,7 @@ static void take_line(const struct text *text, bool too_long)
         mayfly_fail(&message->error, SERVE_ERROR_TOO_LARGE, "a message may be at most %d MiB",
                     LINE_BYTES_MAX >> 20);
     else
-        message->document = json_parse(text_bytes(text), &message->error);
+        message->document = json_parse(buffer_bytes(text), &message->error);
     cancel_if_asked(yyjson_doc_get_root(message->document));
     message->fiber = allocated(fiber_start(answer, message));
     LIST_INSERT_HEAD(&open_messages, message, link);
@@ -100,18 +102,18 @@ static void take_line(const struct text *text, bool too_long)
 static void read_on_thread(void *chunk)
 {
     ssize_t size;
-    text_truncate(chunk, 0);
-    while ((size = read(STDIN_FILENO, text_reserve(chunk, READ_BYTES), READ_BYTES)) < 0 &&
+    buffer_truncate(chunk, 0);
+    while ((size = read(STDIN_FILENO, buffer_reserve(chunk, READ_BYTES), READ_BYTES)) < 0 &&
            (errno == EAGAIN || errno == EINTR))
         poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1);
     if (size > 0)
-        text_commit(chunk, size);
+        buffer_commit(chunk, size);
 }
 
 static void read_lines(void)
 {
-    SCOPED(text_free) struct text chunk = {0};
-    SCOPED(text_free) struct text pending = {0};
+    SCOPED(buffer_free) struct buffer chunk = {0};
+    SCOPED(buffer_free) struct buffer pending = {0};
     bool too_long = false;
     for (work_run(read_on_thread, &chunk); chunk.size; work_run(read_on_thread, &chunk)) {
         for (const char *next = chunk.data, *end = next + chunk.size; next < end;) {
@@ -119,11 +121,11 @@ static void read_lines(void)
             size_t size = (line_end ? line_end : end) - next;
             too_long = too_long || pending.size + size > LINE_BYTES_MAX;
             if (!too_long)
-                text_append(&pending, next, size);
+                buffer_append(&pending, next, size);
             if (!line_end)
                 break;
             take_line(&pending, too_long);
-            text_free(&pending);
+            buffer_free(&pending);
             too_long = false;
             next = line_end + 1;
         }

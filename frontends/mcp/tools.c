@@ -24,34 +24,34 @@ struct use {
     struct sandbox *sandbox;
     struct mayfly_error error;
 
-    struct text text;
-    struct text images; /* content blocks, each after a comma */
+    struct buffer text;
+    struct buffer images; /* content blocks, each after a comma */
     unsigned image_count;
-    struct text structured; /* a JSON object, or empty */
+    struct buffer structured; /* a JSON object, or empty */
     bool failed;
 };
 
-static void end_line(struct text *text)
+static void end_line(struct buffer *text)
 {
     if (text->size && text->data[text->size - 1] != '\n')
-        text_append_byte(text, '\n');
+        buffer_append_byte(text, '\n');
 }
 
 static bool add_image(struct use *use, const char *mime_type, struct mayfly_bytes base64)
 {
     if (!base64.size)
         return false;
-    SCOPED(text_free) struct text decoded = {0};
+    SCOPED(buffer_free) struct buffer decoded = {0};
     if (use->image_count == IMAGES_MAX || base64.size > IMAGE_BYTES_MAX || !base64_decode(&decoded, base64)) {
-        text_append_string(&use->text, "[An image was left out: too many, too large or malformed.]\n");
+        buffer_append_string(&use->text, "[An image was left out: too many, too large or malformed.]\n");
         return true;
     }
     use->image_count++;
-    text_append_string(&use->images, ",{\"type\":\"image\"");
+    buffer_append_string(&use->images, ",{\"type\":\"image\"");
     member_string(&use->images, "mimeType", mime_type);
     json_write_key(&use->images, "data");
-    json_write_base64(&use->images, text_bytes(&decoded));
-    text_append_byte(&use->images, '}');
+    json_write_base64(&use->images, buffer_bytes(&decoded));
+    buffer_append_byte(&use->images, '}');
     return true;
 }
 
@@ -90,14 +90,14 @@ static bool find_sandbox(struct use *use, bool required)
     if (!sandbox_connect(use->sandbox, IDLE_LIFE_S, &resumed, &use->error))
         return false;
     if (resumed && use->sandbox->rolled_back)
-        text_append_string(&use->text, "[The sandbox was lost, and has gone back to an earlier state.]\n");
+        buffer_append_string(&use->text, "[The sandbox was lost, and has gone back to an earlier state.]\n");
     return true;
 }
 
 static void on_cell_output(struct cell *cell, enum mayfly_stream stream, struct mayfly_bytes bytes)
 {
     (void)stream;
-    text_append(&((struct use *)cell->context)->text, bytes.data, bytes.size);
+    buffer_append(&((struct use *)cell->context)->text, bytes.data, bytes.size);
 }
 
 static void on_cell_result(struct cell *cell, yyjson_val *by_mime_type, bool is_main)
@@ -109,7 +109,7 @@ static void on_cell_result(struct cell *cell, yyjson_val *by_mime_type, bool is_
         add_image(use, "image/jpeg", json_get_bytes(json_get(by_mime_type, "image/jpeg"))))
         return;
     struct mayfly_bytes text = json_get_bytes(json_get(by_mime_type, "text/plain"));
-    text_append(&use->text, text.data, text.size);
+    buffer_append(&use->text, text.data, text.size);
     end_line(&use->text);
 }
 
@@ -124,8 +124,8 @@ static bool run_python(struct use *use)
     use->failed = cell.status != MAYFLY_OK;
     if (use->failed) {
         end_line(&use->text);
-        const struct text *account = cell.traceback.size ? &cell.traceback : &cell.name;
-        text_append(&use->text, account->data, account->size);
+        const struct buffer *account = cell.traceback.size ? &cell.traceback : &cell.name;
+        buffer_append(&use->text, account->data, account->size);
     }
     return true;
 }
@@ -133,7 +133,7 @@ static bool run_python(struct use *use)
 static void on_command_output(struct watch *watch, enum mayfly_stream stream, struct mayfly_bytes bytes)
 {
     (void)stream;
-    text_append(&((struct use *)watch->context)->text, bytes.data, bytes.size);
+    buffer_append(&((struct use *)watch->context)->text, bytes.data, bytes.size);
 }
 
 static void describe_end(struct use *use, const struct watch *watch, double timeout_s)
@@ -142,14 +142,14 @@ static void describe_end(struct use *use, const struct watch *watch, double time
     if (use->failed)
         end_line(&use->text);
     if (watch->timed_out || !watch->ended)
-        text_printf(&use->text, "[Killed after its limit of %g s.]", timeout_s);
+        buffer_printf(&use->text, "[Killed after its limit of %g s.]", timeout_s);
     else if (watch->output_exceeded)
-        text_append_string(&use->text, "[Killed for writing too much output.]");
+        buffer_append_string(&use->text, "[Killed for writing too much output.]");
     else if (watch->signal)
-        text_printf(&use->text, "[Killed by signal %d%s.]", watch->signal,
-                    watch->out_of_memory ? ": out of memory" : "");
+        buffer_printf(&use->text, "[Killed by signal %d%s.]", watch->signal,
+                      watch->out_of_memory ? ": out of memory" : "");
     else if (watch->exit_code)
-        text_printf(&use->text, "[Exit status %d.]", watch->exit_code);
+        buffer_printf(&use->text, "[Exit status %d.]", watch->exit_code);
 }
 
 static bool run_command(struct use *use)
@@ -171,7 +171,7 @@ static bool run_command(struct use *use)
     return false;
 }
 
-static bool begin_file(struct use *use, struct files *files, struct text *path)
+static bool begin_file(struct use *use, struct files *files, struct buffer *path)
 {
     const char *given = "";
     if (!field_required(use->arguments, "path", &use->error) ||
@@ -189,7 +189,7 @@ static bool read_encoding(struct use *use, bool *is_base64)
            mayfly_fail(&use->error, MAYFLY_ERROR_INVALID, "\"encoding\" must be \"text\" or \"base64\"");
 }
 
-static const char *image_type_of(const struct text *content)
+static const char *image_type_of(const struct buffer *content)
 {
     if (content->size > 8 && memcmp(content->data, "\x89PNG\r\n\x1a\n", 8) == 0)
         return "image/png";
@@ -199,26 +199,26 @@ static const char *image_type_of(const struct text *content)
 static bool read_file(struct use *use)
 {
     SCOPED(files_end) struct files files = {.max_bytes = READ_BYTES_MAX};
-    SCOPED(text_free) struct text path = {0};
-    SCOPED(text_free) struct text encoded = {0};
+    SCOPED(buffer_free) struct buffer path = {0};
+    SCOPED(buffer_free) struct buffer encoded = {0};
     bool as_base64;
     if (!read_encoding(use, &as_base64) || !begin_file(use, &files, &path) ||
         !files_do(&files, MAYFLY_FILE_READ, path.data, &use->error))
         return false;
-    if (!as_base64 && utf8_is_valid(text_bytes(&files.content))) {
-        text_append(&use->text, files.content.data, files.content.size);
+    if (!as_base64 && utf8_is_valid(buffer_bytes(&files.content))) {
+        buffer_append(&use->text, files.content.data, files.content.size);
         return true;
     }
-    base64_encode(&encoded, text_bytes(&files.content));
+    base64_encode(&encoded, buffer_bytes(&files.content));
     const char *image_type = image_type_of(&files.content);
     if (!as_base64 && image_type)
-        return add_image(use, image_type, text_bytes(&encoded));
+        return add_image(use, image_type, buffer_bytes(&encoded));
     if (!as_base64)
         return mayfly_fail(&use->error, MAYFLY_ERROR_INVALID, "the file is not text: ask for it in base64");
-    text_append(&use->text, encoded.data, encoded.size);
+    buffer_append(&use->text, encoded.data, encoded.size);
     if (encoded.size <= TEXT_BYTES_MAX)
         return true;
-    text_free(&use->text); /* clipped, it would be of no use */
+    buffer_free(&use->text); /* clipped, it would be of no use */
     return mayfly_fail(&use->error, SERVE_ERROR_TOO_LARGE,
                        "the file has %zu bytes, and at most %d can be read in base64", files.content.size,
                        TEXT_BYTES_MAX / 4 * 3);
@@ -227,8 +227,8 @@ static bool read_file(struct use *use)
 static bool write_file(struct use *use)
 {
     SCOPED(files_end) struct files files = {0};
-    SCOPED(text_free) struct text path = {0};
-    SCOPED(text_free) struct text decoded = {0};
+    SCOPED(buffer_free) struct buffer path = {0};
+    SCOPED(buffer_free) struct buffer decoded = {0};
     struct mayfly_bytes content = {0};
     bool is_base64;
     if (!read_encoding(use, &is_base64) || !field_required(use->arguments, "content", &use->error) ||
@@ -237,10 +237,10 @@ static bool write_file(struct use *use)
     if (is_base64 && !base64_decode(&decoded, content))
         return mayfly_fail(&use->error, MAYFLY_ERROR_INVALID, "\"content\" is not base64");
     if (is_base64)
-        content = text_bytes(&decoded);
+        content = buffer_bytes(&decoded);
     if (!begin_file(use, &files, &path) || !files_write(&files, path.data, content, &use->error))
         return false;
-    text_printf(&use->text, "Wrote %zu bytes to %s.", content.size, path.data);
+    buffer_printf(&use->text, "Wrote %zu bytes to %s.", content.size, path.data);
     return true;
 }
 
@@ -248,8 +248,8 @@ static bool create_sandbox(struct use *use)
 {
     if (!start_sandbox(use, false))
         return false;
-    text_printf(&use->structured, "{\"sandbox_id\":\"%s\"}", use->sandbox->id);
-    text_append_string(&use->text, use->structured.data);
+    buffer_printf(&use->structured, "{\"sandbox_id\":\"%s\"}", use->sandbox->id);
+    buffer_append_string(&use->text, use->structured.data);
     return true;
 }
 
@@ -260,39 +260,39 @@ static bool close_sandbox(struct use *use)
         !field_string(use->arguments, "sandbox_id", &id, &use->error))
         return false;
     use->sandbox = sandbox_find(id);
-    text_append_string(&use->text,
-                       use->sandbox && sandbox_kill(use->sandbox) ? "Closed." : "It was closed already.");
+    buffer_append_string(&use->text,
+                         use->sandbox && sandbox_kill(use->sandbox) ? "Closed." : "It was closed already.");
     return true;
 }
 
 /* Keeps the start and the end, where the cause of a failure usually is. */
-static void clip(struct text *text)
+static void clip(struct buffer *text)
 {
     if (text->size <= TEXT_BYTES_MAX)
         return;
     size_t head = utf8_whole_size((struct mayfly_bytes){text->data, TEXT_BYTES_MAX / 2});
     size_t tail = utf8_whole_size((struct mayfly_bytes){text->data, text->size - TEXT_BYTES_MAX / 2});
-    struct text clipped = {0};
-    text_append(&clipped, text->data, head);
-    text_printf(&clipped, "\n[%zu bytes left out]\n", tail - head);
-    text_append(&clipped, text->data + tail, text->size - tail);
-    text_free(text);
+    struct buffer clipped = {0};
+    buffer_append(&clipped, text->data, head);
+    buffer_printf(&clipped, "\n[%zu bytes left out]\n", tail - head);
+    buffer_append(&clipped, text->data + tail, text->size - tail);
+    buffer_free(text);
     *text = clipped;
 }
 
-static void write_result(struct use *use, struct text *result)
+static void write_result(struct use *use, struct buffer *result)
 {
     clip(&use->text);
     member_json(result, "content", "[");
     if (use->text.size || !use->image_count) {
-        text_append_string(result, "{\"type\":\"text\"");
+        buffer_append_string(result, "{\"type\":\"text\"");
         member_bytes(result, "text",
-                     use->text.size ? text_bytes(&use->text) : bytes_of_string("[No output.]"));
-        text_append_byte(result, '}');
+                     use->text.size ? buffer_bytes(&use->text) : bytes_of_string("[No output.]"));
+        buffer_append_byte(result, '}');
     }
     if (use->image_count)
-        text_append_string(result, use->images.data + !use->text.size);
-    text_append_byte(result, ']');
+        buffer_append_string(result, use->images.data + !use->text.size);
+    buffer_append_byte(result, ']');
     if (use->structured.size)
         member_json(result, "structuredContent", use->structured.data);
     member_bool(result, "isError", use->failed);
@@ -306,7 +306,8 @@ static const struct tool {
     {"write_file", write_file}, {"create_sandbox", create_sandbox}, {"close_sandbox", close_sandbox},
 };
 
-bool mcp_call_tool(const char *name, yyjson_val *arguments, const struct caller *caller, struct text *result)
+bool mcp_call_tool(const char *name, yyjson_val *arguments, const struct caller *caller,
+                   struct buffer *result)
 {
     const struct tool *tool = NULL;
     for (size_t i = 0; name && i < sizeof tools / sizeof *tools; i++)
@@ -319,14 +320,14 @@ bool mcp_call_tool(const char *name, yyjson_val *arguments, const struct caller 
     if (!tool->run(&use)) {
         use.failed = true;
         end_line(&use.text);
-        text_printf(&use.text, "Error: %s", use.error.message);
+        buffer_printf(&use.text, "Error: %s", use.error.message);
     }
     if (use.sandbox && use.sandbox->temporary)
         sandbox_kill(use.sandbox);
     sandbox_drop(&use.sandbox);
     write_result(&use, result);
-    text_free(&use.text);
-    text_free(&use.images);
-    text_free(&use.structured);
+    buffer_free(&use.text);
+    buffer_free(&use.images);
+    buffer_free(&use.structured);
     return true;
 }

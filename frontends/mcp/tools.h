@@ -5,6 +5,7 @@
 #include "service/accounting/audit.h"
 
 /* Writes the members of the call's result, a failure included. False only if there is no such tool. */
-bool mcp_call_tool(const char *name, yyjson_val *arguments, const struct caller *caller, struct text *result);
+bool mcp_call_tool(const char *name, yyjson_val *arguments, const struct caller *caller,
+                   struct buffer *result);
 
 #endif

@@ -143,7 +143,7 @@ static struct fence take_fence_of_prompt(struct range *rest, struct mayfly_bytes
     return (struct fence){0};
 }
 
-bool extract_fence(struct text *code, struct mayfly_bytes answer, struct mayfly_bytes entry_point)
+bool extract_fence(struct buffer *code, struct mayfly_bytes answer, struct mayfly_bytes entry_point)
 {
     struct range rest = {answer.data, (const char *)answer.data + answer.size};
     struct fence best = take_fence_of_prompt(&rest, entry_point), fence;
@@ -163,7 +163,7 @@ bool extract_fence(struct text *code, struct mayfly_bytes answer, struct mayfly_
         for (size_t i = 0; i < best.indent && line.start < line.end && isblank((unsigned char)*line.start);
              i++)
             line.start++;
-        text_append(code, line.start, line.end - line.start);
+        buffer_append(code, line.start, line.end - line.start);
     }
     return true;
 }

@@ -2,13 +2,13 @@
 #ifndef GRADER_ANSWERS_EXTRACT_H
 #define GRADER_ANSWERS_EXTRACT_H
 
-#include "common/text.h"
+#include "common/buffer.h"
 
 /*
  * Appends the last Markdown fence that defines the first name in `entry_point`, else the last marked as
  * Python, else the last unmarked one. False if there is none.
  */
-bool extract_fence(struct text *code, struct mayfly_bytes answer, struct mayfly_bytes entry_point);
+bool extract_fence(struct buffer *code, struct mayfly_bytes answer, struct mayfly_bytes entry_point);
 
 /* DS-1000's prompts ask for code between <code> and </code>, before END SOLUTION. */
 struct mayfly_bytes extract_tagged(struct mayfly_bytes answer);

@@ -16,15 +16,15 @@ static bool read_text(struct problem *problem, yyjson_val *value, struct mayfly_
         *bytes = yyjson_is_str(value) ? json_get_bytes(value) : problem_keep_json(problem, value);
         return true;
     }
-    struct text text = {0};
+    struct buffer text = {0};
     bool valid = yyjson_is_arr(value);
     size_t index, count;
     yyjson_val *line;
     yyjson_arr_foreach (value, index, count, line) {
         valid &= yyjson_is_str(line);
         if (index)
-            text_append_byte(&text, '\n');
-        text_append(&text, json_get_bytes(line).data, json_get_bytes(line).size);
+            buffer_append_byte(&text, '\n');
+        buffer_append(&text, json_get_bytes(line).data, json_get_bytes(line).size);
     }
     *bytes = problem_keep(problem, &text);
     return valid;
@@ -67,19 +67,19 @@ static bool add_encoded_call_test(struct problem *problem, yyjson_val *input, yy
 {
     if (!yyjson_is_str(input) || !yyjson_is_str(output) || !is_json(json_get_bytes(output)))
         return test_fail(problem, error, "the input and the output must be strings that hold JSON");
-    struct text arguments = {0};
-    text_append_byte(&arguments, '[');
+    struct buffer arguments = {0};
+    buffer_append_byte(&arguments, '[');
     const char *next = yyjson_get_str(input), *end = next + yyjson_get_len(input);
     while (next < end) {
         const char *line_end = memchr(next, '\n', end - next) ?: end;
         if (next + strspn(next, " \t\r") < line_end) {
             if (arguments.size > 1)
-                text_append_byte(&arguments, ',');
-            text_append(&arguments, next, line_end - next);
+                buffer_append_byte(&arguments, ',');
+            buffer_append(&arguments, next, line_end - next);
         }
         next = line_end + 1;
     }
-    text_append_byte(&arguments, ']');
+    buffer_append_byte(&arguments, ']');
     struct mayfly_bytes kept = problem_keep(problem, &arguments);
     if (!is_json(kept))
         return test_fail(problem, error, "a line of the input is not JSON");
@@ -247,10 +247,10 @@ static yyjson_val *get_test_cases(struct problem *problem, yyjson_val *row, cons
     const char *string = yyjson_get_str(json_get(row, key));
     if (!string || string[strspn(string, " \r\n")] == '[')
         return problem_get_nested(problem, row, key, YYJSON_TYPE_ARR, error);
-    struct text text = {0};
+    struct buffer text = {0};
     const char *failure = packed_read(&text, json_get_bytes(json_get(row, key)));
-    yyjson_val *tests = failure ? NULL : problem_parse(problem, text_bytes(&text), key, error);
-    text_free(&text);
+    yyjson_val *tests = failure ? NULL : problem_parse(problem, buffer_bytes(&text), key, error);
+    buffer_free(&text);
     if (tests && !yyjson_is_arr(tests))
         failure = "is not a list";
     if (failure)

@@ -11,6 +11,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "common/report.h"
+
 #define CHUNK_BYTES 65536
 
 enum encoding {
@@ -25,8 +27,8 @@ struct input {
     bool started, compressed, in_member, ended;
     enum encoding encoding;
     z_stream stream;
-    struct text stored; /* read, and not yet inflated */
-    struct text plain;  /* inflated, and not yet decoded */
+    struct buffer stored; /* read, and not yet inflated */
+    struct buffer plain;  /* inflated, and not yet decoded */
     const char *failure;
 };
 
@@ -41,8 +43,8 @@ void input_close(struct input *input)
 {
     if (input->compressed)
         inflateEnd(&input->stream);
-    text_free(&input->stored);
-    text_free(&input->plain);
+    buffer_free(&input->stored);
+    buffer_free(&input->plain);
     free(input);
 }
 
@@ -59,12 +61,12 @@ static bool stop(struct input *input, const char *failure)
     return false;
 }
 
-static bool read_stored(struct input *input, struct text *text)
+static bool read_stored(struct input *input, struct buffer *text)
 {
     while (!input->ended) {
-        ssize_t size = read(input->fd, text_reserve(text, CHUNK_BYTES), CHUNK_BYTES);
+        ssize_t size = read(input->fd, buffer_reserve(text, CHUNK_BYTES), CHUNK_BYTES);
         if (size > 0) {
-            text_commit(text, size);
+            buffer_commit(text, size);
             return true;
         }
         if (size < 0 && errno == EAGAIN)
@@ -81,12 +83,12 @@ static bool inflate_some(struct input *input)
     while (!input->failure) {
         stream->next_in = (Bytef *)input->stored.data;
         stream->avail_in = input->stored.size;
-        stream->next_out = (Bytef *)text_reserve(&input->plain, CHUNK_BYTES);
+        stream->next_out = (Bytef *)buffer_reserve(&input->plain, CHUNK_BYTES);
         stream->avail_out = CHUNK_BYTES;
         input->in_member |= input->stored.size > 0;
         int status = inflate(stream, Z_NO_FLUSH);
-        text_consume(&input->stored, input->stored.size - stream->avail_in);
-        text_commit(&input->plain, CHUNK_BYTES - stream->avail_out);
+        buffer_consume(&input->stored, input->stored.size - stream->avail_in);
+        buffer_commit(&input->plain, CHUNK_BYTES - stream->avail_out);
         if (status == Z_STREAM_END) { /* files that were joined make one stream of several members */
             input->in_member = false;
             inflateReset(stream);
@@ -113,13 +115,13 @@ static bool read_plain(struct input *input)
             return stop(input, "zlib cannot start");
         input->compressed = true;
         input->stored = input->plain;
-        input->plain = (struct text){0};
+        input->plain = (struct buffer){0};
     }
     return input->compressed ? inflate_some(input) : read_stored(input, &input->plain);
 }
 
 /* JSON starts with an ASCII character, so UTF-16 shows even without a byte order mark. */
-static enum encoding detect_encoding(const struct text *plain)
+static enum encoding detect_encoding(const struct buffer *plain)
 {
     const unsigned char *start = (const unsigned char *)plain->data;
     if (plain->size < 2)
@@ -137,16 +139,16 @@ static uint32_t unit_at(const struct input *input, size_t offset)
     return input->encoding == ENCODING_UTF16_BIG ? unit[0] << 8 | unit[1] : unit[1] << 8 | unit[0];
 }
 
-static void append_character(struct text *text, uint32_t character)
+static void append_character(struct buffer *text, uint32_t character)
 {
     static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
     int continuations = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    text_append_byte(text, (char)(leads[continuations] | character >> 6 * continuations));
+    buffer_append_byte(text, (char)(leads[continuations] | character >> 6 * continuations));
     while (continuations--)
-        text_append_byte(text, (char)(0x80 | (character >> 6 * continuations & 0x3f)));
+        buffer_append_byte(text, (char)(0x80 | (character >> 6 * continuations & 0x3f)));
 }
 
-static void decode_utf16(struct input *input, struct text *text)
+static void decode_utf16(struct input *input, struct buffer *text)
 {
     size_t offset = 0;
     for (; offset + 2 <= input->plain.size; offset += 2) {
@@ -161,14 +163,14 @@ static void decode_utf16(struct input *input, struct text *text)
             }
         }
         if (character >> 11 == 0xd800 >> 11)
-            text_printf(text, "\\u%04x", character); /* a lone one can only stand in a string */
+            buffer_printf(text, "\\u%04x", character); /* a lone one can only stand in a string */
         else
             append_character(text, character);
     }
-    text_consume(&input->plain, offset);
+    buffer_consume(&input->plain, offset);
 }
 
-bool input_read(struct input *input, struct text *text)
+bool input_read(struct input *input, struct buffer *text)
 {
     if (!read_plain(input))
         return input->plain.size ? stop(input, "the UTF-16 text is cut short") : false;
@@ -178,8 +180,8 @@ bool input_read(struct input *input, struct text *text)
         input->encoding = detect_encoding(&input->plain);
     }
     if (input->encoding == ENCODING_UTF8) {
-        text_append(text, input->plain.data, input->plain.size);
-        text_truncate(&input->plain, 0);
+        buffer_append(text, input->plain.data, input->plain.size);
+        buffer_truncate(&input->plain, 0);
     } else {
         decode_utf16(input, text);
     }

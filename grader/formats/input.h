@@ -2,7 +2,7 @@
 #ifndef GRADER_FORMATS_INPUT_H
 #define GRADER_FORMATS_INPUT_H
 
-#include "common/text.h"
+#include "common/buffer.h"
 
 struct input;
 
@@ -13,7 +13,7 @@ void input_close(struct input *input);
  * Appends some text, waiting for no more than the descriptor has to give. False at the end, where
  * input_failure tells whether it came early.
  */
-bool input_read(struct input *input, struct text *text);
+bool input_read(struct input *input, struct buffer *text);
 const char *input_failure(const struct input *input); /* NULL if there was none */
 
 #endif

@@ -64,15 +64,15 @@ bool packed_find_string(struct mayfly_bytes pickle, struct mayfly_bytes *string)
     return false;
 }
 
-static const char *inflate_all(struct text *text, const struct text *compressed)
+static const char *inflate_all(struct buffer *text, const struct buffer *compressed)
 {
     z_stream stream = {.next_in = (Bytef *)compressed->data, .avail_in = compressed->size};
     int status = inflateInit(&stream);
     while (status == Z_OK && text->size <= PACKED_BYTES_MAX) {
-        stream.next_out = (Bytef *)text_reserve(text, CHUNK_BYTES);
+        stream.next_out = (Bytef *)buffer_reserve(text, CHUNK_BYTES);
         stream.avail_out = CHUNK_BYTES;
         status = inflate(&stream, Z_NO_FLUSH);
-        text_commit(text, CHUNK_BYTES - stream.avail_out);
+        buffer_commit(text, CHUNK_BYTES - stream.avail_out);
     }
     inflateEnd(&stream);
     if (status == Z_OK)
@@ -80,18 +80,18 @@ static const char *inflate_all(struct text *text, const struct text *compressed)
     return status == Z_STREAM_END ? NULL : "is neither JSON nor whole zlib data";
 }
 
-const char *packed_read(struct text *text, struct mayfly_bytes packed)
+const char *packed_read(struct buffer *text, struct mayfly_bytes packed)
 {
-    struct text compressed = {0};
+    struct buffer compressed = {0};
     const char *failure =
         base64_decode(&compressed, packed) ? inflate_all(text, &compressed) : "is neither JSON nor base64";
-    text_free(&compressed);
+    buffer_free(&compressed);
     if (failure)
         return failure;
     struct mayfly_bytes string;
-    if (!packed_find_string(text_bytes(text), &string))
+    if (!packed_find_string(buffer_bytes(text), &string))
         return "is a pickle of something other than one string";
-    text_consume(text, (const char *)string.data - text->data);
-    text_truncate(text, string.size);
+    buffer_consume(text, (const char *)string.data - text->data);
+    buffer_truncate(text, string.size);
     return NULL;
 }

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/report.h"
+
 /* In the order that they are tried. */
 static const struct format *const formats[] = {
     &format_evalplus, &format_bigcodebench, &format_livecodebench, &format_ds1000, &format_mbpp,
@@ -13,7 +15,7 @@ static const struct format *const formats[] = {
 
 struct problem_storage {
     struct problem_storage *next;
-    struct text text;
+    struct buffer text;
     yyjson_doc *document;
 };
 
@@ -59,11 +61,11 @@ void problem_free(struct problem *problem)
     while (problem->storage) {
         struct problem_storage *storage = problem->storage;
         problem->storage = storage->next;
-        text_free(&storage->text);
+        buffer_free(&storage->text);
         yyjson_doc_free(storage->document);
         free(storage);
     }
-    text_free(&problem->prepared);
+    buffer_free(&problem->prepared);
     free(problem->tests);
 }
 
@@ -74,16 +76,16 @@ static struct problem_storage *add_storage(struct problem *problem)
     return problem->storage = storage;
 }
 
-struct mayfly_bytes problem_keep(struct problem *problem, struct text *text)
+struct mayfly_bytes problem_keep(struct problem *problem, struct buffer *text)
 {
     add_storage(problem)->text = *text;
-    *text = (struct text){0};
-    return text_bytes(&problem->storage->text);
+    *text = (struct buffer){0};
+    return buffer_bytes(&problem->storage->text);
 }
 
 struct mayfly_bytes problem_keep_json(struct problem *problem, yyjson_val *value)
 {
-    struct text text = {0};
+    struct buffer text = {0};
     json_write_value(&text, value, JSON_ASCII | JSON_SURROGATES);
     return problem_keep(problem, &text);
 }

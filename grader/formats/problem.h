@@ -43,7 +43,7 @@ struct problem {
     bool shared;
     pthread_mutex_t lock;
     bool is_prepared;
-    struct text prepared;
+    struct buffer prepared;
 
     struct problem_storage *storage;
 };
@@ -78,7 +78,7 @@ void problem_free(struct problem *problem);
 extern const struct format format_humaneval, format_mbpp, format_evalplus, format_ds1000, format_bigcodebench,
     format_apps, format_verl, format_codecontests, format_livecodebench, format_mayfly;
 
-struct mayfly_bytes problem_keep(struct problem *problem, struct text *text); /* takes the text over */
+struct mayfly_bytes problem_keep(struct problem *problem, struct buffer *text); /* takes the text over */
 void problem_add_test(struct problem *problem, struct mayfly_bytes input, struct mayfly_bytes output);
 struct mayfly_bytes problem_keep_json(struct problem *problem, yyjson_val *value); /* its text */
 yyjson_val *problem_parse(struct problem *problem, struct mayfly_bytes text, const char *name,

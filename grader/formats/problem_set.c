@@ -4,6 +4,8 @@
  */
 #include "grader/formats/problem_set.h"
 
+#include "common/files.h"
+#include "common/report.h"
 #include "grader/formats/rows.h"
 #include "grader/formats/scratch.h"
 
@@ -24,7 +26,7 @@ struct parsed {
 };
 
 struct entry {
-    struct text task;
+    struct buffer task;
     const struct format *format;
     uint64_t line;
     size_t offset, size; /* offsets past the end of the set's text continue in its file */
@@ -37,7 +39,7 @@ struct entry {
 struct problem_set {
     struct entry *entries; /* sorted by task */
     size_t count, capacity, marked;
-    struct text text;
+    struct buffer text;
     int fd;
     size_t stored_bytes;
     uint64_t hash;
@@ -72,7 +74,7 @@ static int compare_task(const void *key, const void *element)
 
 static int compare_entries(const void *first, const void *second)
 {
-    struct mayfly_bytes task = text_bytes(&((const struct entry *)first)->task);
+    struct mayfly_bytes task = buffer_bytes(&((const struct entry *)first)->task);
     return compare_task(&task, second);
 }
 
@@ -85,12 +87,12 @@ static bool store(struct problem_set *set, struct mayfly_bytes text, struct mayf
 {
     set->stored_bytes += text.size;
     if (set->stored_bytes <= TEXT_BYTES_MAX) {
-        text_append(&set->text, text.data, text.size);
+        buffer_append(&set->text, text.data, text.size);
         return true;
     }
     if (set->fd < 0)
         set->fd = scratch_open();
-    if (set->fd >= 0 && bytes_write(set->fd, text))
+    if (set->fd >= 0 && files_write_all(set->fd, text))
         return true;
     return mayfly_fail(error, MAYFLY_ERROR_EXHAUSTED, "cannot keep a copy in %s (set TMPDIR): %s",
                        scratch_directory(), strerror(errno));
@@ -113,9 +115,9 @@ static void add_entry(struct problem_set *set, const struct row *row, yyjson_val
     /* TACO's problems go by their place; some have a "name", which is not unique. */
     bool by_place = format == &format_apps && !json_get(root, "id");
     if (task_of_row(root, !by_place, &task))
-        text_append(&entry->task, task.data, task.size);
+        buffer_append(&entry->task, task.data, task.size);
     else
-        text_printf(&entry->task, "%zu", set->count);
+        buffer_printf(&entry->task, "%zu", set->count);
     set->count++;
     set->hash = row_hash(row, set->hash);
     set->image = set->image ?: format->image;
@@ -186,11 +188,11 @@ void problem_set_free(struct problem_set *set)
         return;
     for (size_t i = 0; i < set->count; i++) {
         drop_parsed(&set->entries[i]);
-        text_free(&set->entries[i].task);
+        buffer_free(&set->entries[i].task);
     }
     if (set->fd >= 0)
         close(set->fd);
-    text_free(&set->text);
+    buffer_free(&set->text);
     free(set->entries);
     free(set);
 }

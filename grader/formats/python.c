@@ -57,11 +57,11 @@ static bool read_humaneval(struct problem *problem, yyjson_val *row, struct mayf
     if (!read_asserts(problem, "humaneval", row, "test", error) || !read_entry_point(problem, row, error))
         return false;
     problem->prompt = problem->helpers = json_get_bytes(json_get(row, "prompt"));
-    struct text test = {0};
-    text_append(&test, problem->test.data, problem->test.size);
-    text_append_string(&test, "\ncheck(");
-    text_append(&test, problem->entry_point.data, problem->entry_point.size);
-    text_append_string(&test, ")");
+    struct buffer test = {0};
+    buffer_append(&test, problem->test.data, problem->test.size);
+    buffer_append_string(&test, "\ncheck(");
+    buffer_append(&test, problem->entry_point.data, problem->entry_point.size);
+    buffer_append_string(&test, ")");
     problem->test = problem_keep(problem, &test);
     return true;
 }
@@ -79,19 +79,19 @@ static bool matches_mbpp(yyjson_val *row)
  */
 static void read_mbpp_reference(struct problem *problem, const char *code, struct mayfly_bytes tests)
 {
-    struct text names = {0}, imports = {0};
+    struct buffer names = {0}, imports = {0};
     for (const char *line = code; *line; line += strspn(line, "\r\n")) {
         size_t size = strcspn(line, "\r\n");
         if (strncmp(line, "import ", 7) == 0 || strncmp(line, "from ", 5) == 0) {
-            text_append(&imports, line, size);
-            text_append_byte(&imports, '\n');
+            buffer_append(&imports, line, size);
+            buffer_append_byte(&imports, '\n');
         } else if (strncmp(line, "def ", 4) == 0) {
             const char *name = line + 4 + strspn(line + 4, " ");
             int name_size = 0;
             while (is_name_byte(name[name_size]))
                 name_size++;
             if (name_size && count_mentions(tests, name, name_size))
-                text_printf(&names, "%s%.*s", names.size ? " " : "", name_size, name);
+                buffer_printf(&names, "%s%.*s", names.size ? " " : "", name_size, name);
         }
         line += size;
     }
@@ -99,7 +99,7 @@ static void read_mbpp_reference(struct problem *problem, const char *code, struc
     problem->helpers = problem_keep(problem, &imports);
 }
 
-static bool append_lines(struct text *text, yyjson_val *list, const char *key, struct mayfly_error *error)
+static bool append_lines(struct buffer *text, yyjson_val *list, const char *key, struct mayfly_error *error)
 {
     if (list && !yyjson_is_arr(list))
         return problem_fail(error, "\"%s\" is not a list", key);
@@ -108,8 +108,8 @@ static bool append_lines(struct text *text, yyjson_val *list, const char *key, s
     yyjson_arr_foreach (list, index, count, item) {
         if (!yyjson_is_str(item))
             return problem_fail(error, "item %zu of \"%s\" is not a string", index + 1, key);
-        text_append(text, yyjson_get_str(item), yyjson_get_len(item));
-        text_append_byte(text, '\n');
+        buffer_append(text, yyjson_get_str(item), yyjson_get_len(item));
+        buffer_append_byte(text, '\n');
     }
     return true;
 }
@@ -117,15 +117,15 @@ static bool append_lines(struct text *text, yyjson_val *list, const char *key, s
 static bool read_mbpp(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
     yyjson_val *assertions = problem_get_nested(problem, row, "test_list", YYJSON_TYPE_ARR, error);
-    struct text setup = {0}, all = {0}, steps = {0};
+    struct buffer setup = {0}, all = {0}, steps = {0};
     bool valid = assertions && append_lines(&all, assertions, "test_list", error) &&
                  append_lines(&setup, json_get(row, "test_imports"), "test_imports", error);
     if (valid) {
         struct mayfly_bytes setup_code = json_get_bytes(json_get(row, "test_setup_code"));
-        text_append(&setup, setup_code.data, setup_code.size);
-        text_append(&all, setup.data, setup.size);
-        text_append_byte(&steps, '[');
-        json_write_string(&steps, text_bytes(&setup), JSON_SURROGATES);
+        buffer_append(&setup, setup_code.data, setup_code.size);
+        buffer_append(&all, setup.data, setup.size);
+        buffer_append_byte(&steps, '[');
+        json_write_string(&steps, buffer_bytes(&setup), JSON_SURROGATES);
         size_t index, count;
         yyjson_val *assertion;
         yyjson_arr_foreach (assertions, index, count, assertion) {
@@ -139,7 +139,7 @@ static bool read_mbpp(struct problem *problem, yyjson_val *row, struct mayfly_er
             json_write_value(&steps, further, JSON_SURROGATES);
             count++;
         }
-        text_append_byte(&steps, ']');
+        buffer_append_byte(&steps, ']');
 
         problem->kind = PROBLEM_ASSERTS;
         problem->style = "mbpp";
@@ -151,10 +151,10 @@ static bool read_mbpp(struct problem *problem, yyjson_val *row, struct mayfly_er
          */
         const char *reference = json_get_c_string(json_get(row, "code"));
         if (reference && problem->shared)
-            read_mbpp_reference(problem, reference, text_bytes(&all));
+            read_mbpp_reference(problem, reference, buffer_bytes(&all));
     }
-    text_free(&setup);
-    text_free(&all);
+    buffer_free(&setup);
+    buffer_free(&all);
     return valid;
 }
 
@@ -194,9 +194,9 @@ static bool read_evalplus(struct problem *problem, yyjson_val *row, struct mayfl
     if (atol && !(json_get_double(atol, &problem->tolerance) && problem->tolerance >= 0))
         return problem_fail(error, "\"atol\" is not a number of 0 or more");
 
-    struct text reference = {0};
-    text_append(&reference, problem->prompt.data, problem->prompt.size);
-    text_append(&reference, solution.data, solution.size);
+    struct buffer reference = {0};
+    buffer_append(&reference, problem->prompt.data, problem->prompt.size);
+    buffer_append(&reference, solution.data, solution.size);
     problem->reference = problem_keep(problem, &reference);
     if (!read_argument_lists(problem, row, "base_input", error))
         return false;
@@ -242,9 +242,9 @@ static bool read_bigcodebench(struct problem *problem, yyjson_val *row, struct m
     problem->entry_point = json_get_bytes(json_get(row, "entry_point"));
     struct mayfly_bytes signature = json_get_bytes(json_get(row, "code_prompt"));
     if (signature.size) { /* the harness's "calibration": a sample need not repeat the prompt's imports */
-        struct text preamble = {0};
-        text_append(&preamble, signature.data, signature.size);
-        text_append_string(&preamble, "\n    pass\n");
+        struct buffer preamble = {0};
+        buffer_append(&preamble, signature.data, signature.size);
+        buffer_append_string(&preamble, "\n    pass\n");
         problem->preamble = problem_keep(problem, &preamble);
     }
     return read_asserts(problem, "unittest", row, "test", error);

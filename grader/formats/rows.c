@@ -4,6 +4,7 @@
  */
 #include "grader/formats/rows.h"
 
+#include "common/report.h"
 #include "grader/formats/input.h"
 
 #include <stdio.h>
@@ -17,7 +18,7 @@
 
 struct rows {
     struct input *input;
-    struct text buffer;
+    struct buffer buffer;
     size_t start; /* of what has not been given out */
     uint64_t line;
     bool in_array, too_large, finished;
@@ -34,7 +35,7 @@ struct rows *rows_open(int fd)
 void rows_close(struct rows *rows)
 {
     input_close(rows->input);
-    text_free(&rows->buffer);
+    buffer_free(&rows->buffer);
     free(rows);
 }
 
@@ -47,7 +48,7 @@ uint64_t row_hash(const struct row *row, uint64_t hash)
 static int peek(struct rows *rows, size_t offset)
 {
     while (rows->start + offset >= rows->buffer.size) {
-        text_consume(&rows->buffer, rows->start);
+        buffer_consume(&rows->buffer, rows->start);
         rows->start = 0;
         if (!input_read(rows->input, &rows->buffer))
             return EOF;

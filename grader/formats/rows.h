@@ -5,7 +5,7 @@
 #ifndef GRADER_FORMATS_ROWS_H
 #define GRADER_FORMATS_ROWS_H
 
-#include "common/text.h"
+#include "common/buffer.h"
 
 #define ROW_MIB_MAX 512
 

@@ -1,7 +1,7 @@
 /* /var/tmp comes before /tmp, which is often memory itself. */
 #include "grader/formats/scratch.h"
 
-#include "common/text.h"
+#include "common/buffer.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -17,11 +17,11 @@ const char *scratch_directory(void)
 
 int scratch_open(void)
 {
-    struct text path = {0};
-    text_printf(&path, "%s/mayfly-XXXXXX", scratch_directory());
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/mayfly-XXXXXX", scratch_directory());
     int fd = mkostemp(path.data, O_CLOEXEC);
     if (fd >= 0)
         unlink(path.data);
-    text_free(&path);
+    buffer_free(&path);
     return fd;
 }

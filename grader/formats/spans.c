@@ -62,18 +62,18 @@ bool span_is_key(struct mayfly_bytes span, const char *key)
     return span.size == strlen(key) + 2 && memcmp((const char *)span.data + 1, key, span.size - 2) == 0;
 }
 
-void span_append_flat(struct text *text, struct mayfly_bytes span)
+void span_append_flat(struct buffer *text, struct mayfly_bytes span)
 {
     const char *next = span.data, *end = next + span.size;
     if (!memchr(next, '\n', span.size) && !memchr(next, '\r', span.size)) {
-        text_append(text, next, span.size);
+        buffer_append(text, next, span.size);
         return;
     }
     while (next < end) {
         const char *line = next;
         while (next < end && *next != '\n' && *next != '\r')
             next++;
-        text_append(text, line, next - line);
+        buffer_append(text, line, next - line);
         next = skip(next, end, " \t\r\n");
     }
 }

@@ -5,7 +5,7 @@
 #ifndef GRADER_FORMATS_SPANS_H
 #define GRADER_FORMATS_SPANS_H
 
-#include "common/text.h"
+#include "common/buffer.h"
 
 struct spans {
     const char *next, *end;
@@ -20,6 +20,6 @@ bool spans_next(struct spans *spans, struct mayfly_bytes *span);
 bool span_is_key(struct mayfly_bytes span, const char *key);
 
 /* Appends a span without its line ends and their indentation. */
-void span_append_flat(struct text *text, struct mayfly_bytes span);
+void span_append_flat(struct buffer *text, struct mayfly_bytes span);
 
 #endif

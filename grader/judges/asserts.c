@@ -81,7 +81,7 @@ void judge_asserts(struct grading *grading)
     struct mayfly_limits limits = guest_test_limits(grading, 0);
     struct mayfly_message request =
         GUEST_MESSAGE("grade.test", token, bytes_of_string(problem->style), problem->test,
-                      text_bytes(&problem->prepared), grading->source, whole_entry);
+                      buffer_bytes(&problem->prepared), grading->source, whole_entry);
     struct mayfly_result result;
     if (!guest_run(grading, &limits, request, &result))
         return;

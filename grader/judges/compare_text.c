@@ -1,7 +1,8 @@
 /* Output against expected output. Decimals are compared as digits, since a double would blur long ones. */
 #include "grader/judges/compare.h"
 
-#include "common/text.h"
+#include "common/buffer.h"
+#include "common/report.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -182,7 +183,7 @@ static int order_hashes(const void *first, const void *second)
 }
 
 /* A hash of the set of the hashes in `list`, which is emptied. */
-static uint64_t hash_set(struct text *list)
+static uint64_t hash_set(struct buffer *list)
 {
     uint64_t *hashes = (uint64_t *)list->data, hash = 0;
     size_t count = list->size / sizeof *hashes;
@@ -192,14 +193,14 @@ static uint64_t hash_set(struct text *list)
         if (!i || hashes[i] != hashes[i - 1])
             hash = XXH3_64bits_withSeed(&hashes[i], sizeof *hashes, hash);
     }
-    text_truncate(list, 0);
+    buffer_truncate(list, 0);
     return hash;
 }
 
 /* Of the set of lines, each a set of tokens. False if `rounded`, and a token is no number. */
 static bool hash_unordered(struct range text, bool rounded, uint64_t *result)
 {
-    struct text lines = {0}, tokens = {0};
+    struct buffer lines = {0}, tokens = {0};
     bool valid = true;
     for (bool more = true; valid && more;) {
         bool starts_line = false;
@@ -207,7 +208,7 @@ static bool hash_unordered(struct range text, bool rounded, uint64_t *result)
         more = size_of(token) > 0;
         if ((starts_line || !more) && tokens.size) {
             uint64_t line = hash_set(&tokens);
-            text_append(&lines, &line, sizeof line);
+            buffer_append(&lines, &line, sizeof line);
         }
         uint64_t hash = XXH3_64bits(token.start, size_of(token));
         if (rounded && more) {
@@ -216,11 +217,11 @@ static bool hash_unordered(struct range text, bool rounded, uint64_t *result)
             double value = (double)(nearbyintl(value_of(token) * 1000) / 1000) + 0.0; /* no -0 */
             hash = XXH3_64bits(&value, sizeof value);
         }
-        text_append(&tokens, &hash, sizeof hash);
+        buffer_append(&tokens, &hash, sizeof hash);
     }
     *result = hash_set(&lines);
-    text_free(&lines);
-    text_free(&tokens);
+    buffer_free(&lines);
+    buffer_free(&tokens);
     return valid;
 }
 

@@ -2,6 +2,7 @@
 #include "grader/judges/compare.h"
 
 #include "common/json.h"
+#include "common/report.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -91,10 +91,10 @@ void judge_contest(struct grading *grading)
     if (problem->checker.size &&
         !guest_prepare(grading, GUEST_MESSAGE("grade.check", problem->checker), "the checker"))
         return;
-    struct text compiled = {0};
+    struct buffer compiled = {0};
     if (judge_compile(grading, problem->kind == PROBLEM_STDIN ? "stdin" : "call", &compiled)) {
         for (size_t index = 0; judge_goes_on(grading, index); index++)
-            run_test(grading, index, text_bytes(&compiled));
+            run_test(grading, index, buffer_bytes(&compiled));
     }
-    text_free(&compiled);
+    buffer_free(&compiled);
 }

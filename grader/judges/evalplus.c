@@ -28,7 +28,7 @@ static bool run_judge(struct suite *suite, size_t index, struct mayfly_bytes ans
     snprintf(atol, sizeof atol, "%.17g", problem->tolerance);
     struct mayfly_limits limits = guest_trusted_limits(grading, index);
     struct mayfly_message request =
-        GUEST_MESSAGE("grade.plus_judge", problem->reference, text_bytes(&problem->prepared),
+        GUEST_MESSAGE("grade.plus_judge", problem->reference, buffer_bytes(&problem->prepared),
                       problem->task_id, problem->entry_point, problem->tests[index].input,
                       bytes_of_string(atol), guest_flag(suite->after_floats), answer);
     return guest_run(grading, &limits, request, result);
@@ -134,10 +134,10 @@ void judge_evalplus(struct grading *grading)
     outcome->has_base = true;
     struct mayfly_message request =
         GUEST_MESSAGE("grade.compile", problem->reference, bytes_of_string("evalplus"));
-    struct text compiled = {0};
+    struct buffer compiled = {0};
     if (guest_prepare(grading, request, "the reference solution") &&
         judge_compile(grading, "evalplus", &compiled)) {
-        struct suite suite = {.grading = grading, .compiled = text_bytes(&compiled)};
+        struct suite suite = {.grading = grading, .compiled = buffer_bytes(&compiled)};
         for (size_t index = 0; judge_goes_on(grading, index); index++) {
             if (index == problem->base_count) { /* the harness runs the plus tests afresh */
                 suite.after_floats = false;
@@ -149,5 +149,5 @@ void judge_evalplus(struct grading *grading)
         outcome->base_passed =
             outcome->verdict == VERDICT_PASSED || outcome->failed_test > problem->base_count;
     }
-    text_free(&compiled);
+    buffer_free(&compiled);
 }

@@ -134,10 +134,10 @@ void guest_record_broken(struct outcome *outcome, const struct mayfly_result *re
 {
     struct outcome cause = {0};
     guest_record_failure(&cause, result, 0);
-    const struct text *name = &cause.details[DETAIL_ERROR];
+    const struct buffer *name = &cause.details[DETAIL_ERROR];
     if (outcome_fail(outcome, VERDICT_INVALID, 0, "%s is broken: %s%s%s", what, name->size ? name->data : "",
                      name->size ? ": " : "", cause.details[DETAIL_MESSAGE].data ?: ""))
-        outcome_detail(outcome, DETAIL_MISSING_MODULE, text_bytes(&cause.details[DETAIL_MISSING_MODULE]));
+        outcome_detail(outcome, DETAIL_MISSING_MODULE, buffer_bytes(&cause.details[DETAIL_MISSING_MODULE]));
     outcome_free(&cause);
 }
 
@@ -151,7 +151,7 @@ bool guest_prepare(struct grading *grading, struct mayfly_message request, const
         const struct mayfly_message *reply = guest_reply(&result, "code", 2);
         problem->is_prepared = reply != NULL;
         if (reply)
-            text_append(&problem->prepared, reply->fields[1].data, reply->fields[1].size);
+            buffer_append(&problem->prepared, reply->fields[1].data, reply->fields[1].size);
         else
             guest_record_broken(&grading->outcome, &result, what);
         mayfly_result_free(&result);

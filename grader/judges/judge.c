@@ -58,7 +58,7 @@ bool judge_goes_on(struct grading *grading, size_t test)
     return false;
 }
 
-bool judge_compile(struct grading *grading, const char *kind, struct text *compiled)
+bool judge_compile(struct grading *grading, const char *kind, struct buffer *compiled)
 {
     if (grading->problem->test_count == 1)
         return true;
@@ -71,7 +71,7 @@ bool judge_compile(struct grading *grading, const char *kind, struct text *compi
     guest_charge(grading, &limits, &result);
     const struct mayfly_message *reply = guest_reply(&result, "code", 2);
     if (reply)
-        text_append(compiled, reply->fields[1].data, reply->fields[1].size);
+        buffer_append(compiled, reply->fields[1].data, reply->fields[1].size);
     else
         guest_record_failure(&grading->outcome, &result, 1);
     mayfly_result_free(&result);

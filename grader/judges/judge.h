@@ -17,7 +17,7 @@ void judge_evalplus(struct grading *grading);
 bool judge_goes_on(struct grading *grading, size_t test);
 
 /* Compiles the sample in a VM that runs none of it, so that no test can leave anything for the next. */
-bool judge_compile(struct grading *grading, const char *kind, struct text *compiled);
+bool judge_compile(struct grading *grading, const char *kind, struct buffer *compiled);
 
 /* Records the end of the job that ran assert-style tests, which passes only by showing `token`. */
 void judge_record_asserts(struct grading *grading, const struct mayfly_result *result,

@@ -40,24 +40,24 @@ bool outcome_fail(struct outcome *outcome, enum verdict verdict, size_t test, co
     outcome->failed_test = test;
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&outcome->details[DETAIL_MESSAGE], format, arguments);
+    buffer_vprintf(&outcome->details[DETAIL_MESSAGE], format, arguments);
     va_end(arguments);
     return true;
 }
 
 void outcome_detail(struct outcome *outcome, enum detail detail, struct mayfly_bytes bytes)
 {
-    struct text *text = &outcome->details[detail];
+    struct buffer *text = &outcome->details[detail];
     bool cut = bytes.size > DETAIL_BYTES_MAX;
     if (cut)
         bytes.size = utf8_whole_size((struct mayfly_bytes){bytes.data, DETAIL_BYTES_MAX});
-    text_truncate(text, 0);
-    text_append(text, bytes.data, bytes.size);
-    text_append_string(text, cut ? "..." : "");
+    buffer_truncate(text, 0);
+    buffer_append(text, bytes.data, bytes.size);
+    buffer_append_string(text, cut ? "..." : "");
 }
 
 void outcome_free(struct outcome *outcome)
 {
     for (enum detail detail = 0; detail < DETAIL_COUNT; detail++)
-        text_free(&outcome->details[detail]);
+        buffer_free(&outcome->details[detail]);
 }

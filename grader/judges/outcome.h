@@ -2,7 +2,7 @@
 #ifndef GRADER_JUDGES_OUTCOME_H
 #define GRADER_JUDGES_OUTCOME_H
 
-#include "common/text.h"
+#include "common/buffer.h"
 
 enum verdict {
     VERDICT_PASSED,
@@ -46,7 +46,7 @@ struct outcome {
     bool has_base, base_passed; /* EvalPlus */
     double cpu_ms;
     size_t failed_test; /* from 1; 0 if the failure was not one test's */
-    struct text details[DETAIL_COUNT];
+    struct buffer details[DETAIL_COUNT];
 };
 
 /*

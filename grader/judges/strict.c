@@ -18,7 +18,7 @@ struct side {
     bool stopped;
     struct mayfly_message last; /* a copy of the message that ended its job */
     struct mayfly_bytes fields[FIELDS_MAX];
-    struct text storage[FIELDS_MAX];
+    struct buffer storage[FIELDS_MAX];
 };
 
 static void keep_last(struct side *side, const struct mayfly_message *message)
@@ -27,8 +27,8 @@ static void keep_last(struct side *side, const struct mayfly_message *message)
         return;
     size_t count = message->count < FIELDS_MAX ? message->count : FIELDS_MAX;
     for (size_t i = 0; i < count; i++) {
-        text_append(&side->storage[i], message->fields[i].data, message->fields[i].size);
-        side->fields[i] = text_bytes(&side->storage[i]);
+        buffer_append(&side->storage[i], message->fields[i].data, message->fields[i].size);
+        side->fields[i] = buffer_bytes(&side->storage[i]);
     }
     side->last = (struct mayfly_message){side->fields, count};
     side->end.messages = &side->last;
@@ -79,7 +79,7 @@ static void release(struct side *side)
     if (side->vm)
         mayfly_vm_release(side->vm);
     for (size_t i = 0; i < FIELDS_MAX; i++)
-        text_free(&side->storage[i]);
+        buffer_free(&side->storage[i]);
 }
 
 /* Returns the side that ended. */
@@ -143,8 +143,8 @@ static struct side *run(struct grading *grading, struct attempt *attempt, struct
         struct mayfly_limits limits = attempt->limits;
         limits.seed = guest_mix_seed(limits.seed, 1);
         struct mayfly_message request =
-            GUEST_MESSAGE("grade.judge", attempt->token, style, problem->test, text_bytes(&problem->prepared),
-                          problem->entry_point, names.fields[1]);
+            GUEST_MESSAGE("grade.judge", attempt->token, style, problem->test,
+                          buffer_bytes(&problem->prepared), problem->entry_point, names.fields[1]);
         double started_s = monotonic_s();
         if (!start(tests, grading, &limits, request, error))
             return NULL;

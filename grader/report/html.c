@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/report.h"
+
 #define FAILURES_PER_VERDICT 50
 #define SLOWEST_MAX 10
 #define CODE_BYTES_MAX 8000
@@ -48,9 +50,9 @@ struct html {
     uint64_t rows, timings[BUCKET_COUNT];
     struct slow {
         double cpu_ms;
-        struct text name;
+        struct buffer name;
     } slowest[SLOWEST_MAX];
-    struct text failures[VERDICT_COUNT];
+    struct buffer failures[VERDICT_COUNT];
     unsigned failure_counts[VERDICT_COUNT];
 };
 
@@ -66,13 +68,13 @@ void html_free(struct html *html)
     if (!html)
         return;
     for (size_t i = 0; i < SLOWEST_MAX; i++)
-        text_free(&html->slowest[i].name);
+        buffer_free(&html->slowest[i].name);
     for (size_t i = 0; i < VERDICT_COUNT; i++)
-        text_free(&html->failures[i]);
+        buffer_free(&html->failures[i]);
     free(html);
 }
 
-static void escape(struct text *page, struct mayfly_bytes bytes, size_t size_max)
+static void escape(struct buffer *page, struct mayfly_bytes bytes, size_t size_max)
 {
     const unsigned char *data = bytes.data;
     size_t at = 0;
@@ -80,49 +82,49 @@ static void escape(struct text *page, struct mayfly_bytes bytes, size_t size_max
         uint32_t character;
         size_t size = utf8_decode(data + at, bytes.size - at, false, &character);
         if (character == UTF8_INVALID || (character < ' ' && !(character && strchr("\t\r\n", character))))
-            text_append_string(page, "&#xfffd;");
+            buffer_append_string(page, "&#xfffd;");
         else if (character < 0x80 && strchr("<>&\"'", character))
-            text_printf(page, "&#%u;", character);
+            buffer_printf(page, "&#%u;", character);
         else
-            text_append(page, data + at, size);
+            buffer_append(page, data + at, size);
         at += size;
     }
-    text_append_string(page, at < bytes.size ? "&hellip;" : "");
+    buffer_append_string(page, at < bytes.size ? "&hellip;" : "");
 }
 
-static void write_name(struct text *page, const struct html *html, yyjson_val *result)
+static void write_name(struct buffer *page, const struct html *html, yyjson_val *result)
 {
     struct mayfly_bytes task;
-    text_printf(page, "#%" PRIu64 " ", html->rows);
+    buffer_printf(page, "#%" PRIu64 " ", html->rows);
     if (task_of_row(result, html->has_problems, &task))
         escape(page, task, NAME_BYTES_MAX);
 }
 
-static void write_block(struct text *page, const char *heading, yyjson_val *value)
+static void write_block(struct buffer *page, const char *heading, yyjson_val *value)
 {
     if (!yyjson_is_str(value))
         return;
-    text_printf(page, "<h4>%s</h4><pre>\n", heading);
+    buffer_printf(page, "<h4>%s</h4><pre>\n", heading);
     escape(page, json_get_bytes(value), CODE_BYTES_MAX);
-    text_append_string(page, "</pre>");
+    buffer_append_string(page, "</pre>");
 }
 
-static void write_failure(struct text *page, const struct html *html, yyjson_val *result)
+static void write_failure(struct buffer *page, const struct html *html, yyjson_val *result)
 {
     yyjson_val *failure = json_get(result, "failure");
-    text_append_string(page, "<details><summary><b>");
+    buffer_append_string(page, "<details><summary><b>");
     write_name(page, html, result);
-    text_append_string(page, "</b> ");
+    buffer_append_string(page, "</b> ");
     escape(page, json_get_bytes(json_get(failure, "error")), NAME_BYTES_MAX);
-    text_append_string(page, json_get(failure, "error") && json_get(failure, "message") ? ": " : "");
+    buffer_append_string(page, json_get(failure, "error") && json_get(failure, "message") ? ": " : "");
     escape(page, json_get_bytes(json_get(failure, "message")), 2 * NAME_BYTES_MAX);
-    text_append_string(page, "</summary>");
+    buffer_append_string(page, "</summary>");
     static const char *const code_keys[] = {"code", "solution", "completion"};
     for (size_t i = 0; i < sizeof code_keys / sizeof *code_keys; i++)
         write_block(page, code_keys[i], json_get(result, code_keys[i]));
     for (enum detail detail = DETAIL_MESSAGE; detail < DETAIL_COUNT; detail++)
         write_block(page, detail_name(detail), json_get(failure, detail_name(detail)));
-    text_append_string(page, "</details>\n");
+    buffer_append_string(page, "</details>\n");
 }
 
 static void add_timing(struct html *html, yyjson_val *result, double cpu_ms)
@@ -133,7 +135,7 @@ static void add_timing(struct html *html, yyjson_val *result, double cpu_ms)
     html->timings[bucket]++;
     if (cpu_ms <= html->slowest[place].cpu_ms)
         return;
-    text_free(&html->slowest[place].name);
+    buffer_free(&html->slowest[place].name);
     for (; place && cpu_ms > html->slowest[place - 1].cpu_ms; place--)
         html->slowest[place] = html->slowest[place - 1];
     html->slowest[place] = (struct slow){.cpu_ms = cpu_ms};
@@ -154,97 +156,99 @@ void html_add(struct html *html, yyjson_val *result)
     write_failure(&html->failures[verdict], html, result);
 }
 
-static void end_row_with_bar(struct text *page, const char *kind, double part, double whole)
+static void end_row_with_bar(struct buffer *page, const char *kind, double part, double whole)
 {
-    text_printf(page, "</td><td><div class=\"bar %s\" style=\"width: %.1f%%\"></div></td></tr>\n", kind,
-                whole > 0 ? 100 * part / whole : 0);
+    buffer_printf(page, "</td><td><div class=\"bar %s\" style=\"width: %.1f%%\"></div></td></tr>\n", kind,
+                  whole > 0 ? 100 * part / whole : 0);
 }
 
-static void write_figures(struct text *page, const struct summary *summary)
+static void write_figures(struct buffer *page, const struct summary *summary)
 {
-    text_printf(
+    buffer_printf(
         page, "<div class=\"figures\"><div><b>%" PRIu64 "</b>samples</div><div><b>%" PRIu64 "</b>tasks</div>",
         summary->samples, summary->task_count);
     for (const struct summary_estimate *estimate = summary->estimates; estimate->k; estimate++) {
         if (estimate->too_few)
             continue;
         if (summary->has_base)
-            text_printf(page, "<div><b>%.1Lf%%</b>base pass@%u</div>", 100 * estimate->base, estimate->k);
-        text_printf(page, "<div><b>%.1Lf%%</b>%spass@%u</div>", 100 * estimate->all,
-                    summary->has_base ? "plus " : "", estimate->k);
+            buffer_printf(page, "<div><b>%.1Lf%%</b>base pass@%u</div>", 100 * estimate->base, estimate->k);
+        buffer_printf(page, "<div><b>%.1Lf%%</b>%spass@%u</div>", 100 * estimate->all,
+                      summary->has_base ? "plus " : "", estimate->k);
     }
     if (summary_judged(summary))
-        text_printf(page, "<div><b>%.3f</b>mean reward</div>", summary->reward_sum / summary_judged(summary));
-    text_printf(page, "<div><b>%.1f s</b>to grade</div></div>\n", summary->seconds);
+        buffer_printf(page, "<div><b>%.3f</b>mean reward</div>",
+                      summary->reward_sum / summary_judged(summary));
+    buffer_printf(page, "<div><b>%.1f s</b>to grade</div></div>\n", summary->seconds);
 }
 
-static void write_verdicts(struct text *page, const struct summary *summary)
+static void write_verdicts(struct buffer *page, const struct summary *summary)
 {
-    text_append_string(page, "<section><h2>Verdicts</h2><table>\n");
+    buffer_append_string(page, "<section><h2>Verdicts</h2><table>\n");
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-        text_printf(page, "<tr><td>%s</td><td>%" PRIu64, verdict_name(verdict), summary->verdicts[verdict]);
+        buffer_printf(page, "<tr><td>%s</td><td>%" PRIu64, verdict_name(verdict), summary->verdicts[verdict]);
         end_row_with_bar(page, verdict == VERDICT_PASSED ? "good" : "bad", summary->verdicts[verdict],
                          summary->samples);
     }
-    text_append_string(page, "</table>");
+    buffer_append_string(page, "</table>");
     for (size_t i = 0; i < summary->module_count; i++)
-        text_printf(page, "%s%s (%" PRIu64 ")",
-                    i ? ", " : "<p>Modules that the image lacks: ", summary->modules[i].name,
-                    summary->modules[i].samples);
-    text_append_string(page, "</section>\n");
+        buffer_printf(page, "%s%s (%" PRIu64 ")",
+                      i ? ", " : "<p>Modules that the image lacks: ", summary->modules[i].name,
+                      summary->modules[i].samples);
+    buffer_append_string(page, "</section>\n");
 }
 
-static void write_timings(struct text *page, const struct html *html, const struct summary *summary)
+static void write_timings(struct buffer *page, const struct html *html, const struct summary *summary)
 {
-    text_append_string(page, "<section><h2>CPU time per sample</h2><table>\n");
+    buffer_append_string(page, "<section><h2>CPU time per sample</h2><table>\n");
     for (size_t i = 0; i < BUCKET_COUNT; i++) {
-        text_printf(page, "<tr><td>%s</td><td>%" PRIu64, buckets[i].label, html->timings[i]);
+        buffer_printf(page, "<tr><td>%s</td><td>%" PRIu64, buckets[i].label, html->timings[i]);
         end_row_with_bar(page, "", html->timings[i], summary_judged(summary));
     }
-    text_append_string(page, "</table></section>\n<section><h2>Slowest samples</h2><table>\n");
+    buffer_append_string(page, "</table></section>\n<section><h2>Slowest samples</h2><table>\n");
     for (const struct slow *slow = html->slowest; slow < html->slowest + SLOWEST_MAX && slow->name.size;
          slow++) {
-        text_printf(page, "<tr><td>%s</td><td>%.1f ms", slow->name.data, slow->cpu_ms);
+        buffer_printf(page, "<tr><td>%s</td><td>%.1f ms", slow->name.data, slow->cpu_ms);
         end_row_with_bar(page, "", slow->cpu_ms, html->slowest[0].cpu_ms);
     }
-    text_append_string(page, "</table></section>\n");
+    buffer_append_string(page, "</table></section>\n");
 }
 
-static void write_hardest(struct text *page, const struct summary *summary)
+static void write_hardest(struct buffer *page, const struct summary *summary)
 {
     if (!summary->hardest_count)
         return;
-    text_append_string(page, "<section><h2>Hardest tasks</h2><table>\n");
+    buffer_append_string(page, "<section><h2>Hardest tasks</h2><table>\n");
     for (const struct task *task = summary->hardest; task < summary->hardest + summary->hardest_count;
          task++) {
-        text_append_string(page, "<tr><td>");
+        buffer_append_string(page, "<tr><td>");
         escape(page, bytes_of_string(task->name), NAME_BYTES_MAX);
-        text_printf(page, "</td><td>%u of %u passed", task->passed, task->samples);
+        buffer_printf(page, "</td><td>%u of %u passed", task->passed, task->samples);
         end_row_with_bar(page, "good", task->passed, task->samples);
     }
-    text_append_string(page, "</table></section>\n");
+    buffer_append_string(page, "</table></section>\n");
 }
 
-void html_write(struct text *page, const struct html *html, const struct summary *summary, const char *title)
+void html_write(struct buffer *page, const struct html *html, const struct summary *summary,
+                const char *title)
 {
-    text_printf(page, "%s<title>Mayfly: ", head);
+    buffer_printf(page, "%s<title>Mayfly: ", head);
     escape(page, bytes_of_string(title), SIZE_MAX);
-    text_append_string(page, "</title></head>\n<body><h1>");
+    buffer_append_string(page, "</title></head>\n<body><h1>");
     escape(page, bytes_of_string(title), SIZE_MAX);
-    text_append_string(page, "</h1>\n");
+    buffer_append_string(page, "</h1>\n");
     write_figures(page, summary);
-    text_append_string(page, "<main>\n");
+    buffer_append_string(page, "<main>\n");
     write_verdicts(page, summary);
     write_timings(page, html, summary);
     write_hardest(page, summary);
-    text_append_string(page, "</main>\n");
+    buffer_append_string(page, "</main>\n");
     if (summary->verdicts[VERDICT_PASSED] < summary->samples)
-        text_append_string(page, "<h2>Failures</h2><p>Each is numbered by its line in the results.</p>\n");
+        buffer_append_string(page, "<h2>Failures</h2><p>Each is numbered by its line in the results.</p>\n");
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
         if (html->failure_counts[verdict])
-            text_printf(page, "<h3>%s: the first %u of %" PRIu64 "</h3>\n%s", verdict_name(verdict),
-                        html->failure_counts[verdict], summary->verdicts[verdict],
-                        html->failures[verdict].data);
+            buffer_printf(page, "<h3>%s: the first %u of %" PRIu64 "</h3>\n%s", verdict_name(verdict),
+                          html->failure_counts[verdict], summary->verdicts[verdict],
+                          html->failures[verdict].data);
     }
-    text_append_string(page, "</body></html>\n");
+    buffer_append_string(page, "</body></html>\n");
 }

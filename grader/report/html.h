@@ -8,7 +8,8 @@ struct html;
 
 struct html *html_new(bool has_problems);
 void html_add(struct html *html, yyjson_val *result);
-void html_write(struct text *page, const struct html *html, const struct summary *summary, const char *title);
+void html_write(struct buffer *page, const struct html *html, const struct summary *summary,
+                const char *title);
 void html_free(struct html *html);
 
 #endif

@@ -17,13 +17,13 @@ static bool is_replaced(struct mayfly_bytes key, const struct outcome *outcome)
     return outcome->verdict == VERDICT_INVALID && span_is_key(key, "line");
 }
 
-static void start_member(struct text *text)
+static void start_member(struct buffer *text)
 {
     if (text->data[text->size - 1] != '{')
-        text_append_byte(text, ',');
+        buffer_append_byte(text, ',');
 }
 
-static void write_own_fields(struct text *text, const struct sample *sample, size_t entry,
+static void write_own_fields(struct buffer *text, const struct sample *sample, size_t entry,
                              const struct outcome *outcome)
 {
     yyjson_val *listed = yyjson_arr_get(sample->code, entry);
@@ -32,7 +32,7 @@ static void write_own_fields(struct text *text, const struct sample *sample, siz
     const char *entry_key = keeps_key ? sample->code_key : "code";
     struct spans members;
     struct mayfly_bytes key, value;
-    if (!spans_open(&members, text_bytes(&sample->text), '{'))
+    if (!spans_open(&members, buffer_bytes(&sample->text), '{'))
         return;
     while (spans_next(&members, &key) && spans_next(&members, &value)) {
         bool gives_way = listed && (span_is_key(key, sample->code_key) || span_is_key(key, entry_key) ||
@@ -40,79 +40,79 @@ static void write_own_fields(struct text *text, const struct sample *sample, siz
         if (gives_way || is_replaced(key, outcome))
             continue;
         start_member(text);
-        text_append(text, key.data, key.size);
-        text_append_byte(text, ':');
+        buffer_append(text, key.data, key.size);
+        buffer_append_byte(text, ':');
         span_append_flat(text, value);
     }
     if (listed) {
         json_write_key(text, entry_key);
         json_write_value(text, listed, JSON_ASCII | JSON_SURROGATES);
-        text_printf(text, ",\"code_index\":%zu", entry);
+        buffer_printf(text, ",\"code_index\":%zu", entry);
     }
 }
 
 /* In human-eval's words. */
-static void write_result(struct text *text, const struct outcome *outcome)
+static void write_result(struct buffer *text, const struct outcome *outcome)
 {
     json_write_key(text, "result");
     if (outcome->verdict == VERDICT_PASSED || outcome->verdict == VERDICT_TIMEOUT) {
-        text_append_string(text, outcome->verdict == VERDICT_PASSED ? "\"passed\"" : "\"timed out\"");
+        buffer_append_string(text, outcome->verdict == VERDICT_PASSED ? "\"passed\"" : "\"timed out\"");
         return;
     }
-    struct text result = {0};
-    text_append_string(&result, "failed: ");
-    text_append(&result, outcome->details[DETAIL_MESSAGE].data, outcome->details[DETAIL_MESSAGE].size);
-    json_write_string(text, text_bytes(&result), JSON_ASCII);
-    text_free(&result);
+    struct buffer result = {0};
+    buffer_append_string(&result, "failed: ");
+    buffer_append(&result, outcome->details[DETAIL_MESSAGE].data, outcome->details[DETAIL_MESSAGE].size);
+    json_write_string(text, buffer_bytes(&result), JSON_ASCII);
+    buffer_free(&result);
 }
 
-static void write_reward(struct text *text, const struct outcome *outcome, bool binary)
+static void write_reward(struct buffer *text, const struct outcome *outcome, bool binary)
 {
     json_write_key(text, "reward");
     if (!verdict_is_judged(outcome->verdict))
-        text_append_string(text, "null");
+        buffer_append_string(text, "null");
     else if (outcome->verdict == VERDICT_PASSED || binary || !outcome->tests_passed)
-        text_append_string(text, outcome->verdict == VERDICT_PASSED ? "1.0" : "0.0");
+        buffer_append_string(text, outcome->verdict == VERDICT_PASSED ? "1.0" : "0.0");
     else
         json_write_double(text, (double)outcome->tests_passed / outcome->tests_total);
 }
 
-static void write_failure(struct text *text, const struct outcome *outcome)
+static void write_failure(struct buffer *text, const struct outcome *outcome)
 {
-    text_append_string(text, ",\"failure\":{");
+    buffer_append_string(text, ",\"failure\":{");
     if (outcome->failed_test)
-        text_printf(text, "\"test\":%zu", outcome->failed_test);
+        buffer_printf(text, "\"test\":%zu", outcome->failed_test);
     for (enum detail detail = 0; detail < DETAIL_COUNT; detail++) {
         bool was_compared =
             detail >= DETAIL_INPUT && detail <= DETAIL_ACTUAL && outcome->details[detail].data;
         if (!outcome->details[detail].size && !was_compared)
             continue;
         json_write_key(text, detail_name(detail));
-        json_write_string(text, text_bytes(&outcome->details[detail]), JSON_ASCII);
+        json_write_string(text, buffer_bytes(&outcome->details[detail]), JSON_ASCII);
     }
-    text_append_byte(text, '}');
+    buffer_append_byte(text, '}');
 }
 
-void result_row_write(struct text *text, const struct sample *sample, size_t entry,
+void result_row_write(struct buffer *text, const struct sample *sample, size_t entry,
                       const struct outcome *outcome, bool binary_reward)
 {
     bool passed = outcome->verdict == VERDICT_PASSED;
-    text_append_byte(text, '{');
+    buffer_append_byte(text, '{');
     write_own_fields(text, sample, entry, outcome);
     start_member(text);
-    text_printf(text, "\"passed\":%s,\"verdict\":\"%s\"", passed ? "true" : "false",
-                verdict_name(outcome->verdict));
+    buffer_printf(text, "\"passed\":%s,\"verdict\":\"%s\"", passed ? "true" : "false",
+                  verdict_name(outcome->verdict));
     write_result(text, outcome);
-    text_printf(text, ",\"tests_passed\":%zu,\"tests_total\":%zu", outcome->tests_passed,
-                outcome->tests_total);
+    buffer_printf(text, ",\"tests_passed\":%zu,\"tests_total\":%zu", outcome->tests_passed,
+                  outcome->tests_total);
     write_reward(text, outcome, binary_reward);
     uint64_t cpu_us = outcome->cpu_ms * 1000;
-    text_printf(text, ",\"cpu_ms\":%" PRIu64 ".%03u", cpu_us / 1000, (unsigned)(cpu_us % 1000));
+    buffer_printf(text, ",\"cpu_ms\":%" PRIu64 ".%03u", cpu_us / 1000, (unsigned)(cpu_us % 1000));
     if (outcome->has_base)
-        text_printf(text, ",\"base_passed\":%s", outcome->base_passed ? "true" : "false");
+        buffer_printf(text, ",\"base_passed\":%s", outcome->base_passed ? "true" : "false");
     if (outcome->verdict == VERDICT_INVALID)
-        text_printf(text, ",\"line\":%" PRIu64, sample->line);
+        buffer_printf(text, ",\"line\":%" PRIu64, sample->line);
     if (!passed)
         write_failure(text, outcome);
-    text_append_byte(text, '}');
+    buffer_append_byte(text, '}');
 }

@@ -5,7 +5,7 @@
 #include "grader/judges/outcome.h"
 #include "grader/sample.h"
 
-void result_row_write(struct text *text, const struct sample *sample, size_t entry,
+void result_row_write(struct buffer *text, const struct sample *sample, size_t entry,
                       const struct outcome *outcome, bool binary_reward);
 
 #endif

@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/files.h"
+
 #define NOTE_VERSION 1
 
 static bool fail_to_write(const char *path, struct mayfly_error *error)
@@ -60,8 +62,8 @@ static bool holds(yyjson_val *note, const char *key, uint64_t wanted)
 
 static bool check_note(const char *path, const struct origin *origin, struct mayfly_error *error)
 {
-    struct text text = {0};
-    yyjson_doc *document = text_read_file(&text, path) ? json_parse(text_bytes(&text), error) : NULL;
+    struct buffer text = {0};
+    yyjson_doc *document = files_read_whole(&text, path) ? json_parse(buffer_bytes(&text), error) : NULL;
     yyjson_val *note = yyjson_doc_get_root(document);
     const char *change =
         !holds(note, "version", NOTE_VERSION) ? "its " RESULTS_NOTE_SUFFIX " file is missing or unreadable"
@@ -70,7 +72,7 @@ static bool check_note(const char *path, const struct origin *origin, struct may
         : !holds(note, "options", origin->options)   ? "flags that affect verdicts have changed"
                                                      : NULL;
     yyjson_doc_free(document);
-    text_free(&text);
+    buffer_free(&text);
     return !change ||
            problem_fail(error, "cannot resume the run: %s. Without --resume it starts again", change);
 }
@@ -101,13 +103,13 @@ static bool start_file(struct results *results, const struct origin *origin, boo
 {
     if (flock(results->fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
         return problem_fail(error, "another run is writing %s", results->path);
-    struct text note = {0};
-    text_printf(&note, "%s" RESULTS_NOTE_SUFFIX, results->path);
+    struct buffer note = {0};
+    buffer_printf(&note, "%s" RESULTS_NOTE_SUFFIX, results->path);
     resume = resume && lseek(results->fd, 0, SEEK_END) > 0;
     bool started = !resume || (check_note(note.data, origin, error) && count_old_rows(results, error));
     started = started && (ftruncate(results->fd, results->size) == 0 || fail_to_write(results->path, error));
     started = started && (resume || write_note(note.data, origin, error));
-    text_free(&note);
+    buffer_free(&note);
     return started;
 }
 
@@ -128,7 +130,7 @@ bool results_open(struct results *results, const struct origin *origin, bool res
 
 bool results_add(struct results *results, struct mayfly_bytes row, struct mayfly_error *error)
 {
-    if (bytes_write(results->fd, row))
+    if (files_write_all(results->fd, row))
         return count_row(results, row) ||
                mayfly_fail(error, MAYFLY_ERROR_INTERNAL, "a result row is not JSON");
     fail_to_write(results->fd == STDOUT_FILENO ? "to stdout" : results->path, error);

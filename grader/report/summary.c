@@ -157,74 +157,75 @@ uint64_t summary_judged(const struct summary *summary)
     return summary->samples - summary->verdicts[VERDICT_INVALID] - summary->verdicts[VERDICT_GRADER_ERROR];
 }
 
-static void write_scores(struct text *text, const struct summary *summary, bool base)
+static void write_scores(struct buffer *text, const struct summary *summary, bool base)
 {
-    text_printf(text, "\"passed\":%" PRIu64, base ? summary->base_passed : summary->verdicts[VERDICT_PASSED]);
+    buffer_printf(text, "\"passed\":%" PRIu64,
+                  base ? summary->base_passed : summary->verdicts[VERDICT_PASSED]);
     for (const struct summary_estimate *estimate = summary->estimates; estimate->k; estimate++) {
         if (estimate->too_few)
             continue;
-        text_printf(text, ",\"pass@%u\":", estimate->k);
+        buffer_printf(text, ",\"pass@%u\":", estimate->k);
         json_write_double(text, base ? estimate->base : estimate->all);
     }
 }
 
-void summary_write_json(struct text *text, const struct summary *summary)
+void summary_write_json(struct buffer *text, const struct summary *summary)
 {
-    text_printf(text, "{\"samples\":%" PRIu64 ",", summary->samples);
+    buffer_printf(text, "{\"samples\":%" PRIu64 ",", summary->samples);
     write_scores(text, summary, false);
     if (summary->has_base) {
-        text_append_string(text, ",\"base\":{");
+        buffer_append_string(text, ",\"base\":{");
         write_scores(text, summary, true);
-        text_append_string(text, "},\"plus\":{");
+        buffer_append_string(text, "},\"plus\":{");
         write_scores(text, summary, false);
-        text_append_byte(text, '}');
+        buffer_append_byte(text, '}');
     }
     json_write_key(text, "mean_reward");
     json_write_double(text, summary->reward_sum / (double)summary_judged(summary)); /* null for 0 / 0 */
-    text_append_string(text, ",\"verdicts\":{");
+    buffer_append_string(text, ",\"verdicts\":{");
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
         if (!summary->verdicts[verdict])
             continue;
         json_write_key(text, verdict_name(verdict));
-        text_printf(text, "%" PRIu64, summary->verdicts[verdict]);
+        buffer_printf(text, "%" PRIu64, summary->verdicts[verdict]);
     }
-    text_append_string(text, "},\"missing_modules\":{");
+    buffer_append_string(text, "},\"missing_modules\":{");
     for (size_t i = 0; i < summary->module_count; i++) {
         json_write_key(text, summary->modules[i].name);
-        text_printf(text, "%" PRIu64, summary->modules[i].samples);
+        buffer_printf(text, "%" PRIu64, summary->modules[i].samples);
     }
-    text_printf(text, "},\"tasks\":%" PRIu64 ",\"tasks_without_samples\":%zu,\"seconds\":%.3f}",
-                summary->task_count, summary->problems ? problem_set_unmarked(summary->problems) : 0,
-                summary->seconds);
+    buffer_printf(text, "},\"tasks\":%" PRIu64 ",\"tasks_without_samples\":%zu,\"seconds\":%.3f}",
+                  summary->task_count, summary->problems ? problem_set_unmarked(summary->problems) : 0,
+                  summary->seconds);
 }
 
-void summary_write_table(struct text *text, const struct summary *summary)
+void summary_write_table(struct buffer *text, const struct summary *summary)
 {
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
         if (summary->verdicts[verdict] || verdict == VERDICT_PASSED)
-            text_printf(text, "%-14s %9" PRIu64 " %6.1f%%\n", verdict_name(verdict),
-                        summary->verdicts[verdict],
-                        100.0 * summary->verdicts[verdict] / (summary->samples ?: 1));
+            buffer_printf(text, "%-14s %9" PRIu64 " %6.1f%%\n", verdict_name(verdict),
+                          summary->verdicts[verdict],
+                          100.0 * summary->verdicts[verdict] / (summary->samples ?: 1));
     }
-    text_printf(text, "%-14s %9" PRIu64 "  in %.2f s\n\n", "samples", summary->samples, summary->seconds);
+    buffer_printf(text, "%-14s %9" PRIu64 "  in %.2f s\n\n", "samples", summary->samples, summary->seconds);
     if (summary->has_base)
-        text_printf(text, "%-14s %9s %7s\n", "", "plus", "base");
+        buffer_printf(text, "%-14s %9s %7s\n", "", "plus", "base");
     for (const struct summary_estimate *estimate = summary->estimates; estimate->k; estimate++) {
         if (estimate->too_few)
             continue;
-        text_printf(text, "pass@%-9u %9.4Lf", estimate->k, estimate->all);
+        buffer_printf(text, "pass@%-9u %9.4Lf", estimate->k, estimate->all);
         if (summary->has_base)
-            text_printf(text, " %7.4Lf", estimate->base);
-        text_append_byte(text, '\n');
+            buffer_printf(text, " %7.4Lf", estimate->base);
+        buffer_append_byte(text, '\n');
     }
     if (summary_judged(summary))
-        text_printf(text, "%-14s %9.4f\n", "mean reward", summary->reward_sum / summary_judged(summary));
+        buffer_printf(text, "%-14s %9.4f\n", "mean reward", summary->reward_sum / summary_judged(summary));
     if (summary->problems && problem_set_unmarked(summary->problems))
-        text_printf(text, "\nTasks with no sample, which the scores leave out: %zu\n",
-                    problem_set_unmarked(summary->problems));
+        buffer_printf(text, "\nTasks with no sample, which the scores leave out: %zu\n",
+                      problem_set_unmarked(summary->problems));
     for (size_t i = 0; i < summary->module_count; i++)
-        text_printf(text, "%s%s (%" PRIu64 ")",
-                    i ? ", " : "\nModules that the image lacks: ", summary->modules[i].name,
-                    summary->modules[i].samples);
-    text_append_string(text, summary->module_count ? "\n" : "");
+        buffer_printf(text, "%s%s (%" PRIu64 ")",
+                      i ? ", " : "\nModules that the image lacks: ", summary->modules[i].name,
+                      summary->modules[i].samples);
+    buffer_append_string(text, summary->module_count ? "\n" : "");
 }

@@ -43,8 +43,8 @@ void summary_add(struct summary *summary, yyjson_val *result);
 bool summary_finish(struct summary *summary);
 
 uint64_t summary_judged(const struct summary *summary);
-void summary_write_json(struct text *text, const struct summary *summary);
-void summary_write_table(struct text *text, const struct summary *summary);
+void summary_write_json(struct buffer *text, const struct summary *summary);
+void summary_write_table(struct buffer *text, const struct summary *summary);
 
 /* VERDICT_COUNT for what is no result row. */
 enum verdict summary_verdict_of(yyjson_val *result);

@@ -5,6 +5,8 @@
 #include "grader/report/tasks.h"
 
 #include "common/encoding.h"
+#include "common/files.h"
+#include "common/report.h"
 #include "grader/formats/scratch.h"
 
 #include <stdlib.h>
@@ -81,15 +83,15 @@ static bool write_part(struct tasks *tasks, size_t number)
     struct part *part = &tasks->parts[number];
     if (part->fd < 0)
         part->fd = scratch_open();
-    struct text block = {0};
+    struct buffer block = {0};
     for (const struct task *task = tasks->slots; task < tasks->slots + tasks->capacity; task++) {
         if (task->samples && part_of(task) == number)
-            text_append(&block, task, sizeof *task);
+            buffer_append(&block, task, sizeof *task);
     }
-    bool written = part->fd >= 0 && bytes_write(part->fd, text_bytes(&block));
+    bool written = part->fd >= 0 && files_write_all(part->fd, buffer_bytes(&block));
     if (written)
         part->count += block.size / sizeof(struct task);
-    text_free(&block);
+    buffer_free(&block);
     return written;
 }
 

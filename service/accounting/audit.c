@@ -2,6 +2,7 @@
 #include "service/accounting/audit.h"
 
 #include "common/fields.h"
+#include "common/files.h"
 #include "service/runtime/fiber.h"
 #include "service/runtime/secret.h"
 
@@ -54,7 +55,7 @@ bool field_metadata(yyjson_val *object, const char *key, yyjson_val **value, str
         return false;
     if (!json_is_finite(*value)) /* readers of the log would refuse the line */
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%s\" may not hold NaN or Infinity", key);
-    SCOPED(text_free) struct text text = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     json_write_value(&text, *value, JSON_SURROGATES);
     return text.size <= METADATA_BYTES_MAX ||
            mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%s\" may be at most %d bytes of JSON", key,
@@ -82,8 +83,8 @@ void execution_begin(struct execution *execution, const struct caller *caller,
         return;
     char hash[SHA256_HEX_SIZE];
     sha256_hex(subject.code, hash);
-    struct text *line = &execution->line;
-    text_append_byte(line, '{');
+    struct buffer *line = &execution->line;
+    buffer_append_byte(line, '{');
     member_time(line, "time", epoch_now_s());
     member_string(line, "trace_id", caller->trace_id);
     member_string(line, "route", caller->route);
@@ -96,11 +97,11 @@ void execution_begin(struct execution *execution, const struct caller *caller,
     member_string(line, "code_sha256", subject.kind == EXECUTION_BACKGROUND ? NULL : hash);
 }
 
-static void append_to_log(const struct text *line)
+static void append_to_log(const struct buffer *line)
 {
     /* A line that was cut short must not spoil the next. */
-    bool written =
-        (!failing || bytes_write(log_fd, bytes_of_string("\n"))) && bytes_write(log_fd, text_bytes(line));
+    bool written = (!failing || files_write_all(log_fd, bytes_of_string("\n"))) &&
+                   files_write_all(log_fd, buffer_bytes(line));
     if (!written && !failing)
         report("cannot write to the audit log: %s", strerror(errno));
     failing = !written;
@@ -117,21 +118,21 @@ void execution_end(struct execution *execution, int status, const struct mayfly_
     metrics.executions[execution->kind][status]++;
     histogram_add(&metrics.durations[execution->kind], duration_s);
 
-    struct text *line = &execution->line;
+    struct buffer *line = &execution->line;
     if (!line->size)
         return;
     member_string(line, "status", execution_status_name(status));
-    text_printf(line, ",\"duration_ms\":%.3f", duration_s * 1000);
+    buffer_printf(line, ",\"duration_ms\":%.3f", duration_s * 1000);
     if (usage) {
-        text_printf(line, ",\"cpu_ms\":%.3f", usage->cpu_ms);
+        buffer_printf(line, ",\"cpu_ms\":%.3f", usage->cpu_ms);
         member_number(line, "memory_kib", usage->memory_kib);
     } else {
-        text_append_string(line, ",\"cpu_ms\":null,\"memory_kib\":null");
+        buffer_append_string(line, ",\"cpu_ms\":null,\"memory_kib\":null");
     }
     egress_take_destinations(egress, line);
-    text_append_string(line, "}\n");
+    buffer_append_string(line, "}\n");
     append_to_log(line);
-    text_free(line);
+    buffer_free(line);
 }
 
 int execution_status_of(const struct mayfly_error *error)

@@ -30,7 +30,7 @@ struct execution {
     bool begun;
     enum execution_kind kind;
     double began_s;
-    struct text line;
+    struct buffer line;
 };
 
 struct execution_subject {

@@ -4,6 +4,7 @@
 #include "service/accounting/egress.h"
 
 #include "common/fields.h"
+#include "common/report.h"
 #include "service/accounting/metrics.h"
 #include "service/runtime/settings.h"
 
@@ -17,7 +18,7 @@ enum {
 };
 
 struct destination {
-    struct text members; /* of its JSON object */
+    struct buffer members; /* of its JSON object */
     uint64_t count;
 };
 
@@ -32,8 +33,8 @@ struct egress {
 static void on_attempt(void *context, const struct mayfly_network_attempt *attempt)
 {
     struct egress *egress = context;
-    struct text members = {0};
-    text_append_byte(&members, '{');
+    struct buffer members = {0};
+    buffer_append_byte(&members, '{');
     member_string(&members, "name", attempt->name[0] ? attempt->name : NULL);
     member_string(&members, "address", attempt->address[0] ? attempt->address : NULL);
     member_number(&members, "port", attempt->port);
@@ -53,10 +54,10 @@ static void on_attempt(void *context, const struct mayfly_network_attempt *attem
         egress->destinations =
             allocated(reallocarray(egress->destinations, place + 1, sizeof(struct destination)));
         egress->destinations[egress->count++] = (struct destination){members, 1};
-        members = (struct text){0};
+        members = (struct buffer){0};
     }
     pthread_mutex_unlock(&egress->lock);
-    text_free(&members);
+    buffer_free(&members);
 }
 
 static bool is_within_operators_list(const char *entry)
@@ -110,7 +111,7 @@ struct egress *egress_open(struct egress_rules rules, struct mayfly_error *error
 static void forget_destinations(struct egress *egress)
 {
     for (size_t i = 0; i < egress->count; i++)
-        text_free(&egress->destinations[i].members);
+        buffer_free(&egress->destinations[i].members);
     egress->count = egress->unlisted = egress->denied = 0;
 }
 
@@ -135,7 +136,7 @@ bool egress_has_destinations(const struct egress *egress)
     return egress->count;
 }
 
-void egress_take_destinations(struct egress *egress, struct text *line)
+void egress_take_destinations(struct egress *egress, struct buffer *line)
 {
     static struct egress none = {.lock = PTHREAD_MUTEX_INITIALIZER};
     if (!egress)
@@ -144,11 +145,11 @@ void egress_take_destinations(struct egress *egress, struct text *line)
     member_json(line, "destinations", "[");
     for (size_t i = 0; i < egress->count; i++) {
         json_write_item(line);
-        text_append_string(line, egress->destinations[i].members.data);
+        buffer_append_string(line, egress->destinations[i].members.data);
         member_number(line, "count", egress->destinations[i].count);
-        text_append_byte(line, '}');
+        buffer_append_byte(line, '}');
     }
-    text_append_byte(line, ']');
+    buffer_append_byte(line, ']');
     member_number(line, "unlisted_attempts", egress->unlisted);
     member_number(line, "denied_attempts", egress->denied);
     forget_destinations(egress);

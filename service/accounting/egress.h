@@ -21,7 +21,7 @@ const struct mayfly_network *egress_network(const struct egress *egress);
 bool egress_has_destinations(const struct egress *egress);
 
 /* Writes the attempts since the last call as members of an audit line. Takes NULL. */
-void egress_take_destinations(struct egress *egress, struct text *line);
+void egress_take_destinations(struct egress *egress, struct buffer *line);
 
 /* Hands the attempts that are not yet audited to a new egress, which takes the old one's place. */
 void egress_move_destinations(struct egress *to, struct egress *from);

@@ -1,7 +1,8 @@
 /* A group's cached files count as room, as they do in MemAvailable: the kernel drops them before it kills. */
 #include "service/accounting/host_memory.h"
 
-#include "common/text.h"
+#include "common/buffer.h"
+#include "common/files.h"
 #include "service/runtime/errors.h"
 
 #include <ctype.h>
@@ -27,11 +28,11 @@ static const struct hierarchy hierarchies[] = {
 /* The number after `label` in a file, or `otherwise` if there is none, as when a limit is "max". */
 static uint64_t read_number(const char *folder, const char *file, const char *label, uint64_t otherwise)
 {
-    SCOPED(text_free) struct text path = {0};
-    SCOPED(text_free) struct text contents = {0};
-    text_printf(&path, "%s/%s", folder, file);
+    SCOPED(buffer_free) struct buffer path = {0};
+    SCOPED(buffer_free) struct buffer contents = {0};
+    buffer_printf(&path, "%s/%s", folder, file);
     const char *found =
-        text_read_file(&contents, path.data) && contents.size ? strstr(contents.data, label) : NULL;
+        files_read_whole(&contents, path.data) && contents.size ? strstr(contents.data, label) : NULL;
     if (!found)
         return otherwise;
     found += strlen(label);
@@ -63,11 +64,11 @@ static uint64_t bound_by_hierarchy(uint64_t available_mib, const struct hierarch
     if (!path)
         return available_mib;
     path += strlen(hierarchy->listed_as);
-    SCOPED(text_free) struct text group = {0};
-    text_printf(&group, "%s%.*s", hierarchy->mount, (int)strcspn(path, "\n"), path);
+    SCOPED(buffer_free) struct buffer group = {0};
+    buffer_printf(&group, "%s%.*s", hierarchy->mount, (int)strcspn(path, "\n"), path);
     while (group.size >= strlen(hierarchy->mount)) {
         available_mib = bound_by_group(available_mib, hierarchy, group.data);
-        text_truncate(&group, strrchr(group.data, '/') - group.data);
+        buffer_truncate(&group, strrchr(group.data, '/') - group.data);
     }
     return available_mib;
 }
@@ -75,8 +76,8 @@ static uint64_t bound_by_hierarchy(uint64_t available_mib, const struct hierarch
 uint64_t host_memory_available_mib(void)
 {
     uint64_t available_mib = read_number("/proc", "meminfo", "MemAvailable:", UINT64_MAX) >> 10;
-    SCOPED(text_free) struct text listing = {0};
-    if (!text_read_file(&listing, "/proc/self/cgroup") || !listing.size)
+    SCOPED(buffer_free) struct buffer listing = {0};
+    if (!files_read_whole(&listing, "/proc/self/cgroup") || !listing.size)
         return available_mib;
     for (size_t i = 0; i < sizeof hierarchies / sizeof *hierarchies; i++)
         available_mib = bound_by_hierarchy(available_mib, &hierarchies[i], listing.data);

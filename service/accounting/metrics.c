@@ -33,43 +33,43 @@ const char *execution_status_name(int status)
     return status == EXECUTION_OVERLOADED ? "overloaded" : mayfly_status_name(status);
 }
 
-static void describe(struct text *text, const char *name, const char *type, const char *help)
+static void describe(struct buffer *text, const char *name, const char *type, const char *help)
 {
-    text_printf(text, "# HELP mayfly_%s %s\n# TYPE mayfly_%s %s\n", name, help, name, type);
+    buffer_printf(text, "# HELP mayfly_%s %s\n# TYPE mayfly_%s %s\n", name, help, name, type);
 }
 
-static void write_single(struct text *text, const char *name, const char *type, const char *help,
+static void write_single(struct buffer *text, const char *name, const char *type, const char *help,
                          uint64_t value)
 {
     describe(text, name, type, help);
-    text_printf(text, "mayfly_%s %" PRIu64 "\n", name, value);
+    buffer_printf(text, "mayfly_%s %" PRIu64 "\n", name, value);
 }
 
 /* `label` is "", or one such as kind="run". */
-static void write_histogram(struct text *text, const char *name, const char *label,
+static void write_histogram(struct buffer *text, const char *name, const char *label,
                             const struct histogram *histogram)
 {
     const char *comma = label[0] ? "," : "";
     uint64_t total = 0;
     for (size_t i = 0; i < HISTOGRAM_BOUNDS; i++) {
         total += histogram->counts[i];
-        text_printf(text, "mayfly_%s_bucket{%s%sle=\"%g\"} %" PRIu64 "\n", name, label, comma, bounds_s[i],
-                    total);
+        buffer_printf(text, "mayfly_%s_bucket{%s%sle=\"%g\"} %" PRIu64 "\n", name, label, comma, bounds_s[i],
+                      total);
     }
     total += histogram->counts[HISTOGRAM_BOUNDS];
-    text_printf(text, "mayfly_%s_bucket{%s%sle=\"+Inf\"} %" PRIu64 "\n", name, label, comma, total);
-    text_printf(text, "mayfly_%s_sum{%s} %.6f\n", name, label, histogram->sum_s);
-    text_printf(text, "mayfly_%s_count{%s} %" PRIu64 "\n", name, label, total);
+    buffer_printf(text, "mayfly_%s_bucket{%s%sle=\"+Inf\"} %" PRIu64 "\n", name, label, comma, total);
+    buffer_printf(text, "mayfly_%s_sum{%s} %.6f\n", name, label, histogram->sum_s);
+    buffer_printf(text, "mayfly_%s_count{%s} %" PRIu64 "\n", name, label, total);
 }
 
-static void write_executions(struct text *text)
+static void write_executions(struct buffer *text)
 {
     describe(text, "executions_total", "counter", "Executions that have ended.");
     for (int kind = 0; kind < EXECUTION_KINDS; kind++)
         for (int status = 0; status < EXECUTION_STATUSES; status++)
-            text_printf(text, "mayfly_executions_total{kind=\"%s\",status=\"%s\"} %" PRIu64 "\n",
-                        execution_kind_name(kind), execution_status_name(status),
-                        metrics.executions[kind][status]);
+            buffer_printf(text, "mayfly_executions_total{kind=\"%s\",status=\"%s\"} %" PRIu64 "\n",
+                          execution_kind_name(kind), execution_status_name(status),
+                          metrics.executions[kind][status]);
 
     describe(text, "execution_seconds", "histogram", "Time from an execution's arrival to its end.");
     for (int kind = 0; kind < EXECUTION_KINDS; kind++) {
@@ -84,12 +84,12 @@ static void write_executions(struct text *text)
     write_histogram(text, "queue_seconds", "", &metrics.queue_wait);
 }
 
-static void write_sandboxes(struct text *text, unsigned paused, unsigned snapshots)
+static void write_sandboxes(struct buffer *text, unsigned paused, unsigned snapshots)
 {
     static const char *const steps[SANDBOX_STEPS] = {"step=\"create\"", "step=\"restore\"", "step=\"save\""};
     describe(text, "sandboxes", "gauge", "Sandboxes, by state.");
-    text_printf(text, "mayfly_sandboxes{state=\"running\"} %u\n", metrics.live_sandboxes);
-    text_printf(text, "mayfly_sandboxes{state=\"paused\"} %u\n", paused);
+    buffer_printf(text, "mayfly_sandboxes{state=\"running\"} %u\n", metrics.live_sandboxes);
+    buffer_printf(text, "mayfly_sandboxes{state=\"paused\"} %u\n", paused);
     write_single(text, "snapshots", "gauge", "Snapshots of sandboxes.", snapshots);
     describe(text, "sandbox_seconds", "histogram",
              "Time to give a sandbox a new or restored VM, or to save it.");
@@ -99,30 +99,31 @@ static void write_sandboxes(struct text *text, unsigned paused, unsigned snapsho
 
 /* The lines of one metric must be together, whichever pool they come from. */
 struct pool_lines {
-    struct text vms, started, reused, discarded;
+    struct buffer vms, started, reused, discarded;
 };
 
 static void add_pool(void *context, const char *image, const struct mayfly_pool_stats *stats)
 {
     struct pool_lines *lines = context;
-    text_printf(&lines->vms, "mayfly_pool_vms{image=\"%s\",state=\"idle\"} %u\n", image, stats->idle);
-    text_printf(&lines->vms, "mayfly_pool_vms{image=\"%s\",state=\"busy\"} %u\n", image, stats->busy);
-    text_printf(&lines->started, "mayfly_cold_starts_total{image=\"%s\"} %" PRIu64 "\n", image,
-                stats->started);
-    text_printf(&lines->reused, "mayfly_vms_reused_total{image=\"%s\"} %" PRIu64 "\n", image, stats->reused);
-    text_printf(&lines->discarded, "mayfly_vms_discarded_total{image=\"%s\"} %" PRIu64 "\n", image,
-                stats->discarded);
+    buffer_printf(&lines->vms, "mayfly_pool_vms{image=\"%s\",state=\"idle\"} %u\n", image, stats->idle);
+    buffer_printf(&lines->vms, "mayfly_pool_vms{image=\"%s\",state=\"busy\"} %u\n", image, stats->busy);
+    buffer_printf(&lines->started, "mayfly_cold_starts_total{image=\"%s\"} %" PRIu64 "\n", image,
+                  stats->started);
+    buffer_printf(&lines->reused, "mayfly_vms_reused_total{image=\"%s\"} %" PRIu64 "\n", image,
+                  stats->reused);
+    buffer_printf(&lines->discarded, "mayfly_vms_discarded_total{image=\"%s\"} %" PRIu64 "\n", image,
+                  stats->discarded);
 }
 
-static void take_lines(struct text *text, const char *name, const char *type, const char *help,
-                       struct text *lines)
+static void take_lines(struct buffer *text, const char *name, const char *type, const char *help,
+                       struct buffer *lines)
 {
     describe(text, name, type, help);
-    text_append(text, lines->data, lines->size);
-    text_free(lines);
+    buffer_append(text, lines->data, lines->size);
+    buffer_free(lines);
 }
 
-static void write_pools(struct text *text)
+static void write_pools(struct buffer *text)
 {
     struct pool_lines lines = {0};
     pools_visit(add_pool, &lines);
@@ -132,7 +133,7 @@ static void write_pools(struct text *text)
     take_lines(text, "vms_discarded_total", "counter", "VMs ended rather than reset.", &lines.discarded);
 }
 
-void metrics_write(struct text *text, unsigned paused_sandboxes, unsigned snapshots)
+void metrics_write(struct buffer *text, unsigned paused_sandboxes, unsigned snapshots)
 {
     write_executions(text);
     write_sandboxes(text, paused_sandboxes, snapshots);
@@ -141,8 +142,8 @@ void metrics_write(struct text *text, unsigned paused_sandboxes, unsigned snapsh
     describe(text, "request_errors_total", "counter", "Requests answered with an error.");
     for (unsigned kind = MAYFLY_ERROR_INTERNAL; kind < SERVE_ERROR_KINDS_END; kind++)
         if (kind == MAYFLY_ERROR_INTERNAL || error_names_of(kind) != error_names_of(MAYFLY_ERROR_INTERNAL))
-            text_printf(text, "mayfly_request_errors_total{code=\"%s\"} %" PRIu64 "\n",
-                        error_names_of(kind)->code, metrics.refusals[kind]);
+            buffer_printf(text, "mayfly_request_errors_total{code=\"%s\"} %" PRIu64 "\n",
+                          error_names_of(kind)->code, metrics.refusals[kind]);
     write_single(text, "http_connections", "gauge", "Open HTTP connections.", metrics.connections);
     write_single(text, "denied_connections_total", "counter",
                  "Connections and name look-ups that the allowlist refused to a guest.",

@@ -2,7 +2,7 @@
 #ifndef SERVICE_ACCOUNTING_METRICS_H
 #define SERVICE_ACCOUNTING_METRICS_H
 
-#include "common/text.h"
+#include "common/buffer.h"
 #include "service/runtime/errors.h"
 
 #define HISTOGRAM_BOUNDS 15
@@ -53,6 +53,6 @@ struct metrics {
 extern struct metrics metrics;
 
 /* In Prometheus's text format. */
-void metrics_write(struct text *text, unsigned paused_sandboxes, unsigned snapshots);
+void metrics_write(struct buffer *text, unsigned paused_sandboxes, unsigned snapshots);
 
 #endif

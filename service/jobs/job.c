@@ -6,6 +6,7 @@
 #include "service/jobs/job.h"
 
 #include "common/fields.h"
+#include "common/report.h"
 #include "service/accounting/admission.h"
 #include "service/jobs/pools.h"
 #include "service/runtime/fiber.h"
@@ -27,7 +28,7 @@ static const struct {
 
 struct piece {
     enum mayfly_stream stream;
-    struct text bytes;
+    struct buffer bytes;
     STAILQ_ENTRY(piece) link;
 };
 
@@ -78,7 +79,7 @@ static bool on_output(void *context, enum mayfly_stream stream, struct mayfly_by
         running->last_piece->stream = stream;
         STAILQ_INSERT_TAIL(&running->pieces, running->last_piece, link);
     }
-    text_append(&running->last_piece->bytes, bytes.data, bytes.size);
+    buffer_append(&running->last_piece->bytes, bytes.data, bytes.size);
     pthread_mutex_unlock(&running->lock);
     fiber_wake(running->work.owner);
     return true;
@@ -93,7 +94,7 @@ static void run_on_thread(void *context)
 }
 
 /* `held` keeps, for each stream, a character that has not all come yet. */
-static void deliver(struct running *running, struct text held[], bool last)
+static void deliver(struct running *running, struct buffer held[], bool last)
 {
     struct job *job = running->job;
     struct pieces pieces = STAILQ_HEAD_INITIALIZER(pieces);
@@ -104,20 +105,20 @@ static void deliver(struct running *running, struct text held[], bool last)
     pthread_mutex_unlock(&running->lock);
 
     for (struct piece *piece = STAILQ_FIRST(&pieces), *next; piece; piece = next) {
-        struct text *text = &held[piece->stream];
-        text_append(text, piece->bytes.data, piece->bytes.size);
-        size_t size = utf8_whole_size(text_bytes(text));
+        struct buffer *text = &held[piece->stream];
+        buffer_append(text, piece->bytes.data, piece->bytes.size);
+        size_t size = utf8_whole_size(buffer_bytes(text));
         if (size)
             job->on_output(job->context, piece->stream, (struct mayfly_bytes){text->data, size});
-        text_consume(text, size);
+        buffer_consume(text, size);
         next = STAILQ_NEXT(piece, link);
-        text_free(&piece->bytes);
+        buffer_free(&piece->bytes);
         free(piece);
     }
     for (enum mayfly_stream stream = MAYFLY_STDOUT; last && stream <= MAYFLY_STDERR; stream++) {
         if (held[stream].size)
-            job->on_output(job->context, stream, text_bytes(&held[stream]));
-        text_free(&held[stream]);
+            job->on_output(job->context, stream, buffer_bytes(&held[stream]));
+        buffer_free(&held[stream]);
     }
 }
 
@@ -144,7 +145,7 @@ static bool run_admitted(struct job *job, struct mayfly_error *error)
     job->spec.on_output = job->on_output ? on_output : NULL;
     job->spec.context = &running;
 
-    struct text held[MAYFLY_STDERR + 1] = {0};
+    struct buffer held[MAYFLY_STDERR + 1] = {0};
     double began_s = fiber_now_s();
     bool started = work_start(&running.work, run_on_thread, &running);
     for (bool done = !started; !done;) {
@@ -195,10 +196,10 @@ bool job_files_read(struct job_files *files, yyjson_val *request, struct mayfly_
     yyjson_obj_foreach (map, index, count, path, encoded) {
         if (yyjson_is_null(encoded))
             continue;
-        struct text content = {0};
+        struct buffer content = {0};
         if (!json_get_c_string(path) || !yyjson_is_str(encoded) ||
             !base64_decode(&content, json_get_bytes(encoded))) {
-            text_free(&content);
+            buffer_free(&content);
             return mayfly_fail(error, MAYFLY_ERROR_INVALID,
                                "\"files\" must map paths to base64, and \"%.200s\" does not",
                                yyjson_get_str(path));
@@ -216,12 +217,12 @@ void job_files_free(struct job_files *files)
     free(files->files);
 }
 
-void job_files_write(struct text *text, const struct mayfly_result *result)
+void job_files_write(struct buffer *text, const struct mayfly_result *result)
 {
     member_json(text, "files", "{");
     for (size_t i = 0; i < result->file_count; i++) {
         json_write_key(text, result->files[i].path);
         json_write_base64(text, result->files[i].content);
     }
-    text_append_byte(text, '}');
+    buffer_append_byte(text, '}');
 }

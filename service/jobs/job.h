@@ -39,6 +39,6 @@ bool job_files_read(struct job_files *files, yyjson_val *request, struct mayfly_
 void job_files_free(struct job_files *files);
 
 /* Writes the member "files" of a reply in the same form. */
-void job_files_write(struct text *text, const struct mayfly_result *result);
+void job_files_write(struct buffer *text, const struct mayfly_result *result);
 
 #endif

@@ -1,6 +1,7 @@
 /* The list of open pools. Opening one does not hold up the users of the others. */
 #include "service/jobs/pools.h"
 
+#include "common/report.h"
 #include "service/runtime/fiber.h"
 #include "service/runtime/settings.h"
 #include "service/runtime/work.h"

@@ -28,7 +28,7 @@ struct error_names {
 
 const struct error_names *error_names_of(enum mayfly_error_kind kind);
 
-/* Frees a local variable when it goes out of scope, as in `SCOPED(text_free) struct text line = {0};`. */
+/* Frees a local variable when it goes out of scope, as in `SCOPED(buffer_free) struct buffer line = {0};`. */
 #define SCOPED(function) __attribute__((cleanup(function)))
 
 #endif

@@ -5,6 +5,7 @@
 #include "service/sandboxes/call.h"
 
 #include "common/fields.h"
+#include "common/report.h"
 #include "service/runtime/work.h"
 
 #include <event2/event.h>

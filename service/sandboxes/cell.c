@@ -34,24 +34,24 @@ struct run {
     bool out_of_memory;
     uint64_t output_bytes;
     bool output_exceeded;
-    struct text held[MAYFLY_STDERR + 1];
+    struct buffer held[MAYFLY_STDERR + 1];
     enum mayfly_stream held_stream;
     double release_s; /* when what is held must go; 0 if nothing need */
 };
 
-static void set_text(struct text *text, struct mayfly_bytes bytes)
+static void set_text(struct buffer *text, struct mayfly_bytes bytes)
 {
-    text_truncate(text, 0);
-    text_append(text, bytes.data, bytes.size);
+    buffer_truncate(text, 0);
+    buffer_append(text, bytes.data, bytes.size);
 }
 
 static void release_output(struct run *run, enum mayfly_stream stream, bool all)
 {
-    struct text *held = &run->held[stream];
-    size_t size = all ? held->size : utf8_whole_size(text_bytes(held));
+    struct buffer *held = &run->held[stream];
+    size_t size = all ? held->size : utf8_whole_size(buffer_bytes(held));
     if (size) {
         run->cell->on_output(run->cell, stream, (struct mayfly_bytes){held->data, size});
-        text_consume(held, size);
+        buffer_consume(held, size);
     }
     run->release_s = 0;
 }
@@ -74,7 +74,7 @@ static void take_output(struct run *run, enum mayfly_stream stream, struct mayfl
     if (stream != run->held_stream)
         release_output(run, run->held_stream, false);
     run->held_stream = stream;
-    text_append(&run->held[stream], bytes.data, charge_output(run, bytes.size));
+    buffer_append(&run->held[stream], bytes.data, charge_output(run, bytes.size));
     if (run->held[stream].size >= GATHER_BYTES_MAX) {
         release_output(run, stream, false);
     } else if (!run->release_s) {
@@ -131,12 +131,12 @@ __attribute__((format(printf, 4, 5))) static void conclude(struct cell *cell, in
 {
     cell->status = status;
     set_text(&cell->name, bytes_of_string(name));
-    text_truncate(&cell->value, 0);
+    buffer_truncate(&cell->value, 0);
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&cell->value, format, arguments);
+    buffer_vprintf(&cell->value, format, arguments);
     va_end(arguments);
-    text_printf(&cell->traceback, "%s: %s\n", name, cell->value.data);
+    buffer_printf(&cell->traceback, "%s: %s\n", name, cell->value.data);
 }
 
 static bool is_still_running(struct run *run, uint32_t process)
@@ -210,8 +210,8 @@ static bool send_cell(struct run *run, struct context *context, struct mayfly_er
     struct cell *cell = run->cell;
     if (!context->process && !context_spawn(sandbox, context, error))
         return false;
-    SCOPED(text_free) struct text options = {0};
-    text_append_byte(&options, '{');
+    SCOPED(buffer_free) struct buffer options = {0};
+    buffer_append_byte(&options, '{');
     member_bool(&options, "reseed", context->needs_seed);
     if (context->needs_environment && strcmp(sandbox->environment, "{}") != 0)
         member_json(&options, "lasting_env", sandbox->environment);
@@ -219,9 +219,9 @@ static bool send_cell(struct run *run, struct context *context, struct mayfly_er
         json_write_key(&options, "env");
         json_write_value(&options, cell->environment, JSON_ASCII | JSON_SURROGATES);
     }
-    text_append_byte(&options, '}');
+    buffer_append_byte(&options, '}');
 
-    struct mayfly_bytes fields[] = {bytes_of_string("cell"), cell->code, text_bytes(&options)};
+    struct mayfly_bytes fields[] = {bytes_of_string("cell"), cell->code, buffer_bytes(&options)};
     mayfly_vm_send(sandbox->vm, context->process, (struct mayfly_message){fields, 3});
     run->process = context->process;
     context->busy = true;
@@ -358,14 +358,14 @@ bool cell_run(struct cell *cell, struct sandbox *sandbox, const struct caller *c
     run_accepted(&run);
     execution_end(&execution, cell->status, &cell->usage, run.call.cut ? NULL : sandbox->egress);
     call_end(&run.call);
-    text_free(&run.held[MAYFLY_STDOUT]);
-    text_free(&run.held[MAYFLY_STDERR]);
+    buffer_free(&run.held[MAYFLY_STDOUT]);
+    buffer_free(&run.held[MAYFLY_STDERR]);
     return true;
 }
 
 void cell_free(struct cell *cell)
 {
-    text_free(&cell->name);
-    text_free(&cell->value);
-    text_free(&cell->traceback);
+    buffer_free(&cell->name);
+    buffer_free(&cell->value);
+    buffer_free(&cell->traceback);
 }

@@ -21,7 +21,7 @@ struct cell {
 
     /* The outcome. Every status but MAYFLY_OK comes with an exception, the server's own if need be. */
     int status;
-    struct text name, value, traceback;
+    struct buffer name, value, traceback;
     struct mayfly_usage usage;
 };
 

@@ -74,7 +74,7 @@ static uint32_t spawn(struct sandbox *sandbox, const struct command_request *req
         string_list_add(&arguments, request->arguments.items[i]);
 
     SCOPED(document_free) yyjson_doc *lasting = value_revive(sandbox->environment);
-    SCOPED(owned_strings_free) struct string_list environment = {0};
+    SCOPED(string_list_free_all) struct string_list environment = {0};
     environment_add(&environment, yyjson_doc_get_root(lasting));
     environment_add(&environment, request->environment);
     struct mayfly_command command = {arguments.items, environment.items, directory, request->as_root};
@@ -94,7 +94,7 @@ static bool check_room(const struct sandbox *sandbox, struct mayfly_error *error
 bool command_start(struct watch *watch, struct sandbox *sandbox, const struct command_request *request,
                    const struct caller *caller, struct mayfly_error *error)
 {
-    SCOPED(text_free) struct text directory = {0};
+    SCOPED(buffer_free) struct buffer directory = {0};
     files_resolve(&directory, request->directory ? request->directory : "", request->as_root);
     watch->call.on_event = on_event;
     if (!call_begin(&watch->call, sandbox, error) || !call_vm(&watch->call, error) ||

@@ -9,7 +9,7 @@
 bool context_spawn(struct sandbox *sandbox, struct context *context, struct mayfly_error *error)
 {
     SCOPED(document_free) yyjson_doc *variables = value_revive(sandbox->environment);
-    SCOPED(owned_strings_free) struct string_list environment = {0};
+    SCOPED(string_list_free_all) struct string_list environment = {0};
     environment_add(&environment, yyjson_doc_get_root(variables));
     struct mayfly_command runner = {.environment = environment.items, .directory = context->directory};
     context->process = mayfly_vm_spawn(sandbox->vm, &runner, error);
@@ -24,10 +24,10 @@ bool context_create(struct sandbox *sandbox, const char *directory, char id[SECR
                     struct mayfly_error *error)
 {
     SCOPED(files_end) struct files files = {0};
-    SCOPED(text_free) struct text path = {0};
-    SCOPED(text_free) struct text inside = {0};
+    SCOPED(buffer_free) struct buffer path = {0};
+    SCOPED(buffer_free) struct buffer inside = {0};
     files_resolve(&path, directory ? directory : "", false);
-    text_printf(&inside, "%s/.", path.data); /* which exists only in a directory, or a link to one */
+    buffer_printf(&inside, "%s/.", path.data); /* which exists only in a directory, or a link to one */
     if (!files_begin(&files, sandbox, false, error))
         return false;
     if (!files_do(&files, MAYFLY_FILE_STAT, inside.data, error)) {

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/report.h"
+
 enum {
     ANSWER_S = 120
 };
@@ -19,7 +21,7 @@ static void forget_answer(struct files *files)
     free(files->entries);
     files->entries = NULL;
     files->entry_count = 0;
-    text_free(&files->content);
+    buffer_free(&files->content);
 }
 
 static void on_event(struct call *call, const struct mayfly_event *event)
@@ -29,7 +31,7 @@ static void on_event(struct call *call, const struct mayfly_event *event)
         return;
     files->answered = true;
     files->error_number = event->error_number;
-    text_append(&files->content, event->bytes.data, event->bytes.size);
+    buffer_append(&files->content, event->bytes.data, event->bytes.size);
     files->entries = allocated(calloc(event->entry_count + 1, sizeof *files->entries));
     files->entry_count = event->entry_count;
     for (size_t i = 0; i < event->entry_count; i++) {
@@ -54,24 +56,24 @@ void files_end(struct files *files)
     forget_answer(files);
 }
 
-void files_resolve(struct text *absolute, const char *path, bool as_root)
+void files_resolve(struct buffer *absolute, const char *path, bool as_root)
 {
     size_t start = absolute->size;
     if (path[0] != '/')
-        text_append_string(absolute, as_root ? "/root" : SANDBOX_HOME);
+        buffer_append_string(absolute, as_root ? "/root" : SANDBOX_HOME);
     if (path[0] == '~' && (path[1] == '/' || !path[1]))
         path++;
     /* ".." is left to the guest, since what it means depends on symbolic links. */
     while (*(path += strspn(path, "/"))) {
         size_t size = strcspn(path, "/");
         if (size != 1 || path[0] != '.') {
-            text_append_byte(absolute, '/');
-            text_append(absolute, path, size);
+            buffer_append_byte(absolute, '/');
+            buffer_append(absolute, path, size);
         }
         path += size;
     }
     if (absolute->size == start)
-        text_append_byte(absolute, '/');
+        buffer_append_byte(absolute, '/');
 }
 
 static bool fail_as_guest_did(const struct files *files, const char *path, struct mayfly_error *error)

@@ -12,7 +12,7 @@ struct files {
     uint64_t max_bytes; /* for READ; 0 is FILE_BYTES_MAX */
 
     /* The answer to the last operation. The caller may take `content`. */
-    struct text content;
+    struct buffer content;
     struct mayfly_file_entry *entries;
     size_t entry_count;
 
@@ -25,7 +25,7 @@ bool files_begin(struct files *files, struct sandbox *sandbox, bool as_root, str
 void files_end(struct files *files);
 
 /* Appends the absolute form of a path, which may start at the user's home, with or without a tilde. */
-void files_resolve(struct text *absolute, const char *path, bool as_root);
+void files_resolve(struct buffer *absolute, const char *path, bool as_root);
 
 /* READ, STAT (which gives exactly one entry), LIST, MKDIR or REMOVE. */
 bool files_do(struct files *files, enum mayfly_file_operation operation, const char *path,

@@ -1,5 +1,6 @@
 /* What happens to sandboxes with nobody asking: timeouts, idle pauses, expiry, and the server's shutdown. */
 #include "common/fields.h"
+#include "common/report.h"
 #include "service/runtime/settings.h"
 #include "service/sandboxes/call.h"
 #include "service/sandboxes/store.h"

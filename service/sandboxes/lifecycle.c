@@ -144,7 +144,7 @@ static bool boot_vm(struct sandbox *sandbox, const struct sandbox *saved, struct
     /* Rules that were stored must not lock a sandbox away when the operator's list has shrunk. */
     if (!check_room(error) || !(sandbox->egress = open_egress(sandbox->network, saved == sandbox, error)))
         return false;
-    SCOPED(text_free) struct text path = {0};
+    SCOPED(buffer_free) struct buffer path = {0};
     if (saved)
         store_vm_path(&path, saved->id, saved->save_id);
     struct boot boot = {
@@ -206,7 +206,7 @@ static bool save_and_record(struct sandbox *sandbox, enum pause_reason reason, s
     /* The record is written from a copy, so that a failure leaves the sandbox as it was. */
     struct sandbox saved = *sandbox;
     secret_make(saved.save_id);
-    SCOPED(text_free) struct text path = {0};
+    SCOPED(buffer_free) struct buffer path = {0};
     store_vm_path(&path, sandbox->id, saved.save_id);
     if (!calls_freeze_and_save(sandbox, path.data, error)) {
         store_remove_save(sandbox->id, saved.save_id);

@@ -14,20 +14,20 @@
 static const char *const reason_names[] = {
     [PAUSE_ASKED] = "asked", [PAUSE_IDLE] = "idle", [PAUSE_SHUTDOWN] = "shutdown"};
 
-static void write_limits(struct text *text, const struct mayfly_limits *limits)
+static void write_limits(struct buffer *text, const struct mayfly_limits *limits)
 {
     member_number(text, "timeout", limits->timeout_s);
     member_number(text, "wall_timeout", limits->wall_timeout_s);
     member_number(text, "memory_mib", limits->memory_mib);
     member_number(text, "max_output", limits->max_output_bytes);
     if (limits->seeded)
-        text_printf(text, ",\"seed\":%" PRIu64, limits->seed);
+        buffer_printf(text, ",\"seed\":%" PRIu64, limits->seed);
 }
 
-void record_write(struct text *text, const struct sandbox *sandbox)
+void record_write(struct buffer *text, const struct sandbox *sandbox)
 {
-    SCOPED(text_free) struct text body = {0};
-    text_append_byte(&body, '{');
+    SCOPED(buffer_free) struct buffer body = {0};
+    buffer_append_byte(&body, '{');
     member_string(&body, "id", sandbox->id);
     member_bool(&body, "is_snapshot", sandbox->is_snapshot);
     member_string(&body, "save_id", sandbox->save_id);
@@ -49,11 +49,11 @@ void record_write(struct text *text, const struct sandbox *sandbox)
     member_bool(&body, "auto_resume", sandbox->auto_resume);
     member_string(&body, "pause_reason", reason_names[sandbox->pause_reason]);
     member_json(&body, "checkpoint", sandbox->checkpoint);
-    text_append_string(&body, "}\n");
+    buffer_append_string(&body, "}\n");
 
     char hash[SHA256_HEX_SIZE];
-    sha256_hex(text_bytes(&body), hash);
-    text_printf(text, MAGIC "%d %s\n%s", RECORD_VERSION, hash, body.data);
+    sha256_hex(buffer_bytes(&body), hash);
+    buffer_printf(text, MAGIC "%d %s\n%s", RECORD_VERSION, hash, body.data);
 }
 
 static bool read_secret(yyjson_val *root, const char *key, char secret[SECRET_SIZE],
@@ -152,12 +152,12 @@ bool record_read(struct sandbox *sandbox, struct mayfly_bytes record, struct may
 
 char *checkpoint_take(const struct sandbox *sandbox)
 {
-    struct text text = {0};
-    text_append_string(&text, "{\"contexts\":[");
+    struct buffer text = {0};
+    buffer_append_string(&text, "{\"contexts\":[");
     const struct context *context;
     TAILQ_FOREACH (context, &sandbox->contexts, link) {
         json_write_item(&text);
-        text_append_byte(&text, '{');
+        buffer_append_byte(&text, '{');
         member_string(&text, "id", context->id);
         member_string(&text, "directory", context->directory);
         member_number(&text, "process", context->process);
@@ -165,21 +165,21 @@ char *checkpoint_take(const struct sandbox *sandbox)
         member_bool(&text, "busy", context->busy);
         member_bool(&text, "needs_environment", context->needs_environment);
         member_bool(&text, "needs_seed", context->needs_seed);
-        text_append_byte(&text, '}');
+        buffer_append_byte(&text, '}');
     }
-    text_append_string(&text, "],\"commands\":[");
+    buffer_append_string(&text, "],\"commands\":[");
     const struct command *command;
     TAILQ_FOREACH (command, &sandbox->commands, link) {
         json_write_item(&text);
-        text_append_byte(&text, '{');
+        buffer_append_byte(&text, '{');
         member_number(&text, "process", command->process);
         member_number(&text, "pid", command->pid);
         member_json(&text, "description", command->description);
         member_bool(&text, "input_open", command->input_open);
         member_number(&text, "kill_at", command->kill_at_s);
-        text_append_byte(&text, '}');
+        buffer_append_byte(&text, '}');
     }
-    text_append_string(&text, "]}");
+    buffer_append_string(&text, "]}");
     return text.data;
 }
 

@@ -10,7 +10,7 @@
 
 #define RECORD_VERSION 1
 
-void record_write(struct text *text, const struct sandbox *sandbox);
+void record_write(struct buffer *text, const struct sandbox *sandbox);
 
 /* Fills in a blank sandbox whose id is set. */
 bool record_read(struct sandbox *sandbox, struct mayfly_bytes record, struct mayfly_error *error);

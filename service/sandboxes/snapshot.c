@@ -29,7 +29,7 @@ static bool capture(struct sandbox *snapshot, struct sandbox *source, struct may
         snapshot->saved_s = source->saved_s;
         return store_link_save(source, snapshot, error);
     }
-    SCOPED(text_free) struct text path = {0};
+    SCOPED(buffer_free) struct buffer path = {0};
     store_vm_path(&path, snapshot->id, snapshot->save_id);
     bool saved = calls_freeze_and_save(source, path.data, error);
     free(snapshot->checkpoint);

@@ -2,6 +2,7 @@
 #include "service/sandboxes/store.h"
 
 #include "common/fields.h"
+#include "common/files.h"
 #include "service/runtime/work.h"
 #include "service/sandboxes/record.h"
 
@@ -21,7 +22,7 @@ struct name {
     char text[2 * SECRET_SIZE + 16];
 };
 
-static struct text folder;
+static struct buffer folder;
 static int folder_fd = -1; /* holds the lock */
 
 static struct name name_of(const char *id, const char *save_id, const char *suffix)
@@ -31,9 +32,9 @@ static struct name name_of(const char *id, const char *save_id, const char *suff
     return name;
 }
 
-void store_vm_path(struct text *path, const char *id, const char *save_id)
+void store_vm_path(struct buffer *path, const char *id, const char *save_id)
 {
-    text_printf(path, "%s/%s", folder.data, name_of(id, save_id, "vm").text);
+    buffer_printf(path, "%s/%s", folder.data, name_of(id, save_id, "vm").text);
 }
 
 bool store_is_open(void)
@@ -58,7 +59,7 @@ static bool fail_with_errno(struct mayfly_error *error, int number, const char *
 
 struct writing {
     const char *id;
-    struct text record;
+    struct buffer record;
     int error_number;
 };
 
@@ -67,7 +68,7 @@ static void write_on_thread(void *argument)
     struct writing *writing = argument;
     struct name draft = name_of(writing->id, "", "draft"), final = name_of(writing->id, "", "record");
     int fd = openat(folder_fd, draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (fd >= 0 && bytes_write(fd, text_bytes(&writing->record)) && fdatasync(fd) == 0 &&
+    if (fd >= 0 && files_write_all(fd, buffer_bytes(&writing->record)) && fdatasync(fd) == 0 &&
         renameat(folder_fd, draft.text, folder_fd, final.text) == 0) {
         /* The new record is in place, so a failure here must not have its save deleted. */
         if (fsync(folder_fd) != 0)
@@ -85,7 +86,7 @@ bool store_write_record(const struct sandbox *sandbox, struct mayfly_error *erro
     struct writing writing = {.id = sandbox->id};
     record_write(&writing.record, sandbox);
     work_run(write_on_thread, &writing);
-    text_free(&writing.record);
+    buffer_free(&writing.record);
     return !writing.error_number || fail_with_errno(error, writing.error_number, "write a sandbox's record");
 }
 
@@ -159,23 +160,23 @@ static void load_if_record(const char *id, const char *name, void *unused)
     (void)unused;
     if (strcmp(name, name_of(id, "", "record").text) != 0)
         return;
-    SCOPED(text_free) struct text path = {0};
-    SCOPED(text_free) struct text record = {0};
+    SCOPED(buffer_free) struct buffer path = {0};
+    SCOPED(buffer_free) struct buffer record = {0};
     SCOPED(sandbox_drop) struct sandbox *sandbox = sandbox_new();
-    text_printf(&path, "%s/%s", folder.data, name);
+    buffer_printf(&path, "%s/%s", folder.data, name);
     memcpy(sandbox->id, id, SECRET_SIZE);
     sandbox->state = SANDBOX_PAUSED;
 
     struct mayfly_error error;
-    bool read = text_read_file(&record, path.data) ||
+    bool read = files_read_whole(&record, path.data) ||
                 mayfly_fail(&error, MAYFLY_ERROR_DAMAGED, "%s", strerror(errno));
-    if (read && record_read(sandbox, text_bytes(&record), &error)) {
+    if (read && record_read(sandbox, buffer_bytes(&record), &error)) {
         sandbox->rolled_back =
             faccessat(folder_fd, name_of(id, sandbox->save_id, "resumed").text, F_OK, 0) == 0;
         sandbox->lost_s = sandbox->rolled_back ? epoch_now_s() : 0;
     } else {
-        struct text damage = {0};
-        text_printf(&damage, "cannot read the record %s: %s", path.data, error.message);
+        struct buffer damage = {0};
+        buffer_printf(&damage, "cannot read the record %s: %s", path.data, error.message);
         sandbox->damage = damage.data;
         report("%s", sandbox->damage);
     }
@@ -208,7 +209,7 @@ static bool make_folders(char *path)
 
 bool store_open(const char *directory, struct mayfly_error *error)
 {
-    text_printf(&folder, "%s/sandboxes", directory);
+    buffer_printf(&folder, "%s/sandboxes", directory);
     int fd = make_folders(folder.data) ? open(folder.data, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (fd < 0)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot use the state folder %s: %s", directory,

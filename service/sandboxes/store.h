@@ -20,7 +20,7 @@ bool store_check_open(struct mayfly_error *error); /* before anything is saved *
 /* Once no VM is left: deletes the pinned templates and images that nothing saved needs. */
 void store_close(void);
 
-void store_vm_path(struct text *path, const char *id, const char *save_id);
+void store_vm_path(struct buffer *path, const char *id, const char *save_id);
 
 bool store_write_record(const struct sandbox *sandbox, struct mayfly_error *error);
 bool store_link_save(const struct sandbox *from, const struct sandbox *to, struct mayfly_error *error);

@@ -2,6 +2,7 @@
 #include "service/sandboxes/sandbox.h"
 
 #include "common/fields.h"
+#include "common/report.h"
 
 #include <event2/event.h>
 #include <search.h>

@@ -37,18 +37,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct mayfly_bytes second = {split + (first.size < size), size - first.size - (first.size < size)};
     check_comparisons(first, second);
 
-    struct text text = {0};
+    struct buffer text = {0};
     extract_fence(&text, second, first);
     require(text.size <= second.size && extract_tagged(whole).size <= size);
 
     struct mayfly_bytes part;
     if (packed_find_string(whole, &part))
-        text_append(&text, part.data, part.size);
+        buffer_append(&text, part.data, part.size);
     struct spans spans;
     if (spans_open(&spans, whole, '{') || spans_open(&spans, whole, '[')) {
         while (spans_next(&spans, &part))
             span_append_flat(&text, part);
     }
-    text_free(&text);
+    buffer_free(&text);
     return 0;
 }

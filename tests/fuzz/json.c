@@ -16,39 +16,39 @@ static void require(bool condition)
 static void check_round_trip(yyjson_val *value, unsigned flags)
 {
     struct mayfly_error error;
-    struct text first = {0}, second = {0};
+    struct buffer first = {0}, second = {0};
     json_write_value(&first, value, flags);
-    yyjson_doc *again = json_parse(text_bytes(&first), &error);
-    require(again && utf8_is_valid(text_bytes(&first)));
+    yyjson_doc *again = json_parse(buffer_bytes(&first), &error);
+    require(again && utf8_is_valid(buffer_bytes(&first)));
     json_write_value(&second, yyjson_doc_get_root(again), flags);
-    require(bytes_equal_string(text_bytes(&first), second.data));
+    require(bytes_equal_string(buffer_bytes(&first), second.data));
     yyjson_doc_free(again);
-    text_free(&first);
-    text_free(&second);
+    buffer_free(&first);
+    buffer_free(&second);
 }
 
 static void check_as_string(struct mayfly_bytes bytes)
 {
     struct mayfly_error error;
-    struct text written = {0};
+    struct buffer written = {0};
     bool exact = json_write_string(&written, bytes, bytes.size % 2 ? JSON_ASCII : 0);
-    yyjson_doc *document = json_parse(text_bytes(&written), &error);
+    yyjson_doc *document = json_parse(buffer_bytes(&written), &error);
     require(document && exact == utf8_is_valid(bytes));
     require(exact == yyjson_equals_strn(yyjson_doc_get_root(document), bytes.data, bytes.size));
     yyjson_doc_free(document);
-    text_free(&written);
+    buffer_free(&written);
 }
 
 static void check_base64(struct mayfly_bytes bytes)
 {
-    struct text encoded = {0}, decoded = {0};
+    struct buffer encoded = {0}, decoded = {0};
     base64_decode(&decoded, bytes);
-    text_truncate(&decoded, 0);
+    buffer_truncate(&decoded, 0);
     base64_encode(&encoded, bytes);
-    require(base64_decode(&decoded, text_bytes(&encoded)) && decoded.size == bytes.size);
+    require(base64_decode(&decoded, buffer_bytes(&encoded)) && decoded.size == bytes.size);
     require(memcmp(decoded.data, bytes.data, bytes.size) == 0);
-    text_free(&encoded);
-    text_free(&decoded);
+    buffer_free(&encoded);
+    buffer_free(&decoded);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

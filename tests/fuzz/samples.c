@@ -2,6 +2,7 @@
  * A file of samples or problems, from its bytes to its tests: gzip and UTF-16, the cut into rows, each
  * format's reader, and the copy of a row's own fields, which must give valid JSON again.
  */
+#include "common/files.h"
 #include "grader/judges/judge.h"
 #include "grader/report/result_row.h"
 
@@ -13,9 +14,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void touch(struct mayfly_bytes bytes)
 {
-    struct text copy = {0};
-    text_append(&copy, bytes.data, bytes.size);
-    text_free(&copy);
+    struct buffer copy = {0};
+    buffer_append(&copy, bytes.data, bytes.size);
+    buffer_free(&copy);
 }
 
 /* Stands in for the VMs: reads all that they would be sent. */
@@ -40,14 +41,14 @@ static void grade_rows(int fd, const struct grader *grader)
         struct sample sample;
         sample_read(&sample, grader, &row, 0);
         for (size_t entry = 0; entry < sample.count; entry++) {
-            struct text result = {0};
+            struct buffer result = {0};
             sample_grade(&sample, grader, entry, &result);
             struct mayfly_error error;
-            yyjson_doc *document = json_parse(text_bytes(&result), &error);
+            yyjson_doc *document = json_parse(buffer_bytes(&result), &error);
             if (!json_get(yyjson_doc_get_root(document), "verdict") || strpbrk(result.data, "\r\n"))
                 abort();
             yyjson_doc_free(document);
-            text_free(&result);
+            buffer_free(&result);
         }
         sample_free(&sample);
     }
@@ -57,7 +58,7 @@ static void grade_rows(int fd, const struct grader *grader)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     int fd = memfd_create("samples", 0);
-    if (fd < 0 || !bytes_write(fd, (struct mayfly_bytes){data, size}) || lseek(fd, 0, SEEK_SET) < 0)
+    if (fd < 0 || !files_write_all(fd, (struct mayfly_bytes){data, size}) || lseek(fd, 0, SEEK_SET) < 0)
         abort();
     struct mayfly_error error;
     struct grader grader = {.options.extract = true, .problems = problem_set_load(fd, NULL, &error)};

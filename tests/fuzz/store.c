@@ -4,6 +4,7 @@
 #include "base/list.h"
 #include "library/mock_monitor.h"
 #include "store/manifest.h"
+#include "vmm/library/list.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,8 +19,8 @@ static void try_manifest(struct mayfly_bytes input)
     if (input.size % 8)
         buffer_append(&text, "mayfly-image 1\n", strlen("mayfly-image 1\n"));
     buffer_append(&text, input.data, input.size);
-    buffer_append_string(&text, "");
-    if (manifest_parse(&manifest, (char *)text.memory, buffer_size(&text) - 1, &error) &&
+    list_add(&text, "");
+    if (manifest_parse(&manifest, text.data, text.size - 1, &error) &&
         list_count(buffer_bytes(&manifest.layer_paths)) != manifest.layer_count)
         abort();
     manifest_free(&manifest);
@@ -49,7 +50,7 @@ static void try_state(struct mayfly_bytes input)
     if (input.size && state_decode(mock.vm, input, &error)) {
         struct buffer again = {0};
         state_encode(mock.vm, &again);
-        if (buffer_size(&again) != input.size || memcmp(buffer_data(&again), input.data, input.size) != 0)
+        if (again.size != input.size || memcmp(buffer_data(&again), input.data, input.size) != 0)
             abort();
         buffer_free(&again);
         channels_resume(mock.vm);

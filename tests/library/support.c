@@ -1,6 +1,7 @@
 /* Fixtures and shorthands for tests that run real VMs. */
 #include "support.h"
 #include "common/files.h"
+#include "vmm/library/list.h"
 
 #include <ftw.h>
 #include <stdio.h>
@@ -166,8 +167,8 @@ const char *await_cell(struct mayfly_vm *vm)
         if (event.type == MAYFLY_EVENT_MESSAGE && mayfly_message_is(&event.message, "done"))
             break;
     }
-    buffer_append_string(&printed, "");
-    return (const char *)buffer_data(&printed);
+    list_add(&printed, "");
+    return buffer_data(&printed);
 }
 
 const char *run_cell(struct mayfly_vm *vm, const char *code)

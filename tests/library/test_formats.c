@@ -212,7 +212,7 @@ static void the_state_keeps_its_layout(void **state)
     };
     struct buffer again = {0};
     must(decodes((struct mayfly_bytes){words, sizeof words}, &again));
-    assert_int_equal(buffer_size(&again), sizeof words);
+    assert_int_equal(again.size, sizeof words);
     assert_memory_equal(buffer_data(&again), words, sizeof words);
     for (size_t size = 1; size < sizeof words; size++)
         assert_false(decodes((struct mayfly_bytes){words, size}, &again));

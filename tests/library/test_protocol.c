@@ -272,7 +272,7 @@ static void list_one(struct mayfly_bytes name)
     buffer_append(&reply, &(struct protocol_file_entry){.name_size = name.size},
                   sizeof(struct protocol_file_entry));
     buffer_append(&reply, name.data, name.size);
-    frame(PROTOCOL_FILE_REPLY, ask(MAYFLY_FILE_LIST, "/"), buffer_data(&reply), buffer_size(&reply));
+    frame(PROTOCOL_FILE_REPLY, ask(MAYFLY_FILE_LIST, "/"), buffer_data(&reply), reply.size);
     buffer_free(&reply);
 }
 

@@ -85,7 +85,7 @@ static void serve(int timeout_ms)
 /* Waits for the next frame, which must be of this type. Its payload is left in `block`. */
 static size_t expect(enum protocol_type type)
 {
-    while (!buffer_size(&frames)) {
+    while (!frames.size) {
         if (!broker_output(broker).size)
             serve(PATIENCE_MS);
         buffer_append(&frames, broker_output(broker).data, broker_output(broker).size);
@@ -162,7 +162,7 @@ static void the_server_is_read_only_on_credit(void **state)
             received += expect(PROTOCOL_DATA);
     }
     serve(PATIENCE_MS);
-    assert_int_equal(received + buffer_size(&frames) + broker_output(broker).size, PROTOCOL_WINDOW);
+    assert_int_equal(received + frames.size + broker_output(broker).size, PROTOCOL_WINDOW);
     assert_null(give(PROTOCOL_CREDIT, ID, &(uint32_t){10}, sizeof(uint32_t)));
     assert_int_equal(expect(PROTOCOL_DATA), 10);
     assert_non_null(give(PROTOCOL_CREDIT, ID, &(uint32_t){PROTOCOL_WINDOW + 1}, sizeof(uint32_t)));

@@ -17,10 +17,15 @@ uint32_t list_count(struct mayfly_bytes list)
     return count;
 }
 
+bool list_add(struct buffer *list, const char *string)
+{
+    return buffer_append(list, string, strlen(string) + 1);
+}
+
 void list_add_all(struct buffer *list, const char *const *strings)
 {
     for (; strings && *strings; strings++)
-        buffer_append_string(list, *strings);
+        list_add(list, *strings);
 }
 
 bool list_set_variable(struct buffer *list, const char *entry)
@@ -31,11 +36,11 @@ bool list_set_variable(struct buffer *list, const char *entry)
     for (const char *old = NULL; (old = list_next(buffer_bytes(list), old));) {
         if (strncmp(old, entry, name_size + 1) != 0)
             continue;
-        size_t size = strlen(old) + 1, offset = (const uint8_t *)old - list->memory;
-        memmove(list->memory + offset, old + size, list->end - offset - size);
-        list->end -= size;
+        size_t size = strlen(old) + 1, offset = old - list->data;
+        memmove(list->data + offset, old + size, list->size - offset - size);
+        buffer_truncate(list, list->size - size);
         break;
     }
-    buffer_append_string(list, entry);
+    list_add(list, entry);
     return true;
 }

@@ -68,7 +68,7 @@ void broker_send(struct broker *broker, enum protocol_type type, uint32_t id, co
 
 size_t broker_room(const struct connection *connection)
 {
-    if (buffer_size(&connection->broker->output) >= OUTPUT_PAUSE_BYTES)
+    if (connection->broker->output.size >= OUTPUT_PAUSE_BYTES)
         return 0;
     size_t window = PROTOCOL_WINDOW - connection->in_flight;
     return window < PROTOCOL_PAYLOAD_MAX ? window : PROTOCOL_PAYLOAD_MAX;
@@ -141,8 +141,8 @@ struct mayfly_bytes broker_output(const struct broker *broker)
 
 void broker_output_taken(struct broker *broker)
 {
-    bool paused = buffer_size(&broker->output) >= OUTPUT_PAUSE_BYTES;
-    buffer_consume(&broker->output, buffer_size(&broker->output));
+    bool paused = broker->output.size >= OUTPUT_PAUSE_BYTES;
+    buffer_consume(&broker->output, broker->output.size);
     for (size_t i = 0; paused && i < broker->connection_count; i++)
         pump(broker->connections[i]);
     buffer_trim(&broker->output);
@@ -217,7 +217,7 @@ static const char *take_channel_frame(struct connection *connection, uint16_t ty
     case PROTOCOL_DATA:
         if (connection->guest_ended)
             break; /* one thread may shut a socket down while another writes */
-        if (buffer_size(&connection->unsent) + connection->guest_owed + payload.size > PROTOCOL_WINDOW)
+        if (connection->unsent.size + connection->guest_owed + payload.size > PROTOCOL_WINDOW)
             return "more data on a connection than it had credit for";
         connection->broker->output.failed |= !buffer_append(&connection->unsent, payload.data, payload.size);
         break;
@@ -243,7 +243,7 @@ static const char *take_channel_frame(struct connection *connection, uint16_t ty
 
 const char *broker_take_frame(struct broker *broker, struct protocol_frame frame, struct mayfly_bytes payload)
 {
-    if (buffer_size(&broker->output) > OUTPUT_BYTES_MAX)
+    if (broker->output.size > OUTPUT_BYTES_MAX)
         return "it does not read the answers to its connections";
     struct connection *connection = find(broker, frame.id);
     const char *problem = NULL;

@@ -21,8 +21,8 @@ void relay_abort(struct connection *connection)
 static void send_to_server(struct connection *connection)
 {
     struct buffer *unsent = &connection->unsent;
-    while (connection->may_write && !connection->write_failed && buffer_size(unsent)) {
-        ssize_t sent = send(connection->fd, buffer_data(unsent), buffer_size(unsent), MSG_NOSIGNAL);
+    while (connection->may_write && !connection->write_failed && unsent->size) {
+        ssize_t sent = send(connection->fd, buffer_data(unsent), unsent->size, MSG_NOSIGNAL);
         if (sent >= 0) {
             policy_count_bytes(connection->broker->network, sent, 0);
             broker_consume(connection, sent);
@@ -32,7 +32,7 @@ static void send_to_server(struct connection *connection)
             connection->write_failed = connection->may_read = true;
         }
     }
-    if (buffer_size(unsent))
+    if (unsent->size)
         return;
     buffer_trim(unsent);
     if (connection->guest_ended && !connection->end_passed_on) {
@@ -69,7 +69,7 @@ void relay_pump(struct connection *connection)
     if (!connection->forgotten) {
         if (!receive_from_server(connection))
             relay_abort(connection);
-    } else if (connection->write_failed || !buffer_size(&connection->unsent)) {
+    } else if (connection->write_failed || !connection->unsent.size) {
         connection->state = CONNECTION_FINISHED;
     } else {
         setsockopt(connection->fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){LINGER_MS}, sizeof(int));

@@ -6,6 +6,7 @@
 #include "common/error.h"
 #include "template.h"
 #include "vmm/library/launch/monitor.h"
+#include "vmm/library/list.h"
 #include "vmm/library/places.h"
 
 #include <cpuid.h>
@@ -53,28 +54,28 @@ static void add_host_kernel(struct buffer *key)
 {
     struct utsname system;
     if (uname(&system) == 0)
-        buffer_append_string(key, system.release);
-    buffer_append_string(key, mayfly_kvm_backend());
+        list_add(key, system.release);
+    list_add(key, mayfly_kvm_backend());
 }
 
 static bool template_path(char path[PATH_MAX], const struct origin *origin, const char *image,
                           struct mayfly_error *error)
 {
     struct buffer key = {0};
-    buffer_append_string(&key, mayfly_prefix());
+    list_add(&key, mayfly_prefix());
     add_cpu(&key); /* machines that share a home must not remove each other's templates */
-    struct hash installation = hash_bytes(buffer_data(&key), buffer_size(&key));
+    struct hash installation = hash_bytes(buffer_data(&key), key.size);
 
-    buffer_append_string(&key, MAYFLY_VERSION);
+    list_add(&key, MAYFLY_VERSION);
     add_host_kernel(&key);
     for (uint32_t i = 0; i < origin->layer_count; i++)
         buffer_append(&key, &origin->layers[i].hash, sizeof(struct hash));
-    buffer_append(&key, buffer_data(&origin->preloads), buffer_size(&origin->preloads));
-    buffer_append_string(&key, "");
-    buffer_append(&key, buffer_data(&origin->environment), buffer_size(&origin->environment));
+    buffer_append(&key, buffer_data(&origin->preloads), origin->preloads.size);
+    list_add(&key, "");
+    buffer_append(&key, buffer_data(&origin->environment), origin->environment.size);
     bool ok = add_installed_file(&key, MONITOR_KERNEL, error) &&
               add_installed_file(&key, MONITOR_PROGRAM, error) && (!key.failed || error_out_of_memory(error));
-    struct hash hash = hash_bytes(buffer_data(&key), buffer_size(&key));
+    struct hash hash = hash_bytes(buffer_data(&key), key.size);
     buffer_free(&key);
 
     return ok && (path_format(path, "%s/templates/%s@%.8s-%s", places_cache_directory(), image,

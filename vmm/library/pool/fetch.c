@@ -1,6 +1,7 @@
 /* Asks for one file or listing at a time, so that each is allowed only what the others have left. */
 #include "fetch.h"
 #include "result.h"
+#include "vmm/library/list.h"
 #include "vmm/library/vm/vm.h"
 
 #include <errno.h>
@@ -18,7 +19,7 @@ struct item {
 
 static void enqueue(struct fetch *fetch, struct item item, const char *path)
 {
-    if (!buffer_append(&fetch->queue, &item, sizeof item) || !buffer_append_string(&fetch->queue, path))
+    if (!buffer_append(&fetch->queue, &item, sizeof item) || !list_add(&fetch->queue, path))
         vm_out_of_memory(fetch->vm);
 }
 

@@ -39,10 +39,8 @@ bool result_add_output(struct mayfly_result *result, enum mayfly_stream stream, 
 {
     struct result_storage *storage = result->storage;
     struct buffer *kept = stream == MAYFLY_STDOUT ? &storage->output : &storage->error_output;
-    if (!buffer_reserve(kept, bytes.size + 1))
+    if (!buffer_append(kept, bytes.data, bytes.size))
         return false;
-    buffer_append(kept, bytes.data, bytes.size);
-    kept->memory[kept->end] = '\0';
     *(stream == MAYFLY_STDOUT ? &result->output : &result->error_output) = buffer_bytes(kept);
     return true;
 }
@@ -89,7 +87,7 @@ bool result_add_message(struct mayfly_result *result, const struct mayfly_messag
     struct mayfly_message copy = {fields, message->count};
     if (!buffer_append(&storage->messages, &copy, sizeof copy))
         return false;
-    result->messages = (struct mayfly_message *)storage->messages.memory;
+    result->messages = (struct mayfly_message *)storage->messages.data;
     result->message_count++;
     return true;
 }
@@ -104,7 +102,7 @@ bool result_add_file(struct mayfly_result *result, struct mayfly_file file)
     file.content = copy_to(&room, file.content);
     if (!buffer_append(&storage->files, &file, sizeof file))
         return false;
-    result->files = (struct mayfly_file *)storage->files.memory;
+    result->files = (struct mayfly_file *)storage->files.data;
     result->file_count++;
     return true;
 }

@@ -43,14 +43,14 @@ static void take_output(struct build *build, const struct mayfly_event *event)
     if (event->stream != MAYFLY_STDERR)
         return;
     buffer_append(&build->error_tail, event->bytes.data, event->bytes.size);
-    if (buffer_size(&build->error_tail) > SHOWN_BYTES)
-        buffer_consume(&build->error_tail, buffer_size(&build->error_tail) - SHOWN_BYTES);
+    if (build->error_tail.size > SHOWN_BYTES)
+        buffer_consume(&build->error_tail, build->error_tail.size - SHOWN_BYTES);
 }
 
 static bool fail(const struct build *build, struct mayfly_error *error, const char *cause, const char *detail)
 {
-    const char *tail = (const char *)buffer_data(&build->error_tail);
-    int size = (int)buffer_size(&build->error_tail);
+    const char *tail = buffer_data(&build->error_tail);
+    int size = (int)build->error_tail.size;
     while (size && tail[size - 1] == '\n')
         size--;
     return mayfly_fail(error, MAYFLY_ERROR_INTERNAL, "%s%s%s%s%.*s", cause, *detail ? ": " : "", detail,

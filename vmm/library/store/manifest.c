@@ -21,7 +21,7 @@ static const char *add_layer(struct manifest *manifest, const char *value)
     if (!hash_parse(value, &manifest->layer_hashes[manifest->layer_count]) || value[HASH_DIGITS] != ' ' ||
         !value[HASH_DIGITS + 1])
         return "a layer needs a hash of 32 hex digits and a path";
-    buffer_append_string(&manifest->layer_paths, value + HASH_DIGITS + 1);
+    list_add(&manifest->layer_paths, value + HASH_DIGITS + 1);
     manifest->layer_count++;
     return NULL;
 }
@@ -42,7 +42,7 @@ static const char *parse_line(struct manifest *manifest, char *line)
         return "the keyword is not layer, preload or env";
     if (*line == '-' || strchr(line, ' '))
         return "preload needs the name of one module";
-    buffer_append_string(&manifest->preloads, line);
+    list_add(&manifest->preloads, line);
     return NULL;
 }
 

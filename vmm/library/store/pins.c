@@ -62,7 +62,7 @@ struct origin *origin_from_pins(const char *directory, const struct snapshot_tra
 
 static bool is_needed(const struct buffer *needed, struct hash hash)
 {
-    for (size_t offset = 0; offset < buffer_size(needed); offset += sizeof hash)
+    for (size_t offset = 0; offset < needed->size; offset += sizeof hash)
         if (memcmp(buffer_data(needed) + offset, &hash, sizeof hash) == 0)
             return true;
     return false;

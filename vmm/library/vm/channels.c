@@ -32,7 +32,7 @@ struct vm_process *process_add(struct mayfly_vm *vm, uint32_t number)
 
 void process_remove(struct mayfly_vm *vm, struct vm_process *process)
 {
-    vm->session.message_bytes -= buffer_size(&process->incoming);
+    vm->session.message_bytes -= process->incoming.size;
     buffer_free(&process->input.waiting);
     buffer_free(&process->messages.waiting);
     buffer_free(&process->incoming);
@@ -61,7 +61,7 @@ static void pump(struct mayfly_vm *vm, struct vm_channel *channel, uint32_t id)
     const struct mayfly_bytes nothing = {0};
     if (vm->save || vm->session.ending)
         return;
-    while (buffer_size(&channel->waiting) && channel->in_flight < PROTOCOL_WINDOW) {
+    while (channel->waiting.size && channel->in_flight < PROTOCOL_WINDOW) {
         struct mayfly_bytes part = buffer_bytes(&channel->waiting);
         if (part.size > PROTOCOL_WINDOW - channel->in_flight)
             part.size = PROTOCOL_WINDOW - channel->in_flight;
@@ -73,7 +73,7 @@ static void pump(struct mayfly_vm *vm, struct vm_channel *channel, uint32_t id)
         channel->in_flight += part.size;
     }
     buffer_trim(&channel->waiting);
-    if (channel->closing && !channel->closed && !buffer_size(&channel->waiting)) {
+    if (channel->closing && !channel->closed && !channel->waiting.size) {
         append_frame(vm, &vm->frames_out, (struct protocol_frame){.type = PROTOCOL_END, .id = id}, nothing,
                      nothing);
         channel->closed = true;
@@ -151,14 +151,13 @@ bool channels_want_input(struct mayfly_vm *vm)
 {
     const struct vm_channel *channel = find_channel(vm, PROTOCOL_CHANNEL(MAYFLY_MAIN, PROTOCOL_STDIN));
     return channel && !vm->session.ending && channel->in_flight < PROTOCOL_WINDOW &&
-           buffer_size(&vm->frames_out) < PROTOCOL_WINDOW;
+           vm->frames_out.size < PROTOCOL_WINDOW;
 }
 
 size_t mayfly_vm_queued_bytes(const struct mayfly_vm *vm)
 {
-    size_t size = buffer_size(&vm->link_out) + buffer_size(&vm->frames_out) + buffer_size(&vm->held);
+    size_t size = vm->link_out.size + vm->frames_out.size + vm->held.size;
     for (uint32_t i = 0; i < vm->process_count; i++)
-        size +=
-            buffer_size(&vm->processes[i].input.waiting) + buffer_size(&vm->processes[i].messages.waiting);
+        size += vm->processes[i].input.waiting.size + vm->processes[i].messages.waiting.size;
     return size;
 }

@@ -82,7 +82,7 @@ uint32_t mayfly_vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *
 static struct vm_file_request *oldest_request(struct mayfly_vm *vm)
 {
     struct buffer *queue = &vm->file_requests;
-    return buffer_size(queue) ? (struct vm_file_request *)(queue->memory + queue->start) : NULL;
+    return queue->size ? (struct vm_file_request *)queue->data : NULL;
 }
 
 static bool split_entry(struct mayfly_bytes *rest, struct protocol_file_entry *entry,
@@ -178,7 +178,7 @@ bool file_take_reply(struct mayfly_vm *vm, struct protocol_frame frame, struct m
 
     if (!request->error_number)
         request->error_number = error_number;
-    if (!request->error_number && payload.size > request->max_bytes - buffer_size(&vm->file_reply))
+    if (!request->error_number && payload.size > request->max_bytes - vm->file_reply.size)
         request->error_number = EFBIG;
     if (!request->error_number && !buffer_append(&vm->file_reply, payload.data, payload.size)) {
         vm_out_of_memory(vm);

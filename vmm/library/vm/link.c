@@ -19,15 +19,15 @@ void link_send(struct mayfly_vm *vm, enum link_type type, const void *payload, u
 void link_flush(struct mayfly_vm *vm)
 {
     while (link_has_output(vm)) {
-        size_t size = buffer_size(&vm->frames_out);
-        if (size && buffer_size(&vm->link_out) < PROTOCOL_PAYLOAD_MAX) {
+        size_t size = vm->frames_out.size;
+        if (size && vm->link_out.size < PROTOCOL_PAYLOAD_MAX) {
             size = size < LINK_PAYLOAD_MAX ? size : LINK_PAYLOAD_MAX;
             link_send(vm, LINK_DATA, buffer_data(&vm->frames_out), size);
             buffer_consume(&vm->frames_out, size);
         }
         if (vm->link_out.failed)
             return;
-        ssize_t sent = send(vm->monitor.socket, buffer_data(&vm->link_out), buffer_size(&vm->link_out),
+        ssize_t sent = send(vm->monitor.socket, buffer_data(&vm->link_out), vm->link_out.size,
                             MSG_DONTWAIT | MSG_NOSIGNAL);
         if (sent >= 0) {
             buffer_consume(&vm->link_out, sent);
@@ -171,7 +171,7 @@ bool link_receive(struct mayfly_vm *vm)
     struct link_header header = {0};
     bytes_take(&begun, &header, sizeof header);
     size_t size = RECEIVE_SIZE + (header.size > begun.size ? header.size - begun.size : 0);
-    uint8_t *room = buffer_reserve(&vm->link_in, size);
+    char *room = buffer_reserve(&vm->link_in, size);
     if (!room) {
         vm_out_of_memory(vm);
         return true;
@@ -180,7 +180,7 @@ bool link_receive(struct mayfly_vm *vm)
     if (got < 0 && (errno == EAGAIN || errno == EINTR))
         return false;
     if (got > 0) {
-        vm->link_in.end += got;
+        buffer_commit(&vm->link_in, got);
         return true;
     }
     char end[100];
@@ -193,10 +193,10 @@ bool link_receive(struct mayfly_vm *vm)
 bool link_is_quiet(const struct mayfly_vm *vm)
 {
     struct pollfd watched = {.fd = vm->monitor.socket, .events = POLLIN};
-    return !buffer_size(&vm->link_in) && poll(&watched, 1, 0) == 0;
+    return !vm->link_in.size && poll(&watched, 1, 0) == 0;
 }
 
 bool link_has_output(const struct mayfly_vm *vm)
 {
-    return !vm->session.stopped && (buffer_size(&vm->link_out) || buffer_size(&vm->frames_out));
+    return !vm->session.stopped && (vm->link_out.size || vm->frames_out.size);
 }

@@ -66,7 +66,7 @@ static bool split_message(struct mayfly_vm *vm, struct vm_process *process, stru
         return false;
     if (!process->incoming_due)
         process->incoming_due = sizeof count + sizes.size + sum_sizes(sizes);
-    if (buffer_size(&process->incoming) < process->incoming_due)
+    if (process->incoming.size < process->incoming_due)
         return false;
 
     buffer_clear(&vm->event_storage);

@@ -60,7 +60,7 @@ void network_take_frame(struct mayfly_vm *vm, struct protocol_frame frame, struc
 static bool pass_output(struct mayfly_vm *vm)
 {
     struct mayfly_bytes frames = broker_output(vm->broker);
-    if (!frames.size || vm->save || buffer_size(&vm->frames_out) > QUEUED_BYTES_MAX)
+    if (!frames.size || vm->save || vm->frames_out.size > QUEUED_BYTES_MAX)
         return false;
     bool dropped = vm->session.ending || vm->session.stopped;
     if (broker_out_of_memory(vm->broker) ||

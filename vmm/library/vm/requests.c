@@ -30,7 +30,7 @@ void mayfly_vm_signal(struct mayfly_vm *vm, uint32_t process, int signal, bool w
 static bool build_environment(struct buffer *list, const struct origin *origin,
                               const struct mayfly_command *command, struct mayfly_error *error)
 {
-    buffer_append(list, buffer_data(&origin->environment), buffer_size(&origin->environment));
+    buffer_append(list, buffer_data(&origin->environment), origin->environment.size);
     if (command->as_root) {
         list_set_variable(list, "HOME=/root");
         list_set_variable(list, "USER=root");
@@ -39,7 +39,7 @@ static bool build_environment(struct buffer *list, const struct origin *origin,
         if (!list_set_variable(list, *entry))
             return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%.100s\" is not of the form NAME=VALUE",
                                *entry);
-        if (buffer_size(list) > PROTOCOL_PAYLOAD_MAX)
+        if (list->size > PROTOCOL_PAYLOAD_MAX)
             break; /* the caller refuses it */
     }
     return true;
@@ -60,12 +60,12 @@ static bool build_spawn(struct buffer *head, struct buffer *environment, const s
     while (arguments[spawn.argument_count])
         spawn.argument_count++;
     buffer_append(head, &spawn, sizeof spawn);
-    buffer_append_string(head, command->directory ? command->directory : "/home/user");
-    buffer_append_string(head, arguments[0]);
+    list_add(head, command->directory ? command->directory : "/home/user");
+    list_add(head, arguments[0]);
     list_add_all(head, arguments);
     if (head->failed || environment->failed)
         return error_out_of_memory(error);
-    return buffer_size(head) + buffer_size(environment) <= PROTOCOL_PAYLOAD_MAX ||
+    return head->size + environment->size <= PROTOCOL_PAYLOAD_MAX ||
            mayfly_fail(error, MAYFLY_ERROR_INVALID, "a command and its environment can be at most %d bytes",
                        PROTOCOL_PAYLOAD_MAX);
 }

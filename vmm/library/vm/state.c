@@ -16,8 +16,8 @@ static void put_number(struct buffer *state, uint32_t number)
 
 static void put_run(struct buffer *state, const struct buffer *run)
 {
-    put_number(state, buffer_size(run));
-    buffer_append(state, buffer_data(run), buffer_size(run));
+    put_number(state, run->size);
+    buffer_append(state, buffer_data(run), run->size);
 }
 
 static void put_channel(struct buffer *state, const struct vm_channel *channel)
@@ -93,7 +93,7 @@ bool state_decode(struct mayfly_vm *vm, struct mayfly_bytes state, struct mayfly
         get_channel(&reader, &process->input);
         get_channel(&reader, &process->messages);
         get_run(&reader, &process->incoming);
-        vm->session.message_bytes += buffer_size(&process->incoming);
+        vm->session.message_bytes += process->incoming.size;
     }
     if (reader.out_of_memory)
         return error_out_of_memory(error);

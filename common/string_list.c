@@ -1,0 +1,26 @@
+/* Growing arrays of strings. */
+#include "common/string_list.h"
+
+#include "common/report.h"
+
+#include <stdlib.h>
+
+void string_list_add(struct string_list *list, const char *string)
+{
+    list->items = allocated(reallocarray(list->items, list->count + 2, sizeof(*list->items)));
+    list->items[list->count++] = string;
+    list->items[list->count] = NULL;
+}
+
+void string_list_free(struct string_list *list)
+{
+    free(list->items);
+    *list = (struct string_list){0};
+}
+
+void string_list_free_all(struct string_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free((char *)list->items[i]);
+    string_list_free(list);
+}
