@@ -33,7 +33,9 @@ bool error_from_errno(struct mayfly_error *error, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(action, sizeof action, format, arguments);
     va_end(arguments);
-    return mayfly_fail(error, kind_of(number), "%.440s: %s", action, strerror(number));
+    mayfly_fail(error, kind_of(number), "%.440s: %s", action, strerror(number));
+    errno = number;
+    return false;
 }
 
 bool error_out_of_memory(struct mayfly_error *error)

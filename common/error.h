@@ -4,7 +4,8 @@
 
 #include "mayfly.h"
 
-/* Like mayfly_fail, with the text of errno added after a colon, and the kind that errno implies. */
+/* Like mayfly_fail, with the text of errno added after a colon, and the kind that errno implies. Keeps errno.
+ */
 bool error_from_errno(struct mayfly_error *error, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

@@ -202,10 +202,3 @@ void member_time(struct buffer *text, const char *key, double epoch_s)
     json_write_key(text, key);
     buffer_printf(text, "\"%s.%03dZ\"", date, (int)((epoch_s - (double)whole) * 1000));
 }
-
-double epoch_now_s(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}

@@ -41,6 +41,4 @@ void member_bool(struct buffer *text, const char *key, bool value);
 void member_json(struct buffer *text, const char *key, const char *json);
 void member_time(struct buffer *text, const char *key, double epoch_s); /* RFC 3339 */
 
-double epoch_now_s(void);
-
 #endif

@@ -5,12 +5,14 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -38,14 +40,14 @@ bool path_directory(char directory[PATH_MAX], const char *path)
     return path_format(directory, "%.*s", slash == path ? 1 : (int)(slash - path), path);
 }
 
-bool files_make_directories(const char *path)
+bool files_make_directories(const char *path, unsigned mode)
 {
-    if (mkdir(path, 0700) == 0 || errno == EEXIST)
+    if (mkdir(path, mode) == 0 || errno == EEXIST)
         return true;
     char parent[PATH_MAX];
     if (errno != ENOENT || !path_directory(parent, path) || strcmp(parent, path) == 0)
         return false;
-    return files_make_directories(parent) && (mkdir(path, 0700) == 0 || errno == EEXIST);
+    return files_make_directories(parent, mode) && (mkdir(path, mode) == 0 || errno == EEXIST);
 }
 
 bool files_read_at(int fd, void *data, size_t size, uint64_t offset)
@@ -152,7 +154,7 @@ long files_read_text(const char *path, char *text, size_t capacity)
 
 int files_lock_directory(const char *path, int operation, struct mayfly_error *error)
 {
-    int fd = files_make_directories(path) ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    int fd = files_make_directories(path, 0700) ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (fd >= 0 && TEMP_FAILURE_RETRY(flock(fd, operation)) == 0)
         return fd;
     error_from_errno(error, "cannot use the folder %s", path);
@@ -188,11 +190,15 @@ bool files_visit(const char *directory, bool (*visit)(void *context, int directo
     return ok;
 }
 
-bool draft_create(struct draft *draft, const char *directory, struct mayfly_error *error)
+static bool draft_create_at(struct draft *draft, int at, const char *directory, unsigned mode,
+                            struct mayfly_error *error)
 {
     for (;;) {
-        bool named = path_format(draft->path, "%s/" DRAFT_PREFIX "XXXXXX", directory);
-        draft->fd = named ? mkostemp(draft->path, O_CLOEXEC) : -1;
+        uint64_t number;
+        *draft = (struct draft){.at = at, .fd = -1};
+        if (getrandom(&number, sizeof number, 0) == sizeof number &&
+            path_format(draft->path, "%s/" DRAFT_PREFIX "%" PRIx64, directory, number))
+            draft->fd = openat(at, draft->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (draft->fd < 0)
             return error_from_errno(error, "cannot create a file in %s", directory);
 
@@ -205,20 +211,20 @@ bool draft_create(struct draft *draft, const char *directory, struct mayfly_erro
     }
 }
 
+bool draft_create(struct draft *draft, const char *directory, struct mayfly_error *error)
+{
+    return draft_create_at(draft, AT_FDCWD, directory, 0600, error);
+}
+
 bool draft_commit(struct draft *draft, const char *path, struct mayfly_error *error)
 {
     /* The folder is opened first, so that a want of descriptors cannot fail a commit that has happened. */
     char directory[PATH_MAX];
     int folder = path_directory(directory, path) ? open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    bool ok = folder >= 0 && fsync(draft->fd) == 0 && rename(draft->path, path) == 0 &&
-              (fsync(folder) == 0 || errno == EINVAL);
-    if (ok) {
-        close(draft->fd);
-        draft->fd = -1;
-    } else {
-        error_from_errno(error, "cannot write %s", path);
-        draft_discard(draft);
-    }
+    draft->in_place = folder >= 0 && fsync(draft->fd) == 0 && rename(draft->path, path) == 0;
+    bool ok = (draft->in_place && (fsync(folder) == 0 || errno == EINVAL)) ||
+              error_from_errno(error, "cannot write %s", path);
+    draft_discard(draft);
     if (folder >= 0)
         close(folder);
     return ok;
@@ -228,9 +234,26 @@ void draft_discard(struct draft *draft)
 {
     if (draft->fd < 0)
         return;
-    unlink(draft->path);
+    if (!draft->in_place)
+        unlinkat(draft->at, draft->path, 0);
     close(draft->fd);
     draft->fd = -1;
+}
+
+bool files_replace(int at, const char *path, struct mayfly_bytes content)
+{
+    char directory[PATH_MAX];
+    struct draft draft;
+    struct mayfly_error unused;
+    if (!path_directory(directory, path) || !draft_create_at(&draft, at, directory, 0666, &unused))
+        return false;
+    /* A network file system may report a failed write only when a descriptor is closed. */
+    draft.in_place = files_write_all(draft.fd, content) && close(dup(draft.fd)) == 0 &&
+                     renameat(at, draft.path, at, path) == 0;
+    int number = errno;
+    draft_discard(&draft);
+    errno = number;
+    return draft.in_place;
 }
 
 static bool sweep_one(void *context, int directory_fd, const char *name)

@@ -9,7 +9,7 @@
 /* Those without an error argument set errno when they fail. */
 bool path_format(char path[PATH_MAX], const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool path_directory(char directory[PATH_MAX], const char *path);
-bool files_make_directories(const char *path);
+bool files_make_directories(const char *path, unsigned mode);
 bool files_read_at(int fd, void *data, size_t size, uint64_t offset);
 bool files_write_at(int fd, const void *data, size_t size, uint64_t offset);
 bool files_sync_directory(const char *path);
@@ -32,15 +32,25 @@ void files_unlock(int lock);
 bool files_visit(const char *directory, bool (*visit)(void *context, int directory_fd, const char *name),
                  void *context);
 
-/* A file under a hidden name, locked for as long as its writer lives. */
+/*
+ * A draft is a file that is written under a hidden name and then renamed, so that its readers see all of it
+ * or none. It is private to its user, and locked for as long as its writer lives.
+ */
 struct draft {
-    int fd;
+    int at, fd; /* `path` is relative to the folder `at` */
     char path[PATH_MAX];
+    bool in_place; /* it has been renamed, even if its commit then failed to flush the folder */
 };
 
 bool draft_create(struct draft *draft, const char *directory, struct mayfly_error *error);
 bool draft_commit(struct draft *draft, const char *path, struct mayfly_error *error); /* durably; closes it */
 void draft_discard(struct draft *draft); /* harmless after a failed create or any commit */
 void draft_sweep(const char *directory); /* removes the drafts of writers that died */
+
+/*
+ * Writes a user's own file through a draft, with the usual mode and without waiting for the disk. `at` is a
+ * folder's descriptor, or AT_FDCWD. False, with errno set, if the old file is still in place.
+ */
+bool files_replace(int at, const char *path, struct mayfly_bytes content);
 
 #endif

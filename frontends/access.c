@@ -86,7 +86,7 @@ static bool is_signed_by(struct request *request, const struct sandbox *sandbox)
 static bool check_signature(struct request *request)
 {
     const char *expiry = request_query(request, "signature_expiration");
-    if (expiry && !(strtod(expiry, NULL) >= epoch_now_s()))
+    if (expiry && !(strtod(expiry, NULL) >= clock_epoch_s()))
         return mayfly_fail(&request->error, SERVE_ERROR_UNAUTHORIZED, "the signed URL has expired");
     /* The signature covers the user in the URL, and must not be lent to another in a header. */
     while (evhttp_remove_header(request->headers, "Authorization") == 0)

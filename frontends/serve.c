@@ -140,8 +140,8 @@ static void watch_stdin(void *unused)
 
 static void await_requests(double deadline_s, bool until_told_again)
 {
-    while (metrics.requests && fiber_now_s() < deadline_s && !(until_told_again && stop_requests > 1))
-        fiber_sleep(fiber_now_s() + POLL_S);
+    while (metrics.requests && clock_now_s() < deadline_s && !(until_told_again && stop_requests > 1))
+        fiber_sleep(clock_now_s() + POLL_S);
 }
 
 static void run_until_stopped(void *unused)
@@ -150,7 +150,7 @@ static void run_until_stopped(void *unused)
     while (!stop_requests)
         fiber_sleep(FIBER_NEVER);
     server_stop_accepting();
-    await_requests(fiber_now_s() + drain_s, true);
+    await_requests(clock_now_s() + drain_s, true);
 
     /* A call that is still open in a sandbox is cut by its pause, and its code is saved running. */
     bool all_saved = sandboxes_shut_down();
@@ -158,8 +158,8 @@ static void run_until_stopped(void *unused)
     await_requests(FIBER_NEVER, false);
     all_saved &= sandboxes_shut_down(); /* those that the last requests started */
 
-    for (double deadline_s = fiber_now_s() + FLUSH_S; connection_any_busy() && fiber_now_s() < deadline_s;)
-        fiber_sleep(fiber_now_s() + POLL_S);
+    for (double deadline_s = clock_now_s() + FLUSH_S; connection_any_busy() && clock_now_s() < deadline_s;)
+        fiber_sleep(clock_now_s() + POLL_S);
     pools_close();
     store_close();
     exit_status = all_saved ? 0 : EXIT_INTERNAL;

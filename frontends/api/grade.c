@@ -103,7 +103,7 @@ static bool grade(struct grading *grading, struct buffer *reply)
 {
     struct mayfly_limits usual = grading->options.limits;
     settings_complete_limits(&usual);
-    if (!admission_enter(usual.memory_mib, fiber_now_s() + ADMISSION_WAIT_S, grading->error))
+    if (!admission_enter(usual.memory_mib, clock_now_s() + ADMISSION_WAIT_S, grading->error))
         return false;
     work_run(open_on_thread, grading);
     bool graded = grading->batch && grade_rows(grading);

@@ -80,7 +80,7 @@ static bool run_and_reply(struct request *request, struct job *job)
 bool api_run(struct request *request)
 {
     struct mayfly_error *error = &request->error;
-    struct job job = {.start_by_s = fiber_now_s() + ADMISSION_WAIT_S, .finish_by_s = FIBER_NEVER};
+    struct job job = {.start_by_s = clock_now_s() + ADMISSION_WAIT_S, .finish_by_s = FIBER_NEVER};
     SCOPED(string_list_free) struct string_list arguments = {0};
     SCOPED(string_list_free) struct string_list fetch_files = {0};
     SCOPED(string_list_free_all) struct string_list environment = {0};

@@ -35,37 +35,12 @@ static const struct rich_type {
 
 int out_open(const char *path, struct mayfly_error *error)
 {
-    char *prefix = allocated(strdup(path));
-    for (char *slash = prefix; *slash && (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(prefix, 0777);
-        *slash = '/';
-    }
-    free(prefix);
     int folder = -1;
-    if ((mkdir(path, 0777) == 0 || errno == EEXIST) && access(path, W_OK) == 0)
+    if (files_make_directories(path, 0777) && access(path, W_OK) == 0)
         folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot write to the folder %s: %s", path, strerror(errno));
     return folder;
-}
-
-/* An older file of that name is replaced whole, or not at all. */
-static bool replace_file(int folder, const char *name, struct mayfly_bytes content)
-{
-    char partial[64];
-    snprintf(partial, sizeof(partial), ".mayfly-%d.partial", getpid());
-    int fd = openat(folder, partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return false;
-    bool done = files_write_all(fd, content);
-    done = close(fd) == 0 && done && renameat(folder, partial, folder, name) == 0;
-    if (!done) {
-        int cause = errno;
-        unlinkat(folder, partial, 0);
-        errno = cause;
-    }
-    return done;
 }
 
 static bool write_file(int root, const char *path, struct mayfly_bytes content)
@@ -79,7 +54,7 @@ static bool write_file(int root, const char *path, struct mayfly_bytes content)
         folder = exists ? openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
         close(parent);
     }
-    bool done = folder >= 0 && replace_file(folder, name, content);
+    bool done = folder >= 0 && files_replace(folder, name, content);
     if (!done)
         report("--out: cannot write %s: %s", path, strerror(errno));
     if (folder >= 0)

@@ -101,7 +101,7 @@ bool e2b_usage(struct request *request)
     SCOPED(call_end) struct call call = {0};
     if (!call_begin(&call, sandbox, &request->error) || !call_measure(&call, &request->error))
         return false;
-    double now_s = epoch_now_s(), used = sandbox->usage.memory_kib * 1024.0;
+    double now_s = clock_epoch_s(), used = sandbox->usage.memory_kib * 1024.0;
     double limit = sandbox->limits.memory_mib * 1048576.0;
     struct buffer reply = {0};
     buffer_append_string(&reply, "[{");

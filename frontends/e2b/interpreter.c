@@ -52,7 +52,7 @@ static void on_output(struct cell *cell, enum mayfly_stream stream, struct mayfl
 {
     struct buffer line = open_line(stream == MAYFLY_STDOUT ? "stdout" : "stderr");
     member_bytes(&line, "text", bytes);
-    buffer_printf(&line, ",\"timestamp\":%.0f", epoch_now_s() * 1e9);
+    buffer_printf(&line, ",\"timestamp\":%.0f", clock_epoch_s() * 1e9);
     send_line(cell, &line);
 }
 

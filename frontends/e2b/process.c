@@ -109,7 +109,7 @@ static bool follow(struct request *request, struct watch *watch)
 {
     double interval_s = header_number(request, "Keepalive-Ping-Interval");
     for (;;) {
-        if (!watch_wait(watch, fiber_now_s() + (interval_s ? interval_s : KEEP_ALIVE_S), &request->error))
+        if (!watch_wait(watch, clock_now_s() + (interval_s ? interval_s : KEEP_ALIVE_S), &request->error))
             return false;
         if (watch->ended)
             break;

@@ -61,7 +61,7 @@ static bool read_limits(yyjson_val *body, struct job *job, struct mayfly_error *
      * program that by then has been running for its whole limit, and has had half of that in CPU, has timed
      * out.
      */
-    job->finish_by_s = job->start_by_s = fiber_now_s() + compile_s + run_s + GRACE_S;
+    job->finish_by_s = job->start_by_s = clock_now_s() + compile_s + run_s + GRACE_S;
     job->overdue_timeout_s = run_s / 2;
     return settings_check_limits(limits, error);
 }

@@ -70,7 +70,7 @@ static void linger(evutil_socket_t fd, short what, void *until)
 {
     char discarded[65536];
     ssize_t size = what & EV_READ ? recv(fd, discarded, sizeof discarded, 0) : 0;
-    if (size > 0 && fiber_now_s() < *(double *)until &&
+    if (size > 0 && clock_now_s() < *(double *)until &&
         event_base_once(fiber_loop(), fd, EV_READ, linger, until, &(struct timeval){LINGER_S, 0}) == 0)
         return;
     close(fd);
@@ -83,7 +83,7 @@ static void start_lingering(int original)
     if (fd < 0)
         return;
     double *until = allocated(malloc(sizeof *until));
-    *until = fiber_now_s() + LINGER_S;
+    *until = clock_now_s() + LINGER_S;
     if (event_base_once(fiber_loop(), fd, EV_READ, linger, until, &(struct timeval){LINGER_S, 0}) != 0)
         linger(fd, 0, until);
 }
@@ -177,7 +177,7 @@ static bool check_progress(struct connection *connection, struct mayfly_error *e
 static void receive(struct connection *connection, size_t size)
 {
     if (!connection->received_bytes)
-        connection->began_s = fiber_now_s();
+        connection->began_s = clock_now_s();
     connection->received_bytes += size;
     buffered_bytes += size;
 
@@ -190,7 +190,7 @@ static void receive(struct connection *connection, size_t size)
     }
 
     double left_s = connection->began_s + ARRIVAL_S +
-                    (double)connection->received_bytes / ARRIVAL_BYTES_PER_S - fiber_now_s();
+                    (double)connection->received_bytes / ARRIVAL_BYTES_PER_S - clock_now_s();
     fiber_set_timer(connection->timer, left_s < STALL_S ? left_s : STALL_S);
     struct mayfly_error error;
     if (!check_progress(connection, &error))

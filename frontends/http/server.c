@@ -101,9 +101,9 @@ static void on_accept_error(struct evconnlistener *listener, void *unused)
 {
     (void)unused;
     static double reported_s = -INFINITY;
-    if (fiber_now_s() - reported_s > 60) {
+    if (clock_now_s() - reported_s > 60) {
         report("cannot accept connections for now: %s", strerror(errno));
-        reported_s = fiber_now_s();
+        reported_s = clock_now_s();
     }
     evconnlistener_disable(listener);
     fiber_set_timer(accept_timer, ACCEPT_PAUSE_S);

@@ -163,7 +163,7 @@ static bool run_command(struct use *use)
     SCOPED(watch_end) struct watch watch = {.on_output = on_command_output, .context = use};
     if (!command_start(&watch, use->sandbox, &request, use->caller, &use->error))
         return false;
-    if (watch_wait(&watch, fiber_now_s() + request.timeout_s + 5, &use->error)) {
+    if (watch_wait(&watch, clock_now_s() + request.timeout_s + 5, &use->error)) {
         describe_end(use, &watch, request.timeout_s);
         return true;
     }

@@ -24,8 +24,8 @@ bool admission_has_memory(uint32_t memory_mib)
     static double read_at_s = -INFINITY;
     static uint64_t available_mib = UINT64_MAX;
 
-    if (fiber_now_s() - read_at_s >= MEMORY_POLL_S) {
-        read_at_s = fiber_now_s();
+    if (clock_now_s() - read_at_s >= MEMORY_POLL_S) {
+        read_at_s = clock_now_s();
         available_mib = host_memory_available_mib();
     }
     return available_mib >= memory_mib;
@@ -48,12 +48,12 @@ static bool await_turn(uint32_t memory_mib, double deadline_s)
     TAILQ_INSERT_TAIL(&queue, &self, link);
     metrics.queued++;
     bool admitted = false;
-    while (!fiber_cancelled() && fiber_now_s() < deadline_s) {
+    while (!fiber_cancelled() && clock_now_s() < deadline_s) {
         bool first = TAILQ_FIRST(&queue) == &self;
         admitted = first && has_room(memory_mib);
         if (admitted)
             break;
-        fiber_sleep(first ? fiber_now_s() + MEMORY_POLL_S : deadline_s);
+        fiber_sleep(first ? clock_now_s() + MEMORY_POLL_S : deadline_s);
     }
     metrics.queued--;
     TAILQ_REMOVE(&queue, &self, link);
@@ -63,7 +63,7 @@ static bool await_turn(uint32_t memory_mib, double deadline_s)
 
 bool admission_enter(uint32_t memory_mib, double deadline_s, struct mayfly_error *error)
 {
-    double arrived_s = fiber_now_s();
+    double arrived_s = clock_now_s();
     if (metrics.queued || !has_room(memory_mib)) {
         if (metrics.queued >= settings.max_queue)
             return mayfly_fail(error, SERVE_ERROR_OVERLOADED,
@@ -72,10 +72,10 @@ bool admission_enter(uint32_t memory_mib, double deadline_s, struct mayfly_error
         if (!await_turn(memory_mib, deadline_s))
             return mayfly_fail(error, fiber_cancelled() ? SERVE_ERROR_CANCELLED : SERVE_ERROR_OVERLOADED,
                                "the server is overloaded: the call could not start within %.0f s",
-                               fiber_now_s() - arrived_s);
+                               clock_now_s() - arrived_s);
     }
     metrics.running++;
-    histogram_add(&metrics.queue_wait, fiber_now_s() - arrived_s);
+    histogram_add(&metrics.queue_wait, clock_now_s() - arrived_s);
     return true;
 }
 

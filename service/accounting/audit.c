@@ -78,14 +78,14 @@ bool caller_read(struct caller *caller, yyjson_val *object, struct mayfly_error 
 void execution_begin(struct execution *execution, const struct caller *caller,
                      struct execution_subject subject)
 {
-    *execution = (struct execution){.begun = true, .kind = subject.kind, .began_s = fiber_now_s()};
+    *execution = (struct execution){.begun = true, .kind = subject.kind, .began_s = clock_now_s()};
     if (log_fd < 0)
         return;
     char hash[SHA256_HEX_SIZE];
     sha256_hex(subject.code, hash);
     struct buffer *line = &execution->line;
     buffer_append_byte(line, '{');
-    member_time(line, "time", epoch_now_s());
+    member_time(line, "time", clock_epoch_s());
     member_string(line, "trace_id", caller->trace_id);
     member_string(line, "route", caller->route);
     member_string(line, "kind", execution_kind_name(subject.kind));
@@ -114,7 +114,7 @@ void execution_end(struct execution *execution, int status, const struct mayfly_
     if (!execution->begun)
         return;
     execution->begun = false;
-    double duration_s = fiber_now_s() - execution->began_s;
+    double duration_s = clock_now_s() - execution->began_s;
     metrics.executions[execution->kind][status]++;
     histogram_add(&metrics.durations[execution->kind], duration_s);
 

@@ -61,7 +61,7 @@ static bool on_tick(void *context, struct mayfly_vm *vm, double cpu_ms)
     }
     running->demotion_count = due;
     running->cut_short =
-        running->cut_short || running->abandoned || fiber_now_s() >= running->job->finish_by_s;
+        running->cut_short || running->abandoned || clock_now_s() >= running->job->finish_by_s;
     return !running->cut_short;
 }
 
@@ -124,7 +124,7 @@ static void deliver(struct running *running, struct buffer held[], bool last)
 
 static bool judge_cut_short(struct job *job, double began_s, struct mayfly_error *error)
 {
-    if (!fiber_cancelled() && fiber_now_s() - began_s >= job->spec.limits.timeout_s &&
+    if (!fiber_cancelled() && clock_now_s() - began_s >= job->spec.limits.timeout_s &&
         job->result.usage.cpu_ms >= job->overdue_timeout_s * 1000) {
         job->result.status = MAYFLY_TIMEOUT;
         return true;
@@ -146,7 +146,7 @@ static bool run_admitted(struct job *job, struct mayfly_error *error)
     job->spec.context = &running;
 
     struct buffer held[MAYFLY_STDERR + 1] = {0};
-    double began_s = fiber_now_s();
+    double began_s = clock_now_s();
     bool started = work_start(&running.work, run_on_thread, &running);
     for (bool done = !started; !done;) {
         fiber_sleep(FIBER_NEVER);

@@ -46,13 +46,6 @@ struct event_base *fiber_loop(void)
     return loop;
 }
 
-double fiber_now_s(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 void fiber_set_timer(struct event *event, double delay_s)
 {
     long delay_us = delay_s <= 0 ? 0 : delay_s > 1e9 ? (long)1e15 : (long)(delay_s * 1e6);
@@ -154,7 +147,7 @@ struct fiber *fiber_self(void)
 bool fiber_sleep(double deadline_s)
 {
     if (deadline_s != FIBER_NEVER) {
-        double delay_s = deadline_s - fiber_now_s();
+        double delay_s = deadline_s - clock_now_s();
         if (delay_s <= 0)
             return false;
         fiber_set_timer(current->event, delay_s);

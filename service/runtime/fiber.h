@@ -7,19 +7,18 @@
 #ifndef SERVICE_RUNTIME_FIBER_H
 #define SERVICE_RUNTIME_FIBER_H
 
+#include "common/clock.h"
+
 #include <math.h>
 #include <stdbool.h>
 #include <sys/queue.h>
 
-#define FIBER_NEVER INFINITY
+#define FIBER_NEVER INFINITY /* deadlines are times of clock_now_s */
 
 struct fiber;
 
 /* The one event loop, made on first use; NULL if it cannot be. */
 struct event_base *fiber_loop(void);
-
-/* Monotonic seconds: the scale of every deadline. */
-double fiber_now_s(void);
 
 /* Has an event's timer fire after `delay_s`. */
 struct event;

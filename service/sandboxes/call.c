@@ -183,7 +183,7 @@ bool calls_freeze_and_save(struct sandbox *sandbox, const char *path, struct may
     /*
      * libmayfly waits for the disk within mayfly_vm_next_event, so the loop leaves these events to a thread.
      */
-    double began_s = fiber_now_s();
+    double began_s = clock_now_s();
     struct saving saving = {.vm = sandbox->vm};
     sandbox->frozen = true;
     mayfly_vm_save(sandbox->vm, path);
@@ -191,7 +191,7 @@ bool calls_freeze_and_save(struct sandbox *sandbox, const char *path, struct may
         work_run(await_event_on_thread, &saving);
         dispatch(sandbox, &saving.event);
     }
-    histogram_add(&metrics.sandbox_steps[SANDBOX_STEP_SAVE], fiber_now_s() - began_s);
+    histogram_add(&metrics.sandbox_steps[SANDBOX_STEP_SAVE], clock_now_s() - began_s);
     if (sandbox->lost)
         return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING, "the sandbox stopped while it was being saved: %s",
                            cause_of_stop(&saving.event));
@@ -228,7 +228,7 @@ void call_end(struct call *call)
     if (!sandbox || call->cut)
         return;
     TAILQ_REMOVE(&sandbox->calls, call, link);
-    sandbox->last_used_s = epoch_now_s();
+    sandbox->last_used_s = clock_epoch_s();
     sandbox_schedule(sandbox);
     fiber_broadcast(&sandbox->changed);
 }

@@ -78,7 +78,7 @@ static void take_output(struct run *run, enum mayfly_stream stream, struct mayfl
     if (run->held[stream].size >= GATHER_BYTES_MAX) {
         release_output(run, stream, false);
     } else if (!run->release_s) {
-        run->release_s = fiber_now_s() + GATHER_S;
+        run->release_s = clock_now_s() + GATHER_S;
         fiber_wake(run->call.fiber);
     }
 }
@@ -161,7 +161,7 @@ static bool interrupt(struct run *run, uint32_t process)
             context->busy = false;
             return false;
         }
-        double deadline_s = fiber_now_s() + interrupt_waits_s[sent];
+        double deadline_s = clock_now_s() + interrupt_waits_s[sent];
         while (is_still_running(run, process) && fiber_wait(&sandbox->changed, deadline_s))
             continue;
     }
@@ -187,7 +187,7 @@ static struct context *await_context(struct run *run, struct mayfly_error *error
      * A cell that was running when the sandbox was saved runs on unattended. It gets as long as this one
      * would.
      */
-    double deadline_s = fiber_now_s() + run->cell->wall_timeout_s;
+    double deadline_s = clock_now_s() + run->cell->wall_timeout_s;
     while (call_vm(call, error)) {
         struct context *context = context_find(call->sandbox, call->context_id);
         if (!context) {
@@ -196,7 +196,7 @@ static struct context *await_context(struct run *run, struct mayfly_error *error
         }
         if (!context->busy)
             return context;
-        if (fiber_now_s() >= deadline_s)
+        if (clock_now_s() >= deadline_s)
             interrupt(run, context->process);
         else if (!call_sleep(call, deadline_s, error))
             break;
@@ -247,9 +247,9 @@ static int supervise(struct run *run, const struct mayfly_usage *before)
     struct mayfly_error error;
     double measure_s = 0;
     while (!run->ended && !run->output_exceeded) {
-        if (run->release_s && fiber_now_s() >= run->release_s)
+        if (run->release_s && clock_now_s() >= run->release_s)
             release_output(run, run->held_stream, false);
-        if (fiber_now_s() >= measure_s) {
+        if (clock_now_s() >= measure_s) {
             if (measure_s && !call_measure(&run->call, &error))
                 return EXECUTION_CANCELLED;
             update_usage(run, before);
@@ -258,7 +258,7 @@ static int supervise(struct run *run, const struct mayfly_usage *before)
             double left_s = cpu_left_s < wall_left_s ? cpu_left_s : wall_left_s;
             if (left_s <= 0 && !run->ended)
                 return MAYFLY_TIMEOUT;
-            measure_s = fiber_now_s() + (left_s > MEASURE_MIN_S ? left_s : MEASURE_MIN_S);
+            measure_s = clock_now_s() + (left_s > MEASURE_MIN_S ? left_s : MEASURE_MIN_S);
             continue;
         }
         if (!call_sleep(&run->call, run->release_s && run->release_s < measure_s ? run->release_s : measure_s,

@@ -106,7 +106,7 @@ bool command_start(struct watch *watch, struct sandbox *sandbox, const struct co
     if (!request->input_open)
         mayfly_vm_close_input(sandbox->vm, watch->process);
     if (request->timeout_s)
-        command->kill_at_s = epoch_now_s() + request->timeout_s;
+        command->kill_at_s = clock_epoch_s() + request->timeout_s;
     sandbox_schedule(sandbox);
     /* For a shell, the last argument is the command line. */
     struct mayfly_bytes code = bytes_of_string(request->arguments.items[request->arguments.count - 1]);
@@ -114,8 +114,8 @@ bool command_start(struct watch *watch, struct sandbox *sandbox, const struct co
         &command->execution, caller,
         (struct execution_subject){EXECUTION_COMMAND, sandbox->image, code, sandbox->id, sandbox->metadata});
 
-    double deadline_s = fiber_now_s() + START_S;
-    while (!watch->started && !watch->ended && fiber_now_s() < deadline_s)
+    double deadline_s = clock_now_s() + START_S;
+    while (!watch->started && !watch->ended && clock_now_s() < deadline_s)
         if (!call_sleep(&watch->call, deadline_s, error))
             return false;
     return watch->started ||
@@ -163,7 +163,7 @@ void watch_kill(struct watch *watch)
 
 bool watch_wait(struct watch *watch, double deadline_s, struct mayfly_error *error)
 {
-    while (!watch->ended && !watch->output_exceeded && fiber_now_s() < deadline_s)
+    while (!watch->ended && !watch->output_exceeded && clock_now_s() < deadline_s)
         if (!call_sleep(&watch->call, deadline_s, error) && !watch->ended)
             return false;
     if (watch->output_exceeded && !watch->ended)
@@ -181,14 +181,14 @@ bool command_write_input(struct sandbox *sandbox, int pid, struct mayfly_bytes b
 {
     SCOPED(call_end) struct call call = {0};
     struct command *command;
-    double deadline_s = fiber_now_s() + INPUT_WAIT_S;
+    double deadline_s = clock_now_s() + INPUT_WAIT_S;
     while ((command = reach(&call, sandbox, pid, error)) && bytes.size &&
            mayfly_vm_queued_bytes(sandbox->vm) > INPUT_BACKLOG_BYTES) {
-        if (fiber_now_s() >= deadline_s)
+        if (clock_now_s() >= deadline_s)
             return mayfly_fail(error, SERVE_ERROR_TOO_MANY,
                                "the sandbox has over %d MiB of input that it has not read",
                                INPUT_BACKLOG_BYTES >> 20);
-        if (!call_sleep(&call, fiber_now_s() + INPUT_POLL_S, error))
+        if (!call_sleep(&call, clock_now_s() + INPUT_POLL_S, error))
             return false;
     }
     if (!command)

@@ -112,8 +112,8 @@ static bool perform(struct files *files, struct mayfly_file_request request, str
     files->request = mayfly_vm_file(vm, &request);
     files->answered = false;
 
-    double deadline_s = fiber_now_s() + ANSWER_S;
-    while (!files->answered && fiber_now_s() < deadline_s)
+    double deadline_s = clock_now_s() + ANSWER_S;
+    while (!files->answered && clock_now_s() < deadline_s)
         if (!call_sleep(&files->call, deadline_s, error) && !files->answered)
             return false;
     if (files->answered && files->error_number)

@@ -62,7 +62,7 @@ static void kill_overdue_commands(struct sandbox *sandbox, double now_s)
 static void do_what_is_due(struct sandbox *sandbox)
 {
     SCOPED(sandbox_unlock) struct sandbox *locked = sandbox_locked(sandbox);
-    double now_s = epoch_now_s();
+    double now_s = clock_epoch_s();
     kill_overdue_commands(locked, now_s);
     if (due_at_s(sandbox) > now_s)
         return;
@@ -72,7 +72,7 @@ static void do_what_is_due(struct sandbox *sandbox)
         sandbox_kill_locked(sandbox);
     } else if (!sandbox_pause_locked(sandbox, timed_out ? PAUSE_ASKED : PAUSE_IDLE, &error)) {
         report("cannot pause sandbox %s, which goes on running: %s", sandbox->id, error.message);
-        sandbox->retry_s = epoch_now_s() + RETRY_S;
+        sandbox->retry_s = clock_epoch_s() + RETRY_S;
     }
 }
 
@@ -106,7 +106,7 @@ void sandbox_schedule(struct sandbox *sandbox)
     if (next_s == INFINITY)
         event_del(sandbox->timer);
     else
-        fiber_set_timer(sandbox->timer, next_s - epoch_now_s());
+        fiber_set_timer(sandbox->timer, next_s - clock_epoch_s());
 }
 
 struct shutdown {
@@ -163,7 +163,7 @@ static bool any_unsettled(void)
 bool sandboxes_shut_down(void)
 {
     struct shutdown shutdown = {.all_saved = true};
-    for (; any_unsettled(); fiber_sleep(fiber_now_s() + 0.01)) {
+    for (; any_unsettled(); fiber_sleep(clock_now_s() + 0.01)) {
         for (shutdown.lanes = 1; shutdown.lanes < SHUTDOWN_LANES && fiber_start(run_lane, &shutdown);)
             shutdown.lanes++;
         run_lane(&shutdown);

@@ -66,7 +66,7 @@ void sandbox_lock(struct sandbox *sandbox)
     release_vm(sandbox, "stopped");
     sandbox->state = SANDBOX_PAUSED;
     sandbox->rolled_back = true;
-    sandbox->lost_s = epoch_now_s();
+    sandbox->lost_s = clock_epoch_s();
 }
 
 struct sandbox *sandbox_locked(struct sandbox *sandbox)
@@ -151,7 +151,7 @@ static bool boot_vm(struct sandbox *sandbox, const struct sandbox *saved, struct
         .image = sandbox->image, .path = path.data, .limits = sandbox->limits, .error = error};
     boot.limits.network = egress_network(sandbox->egress);
 
-    double began_s = fiber_now_s();
+    double began_s = clock_now_s();
     metrics.live_sandboxes++;
     work_run(boot_on_thread, &boot);
     if (!boot.vm) {
@@ -163,11 +163,11 @@ static bool boot_vm(struct sandbox *sandbox, const struct sandbox *saved, struct
         return false;
     }
     histogram_add(&metrics.sandbox_steps[saved ? SANDBOX_STEP_RESTORE : SANDBOX_STEP_CREATE],
-                  fiber_now_s() - began_s);
+                  clock_now_s() - began_s);
 
     sandbox->vm = boot.vm;
     sandbox->state = SANDBOX_RUNNING;
-    sandbox->running_since_s = sandbox->last_used_s = epoch_now_s();
+    sandbox->running_since_s = sandbox->last_used_s = clock_epoch_s();
     if (saved) {
         checkpoint_apply(sandbox, saved);
     } else {
@@ -197,7 +197,7 @@ bool sandbox_start(struct sandbox *sandbox, struct sandbox *snapshot, struct may
         sandbox_kill_locked(sandbox);
         return false;
     }
-    set_end(sandbox, epoch_now_s() + sandbox->timeout_s);
+    set_end(sandbox, clock_epoch_s() + sandbox->timeout_s);
     return true;
 }
 
@@ -213,7 +213,7 @@ static bool save_and_record(struct sandbox *sandbox, enum pause_reason reason, s
         return false;
     }
     saved.checkpoint = checkpoint_take(sandbox);
-    saved.saved_s = epoch_now_s();
+    saved.saved_s = clock_epoch_s();
     saved.pause_reason = reason;
     if (!store_write_record(&saved, error)) {
         store_remove_save(sandbox->id, saved.save_id);
@@ -266,7 +266,7 @@ static bool resume(struct sandbox *sandbox, struct mayfly_error *error)
     if (!boot_vm(sandbox, sandbox, error))
         return false;
     store_mark_resumed(sandbox);
-    double now_s = epoch_now_s();
+    double now_s = clock_epoch_s();
     if (sandbox->pause_reason == PAUSE_IDLE && sandbox->end_s > now_s)
         set_end(sandbox, sandbox->end_s);
     else
@@ -297,10 +297,10 @@ bool sandbox_connect(struct sandbox *sandbox, double timeout_s, bool *resumed, s
     *resumed = locked->state == SANDBOX_PAUSED;
     if (!sandbox_check_usable(sandbox, error) || (*resumed && !resume(sandbox, error)))
         return false;
-    double end_s = epoch_now_s() + timeout_s;
+    double end_s = clock_epoch_s() + timeout_s;
     if (end_s > sandbox->end_s || (*resumed && sandbox->pause_reason == PAUSE_ASKED))
         set_end(sandbox, end_s);
-    sandbox->last_used_s = epoch_now_s();
+    sandbox->last_used_s = clock_epoch_s();
     return true;
 }
 
@@ -316,7 +316,7 @@ bool sandbox_set_timeout(struct sandbox *sandbox, double timeout_s, struct mayfl
     if (!sandbox_check_usable(locked, error) || !sandbox_wake(sandbox, error))
         return false;
     sandbox->timeout_s = timeout_s;
-    set_end(sandbox, epoch_now_s() + timeout_s);
+    set_end(sandbox, clock_epoch_s() + timeout_s);
     return true;
 }
 

@@ -218,6 +218,6 @@ void checkpoint_apply(struct sandbox *sandbox, const struct sandbox *saved)
         command->input_open = yyjson_get_bool(json_get(item, "input_open"));
         /* The time that it spent saved does not count against it. */
         if (number_of(item, "kill_at"))
-            command->kill_at_s = number_of(item, "kill_at") + epoch_now_s() - saved->saved_s;
+            command->kill_at_s = number_of(item, "kill_at") + clock_epoch_s() - saved->saved_s;
     }
 }

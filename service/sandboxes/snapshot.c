@@ -34,7 +34,7 @@ static bool capture(struct sandbox *snapshot, struct sandbox *source, struct may
     bool saved = calls_freeze_and_save(source, path.data, error);
     free(snapshot->checkpoint);
     snapshot->checkpoint = checkpoint_take(source);
-    snapshot->saved_s = epoch_now_s();
+    snapshot->saved_s = clock_epoch_s();
     calls_thaw(source);
     return saved;
 }

@@ -1,12 +1,12 @@
 /* The files of saved sandboxes. A record that cannot be read is listed as damaged, and its files are kept. */
 #include "service/sandboxes/store.h"
 
+#include "common/error.h"
 #include "common/fields.h"
 #include "common/files.h"
 #include "service/runtime/work.h"
 #include "service/sandboxes/record.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -49,52 +49,50 @@ bool store_check_open(struct mayfly_error *error)
                        "this server cannot pause, snapshot or fork: it was started with --no-state");
 }
 
-static bool fail_with_errno(struct mayfly_error *error, int number, const char *action)
+/* A file that is missing here is the server's fault, and must not tell a client that its sandbox is gone. */
+static bool fail_as_ours(struct mayfly_error *error)
 {
-    bool exhausted =
-        number == ENOSPC || number == EDQUOT || number == EFBIG || number == EMFILE || number == ENFILE;
-    return mayfly_fail(error, exhausted ? MAYFLY_ERROR_EXHAUSTED : MAYFLY_ERROR_INTERNAL,
-                       "cannot %s in %s: %s", action, folder.data, strerror(number));
+    if (error->kind == MAYFLY_ERROR_NOT_FOUND)
+        error->kind = MAYFLY_ERROR_INTERNAL;
+    return false;
 }
 
 struct writing {
     const char *id;
     struct buffer record;
-    int error_number;
+    struct draft draft;
+    struct mayfly_error *error;
 };
 
 static void write_on_thread(void *argument)
 {
     struct writing *writing = argument;
-    struct name draft = name_of(writing->id, "", "draft"), final = name_of(writing->id, "", "record");
-    int fd = openat(folder_fd, draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (fd >= 0 && files_write_all(fd, buffer_bytes(&writing->record)) && fdatasync(fd) == 0 &&
-        renameat(folder_fd, draft.text, folder_fd, final.text) == 0) {
-        /* The new record is in place, so a failure here must not have its save deleted. */
-        if (fsync(folder_fd) != 0)
-            report("cannot flush %s to disk: %s", folder.data, strerror(errno));
-    } else {
-        writing->error_number = errno;
-        unlinkat(folder_fd, draft.text, 0);
-    }
-    if (fd >= 0)
-        close(fd);
+    struct draft *draft = &writing->draft;
+    SCOPED(buffer_free) struct buffer path = {0};
+    buffer_printf(&path, "%s/%s", folder.data, name_of(writing->id, "", "record").text);
+    if (!draft_create(draft, folder.data, writing->error))
+        return;
+    if (!files_write_all(draft->fd, buffer_bytes(&writing->record)))
+        error_from_errno(writing->error, "cannot write %s", path.data);
+    else if (!draft_commit(draft, path.data, writing->error) && draft->in_place)
+        report("%s", writing->error->message); /* and no more: a failure would have its save deleted */
+    draft_discard(draft);
 }
 
 bool store_write_record(const struct sandbox *sandbox, struct mayfly_error *error)
 {
-    struct writing writing = {.id = sandbox->id};
+    struct writing writing = {.id = sandbox->id, .error = error};
     record_write(&writing.record, sandbox);
     work_run(write_on_thread, &writing);
     buffer_free(&writing.record);
-    return !writing.error_number || fail_with_errno(error, writing.error_number, "write a sandbox's record");
+    return writing.draft.in_place || fail_as_ours(error);
 }
 
 bool store_link_save(const struct sandbox *from, const struct sandbox *to, struct mayfly_error *error)
 {
     struct name old = name_of(from->id, from->save_id, "vm"), new = name_of(to->id, to->save_id, "vm");
     return linkat(folder_fd, old.text, folder_fd, new.text, 0) == 0 ||
-           fail_with_errno(error, errno, "link a saved sandbox");
+           error_from_errno(error, "cannot link a saved sandbox in %s", folder.data) || fail_as_ours(error);
 }
 
 void store_mark_resumed(const struct sandbox *sandbox)
@@ -105,20 +103,11 @@ void store_mark_resumed(const struct sandbox *sandbox)
         report("cannot note in %s that a sandbox was resumed: %s", folder.data, strerror(errno));
 }
 
-/* Calls `visit` for each file whose name starts with an id and a dot. */
-static bool visit_files(void (*visit)(const char *id, const char *name, void *context), void *context)
+/* False unless the file's name starts with an id and a dot. */
+static bool id_of_file(const char *name, char id[SECRET_SIZE])
 {
-    DIR *listing = opendir(folder.data);
-    if (!listing)
-        return false;
-    for (struct dirent *entry; (entry = readdir(listing));) {
-        char id[SECRET_SIZE];
-        snprintf(id, sizeof id, "%.32s", entry->d_name);
-        if (secret_is_well_formed(id) && entry->d_name[ID_LENGTH] == '.')
-            visit(id, entry->d_name, context);
-    }
-    closedir(listing);
-    return true;
+    snprintf(id, SECRET_SIZE, "%.32s", name);
+    return secret_is_well_formed(id) && name[ID_LENGTH] == '.';
 }
 
 struct removal {
@@ -126,10 +115,12 @@ struct removal {
     bool record, unknown_saves;
 };
 
-static void remove_if_of(const char *id, const char *name, void *wanted)
+static bool remove_if_of(void *wanted, int at, const char *name)
 {
-    if (strcmp(id, wanted) == 0)
-        unlinkat(folder_fd, name, 0);
+    char id[SECRET_SIZE];
+    if (id_of_file(name, id) && strcmp(id, wanted) == 0)
+        unlinkat(at, name, 0);
+    return true;
 }
 
 static void remove_on_thread(void *argument)
@@ -138,7 +129,7 @@ static void remove_on_thread(void *argument)
     if (removal->record && unlinkat(folder_fd, name_of(removal->id, "", "record").text, 0) == 0)
         fsync(folder_fd);
     if (removal->unknown_saves) {
-        visit_files(remove_if_of, (void *)removal->id);
+        files_visit(folder.data, remove_if_of, (void *)removal->id);
         return;
     }
     unlinkat(folder_fd, name_of(removal->id, removal->save_id, "vm").text, 0);
@@ -155,11 +146,12 @@ void store_remove(const struct sandbox *sandbox)
     work_run(remove_on_thread, &(struct removal){sandbox->id, sandbox->save_id, true, sandbox->damage});
 }
 
-static void load_if_record(const char *id, const char *name, void *unused)
+static bool load_if_record(void *unused, int at, const char *name)
 {
     (void)unused;
-    if (strcmp(name, name_of(id, "", "record").text) != 0)
-        return;
+    char id[SECRET_SIZE];
+    if (!id_of_file(name, id) || strcmp(name, name_of(id, "", "record").text) != 0)
+        return true;
     SCOPED(buffer_free) struct buffer path = {0};
     SCOPED(buffer_free) struct buffer record = {0};
     SCOPED(sandbox_drop) struct sandbox *sandbox = sandbox_new();
@@ -171,9 +163,8 @@ static void load_if_record(const char *id, const char *name, void *unused)
     bool read = files_read_whole(&record, path.data) ||
                 mayfly_fail(&error, MAYFLY_ERROR_DAMAGED, "%s", strerror(errno));
     if (read && record_read(sandbox, buffer_bytes(&record), &error)) {
-        sandbox->rolled_back =
-            faccessat(folder_fd, name_of(id, sandbox->save_id, "resumed").text, F_OK, 0) == 0;
-        sandbox->lost_s = sandbox->rolled_back ? epoch_now_s() : 0;
+        sandbox->rolled_back = faccessat(at, name_of(id, sandbox->save_id, "resumed").text, F_OK, 0) == 0;
+        sandbox->lost_s = sandbox->rolled_back ? clock_epoch_s() : 0;
     } else {
         struct buffer damage = {0};
         buffer_printf(&damage, "cannot read the record %s: %s", path.data, error.message);
@@ -182,11 +173,15 @@ static void load_if_record(const char *id, const char *name, void *unused)
     }
     sandbox_list(sandbox);
     sandbox_schedule(sandbox);
+    return true;
 }
 
-static void remove_if_stray(const char *id, const char *name, void *unused)
+static bool remove_if_stray(void *unused, int at, const char *name)
 {
     (void)unused;
+    char id[SECRET_SIZE];
+    if (!id_of_file(name, id))
+        return true;
     SCOPED(sandbox_drop) struct sandbox *owner = sandbox_find(id);
     if (!owner)
         owner = snapshot_find(id);
@@ -194,23 +189,15 @@ static void remove_if_stray(const char *id, const char *name, void *unused)
                             strcmp(name, name_of(id, owner->save_id, "vm").text) == 0 ||
                             strcmp(name, name_of(id, owner->save_id, "resumed").text) == 0);
     if (!needed)
-        unlinkat(folder_fd, name, 0);
-}
-
-static bool make_folders(char *path)
-{
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, 0700); /* if this fails, so does the last, which says why */
-        *slash = '/';
-    }
-    return mkdir(path, 0700) == 0 || errno == EEXIST;
+        unlinkat(at, name, 0);
+    return true;
 }
 
 bool store_open(const char *directory, struct mayfly_error *error)
 {
     buffer_printf(&folder, "%s/sandboxes", directory);
-    int fd = make_folders(folder.data) ? open(folder.data, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    int fd = files_make_directories(folder.data, 0700) ? open(folder.data, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+                                                       : -1;
     if (fd < 0)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot use the state folder %s: %s", directory,
                            strerror(errno));
@@ -223,8 +210,8 @@ bool store_open(const char *directory, struct mayfly_error *error)
                            cause);
     }
     folder_fd = fd;
-    if (!visit_files(load_if_record, NULL) || !visit_files(remove_if_stray, NULL))
-        return fail_with_errno(error, errno, "list the files");
+    if (!files_visit(folder.data, load_if_record, NULL) || !files_visit(folder.data, remove_if_stray, NULL))
+        return error_from_errno(error, "cannot list the files in %s", folder.data);
     mayfly_saved_collect(folder.data);
     return true;
 }

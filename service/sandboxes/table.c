@@ -38,7 +38,7 @@ struct sandbox *sandbox_new(void)
     sandbox_set(&sandbox->environment, "{}");
     sandbox_set(&sandbox->network, "{\"allow_others\":true}");
     sandbox_set(&sandbox->checkpoint, "{}");
-    sandbox->created_s = epoch_now_s();
+    sandbox->created_s = clock_epoch_s();
     sandbox->references = 1;
     TAILQ_INIT(&sandbox->calls);
     TAILQ_INIT(&sandbox->contexts);

@@ -40,7 +40,7 @@ static void set_stamp(const struct blob *blob, const struct stat *status, bool s
 {
     char path[PATH_MAX], directory[PATH_MAX];
     if (!stamp_path(path, blob, status) || !path_directory(directory, path) ||
-        !files_make_directories(directory))
+        !files_make_directories(directory, 0700))
         return;
     files_visit(directory, remove_outdated, strrchr(path, '/') + 1);
     if (sound)
