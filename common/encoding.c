@@ -1,109 +1,62 @@
-/* UTF-8 as table 3-7 of the Unicode standard has it, and base64 as RFC 4648 does. */
+/* UTF-8 is read by ICU's macros, which need no library at run time. base64 is libsodium's. */
 #include "common/encoding.h"
 
-static size_t utf8_length(unsigned char first)
-{
-    if (first < 0xc2 || first > 0xf4)
-        return 1;
-    return 2 + (first >= 0xe0) + (first >= 0xf0);
-}
+#include <sodium.h>
+#include <unicode/utf8.h>
 
 size_t utf8_decode(const unsigned char *data, size_t size, bool allow_surrogates, uint32_t *character)
 {
-    unsigned char first = data[0];
-    size_t length = utf8_length(first);
-    *character = first < 0x80 ? first : UTF8_INVALID;
-    if (length == 1)
-        return 1;
-
-    /* The second byte's range rules out overlong forms, surrogates and values past U+10FFFF. */
-    unsigned char low = first == 0xe0 ? 0xa0 : first == 0xf0 ? 0x90 : 0x80;
-    unsigned char high = first == 0xed && !allow_surrogates ? 0x9f : first == 0xf4 ? 0x8f : 0xbf;
-    uint32_t value = first & (0x7f >> length);
-    for (size_t i = 1; i < length; i++) {
-        if (i == size || data[i] < low || data[i] > high)
-            return i;
-        value = value << 6 | (data[i] & 0x3f);
-        low = 0x80;
-        high = 0xbf;
-    }
-    *character = value;
+    size_t length = 0;
+    UChar32 value;
+    if (allow_surrogates && size >= 3 && data[0] == 0xed && U8_IS_TRAIL(data[1]) && U8_IS_TRAIL(data[2]))
+        U8_NEXT_UNSAFE(data, length, value);
+    else
+        U8_NEXT(data, length, size, value);
+    *character = value < 0 ? UTF8_INVALID : (uint32_t)value;
     return length;
 }
 
 bool utf8_is_valid(struct mayfly_bytes bytes)
 {
     const unsigned char *data = bytes.data;
-    uint32_t character = 0;
-    for (size_t at = 0; at < bytes.size && character != UTF8_INVALID;)
-        at += data[at] < 0x80 ? 1 : utf8_decode(data + at, bytes.size - at, false, &character);
-    return character != UTF8_INVALID;
+    UChar32 value = 0;
+    for (size_t at = 0; at < bytes.size && value >= 0;)
+        U8_NEXT(data, at, bytes.size, value);
+    return value >= 0;
 }
 
 size_t utf8_whole_size(struct mayfly_bytes bytes)
 {
     const unsigned char *data = bytes.data;
-    for (size_t tail = 1; tail <= 3 && tail <= bytes.size; tail++) {
-        unsigned char byte = data[bytes.size - tail];
-        if ((byte & 0xc0) != 0x80)
-            return utf8_length(byte) > tail ? bytes.size - tail : bytes.size;
-    }
-    return bytes.size;
+    ptrdiff_t size = bytes.size; /* the macro needs it signed */
+    U8_TRUNCATE_IF_INCOMPLETE(data, 0, size);
+    return size;
 }
 
 void base64_encode(struct buffer *text, struct mayfly_bytes bytes)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const unsigned char *data = bytes.data;
-    size_t size = (bytes.size + 2) / 3 * 4;
-    char *out = buffer_reserve(text, size);
-    for (size_t at = 0; at < bytes.size; at += 3) {
-        size_t left = bytes.size - at;
-        uint32_t group = data[at] << 16 | (left > 1 ? data[at + 1] << 8 : 0) | (left > 2 ? data[at + 2] : 0);
-        *out++ = digits[group >> 18];
-        *out++ = digits[group >> 12 & 63];
-        *out++ = left > 1 ? digits[group >> 6 & 63] : '=';
-        *out++ = left > 2 ? digits[group & 63] : '=';
-    }
-    buffer_commit(text, size);
-}
-
-static int base64_digit_value(char digit)
-{
-    if (digit >= 'A' && digit <= 'Z')
-        return digit - 'A';
-    if (digit >= 'a' && digit <= 'z')
-        return digit - 'a' + 26;
-    if (digit >= '0' && digit <= '9')
-        return digit - '0' + 52;
-    if (digit == '+' || digit == '-')
-        return 62;
-    return digit == '/' || digit == '_' ? 63 : -1;
+    size_t size = sodium_base64_encoded_len(bytes.size, sodium_base64_VARIANT_ORIGINAL); /* with a NUL */
+    sodium_bin2base64(buffer_reserve(text, size), size, bytes.data, bytes.size,
+                      sodium_base64_VARIANT_ORIGINAL);
+    buffer_commit(text, size - 1);
 }
 
 bool base64_decode(struct buffer *text, struct mayfly_bytes encoded)
 {
-    const char *digits = encoded.data;
-    char *out = buffer_reserve(text, encoded.size / 4 * 3 + 3);
-    size_t size = 0;
-    uint32_t bits = 0, bit_count = 0;
-    bool padded = false, valid = true;
-    for (size_t at = 0; at < encoded.size && valid; at++) {
-        int value = base64_digit_value(digits[at]);
-        if (value < 0) {
-            padded |= digits[at] == '=';
-            valid = digits[at] == '=' || digits[at] == '\n' || digits[at] == '\r';
-            continue;
-        }
-        valid = !padded;
-        bits = bits << 6 | value;
-        bit_count += 6;
-        if (bit_count >= 8) {
-            bit_count -= 8;
-            out[size++] = (char)(bits >> bit_count);
-        }
-    }
-    valid = valid && bit_count != 6;
+    const char *digits = encoded.size ? encoded.data : "";
+    size_t length = encoded.size, room = length / 4 * 3 + 3, size;
+    while (length && (digits[length - 1] == '=' || digits[length - 1] == '\n' || digits[length - 1] == '\r'))
+        length--;
+    /* Protocol Buffers' JSON, and so E2B's clients, may use either alphabet. */
+    int variant = memchr(digits, '-', length) || memchr(digits, '_', length)
+                      ? sodium_base64_VARIANT_URLSAFE_NO_PADDING
+                      : sodium_base64_VARIANT_ORIGINAL_NO_PADDING;
+    /* libsodium 1.0.18 skips a NUL, and takes any byte above 127 for a digit. */
+    for (size_t at = 0; at < length; at++)
+        if ((signed char)digits[at] <= 0)
+            return false;
+    unsigned char *decoded = (unsigned char *)buffer_reserve(text, room);
+    bool valid = sodium_base642bin(decoded, room, digits, length, "\r\n", &size, NULL, variant) == 0;
     buffer_commit(text, valid ? size : 0);
     return valid;
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unicode/utf16.h>
 
 static void write_comma_unless_after(struct buffer *text, char opening)
 {
@@ -30,8 +31,8 @@ static void write_escape(struct buffer *text, uint32_t character)
     if (character < sizeof(short_forms) && short_forms[character]) {
         buffer_append(text, (char[]){'\\', short_forms[character]}, 2);
     } else if (character > 0xffff) {
-        write_escape(text, 0xd800 + ((character - 0x10000) >> 10));
-        write_escape(text, 0xdc00 + (character & 0x3ff));
+        write_escape(text, U16_LEAD(character));
+        write_escape(text, U16_TRAIL(character));
     } else {
         char escape[] = "\\u0000";
         for (int digit = 5; character; digit--, character >>= 4)
@@ -43,8 +44,7 @@ static void write_escape(struct buffer *text, uint32_t character)
 /* Besides what JSON demands: what a terminal would obey, and what some readers take for a line's end. */
 static bool is_safe_unescaped(uint32_t character)
 {
-    bool surrogate = character >= 0xd800 && character <= 0xdfff;
-    return character >= 0xa0 && character != 0x2028 && character != 0x2029 && !surrogate;
+    return character >= 0xa0 && character != 0x2028 && character != 0x2029 && !U_IS_SURROGATE(character);
 }
 
 bool json_write_string(struct buffer *text, struct mayfly_bytes bytes, unsigned flags)
