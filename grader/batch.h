@@ -5,24 +5,7 @@
 #ifndef GRADER_BATCH_H
 #define GRADER_BATCH_H
 
-#include <mayfly.h>
-
-#define GRADE_K_MAX 16
-
-/* Zero means the default. */
-struct grade_options {
-    struct mayfly_limits limits; /* of each test; a zero field is the format's own */
-    double max_timeout_s;        /* ceilings on the formats' own limits */
-    uint32_t max_memory_mib;
-    double sample_timeout_s; /* CPU time for all of a sample's tests */
-    uint64_t first_index;    /* the first row's place in the whole input, from which seeds follow */
-    bool strict;
-    bool extract;
-    bool fail_fast;
-    bool binary_reward;
-    bool loose;              /* compare stdout as APPS does */
-    unsigned k[GRADE_K_MAX]; /* for pass@k, up to the first zero; 1, 10, 100 */
-};
+#include "grader/judges/options.h"
 
 struct grade_batch;
 

@@ -4,7 +4,7 @@
 
 #include "common/options.h"
 #include "grader/batch.h"
-#include "grader/formats/problem.h"
+#include "grader/formats/format.h"
 
 struct grade_command {
     const char *samples, *problems, *results, *report; /* paths; NULL where not given */

@@ -1,8 +1,8 @@
 /*
  * The formats whose tests are inputs and outputs: APPS and TACO, verl, CodeContests, LiveCodeBench, our own.
  */
+#include "grader/formats/format.h"
 #include "grader/formats/packed.h"
-#include "grader/formats/problem.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,59 +2,14 @@
 #include "grader/formats/problem.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/report.h"
-
-/* In the order that they are tried. */
-static const struct format *const formats[] = {
-    &format_evalplus, &format_bigcodebench, &format_livecodebench, &format_ds1000, &format_mbpp,
-    &format_apps,     &format_codecontests, &format_humaneval,     &format_mayfly, &format_verl,
-};
-#define FORMAT_COUNT (sizeof formats / sizeof formats[0]) /* NOLINT(bugprone-sizeof-expression) */
 
 struct problem_storage {
     struct problem_storage *next;
     struct buffer text;
     yyjson_doc *document;
 };
-
-const struct format *format_named(const char *name)
-{
-    for (size_t i = 0; i < FORMAT_COUNT; i++) {
-        if (strcmp(formats[i]->name, name) == 0)
-            return formats[i];
-    }
-    return NULL;
-}
-
-const char *const *format_names(void)
-{
-    static const char *names[FORMAT_COUNT + 1];
-    for (size_t i = 0; i < FORMAT_COUNT; i++)
-        names[i] = formats[i]->name;
-    return names;
-}
-
-const struct format *format_detect(yyjson_val *row, struct mayfly_error *error)
-{
-    for (size_t i = 0; i < FORMAT_COUNT; i++) {
-        if (formats[i]->matches(row))
-            return formats[i];
-    }
-    mayfly_fail(error, MAYFLY_ERROR_INVALID,
-                "the row has no \"test\" or \"tests\", nor those of a known format");
-    return NULL;
-}
-
-bool problem_read(struct problem *problem, const struct format *format, yyjson_val *row, bool shared,
-                  struct mayfly_error *error)
-{
-    *problem = (struct problem){.format = format, .shared = shared, .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!format->read(problem, row, error))
-        return false;
-    return problem->test_count > 0 || problem_fail(error, "there are no tests");
-}
 
 void problem_free(struct problem *problem)
 {

@@ -2,7 +2,7 @@
 #ifndef GRADER_FORMATS_PROBLEM_SET_H
 #define GRADER_FORMATS_PROBLEM_SET_H
 
-#include "grader/formats/problem.h"
+#include "grader/formats/format.h"
 
 struct problem_set;
 

@@ -1,5 +1,5 @@
 /* The formats whose tests are Python, or Python values: HumanEval, MBPP, EvalPlus, DS-1000, BigCodeBench. */
-#include "grader/formats/problem.h"
+#include "grader/formats/format.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -9,8 +9,8 @@
 #ifndef GRADER_JUDGES_GUEST_H
 #define GRADER_JUDGES_GUEST_H
 
-#include "grader/batch.h"
-#include "grader/formats/problem.h"
+#include "grader/formats/format.h"
+#include "grader/judges/options.h"
 #include "grader/judges/outcome.h"
 
 #define GUEST_ATTEMPTS 6

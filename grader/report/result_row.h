@@ -2,8 +2,8 @@
 #ifndef GRADER_REPORT_RESULT_ROW_H
 #define GRADER_REPORT_RESULT_ROW_H
 
+#include "grader/answers/sample.h"
 #include "grader/judges/outcome.h"
-#include "grader/sample.h"
 
 void result_row_write(struct buffer *text, const struct sample *sample, size_t entry,
                       const struct outcome *outcome, bool binary_reward);

@@ -2,9 +2,9 @@
 #ifndef GRADER_REPORT_SUMMARY_H
 #define GRADER_REPORT_SUMMARY_H
 
+#include "grader/grader.h"
 #include "grader/judges/outcome.h"
 #include "grader/report/tasks.h"
-#include "grader/sample.h"
 
 #define SUMMARY_MODULES_MAX 50
 #define SUMMARY_HARDEST_MAX 20

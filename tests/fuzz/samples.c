@@ -3,8 +3,8 @@
  * format's reader, and the copy of a row's own fields, which must give valid JSON again.
  */
 #include "common/files.h"
+#include "grader/grader.h"
 #include "grader/judges/judge.h"
-#include "grader/report/result_row.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -1,18 +1,11 @@
 /* One row of the samples, from its text to its result rows: one for its code, or for each in its list. */
-#ifndef GRADER_SAMPLE_H
-#define GRADER_SAMPLE_H
+#ifndef GRADER_ANSWERS_SAMPLE_H
+#define GRADER_ANSWERS_SAMPLE_H
 
-#include "grader/batch.h"
 #include "grader/formats/problem_set.h"
 #include "grader/formats/rows.h"
 
-/* What all of a run's samples share. */
-struct grader {
-    struct mayfly_pool *pool;
-    struct grade_options options;
-    struct problem_set *problems; /* NULL if each row brings its tests */
-    const struct format *format;  /* of such rows; NULL to detect it */
-};
+struct grader;
 
 struct sample {
     struct buffer text;
@@ -30,9 +23,5 @@ struct sample {
 /* A row that cannot be read gives a sample too, whose one result says why. */
 void sample_read(struct sample *sample, const struct grader *grader, const struct row *row, uint64_t index);
 void sample_free(struct sample *sample);
-
-/* Appends a result row, without a line end. Threads may grade a sample's entries at once. */
-void sample_grade(const struct sample *sample, const struct grader *grader, size_t entry,
-                  struct buffer *result);
 
 #endif
