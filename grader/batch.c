@@ -5,6 +5,7 @@
 
 #include "common/report.h"
 #include "grader/formats/spans.h"
+#include "grader/grader.h"
 #include "grader/report/summary.h"
 
 #include <stdlib.h>
@@ -52,7 +53,7 @@ struct grade_batch *grade_batch_open(struct mayfly_pool *pool, const struct grad
     batch->items = allocated(calloc(batch->count + 1, sizeof *batch->items));
     for (size_t i = 0; i < batch->count; i++)
         spans_next(&rows, &batch->items[i].row);
-    summary_start(&batch->summary, &batch->grader);
+    summary_start(&batch->summary, NULL, options->k);
     return batch;
 }
 
@@ -65,9 +66,9 @@ void grade_batch_run(struct grade_batch *batch, size_t index)
 {
     struct item *item = &batch->items[index];
     struct sample sample;
-    sample_read(&sample, &batch->grader, &(struct row){.text = item->row, .line = index + 1}, index);
+    sample_read(&sample, &(struct row){.text = item->row, .index = index, .line = index + 1}, true, NULL);
     for (size_t entry = 0; entry < sample.count; entry++) {
-        sample_grade(&sample, &batch->grader, entry, &item->results);
+        grader_grade(&batch->grader, &sample, entry, &item->results);
         buffer_append_byte(&item->results, '\n');
     }
     sample_free(&sample);

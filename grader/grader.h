@@ -3,6 +3,7 @@
 #define GRADER_GRADER_H
 
 #include "grader/answers/sample.h"
+#include "grader/formats/problem_set.h"
 #include "grader/judges/options.h"
 
 /* What all of a run's samples share. */
@@ -14,7 +15,7 @@ struct grader {
 };
 
 /* Appends a result row, without a line end. Threads may grade a sample's entries at once. */
-void sample_grade(const struct sample *sample, const struct grader *grader, size_t entry,
+void grader_grade(const struct grader *grader, const struct sample *sample, size_t entry,
                   struct buffer *result);
 
 #endif

@@ -46,7 +46,7 @@ struct pipeline {
     struct rows *rows;
     struct shared_sample *current; /* has entries that no worker has taken */
     size_t next_entry;
-    uint64_t row_count, taken, to_skip;
+    uint64_t taken, to_skip;
 
     pthread_mutex_t output_lock;
     pthread_cond_t has_room;
@@ -76,14 +76,14 @@ static bool next_entry(struct pipeline *pipeline, struct work *work)
         if (!rows_next(pipeline->rows, &row))
             return false;
         pipeline->current = allocated(malloc(sizeof *pipeline->current));
-        sample_read(&pipeline->current->sample, pipeline->grader, &row, pipeline->row_count++);
+        sample_read(&pipeline->current->sample, &row, !pipeline->grader->problems, pipeline->grader->format);
         atomic_init(&pipeline->current->entries_left, pipeline->current->sample.count);
         pipeline->next_entry = 0;
     }
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): entries that are not yet taken keep it alive */
     size_t count = pipeline->current->sample.count;
     *work = (struct work){.shared = pipeline->current, .entry = pipeline->next_entry++};
-    work->rows = pipeline->row_count - 1 + (double)pipeline->next_entry / count;
+    work->rows = pipeline->current->sample.index + (double)pipeline->next_entry / count;
     if (pipeline->next_entry == count)
         pipeline->current = NULL;
     return true;
@@ -164,7 +164,7 @@ static void *work_on(void *argument)
     struct pipeline *pipeline = argument;
     struct buffer result = {0};
     for (struct work work; take(pipeline, &work);) {
-        sample_grade(&work.shared->sample, pipeline->grader, work.entry, &result);
+        grader_grade(pipeline->grader, &work.shared->sample, work.entry, &result);
         buffer_append_byte(&result, '\n');
         release(work.shared);
         deliver(pipeline, &work, &result);

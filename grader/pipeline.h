@@ -2,6 +2,7 @@
 #ifndef GRADER_PIPELINE_H
 #define GRADER_PIPELINE_H
 
+#include "grader/grader.h"
 #include "grader/report/results.h"
 
 struct pipeline;

@@ -132,7 +132,7 @@ static bool set_up(struct run *run, struct mayfly_error *error)
     run->grader.pool = mayfly_pool_open(&command->shared.pool, error);
     if (!run->grader.pool)
         return false;
-    summary_start(&run->results.summary, &run->grader);
+    summary_start(&run->results.summary, run->grader.problems, command->options.k);
     return results_open(&run->results, &run->origin, command->resume, error);
 }
 

@@ -3,8 +3,8 @@
 #define CLI_GRADE_FLAGS_H
 
 #include "common/options.h"
-#include "grader/batch.h"
 #include "grader/formats/format.h"
+#include "grader/judges/options.h"
 
 struct grade_command {
     const char *samples, *problems, *results, *report; /* paths; NULL where not given */

@@ -1,7 +1,7 @@
 /* Rates count from the first report, so that neither the start nor a resumed run's old rows flatter them. */
 #include "frontends/cli/progress.h"
 
-#include "grader/monotonic.h"
+#include "common/clock.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -33,7 +33,7 @@ static void describe(struct buffer *line, const struct progress *progress, struc
             buffer_append_byte(line, column + 0.5 < share * BAR_COLUMNS ? '#' : '.');
         buffer_printf(line, "] %3d%%  ", (int)(100 * share));
     }
-    double elapsed_s = monotonic_s() - progress->baseline_s, rows = now.rows - progress->baseline.rows;
+    double elapsed_s = clock_now_s() - progress->baseline_s, rows = now.rows - progress->baseline.rows;
     double rate = (now.samples - progress->baseline.samples) / elapsed_s;
     buffer_printf(line, "%" PRIu64 " graded, %" PRIu64 " passed, %.*f/s", now.samples, now.passed, rate < 10,
                   rate);
@@ -51,7 +51,7 @@ void progress_show(struct progress *progress, struct pipeline_progress now)
     if (!progress->has_baseline) {
         progress->has_baseline = true;
         progress->baseline = now;
-        progress->baseline_s = monotonic_s();
+        progress->baseline_s = clock_now_s();
         return;
     }
     if (!progress->redraws && !progress->total_rows) /* a program that streams rows in may be idle for long */

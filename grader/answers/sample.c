@@ -1,13 +1,14 @@
 /* Finds a row's code and its problem, and puts the program together. */
 #include "grader/answers/sample.h"
 
-#include "grader/grader.h"
+#include "grader/answers/extract.h"
+#include "grader/formats/problem_set.h"
 
 #include <string.h>
 
 /* A data set's own row often keeps its reference in "solution"; MBPP keeps it in "code". */
 static const char *const own_keys[] = {"code", "code_list", "completion", "solution", "solutions", NULL};
-static const char *const mbpp_keys[] = {"solution", "completion", "code_list", "code", NULL};
+static const char *const code_last_keys[] = {"solution", "completion", "code_list", "code", NULL};
 static const char *const sample_keys[] = {"solution",  "completion", "code_list", "code",
                                           "solutions", "output",     NULL};
 
@@ -34,7 +35,8 @@ static bool find_code(struct sample *sample, const char *const *keys)
     return true;
 }
 
-static bool parse(struct sample *sample, const struct grader *grader, const struct row *row)
+static bool parse(struct sample *sample, const struct row *row, bool stands_alone,
+                  const struct format *format)
 {
     if (row->failure)
         return problem_fail(&sample->error, "%s", row->failure);
@@ -45,21 +47,21 @@ static bool parse(struct sample *sample, const struct grader *grader, const stru
         return problem_fail(&sample->error, "the row is not a JSON object");
     buffer_append(&sample->text, row->text.data, row->text.size);
     sample->root = yyjson_doc_get_root(sample->document);
-    if (grader->problems)
+    if (!stands_alone)
         return find_code(sample, sample_keys);
 
-    sample->format = grader->format ?: format_detect(sample->root, &sample->error);
+    sample->format = format ?: format_detect(sample->root, &sample->error);
     struct mayfly_bytes task;
     if (!sample->format && task_of_row(sample->root, false, &task))
         return problem_fail(&sample->error,
                             "the row has no \"test\" or \"tests\", and no --problems were given");
-    return sample->format && find_code(sample, sample->format == &format_mbpp ? mbpp_keys : own_keys);
+    return sample->format && find_code(sample, sample->format->code_is_reference ? code_last_keys : own_keys);
 }
 
-void sample_read(struct sample *sample, const struct grader *grader, const struct row *row, uint64_t index)
+void sample_read(struct sample *sample, const struct row *row, bool stands_alone, const struct format *format)
 {
-    *sample = (struct sample){.index = grader->options.first_index + index, .line = row->line, .count = 1};
-    parse(sample, grader, row);
+    *sample = (struct sample){.index = row->index, .line = row->line, .count = 1};
+    parse(sample, row, stands_alone, format);
 }
 
 void sample_free(struct sample *sample)
@@ -67,4 +69,32 @@ void sample_free(struct sample *sample)
     buffer_free(&sample->text);
     yyjson_doc_free(sample->document);
     yyjson_doc_free(sample->list_document);
+}
+
+bool sample_answer(const struct sample *sample, size_t entry, struct mayfly_bytes *answer,
+                   struct mayfly_error *error)
+{
+    if (!sample->code)
+        return mayfly_fail(error, sample->error.kind, "%s", sample->error.message);
+    yyjson_val *code = yyjson_arr_get(sample->code, entry) ?: sample->code;
+    *answer = json_get_bytes(code);
+    return yyjson_is_str(code) ||
+           problem_fail(error, "item %zu of \"%s\" is not a string", entry + 1, sample->code_key);
+}
+
+bool sample_program(struct buffer *program, const struct sample *sample, struct mayfly_bytes answer,
+                    const struct problem *problem, bool extract)
+{
+    struct buffer fence = {0};
+    bool is_fenced = extract && extract_fence(&fence, answer, problem->entry_point);
+    bool continues = !is_fenced && strcmp(sample->code_key, "completion") == 0;
+    struct mayfly_bytes code = is_fenced ? buffer_bytes(&fence) : answer;
+    if (extract && problem->asks_for_tags)
+        code = extract_tagged(code);
+    buffer_append(program, problem->preamble.data, problem->preamble.size);
+    if (continues)
+        buffer_append(program, problem->prompt.data, problem->prompt.size);
+    buffer_append(program, code.data, code.size);
+    buffer_free(&fence);
+    return continues;
 }

@@ -108,7 +108,6 @@ static bool read_comparison(struct problem *problem, yyjson_val *row, struct may
         return false;
     if (problem->checker.size && problem->kind != PROBLEM_STDIN)
         return problem_fail(error, "a \"checker\" works only with tests of stdin and stdout");
-    problem->trim_start = problem->format != &format_mayfly;
     return true;
 }
 
@@ -123,7 +122,7 @@ static bool read_parallel_lists(struct problem *problem, yyjson_val *object, str
     if (yyjson_arr_size(inputs) != yyjson_arr_size(outputs))
         return problem_fail(error, "there are %zu inputs and %zu outputs", yyjson_arr_size(inputs),
                             yyjson_arr_size(outputs));
-    problem->apps_values = true;
+    problem->trim_start = problem->may_wrap_expected = problem->integer_keys = true;
     yyjson_arr_iter next_output = yyjson_arr_iter_with(outputs);
     size_t index, count;
     yyjson_val *input;
@@ -151,7 +150,8 @@ static bool read_apps(struct problem *problem, yyjson_val *row, struct mayfly_er
     return tests && read_parallel_lists(problem, tests, error) && read_comparison(problem, row, error);
 }
 
-const struct format format_apps = {"apps", matches_apps, read_apps, .timeout_s = 4};
+const struct format format_apps = {"apps", matches_apps, read_apps, .limits.timeout_s = 4,
+                                   .names_repeat = true};
 
 static bool matches_verl(yyjson_val *row)
 {
@@ -163,7 +163,7 @@ static bool read_verl(struct problem *problem, yyjson_val *row, struct mayfly_er
     return read_parallel_lists(problem, row, error) && read_comparison(problem, row, error);
 }
 
-const struct format format_verl = {"verl", matches_verl, read_verl, .timeout_s = 5};
+const struct format format_verl = {"verl", matches_verl, read_verl, .limits.timeout_s = 5};
 
 /* SandboxFusion's copy keeps a list of {input: {stdin}, output: {stdout}} in "test", often as a string. */
 static bool has_fusion_tests(yyjson_val *row)
@@ -221,6 +221,7 @@ static bool add_test_group(struct problem *problem, yyjson_val *group, const cha
 static bool read_codecontests(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
     problem->kind = PROBLEM_STDIN;
+    problem->trim_start = true;
     if (has_fusion_tests(row)) {
         yyjson_val *tests = problem_get_nested(problem, row, "test", YYJSON_TYPE_ARR, error);
         if (!tests || !add_listed_tests(problem, tests, error))
@@ -233,8 +234,7 @@ static bool read_codecontests(struct problem *problem, yyjson_val *row, struct m
     return read_comparison(problem, row, error);
 }
 
-const struct format format_codecontests = {"codecontests", matches_codecontests, read_codecontests,
-                                           .timeout_s = 0};
+const struct format format_codecontests = {"codecontests", matches_codecontests, .read = read_codecontests};
 
 static bool matches_livecodebench(yyjson_val *row)
 {
@@ -276,6 +276,7 @@ static bool add_test_cases(struct problem *problem, yyjson_val *row, const char 
 
 static bool read_livecodebench(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
+    problem->trim_start = true;
     yyjson_val *metadata = json_get(row, "metadata");
     if (metadata) {
         metadata = problem_get_nested(problem, row, "metadata", YYJSON_TYPE_OBJ, error);
@@ -288,7 +289,7 @@ static bool read_livecodebench(struct problem *problem, yyjson_val *row, struct 
 }
 
 const struct format format_livecodebench = {"livecodebench", matches_livecodebench, read_livecodebench,
-                                            .timeout_s = 6, .memory_mib = 4096};
+                                            .limits = {.timeout_s = 6, .memory_mib = 4096}};
 
 static bool matches_mayfly(yyjson_val *row)
 {
@@ -302,7 +303,7 @@ static bool read_own_test(struct problem *problem, yyjson_val *row, struct mayfl
     if (!problem_get_string(row, "test", &problem->test, error))
         return false;
     problem->kind = PROBLEM_ASSERTS;
-    problem->style = "script";
+    problem->shape = TEST_SCRIPT;
     problem->test_count = strspn(problem->test.data, " \t\r\n") < problem->test.size;
     return true;
 }
@@ -323,4 +324,4 @@ static bool read_mayfly(struct problem *problem, yyjson_val *row, struct mayfly_
     return read_comparison(problem, row, error);
 }
 
-const struct format format_mayfly = {"mayfly", matches_mayfly, read_mayfly, .timeout_s = 0};
+const struct format format_mayfly = {"mayfly", matches_mayfly, .read = read_mayfly};

@@ -38,10 +38,13 @@ const struct format *format_detect(yyjson_val *row, struct mayfly_error *error)
     return NULL;
 }
 
-bool problem_read(struct problem *problem, const struct format *format, yyjson_val *row, bool shared,
-                  struct mayfly_error *error)
+bool format_read(const struct format *format, yyjson_val *row, bool shared, struct problem *problem,
+                 struct mayfly_error *error)
 {
-    *problem = (struct problem){.format = format, .shared = shared, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *problem = (struct problem){.limits = format->limits,
+                                .never_strict = format->never_strict ? format->name : NULL,
+                                .shared = shared,
+                                .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!format->read(problem, row, error))
         return false;
     return problem->test_count > 0 || problem_fail(error, "there are no tests");

@@ -1,4 +1,4 @@
-/* The formats that a problem can be written in. */
+/* A format is the way that one data set writes its problems. docs/grading.md lists them. */
 #ifndef GRADER_FORMATS_FORMAT_H
 #define GRADER_FORMATS_FORMAT_H
 
@@ -9,26 +9,25 @@ struct format {
     bool (*matches)(yyjson_val *row);
     bool (*read)(struct problem *problem, yyjson_val *row, struct mayfly_error *error);
 
-    /* The harness's limits. Zero is the default. */
-    double timeout_s, suite_timeout_s;
-    uint32_t memory_mib;
-    uint64_t max_output_bytes;
-    const char *image;
-    bool never_strict;
+    struct problem_limits limits;
+    const char *image;      /* has the modules that the tests import; NULL for the default image */
+    bool never_strict;      /* the tests handle the solution's own objects, so they must share its VM */
+    bool code_is_reference; /* the data set keeps its reference solution in "code" */
+    bool names_repeat;      /* a row's "name" is not unique, so a row without an id goes by its place */
 };
-
-const struct format *format_named(const char *name); /* NULL if there is none */
-const char *const *format_names(void);               /* NULL-terminated */
-const struct format *format_detect(yyjson_val *row, struct mayfly_error *error);
-
-/*
- * `shared` is for a row of a problems file, as against a sample that brings its own tests. The problem points
- * into `row`, which must outlive it. Free it even after a failure.
- */
-bool problem_read(struct problem *problem, const struct format *format, yyjson_val *row, bool shared,
-                  struct mayfly_error *error);
 
 extern const struct format format_humaneval, format_mbpp, format_evalplus, format_ds1000, format_bigcodebench,
     format_apps, format_verl, format_codecontests, format_livecodebench, format_mayfly;
+
+const struct format *format_named(const char *name); /* returns NULL if there is none */
+const char *const *format_names(void);               /* the list ends with NULL */
+const struct format *format_detect(yyjson_val *row, struct mayfly_error *error);
+
+/*
+ * Fills in a problem, which points into `row` and so must not outlive it. Set `shared` for a row of a
+ * problems file. Free the problem even after a failure.
+ */
+bool format_read(const struct format *format, yyjson_val *row, bool shared, struct problem *problem,
+                 struct mayfly_error *error);
 
 #endif

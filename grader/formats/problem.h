@@ -1,4 +1,7 @@
-/* A problem's tests in the grader's own terms. The formats are translated into these and go no further. */
+/*
+ * A problem is one task's tests, in the grader's own terms. A format fills one in from a row, and it says all
+ * that the other folders need, so none of them asks which format the row was in.
+ */
 #ifndef GRADER_FORMATS_PROBLEM_H
 #define GRADER_FORMATS_PROBLEM_H
 
@@ -7,40 +10,70 @@
 #include <pthread.h>
 
 enum problem_kind {
-    PROBLEM_ASSERTS,  /* Python that passes by reaching its end */
-    PROBLEM_STDIN,    /* text in, text out */
-    PROBLEM_CALLS,    /* a JSON list of arguments in, a JSON value out */
-    PROBLEM_EVALPLUS, /* a JSON list of arguments in; the reference solution says what is right */
+    PROBLEM_ASSERTS,   /* The test is Python, which passes by reaching its end. */
+    PROBLEM_STDIN,     /* A test gives text on stdin and expects text on stdout. */
+    PROBLEM_CALLS,     /* A test gives a JSON list of arguments and expects a JSON value. */
+    PROBLEM_REFERENCE, /* A test gives such arguments and expects what the reference solution returns. */
+};
+
+/* What the `test` of a PROBLEM_ASSERTS holds. */
+enum test_shape {
+    TEST_SCRIPT,          /* a script that runs after the solution, as the main module */
+    TEST_GUARDED_SCRIPT,  /* a script that runs with no stdin or output, and with os.system and its kin unset
+                           */
+    TEST_ASSERTION_LIST,  /* a JSON list of Python texts: the setup code, then one for each test */
+    TEST_UNITTEST_CLASS,  /* a class named TestCases, whose methods only the guest can count */
+    TEST_GIVEN_THE_SOURCE /* a function test_execution, which takes the solution's text and runs it itself */
+};
+
+/* The limits of a data set's own harness. Zero means the grader's default. */
+struct problem_limits {
+    double timeout_s, suite_timeout_s; /* for one test, and for a sample's tests together */
+    uint32_t memory_mib;
+    uint64_t max_output_bytes;
 };
 
 struct problem_test {
     struct mayfly_bytes input, output;
-    _Atomic uint64_t accepted; /* EvalPlus: the hash of an answer that was found right, or 0 */
-    _Atomic float reference_s; /* EvalPlus: the reference's time, or 0 */
+
+    /* The judge of a PROBLEM_REFERENCE remembers these for later samples. Each is 0 until it is known. */
+    _Atomic uint64_t accepted; /* the hash of an answer that was found right */
+    _Atomic float reference_s; /* the CPU time of the reference solution */
 };
 
 struct problem {
-    const struct format *format;
     enum problem_kind kind;
-    struct mayfly_bytes prompt;      /* what a completion continues */
-    struct mayfly_bytes preamble;    /* goes before every sample */
-    struct mayfly_bytes entry_point; /* MBPP may have several, with spaces between */
+    struct problem_limits limits;
+    const char *never_strict; /* if the tests cannot be run strictly, what the refusal calls them */
 
-    const char *style; /* of an assert-style test: see mayfly_guest/grade/asserts.py */
+    /* How an answer becomes a program. */
+    struct mayfly_bytes preamble;    /* goes before every answer */
+    struct mayfly_bytes prompt;      /* goes before an answer that is a completion */
+    struct mayfly_bytes entry_point; /* the names that the tests call, with spaces between them */
+    bool asks_for_tags;              /* the model was told to put its code between <code> tags */
+
+    /* A PROBLEM_ASSERTS has these, and a `test_count`. */
+    enum test_shape shape;
     struct mayfly_bytes test;
     struct mayfly_bytes helpers; /* Python that the test may rely on */
+    bool shares_helpers;         /* a solution may rely on them too, even if it leaves out the prompt */
 
+    /* The other kinds have these. */
     struct problem_test *tests;
-    size_t test_count, test_capacity; /* the count is set for assert-style tests too */
+    size_t test_count, test_capacity;
     double tolerance;
-    struct mayfly_bytes checker;
-    bool trim_start;   /* blank lines before the output mean nothing */
-    bool apps_values;  /* an expected value may be wrapped in a list, and keys may be integers */
-    size_t base_count; /* EvalPlus: the tests after these are the plus tests */
-    struct mayfly_bytes task_id, reference;
+    struct mayfly_bytes checker; /* Python that judges an output, in place of the comparison */
+    bool trim_start;             /* blank lines before an output are ignored */
+    bool may_wrap_expected;      /* an expected value [X] also accepts X */
+    bool integer_keys; /* a first argument that is a dict gets integer keys, if they all read as such */
 
-    /* What is done once for all the samples, such as compiling the test. */
-    bool shared;
+    /* A PROBLEM_REFERENCE has these as well. */
+    struct mayfly_bytes reference;
+    struct mayfly_bytes task_id; /* picks the guest's special rules for the task, if it has any */
+    size_t base_count;           /* this many tests come first and are also scored apart */
+
+    /* The judges keep here what they make once for all the samples, such as the compiled test. */
+    bool shared; /* it is from a problems file, and not from a row that is also a sample */
     pthread_mutex_t lock;
     bool is_prepared;
     struct buffer prepared;
@@ -50,11 +83,13 @@ struct problem {
 
 void problem_free(struct problem *problem);
 
-/* ---- For the formats ---- */
+/* ---- For the formats. What these functions return lasts as long as the problem. ---- */
 
-struct mayfly_bytes problem_keep(struct problem *problem, struct buffer *text); /* takes the text over */
 void problem_add_test(struct problem *problem, struct mayfly_bytes input, struct mayfly_bytes output);
-struct mayfly_bytes problem_keep_json(struct problem *problem, yyjson_val *value); /* its text */
+struct mayfly_bytes problem_keep(struct problem *problem, struct buffer *text);    /* leaves `text` empty */
+struct mayfly_bytes problem_keep_json(struct problem *problem, yyjson_val *value); /* returns its JSON text */
+
+/* Parses JSON that was held in the member `name`. Returns NULL on failure. */
 yyjson_val *problem_parse(struct problem *problem, struct mayfly_bytes text, const char *name,
                           struct mayfly_error *error);
 
@@ -62,7 +97,7 @@ yyjson_val *problem_parse(struct problem *problem, struct mayfly_bytes text, con
 bool problem_get_string(yyjson_val *row, const char *key, struct mayfly_bytes *string,
                         struct mayfly_error *error);
 
-/* A member that must be of `type`, or a string that holds such JSON. NULL on failure. */
+/* Returns a member that is of `type`, or the JSON of that type in a member that is a string; else NULL. */
 yyjson_val *problem_get_nested(struct problem *problem, yyjson_val *row, const char *key, yyjson_type type,
                                struct mayfly_error *error);
 

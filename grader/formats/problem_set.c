@@ -112,8 +112,7 @@ static void add_entry(struct problem_set *set, const struct row *row, yyjson_val
                             .size = row->text.size,
                             .lock = PTHREAD_MUTEX_INITIALIZER};
     struct mayfly_bytes task;
-    /* TACO's problems go by their place; some have a "name", which is not unique. */
-    bool by_place = format == &format_apps && !json_get(root, "id");
+    bool by_place = format->names_repeat && !json_get(root, "id");
     if (task_of_row(root, !by_place, &task))
         buffer_append(&entry->task, task.data, task.size);
     else
@@ -245,7 +244,7 @@ struct problem *problem_set_acquire(struct problem_set *set, struct mayfly_bytes
         struct parsed *fresh = entry->parsed = allocated(calloc(1, sizeof *fresh));
         fresh->document = parse_entry(set, entry, &fresh->error);
         yyjson_val *root = yyjson_doc_get_root(fresh->document);
-        fresh->readable = root && problem_read(&fresh->problem, entry->format, root, true, &fresh->error);
+        fresh->readable = root && format_read(entry->format, root, true, &fresh->problem, &fresh->error);
     }
     struct parsed *parsed = entry->parsed;
     pthread_mutex_unlock(&entry->lock);

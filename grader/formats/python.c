@@ -33,11 +33,11 @@ static bool read_entry_point(struct problem *problem, yyjson_val *row, struct ma
     return problem->entry_point.size > 0 || problem_fail(error, "\"entry_point\" is empty");
 }
 
-static bool read_asserts(struct problem *problem, const char *style, yyjson_val *row, const char *key,
+static bool read_asserts(struct problem *problem, enum test_shape shape, yyjson_val *row, const char *key,
                          struct mayfly_error *error)
 {
     problem->kind = PROBLEM_ASSERTS;
-    problem->style = style;
+    problem->shape = shape;
     problem->test_count = 1;
     return problem_get_string(row, key, &problem->test, error);
 }
@@ -54,9 +54,11 @@ static bool matches_humaneval(yyjson_val *row)
 
 static bool read_humaneval(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
-    if (!read_asserts(problem, "humaneval", row, "test", error) || !read_entry_point(problem, row, error))
+    if (!read_asserts(problem, TEST_GUARDED_SCRIPT, row, "test", error) ||
+        !read_entry_point(problem, row, error))
         return false;
     problem->prompt = problem->helpers = json_get_bytes(json_get(row, "prompt"));
+    problem->shares_helpers = true;
     struct buffer test = {0};
     buffer_append(&test, problem->test.data, problem->test.size);
     buffer_append_string(&test, "\ncheck(");
@@ -66,7 +68,8 @@ static bool read_humaneval(struct problem *problem, yyjson_val *row, struct mayf
     return true;
 }
 
-const struct format format_humaneval = {"humaneval", matches_humaneval, read_humaneval, .timeout_s = 3};
+const struct format format_humaneval = {"humaneval", matches_humaneval, read_humaneval,
+                                        .limits.timeout_s = 3};
 
 static bool matches_mbpp(yyjson_val *row)
 {
@@ -142,7 +145,7 @@ static bool read_mbpp(struct problem *problem, yyjson_val *row, struct mayfly_er
         buffer_append_byte(&steps, ']');
 
         problem->kind = PROBLEM_ASSERTS;
-        problem->style = "mbpp";
+        problem->shape = TEST_ASSERTION_LIST;
         problem->test = problem_keep(problem, &steps);
         problem->test_count = count;
         /*
@@ -158,7 +161,7 @@ static bool read_mbpp(struct problem *problem, yyjson_val *row, struct mayfly_er
     return valid;
 }
 
-const struct format format_mbpp = {"mbpp", matches_mbpp, read_mbpp, .timeout_s = 0};
+const struct format format_mbpp = {"mbpp", matches_mbpp, read_mbpp, .code_is_reference = true};
 
 static bool matches_evalplus(yyjson_val *row)
 {
@@ -183,7 +186,7 @@ static bool read_argument_lists(struct problem *problem, yyjson_val *row, const 
 
 static bool read_evalplus(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
-    problem->kind = PROBLEM_EVALPLUS;
+    problem->kind = PROBLEM_REFERENCE;
     problem->task_id = json_get_bytes(json_get(row, "task_id"));
     struct mayfly_bytes solution;
     if (!read_entry_point(problem, row, error) ||
@@ -208,10 +211,7 @@ const struct format format_evalplus = {
     "evalplus",
     matches_evalplus,
     read_evalplus,
-    .timeout_s = 4,
-    .suite_timeout_s = 60,
-    .memory_mib = 4096,
-    .max_output_bytes = 256 << 20,
+    .limits = {.timeout_s = 4, .suite_timeout_s = 60, .memory_mib = 4096, .max_output_bytes = 256 << 20},
 };
 
 static bool matches_ds1000(yyjson_val *row)
@@ -221,12 +221,13 @@ static bool matches_ds1000(yyjson_val *row)
 
 static bool read_ds1000(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
-    return read_asserts(problem, "ds1000", row, "code_context", error);
+    problem->asks_for_tags = true;
+    return read_asserts(problem, TEST_GIVEN_THE_SOURCE, row, "code_context", error);
 }
 
 const struct format format_ds1000 = {
-    "ds1000",           matches_ds1000,  read_ds1000,          .timeout_s = 120,
-    .memory_mib = 4096, .image = "data", .never_strict = true,
+    "ds1000",        matches_ds1000,       read_ds1000, .limits = {.timeout_s = 120, .memory_mib = 4096},
+    .image = "data", .never_strict = true,
 };
 
 /* This too would pass as one of Mayfly's own rows, by defining its tests and running none. */
@@ -247,10 +248,11 @@ static bool read_bigcodebench(struct problem *problem, yyjson_val *row, struct m
         buffer_append_string(&preamble, "\n    pass\n");
         problem->preamble = problem_keep(problem, &preamble);
     }
-    return read_asserts(problem, "unittest", row, "test", error);
+    return read_asserts(problem, TEST_UNITTEST_CLASS, row, "test", error);
 }
 
 const struct format format_bigcodebench = {
-    "bigcodebench",     matches_bigcodebench, read_bigcodebench,    .timeout_s = 240,
-    .memory_mib = 4096, .image = "data",      .never_strict = true,
+    "bigcodebench",    matches_bigcodebench,
+    read_bigcodebench, .limits = {.timeout_s = 240, .memory_mib = 4096},
+    .image = "data",   .never_strict = true,
 };

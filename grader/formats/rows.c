@@ -20,7 +20,7 @@ struct rows {
     struct input *input;
     struct buffer buffer;
     size_t start; /* of what has not been given out */
-    uint64_t line;
+    uint64_t count, line;
     bool in_array, too_large, finished;
 };
 
@@ -154,7 +154,7 @@ bool rows_next(struct rows *rows, struct row *row)
     if (rows->finished)
         return false;
     skip_between_rows(rows);
-    *row = (struct row){.line = rows->line};
+    *row = (struct row){.index = rows->count++, .line = rows->line};
     if (peek(rows, 0) == EOF) {
         rows->finished = true;
         row->failure = input_failure(rows->input);

@@ -11,6 +11,7 @@
 
 struct row {
     struct mayfly_bytes text; /* lasts until the next row is read */
+    uint64_t index;           /* the number of rows before it */
     uint64_t line;            /* where it starts, from 1 */
     const char *failure;      /* if not NULL, why there is no text */
 };

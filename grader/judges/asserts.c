@@ -10,6 +10,16 @@
 
 #define COUNT_DIGITS_MAX 7
 
+struct mayfly_bytes judge_test_style(const struct problem *problem)
+{
+    static const char *const styles[] = {
+        [TEST_SCRIPT] = "script",           [TEST_GUARDED_SCRIPT] = "humaneval",
+        [TEST_ASSERTION_LIST] = "mbpp",     [TEST_UNITTEST_CLASS] = "unittest",
+        [TEST_GIVEN_THE_SOURCE] = "ds1000",
+    };
+    return bytes_of_string(styles[problem->shape]);
+}
+
 static bool same_bytes(struct mayfly_bytes first, struct mayfly_bytes second)
 {
     return first.size == second.size && memcmp(first.data, second.data, first.size) == 0;
@@ -24,10 +34,9 @@ static size_t read_count(struct mayfly_bytes field)
     return count;
 }
 
-/* Only the guest can count a unittest class's tests. */
 static void read_total(struct grading *grading, struct mayfly_bytes field)
 {
-    if (grading->problem->format == &format_bigcodebench && read_count(field))
+    if (grading->problem->shape == TEST_UNITTEST_CLASS && read_count(field))
         grading->outcome.tests_total = read_count(field);
 }
 
@@ -54,7 +63,7 @@ static bool prepare(struct grading *grading)
 {
     const struct problem *problem = grading->problem;
     struct mayfly_message request =
-        GUEST_MESSAGE("grade.prepare", bytes_of_string(problem->style), problem->test, problem->helpers);
+        GUEST_MESSAGE("grade.prepare", judge_test_style(problem), problem->test, problem->helpers);
     return guest_prepare(grading, request, "the test");
 }
 
@@ -67,8 +76,7 @@ void judge_asserts(struct grading *grading)
         return;
     }
     struct mayfly_bytes token = {&secret, sizeof secret};
-    bool needs_helpers =
-        grading->lacks_prompt && problem->format == &format_humaneval && problem->helpers.size;
+    bool needs_helpers = grading->lacks_prompt && problem->shares_helpers && problem->helpers.size;
     struct mayfly_bytes whole_entry = needs_helpers ? problem->entry_point : bytes_of_string("");
 
     bool ahead = problem->shared || needs_helpers || grading->options->strict;
@@ -80,7 +88,7 @@ void judge_asserts(struct grading *grading)
     }
     struct mayfly_limits limits = guest_test_limits(grading, 0);
     struct mayfly_message request =
-        GUEST_MESSAGE("grade.test", token, bytes_of_string(problem->style), problem->test,
+        GUEST_MESSAGE("grade.test", token, judge_test_style(problem), problem->test,
                       buffer_bytes(&problem->prepared), grading->source, whole_entry);
     struct mayfly_result result;
     if (!guest_run(grading, &limits, request, &result))

@@ -32,7 +32,7 @@ static bool is_right(struct grading *grading, size_t index, struct mayfly_bytes 
     struct comparison how = {.tolerance = problem->tolerance,
                              .trim_start = problem->trim_start,
                              .loose = grading->options->loose,
-                             .unwrap = problem->apps_values};
+                             .unwrap = problem->may_wrap_expected};
     if (problem->kind == PROBLEM_CALLS)
         return compare_values(problem->tests[index].output, actual, &how);
     if (problem->checker.size)
@@ -63,7 +63,7 @@ static void run_test(struct grading *grading, size_t index, struct mayfly_bytes 
         problem->kind == PROBLEM_STDIN
             ? GUEST_MESSAGE("grade.stdin", grading->source, compiled, test->input)
             : GUEST_MESSAGE("grade.call", grading->source, compiled, problem->entry_point, test->input,
-                            guest_flag(problem->apps_values));
+                            guest_flag(problem->integer_keys));
     struct mayfly_result result;
     if (!guest_run(grading, &limits, request, &result))
         return;

@@ -9,7 +9,7 @@
 #ifndef GRADER_JUDGES_GUEST_H
 #define GRADER_JUDGES_GUEST_H
 
-#include "grader/formats/format.h"
+#include "grader/formats/problem.h"
 #include "grader/judges/options.h"
 #include "grader/judges/outcome.h"
 

@@ -9,29 +9,29 @@
 static void choose_limits(struct grading *grading)
 {
     const struct grade_options *options = grading->options;
-    const struct format *format = grading->problem->format;
+    const struct problem_limits *own = &grading->problem->limits;
     struct mayfly_limits *limits = &grading->limits;
     *limits = options->limits;
     if (limits->timeout_s <= 0) {
-        limits->timeout_s = format->timeout_s > 0 ? format->timeout_s : DEFAULT_TIMEOUT_S;
+        limits->timeout_s = own->timeout_s > 0 ? own->timeout_s : DEFAULT_TIMEOUT_S;
         if (options->max_timeout_s > 0)
             limits->timeout_s = fmin(limits->timeout_s, options->max_timeout_s);
     }
     if (!limits->memory_mib) {
-        limits->memory_mib = format->memory_mib ?: DEFAULT_MEMORY_MIB;
+        limits->memory_mib = own->memory_mib ?: DEFAULT_MEMORY_MIB;
         if (options->max_memory_mib && limits->memory_mib > options->max_memory_mib)
             limits->memory_mib = options->max_memory_mib;
     }
-    limits->max_output_bytes = limits->max_output_bytes ?: format->max_output_bytes;
-    grading->budget_s = options->sample_timeout_s > 0 ? options->sample_timeout_s : format->suite_timeout_s;
+    limits->max_output_bytes = limits->max_output_bytes ?: own->max_output_bytes;
+    grading->budget_s = options->sample_timeout_s > 0 ? options->sample_timeout_s : own->suite_timeout_s;
 }
 
 void judge(struct grading *grading, uint64_t row_index, size_t entry)
 {
     const struct problem *problem = grading->problem;
-    if (grading->options->strict && problem->format->never_strict) {
+    if (grading->options->strict && problem->never_strict) {
         outcome_fail(&grading->outcome, VERDICT_INVALID, 0, "%s tests cannot be run strictly",
-                     problem->format->name);
+                     problem->never_strict);
         return;
     }
     choose_limits(grading);
@@ -39,8 +39,8 @@ void judge(struct grading *grading, uint64_t row_index, size_t entry)
     grading->outcome.tests_total = problem->test_count;
     if (problem->kind == PROBLEM_ASSERTS)
         judge_asserts(grading);
-    else if (problem->kind == PROBLEM_EVALPLUS)
-        judge_evalplus(grading);
+    else if (problem->kind == PROBLEM_REFERENCE)
+        judge_reference(grading);
     else
         judge_contest(grading);
 }

@@ -9,7 +9,7 @@ void judge(struct grading *grading, uint64_t row_index, size_t entry);
 
 void judge_asserts(struct grading *grading);
 void judge_contest(struct grading *grading);
-void judge_evalplus(struct grading *grading);
+void judge_reference(struct grading *grading);
 
 /* ---- What they share ---- */
 
@@ -18,6 +18,9 @@ bool judge_goes_on(struct grading *grading, size_t test);
 
 /* Compiles the sample in a VM that runs none of it, so that no test can leave anything for the next. */
 bool judge_compile(struct grading *grading, const char *kind, struct buffer *compiled);
+
+/* The guest's name for the shape of a problem's test. */
+struct mayfly_bytes judge_test_style(const struct problem *problem);
 
 /* Records the end of the job that ran assert-style tests, which passes only by showing `token`. */
 void judge_record_asserts(struct grading *grading, const struct mayfly_result *result,

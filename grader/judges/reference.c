@@ -127,7 +127,7 @@ static void run_test(struct suite *suite, size_t index)
     mayfly_result_free(&result);
 }
 
-void judge_evalplus(struct grading *grading)
+void judge_reference(struct grading *grading)
 {
     const struct problem *problem = grading->problem;
     struct outcome *outcome = &grading->outcome;

@@ -3,8 +3,8 @@
  * every message that it passes on and allows one answer to each call, so a solution can do nothing but
  * answer. Whichever VM ends first sets the verdict, and only the tests' VM can make it a pass.
  */
+#include "common/clock.h"
 #include "grader/judges/judge.h"
-#include "grader/monotonic.h"
 
 #include <string.h>
 
@@ -130,7 +130,7 @@ struct attempt {
 static struct side *run(struct grading *grading, struct attempt *attempt, struct mayfly_error *error)
 {
     const struct problem *problem = grading->problem;
-    struct mayfly_bytes style = bytes_of_string(problem->style);
+    struct mayfly_bytes style = judge_test_style(problem);
     struct side *solution = &attempt->solution, *tests = &attempt->tests, *ended = solution;
 
     /* The solution's VM gets the helpers as source: what was prepared holds the tests too. */
@@ -145,11 +145,11 @@ static struct side *run(struct grading *grading, struct attempt *attempt, struct
         struct mayfly_message request =
             GUEST_MESSAGE("grade.judge", attempt->token, style, problem->test,
                           buffer_bytes(&problem->prepared), problem->entry_point, names.fields[1]);
-        double started_s = monotonic_s();
+        double started_s = clock_now_s();
         if (!start(tests, grading, &limits, request, error))
             return NULL;
         ended = relay(solution, tests);
-        attempt->elapsed_s = monotonic_s() - started_s;
+        attempt->elapsed_s = clock_now_s() - started_s;
     }
     stop(solution);
     stop(tests);

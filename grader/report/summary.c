@@ -1,19 +1,18 @@
 /* Counts, pass@k, and their two forms: JSON and a table. Rows that were not judged count toward no score. */
 #include "grader/report/summary.h"
 
-#include "grader/monotonic.h"
+#include "common/clock.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-void summary_start(struct summary *summary, const struct grader *grader)
+void summary_start(struct summary *summary, struct problem_set *problems, const unsigned k[GRADE_K_MAX])
 {
     static const unsigned usual[GRADE_K_MAX] = {1, 10, 100};
-    const unsigned *k = grader->options.k[0] ? grader->options.k : usual;
-    *summary =
-        (struct summary){.problems = grader->problems, .tasks = tasks_new(), .started_s = monotonic_s()};
+    k = k[0] ? k : usual;
+    *summary = (struct summary){.problems = problems, .tasks = tasks_new(), .started_s = clock_now_s()};
     for (size_t i = 0, count = 0; i < GRADE_K_MAX && k[i]; i++) {
         size_t earlier = 0;
         while (k[earlier] != k[i])
@@ -148,7 +147,7 @@ bool summary_finish(struct summary *summary)
         estimate->all /= summary->task_count ?: 1;
         estimate->base /= summary->task_count ?: 1;
     }
-    summary->seconds = monotonic_s() - summary->started_s;
+    summary->seconds = clock_now_s() - summary->started_s;
     return whole;
 }
 

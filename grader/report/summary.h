@@ -2,7 +2,8 @@
 #ifndef GRADER_REPORT_SUMMARY_H
 #define GRADER_REPORT_SUMMARY_H
 
-#include "grader/grader.h"
+#include "grader/formats/problem_set.h"
+#include "grader/judges/options.h"
 #include "grader/judges/outcome.h"
 #include "grader/report/tasks.h"
 
@@ -36,7 +37,7 @@ struct summary {
     double seconds;
 };
 
-void summary_start(struct summary *summary, const struct grader *grader);
+void summary_start(struct summary *summary, struct problem_set *problems, const unsigned k[GRADE_K_MAX]);
 void summary_add(struct summary *summary, yyjson_val *result);
 
 /* Also frees what the summary holds. False if the tasks' counts were lost, and with them pass@k. */

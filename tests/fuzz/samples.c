@@ -39,10 +39,10 @@ static void grade_rows(int fd, const struct grader *grader)
     struct rows *rows = rows_open(fd);
     for (struct row row; rows_next(rows, &row);) {
         struct sample sample;
-        sample_read(&sample, grader, &row, 0);
+        sample_read(&sample, &row, !grader->problems, NULL);
         for (size_t entry = 0; entry < sample.count; entry++) {
             struct buffer result = {0};
-            sample_grade(&sample, grader, entry, &result);
+            grader_grade(grader, &sample, entry, &result);
             struct mayfly_error error;
             yyjson_doc *document = json_parse(buffer_bytes(&result), &error);
             if (!json_get(yyjson_doc_get_root(document), "verdict") || strpbrk(result.data, "\r\n"))
