@@ -1,11 +1,11 @@
-/* Reads the members of requests and writes those of replies. */
+/* Reads the members of JSON objects. */
 #include "common/fields.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
+#include "common/job_limits.h"
 #include "common/report.h"
 
 static bool must_be(const char *key, const char *what, struct mayfly_error *error)
@@ -55,6 +55,14 @@ bool field_number(yyjson_val *object, const char *key, double minimum, double ma
     return !member || (json_get_double(member, value) && *value >= minimum && *value <= maximum) ||
            mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%s\" must be a number from %.10g to %.10g", key,
                        minimum, maximum);
+}
+
+bool field_seconds(yyjson_val *object, const char *key, double *value, struct mayfly_error *error)
+{
+    yyjson_val *member = json_get(object, key);
+    return !member || (json_get_double(member, value) && *value > 0 && *value <= LIMIT_SECONDS_MAX) ||
+           mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                       "\"%s\" must be a number of seconds above 0 and at most %d", key, LIMIT_SECONDS_MAX);
 }
 
 bool field_count(yyjson_val *object, const char *key, uint64_t minimum, uint64_t maximum, uint64_t *value,
@@ -157,48 +165,4 @@ yyjson_doc *value_revive(const char *kept)
 void document_free(yyjson_doc **document)
 {
     yyjson_doc_free(*document);
-}
-
-void member_string(struct buffer *text, const char *key, const char *string)
-{
-    json_write_key(text, key);
-    json_write_c_string(text, string);
-}
-
-void member_bytes(struct buffer *text, const char *key, struct mayfly_bytes bytes)
-{
-    json_write_key(text, key);
-    json_write_string(text, bytes, JSON_ASCII);
-}
-
-void member_number(struct buffer *text, const char *key, double number)
-{
-    json_write_key(text, key);
-    if (number > -0x1p63 && number < 0x1p63 && number == (double)(int64_t)number)
-        buffer_printf(text, "%" PRId64, (int64_t)number);
-    else
-        json_write_double(text, number);
-}
-
-void member_bool(struct buffer *text, const char *key, bool value)
-{
-    member_json(text, key, value ? "true" : "false");
-}
-
-void member_json(struct buffer *text, const char *key, const char *json)
-{
-    json_write_key(text, key);
-    buffer_append_string(text, json);
-}
-
-void member_time(struct buffer *text, const char *key, double epoch_s)
-{
-    if (!(epoch_s > 0))
-        epoch_s = 0; /* a guest can claim any time for a file, and RFC 3339 cannot write them all */
-    time_t whole = (time_t)epoch_s;
-    struct tm parts;
-    char date[32];
-    strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", gmtime_r(&whole, &parts));
-    json_write_key(text, key);
-    buffer_printf(text, "\"%s.%03dZ\"", date, (int)((epoch_s - (double)whole) * 1000));
 }

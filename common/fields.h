@@ -1,5 +1,5 @@
 /*
- * Typed members of a request's JSON objects. Each reader leaves its variable alone if the member is absent or
+ * Reads the members of JSON objects by type. Each reader leaves its variable alone if the member is absent or
  * null, and fails with a message that names the member if it is of another type.
  */
 #ifndef COMMON_FIELDS_H
@@ -14,6 +14,7 @@ bool field_bytes(yyjson_val *object, const char *key, struct mayfly_bytes *value
 bool field_string(yyjson_val *object, const char *key, const char **value, struct mayfly_error *error);
 bool field_number(yyjson_val *object, const char *key, double minimum, double maximum, double *value,
                   struct mayfly_error *error);
+bool field_seconds(yyjson_val *object, const char *key, double *value, struct mayfly_error *error);
 bool field_count(yyjson_val *object, const char *key, uint64_t minimum, uint64_t maximum, uint64_t *value,
                  struct mayfly_error *error);
 bool field_object(yyjson_val *object, const char *key, yyjson_val **value, struct mayfly_error *error);
@@ -32,13 +33,5 @@ void environment_add(struct string_list *list, yyjson_val *environment);
 char *value_keep(yyjson_val *value, const char *absent);
 yyjson_doc *value_revive(const char *kept);
 void document_free(yyjson_doc **document);
-
-/* Members of the object that `text` ends in. A NULL string is null; `json` is JSON already. */
-void member_string(struct buffer *text, const char *key, const char *string);
-void member_bytes(struct buffer *text, const char *key, struct mayfly_bytes bytes);
-void member_number(struct buffer *text, const char *key, double number);
-void member_bool(struct buffer *text, const char *key, bool value);
-void member_json(struct buffer *text, const char *key, const char *json);
-void member_time(struct buffer *text, const char *key, double epoch_s); /* RFC 3339 */
 
 #endif

@@ -52,4 +52,12 @@ void json_write_double(struct buffer *text, double number); /* reads back exactl
 /* A value from json_parse, on one line, with its numbers as they were written. NULL is null. */
 void json_write_value(struct buffer *text, yyjson_val *value, unsigned flags);
 
+/* Members of the object that `text` ends in. A NULL string is null; `json` is JSON already. */
+void member_string(struct buffer *text, const char *key, const char *string);
+void member_bytes(struct buffer *text, const char *key, struct mayfly_bytes bytes);
+void member_number(struct buffer *text, const char *key, double number);
+void member_bool(struct buffer *text, const char *key, bool value);
+void member_json(struct buffer *text, const char *key, const char *json);
+void member_time(struct buffer *text, const char *key, double epoch_s); /* RFC 3339 */
+
 #endif

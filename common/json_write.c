@@ -1,10 +1,12 @@
 /* Writes JSON straight into a buffer. yyjson's writer cannot put back a lone surrogate. */
 #include "common/json.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unicode/utf16.h>
 
 static void write_comma_unless_after(struct buffer *text, char opening)
@@ -140,4 +142,48 @@ void json_write_value(struct buffer *text, yyjson_val *value, unsigned flags)
     default:
         buffer_append_string(text, "null");
     }
+}
+
+void member_string(struct buffer *text, const char *key, const char *string)
+{
+    json_write_key(text, key);
+    json_write_c_string(text, string);
+}
+
+void member_bytes(struct buffer *text, const char *key, struct mayfly_bytes bytes)
+{
+    json_write_key(text, key);
+    json_write_string(text, bytes, JSON_ASCII);
+}
+
+void member_number(struct buffer *text, const char *key, double number)
+{
+    json_write_key(text, key);
+    if (number > -0x1p63 && number < 0x1p63 && number == (double)(int64_t)number)
+        buffer_printf(text, "%" PRId64, (int64_t)number);
+    else
+        json_write_double(text, number);
+}
+
+void member_bool(struct buffer *text, const char *key, bool value)
+{
+    member_json(text, key, value ? "true" : "false");
+}
+
+void member_json(struct buffer *text, const char *key, const char *json)
+{
+    json_write_key(text, key);
+    buffer_append_string(text, json);
+}
+
+void member_time(struct buffer *text, const char *key, double epoch_s)
+{
+    if (!(epoch_s > 0))
+        epoch_s = 0; /* a guest can claim any time for a file, and RFC 3339 cannot write them all */
+    time_t whole = (time_t)epoch_s;
+    struct tm parts;
+    char date[32];
+    strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", gmtime_r(&whole, &parts));
+    json_write_key(text, key);
+    buffer_printf(text, "\"%s.%03dZ\"", date, (int)((epoch_s - (double)whole) * 1000));
 }

@@ -1,6 +1,7 @@
 /* Parses command lines from their tables. Names must be given whole, so that a new flag breaks no script. */
 #include "common/options.h"
 
+#include "common/buffer.h"
 #include "common/job_limits.h"
 
 #include <ctype.h>
@@ -172,9 +173,9 @@ struct string_list options_parse(const struct command_line *line, int argc, char
     uint64_t memory_mib = limits->memory_mib;
     char timeout_help[128], memory_help[128];
     snprintf(timeout_help, sizeof(timeout_help), "CPU seconds (default: %s)",
-             line->timeout_default ? line->timeout_default : "30");
+             line->timeout_default ? line->timeout_default : OPTIONS_TEXT(MAYFLY_DEFAULT_TIMEOUT_S));
     snprintf(memory_help, sizeof(memory_help), "memory in use, files included (default: %s)",
-             line->memory_default ? line->memory_default : "512");
+             line->memory_default ? line->memory_default : OPTIONS_TEXT(MAYFLY_DEFAULT_MEMORY_MIB));
     const struct flag limit_flags[] = {
         {"image", 0, "NAME", "the guest's Python and packages (default: python)",
          .string = &options->pool.image},
@@ -182,8 +183,9 @@ struct string_list options_parse(const struct command_line *line, int argc, char
         {"wall-timeout", 0, "S", "seconds in all, for code that sleeps (default: 2 x timeout + 1)",
          .seconds = &limits->wall_timeout_s},
         {"memory", 0, "MIB", memory_help, .count = &memory_mib, .minimum = LIMIT_MEMORY_MIB_MIN,
-         .maximum = LIMIT_MEMORY_MIB_MAX},
-        {"max-output", 0, "BYTES", "stdout and stderr together (default: 16777216)",
+         .maximum = MAYFLY_MEMORY_MIB_MAX},
+        {"max-output", 0, "BYTES",
+         "stdout and stderr together (default: " OPTIONS_TEXT(MAYFLY_DEFAULT_OUTPUT_BYTES) ")",
          .count = &limits->max_output_bytes, .minimum = 1, .maximum = LIMIT_OUTPUT_BYTES_MAX},
         {"seed", 0, "N", "make the guest's randomness repeatable", .count = &limits->seed,
          .maximum = UINT64_MAX},

@@ -8,6 +8,10 @@
 #include "common/report.h"
 #include "common/string_list.h"
 
+/* The value of a macro as a string, for a line of help. */
+#define OPTIONS_TEXT(macro) OPTIONS_QUOTE(macro)
+#define OPTIONS_QUOTE(value) #value
+
 /* Set exactly one of the variables. It is left alone if the flag is not given. */
 struct flag {
     const char *name;       /* without the dashes; NULL if it has only a letter */
@@ -41,7 +45,7 @@ struct command_line {
     const char *epilogue;         /* the same after them, or NULL */
     const struct flag *flags;     /* ended by a zeroed one; or NULL */
     struct limit_options *limits; /* NULL for a command without the shared flags */
-    const char *timeout_default;  /* for the help, where they are not "30" and "512" */
+    const char *timeout_default;  /* for the help, where they are not libmayfly's */
     const char *memory_default;
     bool operand_ends_flags; /* as with python3: the words after the first operand are not flags */
 };

@@ -85,7 +85,8 @@ void grade_command_parse(struct grade_command *command, int argc, char **argv)
                                       .flags = flags,
                                       .limits = &command->shared,
                                       .timeout_default = "the format's own, else 6",
-                                      .memory_default = "the format's own, else 512"};
+                                      .memory_default =
+                                          "the format's own, else " OPTIONS_TEXT(MAYFLY_DEFAULT_MEMORY_MIB)};
     struct string_list operands = options_parse(&line, argc, argv);
     if (operands.count != 1)
         options_fail(&line, "give one file of samples, or - for stdin");

@@ -17,8 +17,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define DEFAULT_MEMORY_MIB 512
-
 struct run {
     struct limit_options options;
     const char *code, *out_path;
@@ -117,7 +115,7 @@ static bool prepare_job(struct run *run, struct mayfly_error *error)
     if (!read_program(run, error))
         return false;
 
-    uint64_t memory_mib = run->job.limits.memory_mib ? run->job.limits.memory_mib : DEFAULT_MEMORY_MIB;
+    uint64_t memory_mib = mayfly_limits_complete(run->job.limits).memory_mib;
     run->inputs.room_bytes = memory_mib << 20;
     for (size_t i = 0; i < run->file_arguments.count; i++) {
         if (!inputs_add(&run->inputs, run->file_arguments.items[i], error))

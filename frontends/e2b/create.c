@@ -50,7 +50,7 @@ static bool read_limits(yyjson_val *body, struct sandbox *sandbox, const struct 
                            "a sandbox made from a snapshot keeps the snapshot's limits");
     if (!snapshot) {
         uint64_t memory_mib = asked.limits.memory_mib;
-        if (!field_count(body, "memoryMB", LIMIT_MEMORY_MIB_MIN, LIMIT_MEMORY_MIB_MAX, &memory_mib, error))
+        if (!field_count(body, "memoryMB", LIMIT_MEMORY_MIB_MIN, MAYFLY_MEMORY_MIB_MAX, &memory_mib, error))
             return false;
         sandbox->limits = asked.limits;
         sandbox->limits.memory_mib = memory_mib;

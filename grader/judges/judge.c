@@ -4,7 +4,6 @@
 #include <math.h>
 
 #define DEFAULT_TIMEOUT_S 6
-#define DEFAULT_MEMORY_MIB 512
 
 static void choose_limits(struct grading *grading)
 {
@@ -18,7 +17,7 @@ static void choose_limits(struct grading *grading)
             limits->timeout_s = fmin(limits->timeout_s, options->max_timeout_s);
     }
     if (!limits->memory_mib) {
-        limits->memory_mib = own->memory_mib ?: DEFAULT_MEMORY_MIB;
+        limits->memory_mib = own->memory_mib ?: MAYFLY_DEFAULT_MEMORY_MIB;
         if (options->max_memory_mib && limits->memory_mib > options->max_memory_mib)
             limits->memory_mib = options->max_memory_mib;
     }

@@ -173,7 +173,7 @@ void judge_strictly(struct grading *grading, struct mayfly_bytes token, struct m
 {
     struct mayfly_limits limits = guest_test_limits(grading, 0);
     if (limits.wall_timeout_s <= 0) /* twice the usual, since it has to cover both VMs */
-        limits.wall_timeout_s = 2 * (2 * limits.timeout_s + 1);
+        limits.wall_timeout_s = 2 * mayfly_limits_complete(limits).wall_timeout_s;
     struct mayfly_error error;
     for (unsigned faults = 0, extensions = 0; faults < GUEST_ATTEMPTS;) {
         guest_wait_to_retry(faults);

@@ -1,15 +1,14 @@
 /* Defaults and ceilings for the limits of a call. */
 #include "service/runtime/settings.h"
 
+#include "common/fields.h"
 #include "common/job_limits.h"
 #include "service/runtime/errors.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum {
-    DEFAULT_TIMEOUT_S = 30,
-    DEFAULT_MEMORY_MIB = 512,
-    DEFAULT_OUTPUT_BYTES = 16 << 20,
     DEFAULT_MAX_TIMEOUT_S = 3600,
     DEFAULT_MAX_MEMORY_MIB = 4096,
     OUTPUT_CEILING_BYTES = 256 << 20,
@@ -22,33 +21,24 @@ struct settings settings = {
     .max_life_s = 24 * 3600,
 };
 
-static double larger(double first, double second)
-{
-    return first > second ? first : second;
-}
-
-static double smaller(double first, double second)
-{
-    return first < second ? first : second;
-}
-
 bool settings_settle(struct mayfly_error *error)
 {
     const struct mayfly_limits *defaults = &settings.defaults.limits;
     if (!settings.defaults.pool.image)
         settings.defaults.pool.image = "python";
     if (!settings.max_memory_mib)
-        settings.max_memory_mib = larger(DEFAULT_MAX_MEMORY_MIB, defaults->memory_mib);
+        settings.max_memory_mib = fmax(DEFAULT_MAX_MEMORY_MIB, defaults->memory_mib);
     if (!settings.max_timeout_s)
         settings.max_timeout_s =
-            larger(DEFAULT_MAX_TIMEOUT_S, larger(defaults->timeout_s, defaults->wall_timeout_s));
+            fmax(DEFAULT_MAX_TIMEOUT_S, fmax(defaults->timeout_s, defaults->wall_timeout_s));
     return settings_check_limits(defaults, error);
 }
 
 bool settings_check_limits(const struct mayfly_limits *limits, struct mayfly_error *error)
 {
-    uint64_t max_output = larger(OUTPUT_CEILING_BYTES, settings.defaults.limits.max_output_bytes);
-    double max_wall_s = 2 * settings.max_timeout_s + 1;
+    uint64_t max_output = fmax(OUTPUT_CEILING_BYTES, settings.defaults.limits.max_output_bytes);
+    double max_wall_s =
+        mayfly_limits_complete((struct mayfly_limits){.timeout_s = settings.max_timeout_s}).wall_timeout_s;
     if (limits->memory_mib > settings.max_memory_mib)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID,
                            "%u MiB of memory is more than this server's --max-memory of %" PRIu64,
@@ -71,20 +61,33 @@ bool settings_read_limits(yyjson_val *request, struct asked_limits *asked, struc
 {
     *asked = (struct asked_limits){settings.defaults.limits, settings.defaults.pool.image,
                                    json_get(request, "allow")};
-    asked->limits.network = NULL;
+    struct mayfly_limits *limits = &asked->limits;
+    limits->network = NULL;
+    limits->seeded = limits->seeded || json_get(request, "seed");
+    if (!field_seconds(request, "timeout", &limits->timeout_s, error))
+        return false;
+    /* The operator's wall timeout must not cut short a longer timeout that the request gives. */
+    if (json_get(request, "timeout") && limits->wall_timeout_s < limits->timeout_s)
+        limits->wall_timeout_s = 0;
+
     SCOPED(string_list_free) struct string_list allow = {0};
-    return limits_read_json(request, &asked->limits, &asked->image, &allow, error) &&
-           settings_check_limits(&asked->limits, error);
+    uint64_t memory_mib = limits->memory_mib;
+    bool read =
+        field_string(request, "image", &asked->image, error) &&
+        field_seconds(request, "wall_timeout", &limits->wall_timeout_s, error) &&
+        field_count(request, "memory_mib", LIMIT_MEMORY_MIB_MIN, MAYFLY_MEMORY_MIB_MAX, &memory_mib, error) &&
+        field_count(request, "max_output", 1, LIMIT_OUTPUT_BYTES_MAX, &limits->max_output_bytes, error) &&
+        field_count(request, "seed", 0, UINT64_MAX, &limits->seed, error) &&
+        field_strings(request, "allow", &allow, error);
+    limits->memory_mib = memory_mib;
+    return read && settings_check_limits(limits, error);
 }
 
 void settings_complete_limits(struct mayfly_limits *limits)
 {
     if (!limits->timeout_s)
-        limits->timeout_s = smaller(DEFAULT_TIMEOUT_S, settings.max_timeout_s);
-    if (!limits->wall_timeout_s)
-        limits->wall_timeout_s = 2 * limits->timeout_s + 1;
+        limits->timeout_s = fmin(MAYFLY_DEFAULT_TIMEOUT_S, settings.max_timeout_s);
     if (!limits->memory_mib)
-        limits->memory_mib = smaller(DEFAULT_MEMORY_MIB, settings.max_memory_mib);
-    if (!limits->max_output_bytes)
-        limits->max_output_bytes = DEFAULT_OUTPUT_BYTES;
+        limits->memory_mib = fmin(MAYFLY_DEFAULT_MEMORY_MIB, settings.max_memory_mib);
+    *limits = mayfly_limits_complete(*limits);
 }

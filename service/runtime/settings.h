@@ -32,7 +32,7 @@ struct asked_limits {
 bool settings_read_limits(yyjson_val *request, struct asked_limits *asked, struct mayfly_error *error);
 bool settings_check_limits(const struct mayfly_limits *limits, struct mayfly_error *error);
 
-/* Replaces zero fields by their defaults, so that the server can apply them itself. */
+/* Replaces each zero field by its default, or by the operator's ceiling where that is lower. */
 void settings_complete_limits(struct mayfly_limits *limits);
 
 #endif

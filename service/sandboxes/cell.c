@@ -344,10 +344,10 @@ bool cell_run(struct cell *cell, struct sandbox *sandbox, const struct caller *c
         call_end(&run.call);
         return mayfly_fail(error, MAYFLY_ERROR_NOT_FOUND, "the sandbox has no context %s", context_id);
     }
-    if (!cell->wall_timeout_s)
-        cell->wall_timeout_s = cell->timeout_s ? 2 * cell->timeout_s + 1 : sandbox->limits.wall_timeout_s;
-    if (!cell->timeout_s)
-        cell->timeout_s = sandbox->limits.timeout_s;
+    struct mayfly_limits asked = {.timeout_s = cell->timeout_s};
+    struct mayfly_limits usual = asked.timeout_s ? mayfly_limits_complete(asked) : sandbox->limits;
+    cell->timeout_s = usual.timeout_s;
+    cell->wall_timeout_s = cell->wall_timeout_s ?: usual.wall_timeout_s;
     if (cell->on_accepted)
         cell->on_accepted(cell);
 

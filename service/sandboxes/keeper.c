@@ -13,11 +13,6 @@ enum {
     SHUTDOWN_LANES = 8, /* saves at once */
 };
 
-static double earlier(double first, double second)
-{
-    return first < second ? first : second;
-}
-
 static double idle_at_s(const struct sandbox *sandbox)
 {
     bool may_idle = settings.idle_pause_s && !sandbox->temporary && TAILQ_EMPTY(&sandbox->calls);
@@ -33,17 +28,17 @@ double sandbox_expiry_s(const struct sandbox *sandbox)
 static double due_at_s(const struct sandbox *sandbox)
 {
     if (sandbox->state == SANDBOX_RUNNING) {
-        double pause_s = earlier(idle_at_s(sandbox), sandbox->auto_pause ? sandbox->end_s : INFINITY);
+        double pause_s = fmin(idle_at_s(sandbox), sandbox->auto_pause ? sandbox->end_s : INFINITY);
         if (pause_s < sandbox->retry_s)
             pause_s = sandbox->retry_s;
-        return earlier(pause_s, sandbox->auto_pause ? INFINITY : sandbox->end_s);
+        return fmin(pause_s, sandbox->auto_pause ? INFINITY : sandbox->end_s);
     }
     if (sandbox->state != SANDBOX_PAUSED || sandbox->is_snapshot || sandbox->damage)
         return INFINITY;
     /* The end that a rolled-back sandbox has on record may since have been put off. */
     bool times_out = sandbox->pause_reason == PAUSE_IDLE && !sandbox->auto_pause && !sandbox->rolled_back;
-    return earlier(sandbox->retention_s ? sandbox_expiry_s(sandbox) : INFINITY,
-                   times_out ? sandbox->end_s : INFINITY);
+    return fmin(sandbox->retention_s ? sandbox_expiry_s(sandbox) : INFINITY,
+                times_out ? sandbox->end_s : INFINITY);
 }
 
 static void kill_overdue_commands(struct sandbox *sandbox, double now_s)
@@ -99,7 +94,7 @@ void sandbox_schedule(struct sandbox *sandbox)
     struct command *command;
     TAILQ_FOREACH (command, &sandbox->commands, link)
         if (command->kill_at_s)
-            next_s = earlier(next_s, command->kill_at_s);
+            next_s = fmin(next_s, command->kill_at_s);
 
     if (!sandbox->timer)
         sandbox->timer = allocated(evtimer_new(fiber_loop(), on_timer, sandbox));

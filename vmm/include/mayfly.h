@@ -131,17 +131,23 @@ bool mayfly_pool_inspect_jail(struct mayfly_pool *pool, struct mayfly_jail *jail
 /* ---- Limits and outcomes ---- */
 
 #define MAYFLY_MEMORY_MIB_MAX 30720
+#define MAYFLY_DEFAULT_TIMEOUT_S 30
+#define MAYFLY_DEFAULT_MEMORY_MIB 512
+#define MAYFLY_DEFAULT_OUTPUT_BYTES 16777216 /* 16 MiB */
 
 struct mayfly_limits {
-    double timeout_s;          /* CPU time; 30. Negative for none */
-    double wall_timeout_s;     /* 2 x timeout_s + 1. Negative for none */
-    uint32_t memory_mib;       /* 512 */
-    uint64_t max_output_bytes; /* stdout and stderr together; 16 MiB */
+    double timeout_s;      /* CPU time. Negative for none */
+    double wall_timeout_s; /* by default 2 x timeout_s + 1. Negative for none */
+    uint32_t memory_mib;
+    uint64_t max_output_bytes; /* stdout and stderr together */
     bool seeded;
     uint64_t seed;
     const struct mayfly_network *network; /* none */
     bool debug;                           /* have the guest kernel log, unimplemented system calls included */
 };
+
+/* Returns the limits with each zero time or size replaced by its default. */
+struct mayfly_limits mayfly_limits_complete(struct mayfly_limits limits);
 
 enum mayfly_status {
     MAYFLY_OK,

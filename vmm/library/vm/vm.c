@@ -11,12 +11,20 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#define DEFAULT_TIMEOUT_S 30
-#define DEFAULT_MEMORY_MIB 512
-#define DEFAULT_OUTPUT_BYTES (16 * 1024 * 1024)
 #define LONGEST_S 1e9
 
 _Static_assert((uint64_t)MAYFLY_MEMORY_MIB_MAX << 20 <= MACHINE_RAM_MAX - MACHINE_BASE_MAX, "RAM must fit");
+
+struct mayfly_limits mayfly_limits_complete(struct mayfly_limits limits)
+{
+    if (limits.timeout_s == 0)
+        limits.timeout_s = MAYFLY_DEFAULT_TIMEOUT_S;
+    if (limits.wall_timeout_s == 0)
+        limits.wall_timeout_s = limits.timeout_s > 0 ? 2 * limits.timeout_s + 1 : -1;
+    limits.memory_mib = limits.memory_mib ?: MAYFLY_DEFAULT_MEMORY_MIB;
+    limits.max_output_bytes = limits.max_output_bytes ?: MAYFLY_DEFAULT_OUTPUT_BYTES;
+    return limits;
+}
 
 bool vm_check_limits(const struct mayfly_limits *limits, struct mayfly_error *error)
 {
@@ -91,15 +99,6 @@ static int64_t patience_ms_for(struct link_alarm alarm)
     return alarm.wall_ns ? wall_ms + wall_ms / 4 + WATCHDOG_GRACE_MS : 0;
 }
 
-static struct link_alarm job_alarm(const struct mayfly_limits *limits)
-{
-    double cpu_s = limits->timeout_s != 0 ? limits->timeout_s : DEFAULT_TIMEOUT_S;
-    double wall_s = limits->wall_timeout_s;
-    if (wall_s == 0 && cpu_s > 0)
-        wall_s = 2 * cpu_s + 1;
-    return (struct link_alarm){.cpu_ns = to_ns(cpu_s), .wall_ns = to_ns(wall_s), .fatal = true};
-}
-
 static bool draw_entropy(struct link_begin *begin, const struct mayfly_limits *limits)
 {
     if (!limits->seeded)
@@ -117,10 +116,11 @@ bool vm_begin(struct mayfly_vm *vm, const struct mayfly_limits *limits, enum may
               struct mayfly_bytes state, struct mayfly_error *error)
 {
     bool sandbox = lifetime == MAYFLY_UNTIL_RELEASE;
-    uint64_t output_limit = limits->max_output_bytes ? limits->max_output_bytes : DEFAULT_OUTPUT_BYTES;
+    struct mayfly_limits complete = mayfly_limits_complete(*limits);
+    uint64_t output_limit = complete.max_output_bytes;
     vm->session = (struct vm_session){
         .lifetime = lifetime,
-        .memory_mib = limits->memory_mib ? limits->memory_mib : DEFAULT_MEMORY_MIB,
+        .memory_mib = complete.memory_mib,
         .debug = limits->debug,
         .input_fd = -1,
         .signal_fd = -1,
@@ -135,7 +135,8 @@ bool vm_begin(struct mayfly_vm *vm, const struct mayfly_limits *limits, enum may
 
     struct link_begin begin = {.memory_limit_bytes = (uint64_t)vm->session.memory_mib << 20};
     if (!sandbox)
-        begin.alarm = job_alarm(limits);
+        begin.alarm =
+            (struct link_alarm){to_ns(complete.timeout_s), to_ns(complete.wall_timeout_s), .fatal = true};
     if (!draw_entropy(&begin, limits))
         return error_from_errno(error, "cannot draw random bytes");
     if (!cgroup_limit_memory(&vm->monitor, vm->session.memory_mib, error) ||
