@@ -31,10 +31,15 @@ static void send_frame(struct request *request, uint8_t flags, struct buffer *me
     request_send(request, &frame);
 }
 
-static bool end_stream(struct request *request, bool succeeded)
+/* A command that has ended gets its status in a trailer, which Connect's clients accept without knowing it.
+ */
+static bool end_stream(struct request *request, const struct watch *watch, bool succeeded)
 {
     struct buffer message = {0};
     buffer_append_byte(&message, '{');
+    if (watch && watch->started && watch->ended)
+        buffer_printf(&message, "\"metadata\":{\"mayfly-status\":[\"%s\"]}",
+                      mayfly_status_name(watch->status));
     if (!succeeded) {
         json_write_key(&message, "error");
         request_write_error(request, &message);
@@ -87,7 +92,7 @@ static void send_end(struct watch *watch)
     SCOPED(buffer_free) struct buffer status = {0};
     if (watch->signal)
         buffer_printf(&status, "signal: %s%s", strsignal(watch->signal),
-                      watch->out_of_memory ? " (out of memory)" : "");
+                      watch->status == MAYFLY_MEMORY_LIMIT ? " (out of memory)" : "");
     else
         buffer_printf(&status, "exit status %d", watch->exit_code);
     struct buffer message = open_event("end");
@@ -116,11 +121,11 @@ static bool follow(struct request *request, struct watch *watch)
         struct buffer message = open_event("keepalive");
         send_event(watch, &message);
     }
-    if (watch->output_exceeded)
+    if (watch->status == MAYFLY_OUTPUT_LIMIT)
         return mayfly_fail(&request->error, SERVE_ERROR_TOO_LARGE,
                            "the command passed its limit of %" PRIu64 " bytes of output, and was killed",
                            request->sandbox->limits.max_output_bytes);
-    if (watch->timed_out)
+    if (watch->status == MAYFLY_TIMEOUT)
         return mayfly_fail(&request->error, SERVE_ERROR_TOO_SLOW,
                            "the command passed its timeout, and was killed");
     send_end(watch);
@@ -171,7 +176,7 @@ bool e2b_start_process(struct request *request)
 {
     SCOPED(watch_end)
     struct watch watch = {.on_started = on_started, .on_output = on_output, .context = request};
-    return end_stream(request, start(request, &watch) && follow(request, &watch));
+    return end_stream(request, &watch, start(request, &watch) && follow(request, &watch));
 }
 
 static bool read_pid(yyjson_val *message, int *pid, struct mayfly_error *error)
@@ -191,9 +196,10 @@ bool e2b_connect_process(struct request *request)
     struct mayfly_bytes frames = request_body(request);
     yyjson_val *body = take_message(request, &frames);
     int pid;
-    return end_stream(request, body && read_pid(body, &pid, &request->error) &&
-                                   command_attach(&watch, request->sandbox, pid, &request->error) &&
-                                   follow(request, &watch));
+    return end_stream(request, &watch,
+                      body && read_pid(body, &pid, &request->error) &&
+                          command_attach(&watch, request->sandbox, pid, &request->error) &&
+                          follow(request, &watch));
 }
 
 bool e2b_list_processes(struct request *request)
@@ -251,12 +257,12 @@ bool e2b_stream_input(struct request *request)
         yyjson_val *start = json_get(message, "start"), *data = json_get(message, "data");
         if (!message || (start && !read_pid(start, &pid, &request->error)) ||
             (data && !write_input(request, pid, data)))
-            return end_stream(request, false);
+            return end_stream(request, NULL, false);
     }
     struct buffer reply = {0};
     buffer_append_string(&reply, "{}");
     send_frame(request, 0, &reply);
-    return end_stream(request, true);
+    return end_stream(request, NULL, true);
 }
 
 bool e2b_close_input(struct request *request)

@@ -138,18 +138,18 @@ static void on_command_output(struct watch *watch, enum mayfly_stream stream, st
 
 static void describe_end(struct use *use, const struct watch *watch, double timeout_s)
 {
-    use->failed = !watch->ended || watch->signal || watch->exit_code || watch->output_exceeded;
+    use->failed = !watch->ended || watch->status != MAYFLY_OK;
     if (use->failed)
         end_line(&use->text);
-    if (watch->timed_out || !watch->ended)
+    const char *cause = watch->status == MAYFLY_MEMORY_LIMIT ? ": out of memory" : "";
+    if (watch->status == MAYFLY_TIMEOUT || !watch->ended)
         buffer_printf(&use->text, "[Killed after its limit of %g s.]", timeout_s);
-    else if (watch->output_exceeded)
+    else if (watch->status == MAYFLY_OUTPUT_LIMIT)
         buffer_append_string(&use->text, "[Killed for writing too much output.]");
     else if (watch->signal)
-        buffer_printf(&use->text, "[Killed by signal %d%s.]", watch->signal,
-                      watch->out_of_memory ? ": out of memory" : "");
+        buffer_printf(&use->text, "[Killed by signal %d%s.]", watch->signal, cause);
     else if (watch->exit_code)
-        buffer_printf(&use->text, "[Exit status %d.]", watch->exit_code);
+        buffer_printf(&use->text, "[Exit status %d%s.]", watch->exit_code, cause);
 }
 
 static bool run_command(struct use *use)

@@ -49,15 +49,9 @@ static bool wait_for(struct side *side, const char *name, struct mayfly_message 
                 return true;
             if (mayfly_message_is(message, "failed") || mayfly_message_is(message, "passed"))
                 keep_last(side, message);
-        } else if (event.type == MAYFLY_EVENT_EXITED && event.process == MAYFLY_MAIN) {
-            side->end.exit_code = event.signal ? 128 + event.signal : event.exit_code;
-            side->end.status = event.out_of_memory ? MAYFLY_MEMORY_LIMIT : MAYFLY_OK;
-        } else if (event.type == MAYFLY_EVENT_STOPPED) {
-            side->stopped = true;
-            side->end.usage = event.usage;
-            if (event.status != MAYFLY_OK)
-                side->end.status = event.status;
-            *stpncpy(side->end.detail, event.detail ?: "", sizeof side->end.detail - 1) = 0;
+        } else if (event.type == MAYFLY_EVENT_EXITED || event.type == MAYFLY_EVENT_STOPPED) {
+            mayfly_result_take_end(&side->end, &event);
+            side->stopped = event.type == MAYFLY_EVENT_STOPPED;
         }
     }
     return false;

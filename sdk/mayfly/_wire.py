@@ -93,8 +93,6 @@ def read_command(body: bytes) -> CommandResult:
         if "end" in event:
             exit_code = event["end"]["exitCode"]
             status = "error" if exit_code else "ok"
-            if "out of memory" in event["end"]["status"]:
-                status = "memory_limit"
         if "error" in message:
             code, cause = message["error"]["code"], message["error"]["message"]
             if not started or code not in _LIMIT_STATUSES:
@@ -105,6 +103,7 @@ def read_command(body: bytes) -> CommandResult:
                 }
                 raise kinds.get(code, Error)(cause)
             status = _LIMIT_STATUSES[code]
+        status = message.get("metadata", {}).get("mayfly-status", [status])[0]
     if status is None:
         raise Error("the server's reply ended before the command did")
     stdout, stderr = (content.decode(errors="replace") for content in output.values())

@@ -35,26 +35,13 @@ static void forget_processes(struct sandbox *sandbox, int status)
         context_delete(sandbox, TAILQ_FIRST(&sandbox->contexts));
 }
 
-static int status_of_command(const struct command *command, const struct mayfly_event *end)
-{
-    if (command->timed_out)
-        return MAYFLY_TIMEOUT;
-    if (command->output_exceeded)
-        return MAYFLY_OUTPUT_LIMIT;
-    if (end->type == MAYFLY_EVENT_SPAWNED)
-        return MAYFLY_ERROR;
-    if (!end->exit_code && !end->signal)
-        return MAYFLY_OK;
-    return end->out_of_memory ? MAYFLY_MEMORY_LIMIT : MAYFLY_ERROR;
-}
-
 static void track_process(struct sandbox *sandbox, const struct mayfly_event *event)
 {
     bool ended =
         event->type == MAYFLY_EVENT_EXITED || (event->type == MAYFLY_EVENT_SPAWNED && event->error_number);
     struct command *command = command_find(sandbox, event->process);
     if (command && ended)
-        command_delete(sandbox, command, status_of_command(command, event));
+        command_delete(sandbox, command, command_status(command, event));
     else if (command && event->type == MAYFLY_EVENT_SPAWNED)
         command->pid = event->pid;
 

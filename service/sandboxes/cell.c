@@ -30,8 +30,7 @@ struct run {
     uint32_t process; /* 0 until the cell is sent */
     bool ended;
     bool interpreter_lost;
-    int exit_code, signal;
-    bool out_of_memory;
+    struct mayfly_event loss; /* the EXITED or SPAWNED event that said so; only its numbers may be read */
     uint64_t output_bytes;
     bool output_exceeded;
     struct buffer held[MAYFLY_STDERR + 1];
@@ -92,8 +91,7 @@ static void take_message(struct run *run, const struct mayfly_message *message)
         set_text(&cell->name, message->fields[1]);
         set_text(&cell->value, message->fields[2]);
         set_text(&cell->traceback, message->fields[3]);
-        cell->status =
-            bytes_equal_string(message->fields[1], "MemoryError") ? MAYFLY_MEMORY_LIMIT : MAYFLY_ERROR;
+        cell->status = mayfly_exit_status(&(struct mayfly_event){.exit_code = 1}, message->fields[1]);
     } else if (mayfly_message_is(message, "result") && message->count >= 3) {
         size_t size = message->fields[1].size;
         SCOPED(document_free)
@@ -117,9 +115,7 @@ static void on_event(struct call *call, const struct mayfly_event *event)
     } else if (event->type == MAYFLY_EVENT_EXITED ||
                (event->type == MAYFLY_EVENT_SPAWNED && event->error_number)) {
         run->ended = run->interpreter_lost = true;
-        run->exit_code = event->type == MAYFLY_EVENT_EXITED ? event->exit_code : -event->error_number;
-        run->signal = event->signal;
-        run->out_of_memory = event->out_of_memory;
+        run->loss = *event;
     }
     if (run->ended)
         fiber_wake(call->fiber);
@@ -271,20 +267,22 @@ static int supervise(struct run *run, const struct mayfly_usage *before)
 static void explain_lost_interpreter(struct run *run)
 {
     struct cell *cell = run->cell;
-    if (run->out_of_memory)
+    const struct mayfly_event *loss = &run->loss;
+    enum mayfly_status status = mayfly_exit_status(loss, bytes_of_string(""));
+    if (status == MAYFLY_OK) /* the cell did not reach its end */
+        status = MAYFLY_ERROR;
+    if (loss->type == MAYFLY_EVENT_SPAWNED)
+        conclude(cell, status, "InterpreterExited", "the interpreter could not start: %s",
+                 strerror(loss->error_number));
+    else if (status == MAYFLY_MEMORY_LIMIT)
         conclude(
-            cell, MAYFLY_MEMORY_LIMIT, "MemoryError",
+            cell, status, "MemoryError",
             "the sandbox passed its limit of %u MiB and the interpreter was killed; its variables are lost",
             run->call.sandbox->limits.memory_mib);
-    else if (run->signal)
-        conclude(cell, MAYFLY_CRASHED, "InterpreterExited",
-                 "the interpreter was killed by signal %d; its variables are lost", run->signal);
-    else if (run->exit_code < 0)
-        conclude(cell, MAYFLY_ERROR, "InterpreterExited", "the interpreter could not start: %s",
-                 strerror(-run->exit_code));
     else
-        conclude(cell, MAYFLY_ERROR, "InterpreterExited",
-                 "the interpreter exited with status %d; its variables are lost", run->exit_code);
+        conclude(cell, status, "InterpreterExited", "the interpreter %s %d; its variables are lost",
+                 loss->signal ? "was killed by signal" : "exited with status",
+                 loss->signal ?: loss->exit_code);
 }
 
 static void stop_and_explain(struct run *run, int status)

@@ -36,6 +36,17 @@ static void announce(struct watch *watch, int pid)
         watch->on_started(watch);
 }
 
+static void take_exit(struct watch *watch, struct command *command, const struct mayfly_event *exit)
+{
+    struct command unlisted = {0};
+    command = command ?: &unlisted;
+    command->output_exceeded |= watch->output_exceeded;
+    watch->ended = true;
+    watch->status = command_status(command, exit);
+    watch->exit_code = exit->exit_code;
+    watch->signal = exit->signal;
+}
+
 static void on_event(struct call *call, const struct mayfly_event *event)
 {
     struct watch *watch = (struct watch *)call;
@@ -50,14 +61,7 @@ static void on_event(struct call *call, const struct mayfly_event *event)
     } else if (event->type == MAYFLY_EVENT_OUTPUT && watch->started && event->stream != MAYFLY_LOG) {
         take_output(watch, event);
     } else if (event->type == MAYFLY_EVENT_EXITED) {
-        struct command *command = command_find(call->sandbox, watch->process);
-        if (command)
-            command->output_exceeded |= watch->output_exceeded;
-        watch->ended = true;
-        watch->exit_code = event->exit_code;
-        watch->signal = event->signal;
-        watch->out_of_memory = event->out_of_memory;
-        watch->timed_out = command && command->timed_out;
+        take_exit(watch, command_find(call->sandbox, watch->process), event);
         fiber_wake(call->fiber);
     }
 }
@@ -153,12 +157,9 @@ void watch_kill(struct watch *watch)
     struct mayfly_error ignored;
     struct mayfly_vm *vm = call_vm(&watch->call, &ignored);
     struct command *command = vm ? command_find(watch->call.sandbox, watch->process) : NULL;
-    if (command) {
-        command->output_exceeded |= watch->output_exceeded;
+    if (command)
         mayfly_vm_signal(vm, watch->process, SIGKILL, true);
-    }
-    watch->ended = true;
-    watch->signal = SIGKILL;
+    take_exit(watch, command, &(struct mayfly_event){.type = MAYFLY_EVENT_EXITED, .signal = SIGKILL});
 }
 
 bool watch_wait(struct watch *watch, double deadline_s, struct mayfly_error *error)

@@ -30,8 +30,8 @@ struct watch {
     int pid;
     bool started, ended;
     int start_error_number, exit_code, signal;
-    bool out_of_memory, timed_out;
-    bool output_exceeded; /* then it has been killed */
+    enum mayfly_status status; /* once it has ended */
+    bool output_exceeded;      /* then it has been killed */
     uint64_t output_bytes;
 };
 

@@ -122,6 +122,8 @@ void context_delete(struct sandbox *sandbox, struct context *context);
 
 struct command *command_add(struct sandbox *sandbox, uint32_t process, const char *description);
 struct command *command_find(struct sandbox *sandbox, uint32_t process);
+/* The limit that the server killed it for, or else how it ended. `end` is EXITED, or a failed SPAWNED. */
+enum mayfly_status command_status(const struct command *command, const struct mayfly_event *end);
 void command_delete(struct sandbox *sandbox, struct command *command, int status);
 
 /* ---- lifecycle.c: these sleep, and take turns on each sandbox ---- */

@@ -155,6 +155,15 @@ struct command *command_find(struct sandbox *sandbox, uint32_t process)
     return command;
 }
 
+enum mayfly_status command_status(const struct command *command, const struct mayfly_event *end)
+{
+    if (command->timed_out)
+        return MAYFLY_TIMEOUT;
+    if (command->output_exceeded)
+        return MAYFLY_OUTPUT_LIMIT;
+    return end->type == MAYFLY_EVENT_SPAWNED ? MAYFLY_ERROR : mayfly_exit_status(end, bytes_of_string(""));
+}
+
 void command_delete(struct sandbox *sandbox, struct command *command, int status)
 {
     execution_end(&command->execution, status, NULL, sandbox->egress);

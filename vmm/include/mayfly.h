@@ -308,8 +308,15 @@ bool mayfly_vm_wants_write(const struct mayfly_vm *vm);
 size_t mayfly_vm_queued_bytes(const struct mayfly_vm *vm); /* of requests that the guest has yet to take */
 int mayfly_vm_pid(const struct mayfly_vm *vm);             /* of its process on the host */
 
-/* The status of a program, from its EXITED event and the name of the exception that it reported, if any. */
+/*
+ * How a program ended, from its EXITED event and the name of the exception that it reported, if any. Runs,
+ * cells, commands and the grader all take their status from this function.
+ */
 enum mayfly_status mayfly_exit_status(const struct mayfly_event *exit, struct mayfly_bytes exception_name);
+
+/* Fills in a result's status, exit code, detail and usage as mayfly_run does. Give it EXITED, then STOPPED.
+ */
+void mayfly_result_take_end(struct mayfly_result *result, const struct mayfly_event *event);
 
 void mayfly_vm_send(struct mayfly_vm *vm, uint32_t process, struct mayfly_message message);
 void mayfly_vm_write_input(struct mayfly_vm *vm, uint32_t process, struct mayfly_bytes bytes);

@@ -121,14 +121,12 @@ static void take_event(struct run *run, const struct mayfly_event *event)
             fetch_take_reply(&run->fetch, event);
         break;
     case MAYFLY_EVENT_EXITED:
-        result_judge_exit(run->result, event);
+        mayfly_result_take_end(run->result, event);
         if (run->vm->session.lifetime == MAYFLY_UNTIL_LIMIT)
             fetch_start(&run->fetch, run->vm, job, run->result);
         break;
     case MAYFLY_EVENT_STOPPED:
-        run->result->usage = event->usage;
-        if (event->status != MAYFLY_OK)
-            result_set_stop(run->result, event->status, event->detail);
+        mayfly_result_take_end(run->result, event);
         break;
     default:
         break;

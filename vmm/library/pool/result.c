@@ -117,30 +117,30 @@ enum mayfly_status mayfly_exit_status(const struct mayfly_event *exit, struct ma
 {
     if (!exit->signal && !exit->exit_code)
         return MAYFLY_OK;
-    if (exit->out_of_memory || mayfly_message_is(&(struct mayfly_message){&exception_name, 1}, "MemoryError"))
+    if (exit->out_of_memory || bytes_equal_string(exception_name, "MemoryError"))
         return MAYFLY_MEMORY_LIMIT;
     return is_crash(exit->signal) ? MAYFLY_CRASHED : MAYFLY_ERROR;
 }
 
-void result_judge_exit(struct mayfly_result *result, const struct mayfly_event *exit)
-{
-    result_set_stop(result, mayfly_exit_status(exit, result->exception.name), "");
-    if (result->status == MAYFLY_ERROR)
-        result->exit_code = exit->signal ? 128 + exit->signal : exit->exit_code;
-    if (result->status == MAYFLY_CRASHED)
-        snprintf(result->detail, sizeof result->detail, "the program was killed by SIG%s",
-                 sigabbrev_np(exit->signal));
-}
-
-void result_set_stop(struct mayfly_result *result, enum mayfly_status status, const char *detail)
+void mayfly_result_take_end(struct mayfly_result *result, const struct mayfly_event *event)
 {
     static const int exit_codes[] = {
         [MAYFLY_ERROR] = 1,          [MAYFLY_TIMEOUT] = 124, [MAYFLY_MEMORY_LIMIT] = 137,
         [MAYFLY_OUTPUT_LIMIT] = 137, [MAYFLY_CRASHED] = 139, [MAYFLY_INTERNAL_ERROR] = 125,
     };
-    result->status = status;
-    result->exit_code = exit_codes[status];
-    snprintf(result->detail, sizeof result->detail, "%s", detail);
+    bool exited = event->type == MAYFLY_EVENT_EXITED;
+    if (!exited)
+        result->usage = event->usage;
+    if (!exited && event->status == MAYFLY_OK)
+        return;
+    result->status = exited ? mayfly_exit_status(event, result->exception.name) : event->status;
+    result->exit_code = exit_codes[result->status];
+    snprintf(result->detail, sizeof result->detail, "%s", exited ? "" : event->detail);
+    if (exited && result->status == MAYFLY_ERROR)
+        result->exit_code = event->signal ? 128 + event->signal : event->exit_code;
+    if (exited && result->status == MAYFLY_CRASHED)
+        snprintf(result->detail, sizeof result->detail, "the program was killed by SIG%s",
+                 sigabbrev_np(event->signal));
 }
 
 const char *mayfly_status_name(enum mayfly_status status)

@@ -18,10 +18,4 @@ bool result_add_output(struct mayfly_result *result, enum mayfly_stream stream, 
 bool result_add_message(struct mayfly_result *result, const struct mayfly_message *message);
 bool result_add_file(struct mayfly_result *result, struct mayfly_file file);
 
-/* Sets the status and exit code from the main process's EXITED event. */
-void result_judge_exit(struct mayfly_result *result, const struct mayfly_event *exit);
-
-/* Overrides them, for a VM that a limit or a fault stopped. */
-void result_set_stop(struct mayfly_result *result, enum mayfly_status status, const char *detail);
-
 #endif
