@@ -9,6 +9,7 @@
 #include "service/runtime/work.h"
 
 #include <event2/event.h>
+#include <signal.h>
 
 enum {
     EVENTS_PER_TURN = 64 /* so that one noisy guest cannot hold the loop */
@@ -97,6 +98,12 @@ static void dispatch(struct sandbox *sandbox, const struct mayfly_event *event)
     default:
         break;
     }
+}
+
+void calls_give_up_on(struct sandbox *sandbox, uint32_t process)
+{
+    dispatch(sandbox,
+             &(struct mayfly_event){.type = MAYFLY_EVENT_EXITED, .process = process, .signal = SIGKILL});
 }
 
 static void pump(evutil_socket_t unused, short what, void *argument)

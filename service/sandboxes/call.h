@@ -45,6 +45,9 @@ void calls_detach(struct sandbox *sandbox, const char *why);
 bool calls_freeze_and_save(struct sandbox *sandbox, const char *path, struct mayfly_error *error);
 void calls_thaw(struct sandbox *sandbox);
 
+/* Counts a process as killed, although the guest has not said so. */
+void calls_give_up_on(struct sandbox *sandbox, uint32_t process);
+
 /* Has what was asked of the VM sent. */
 void calls_flush(struct sandbox *sandbox);
 

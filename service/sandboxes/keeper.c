@@ -9,6 +9,7 @@
 #include <signal.h>
 
 enum {
+    KILL_WAIT_S = 10,   /* for the guest to report the end of a command that was killed */
     RETRY_S = 30,       /* after a pause has failed */
     SHUTDOWN_LANES = 8, /* saves at once */
 };
@@ -43,11 +44,15 @@ static double due_at_s(const struct sandbox *sandbox)
 
 static void kill_overdue_commands(struct sandbox *sandbox, double now_s)
 {
-    struct command *command;
-    TAILQ_FOREACH (command, &sandbox->commands, link) {
+    for (struct command *command = TAILQ_FIRST(&sandbox->commands), *next; command; command = next) {
+        next = TAILQ_NEXT(command, link);
         if (!command->kill_at_s || command->kill_at_s > now_s)
             continue;
-        command->kill_at_s = 0;
+        if (command->timed_out) {
+            calls_give_up_on(sandbox, command->process);
+            continue;
+        }
+        command->kill_at_s = now_s + KILL_WAIT_S;
         command->timed_out = true;
         mayfly_vm_signal(sandbox->vm, command->process, SIGKILL, true);
         calls_flush(sandbox);

@@ -43,7 +43,7 @@ int setup_pool(void **state)
 {
     (void)state;
     path_format(folder, "%s/library-XXXXXX", mayfly_data_directory());
-    assert_true(files_make_directories(mayfly_data_directory()) && mkdtemp(folder));
+    assert_true(files_make_directories(mayfly_data_directory(), 0700) && mkdtemp(folder));
     must((pool = mayfly_pool_open(NULL, &test_error)));
     return 0;
 }

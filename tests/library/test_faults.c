@@ -1,15 +1,19 @@
 /* Faults of the host: monitors that die or hang, damaged files, and no room or descriptors left. */
+#include "mock_monitor.h"
 #include "support.h"
 #include "vmm/library/vm/vm.h"
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -50,6 +54,52 @@ static void a_monitor_that_hangs_is_killed(void **state)
     assert_int_equal(event.status, MAYFLY_INTERNAL_ERROR);
     assert_contains(event.detail, "stopped answering");
     mayfly_vm_release(vm);
+}
+
+static void a_job_without_limits_outlasts_no_stopped_monitor(void **state)
+{
+    (void)state;
+    struct mayfly_vm *vm =
+        mayfly_vm_acquire(pool, &(struct mayfly_limits){.timeout_s = -1}, MAYFLY_UNTIL_EXIT, &test_error);
+    must(vm);
+    kill(mayfly_vm_pid(vm), SIGSTOP);
+    assert_int_equal(await_event(vm, MAYFLY_EVENT_STOPPED).status, MAYFLY_INTERNAL_ERROR);
+    mayfly_vm_release(vm);
+}
+
+/* A guest that reads nothing keeps the alarm from its monitor, which then sleeps. */
+static void an_alarm_that_is_never_answered_ends_the_vm(void **state)
+{
+    (void)state;
+    struct mock_monitor mock = mock_start((struct mayfly_limits){0}, MAYFLY_UNTIL_RELEASE);
+    for (int tenths = 0; tenths < 300 && !mock.vm->session.stopped; tenths++) {
+        mayfly_vm_set_alarm(mock.vm, 0, 0); /* asking again does not put the end off */
+        mayfly_vm_next_event(mock.vm, &(struct mayfly_event){0}, 100);
+    }
+    assert_int_equal(mock.vm->session.verdict, MAYFLY_CRASHED);
+    assert_contains(mock.vm->detail, "stopped taking requests");
+    mock_finish(&mock);
+}
+
+/* While its child of vfork lives, a process is in the state of one that waits for a disk. */
+static void a_monitor_that_never_gets_to_run_is_killed(void **state)
+{
+    (void)state;
+    struct mock_monitor mock = mock_start((struct mayfly_limits){0}, MAYFLY_UNTIL_RELEASE);
+    int stuck = mock.vm->monitor.pid = fork();
+    if (!stuck) {
+        if (syscall(SYS_clone, CLONE_VFORK | SIGCHLD, 0, 0, 0, 0) == 0 &&
+            prctl(PR_SET_PDEATHSIG, SIGKILL) == 0)
+            sleep(60);
+        _exit(0);
+    }
+    assert_false(mayfly_vm_next_event(mock.vm, &(struct mayfly_event){0}, 2500));
+    assert_true(mock.vm->session.watchdog.stuck_ms > 0);
+    mock.vm->session.watchdog.stuck_ms += 3600 * 1000;
+    assert_int_equal(await_event(mock.vm, MAYFLY_EVENT_STOPPED).status, MAYFLY_INTERNAL_ERROR);
+    assert_int_equal(waitpid(stuck, NULL, 0), stuck);
+    mock.vm->monitor.pid = 0;
+    mock_finish(&mock);
 }
 
 #define KILLS 30
@@ -233,6 +283,9 @@ int main(void)
         TEST(an_idle_monitor_that_died_is_replaced),
         TEST(a_killed_monitor_is_an_internal_error),
         TEST(a_monitor_that_hangs_is_killed),
+        TEST(a_job_without_limits_outlasts_no_stopped_monitor),
+        TEST(an_alarm_that_is_never_answered_ends_the_vm),
+        TEST(a_monitor_that_never_gets_to_run_is_killed),
         TEST(monitors_killed_at_random_give_no_wrong_answer),
         TEST(a_damaged_saved_file_is_refused),
         TEST(a_lost_pin_is_named_and_the_next_save_mends_it),

@@ -300,7 +300,7 @@ struct mayfly_event {
  * Sends what is queued and waits up to timeout_ms (-1: for ever) for an event; false if none came. In an
  * event loop, call it with 0 until it returns false: after making requests, and whenever mayfly_vm_fd is
  * readable, or writable while mayfly_vm_wants_write. A guest whose events are not taken is made to wait.
- * Call it once a second as well during a job, an alarm or a save: that is how a hung VM process is noticed.
+ * Call it once a second as well while you wait for anything: that is how a hung VM process is noticed.
  */
 bool mayfly_vm_next_event(struct mayfly_vm *vm, struct mayfly_event *event, int timeout_ms);
 int mayfly_vm_fd(const struct mayfly_vm *vm);

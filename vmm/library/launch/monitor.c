@@ -202,13 +202,15 @@ int64_t monitor_cpu_ms(const struct monitor *monitor)
     return used.tv_sec * 1000 + used.tv_nsec / 1000000;
 }
 
-/* In doubt it is busy, so that a want of descriptors gets no monitor killed. */
-bool monitor_is_busy(const struct monitor *monitor)
+enum monitor_state monitor_state(const struct monitor *monitor)
 {
     char path[PATH_MAX], text[2048];
     path_format(path, "/proc/%d/stat", monitor->pid);
     if (files_read_text(path, text, sizeof text) < 0)
-        return errno == EMFILE || errno == ENFILE;
+        return errno == EMFILE || errno == ENFILE ? MONITOR_BUSY : MONITOR_ASLEEP;
     const char *name_end = strrchr(text, ')');
-    return name_end && name_end[1] && (name_end[2] == 'R' || name_end[2] == 'D');
+    int letter = name_end && name_end[1] ? name_end[2] : 0;
+    if (letter == 'T' || letter == 't')
+        return MONITOR_STOPPED;
+    return letter == 'R' || letter == 'D' ? MONITOR_BUSY : MONITOR_ASLEEP;
 }

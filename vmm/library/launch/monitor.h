@@ -29,7 +29,13 @@ void monitor_discard(struct monitor *monitor);
 void monitor_describe_end(const struct monitor *monitor, char *text, size_t capacity);
 
 int64_t monitor_cpu_ms(const struct monitor *monitor);
-bool monitor_is_busy(const struct monitor *monitor); /* running, or waiting for a core or the disk */
+
+enum monitor_state {
+    MONITOR_ASLEEP,
+    MONITOR_BUSY,    /* running, or waiting for a core or the disk */
+    MONITOR_STOPPED, /* by a signal or a debugger, which no guest can bring about */
+};
+enum monitor_state monitor_state(const struct monitor *monitor);
 
 /* Returns a descriptor for /dev/kvm, or -1 and the message that says how to get it. */
 int kvm_open(struct mayfly_error *error);

@@ -82,6 +82,9 @@ static bool take_usage(struct mayfly_vm *vm, enum link_type type, struct mayfly_
         vm->session.alarm_patience_ms = 0;
         if (!vm->save)
             watchdog_set(vm, 0);
+    } else if (vm->session.watchdog.answers_owed) {
+        vm->session.watchdog.answers_owed--;
+        vm->session.watchdog.silent_ms = 0;
     }
     vm->session.usage = convert_usage(usage);
     *event = (struct mayfly_event){.type = type == LINK_ALARMED ? MAYFLY_EVENT_ALARM : MAYFLY_EVENT_USAGE,

@@ -205,6 +205,7 @@ void mayfly_vm_set_alarm(struct mayfly_vm *vm, double timeout_s, double wall_tim
     vm->session.alarm_patience_ms = patience_ms_for(alarm);
     if (!vm->save)
         watchdog_set(vm, vm->session.alarm_patience_ms);
+    vm->session.watchdog.answers_owed++;
 }
 
 void mayfly_vm_set_nice(struct mayfly_vm *vm, int nice)

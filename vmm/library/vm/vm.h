@@ -12,7 +12,7 @@
 #define VM_PROCESSES_MAX 1024
 #define VM_MESSAGE_FIELDS_MAX 4096
 #define VM_MESSAGE_BYTES_MIN                                                                                 \
-    (64 * 1024 * 1024) /* the limit on messages; max_output_bytes if that is more                            \
+    (64 * 1024 * 1024) /* messages may have this much, or max_output_bytes if more                           \
                         */
 #define VM_FILE_BYTES_DEFAULT (256 * 1024 * 1024)
 #define VM_LISTING_BYTES_MAX (16 * 1024 * 1024)
@@ -42,9 +42,12 @@ struct vm_file_request {
     int32_t error_number;
 };
 
+/* watchdog.c says what each of these counts. */
 struct vm_watchdog {
-    int64_t patience_ms; /* 0: the monitor owes nothing */
-    int64_t charged_ms, checked_at_ms, cpu_ms;
+    int64_t patience_ms, charged_ms; /* no patience: the monitor has no deadline to keep */
+    uint32_t answers_owed;           /* ALARMs that USAGE has not answered */
+    int64_t silent_ms, stopped_ms, stuck_ms;
+    int64_t checked_at_ms, cpu_ms;
 };
 
 /* What lasts for one job, or for a sandbox's life, and starts as zero. */
@@ -136,7 +139,7 @@ void network_serve(struct mayfly_vm *vm); /* before each wait */
 #define WATCHDOG_GRACE_MS 5000
 
 void watchdog_set(struct mayfly_vm *vm, int64_t patience_ms);
-void watchdog_check(struct mayfly_vm *vm); /* when there was nothing to read */
+void watchdog_check(struct mayfly_vm *vm, bool quiet); /* quiet: there was nothing to read */
 
 /* ---- channels.c ---- */
 

@@ -36,7 +36,7 @@ static void forward_signal(struct mayfly_vm *vm)
 /* True if the socket may have something to read. */
 static bool wait_for_monitor(struct mayfly_vm *vm, int timeout_ms)
 {
-    if (vm->session.watchdog.patience_ms && (timeout_ms < 0 || timeout_ms > WATCHDOG_PERIOD_MS))
+    if (timeout_ms < 0 || timeout_ms > WATCHDOG_PERIOD_MS)
         timeout_ms = WATCHDOG_PERIOD_MS;
     struct pollfd watched[] = {
         {.fd = vm->monitor.socket, .events = link_has_output(vm) ? POLLIN | POLLOUT : POLLIN},
@@ -82,10 +82,10 @@ bool mayfly_vm_next_event(struct mayfly_vm *vm, struct mayfly_event *event, int 
         bool late = timeout_ms >= 0 && left_ms <= 0;
         if (late && late_reads++ == READS_PER_CALL)
             return false;
-        if ((late || wait_for_monitor(vm, (int)left_ms)) && link_receive(vm))
-            continue;
-        watchdog_check(vm);
-        if (late && !vm->session.stopped) {
+        bool received = (late || wait_for_monitor(vm, (int)left_ms)) && link_receive(vm);
+        if (!vm->session.stopped && (!received || vm->session.watchdog.answers_owed))
+            watchdog_check(vm, !received);
+        if (late && !received && !vm->session.stopped) {
             trim_buffers(vm);
             return false;
         }
