@@ -2,10 +2,12 @@
 #include "frontends/routes.h"
 
 #include "common/report.h"
-#include "frontends/access.h"
 #include "frontends/api/api.h"
 #include "frontends/e2b/e2b.h"
+#include "frontends/fusion/fusion.h"
+#include "frontends/http/access.h"
 #include "frontends/mcp/mcp.h"
+#include "frontends/page/page.h"
 #include "service/runtime/settings.h"
 
 #include <stdlib.h>
@@ -23,71 +25,71 @@ static const struct route {
     const char *method; /* NULL is any */
     const char *path;
     enum guard guard;
-    enum dialect dialect;
+    error_writer *write_error; /* NULL for Mayfly's own form */
     bool (*handle)(struct request *request);
 } routes[] = {
-    {"POST", "/v1/run", KEY, DIALECT_MAYFLY, api_run},
-    {"POST", "/v1/grade", KEY, DIALECT_MAYFLY, api_grade},
-    {"POST", "/run_code", KEY, DIALECT_FUSION, api_fusion_run},
-    {"GET", "/v1/ping", ANYONE, DIALECT_MAYFLY, api_fusion_ping},
-    {"POST", "/mcp", KEY_AND_ORIGIN, DIALECT_MAYFLY, mcp_handle_request},
-    {"GET", "/health", ANYONE, DIALECT_MAYFLY, api_health},
-    {"GET", "/metrics", KEY, DIALECT_MAYFLY, api_metrics},
-    {"GET", "/openapi.json", ANYONE, DIALECT_MAYFLY, api_openapi},
-    {"GET", "/", ANYONE, DIALECT_MAYFLY, api_page},
-    {"GET", "/page.js", ANYONE, DIALECT_MAYFLY, api_page_script},
+    {"POST", "/v1/run", KEY, NULL, api_run},
+    {"POST", "/v1/grade", KEY, NULL, api_grade},
+    {"POST", "/run_code", KEY, fusion_write_error, fusion_run},
+    {"GET", "/v1/ping", ANYONE, NULL, fusion_ping},
+    {"POST", "/mcp", KEY_AND_ORIGIN, NULL, mcp_handle_request},
+    {"GET", "/health", ANYONE, NULL, api_health},
+    {"GET", "/metrics", KEY, NULL, api_metrics},
+    {"GET", "/openapi.json", ANYONE, NULL, api_openapi},
+    {"GET", "/", ANYONE, NULL, page_send},
+    {"GET", "/page.js", ANYONE, NULL, page_send_script},
 
-    {"POST", "/execute", SANDBOX_TOKEN, DIALECT_E2B, e2b_execute},
-    {"POST", "/contexts", SANDBOX_TOKEN, DIALECT_E2B, e2b_create_context},
-    {"GET", "/contexts", SANDBOX_TOKEN, DIALECT_E2B, e2b_list_contexts},
-    {"POST", "/contexts/*/restart", SANDBOX_TOKEN, DIALECT_E2B, e2b_restart_context},
-    {"DELETE", "/contexts/*", SANDBOX_TOKEN, DIALECT_E2B, e2b_remove_context},
-    {"GET", "/files", SANDBOX_TOKEN, DIALECT_E2B, e2b_download},
-    {"POST", "/files", SANDBOX_TOKEN, DIALECT_E2B, e2b_upload},
+    {"POST", "/execute", SANDBOX_TOKEN, e2b_write_error, e2b_execute},
+    {"POST", "/contexts", SANDBOX_TOKEN, e2b_write_error, e2b_create_context},
+    {"GET", "/contexts", SANDBOX_TOKEN, e2b_write_error, e2b_list_contexts},
+    {"POST", "/contexts/*/restart", SANDBOX_TOKEN, e2b_write_error, e2b_restart_context},
+    {"DELETE", "/contexts/*", SANDBOX_TOKEN, e2b_write_error, e2b_remove_context},
+    {"GET", "/files", SANDBOX_TOKEN, e2b_write_error, e2b_download},
+    {"POST", "/files", SANDBOX_TOKEN, e2b_write_error, e2b_upload},
 
-    {"POST", "/filesystem.Filesystem/Stat", SANDBOX_TOKEN, DIALECT_CONNECT, e2b_stat},
-    {"POST", "/filesystem.Filesystem/MakeDir", SANDBOX_TOKEN, DIALECT_CONNECT, e2b_make_directory},
-    {"POST", "/filesystem.Filesystem/ListDir", SANDBOX_TOKEN, DIALECT_CONNECT, e2b_list_directory},
-    {"POST", "/filesystem.Filesystem/Move", SANDBOX_TOKEN, DIALECT_CONNECT, e2b_move},
-    {"POST", "/filesystem.Filesystem/Remove", SANDBOX_TOKEN, DIALECT_CONNECT, e2b_remove},
-    {"POST", "/filesystem.Filesystem/*", SANDBOX_TOKEN, DIALECT_CONNECT, e2b_unsupported},
-    {"POST", "/process.Process/Start", SANDBOX_TOKEN, DIALECT_CONNECT, e2b_start_process},
-    {"POST", "/process.Process/Connect", SANDBOX_TOKEN, DIALECT_CONNECT, e2b_connect_process},
-    {"POST", "/process.Process/List", SANDBOX_TOKEN, DIALECT_CONNECT, e2b_list_processes},
-    {"POST", "/process.Process/SendInput", SANDBOX_TOKEN, DIALECT_CONNECT, e2b_send_input},
-    {"POST", "/process.Process/StreamInput", SANDBOX_TOKEN, DIALECT_CONNECT, e2b_stream_input},
-    {"POST", "/process.Process/CloseStdin", SANDBOX_TOKEN, DIALECT_CONNECT, e2b_close_input},
-    {"POST", "/process.Process/SendSignal", SANDBOX_TOKEN, DIALECT_CONNECT, e2b_send_signal},
-    {"POST", "/process.Process/*", SANDBOX_TOKEN, DIALECT_CONNECT, e2b_unsupported},
+    {"POST", "/filesystem.Filesystem/Stat", SANDBOX_TOKEN, e2b_write_connect_error, e2b_stat},
+    {"POST", "/filesystem.Filesystem/MakeDir", SANDBOX_TOKEN, e2b_write_connect_error, e2b_make_directory},
+    {"POST", "/filesystem.Filesystem/ListDir", SANDBOX_TOKEN, e2b_write_connect_error, e2b_list_directory},
+    {"POST", "/filesystem.Filesystem/Move", SANDBOX_TOKEN, e2b_write_connect_error, e2b_move},
+    {"POST", "/filesystem.Filesystem/Remove", SANDBOX_TOKEN, e2b_write_connect_error, e2b_remove},
+    {"POST", "/filesystem.Filesystem/*", SANDBOX_TOKEN, e2b_write_connect_error, e2b_unsupported},
+    {"POST", "/process.Process/Start", SANDBOX_TOKEN, e2b_write_connect_error, e2b_start_process},
+    {"POST", "/process.Process/Connect", SANDBOX_TOKEN, e2b_write_connect_error, e2b_connect_process},
+    {"POST", "/process.Process/List", SANDBOX_TOKEN, e2b_write_connect_error, e2b_list_processes},
+    {"POST", "/process.Process/SendInput", SANDBOX_TOKEN, e2b_write_connect_error, e2b_send_input},
+    {"POST", "/process.Process/StreamInput", SANDBOX_TOKEN, e2b_write_connect_error, e2b_stream_input},
+    {"POST", "/process.Process/CloseStdin", SANDBOX_TOKEN, e2b_write_connect_error, e2b_close_input},
+    {"POST", "/process.Process/SendSignal", SANDBOX_TOKEN, e2b_write_connect_error, e2b_send_signal},
+    {"POST", "/process.Process/*", SANDBOX_TOKEN, e2b_write_connect_error, e2b_unsupported},
 
-    {"POST", "/sandboxes", KEY, DIALECT_E2B, e2b_create},
-    {"POST", "/v2/sandboxes", KEY, DIALECT_E2B, e2b_create},
-    {"GET", "/sandboxes", KEY, DIALECT_E2B, e2b_list},
-    {"GET", "/v2/sandboxes", KEY, DIALECT_E2B, e2b_list},
-    {"GET", "/sandboxes/*", KEY, DIALECT_E2B, e2b_info},
-    {"DELETE", "/sandboxes/*", KEY, DIALECT_E2B, e2b_kill},
-    {"POST", "/sandboxes/*/connect", KEY, DIALECT_E2B, e2b_connect},
-    {"POST", "/v2/sandboxes/*/connect", KEY, DIALECT_E2B, e2b_connect},
-    {"POST", "/sandboxes/*/resume", KEY, DIALECT_E2B, e2b_connect},
-    {"POST", "/sandboxes/*/pause", KEY, DIALECT_E2B, e2b_pause},
-    {"POST", "/sandboxes/*/timeout", KEY, DIALECT_E2B, e2b_set_timeout},
-    {"PUT", "/sandboxes/*/paused-retention", KEY, DIALECT_E2B, e2b_set_retention},
-    {"PUT", "/sandboxes/*/network", KEY, DIALECT_E2B, e2b_set_network},
-    {"GET", "/sandboxes/*/metrics", KEY, DIALECT_E2B, e2b_usage},
-    {"POST", "/sandboxes/*/fork", KEY, DIALECT_E2B, e2b_fork},
-    {"POST", "/sandboxes/*/snapshots", KEY, DIALECT_E2B, e2b_snapshot},
-    {"GET", "/snapshots", KEY, DIALECT_E2B, e2b_list_snapshots},
-    {"DELETE", "/templates/*", KEY, DIALECT_E2B, e2b_delete_snapshot},
-    {NULL, "/sandboxes/**", KEY, DIALECT_E2B, e2b_unsupported},
-    {NULL, "/templates**", KEY, DIALECT_E2B, e2b_unsupported},
-    {NULL, "/volumes**", KEY, DIALECT_E2B, e2b_unsupported},
-    {NULL, "/secrets**", KEY, DIALECT_E2B, e2b_unsupported},
-    {NULL, "/v2/**", KEY, DIALECT_E2B, e2b_unsupported},
-    {NULL, "/v3/**", KEY, DIALECT_E2B, e2b_unsupported},
+    {"POST", "/sandboxes", KEY, e2b_write_error, e2b_create},
+    {"POST", "/v2/sandboxes", KEY, e2b_write_error, e2b_create},
+    {"GET", "/sandboxes", KEY, e2b_write_error, e2b_list},
+    {"GET", "/v2/sandboxes", KEY, e2b_write_error, e2b_list},
+    {"GET", "/sandboxes/*", KEY, e2b_write_error, e2b_info},
+    {"DELETE", "/sandboxes/*", KEY, e2b_write_error, e2b_kill},
+    {"POST", "/sandboxes/*/connect", KEY, e2b_write_error, e2b_connect},
+    {"POST", "/v2/sandboxes/*/connect", KEY, e2b_write_error, e2b_connect},
+    {"POST", "/sandboxes/*/resume", KEY, e2b_write_error, e2b_connect},
+    {"POST", "/sandboxes/*/pause", KEY, e2b_write_error, e2b_pause},
+    {"POST", "/sandboxes/*/timeout", KEY, e2b_write_error, e2b_set_timeout},
+    {"PUT", "/sandboxes/*/paused-retention", KEY, e2b_write_error, e2b_set_retention},
+    {"PUT", "/sandboxes/*/network", KEY, e2b_write_error, e2b_set_network},
+    {"GET", "/sandboxes/*/metrics", KEY, e2b_write_error, e2b_usage},
+    {"POST", "/sandboxes/*/fork", KEY, e2b_write_error, e2b_fork},
+    {"POST", "/sandboxes/*/snapshots", KEY, e2b_write_error, e2b_snapshot},
+    {"GET", "/snapshots", KEY, e2b_write_error, e2b_list_snapshots},
+    {"DELETE", "/templates/*", KEY, e2b_write_error, e2b_delete_snapshot},
+    {NULL, "/sandboxes/**", KEY, e2b_write_error, e2b_unsupported},
+    {NULL, "/templates**", KEY, e2b_write_error, e2b_unsupported},
+    {NULL, "/volumes**", KEY, e2b_write_error, e2b_unsupported},
+    {NULL, "/secrets**", KEY, e2b_write_error, e2b_unsupported},
+    {NULL, "/v2/**", KEY, e2b_write_error, e2b_unsupported},
+    {NULL, "/v3/**", KEY, e2b_write_error, e2b_unsupported},
 };
 
 /* With a sandbox's header, /health asks after that sandbox. */
-static const struct route sandbox_health = {"GET", "/health", SANDBOX_TOKEN, DIALECT_E2B, e2b_health};
+static const struct route sandbox_health = {"GET", "/health", SANDBOX_TOKEN, e2b_write_error, e2b_health};
 
 static bool path_fits(const char *pattern, const char *path, struct mayfly_bytes *segment)
 {
@@ -127,7 +129,7 @@ static const struct route *find_route(struct request *request)
         mayfly_fail(&request->error, MAYFLY_ERROR_NOT_FOUND, "there is no route %.200s", request->path);
         return NULL;
     }
-    request->dialect = other_method->dialect;
+    request->write_error = other_method->write_error;
     if (request->http)
         request_add_header(request, "Allow", other_method->method);
     mayfly_fail(&request->error, SERVE_ERROR_METHOD, "%.200s does not take %.16s", request->path,
@@ -140,12 +142,12 @@ static const struct route *admitted_route(struct request *request)
     const struct route *route = find_route(request);
     if (!route)
         return NULL;
-    request->dialect = route->dialect;
+    request->write_error = route->write_error;
     request->caller.route = route->path;
     bool admitted = (settings.api_key || (access_check_host(request) && access_check_origin(request))) &&
                     (route->guard != KEY_AND_ORIGIN || access_check_origin(request)) &&
-                    (route->guard == ANYONE || (route->guard == SANDBOX_TOKEN ? access_check_sandbox(request)
-                                                                              : access_check_key(request)));
+                    (route->guard == ANYONE ||
+                     (route->guard == SANDBOX_TOKEN ? e2b_check_access(request) : access_check_key(request)));
     return admitted ? route : NULL;
 }
 

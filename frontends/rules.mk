@@ -15,7 +15,8 @@ $(MAYFLY): $(COMMAND_OBJECTS) $(LIBMAYFLY) $(YYJSON).stamp
 	$(Q)$(CC) $(HOST_CFLAGS) $(LDFLAGS) $(COMMAND_OBJECTS) $(LIBMAYFLY) $(COMMAND_LIBS) $(LIBMAYFLY_LIBS) -o $@
 
 # The files that EMBED_TEXT builds into the command.
-$(call host_objects,frontends/api/status.c): frontends/api/openapi.json $(wildcard frontends/page/*)
+$(call host_objects,frontends/api/status.c): frontends/api/openapi.json
+$(call host_objects,frontends/page/page.c): frontends/page/index.html frontends/page/page.js
 $(call host_objects,frontends/fusion/fusion.c): frontends/fusion/launcher.py
 $(call host_objects,frontends/mcp/protocol.c): frontends/mcp/tools.json
 

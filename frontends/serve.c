@@ -1,10 +1,4 @@
-/*
- * `mayfly serve`: reads the flags, starts the server, and shuts it down in order.
- *
- *   http/     connections, requests and replies        api/   Mayfly's own routes, and SandboxFusion's
- *   core/     fibers, threads, limits, accounting      e2b/   E2B's routes
- *   sandbox/  VMs that keep their state                page/  the page at /
- */
+/* `mayfly serve`: reads the flags, starts the server, and shuts it down in order. */
 #include "frontends/serve.h"
 
 #include "common/fields.h"
@@ -140,7 +134,7 @@ static void watch_stdin(void *unused)
 
 static void await_requests(double deadline_s, bool until_told_again)
 {
-    while (metrics.requests && clock_now_s() < deadline_s && !(until_told_again && stop_requests > 1))
+    while (server_has_requests() && clock_now_s() < deadline_s && !(until_told_again && stop_requests > 1))
         fiber_sleep(clock_now_s() + POLL_S);
 }
 

@@ -1,4 +1,4 @@
-/* The handlers of Mayfly's own routes, and of SandboxFusion's. */
+/* The handlers of Mayfly's own routes. */
 #ifndef API_API_H
 #define API_API_H
 
@@ -7,13 +7,8 @@
 bool api_run(struct request *request);
 bool api_grade(struct request *request);
 
-bool api_fusion_run(struct request *request);
-bool api_fusion_ping(struct request *request);
-
 bool api_health(struct request *request);
 bool api_metrics(struct request *request);
 bool api_openapi(struct request *request);
-bool api_page(struct request *request);
-bool api_page_script(struct request *request);
 
 #endif

@@ -101,7 +101,7 @@ static struct sandbox *create_from(struct request *request, yyjson_val *body, co
     struct sandbox *sandbox = snapshot ? sandbox_new_like(snapshot) : sandbox_new();
     const char *key = request_header(request, "Idempotency-Key");
     sandbox_set(&sandbox->name, key ? key : "");
-    sandbox_set(&sandbox->origin, template);
+    sandbox_set(&sandbox->made_from, template);
     if (!snapshot)
         sandbox_set(&sandbox->image, image);
     if (!read_limits(body, sandbox, snapshot, error) || !read_lifecycle(body, sandbox, error) ||
@@ -160,7 +160,7 @@ bool e2b_create(struct request *request)
 static void write_fork(struct buffer *reply, struct sandbox *snapshot, const char *template, double timeout_s)
 {
     SCOPED(sandbox_drop) struct sandbox *fork = sandbox_new_like(snapshot);
-    sandbox_set(&fork->origin, template);
+    sandbox_set(&fork->made_from, template);
     fork->timeout_s = timeout_s;
     struct mayfly_error error;
     json_write_item(reply);
@@ -169,7 +169,7 @@ static void write_fork(struct buffer *reply, struct sandbox *snapshot, const cha
         e2b_write_access(reply, fork);
     } else {
         buffer_append_string(reply, "{\"error\":");
-        request_write_error(&(struct request){.dialect = DIALECT_E2B, .error = error}, reply);
+        errors_send(e2b_write_error, reply, &error);
     }
     buffer_append_byte(reply, '}');
 }
@@ -190,7 +190,7 @@ bool e2b_fork(struct request *request)
     struct buffer reply = {0};
     buffer_append_byte(&reply, '[');
     for (uint64_t i = 0; i < count && !fiber_cancelled(); i++)
-        write_fork(&reply, snapshot, source->origin, timeout_s);
+        write_fork(&reply, snapshot, source->made_from, timeout_s);
     buffer_append_byte(&reply, ']');
     sandbox_kill(snapshot);
     return request_reply_json(request, HTTP_CREATED, &reply);

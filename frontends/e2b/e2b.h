@@ -5,6 +5,9 @@
 #include "frontends/http/request.h"
 #include "service/sandboxes/sandbox.h"
 
+/* access.c: looks only at the request's head, and holds the sandbox in the request. */
+bool e2b_check_access(struct request *request);
+
 /* create.c */
 bool e2b_create(struct request *request);
 bool e2b_fork(struct request *request);
@@ -57,6 +60,9 @@ bool e2b_send_signal(struct request *request);
 /* ---- shapes.c ---- */
 
 #define HTTP_CREATED 201
+
+/* The error writers of E2B's plain routes, and of those that speak the Connect protocol. */
+error_writer e2b_write_error, e2b_write_connect_error;
 
 /* The sandbox that the path names, held; NULL with an error if there is none. */
 struct sandbox *e2b_named_sandbox(struct request *request);

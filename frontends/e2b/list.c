@@ -15,7 +15,7 @@ enum {
 
 struct filter {
     bool snapshots;
-    const char *states, *origin, *name; /* each may be NULL */
+    const char *states, *made_from, *name; /* each may be NULL */
     double started_after_s;
     struct string_list metadata; /* names and values in turn; owned */
 };
@@ -57,7 +57,7 @@ static bool matches(const struct filter *filter, const struct sandbox *sandbox)
         sandbox->created_s < filter->started_after_s ||
         (filter->states &&
          !strstr(filter->states, sandbox->state == SANDBOX_PAUSED ? "paused" : "running")) ||
-        (filter->origin && strcmp(filter->origin, sandbox->origin) != 0) ||
+        (filter->made_from && strcmp(filter->made_from, sandbox->made_from) != 0) ||
         (filter->name && strcmp(filter->name, sandbox->name) != 0))
         return false;
     if (!filter->metadata.count)
@@ -118,7 +118,7 @@ bool e2b_list(struct request *request)
     SCOPED(filter_free)
     struct filter filter = {
         .states = first_version ? "running" : request_query(request, "state"),
-        .origin = request_query(request, "template"),
+        .made_from = request_query(request, "template"),
     };
     const char *started_after = request_query(request, "startedAfter");
     if (started_after && !read_time(started_after, &filter.started_after_s))
@@ -130,7 +130,7 @@ bool e2b_list(struct request *request)
 bool e2b_list_snapshots(struct request *request)
 {
     struct filter filter = {.snapshots = true,
-                            .origin = request_query(request, "sandboxID"),
+                            .made_from = request_query(request, "sandboxID"),
                             .name = request_query(request, "name")};
     return reply_with_page(request, &filter, PAGE_DEFAULT);
 }

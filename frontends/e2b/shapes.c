@@ -26,7 +26,7 @@ static void open_sandbox_object(struct buffer *text, const struct sandbox *sandb
 {
     buffer_append_byte(text, '{');
     member_string(text, "sandboxID", sandbox->id);
-    member_string(text, "templateID", sandbox->origin);
+    member_string(text, "templateID", sandbox->made_from);
     member_string(text, "clientID", "mayfly");
     member_string(text, "envdVersion", ENVD_VERSION);
     member_string(text, "domain", NO_DOMAIN);
@@ -174,4 +174,20 @@ bool e2b_read_user(struct request *request, bool *as_root)
     *as_root = name && strcmp(name, "root") == 0;
     return !name || !name[0] || *as_root || strcmp(name, "user") == 0 ||
            mayfly_fail(&request->error, MAYFLY_ERROR_INVALID, "a sandbox has no users but 'user' and 'root'");
+}
+
+int e2b_write_error(struct buffer *body, const struct mayfly_error *error)
+{
+    buffer_printf(body, "{\"code\":%d", error_names_of(error->kind)->status);
+    member_string(body, "message", error->message);
+    buffer_append_byte(body, '}');
+    return error_names_of(error->kind)->status;
+}
+
+int e2b_write_connect_error(struct buffer *body, const struct mayfly_error *error)
+{
+    buffer_printf(body, "{\"code\":\"%s\"", error_names_of(error->kind)->connect_code);
+    member_string(body, "message", error->message);
+    buffer_append_byte(body, '}');
+    return error_names_of(error->kind)->status;
 }

@@ -2,10 +2,11 @@
  * SandboxFusion's POST /run_code. verl waits compile_timeout + run_timeout + 10 seconds for the answer, and
  * scores a later one, or any refusal but a 504, as a failed test. So every call is answered before then.
  */
+#include "frontends/fusion/fusion.h"
+
 #include "common/embed.h"
 #include "common/fields.h"
 #include "common/job_limits.h"
-#include "frontends/api/api.h"
 #include "service/jobs/job.h"
 #include "service/runtime/fiber.h"
 
@@ -102,7 +103,7 @@ static bool run_and_reply(struct request *request, struct job *job)
     if (!job_run(job, &request->caller, &request->error))
         return false;
     /*
-     * A fault of the host's is no verdict. A 504 has verl try again, where anything else would cost a reward.
+     * A fault of the host's says nothing about the code, so it is an error, after which verl tries again.
      */
     const struct mayfly_result *result = &job->result;
     bool answered = result->status != MAYFLY_INTERNAL_ERROR;
@@ -114,7 +115,7 @@ static bool run_and_reply(struct request *request, struct job *job)
     return answered;
 }
 
-bool api_fusion_run(struct request *request)
+bool fusion_run(struct request *request)
 {
     struct mayfly_error *error = &request->error;
     struct job job = {0};
@@ -146,7 +147,14 @@ bool api_fusion_run(struct request *request)
     return run_and_reply(request, &job);
 }
 
-bool api_fusion_ping(struct request *request)
+bool fusion_ping(struct request *request)
 {
     return request_reply_string(request, HTTP_OK, "application/json", "\"pong\"");
+}
+
+/* verl tries again after a 504, and scores any other refusal as a failed test. */
+int fusion_write_error(struct buffer *body, const struct mayfly_error *error)
+{
+    int status = errors_write_plain(body, error);
+    return status >= HTTP_INTERNAL || error->kind == SERVE_ERROR_CANCELLED ? 504 : status;
 }

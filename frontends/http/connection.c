@@ -44,14 +44,14 @@ struct connection {
     size_t received_bytes;
     double began_s;
     bool admitted;
-    enum dialect dialect;
+    error_writer *write_error;
 };
 
 static bool (*admit_request)(struct request *request);
 static struct connection **by_fd;
 static size_t by_fd_size;
 static size_t buffered_bytes;
-static unsigned answering_count;
+static unsigned open_count, answering_count;
 
 static void forget_request(struct connection *connection)
 {
@@ -59,7 +59,7 @@ static void forget_request(struct connection *connection)
     answering_count -= connection->answering;
     connection->received_bytes = 0;
     connection->admitted = connection->answering = false;
-    connection->dialect = DIALECT_MAYFLY;
+    connection->write_error = NULL;
     buffer_free(&connection->head);
     if (connection->user)
         connection_release(connection->user);
@@ -93,8 +93,7 @@ static void refuse(struct connection *connection, const struct mayfly_error *err
 {
     SCOPED(buffer_free) struct buffer body = {0};
     SCOPED(buffer_free) struct buffer reply = {0};
-    int status =
-        request_write_error(&(struct request){.dialect = connection->dialect, .error = *error}, &body);
+    int status = errors_send(connection->write_error, &body, error);
     buffer_printf(&reply,
                   "HTTP/1.1 %d Refused\r\nContent-Type: application/json\r\nContent-Length: %zu\r\n"
                   "Connection: close\r\n\r\n%s",
@@ -134,7 +133,7 @@ static bool check_head(struct connection *connection, struct mayfly_error *error
         admitted = mayfly_fail(&request.error, SERVE_ERROR_TOO_LARGE, "a body may be at most %d MiB",
                                REQUEST_BODY_BYTES_MAX >> 20);
     connection->admitted = admitted;
-    connection->dialect = request.dialect;
+    connection->write_error = request.write_error;
     *error = request.error;
     request_clear(&request);
     evhttp_clear_headers(&headers);
@@ -216,7 +215,7 @@ static void on_close(struct evhttp_connection *http, void *argument)
     event_free(connection->timer);
     event_free(connection->watch);
     by_fd[connection->fd] = NULL;
-    metrics.connections--;
+    open_count--;
     free(connection);
 }
 
@@ -269,7 +268,7 @@ static void register_connection(struct connection *connection)
             by_fd[by_fd_size++] = NULL;
     }
     by_fd[fd] = connection;
-    metrics.connections++;
+    open_count++;
 }
 
 /*
@@ -338,4 +337,9 @@ void connection_release(struct connection_user *user)
 bool connection_any_busy(void)
 {
     return answering_count;
+}
+
+unsigned connection_count(void)
+{
+    return open_count;
 }

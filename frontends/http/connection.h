@@ -18,5 +18,6 @@ void connection_release(struct connection_user *user);
 
 /* Whether some reply has yet to be written out. */
 bool connection_any_busy(void);
+unsigned connection_count(void);
 
 #endif

@@ -175,22 +175,7 @@ void request_send(struct request *request, struct buffer *chunk)
 
 int request_write_error(const struct request *request, struct buffer *body)
 {
-    enum mayfly_error_kind kind = request->error.kind;
-    const struct error_names *names = error_names_of(kind);
-    metrics.refusals[kind < SERVE_ERROR_KINDS_END ? kind : MAYFLY_ERROR_INTERNAL]++;
-
-    bool nested = request->dialect == DIALECT_MAYFLY || request->dialect == DIALECT_FUSION;
-    buffer_append_string(body, nested ? "{\"error\":{" : "{");
-    if (request->dialect == DIALECT_E2B)
-        member_number(body, "code", names->status);
-    else
-        member_string(body, "code", nested ? names->code : names->connect_code);
-    member_string(body, "message", request->error.message);
-    buffer_append_string(body, nested ? "}}" : "}");
-
-    /* verl retries after a 504, and scores any other refusal as a failed test. */
-    bool retry = names->status >= HTTP_INTERNAL || kind == SERVE_ERROR_CANCELLED;
-    return request->dialect == DIALECT_FUSION && retry ? 504 : names->status;
+    return errors_send(request->write_error, body, &request->error);
 }
 
 void request_finish(struct request *request)

@@ -5,6 +5,7 @@
 #ifndef HTTP_REQUEST_H
 #define HTTP_REQUEST_H
 
+#include "frontends/http/errors.h"
 #include "service/accounting/audit.h"
 
 #include <event2/http.h>
@@ -16,14 +17,6 @@ enum {
     REQUEST_BACKLOG_BYTES_MAX = 256 << 20, /* of a stream; a client that is further behind is cut off */
 };
 
-/* How a client wants its errors. */
-enum dialect {
-    DIALECT_MAYFLY,
-    DIALECT_FUSION,
-    DIALECT_E2B,
-    DIALECT_CONNECT,
-};
-
 struct request {
     struct evhttp_request *http; /* NULL once the reply is complete; the headers and body go with it */
     const char *method;
@@ -31,9 +24,9 @@ struct request {
     struct evkeyvalq query;
     struct evkeyvalq *headers;
 
-    enum dialect dialect;
-    char *parameter;         /* the path's variable segment, decoded */
-    struct sandbox *sandbox; /* held, on the routes that a sandbox's token opens */
+    error_writer *write_error; /* of the route's dialect; NULL until the route is known */
+    char *parameter;           /* the path's variable segment, decoded */
+    struct sandbox *sandbox;   /* held, on the routes that a sandbox's token opens */
     struct caller caller;
     yyjson_doc *document;
     bool streaming;

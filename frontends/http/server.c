@@ -33,6 +33,7 @@ static struct evhttp *http;
 static struct evhttp_bound_socket *bound; /* NULL once stopped */
 static struct event *accept_timer;
 static LIST_HEAD(, exchange) exchanges;
+static unsigned exchange_count;
 
 static const char *method_name(enum evhttp_cmd_type method)
 {
@@ -50,7 +51,7 @@ static void finish(struct exchange *exchange)
     request_finish(&exchange->request);
     request_clear(&exchange->request);
     LIST_REMOVE(exchange, link);
-    metrics.requests--;
+    exchange_count--;
     free(exchange);
 }
 
@@ -66,7 +67,7 @@ static void on_request(struct evhttp_request *incoming, void *unused)
     (void)unused;
     struct exchange *exchange = allocated(calloc(1, sizeof *exchange));
     LIST_INSERT_HEAD(&exchanges, exchange, link);
-    metrics.requests++;
+    exchange_count++;
     struct request *request = &exchange->request;
     request->http = incoming;
     request->method = method_name(evhttp_request_get_command(incoming));
@@ -79,7 +80,7 @@ static void on_request(struct evhttp_request *incoming, void *unused)
         finish(exchange);
         return;
     }
-    if (bound && metrics.requests <= REQUESTS_MAX && (exchange->user.fiber = fiber_start(answer, exchange)))
+    if (bound && exchange_count <= REQUESTS_MAX && (exchange->user.fiber = fiber_start(answer, exchange)))
         return;
     if (handlers.admit(request))
         mayfly_fail(&request->error, SERVE_ERROR_OVERLOADED,
@@ -205,4 +206,9 @@ void server_cancel_requests(void)
 {
     for (struct exchange *exchange = LIST_FIRST(&exchanges); exchange; exchange = LIST_NEXT(exchange, link))
         fiber_cancel(exchange->user.fiber);
+}
+
+bool server_has_requests(void)
+{
+    return exchange_count;
 }

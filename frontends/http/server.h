@@ -5,7 +5,8 @@
 #include "frontends/http/request.h"
 
 struct server_handlers {
-    /* Looks at the request's head alone, perhaps before its body has come; sets the dialect. Never sleeps. */
+    /* Looks at the request's head alone, perhaps before its body has come; sets `write_error`. Never sleeps.
+     */
     bool (*admit)(struct request *request);
     /* Admits the request and answers it. */
     void (*handle)(struct request *request);
@@ -19,5 +20,6 @@ bool server_listen(const char *address, bool loopback_only, const struct server_
 void server_stop_accepting(void);
 
 void server_cancel_requests(void);
+bool server_has_requests(void);
 
 #endif

@@ -59,7 +59,7 @@ static bool start_sandbox(struct use *use, bool temporary)
 {
     struct sandbox *sandbox = use->sandbox = sandbox_new();
     sandbox_set(&sandbox->image, settings.defaults.pool.image);
-    sandbox_set(&sandbox->origin, "base");
+    sandbox_set(&sandbox->made_from, "base");
     sandbox->limits = settings.defaults.limits;
     sandbox->limits.network = NULL;
     sandbox->temporary = temporary;

@@ -18,6 +18,7 @@ struct waiter {
 };
 
 static TAILQ_HEAD(, waiter) queue = TAILQ_HEAD_INITIALIZER(queue);
+static unsigned running, queued;
 
 bool admission_has_memory(uint32_t memory_mib)
 {
@@ -33,7 +34,7 @@ bool admission_has_memory(uint32_t memory_mib)
 
 static bool has_room(uint32_t memory_mib)
 {
-    return !metrics.running || (metrics.running < settings.max_running && admission_has_memory(memory_mib));
+    return !running || (running < settings.max_running && admission_has_memory(memory_mib));
 }
 
 static void wake_first(void)
@@ -46,7 +47,7 @@ static bool await_turn(uint32_t memory_mib, double deadline_s)
 {
     struct waiter self = {.fiber = fiber_self()};
     TAILQ_INSERT_TAIL(&queue, &self, link);
-    metrics.queued++;
+    queued++;
     bool admitted = false;
     while (!fiber_cancelled() && clock_now_s() < deadline_s) {
         bool first = TAILQ_FIRST(&queue) == &self;
@@ -55,7 +56,7 @@ static bool await_turn(uint32_t memory_mib, double deadline_s)
             break;
         fiber_sleep(first ? clock_now_s() + MEMORY_POLL_S : deadline_s);
     }
-    metrics.queued--;
+    queued--;
     TAILQ_REMOVE(&queue, &self, link);
     wake_first();
     return admitted;
@@ -64,23 +65,33 @@ static bool await_turn(uint32_t memory_mib, double deadline_s)
 bool admission_enter(uint32_t memory_mib, double deadline_s, struct mayfly_error *error)
 {
     double arrived_s = clock_now_s();
-    if (metrics.queued || !has_room(memory_mib)) {
-        if (metrics.queued >= settings.max_queue)
+    if (queued || !has_room(memory_mib)) {
+        if (queued >= settings.max_queue)
             return mayfly_fail(error, SERVE_ERROR_OVERLOADED,
                                "the server is overloaded: %u calls are running and %u waiting (--max-queue)",
-                               metrics.running, metrics.queued);
+                               running, queued);
         if (!await_turn(memory_mib, deadline_s))
             return mayfly_fail(error, fiber_cancelled() ? SERVE_ERROR_CANCELLED : SERVE_ERROR_OVERLOADED,
                                "the server is overloaded: the call could not start within %.0f s",
                                clock_now_s() - arrived_s);
     }
-    metrics.running++;
+    running++;
     histogram_add(&metrics.queue_wait, clock_now_s() - arrived_s);
     return true;
 }
 
 void admission_leave(void)
 {
-    metrics.running--;
+    running--;
     wake_first();
+}
+
+unsigned admission_running(void)
+{
+    return running;
+}
+
+unsigned admission_queued(void)
+{
+    return queued;
 }

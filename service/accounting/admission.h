@@ -10,6 +10,9 @@
 bool admission_enter(uint32_t memory_mib, double deadline_s, struct mayfly_error *error);
 void admission_leave(void);
 
+unsigned admission_running(void);
+unsigned admission_queued(void);
+
 /* Whether the host has that much memory available. */
 bool admission_has_memory(uint32_t memory_mib);
 

@@ -137,9 +137,19 @@ void execution_end(struct execution *execution, int status, const struct mayfly_
 
 int execution_status_of(const struct mayfly_error *error)
 {
-    if (error->kind == SERVE_ERROR_OVERLOADED)
+    switch ((int)error->kind) {
+    case SERVE_ERROR_OVERLOADED:
         return EXECUTION_OVERLOADED;
-    if (error->kind == SERVE_ERROR_CANCELLED || error->kind == SERVE_ERROR_NOT_RUNNING)
+    case SERVE_ERROR_CANCELLED:
+    case SERVE_ERROR_NOT_RUNNING:
         return EXECUTION_CANCELLED;
-    return error_names_of(error->kind)->status < 500 ? MAYFLY_ERROR : MAYFLY_INTERNAL_ERROR;
+    case MAYFLY_ERROR_INVALID:
+    case MAYFLY_ERROR_NOT_FOUND:
+    case SERVE_ERROR_CONFLICT:
+    case SERVE_ERROR_TOO_LARGE:
+    case SERVE_ERROR_TOO_MANY:
+        return MAYFLY_ERROR;
+    default:
+        return MAYFLY_INTERNAL_ERROR;
+    }
 }

@@ -1,11 +1,13 @@
-/* The server's counters. Only the event loop's thread touches them, apart from the atomic one. */
+/* Counts of what has happened, for the metrics. Nothing is decided by them: what is true now, such as the
+ * number of running calls, is kept by its owner. Only the event loop's thread touches them, but for the
+ * atomic one. */
 #ifndef SERVICE_ACCOUNTING_METRICS_H
 #define SERVICE_ACCOUNTING_METRICS_H
 
-#include "common/buffer.h"
 #include "service/runtime/errors.h"
 
 #define HISTOGRAM_BOUNDS 15
+extern const double histogram_bounds_s[HISTOGRAM_BOUNDS];
 
 struct histogram {
     uint64_t counts[HISTOGRAM_BOUNDS + 1];
@@ -44,15 +46,10 @@ enum sandbox_step {
 struct metrics {
     uint64_t executions[EXECUTION_KINDS][EXECUTION_STATUSES];
     struct histogram durations[EXECUTION_KINDS], sandbox_steps[SANDBOX_STEPS], queue_wait;
-    uint64_t refusals[SERVE_ERROR_KINDS_END];
     uint64_t audit_failures;
     _Atomic uint64_t denied_connections;
-    unsigned running, queued, connections, requests, live_sandboxes;
 };
 
 extern struct metrics metrics;
-
-/* In Prometheus's text format. */
-void metrics_write(struct buffer *text, unsigned paused_sandboxes, unsigned snapshots);
 
 #endif

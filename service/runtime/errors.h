@@ -1,4 +1,4 @@
-/* The kinds of error that a server adds to libmayfly's, and what each kind is called on the wire. */
+/* The kinds of error that the service and its front ends add to libmayfly's. */
 #ifndef SERVICE_RUNTIME_ERRORS_H
 #define SERVICE_RUNTIME_ERRORS_H
 
@@ -19,14 +19,6 @@
 #define SERVE_ERROR_OVERLOADED SERVE_ERROR(11)
 #define SERVE_ERROR_NO_SPACE SERVE_ERROR(12)
 #define SERVE_ERROR_KINDS_END SERVE_ERROR(13)
-
-struct error_names {
-    int status;
-    const char *code; /* on /v1 and in metrics */
-    const char *connect_code;
-};
-
-const struct error_names *error_names_of(enum mayfly_error_kind kind);
 
 /* Frees a local variable when it goes out of scope, as in `SCOPED(buffer_free) struct buffer line = {0};`. */
 #define SCOPED(function) __attribute__((cleanup(function)))

@@ -19,7 +19,15 @@ enum {
     HOST_RESERVE_MIB = 128
 };
 
-/* Connections are logged with the next execution to end. These have none to go with. */
+static unsigned live_count;
+
+unsigned sandboxes_live(void)
+{
+    return live_count;
+}
+
+/* A connection is logged with the next execution that ends. Those left when the VM goes get a line of their
+ * own. */
 static void audit_last_connections(struct sandbox *sandbox)
 {
     if (!egress_has_destinations(sandbox->egress))
@@ -39,7 +47,7 @@ static void release_vm(struct sandbox *sandbox, const char *why)
     audit_last_connections(sandbox);
     egress_close(sandbox->egress);
     sandbox->egress = NULL;
-    metrics.live_sandboxes--;
+    live_count--;
 }
 
 void sandbox_kill_locked(struct sandbox *sandbox)
@@ -128,7 +136,7 @@ static void boot_on_thread(void *argument)
 
 static bool check_room(struct mayfly_error *error)
 {
-    if (metrics.live_sandboxes >= settings.max_sandboxes)
+    if (live_count >= settings.max_sandboxes)
         return mayfly_fail(error, SERVE_ERROR_TOO_MANY,
                            "%" PRIu64 " sandboxes are running, which is this server's --max-sandboxes: "
                            "kill or pause one",
@@ -152,10 +160,10 @@ static bool boot_vm(struct sandbox *sandbox, const struct sandbox *saved, struct
     boot.limits.network = egress_network(sandbox->egress);
 
     double began_s = clock_now_s();
-    metrics.live_sandboxes++;
+    live_count++;
     work_run(boot_on_thread, &boot);
     if (!boot.vm) {
-        metrics.live_sandboxes--;
+        live_count--;
         egress_close(sandbox->egress);
         sandbox->egress = NULL;
         if (saved && saved->state != SANDBOX_GONE && error->kind == MAYFLY_ERROR_NOT_FOUND)
@@ -169,7 +177,7 @@ static bool boot_vm(struct sandbox *sandbox, const struct sandbox *saved, struct
     sandbox->state = SANDBOX_RUNNING;
     sandbox->running_since_s = sandbox->last_used_s = clock_epoch_s();
     if (saved) {
-        checkpoint_apply(sandbox, saved);
+        record_restore_processes(sandbox, saved);
     } else {
         context_add(sandbox, DEFAULT_CONTEXT, SANDBOX_HOME)->process = MAYFLY_MAIN;
         mayfly_vm_close_input(sandbox->vm, MAYFLY_MAIN);
@@ -212,19 +220,19 @@ static bool save_and_record(struct sandbox *sandbox, enum pause_reason reason, s
         store_remove_save(sandbox->id, saved.save_id);
         return false;
     }
-    saved.checkpoint = checkpoint_take(sandbox);
+    saved.processes = record_list_processes(sandbox);
     saved.saved_s = clock_epoch_s();
     saved.pause_reason = reason;
     if (!store_write_record(&saved, error)) {
         store_remove_save(sandbox->id, saved.save_id);
-        free(saved.checkpoint);
+        free(saved.processes);
         return false;
     }
     if (sandbox->save_id[0])
         store_remove_save(sandbox->id, sandbox->save_id);
     memcpy(sandbox->save_id, saved.save_id, SECRET_SIZE);
-    free(sandbox->checkpoint);
-    sandbox->checkpoint = saved.checkpoint;
+    free(sandbox->processes);
+    sandbox->processes = saved.processes;
     sandbox->saved_s = saved.saved_s;
     sandbox->pause_reason = reason;
     return true;

@@ -1,4 +1,4 @@
-/* Writes and reads records, and the checkpoints inside them. */
+/* Writes and reads records. The member "origin" holds `made_from`, and "checkpoint" holds `processes`. */
 #include "service/sandboxes/record.h"
 
 #include "common/fields.h"
@@ -34,7 +34,7 @@ void record_write(struct buffer *text, const struct sandbox *sandbox)
     member_string(&body, "access_token", sandbox->access_token);
     member_string(&body, "traffic_token", sandbox->traffic_token);
     member_string(&body, "name", sandbox->name);
-    member_string(&body, "origin", sandbox->origin);
+    member_string(&body, "origin", sandbox->made_from);
     member_string(&body, "image", sandbox->image);
     member_json(&body, "metadata", sandbox->metadata);
     member_json(&body, "environment", sandbox->environment);
@@ -48,7 +48,7 @@ void record_write(struct buffer *text, const struct sandbox *sandbox)
     member_bool(&body, "auto_pause", sandbox->auto_pause);
     member_bool(&body, "auto_resume", sandbox->auto_resume);
     member_string(&body, "pause_reason", reason_names[sandbox->pause_reason]);
-    member_json(&body, "checkpoint", sandbox->checkpoint);
+    member_json(&body, "checkpoint", sandbox->processes);
     buffer_append_string(&body, "}\n");
 
     char hash[SHA256_HEX_SIZE];
@@ -111,13 +111,13 @@ static bool read_members(struct sandbox *sandbox, yyjson_val *root, struct mayfl
            read_secret(root, "access_token", sandbox->access_token, error) &&
            read_secret(root, "traffic_token", sandbox->traffic_token, error) &&
            read_string(root, "name", &sandbox->name, error) &&
-           read_string(root, "origin", &sandbox->origin, error) &&
+           read_string(root, "origin", &sandbox->made_from, error) &&
            read_string(root, "image", &sandbox->image, error) &&
            read_object(root, "metadata", &sandbox->metadata, error) &&
            field_string_map(root, "environment", &environment, error) &&
            read_object(root, "environment", &sandbox->environment, error) &&
            read_object(root, "network", &sandbox->network, error) &&
-           read_object(root, "checkpoint", &sandbox->checkpoint, error) &&
+           read_object(root, "checkpoint", &sandbox->processes, error) &&
            read_limits(root, &sandbox->limits, error) &&
            field_number(root, "created", 0, SECONDS_MAX, &sandbox->created_s, error) &&
            field_number(root, "saved", 0, SECONDS_MAX, &sandbox->saved_s, error) &&
@@ -150,7 +150,7 @@ bool record_read(struct sandbox *sandbox, struct mayfly_bytes record, struct may
     return document && read_members(sandbox, yyjson_doc_get_root(document), error);
 }
 
-char *checkpoint_take(const struct sandbox *sandbox)
+char *record_list_processes(const struct sandbox *sandbox)
 {
     struct buffer text = {0};
     buffer_append_string(&text, "{\"contexts\":[");
@@ -195,9 +195,9 @@ static const char *string_of(yyjson_val *object, const char *key)
     return string ? string : "";
 }
 
-void checkpoint_apply(struct sandbox *sandbox, const struct sandbox *saved)
+void record_restore_processes(struct sandbox *sandbox, const struct sandbox *saved)
 {
-    SCOPED(document_free) yyjson_doc *document = value_revive(saved->checkpoint);
+    SCOPED(document_free) yyjson_doc *document = value_revive(saved->processes);
     yyjson_val *contexts = json_get(yyjson_doc_get_root(document), "contexts");
     yyjson_val *commands = json_get(yyjson_doc_get_root(document), "commands"), *item;
     size_t index, count;

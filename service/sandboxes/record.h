@@ -16,9 +16,9 @@ void record_write(struct buffer *text, const struct sandbox *sandbox);
 bool record_read(struct sandbox *sandbox, struct mayfly_bytes record, struct mayfly_error *error);
 
 /* The sandbox's contexts and commands, as JSON that the caller frees. */
-char *checkpoint_take(const struct sandbox *sandbox);
+char *record_list_processes(const struct sandbox *sandbox);
 
 /* Gives a sandbox the contexts and commands of the last save of `saved`, which may be itself. */
-void checkpoint_apply(struct sandbox *sandbox, const struct sandbox *saved);
+void record_restore_processes(struct sandbox *sandbox, const struct sandbox *saved);
 
 #endif

@@ -56,8 +56,8 @@ struct sandbox {
     /* What its record holds. The strings are owned and never NULL; times count from the epoch. */
     char id[SECRET_SIZE], access_token[SECRET_SIZE], traffic_token[SECRET_SIZE];
     bool is_snapshot;
-    char *name;   /* a snapshot's, or the key that makes a sandbox's creation repeatable; or "" */
-    char *origin; /* the sandbox that a snapshot is of, or the template that a sandbox was asked for by */
+    char *name;      /* a snapshot's, or the key that makes a sandbox's creation repeatable; or "" */
+    char *made_from; /* for a snapshot, its sandbox; for a sandbox, the name that its client asked for */
     char *image;
     char *metadata, *environment; /* JSON objects */
     char *network;                /* JSON: {"allow": [...], "deny": [...], "allow_others": BOOL} */
@@ -68,7 +68,7 @@ struct sandbox {
     bool auto_pause, auto_resume;
     enum pause_reason pause_reason;
     char save_id[SECRET_SIZE]; /* names the file of its last save; "" if it has none */
-    char *checkpoint;          /* JSON: its contexts and commands at that save */
+    char *processes;           /* JSON: its contexts and commands at that save */
 
     enum sandbox_state state;
     char *damage;     /* why its record cannot be read, or NULL */
@@ -145,6 +145,9 @@ bool sandbox_set_network(struct sandbox *sandbox, const char *network, struct ma
 
 /* Ends a sandbox or deletes a snapshot, with its files. False if it was gone already. */
 bool sandbox_kill(struct sandbox *sandbox);
+
+/* How many have a VM, or are being given one. */
+unsigned sandboxes_live(void);
 
 /* For the rest of this folder. The others need the lock. */
 void sandbox_lock(struct sandbox *sandbox);

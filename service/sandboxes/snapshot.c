@@ -9,7 +9,7 @@
 struct sandbox *sandbox_new_like(const struct sandbox *model)
 {
     struct sandbox *copy = sandbox_new();
-    sandbox_set(&copy->origin, model->origin);
+    sandbox_set(&copy->made_from, model->made_from);
     sandbox_set(&copy->image, model->image);
     sandbox_set(&copy->metadata, model->metadata);
     sandbox_set(&copy->environment, model->environment);
@@ -25,15 +25,15 @@ struct sandbox *sandbox_new_like(const struct sandbox *model)
 static bool capture(struct sandbox *snapshot, struct sandbox *source, struct mayfly_error *error)
 {
     if (source->state == SANDBOX_PAUSED) {
-        sandbox_set(&snapshot->checkpoint, source->checkpoint);
+        sandbox_set(&snapshot->processes, source->processes);
         snapshot->saved_s = source->saved_s;
         return store_link_save(source, snapshot, error);
     }
     SCOPED(buffer_free) struct buffer path = {0};
     store_vm_path(&path, snapshot->id, snapshot->save_id);
     bool saved = calls_freeze_and_save(source, path.data, error);
-    free(snapshot->checkpoint);
-    snapshot->checkpoint = checkpoint_take(source);
+    free(snapshot->processes);
+    snapshot->processes = record_list_processes(source);
     snapshot->saved_s = clock_epoch_s();
     calls_thaw(source);
     return saved;
@@ -51,7 +51,7 @@ struct sandbox *snapshot_take(struct sandbox *source, const char *name, bool tem
     snapshot->temporary = temporary;
     snapshot->state = SANDBOX_PAUSED;
     sandbox_set(&snapshot->name, name);
-    sandbox_set(&snapshot->origin, source->id);
+    sandbox_set(&snapshot->made_from, source->id);
     secret_make(snapshot->save_id);
 
     if (!capture(snapshot, source, error) || (!temporary && !store_write_record(snapshot, error))) {

@@ -32,12 +32,12 @@ struct sandbox *sandbox_new(void)
     secret_make(sandbox->access_token);
     secret_make(sandbox->traffic_token);
     sandbox_set(&sandbox->name, "");
-    sandbox_set(&sandbox->origin, "");
+    sandbox_set(&sandbox->made_from, "");
     sandbox_set(&sandbox->image, "");
     sandbox_set(&sandbox->metadata, "{}");
     sandbox_set(&sandbox->environment, "{}");
     sandbox_set(&sandbox->network, "{\"allow_others\":true}");
-    sandbox_set(&sandbox->checkpoint, "{}");
+    sandbox_set(&sandbox->processes, "{}");
     sandbox->created_s = clock_epoch_s();
     sandbox->references = 1;
     TAILQ_INIT(&sandbox->calls);
@@ -80,8 +80,8 @@ void sandbox_drop(struct sandbox **held)
         return;
     if (sandbox->timer)
         event_free(sandbox->timer);
-    char *strings[] = {sandbox->name,        sandbox->origin,  sandbox->image,      sandbox->metadata,
-                       sandbox->environment, sandbox->network, sandbox->checkpoint, sandbox->damage};
+    char *strings[] = {sandbox->name,        sandbox->made_from, sandbox->image,     sandbox->metadata,
+                       sandbox->environment, sandbox->network,   sandbox->processes, sandbox->damage};
     for (size_t i = 0; i < sizeof strings / sizeof *strings; i++)
         free(strings[i]);
     free(sandbox);

@@ -1,63 +1,9 @@
-/*
- * Keys, sandboxes' tokens, signed URLs, and the checks that keep a browser from being used against the
- * server.
- */
-#include "frontends/access.h"
+/* Finds the sandbox that a request is for, by its id and token or by a signed URL. */
+#include "frontends/e2b/e2b.h"
 
-#include "common/fields.h"
-#include "service/runtime/settings.h"
-#include "service/sandboxes/sandbox.h"
-
-#include <arpa/inet.h>
 #include <limits.h>
-#include <sodium/crypto_hash_sha256.h>
-#include <stdio.h>
+#include <sodium.h>
 #include <stdlib.h>
-#include <string.h>
-
-bool access_check_origin(struct request *request)
-{
-    const char *origin = request_header(request, "Origin"), *host = request_header(request, "Host");
-    const char *authority = origin ? strstr(origin, "://") : NULL;
-    return !origin || (authority && host && strcasecmp(authority + 3, host) == 0) ||
-           mayfly_fail(&request->error, SERVE_ERROR_FORBIDDEN, "requests from another origin are refused");
-}
-
-static bool names_loopback(const char *host)
-{
-    char name[64];
-    struct in_addr address;
-    size_t size = host[0] == '[' ? strcspn(host, "]") + 1 : strcspn(host, ":");
-    if (size >= sizeof name || size > strlen(host))
-        return false;
-    snprintf(name, sizeof name, "%.*s", (int)size, host);
-    return strcasecmp(name, "localhost") == 0 || strcmp(name, "[::1]") == 0 ||
-           (inet_pton(AF_INET, name, &address) == 1 && ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET);
-}
-
-bool access_check_host(struct request *request)
-{
-    const char *host = request_header(request, "Host");
-    return !host || names_loopback(host) ||
-           mayfly_fail(&request->error, SERVE_ERROR_FORBIDDEN,
-                       "without a key, this server answers only to localhost and loopback addresses");
-}
-
-bool access_check_key(struct request *request)
-{
-    static const char bearer[] = "Bearer ";
-    const char *key = settings.api_key;
-    if (!key || secret_matches(request_header(request, "X-API-Key"), key) ||
-        secret_matches(request_query(request, "key"), key) ||
-        (request_header_starts(request, "Authorization", bearer) &&
-         secret_matches(request_header(request, "Authorization") + strlen(bearer), key)))
-        return true;
-    if (request->http)
-        request_add_header(request, "WWW-Authenticate", "Bearer");
-    return mayfly_fail(
-        &request->error, SERVE_ERROR_UNAUTHORIZED,
-        "the server's key is missing or wrong: send it as Authorization: Bearer, X-API-Key or ?key=");
-}
 
 static const char *or_empty(const char *text)
 {
@@ -105,7 +51,7 @@ static bool check_signature(struct request *request)
                        "the URL's signature is wrong, or its sandbox is gone");
 }
 
-bool access_check_sandbox(struct request *request)
+bool e2b_check_access(struct request *request)
 {
     struct mayfly_error *error = &request->error;
     const char *id = request_header(request, "E2b-Sandbox-Id");

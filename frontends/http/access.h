@@ -1,6 +1,6 @@
 /* Who may make a request. Each check looks only at its head, and fills in its error on failure. */
-#ifndef ACCESS_H
-#define ACCESS_H
+#ifndef HTTP_ACCESS_H
+#define HTTP_ACCESS_H
 
 #include "frontends/http/request.h"
 
@@ -12,8 +12,5 @@ bool access_check_host(struct request *request);
 
 /* True if the server has no key. */
 bool access_check_key(struct request *request);
-
-/* Finds the sandbox by its header and token, or by a signed URL, and holds it in the request. */
-bool access_check_sandbox(struct request *request);
 
 #endif

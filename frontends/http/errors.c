@@ -1,5 +1,7 @@
-/* The table of errors. */
-#include "service/runtime/errors.h"
+/* The table of errors, and the count of those that were sent. */
+#include "frontends/http/errors.h"
+
+#include "common/json.h"
 
 static const struct error_names names[SERVE_ERROR_KINDS_END] = {
     [MAYFLY_ERROR_INTERNAL] = {500, "internal_error", "internal"},
@@ -23,7 +25,29 @@ static const struct error_names names[SERVE_ERROR_KINDS_END] = {
     [SERVE_ERROR_NO_SPACE] = {507, "no_space", "resource_exhausted"},
 };
 
+static uint64_t counts[SERVE_ERROR_KINDS_END];
+
 const struct error_names *error_names_of(enum mayfly_error_kind kind)
 {
     return &names[kind < SERVE_ERROR_KINDS_END && names[kind].status ? kind : MAYFLY_ERROR_INTERNAL];
+}
+
+int errors_write_plain(struct buffer *body, const struct mayfly_error *error)
+{
+    buffer_append_string(body, "{\"error\":{");
+    member_string(body, "code", error_names_of(error->kind)->code);
+    member_string(body, "message", error->message);
+    buffer_append_string(body, "}}");
+    return error_names_of(error->kind)->status;
+}
+
+int errors_send(error_writer *writer, struct buffer *body, const struct mayfly_error *error)
+{
+    counts[error_names_of(error->kind) - names]++;
+    return (writer ?: errors_write_plain)(body, error);
+}
+
+uint64_t errors_sent(enum mayfly_error_kind kind)
+{
+    return counts[kind];
 }
