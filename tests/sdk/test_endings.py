@@ -48,7 +48,9 @@ def test_a_command_that_fails_because_its_child_was_killed_for_memory():
 def test_strict_grading_ends_as_plain_grading_does(command, name):
     row = json.dumps({"code": f"def f():\n    {ENDINGS[name][0]}", "test": "assert f()"})
     plain, strict = (
-        json.loads(subprocess.check_output([command, "grade", "-", "--memory=64", *flags], input=row.encode()))
+        json.loads(
+            subprocess.check_output([command, "grade", "-", "--memory=64", *flags], input=row.encode())
+        )
         for flags in ([], ["--strict"])
     )
     assert not plain["passed"]

@@ -72,7 +72,9 @@ def test_no_call_waits_for_ever(serve):
     bystander = server.create()
     victims = [sandbox_and_its_process(server) for _ in CALLS]
     with ThreadPoolExecutor(len(CALLS)) as threads:
-        answers = [threads.submit(call, *victim) for call, victim in zip(CALLS.values(), victims, strict=True)]
+        answers = [
+            threads.submit(call, *victim) for call, victim in zip(CALLS.values(), victims, strict=True)
+        ]
     for name, answer in zip(CALLS, answers, strict=True):
         assert "the VM's process stopped answering" in answer.result(), name
     eventually(lambda: not any(is_alive(process) for _, process in victims))

@@ -1,58 +1,8 @@
 """What a build of an earlier commit stores, this one opens, once the earlier installation is gone."""
 
 import json
-import os
-import re
-import shutil
-import subprocess
-from pathlib import Path
 
-import pytest
 from serve.harness import Server
-
-COMMITS = re.findall(r"^[0-9a-f]+", (Path(__file__).parent / "commits.txt").read_text(), re.MULTILINE)
-
-
-class Installation:
-    """One prefix and one home, which hold the earlier build until `upgrade`."""
-
-    def __init__(self, earlier, present, folder):
-        self.present, self.folder = present, folder
-        self.command = folder / "prefix/bin/mayfly"
-        self.environment = {"MAYFLY_HOME": str(folder / "home")}
-        self._install(earlier)
-
-    def _install(self, build):
-        for part in ("bin", "libexec", "share"):
-            shutil.copytree(
-                build / part, self.folder / "prefix" / part, ignore=shutil.ignore_patterns("data*")
-            )
-
-    def upgrade(self):
-        shutil.rmtree(self.folder / "prefix")
-        self._install(self.present)
-
-    def mayfly(self, *arguments):
-        done = subprocess.run(
-            [self.command, *arguments],
-            cwd=self.folder,
-            env=os.environ | self.environment,
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
-
-@pytest.fixture(params=COMMITS)
-def installation(request, command, tmp_path):
-    present = Path(command).parents[1]
-    earlier = present / "earlier" / request.param
-    if not (earlier / ".built").exists():
-        pytest.skip(f"{request.param} is not built: `make test` does that, in a clone with its history")
-    yield Installation(earlier / "build", present, tmp_path)
-    for part in ("prefix", "home"):
-        shutil.rmtree(tmp_path / part, ignore_errors=True)
 
 
 def test_paused_sandboxes_and_snapshots(installation, tmp_path):

@@ -1,0 +1,87 @@
+"""Programs that were written against a release run unchanged on this build.
+
+The programs are the release's own tests of its header, flags, routes and Python package, and its manual's
+examples. They run from the release's source, with the present build in place of their own.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+FLAGS = ["run/test_command.py", "run/test_cases.py", "grade/test_verdicts.py", "grade/test_formats.py"]
+ROUTES = [
+    f"serve/test_{name}.py" for name in ["api", "fusion", "mcp", "e2b_code", "e2b_files", "e2b_lifecycle"]
+]
+PACKAGE = ["sdk/test_calls.py", "sdk/test_sandbox.py", "sdk/test_rewards.py"]
+
+# Each is the release's tests to run, and whose Python package they import.
+SUITES = {
+    "flags": (FLAGS, "release"),
+    "routes": (ROUTES, "release"),
+    "package": (PACKAGE, "present"),
+    "old package on the new server": (["sdk/test_sandbox.py"], "release"),
+    "manual": (["docs/test_manual.py", "-k", "examples"], "release"),
+}
+
+
+def output_of(*command, **options):
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+    assert done.returncode == 0, done.stdout[-20000:]
+    return done.stdout
+
+
+@pytest.mark.parametrize(("arguments", "package"), SUITES.values(), ids=SUITES)
+def test_its_own_tests_pass(release, present, tmp_path, arguments, package):
+    search_path = f"pythonpath={release / 'tests'} {(ROOT if package == 'present' else release) / 'sdk'}"
+    pytest_command = [sys.executable, "-m", "pytest", "-q", "-o", search_path, f"--basetemp={tmp_path}"]
+    environment = os.environ | {"MAYFLY_TEST_BUILD": str(present)}
+    printed = output_of(*pytest_command, *arguments, cwd=release / "tests", env=environment)
+    assert re.search(r"\d+ passed", printed), printed
+
+
+def flags_of(command):
+    """Every subcommand that the help lists, with each of its flags."""
+    names = re.findall(r"^  (\w+) ", output_of(command, "--help"), re.MULTILINE)
+    return {
+        (name, flag)
+        for name in [*names, "image build"]
+        for flag in re.findall(r"(?<= )--?[a-z][a-z-]*", output_of(command, *name.split(), "--help"))
+    }
+
+
+def test_no_flag_has_gone(release, command):
+    released = flags_of(release / "build/bin/mayfly")
+    assert ("serve", "--max-queue") in released
+    assert released - flags_of(command) == set()
+
+
+def exports_of(library):
+    return set(output_of("nm", "--dynamic", "--defined-only", "--format=just-symbols", library).split())
+
+
+def test_no_function_has_gone(release, present):
+    released = exports_of(release / "build/lib/libmayfly.so")
+    assert "mayfly_run" in released
+    assert released - exports_of(present / "lib/libmayfly.so") == set()
+
+
+@pytest.mark.parametrize("built_with", ["release", "present"])
+@pytest.mark.parametrize("program", ["test_jobs", "test_sandboxes"])
+def test_c_programs(release, present, tmp_path, program, built_with):
+    """Built with the release's header and library, it is an old binary. Either way it runs on the new one."""
+    source, build = (release, release / "build") if built_with == "release" else (ROOT, present)
+    # The programs borrow a few of the release's file helpers, which the library does not export.
+    helpers = [release / f"vmm/base/{name}.c" for name in ("files", "error")]
+    files = [release / f"tests/library/{program}.c", release / "tests/library/support.c", *helpers]
+    flags = ["-D_GNU_SOURCE", "-pthread", f"-I{source}/vmm/include", f"-L{build}/lib"]
+    output_of("cc", *flags, *files, "-lmayfly", "-lcmocka", "-o", tmp_path / program)
+
+    environment = os.environ | {"LD_LIBRARY_PATH": str(present / "lib")}
+    assert str(present / "lib/libmayfly.so.0") in output_of("ldd", tmp_path / program, env=environment)
+    assert "PASSED" in output_of(tmp_path / program, cwd=release, env=environment)
