@@ -6,7 +6,7 @@
 
 #include <limits.h>
 
-/* Those without an error argument set errno when they fail. */
+/* The functions that take no mayfly_error set errno when they fail. */
 bool path_format(char path[PATH_MAX], const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool path_directory(char directory[PATH_MAX], const char *path);
 bool files_make_directories(const char *path, unsigned mode);
@@ -19,9 +19,7 @@ bool files_read_rest(struct buffer *buffer, int fd);
 bool files_read_whole(struct buffer *buffer, const char *path);
 bool files_write_all(int fd, struct mayfly_bytes bytes);
 
-/*
- * Reads a whole file into `text` and ends it with a NUL; returns its size, or -1 (EFBIG if it does not fit).
- */
+/* Reads a whole small file, and adds a NUL. Returns its size, or -1: EFBIG means that it does not fit. */
 long files_read_text(const char *path, char *text, size_t capacity);
 
 /* Makes the folder and waits for a lock on it, LOCK_SH or LOCK_EX. Returns what files_unlock takes, or -1. */

@@ -10,9 +10,7 @@
 
 #define EVENT_STREAM "text/event-stream"
 
-/*
- * The stream starts with its first event, so that a call that cannot start still gets a status that says so.
- */
+/* The stream starts only with its first event, so a call that is refused can still get an HTTP error. */
 static void send_event(struct request *request, const char *name, struct buffer *data)
 {
     if (!request->streaming)

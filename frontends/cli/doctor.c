@@ -1,6 +1,4 @@
-/*
- * `mayfly doctor`: checks the machine, then proves it by running Python. Each failure comes with its remedy.
- */
+/* `mayfly doctor` checks the machine, then runs Python to prove it. Each failure names its remedy. */
 #include "frontends/cli/doctor.h"
 
 #include "common/buffer.h"

@@ -1,4 +1,7 @@
-/* Lists of sandboxes and of snapshots. A page's token is a time of creation, so it survives a deletion. */
+/*
+ * Lists of sandboxes and of snapshots. The token for the next page is a time of creation and not a position,
+ * so it stays right when a sandbox is deleted.
+ */
 #include "common/fields.h"
 #include "common/report.h"
 #include "frontends/e2b/e2b.h"

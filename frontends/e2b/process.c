@@ -1,6 +1,4 @@
-/*
- * E2B's process.Process service. A streaming call reports a failure in its last frame, as Connect requires.
- */
+/* E2B's process.Process service. As Connect requires, a stream reports a failure in its last frame. */
 #include "common/fields.h"
 #include "frontends/e2b/e2b.h"
 #include "frontends/http/envelope.h"

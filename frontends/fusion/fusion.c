@@ -102,9 +102,7 @@ static bool run_and_reply(struct request *request, struct job *job)
 {
     if (!job_run(job, &request->caller, &request->error))
         return false;
-    /*
-     * A fault of the host's says nothing about the code, so it is an error, after which verl tries again.
-     */
+    /* A fault of the host's says nothing of the code. As an error, it has verl try again. */
     const struct mayfly_result *result = &job->result;
     bool answered = result->status != MAYFLY_INTERNAL_ERROR;
     if (answered)

@@ -88,7 +88,10 @@ static void start_lingering(int original)
         linger(fd, 0, until);
 }
 
-/* Answers for libevent, which never sees the request end. The timer then closes the connection. */
+/*
+ * Sends an error before the whole request has come. libevent cannot do that, so this writes to the socket
+ * itself, and has the timer close the connection.
+ */
 static void refuse(struct connection *connection, const struct mayfly_error *error)
 {
     SCOPED(buffer_free) struct buffer body = {0};
@@ -233,7 +236,10 @@ static void on_timer(evutil_socket_t unused, short what, void *argument)
     evhttp_connection_free(connection->http);
 }
 
-/* While a request is answered. If bytes come instead, they are the next request, and the watch ends. */
+/*
+ * Runs when the socket becomes readable while a request is being answered. Either the client has left, or it
+ * has sent its next request, after which the socket is no longer watched.
+ */
 static void on_readable(evutil_socket_t fd, short what, void *argument)
 {
     (void)what;
@@ -272,7 +278,8 @@ static void register_connection(struct connection *connection)
 }
 
 /*
- * By now libevent has made its connection, which is the argument of the stream's callbacks; nothing is read.
+ * Runs after libevent has made its own connection, which is the argument of the stream's callbacks, and
+ * before anything has been read.
  */
 static void adopt(evutil_socket_t unused, short what, void *stream)
 {

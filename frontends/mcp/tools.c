@@ -69,7 +69,8 @@ static bool start_sandbox(struct use *use, bool temporary)
 }
 
 /*
- * The sandbox that the arguments name, with its life renewed; or, where that is optional, one for this call.
+ * Finds the sandbox that the arguments name, and renews its timeout. If they name none and none is required,
+ * it starts one for this call alone.
  */
 static bool find_sandbox(struct use *use, bool required)
 {

@@ -1,6 +1,4 @@
-/*
- * Narrows the operator's allowlist, and tallies attempts by destination. Attempts may come from any thread.
- */
+/* Narrows the operator's allowlist, and counts connections by destination. Any thread may report one. */
 #include "service/accounting/egress.h"
 
 #include "common/fields.h"

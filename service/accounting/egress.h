@@ -1,5 +1,6 @@
 /*
- * One call's or sandbox's share of the operator's allowlist, and a note of where its code tried to connect.
+ * An egress is the part of the operator's allowlist that one call or sandbox may use, together with a note of
+ * where its code tried to connect.
  */
 #ifndef SERVICE_ACCOUNTING_EGRESS_H
 #define SERVICE_ACCOUNTING_EGRESS_H

@@ -7,7 +7,7 @@
 
 struct job {
     struct asked_limits asked;
-    struct mayfly_job spec;   /* but for its limits and callbacks */
+    struct mayfly_job spec;   /* job_run fills in its limits and callbacks */
     struct mayfly_bytes code; /* what the caller sent, for the audit log */
     double start_by_s;
     double finish_by_s;
@@ -17,8 +17,8 @@ struct job {
     void *context;
 
     /*
-     * A job still running at finish_by_s has timed out if it began a whole timeout ago and has had this much
-     * CPU.
+     * A job that is still running at finish_by_s is stopped. It has timed out if it began a whole timeout ago
+     * and has had this much CPU time. Otherwise the server was overloaded.
      */
     double overdue_timeout_s;
 

@@ -1,6 +1,6 @@
 /*
- * Joins a sandbox's VM to the event loop: takes its events, shows them to the calls, and keeps the lists
- * true.
+ * Joins a sandbox's VM to the event loop. It takes the VM's events, shows each to the open calls, and updates
+ * the sandbox's lists of contexts and commands.
  */
 #include "service/sandboxes/call.h"
 
@@ -174,9 +174,7 @@ static void await_event_on_thread(void *argument)
 
 bool calls_freeze_and_save(struct sandbox *sandbox, const char *path, struct mayfly_error *error)
 {
-    /*
-     * libmayfly waits for the disk within mayfly_vm_next_event, so the loop leaves these events to a thread.
-     */
+    /* During a save mayfly_vm_next_event waits for the disk, so a thread calls it in place of the loop. */
     double began_s = clock_now_s();
     struct saving saving = {.vm = sandbox->vm};
     sandbox->frozen = true;

@@ -1,4 +1,8 @@
-/* Calls: the uses of a sandbox's VM that are open. Each sees all the VM's events, and picks out its own. */
+/*
+ * A call is one request's use of a sandbox's VM, such as a cell or a download. Each open call sees all the
+ * VM's events, and picks out its own. A call is cut when its VM goes: when the sandbox is paused, killed or
+ * lost.
+ */
 #ifndef SERVICE_SANDBOXES_CALL_H
 #define SERVICE_SANDBOXES_CALL_H
 
@@ -11,7 +15,7 @@ struct call {
     struct sandbox *sandbox; /* NULL unless it is open */
     struct fiber *fiber;
     const char *context_id; /* cells that share one take turns, in the order of the list */
-    bool cut;               /* the VM has gone, for this reason: */
+    bool cut;               /* the VM has gone, and the next two say why */
     int cut_status;
     struct mayfly_error cut_error;
     TAILQ_ENTRY(call) link;
@@ -22,8 +26,8 @@ bool call_begin(struct call *call, struct sandbox *sandbox, struct mayfly_error 
 void call_end(struct call *call);
 
 /*
- * The VM, for requests, and the right to change the sandbox's lists, both until the next sleep. Waits out a
- * save. NULL if the call has been cut.
+ * Returns the VM, after waiting for any save to end, or NULL if the call has been cut. Until the fiber next
+ * sleeps, it may send the VM requests and change the sandbox's lists.
  */
 struct mayfly_vm *call_vm(struct call *call, struct mayfly_error *error);
 
@@ -33,7 +37,7 @@ bool call_sleep(struct call *call, double deadline_s, struct mayfly_error *error
 /* Brings the sandbox's `usage` up to date. */
 bool call_measure(struct call *call, struct mayfly_error *error);
 
-/* ---- With the sandbox's lock ---- */
+/* ---- The caller of these holds the sandbox's lock ---- */
 
 /* Starts taking the events of the sandbox's new VM. */
 void calls_attach(struct sandbox *sandbox);
@@ -48,7 +52,7 @@ void calls_thaw(struct sandbox *sandbox);
 /* Counts a process as killed, although the guest has not said so. */
 void calls_give_up_on(struct sandbox *sandbox, uint32_t process);
 
-/* Has what was asked of the VM sent. */
+/* Has the event loop send the requests that are queued for the VM. */
 void calls_flush(struct sandbox *sandbox);
 
 #endif

@@ -171,7 +171,7 @@ static bool is_first_in_line(const struct call *call)
     return other == call;
 }
 
-/* Returns the context, idle and within call_vm's turn. */
+/* Waits until the context is idle and this cell is next. It returns straight after a call_vm. */
 static struct context *await_context(struct run *run, struct mayfly_error *error)
 {
     struct call *call = &run->call;
@@ -180,8 +180,8 @@ static struct context *await_context(struct run *run, struct mayfly_error *error
             return NULL;
 
     /*
-     * A cell that was running when the sandbox was saved runs on unattended. It gets as long as this one
-     * would.
+     * A cell that was running when the sandbox was saved goes on after the resume, with no client. It may run
+     * for as long as this cell's own limit, and is then interrupted.
      */
     double deadline_s = clock_now_s() + run->cell->wall_timeout_s;
     while (call_vm(call, error)) {

@@ -25,7 +25,10 @@ struct cell {
     struct mayfly_usage usage;
 };
 
-/* Waits for its turn, then runs. If its fiber is cancelled or a limit is passed, the code is interrupted. */
+/*
+ * Runs a cell once the earlier cells of its context have ended. The code is interrupted if the fiber is
+ * cancelled or a limit is passed.
+ */
 bool cell_run(struct cell *cell, struct sandbox *sandbox, const struct caller *caller,
               struct mayfly_error *error);
 void cell_free(struct cell *cell);
@@ -35,11 +38,12 @@ bool context_create(struct sandbox *sandbox, const char *directory, char id[SECR
                     struct mayfly_error *error);
 
 /*
- * Ends its interpreter. Unless it is removed, which the default one never is, its next cell gets a new one.
+ * Ends a context's interpreter. Its next cell starts a new one, unless `remove` deletes the context. The
+ * default context is never deleted.
  */
 bool context_reset(struct sandbox *sandbox, const char *id, bool remove, struct mayfly_error *error);
 
-/* For cell.c: starts an interpreter, within call_vm's turn. */
+/* For cell.c: starts an interpreter. Call it after call_vm, with no sleep between. */
 bool context_spawn(struct sandbox *sandbox, struct context *context, struct mayfly_error *error);
 
 #endif

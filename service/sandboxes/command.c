@@ -128,7 +128,7 @@ bool command_start(struct watch *watch, struct sandbox *sandbox, const struct co
                        watch->start_error_number ? strerror(watch->start_error_number) : "no answer");
 }
 
-/* Opens the call if it is not open, and finds the command within call_vm's turn. */
+/* Opens the call if it is not open, and finds the command. It returns straight after a call_vm. */
 static struct command *reach(struct call *call, struct sandbox *sandbox, int pid, struct mayfly_error *error)
 {
     if ((!call->sandbox && !call_begin(call, sandbox, error)) || !call_vm(call, error))

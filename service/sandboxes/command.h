@@ -1,6 +1,6 @@
 /*
- * Commands: programs in a sandbox. One runs on when its watcher leaves; output that nobody watches is
- * dropped.
+ * A command is a program that runs in a sandbox, and a watch is a call that follows its output. A command
+ * runs on when its watch ends, and output that nobody watches is dropped.
  */
 #ifndef SERVICE_SANDBOXES_COMMAND_H
 #define SERVICE_SANDBOXES_COMMAND_H

@@ -1,4 +1,4 @@
-/* What happens to sandboxes with nobody asking: timeouts, idle pauses, expiry, and the server's shutdown. */
+/* Does what falls due without a request: timeouts, idle pauses, expiry, and the server's shutdown. */
 #include "common/fields.h"
 #include "common/report.h"
 #include "service/runtime/settings.h"
@@ -36,7 +36,7 @@ static double due_at_s(const struct sandbox *sandbox)
     }
     if (sandbox->state != SANDBOX_PAUSED || sandbox->is_snapshot || sandbox->damage)
         return INFINITY;
-    /* The end that a rolled-back sandbox has on record may since have been put off. */
+    /* A sandbox that was lost may have had its timeout lengthened after its record was written. */
     bool times_out = sandbox->pause_reason == PAUSE_IDLE && !sandbox->auto_pause && !sandbox->rolled_back;
     return fmin(sandbox->retention_s ? sandbox_expiry_s(sandbox) : INFINITY,
                 times_out ? sandbox->end_s : INFINITY);

@@ -97,7 +97,7 @@ bool sandbox_check_usable(const struct sandbox *sandbox, struct mayfly_error *er
     return !sandbox->damage || mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "%s", sandbox->damage);
 }
 
-/* Nobody is moved to an earlier state without asking for it. */
+/* A sandbox that was lost goes back to its last save only when a client asks for that, by connecting. */
 bool sandbox_check_current(const struct sandbox *sandbox, struct mayfly_error *error)
 {
     return sandbox->state != SANDBOX_PAUSED || !sandbox->rolled_back ||

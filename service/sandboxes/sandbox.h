@@ -109,7 +109,7 @@ void sandbox_unlist(struct sandbox *sandbox);
 struct sandbox *sandbox_hold(struct sandbox *sandbox);
 void sandbox_drop(struct sandbox **sandbox); /* takes NULL */
 
-/* These hold what they find. A snapshot is found by its id, or as the newest of a name. */
+/* The caller must drop what these find. A snapshot is found by its id, or as the newest of a name. */
 struct sandbox *sandbox_find(const char *id);
 struct sandbox *snapshot_find(const char *id_or_name);
 
@@ -126,11 +126,9 @@ struct command *command_find(struct sandbox *sandbox, uint32_t process);
 enum mayfly_status command_status(const struct command *command, const struct mayfly_event *end);
 void command_delete(struct sandbox *sandbox, struct command *command, int status);
 
-/* ---- lifecycle.c: these sleep, and take turns on each sandbox ---- */
+/* ---- lifecycle.c: these may sleep, and each holds the sandbox's lock meanwhile ---- */
 
-/*
- * Gives a new sandbox a VM and lists it: a clean one of its image, or a copy of `snapshot` if there is one.
- */
+/* Lists a new sandbox and gives it a VM: a copy of `snapshot`, or a clean one if that is NULL. */
 bool sandbox_start(struct sandbox *sandbox, struct sandbox *snapshot, struct mayfly_error *error);
 
 /* Fails with SERVE_ERROR_CONFLICT if it is paused already. Calls that are open are cut. */
@@ -149,7 +147,7 @@ bool sandbox_kill(struct sandbox *sandbox);
 /* How many have a VM, or are being given one. */
 unsigned sandboxes_live(void);
 
-/* For the rest of this folder. The others need the lock. */
+/* For the other files of this folder. Those after sandbox_locked need the lock to be held. */
 void sandbox_lock(struct sandbox *sandbox);
 void sandbox_unlock(struct sandbox **sandbox);
 struct sandbox *sandbox_locked(struct sandbox *sandbox); /* for SCOPED(sandbox_unlock) */

@@ -1,4 +1,7 @@
-/* Snapshots: saves that belong to no sandbox. A fork is a snapshot that is deleted once its copies run. */
+/*
+ * The snapshots that clients take: saved VMs that outlive their sandbox. To fork is to take one, start copies
+ * from it and delete it.
+ */
 #include "common/fields.h"
 #include "service/sandboxes/call.h"
 #include "service/sandboxes/record.h"

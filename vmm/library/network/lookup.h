@@ -12,7 +12,8 @@ struct lookup_result {
 };
 
 /*
- * Gives a descriptor that becomes readable with the result, or a negated errno. It may be closed at any time.
+ * Returns a descriptor that becomes readable with the result, or a negated errno. The caller may close it at
+ * any time.
  */
 int lookup_start(const char *name);
 

@@ -9,7 +9,10 @@
 
 #define LENGTH_SIZE 2
 
-/* A resolver asks for each type of address in turn, and libraries look up their own address unbidden. */
+/*
+ * Not every refused query is worth reporting: a resolver repeats it for each type of address, and libraries
+ * look up their own address without being asked to.
+ */
 static void record_denial(struct connection *connection, const struct destination *asked, uint16_t type,
                           const char *denial)
 {

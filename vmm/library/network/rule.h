@@ -23,7 +23,8 @@ struct rule {
 };
 
 /*
- * Gives the name in lower case, with no final dot. False for what is no name, or could be read as a number.
+ * Writes the name in lower case, with no final dot. False if the text is not a valid name, or could be read
+ * as a number.
  */
 bool host_name_normalize(const char *text, size_t length, char name[HOST_NAME_SIZE]);
 

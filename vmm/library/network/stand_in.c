@@ -1,6 +1,7 @@
 /*
- * Stand-in addresses. Each comes from a hash of its name, so one that a guest kept from before it was saved
- * is, but for a collision, either unknown to the new table or still the same name's.
+ * A stand-in is the address that a guest is given for an allowed name, in place of the real one. It comes
+ * from a hash of the name. So if a guest kept one from before it was saved, that address means either the
+ * same name or nothing, unless two hashes collide.
  */
 #include "stand_in.h"
 

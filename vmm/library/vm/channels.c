@@ -124,7 +124,7 @@ void channels_resume(struct mayfly_vm *vm)
         pump(vm, &process->messages, PROTOCOL_CHANNEL(process->number, PROTOCOL_MESSAGES));
     }
 
-    /* Another save among them holds the rest back again. */
+    /* If one of the held requests is another save, those after it are held again. */
     struct buffer held = vm->held;
     vm->held = (struct buffer){0};
     struct mayfly_bytes rest = buffer_bytes(&held), payload;

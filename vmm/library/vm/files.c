@@ -93,7 +93,7 @@ static bool split_entry(struct mayfly_bytes *rest, struct protocol_file_entry *e
            !memchr(target->data, 0, target->size);
 }
 
-/* A caller may join a listed name to a path on the host. */
+/* A caller may join a listed name to a path on the host, so it must not be able to lead elsewhere. */
 static bool is_plain_name(struct mayfly_bytes name)
 {
     return name.size && name.size <= NAME_MAX && !memchr(name.data, '/', name.size) &&

@@ -1,6 +1,4 @@
-/*
- * Checks the guest's frames and turns them into events. One that breaks the protocol ends the VM as crashed.
- */
+/* Turns the guest's frames into events. A frame that breaks the protocol ends the VM as crashed. */
 #include "vm.h"
 
 #include <signal.h>

@@ -51,7 +51,8 @@ static uint64_t sum_sizes(struct mayfly_bytes sizes)
 }
 
 /*
- * False if the message is not yet whole, or is refused. Its sizes are read twice at most, however it is cut.
+ * False if the message is not whole yet, or is refused. However many pieces it comes in, the sizes of its
+ * fields are read at most twice.
  */
 static bool split_message(struct mayfly_vm *vm, struct vm_process *process, struct mayfly_message *message)
 {

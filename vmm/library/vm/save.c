@@ -111,7 +111,7 @@ static bool write_trailer(struct mayfly_vm *vm)
 void save_finish(struct mayfly_vm *vm, uint64_t body_size)
 {
     struct vm_save *save = vm->save;
-    /* With a verdict, some of the guest's frames were dropped, so the state would be wrong. */
+    /* Once the VM has failed, the guest's frames are dropped, so the saved state would be wrong. */
     if (!extend_body(vm, body_size, 0) || vm->session.verdict != MAYFLY_OK)
         return;
     save->finished = true;
