@@ -4,7 +4,7 @@
 
 #include "lib/kernel.h"
 
-/* What follows depends on this key alone, so a seeded job repeats whatever its template drew. */
-void random_seed(const uint8_t key[32]);
+/* What follows depends on this key of 32 bytes alone, so a seeded job repeats whatever its template drew. */
+void random_seed(const uint8_t *key);
 
 #endif

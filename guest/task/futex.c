@@ -38,10 +38,11 @@ static int find_key(int *address, bool private, struct futex_key *key, int *valu
 static long wait_at(struct futex_key key, uint32_t bits, uint64_t deadline_ns)
 {
     struct futex_waiter waiter = {.key = key, .bits = bits};
-    int error = 0;
+    int error;
     list_append(&waiters, &waiter.link);
-    while (list_linked(&waiter.link) && !error)
+    do
         error = wait_on(&waiter.queue, deadline_ns);
+    while (list_linked(&waiter.link) && !error);
     if (!list_linked(&waiter.link))
         return 0;
     list_remove(&waiter.link);

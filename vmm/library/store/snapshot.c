@@ -14,7 +14,7 @@
 
 #define WRITEBACK_BYTES (8 * 1024 * 1024UL)
 
-static const char magic[8] = "MAYFLYSN";
+static const char magic[8] = {'M', 'A', 'Y', 'F', 'L', 'Y', 'S', 'N'};
 
 _Static_assert(sizeof(struct snapshot_record) == 40 && sizeof(struct snapshot_footer) == 40,
                "a stored format");
