@@ -12,7 +12,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
 from .cache import locked
-from .recipes import Recipe
+from .recipes import RECIPE_PATH, Recipe
 from .report import BuildError, progress
 from .sources import fetch
 
@@ -35,7 +35,7 @@ def marker(recipe: Recipe, cache: Path) -> Path:
 def environment(recipe: Recipe, cache: Path, work: Path) -> dict[str, str]:
     """Return all the variables that a recipe sees: the user's own would make results differ."""
     return {
-        "PATH": "/usr/bin:/bin:/usr/sbin:/sbin",
+        "PATH": RECIPE_PATH,
         "HOME": str(work),
         "TMPDIR": str(work),
         "LC_ALL": "C",
@@ -110,6 +110,20 @@ def missing(recipe: Recipe, cache: Path) -> list[Recipe]:
     return list(dict.fromkeys([*below, recipe]))
 
 
+def with_needs(recipe: Recipe) -> list[Recipe]:
+    """Return the recipe, after all that it needs at any depth."""
+    below = [found for need in recipe.needs for found in with_needs(need)]
+    return list(dict.fromkeys([*below, recipe]))
+
+
+def show_warnings(goal: Recipe, cache: Path) -> None:
+    """Print what each recipe behind the goal had to say of its result, however long ago that was built."""
+    for recipe in with_needs(goal):
+        warning = result_folder(recipe, cache) / ".warning"
+        if warning.exists():
+            progress("WARNING", f"{recipe.name}: {warning.read_text(errors='replace').strip()}")
+
+
 def build(goal: Recipe, cache: Path) -> Path:
     """Return the folder of the goal's result, after building whatever is missing."""
     waiting = missing(goal, cache)
@@ -131,4 +145,5 @@ def build(goal: Recipe, cache: Path) -> Path:
             for finished in wait(running, return_when=FIRST_COMPLETED).done:
                 finished.result()
                 del running[finished]
+    show_warnings(goal, cache)
     return result_folder(goal, cache)

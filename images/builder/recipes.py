@@ -13,6 +13,9 @@ from pathlib import Path
 
 from .sources import Source, read_sources
 
+# Recipes use the system's own tools, whatever the user's PATH puts before them.
+RECIPE_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -47,7 +50,7 @@ def read_recipes(images: Path) -> dict[str, Recipe]:
     all_sources = read_sources(images / "sources.ini")
     table = configparser.ConfigParser(interpolation=None)
     table.read_string((images / "recipes.ini").read_text())
-    compiler = subprocess.check_output(["gcc", "-dumpfullversion"], text=True)
+    compiler = subprocess.check_output(["gcc", "-dumpfullversion"], env={"PATH": RECIPE_PATH}, text=True)
     common = (images / "recipes" / "common.sh").read_text()
 
     recipes: dict[str, Recipe] = {}

@@ -1,4 +1,4 @@
-"""Finds a pinned archive: in the cache, else at the machine's own Debian mirror, else upstream.
+"""Finds a pinned archive: in the cache, else in the archives that the machine's apt uses, else upstream.
 
 The checksum alone is trusted, so it does not matter where the bytes came from.
 """
@@ -6,8 +6,10 @@ The checksum alone is trusted, so it does not matter where the bytes came from.
 import configparser
 import hashlib
 import http.client
+import os
 import shutil
 import subprocess
+import time
 import urllib.parse
 import urllib.request
 from collections.abc import Callable, Iterator
@@ -19,6 +21,8 @@ from .report import BuildError, progress
 
 APT_HELPER = "/usr/lib/apt/apt-helper"
 DOWNLOAD_TIMEOUT_S = 60
+# When every address has failed, all are tried again after each of these pauses.
+RETRY_PAUSES_S = (1, 4)
 
 
 @dataclass(frozen=True)
@@ -43,18 +47,23 @@ def read_sources(path: Path) -> dict[str, Source]:
     return {name: Source(name, **table[name]) for name in table.sections()}
 
 
-def debian_pools() -> list[str]:
-    """Return the pool of each Debian archive that apt is set to use: none on another distribution."""
+def apt_pools() -> list[str]:
+    """Return the pools of the Debian or Ubuntu archives that apt is set to use: none without apt.
+
+    Ubuntu takes its source archives from Debian, and keeps them under the same names.
+    """
     if not shutil.which("apt-get"):
         return []
     command = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"]
     listed = subprocess.run(command, capture_output=True, text=True, check=False).stdout.split()
-    archives = sorted({address.rstrip("/") for address in listed})
-    return [
-        f"{archive}/pool/updates/main" if "security" in archive else f"{archive}/pool/main"
-        for archive in archives
-        if "debian" in archive.rpartition("/")[2]
-    ]
+    pools = []
+    for archive in sorted({address.rstrip("/") for address in listed}):
+        name = archive.rpartition("/")[2]
+        if "debian" in name:
+            pools.append(f"{archive}/pool/updates/main" if "security" in archive else f"{archive}/pool/main")
+        elif "ubuntu" in name:
+            pools += [f"{archive}/pool/main", f"{archive}/pool/universe"]
+    return pools
 
 
 def download_with_apt(address: str, target: Path) -> None:
@@ -73,14 +82,37 @@ def download_directly(address: str, target: Path) -> None:
 
 def places(source: Source) -> Iterator[tuple[str, Callable[[str, Path], None]]]:
     """Yield each address of the archive in the order to try them, with the way to download from it."""
-    for pool in debian_pools():
-        yield f"{pool}/{urllib.parse.quote(source.debian)}", download_with_apt
-    yield source.upstream, download_directly
+    in_pool = urllib.parse.quote(source.debian)
+    if mirror := os.environ.get("MAYFLY_DEBIAN_MIRROR"):
+        yield f"{mirror.rstrip('/')}/pool/main/{in_pool}", download_directly
+    for pool in apt_pools():
+        yield f"{pool}/{in_pool}", download_with_apt
+    for address in source.upstream.split():
+        yield address, download_directly
 
 
 def sha256_of(path: Path) -> str:
     """Return a file's checksum in hex."""
     return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def try_each_place(source: Source, archive: Path) -> list[str]:
+    """Download a sound copy to archive and return an empty list, or return why each address failed."""
+    partial = archive.with_name(archive.name + ".partial")
+    failures = []
+    for address, download in places(source):
+        partial.unlink(missing_ok=True)
+        try:
+            download(address, partial)
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            failures.append(f"{address}: {error}")
+            continue
+        if (found := sha256_of(partial)) == source.sha256:
+            partial.replace(archive)
+            return []
+        failures.append(f"{address}: wrong checksum {found}")
+    partial.unlink(missing_ok=True)
+    return failures
 
 
 def fetch(source: Source, cache: Path) -> Path:
@@ -91,21 +123,15 @@ def fetch(source: Source, cache: Path) -> Path:
             return archive
         progress("FETCH", source.file_name)
         archive.parent.mkdir(exist_ok=True)
-        partial = archive.with_name(archive.name + ".partial")
-        failures = []
-        for address, download in places(source):
-            partial.unlink(missing_ok=True)
-            try:
-                download(address, partial)
-            except (OSError, http.client.HTTPException) as error:
-                failures.append(f"{address}: {error}")
-                continue
-            if (found := sha256_of(partial)) == source.sha256:
-                return partial.replace(archive)
-            failures.append(f"{address}: wrong checksum {found}")
-        partial.unlink(missing_ok=True)
-    tried = "".join(f"\n  {failure}" for failure in failures)
-    raise BuildError(
-        f"cannot download {source.file_name}:{tried}\n"
-        f"To supply it by hand, put the file whose SHA-256 is {source.sha256} at {archive}"
-    )
+        pauses_s = list(RETRY_PAUSES_S)
+        while (failures := try_each_place(source, archive)) and pauses_s:
+            progress("RETRY", f"{source.file_name} in {pauses_s[0]} s ({failures[-1]})")
+            time.sleep(pauses_s.pop(0))
+    if failures:
+        tried = "".join(f"\n  {failure}" for failure in failures)
+        raise BuildError(
+            f"cannot download {source.file_name}:{tried}\n"
+            "To try another address, set MAYFLY_DEBIAN_MIRROR to that of any Debian mirror.\n"
+            f"To supply it by hand, put the file whose SHA-256 is {source.sha256} at {archive}"
+        )
+    return archive

@@ -18,11 +18,25 @@ import pytest
 REPOSITORY = Path(__file__).resolve().parents[2]
 
 
+class Handler(http.server.SimpleHTTPRequestHandler):
+    """Serves files, after answering one request with each of the server's faults."""
+
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        if not self.server.faults:
+            super().do_GET()
+        elif self.server.faults.pop(0) == "busy":
+            self.send_error(503)
+        else:
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 1000\r\n\r\ncut short")
+
+
 class Toy:
     """A folder like images/, in which the recipe `top` needs `bottom`, which has the source `toy`."""
 
-    def __init__(self, folder, address):
-        self.folder, self.address = folder, address
+    def __init__(self, folder, server):
+        self.folder, self.server = folder, server
+        self.address = address = f"http://127.0.0.1:{server.server_port}"
         self.archive = folder / "served/upstream/toy.tar.gz"
         self.archive.parent.mkdir(parents=True)
         (folder / "word").write_text("hello")
@@ -32,7 +46,7 @@ class Toy:
         self.write(
             "sources.ini",
             f"[toy]\ndebian = t/toy/toy_1+ds.tar.gz\nupstream = {address}/upstream/toy.tar.gz\n"
-            f"sha256 = {self.sha256}\n",
+            f"    {address}/second/toy.tar.gz\nsha256 = {self.sha256}\n",
         )
         self.write("recipes.ini", "[bottom]\nsources = toy\n[top]\nneeds = bottom\n")
         self.write("recipes/bottom/build.sh", f'echo bottom >>{folder}/runs; cp toy/word "$OUT"')
@@ -44,6 +58,10 @@ class Toy:
     def write(self, name, text):
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (self.folder / name).write_text(text)
+
+    def move_archive(self, place):
+        (self.folder / "served" / place).parent.mkdir(parents=True)
+        self.archive.rename(self.folder / "served" / place)
 
     def start(self):
         settings = {"MAYFLY_BUILD_CACHE": f"{self.folder}/cache", "APT_CONFIG": f"{self.folder}/apt.conf"}
@@ -74,12 +92,14 @@ class Toy:
 
 
 @pytest.fixture
-def toy(tmp_path):
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "served")
+def toy(tmp_path, monkeypatch):
+    monkeypatch.delenv("MAYFLY_DEBIAN_MIRROR", raising=False)
+    handler = functools.partial(Handler, directory=tmp_path / "served")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        server.requests, server.faults = [], []
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
-            yield Toy(tmp_path, f"http://127.0.0.1:{server.server_port}")
+            yield Toy(tmp_path, server)
         finally:
             server.shutdown()
 
@@ -92,14 +112,36 @@ def test_builds_from_upstream_once(toy):
 
 
 @pytest.mark.skipif(not shutil.which("apt-get"), reason="needs apt")
-@pytest.mark.parametrize("mirror_has_it", [True, False])
-def test_takes_the_mirror_that_apt_is_set_to_and_else_upstream(toy, mirror_has_it):
-    toy.write("sources.list", f"deb {toy.address}/debian stable main\n")
-    if mirror_has_it:
-        pool = toy.folder / "served/debian/pool/main/t/toy"
-        pool.mkdir(parents=True)
-        toy.archive.rename(pool / "toy_1+ds.tar.gz")
+@pytest.mark.parametrize(
+    ("archive", "pool"), [("debian", "main"), ("debian", None), ("ubuntu", "main"), ("ubuntu", "universe")]
+)
+def test_takes_the_mirror_that_apt_is_set_to_and_else_upstream(toy, archive, pool):
+    toy.write("sources.list", f"deb {toy.address}/{archive} stable main\n")
+    if pool:
+        toy.move_archive(f"{archive}/pool/{pool}/t/toy/toy_1+ds.tar.gz")
     assert (toy.build() / "word").read_text() == "hello"
+
+
+def test_takes_the_mirror_that_the_user_names(toy, monkeypatch):
+    monkeypatch.setenv("MAYFLY_DEBIAN_MIRROR", f"{toy.address}/chosen/")
+    toy.move_archive("chosen/pool/main/t/toy/toy_1+ds.tar.gz")
+    assert (toy.build() / "word").read_text() == "hello"
+
+
+@pytest.mark.parametrize("first_has", [None, "other bytes"])
+def test_takes_the_second_address_when_the_first_fails(toy, first_has):
+    toy.move_archive("second/toy.tar.gz")
+    if first_has:
+        toy.archive.write_text(first_has)
+    assert (toy.build() / "word").read_text() == "hello"
+    assert toy.server.requests == ["/upstream/toy.tar.gz", "/second/toy.tar.gz"]
+
+
+@pytest.mark.parametrize("fault", ["busy", "cut short"])
+def test_tries_again_when_every_address_has_failed(toy, fault):
+    toy.server.faults = [fault] * 2
+    assert (toy.build() / "word").read_text() == "hello"
+    assert toy.server.requests == ["/upstream/toy.tar.gz", "/second/toy.tar.gz", "/upstream/toy.tar.gz"]
 
 
 def test_takes_an_archive_put_in_the_cache_by_hand(toy):
@@ -117,6 +159,7 @@ def test_refuses_an_archive_with_the_wrong_checksum(toy):
     toy.archive.write_bytes(toy.archive.read_bytes() + b"\0")
     errors = toy.failure()
     assert "wrong checksum" in errors and toy.sha256 in errors
+    assert toy.server.requests == ["/upstream/toy.tar.gz", "/second/toy.tar.gz"] * 3
     assert not list((toy.folder / "cache/sources").iterdir())
 
 
@@ -131,6 +174,13 @@ def test_a_failure_shows_its_log_and_is_not_cached(toy):
     toy.write("recipes/top/build.sh", "echo the cause; false; echo carried on")
     for _ in range(2):
         assert toy.failure().endswith("\nthe cause\n")
+
+
+def test_a_warning_is_shown_whenever_its_result_is_used(toy):
+    toy.write("recipes/bottom/build.sh", 'cp toy/word "$OUT"; echo "built the slow way" >"$OUT/.warning"')
+    for _ in range(2):
+        assert toy.start().communicate()[1].endswith("WARNING bottom: built the slow way\n")
+    assert toy.runs() == ["top"]
 
 
 def test_builds_at_once_share_one_result(toy):
