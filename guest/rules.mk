@@ -17,11 +17,13 @@ $(BUILD)/kernel/%.o: guest/%.S
 	$(call announce,AS,$<)
 	$(Q)$(CC) $(KERNEL_CPPFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/kernel/syscall_names.h:
-	$(call announce,GEN,$@)
-	$(Q)$(CC) -E -dM -include asm/unistd.h - </dev/null | sed -n 's/^#define __NR_\(.*\) \([0-9]*\)$$/[\2] = "\1",/p' >$@
+SYSCALL_HEADERS := $(BUILD)/kernel/syscall_numbers.h $(BUILD)/kernel/syscall_names.h
+$(SYSCALL_HEADERS) &: images/sources.ini images/recipes/system_calls/build.sh
+	$(call announce,GEN,$(SYSCALL_HEADERS))
+	$(Q)built=$$($(BUILD_RECIPE) system_calls) && cp "$$built"/*.h $(@D)
 
-$(BUILD)/kernel/arch/syscall.o tidy/guest/arch/syscall.c: $(BUILD)/kernel/syscall_names.h
+$(KERNEL_OBJECTS): | $(SYSCALL_HEADERS)
+lint-tidy: $(SYSCALL_HEADERS)
 
 $(BUILD)/kernel/kernel.ld: guest/arch/kernel.ld guest/abi/machine.h
 	$(call announce,GEN,$@)
@@ -29,11 +31,11 @@ $(BUILD)/kernel/kernel.ld: guest/arch/kernel.ld guest/abi/machine.h
 
 $(BUILD)/kernel/kernel.elf: $(BUILD)/kernel/kernel.ld $(KERNEL_OBJECTS)
 	$(call announce,LD,$@)
-	$(Q)$(LD) -static --no-relax --no-warn-rwx-segments -T $^ -o $@
+	$(Q)$(LD) -static --no-relax -T $^ -o $@
 
 $(KERNEL): $(BUILD)/kernel/kernel.elf
 	$(call announce,COPY,$@)
-	$(Q)objcopy -O binary $< $@
+	$(Q)$(OBJCOPY) -O binary $< $@
 
 all: $(KERNEL)
 

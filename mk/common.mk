@@ -16,9 +16,13 @@ endif
 Q := $(if $(V),,@)
 announce = @printf '  %-6s %s\n' '$(1)' '$(2)'; mkdir -p $(@D)
 
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Werror
+# Each new compiler finds new things to warn of, so only `make WERROR=1`, which CI uses, stops at a warning.
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
+# gcc 11 forgets that an initializer names its fields once it has read a compound literal inside it.
+WARNINGS += $(if $(filter 11 11.%,$(shell $(CC) -dumpversion 2>/dev/null)),-Wno-missing-field-initializers)
+OBJCOPY ?= objcopy
 CFLAGS ?= -O2 -g
-HOST_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DMAYFLY_VERSION='"$(VERSION)"' -iquote . -Ivmm/include
+HOST_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DMAYFLY_VERSION='"$(VERSION)"' -iquote . -Ivmm/include $(CPPFLAGS)
 HOST_CFLAGS = $(HOST_CPPFLAGS) $(WARNINGS) -fPIC -fstack-protector-strong -pthread $(CFLAGS)
 
 # Host objects. A folder adds its own flags with `$(call host_objects,FILES): HOST_CPPFLAGS += ...`.

@@ -3,10 +3,17 @@
 
 ENTRY(boot_entry)
 
+/* The flat file has no segments. These only keep the linker from making one that is both code and writable. */
+PHDRS
+{
+    code PT_LOAD FLAGS(5);
+    data PT_LOAD FLAGS(6);
+}
+
 SECTIONS
 {
     . = MACHINE_DIRECT_MAP + MACHINE_KERNEL;
-    .text : { KEEP(*(.header)) *(.text .text.*) }
+    .text : { KEEP(*(.header)) *(.text .text.*) } :code
     .rodata : {
         *(.rodata .rodata.* .data.rel.ro .data.rel.ro.* .got .got.plt)
         . = ALIGN(16);
@@ -15,7 +22,7 @@ SECTIONS
         syscall_entries_end = .;
     }
     . = ALIGN(MACHINE_PAGE_SIZE);
-    .data : { *(.data .data.*) }
+    .data : { *(.data .data.*) } :data
     .bss : { *(.bss COMMON) *(.bss.*) }
     . = ALIGN(MACHINE_PAGE_SIZE);
     kernel_end = .;

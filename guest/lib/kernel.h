@@ -15,7 +15,8 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h> /* memcpy, memmove, memset, memcmp, memchr, strlen, strnlen, strcmp, strncmp, strchr, strrchr */
-#include <sys/syscall.h>
+
+#include "syscall_numbers.h"
 
 #define PAGE_SIZE 4096UL
 #define NS_PER_SECOND 1000000000UL

@@ -14,7 +14,7 @@ include $(filter-out %/rules.mk,$(wildcard tests/fuzz/*.mk))
 
 $(FUZZ)/objects/%.o: %.c | $(YYJSON).stamp
 	$(call announce,CC,$< (fuzz))
-	$(Q)clang $(FUZZ_CPPFLAGS) $(FUZZ_CFLAGS) -Wall -Wextra -Werror -MMD -MP -c $< -o $@
+	$(Q)clang $(FUZZ_CPPFLAGS) $(FUZZ_CFLAGS) -Wall -Wextra $(filter -Werror,$(WARNINGS)) -MMD -MP -c $< -o $@
 
 $(FUZZ_PROGRAMS): $(FUZZ)/%: $(call fuzz_objects,tests/fuzz/%.c $(COMMON_SOURCES))
 	$(call announce,LINK,$@)

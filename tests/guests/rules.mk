@@ -6,9 +6,9 @@ $(PUPPET): $(wildcard tests/guests/*.[chS]) tests/guests/puppet.ld guest/abi/mac
 	$(call announce,CC,$@)
 	$(Q)$(CC) $(PUPPET_CPPFLAGS) $(WARNINGS) -O2 -fpie -mgeneral-regs-only -mno-red-zone \
 		-fno-stack-protector -fcf-protection=none -fno-tree-loop-distribute-patterns -nostdlib -static \
-		-Wl,-T,tests/guests/puppet.ld,--build-id=none,--no-warn-rwx-segments \
+		-Wl,-T,tests/guests/puppet.ld,--build-id=none \
 		$(filter %.c %.S,$^) -o $(@:.bin=.elf)
-	$(Q)objcopy -O binary $(@:.bin=.elf) $@
+	$(Q)$(OBJCOPY) -O binary $(@:.bin=.elf) $@
 
 test-programs: $(PUPPET)
 tidy/tests/guests/%: TIDY_FLAGS = $(PUPPET_CPPFLAGS)

@@ -18,7 +18,7 @@ $(MONITOR): $(MONITOR_OBJECTS)
 
 $(BUILD)/host/vmm/monitor/jail_rules: $(BUILD)/host/vmm/monitor/jail_rules.o
 	$(call announce,LINK,$@)
-	$(Q)$(CC) $(CFLAGS) $^ -lseccomp -o $@
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ -lseccomp -o $@
 
 $(JAIL_FILTER): $(BUILD)/host/vmm/monitor/jail_rules
 	$(call announce,BPF,$@)

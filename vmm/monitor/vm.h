@@ -6,6 +6,12 @@
 
 #include "vsock.h"
 
+/* These came with Linux 6.0. A monitor that was built with older headers still uses them where it can. */
+#ifndef KVM_CAP_X86_TRIPLE_FAULT_EVENT
+#define KVM_CAP_X86_TRIPLE_FAULT_EVENT 218
+#define KVM_VCPUEVENT_VALID_TRIPLE_FAULT 0x20
+#endif
+
 struct vm {
     int fd, vcpu_fd;
     struct kvm_run *run;
