@@ -1,10 +1,8 @@
 # The mayfly command: the front ends, and the service and the grader under them.
-# Its libraries are linked statically (-l:libNAME.a): each shared one adds to the start of every `mayfly run`.
 MAYFLY := $(BUILD)/bin/mayfly
 COMMAND_SOURCES := $(shell find frontends service grader -name '*.c') $(filter-out %/fail.c,$(COMMON_SOURCES))
-COMMAND_OBJECTS := $(call host_objects,$(COMMAND_SOURCES))
-COMMAND_LIBS := $(YYJSON)/lib/libyyjson.a -l:libevent_extra.a -l:libevent_pthreads.a -l:libevent_core.a \
-	-l:libsodium.a -l:libz.a -l:libxxhash.a -lm
+COMMAND_OBJECTS := $(call host_objects,$(COMMAND_SOURCES)) $(OLDER_GLIBC)
+COMMAND_LIBS = $(YYJSON)/lib/libyyjson.a $(call libraries,event_extra event_pthreads event_core sodium z xxhash) -lm
 
 all: $(MAYFLY)
 

@@ -36,6 +36,12 @@ $(BUILD)/host/%.o: %.S
 	$(call announce,AS,$<)
 	$(Q)$(CC) $(HOST_CPPFLAGS) -MMD -MP -c $< -o $@
 
+# Linker flags for the named libraries. Static ones are preferred, since each shared one slows a program's start.
+libraries = $(shell mk/library-flags '$(1)' $(CC) $(LDFLAGS))
+
+# What the command and libmayfly link in so that they run on a glibc older than the one that built them.
+OLDER_GLIBC := $(call host_objects,packaging/older_glibc.c)
+
 -include $(shell find $(BUILD)/host $(BUILD)/kernel -name '*.d' 2>/dev/null)
 
 # A Python environment for tests and linters, shared by the checkouts that have the same requirements.

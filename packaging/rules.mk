@@ -16,6 +16,7 @@ dist-archive: all
 	@echo "  TAR    $(DIST)/$(DIST_NAME).tar.gz"
 	$(Q)rm -rf $(BUILD)/dist-stage && mkdir -p $(DIST)
 	$(Q)packaging/install --portable $(BUILD) $(VERSION) $(BUILD)/dist-stage/$(DIST_NAME) /
+	$(Q)packaging/platform-tag $(MAYFLY) $(LIBMAYFLY_SHARED) >/dev/null
 	$(Q)tar -C $(BUILD)/dist-stage --sort=name --owner=0 --group=0 --numeric-owner \
 		-czf $(DIST)/$(DIST_NAME).tar.gz $(DIST_NAME)
 	$(Q)rm -rf $(BUILD)/dist-stage

@@ -21,8 +21,7 @@ _NOT_FOR_MAKE = ("PYTHONPATH", "PYTHONNOUSERSITE", "MAKEFLAGS", "MAKELEVEL")
 
 class Hook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        library, release = platform.libc_ver()
-        if (platform.system(), platform.machine(), library) != ("Linux", "x86_64", "glibc"):
+        if (platform.system(), platform.machine(), platform.libc_ver()[0]) != ("Linux", "x86_64", "glibc"):
             raise RuntimeError("Mayfly builds only on x86-64 Linux with glibc")
         self._stage = tempfile.TemporaryDirectory()
         stage = Path(self._stage.name)
@@ -30,8 +29,8 @@ class Hook(BuildHookInterface[Any]):
         if subprocess.call(["make", "install-portable", f"DESTDIR={stage}"], cwd=self.root, env=environment):
             raise RuntimeError("the build failed; it needs the system packages that mk/packages.txt lists")
 
-        # The command links nothing dynamically but glibc.
-        build_data["tag"] = f"py3-none-manylinux_{'_'.join(release.split('.')[:2])}_x86_64"
+        tagging = [Path(self.root, "packaging/platform-tag"), stage / "bin/mayfly"]
+        build_data["tag"] = f"py3-none-{subprocess.check_output(tagging, text=True).strip()}"
         build_data["pure_python"] = False
         build_data["shared_scripts"] = {str(stage / "bin" / "mayfly"): "mayfly"}
         build_data["shared_data"] = {str(stage / folder): folder for folder in _DATA_FOLDERS}

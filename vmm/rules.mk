@@ -2,13 +2,13 @@
 LIBMAYFLY := $(BUILD)/lib/libmayfly.a
 LIBMAYFLY_SHARED := $(BUILD)/lib/libmayfly.so
 LIBMAYFLY_SOURCES := $(wildcard vmm/library/*.c vmm/library/*/*.c) $(COMMON_LIBRARY_SOURCES)
-LIBMAYFLY_OBJECTS := $(call host_objects,$(LIBMAYFLY_SOURCES))
+LIBMAYFLY_OBJECTS := $(call host_objects,$(LIBMAYFLY_SOURCES)) $(OLDER_GLIBC)
 
 # The archive holds one object whose only global names are mayfly_*. Unit tests link LIBMAYFLY_OBJECTS.
 $(LIBMAYFLY): $(LIBMAYFLY_OBJECTS)
 	$(call announce,AR,$@)
 	$(Q)$(LD) -r $^ -o $(BUILD)/host/libmayfly.o
-	$(Q)objcopy --wildcard --keep-global-symbol='mayfly_*' $(BUILD)/host/libmayfly.o
+	$(Q)$(OBJCOPY) --wildcard --keep-global-symbol='mayfly_*' $(BUILD)/host/libmayfly.o
 	$(Q)rm -f $@ && $(AR) rcs $@ $(BUILD)/host/libmayfly.o
 
 $(LIBMAYFLY_SHARED): $(LIBMAYFLY_OBJECTS) vmm/exports.map
