@@ -4,18 +4,14 @@
  */
 #include "grader/formats/problem_set.h"
 
-#include "common/files.h"
 #include "common/report.h"
 #include "grader/formats/rows.h"
-#include "grader/formats/scratch.h"
+#include "grader/formats/spool.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#define TEXT_BYTES_MAX (64 << 20)
 #define PARSED_BYTES_MAX (128 << 20)
 
 struct parsed {
@@ -29,7 +25,7 @@ struct entry {
     struct buffer task;
     const struct format *format;
     uint64_t line;
-    size_t offset, size; /* offsets past the end of the set's text continue in its file */
+    size_t offset, size; /* of its row in the spool */
     bool marked;
     unsigned users;
     pthread_mutex_t lock; /* held while parsing */
@@ -39,9 +35,7 @@ struct entry {
 struct problem_set {
     struct entry *entries; /* sorted by task */
     size_t count, capacity, marked;
-    struct buffer text;
-    int fd;
-    size_t stored_bytes;
+    struct spool spool;
     uint64_t hash;
     const char *image, *never_strict;
     pthread_mutex_t lock; /* for each entry's users, and parsed_bytes */
@@ -83,21 +77,6 @@ static struct entry *find(const struct problem_set *set, struct mayfly_bytes tas
     return bsearch(&task, set->entries, set->count, sizeof *set->entries, compare_task);
 }
 
-static bool store(struct problem_set *set, struct mayfly_bytes text, struct mayfly_error *error)
-{
-    set->stored_bytes += text.size;
-    if (set->stored_bytes <= TEXT_BYTES_MAX) {
-        buffer_append(&set->text, text.data, text.size);
-        return true;
-    }
-    if (set->fd < 0)
-        set->fd = scratch_open();
-    if (set->fd >= 0 && files_write_all(set->fd, text))
-        return true;
-    return mayfly_fail(error, MAYFLY_ERROR_EXHAUSTED, "cannot keep a copy in %s (set TMPDIR): %s",
-                       scratch_directory(), strerror(errno));
-}
-
 static void add_entry(struct problem_set *set, const struct row *row, yyjson_val *root,
                       const struct format *format)
 {
@@ -108,7 +87,7 @@ static void add_entry(struct problem_set *set, const struct row *row, yyjson_val
     struct entry *entry = &set->entries[set->count];
     *entry = (struct entry){.format = format,
                             .line = row->line,
-                            .offset = set->stored_bytes,
+                            .offset = set->spool.size,
                             .size = row->text.size,
                             .lock = PTHREAD_MUTEX_INITIALIZER};
     struct mayfly_bytes task;
@@ -136,7 +115,7 @@ static bool add_row(struct problem_set *set, const struct row *row, const struct
     if (format)
         add_entry(set, row, yyjson_doc_get_root(document), format);
     yyjson_doc_free(document);
-    return format && store(set, row->text, error);
+    return format && spool_append(&set->spool, row->text, error);
 }
 
 static bool sort_entries(struct problem_set *set, struct mayfly_error *error)
@@ -155,7 +134,7 @@ static bool sort_entries(struct problem_set *set, struct mayfly_error *error)
 struct problem_set *problem_set_load(int fd, const struct format *format, struct mayfly_error *error)
 {
     struct problem_set *set = allocated(malloc(sizeof *set));
-    *set = (struct problem_set){.fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *set = (struct problem_set){.spool.fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
     struct rows *rows = rows_open(fd);
     bool loaded = true;
     for (struct row row; loaded && rows_next(rows, &row);) {
@@ -189,26 +168,9 @@ void problem_set_free(struct problem_set *set)
         drop_parsed(&set->entries[i]);
         buffer_free(&set->entries[i].task);
     }
-    if (set->fd >= 0)
-        close(set->fd);
-    buffer_free(&set->text);
+    spool_free(&set->spool);
     free(set->entries);
     free(set);
-}
-
-static yyjson_doc *parse_entry(const struct problem_set *set, const struct entry *entry,
-                               struct mayfly_error *error)
-{
-    if (entry->offset < set->text.size)
-        return json_parse((struct mayfly_bytes){set->text.data + entry->offset, entry->size}, error);
-    char *text = allocated(malloc(entry->size));
-    yyjson_doc *document = NULL;
-    if (pread(set->fd, text, entry->size, entry->offset - set->text.size) == (ssize_t)entry->size)
-        document = json_parse((struct mayfly_bytes){text, entry->size}, error);
-    else
-        mayfly_fail(error, MAYFLY_ERROR_INTERNAL, "cannot read the copy in %s", scratch_directory());
-    free(text);
-    return document;
 }
 
 static void make_room(struct problem_set *set, size_t size)
@@ -242,7 +204,7 @@ struct problem *problem_set_acquire(struct problem_set *set, struct mayfly_bytes
     if (!entry->parsed) {
         make_room(set, entry->size);
         struct parsed *fresh = entry->parsed = allocated(calloc(1, sizeof *fresh));
-        fresh->document = parse_entry(set, entry, &fresh->error);
+        fresh->document = spool_parse(&set->spool, entry->offset, entry->size, &fresh->error);
         yyjson_val *root = yyjson_doc_get_root(fresh->document);
         fresh->readable = root && format_read(entry->format, root, true, &fresh->problem, &fresh->error);
     }

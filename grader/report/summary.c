@@ -12,7 +12,7 @@ void summary_start(struct summary *summary, struct problem_set *problems, const 
 {
     static const unsigned usual[GRADE_K_MAX] = {1, 10, 100};
     k = k[0] ? k : usual;
-    *summary = (struct summary){.problems = problems, .tasks = tasks_new(), .started_s = clock_now_s()};
+    *summary = (struct summary){.problems = problems, .started_s = clock_now_s()};
     for (size_t i = 0, count = 0; i < GRADE_K_MAX && k[i]; i++) {
         size_t earlier = 0;
         while (k[earlier] != k[i])
@@ -132,23 +132,23 @@ void summary_add(struct summary *summary, yyjson_val *result)
     bool passed = verdict == VERDICT_PASSED, base_passed = base ? yyjson_is_true(base) : passed;
     summary->has_base |= base != NULL;
     summary->base_passed += base_passed;
-    if (has_task)
-        tasks_add(summary->tasks, task, passed, base_passed);
-    else
-        add_estimates(summary, &(struct task){.samples = 1, .passed = passed, .base_passed = base_passed});
+    struct task alone = {0}, *counts = has_task ? tasks_find(&summary->tasks, task) : &alone;
+    counts->samples++;
+    counts->passed += passed;
+    counts->base_passed += base_passed;
+    if (!has_task)
+        add_estimates(summary, &alone);
 }
 
-bool summary_finish(struct summary *summary)
+void summary_finish(struct summary *summary)
 {
-    bool whole = tasks_finish(summary->tasks, visit_task, summary);
-    summary->tasks = NULL;
+    tasks_finish(&summary->tasks, visit_task, summary);
     for (struct summary_estimate *estimate = summary->estimates; estimate->k; estimate++) {
-        estimate->too_few |= !whole || !summary->task_count;
+        estimate->too_few |= !summary->task_count;
         estimate->all /= summary->task_count ?: 1;
         estimate->base /= summary->task_count ?: 1;
     }
     summary->seconds = clock_now_s() - summary->started_s;
-    return whole;
 }
 
 uint64_t summary_judged(const struct summary *summary)

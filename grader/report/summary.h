@@ -22,7 +22,7 @@ struct summary {
     } modules[SUMMARY_MODULES_MAX];
     size_t module_count;
     char first_unjudged[300]; /* its line and cause */
-    struct tasks *tasks;
+    struct tasks tasks;
     double started_s;
 
     /* Complete after summary_finish. */
@@ -40,8 +40,8 @@ struct summary {
 void summary_start(struct summary *summary, struct problem_set *problems, const unsigned k[GRADE_K_MAX]);
 void summary_add(struct summary *summary, yyjson_val *result);
 
-/* Also frees what the summary holds. False if the tasks' counts were lost, and with them pass@k. */
-bool summary_finish(struct summary *summary);
+/* Works out pass@k and the hardest tasks, and frees what the summary holds. */
+void summary_finish(struct summary *summary);
 
 uint64_t summary_judged(const struct summary *summary);
 void summary_write_json(struct buffer *text, const struct summary *summary);

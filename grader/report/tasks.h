@@ -1,4 +1,4 @@
-/* Counts samples by task, in memory that stays small however many tasks there are. */
+/* Counts each task's samples, from which pass@k is worked out. */
 #ifndef GRADER_REPORT_TASKS_H
 #define GRADER_REPORT_TASKS_H
 
@@ -7,15 +7,18 @@
 struct task {
     uint64_t hash; /* of its whole name */
     uint32_t samples, passed, base_passed;
-    char name[44]; /* perhaps cut short */
+    char name[44]; /* for the report; a longer one is cut short */
 };
 
-struct tasks;
+/* A zeroed one is empty. */
+struct tasks {
+    void *root;
+};
 
-struct tasks *tasks_new(void);
-void tasks_add(struct tasks *tasks, struct mayfly_bytes name, bool passed, bool base_passed);
+/* Returns the task of this name, which is added with counts of zero if it is new. */
+struct task *tasks_find(struct tasks *tasks, struct mayfly_bytes name);
 
-/* Visits each task once, and frees them all. False if some were lost with their temporary file. */
-bool tasks_finish(struct tasks *tasks, void (*visit)(void *context, const struct task *task), void *context);
+/* Visits each task once, and frees it. */
+void tasks_finish(struct tasks *tasks, void (*visit)(void *context, const struct task *task), void *context);
 
 #endif

@@ -172,9 +172,7 @@ def test_pass_at_k(grade):
     assert summary["verdicts"] == {"passed": 7, "wrong_answer": 8}
 
 
-@pytest.mark.parametrize("has_folder", [True, False])
-def test_more_tasks_than_are_kept_in_memory(grade, monkeypatch, tmp_path, has_folder):
-    monkeypatch.setenv("TMPDIR", str(tmp_path if has_folder else tmp_path / "missing"))
+def test_many_tasks_whose_samples_are_far_apart(grade):
     rows = [
         {"task_id": task, "code": "", "test": test} for test in ("pass", "assert 0") for task in range(8500)
     ]
