@@ -22,7 +22,7 @@ struct run {
     struct grader grader;
     int samples_fd, problems_fd, report_fd;
     struct buffer default_path;
-    struct origin origin;
+    struct fingerprint fingerprint;
     uint64_t total_rows;
     struct results results;
 };
@@ -60,20 +60,20 @@ static void survey_samples(struct run *run)
         return;
     struct rows *rows = rows_open(run->samples_fd);
     for (struct row row; rows_next(rows, &row); run->total_rows++)
-        run->origin.samples = row_hash(&row, run->origin.samples);
+        run->fingerprint.samples = row_hash(&row, run->fingerprint.samples);
     rows_close(rows);
     lseek(run->samples_fd, 0, SEEK_SET);
-    run->origin.known = true;
+    run->fingerprint.known = true;
 }
 
 static bool choose_results_path(struct run *run, struct mayfly_error *error)
 {
     const struct grade_command *command = &run->command;
     buffer_printf(&run->default_path, "%s_results.jsonl", command->samples);
-    bool has_name = run->origin.known && strcmp(command->samples, "/dev/stdin") != 0;
+    bool has_name = run->fingerprint.known && strcmp(command->samples, "/dev/stdin") != 0;
     run->results.path = command->results ?: has_name ? run->default_path.data : "-";
     struct buffer note = {0};
-    buffer_printf(&note, "%s" RESULTS_NOTE_SUFFIX, run->results.path);
+    buffer_printf(&note, "%s" RESUME_NOTE_SUFFIX, run->results.path);
     bool safe = spares_inputs(run, run->results.path, error) && spares_inputs(run, note.data, error) &&
                 spares_inputs(run, command->report, error);
     buffer_free(&note);
@@ -91,7 +91,7 @@ static bool load_problems(struct run *run, struct mayfly_error *error)
         struct problem_set *set = run->grader.problems = problem_set_load(run->problems_fd, format, &cause);
         if (!set)
             return mayfly_fail(error, cause.kind, "cannot use %s: %s", command->problems, cause.message);
-        run->origin.problems = problem_set_hash(set);
+        run->fingerprint.problems = problem_set_hash(set);
         image = problem_set_image(set);
         never_strict = problem_set_never_strict(set);
     }
@@ -125,7 +125,7 @@ static bool set_up(struct run *run, struct mayfly_error *error)
     survey_samples(run);
     if (!choose_results_path(run, error) || !load_problems(run, error) || !open_report(run, error))
         return false;
-    run->origin.options = grade_command_hash(command);
+    run->fingerprint.options = grade_command_hash(command);
     run->grader.options = command->options;
     run->grader.format = command->format;
     command->shared.pool.idle_max = 2 * command->jobs + 2;
@@ -133,7 +133,7 @@ static bool set_up(struct run *run, struct mayfly_error *error)
     if (!run->grader.pool)
         return false;
     summary_start(&run->results.summary, run->grader.problems, command->options.k);
-    return results_open(&run->results, &run->origin, command->resume, error);
+    return results_open(&run->results, &run->fingerprint, command->resume, error);
 }
 
 /* Threads that are started later inherit the mask. */
@@ -155,7 +155,7 @@ static _Noreturn void give_up(const struct run *run, struct pipeline *pipeline, 
 {
     pipeline_halt(pipeline);
     report("%s", reason);
-    if (run->results.is_file && run->origin.known)
+    if (run->results.is_file && run->fingerprint.known)
         report("%s has %" PRIu64 " results; the same command with --resume grades the rest",
                run->results.path, pipeline_progress(pipeline).samples);
     _exit(status);
@@ -185,12 +185,28 @@ static bool grade_rows(struct run *run, struct mayfly_error *error)
     return true;
 }
 
+/*
+ * The new report replaces the old one whole. Where its name cannot be given to another file, as with a link,
+ * a device or a folder that is not writable, it is written through the descriptor.
+ */
+static bool save_report(const struct run *run, struct mayfly_bytes page)
+{
+    struct stat status;
+    if (lstat(run->command.report, &status) == 0 && S_ISREG(status.st_mode)) {
+        if (files_replace(AT_FDCWD, run->command.report, page))
+            return true;
+        if (errno != EACCES && errno != EPERM && errno != EBUSY && errno != EROFS)
+            return false;
+    }
+    return (ftruncate(run->report_fd, 0) == 0 || errno == EINVAL) && files_write_all(run->report_fd, page) &&
+           close(run->report_fd) == 0;
+}
+
 static bool write_report(const struct run *run)
 {
     struct buffer page = {0};
     html_write(&page, run->results.html, &run->results.summary, run->command.samples);
-    bool written = (ftruncate(run->report_fd, 0) == 0 || errno == EINVAL) &&
-                   files_write_all(run->report_fd, buffer_bytes(&page)) && close(run->report_fd) == 0;
+    bool written = save_report(run, buffer_bytes(&page));
     if (!written)
         report("cannot write %s: %s", run->command.report, strerror(errno));
     buffer_free(&page);

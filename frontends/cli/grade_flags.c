@@ -1,12 +1,13 @@
 /* The flags and their help. */
 #include "frontends/cli/grade_flags.h"
 
+#include "grader/formats/hash64.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
 
 #define JOBS_MAX 1024
 #define K_VALUE_MAX 1000000
@@ -116,7 +117,7 @@ uint64_t grade_command_hash(const struct grade_command *command)
                   options->loose);
     for (size_t i = 0; i < command->shared.allow.count; i++)
         buffer_printf(&text, " %s", command->shared.allow.items[i]);
-    uint64_t hash = XXH3_64bits(text.data, text.size);
+    uint64_t hash = hash64(text.data, text.size, 0);
     buffer_free(&text);
     return hash;
 }

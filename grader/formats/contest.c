@@ -1,6 +1,7 @@
 /*
  * The formats whose tests are inputs and outputs: APPS and TACO, verl, CodeContests, LiveCodeBench, our own.
  */
+#include "common/fields.h"
 #include "grader/formats/format.h"
 #include "grader/formats/packed.h"
 
@@ -91,7 +92,7 @@ static bool add_encoded_call_test(struct problem *problem, yyjson_val *input, yy
 static bool read_function_name(struct problem *problem, yyjson_val *object, const char *key,
                                struct mayfly_error *error)
 {
-    if (json_get(object, key) && !problem_get_string(object, key, &problem->entry_point, error))
+    if (!field_bytes(object, key, &problem->entry_point, error))
         return false;
     problem->kind = problem->entry_point.size ? PROBLEM_CALLS : PROBLEM_STDIN;
     return true;
@@ -100,11 +101,11 @@ static bool read_function_name(struct problem *problem, yyjson_val *object, cons
 /* Any row of these formats may say how its output is to be compared. */
 static bool read_comparison(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
-    yyjson_val *tolerance = json_get(row, "tolerance");
-    if (tolerance && !(json_get_double(tolerance, &problem->tolerance) && problem->tolerance >= 0 &&
-                       isfinite(problem->tolerance)))
-        return problem_fail(error, "\"tolerance\" is not a number of 0 or more");
-    if (json_get(row, "checker") && !problem_get_string(row, "checker", &problem->checker, error))
+    if (!field_number(row, "tolerance", 0, INFINITY, &problem->tolerance, error))
+        return false;
+    if (isinf(problem->tolerance))
+        return problem_fail(error, "\"tolerance\" must be finite");
+    if (!field_bytes(row, "checker", &problem->checker, error))
         return false;
     if (problem->checker.size && problem->kind != PROBLEM_STDIN)
         return problem_fail(error, "a \"checker\" works only with tests of stdin and stdout");
@@ -300,7 +301,7 @@ static bool read_own_test(struct problem *problem, yyjson_val *row, struct mayfl
 {
     if (json_get(row, "tests"))
         return problem_fail(error, "the row has both \"test\" and \"tests\"");
-    if (!problem_get_string(row, "test", &problem->test, error))
+    if (!field_bytes(row, "test", &problem->test, error))
         return false;
     problem->kind = PROBLEM_ASSERTS;
     problem->shape = TEST_SCRIPT;

@@ -5,6 +5,7 @@
 #include "grader/formats/input.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,17 +16,10 @@
 
 #define CHUNK_BYTES 65536
 
-enum encoding {
-    ENCODING_UNKNOWN,
-    ENCODING_UTF8,
-    ENCODING_UTF16_LITTLE,
-    ENCODING_UTF16_BIG
-};
-
 struct input {
     int fd;
-    bool started, compressed, in_member, ended;
-    enum encoding encoding;
+    bool started, compressed, in_member, ended, has_encoding, big_endian;
+    iconv_t utf16; /* NULL if the text is UTF-8 already */
     z_stream stream;
     struct buffer stored; /* read, and not yet inflated */
     struct buffer plain;  /* inflated, and not yet decoded */
@@ -43,6 +37,8 @@ void input_close(struct input *input)
 {
     if (input->compressed)
         inflateEnd(&input->stream);
+    if (input->utf16)
+        iconv_close(input->utf16);
     buffer_free(&input->stored);
     buffer_free(&input->plain);
     free(input);
@@ -120,70 +116,55 @@ static bool read_plain(struct input *input)
     return input->compressed ? inflate_some(input) : read_stored(input, &input->plain);
 }
 
-/* JSON starts with an ASCII character, so UTF-16 shows even without a byte order mark. */
-static enum encoding detect_encoding(const struct buffer *plain)
+/* JSON starts with an ASCII character, so the first two bytes show UTF-16 even without a byte order mark. */
+static bool choose_encoding(struct input *input)
 {
-    const unsigned char *start = (const unsigned char *)plain->data;
-    if (plain->size < 2)
-        return ENCODING_UTF8;
-    if ((start[0] == 0xff && start[1] == 0xfe) || (start[0] && !start[1]))
-        return ENCODING_UTF16_LITTLE;
-    if ((start[0] == 0xfe && start[1] == 0xff) || (!start[0] && start[1]))
-        return ENCODING_UTF16_BIG;
-    return ENCODING_UTF8;
+    while (input->plain.size < 2 && read_plain(input))
+        continue;
+    input->has_encoding = true;
+    const unsigned char *start = (const unsigned char *)input->plain.data;
+    unsigned first = input->plain.size < 2 ? 0 : start[0] << 8 | start[1];
+    if (first != 0xfeff && first != 0xfffe && !(first >> 8) == !(first & 0xff))
+        return true;
+    input->big_endian = first == 0xfeff || first <= 0xff;
+    iconv_t converter = iconv_open("UTF-8", input->big_endian ? "UTF-16BE" : "UTF-16LE");
+    if ((intptr_t)converter == -1)
+        return stop(input, "the file is UTF-16, for which this machine's iconv has no converter");
+    input->utf16 = converter;
+    return true;
 }
 
-static uint32_t unit_at(const struct input *input, size_t offset)
+/* A character that is cut short stays in `plain` until the rest of it has been read. */
+static void convert_utf16(struct input *input, struct buffer *text)
 {
-    const unsigned char *unit = (const unsigned char *)input->plain.data + offset;
-    return input->encoding == ENCODING_UTF16_BIG ? unit[0] << 8 | unit[1] : unit[1] << 8 | unit[0];
-}
-
-static void append_character(struct buffer *text, uint32_t character)
-{
-    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int continuations = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    buffer_append_byte(text, (char)(leads[continuations] | character >> 6 * continuations));
-    while (continuations--)
-        buffer_append_byte(text, (char)(0x80 | (character >> 6 * continuations & 0x3f)));
-}
-
-static void decode_utf16(struct input *input, struct buffer *text)
-{
-    size_t offset = 0;
-    for (; offset + 2 <= input->plain.size; offset += 2) {
-        uint32_t character = unit_at(input, offset);
-        if (character >> 10 == 0xd800 >> 10) {
-            if (offset + 4 > input->plain.size)
-                break;
-            uint32_t low = unit_at(input, offset + 2);
-            if (low >> 10 == 0xdc00 >> 10) {
-                character = 0x10000 + ((character & 0x3ff) << 10 | (low & 0x3ff));
-                offset += 2;
-            }
-        }
-        if (character >> 11 == 0xd800 >> 11)
-            buffer_printf(text, "\\u%04x", character); /* a lone one can only stand in a string */
-        else
-            append_character(text, character);
+    char *next = input->plain.data;
+    for (size_t left = input->plain.size; left;) {
+        size_t room = 2 * left, unused = room;
+        char *out = buffer_reserve(text, room);
+        bool is_refused = iconv(input->utf16, &next, &left, &out, &unused) == (size_t)-1 && errno == EILSEQ;
+        buffer_commit(text, room - unused);
+        if (!is_refused)
+            break;
+        /* iconv refuses a lone surrogate. Python's strings can hold one, and JSON has an escape for it. */
+        const unsigned char *unit = (const unsigned char *)next;
+        buffer_printf(text, "\\u%02x%02x", unit[!input->big_endian], unit[input->big_endian]);
+        next += 2;
+        left -= 2;
     }
-    buffer_consume(&input->plain, offset);
+    buffer_consume(&input->plain, next - input->plain.data);
 }
 
 bool input_read(struct input *input, struct buffer *text)
 {
     if (!read_plain(input))
         return input->plain.size ? stop(input, "the UTF-16 text is cut short") : false;
-    if (input->encoding == ENCODING_UNKNOWN) {
-        while (input->plain.size < 2 && read_plain(input))
-            continue;
-        input->encoding = detect_encoding(&input->plain);
-    }
-    if (input->encoding == ENCODING_UTF8) {
+    if (!input->has_encoding && !choose_encoding(input))
+        return false;
+    if (input->utf16) {
+        convert_utf16(input, text);
+    } else {
         buffer_append(text, input->plain.data, input->plain.size);
         buffer_truncate(&input->plain, 0);
-    } else {
-        decode_utf16(input, text);
     }
     return true;
 }

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "common/fields.h"
 #include "common/report.h"
 
 struct problem_storage {
@@ -68,15 +69,6 @@ yyjson_val *problem_parse(struct problem *problem, struct mayfly_bytes text, con
     return yyjson_doc_get_root(document);
 }
 
-bool problem_get_string(yyjson_val *row, const char *key, struct mayfly_bytes *string,
-                        struct mayfly_error *error)
-{
-    yyjson_val *value = json_get(row, key);
-    *string = json_get_bytes(value);
-    return yyjson_is_str(value) ||
-           problem_fail(error, "\"%s\" %s", key, value ? "is not a string" : "is missing");
-}
-
 yyjson_val *problem_get_nested(struct problem *problem, yyjson_val *row, const char *key, yyjson_type type,
                                struct mayfly_error *error)
 {
@@ -88,7 +80,8 @@ yyjson_val *problem_get_nested(struct problem *problem, yyjson_val *row, const c
     }
     if (yyjson_get_type(value) == type)
         return value;
-    const char *wanted = type == YYJSON_TYPE_ARR ? "is not a list" : "is not an object";
-    mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%s\" %s", key, value ? wanted : "is missing");
+    if (field_required(row, key, error))
+        mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%s\" is not %s", key,
+                    type == YYJSON_TYPE_ARR ? "a list" : "an object");
     return NULL;
 }

@@ -93,10 +93,6 @@ struct mayfly_bytes problem_keep_json(struct problem *problem, yyjson_val *value
 yyjson_val *problem_parse(struct problem *problem, struct mayfly_bytes text, const char *name,
                           struct mayfly_error *error);
 
-/* A member of `row` that must be a string. */
-bool problem_get_string(yyjson_val *row, const char *key, struct mayfly_bytes *string,
-                        struct mayfly_error *error);
-
 /* Returns a member that is of `type`, or the JSON of that type in a member that is a string; else NULL. */
 yyjson_val *problem_get_nested(struct problem *problem, yyjson_val *row, const char *key, yyjson_type type,
                                struct mayfly_error *error);

@@ -1,7 +1,9 @@
 /* The formats whose tests are Python, or Python values: HumanEval, MBPP, EvalPlus, DS-1000, BigCodeBench. */
+#include "common/fields.h"
 #include "grader/formats/format.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 static bool contains(struct mayfly_bytes text, const char *part)
@@ -28,7 +30,8 @@ static size_t count_mentions(struct mayfly_bytes text, const char *name, size_t 
 
 static bool read_entry_point(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
-    if (!problem_get_string(row, "entry_point", &problem->entry_point, error))
+    if (!field_required(row, "entry_point", error) ||
+        !field_bytes(row, "entry_point", &problem->entry_point, error))
         return false;
     return problem->entry_point.size > 0 || problem_fail(error, "\"entry_point\" is empty");
 }
@@ -39,7 +42,7 @@ static bool read_asserts(struct problem *problem, enum test_shape shape, yyjson_
     problem->kind = PROBLEM_ASSERTS;
     problem->shape = shape;
     problem->test_count = 1;
-    return problem_get_string(row, key, &problem->test, error);
+    return field_required(row, key, error) && field_bytes(row, key, &problem->test, error);
 }
 
 /* Taken for one of Mayfly's own rows, this would define `check`, never call it, and pass. */
@@ -188,14 +191,13 @@ static bool read_evalplus(struct problem *problem, yyjson_val *row, struct mayfl
 {
     problem->kind = PROBLEM_REFERENCE;
     problem->task_id = json_get_bytes(json_get(row, "task_id"));
-    struct mayfly_bytes solution;
-    if (!read_entry_point(problem, row, error) ||
-        !problem_get_string(row, "prompt", &problem->prompt, error) ||
-        !problem_get_string(row, "canonical_solution", &solution, error))
+    struct mayfly_bytes solution = {0};
+    if (!read_entry_point(problem, row, error) || !field_required(row, "prompt", error) ||
+        !field_bytes(row, "prompt", &problem->prompt, error) ||
+        !field_required(row, "canonical_solution", error) ||
+        !field_bytes(row, "canonical_solution", &solution, error) ||
+        !field_number(row, "atol", 0, INFINITY, &problem->tolerance, error))
         return false;
-    yyjson_val *atol = json_get(row, "atol");
-    if (atol && !(json_get_double(atol, &problem->tolerance) && problem->tolerance >= 0))
-        return problem_fail(error, "\"atol\" is not a number of 0 or more");
 
     struct buffer reference = {0};
     buffer_append(&reference, problem->prompt.data, problem->prompt.size);

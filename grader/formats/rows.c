@@ -5,12 +5,12 @@
 #include "grader/formats/rows.h"
 
 #include "common/report.h"
+#include "grader/formats/hash64.h"
 #include "grader/formats/input.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
 
 #define ROW_BYTES_MAX ((size_t)ROW_MIB_MAX << 20)
 #define QUOTED(number) #number
@@ -41,7 +41,7 @@ void rows_close(struct rows *rows)
 
 uint64_t row_hash(const struct row *row, uint64_t hash)
 {
-    return XXH3_64bits_withSeed(row->text.data, row->text.size, hash + row->line);
+    return hash64(row->text.data, row->text.size, hash + row->line);
 }
 
 /* The byte at `offset` from the start, or EOF. */

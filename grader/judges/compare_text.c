@@ -3,12 +3,12 @@
 
 #include "common/buffer.h"
 #include "common/report.h"
+#include "grader/formats/hash64.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
 
 struct range {
     const char *start, *end;
@@ -191,7 +191,7 @@ static uint64_t hash_set(struct buffer *list)
         qsort(hashes, count, sizeof *hashes, order_hashes);
     for (size_t i = 0; i < count; i++) {
         if (!i || hashes[i] != hashes[i - 1])
-            hash = XXH3_64bits_withSeed(&hashes[i], sizeof *hashes, hash);
+            hash = hash64(&hashes[i], sizeof *hashes, hash);
     }
     buffer_truncate(list, 0);
     return hash;
@@ -210,12 +210,12 @@ static bool hash_unordered(struct range text, bool rounded, uint64_t *result)
             uint64_t line = hash_set(&tokens);
             buffer_append(&lines, &line, sizeof line);
         }
-        uint64_t hash = XXH3_64bits(token.start, size_of(token));
+        uint64_t hash = hash64(token.start, size_of(token), 0);
         if (rounded && more) {
             struct decimal ignored;
             valid = parse_decimal(token, &ignored);
             double value = (double)(nearbyintl(value_of(token) * 1000) / 1000) + 0.0; /* no -0 */
-            hash = XXH3_64bits(&value, sizeof value);
+            hash = hash64(&value, sizeof value, 0);
         }
         buffer_append(&tokens, &hash, sizeof hash);
     }

@@ -1,9 +1,10 @@
 /* Runs jobs, retries our own faults, and turns a job's end into a verdict. */
 #include "grader/judges/guest.h"
 
+#include "grader/formats/hash64.h"
+
 #include <math.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #define TRUSTED_TIMEOUT_S 60
 #define TRUSTED_MEMORY_MIB 1024
@@ -13,7 +14,7 @@
 
 uint64_t guest_mix_seed(uint64_t seed, uint64_t position)
 {
-    return XXH3_64bits_withSeed(&position, sizeof position, seed);
+    return hash64(&position, sizeof position, seed);
 }
 
 struct mayfly_limits guest_test_limits(const struct grading *grading, size_t test)

@@ -5,9 +5,10 @@
  */
 #include "grader/judges/judge.h"
 
+#include "grader/formats/hash64.h"
+
 #include <math.h>
 #include <stdio.h>
-#include <xxhash.h>
 
 #define REFERENCE_TIME_FACTOR 4
 #define EXPECTS_FLOATS UINT64_C(1) /* in the lowest bit of a test's `accepted` */
@@ -53,7 +54,7 @@ static bool is_right(struct suite *suite, size_t index, struct mayfly_bytes answ
 {
     struct outcome *outcome = &suite->grading->outcome;
     struct problem_test *test = &suite->grading->problem->tests[index];
-    uint64_t hash = XXH3_64bits_withSeed(answer.data, answer.size, suite->after_floats) & ~EXPECTS_FLOATS;
+    uint64_t hash = hash64(answer.data, answer.size, suite->after_floats) & ~EXPECTS_FLOATS;
     uint64_t known = test->accepted;
     if (known && (known & ~EXPECTS_FLOATS) == hash) {
         suite->after_floats |= known & EXPECTS_FLOATS;

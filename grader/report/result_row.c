@@ -1,6 +1,7 @@
 /* Own fields that are named like a result's are left out, so that results can be graded again. */
 #include "grader/report/result_row.h"
 
+#include "common/fields.h"
 #include "grader/formats/spans.h"
 
 #include <inttypes.h>
@@ -15,12 +16,6 @@ static bool is_replaced(struct mayfly_bytes key, const struct outcome *outcome)
             return true;
     }
     return outcome->verdict == VERDICT_INVALID && span_is_key(key, "line");
-}
-
-static void start_member(struct buffer *text)
-{
-    if (text->data[text->size - 1] != '{')
-        buffer_append_byte(text, ',');
 }
 
 static void write_own_fields(struct buffer *text, const struct sample *sample, size_t entry,
@@ -39,7 +34,8 @@ static void write_own_fields(struct buffer *text, const struct sample *sample, s
                                     span_is_key(key, "code_index"));
         if (gives_way || is_replaced(key, outcome))
             continue;
-        start_member(text);
+        if (text->data[text->size - 1] != '{')
+            buffer_append_byte(text, ',');
         buffer_append(text, key.data, key.size);
         buffer_append_byte(text, ':');
         span_append_flat(text, value);
@@ -47,22 +43,21 @@ static void write_own_fields(struct buffer *text, const struct sample *sample, s
     if (listed) {
         json_write_key(text, entry_key);
         json_write_value(text, listed, JSON_ASCII | JSON_SURROGATES);
-        buffer_printf(text, ",\"code_index\":%zu", entry);
+        member_number(text, "code_index", entry);
     }
 }
 
 /* In human-eval's words. */
 static void write_result(struct buffer *text, const struct outcome *outcome)
 {
-    json_write_key(text, "result");
     if (outcome->verdict == VERDICT_PASSED || outcome->verdict == VERDICT_TIMEOUT) {
-        buffer_append_string(text, outcome->verdict == VERDICT_PASSED ? "\"passed\"" : "\"timed out\"");
+        member_string(text, "result", outcome->verdict == VERDICT_PASSED ? "passed" : "timed out");
         return;
     }
     struct buffer result = {0};
     buffer_append_string(&result, "failed: ");
     buffer_append(&result, outcome->details[DETAIL_MESSAGE].data, outcome->details[DETAIL_MESSAGE].size);
-    json_write_string(text, buffer_bytes(&result), JSON_ASCII);
+    member_bytes(text, "result", buffer_bytes(&result));
     buffer_free(&result);
 }
 
@@ -79,16 +74,14 @@ static void write_reward(struct buffer *text, const struct outcome *outcome, boo
 
 static void write_failure(struct buffer *text, const struct outcome *outcome)
 {
-    buffer_append_string(text, ",\"failure\":{");
+    member_json(text, "failure", "{");
     if (outcome->failed_test)
-        buffer_printf(text, "\"test\":%zu", outcome->failed_test);
+        member_number(text, "test", outcome->failed_test);
     for (enum detail detail = 0; detail < DETAIL_COUNT; detail++) {
         bool was_compared =
             detail >= DETAIL_INPUT && detail <= DETAIL_ACTUAL && outcome->details[detail].data;
-        if (!outcome->details[detail].size && !was_compared)
-            continue;
-        json_write_key(text, detail_name(detail));
-        json_write_string(text, buffer_bytes(&outcome->details[detail]), JSON_ASCII);
+        if (outcome->details[detail].size || was_compared)
+            member_bytes(text, detail_name(detail), buffer_bytes(&outcome->details[detail]));
     }
     buffer_append_byte(text, '}');
 }
@@ -99,19 +92,18 @@ void result_row_write(struct buffer *text, const struct sample *sample, size_t e
     bool passed = outcome->verdict == VERDICT_PASSED;
     buffer_append_byte(text, '{');
     write_own_fields(text, sample, entry, outcome);
-    start_member(text);
-    buffer_printf(text, "\"passed\":%s,\"verdict\":\"%s\"", passed ? "true" : "false",
-                  verdict_name(outcome->verdict));
+    member_bool(text, "passed", passed);
+    member_string(text, "verdict", verdict_name(outcome->verdict));
     write_result(text, outcome);
-    buffer_printf(text, ",\"tests_passed\":%zu,\"tests_total\":%zu", outcome->tests_passed,
-                  outcome->tests_total);
+    member_number(text, "tests_passed", outcome->tests_passed);
+    member_number(text, "tests_total", outcome->tests_total);
     write_reward(text, outcome, binary_reward);
     uint64_t cpu_us = outcome->cpu_ms * 1000;
     buffer_printf(text, ",\"cpu_ms\":%" PRIu64 ".%03u", cpu_us / 1000, (unsigned)(cpu_us % 1000));
     if (outcome->has_base)
-        buffer_printf(text, ",\"base_passed\":%s", outcome->base_passed ? "true" : "false");
+        member_bool(text, "base_passed", outcome->base_passed);
     if (outcome->verdict == VERDICT_INVALID)
-        buffer_printf(text, ",\"line\":%" PRIu64, sample->line);
+        member_number(text, "line", sample->line);
     if (!passed)
         write_failure(text, outcome);
     buffer_append_byte(text, '}');

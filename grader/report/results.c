@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,8 +11,6 @@
 #include <unistd.h>
 
 #include "common/files.h"
-
-#define NOTE_VERSION 1
 
 static bool fail_to_write(const char *path, struct mayfly_error *error)
 {
@@ -34,47 +31,6 @@ static bool count_row(struct results *results, struct mayfly_bytes row)
     }
     yyjson_doc_free(document);
     return is_result;
-}
-
-static bool write_note(const char *path, const struct origin *origin, struct mayfly_error *error)
-{
-    if (unlink(path) < 0 && errno != ENOENT)
-        return fail_to_write(path, error);
-    if (!origin->known)
-        return true;
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    bool written = fd >= 0 && dprintf(fd,
-                                      "{\"version\":%d,\"samples\":%" PRIu64 ",\"problems\":%" PRIu64
-                                      ",\"options\":%" PRIu64 "}\n",
-                                      NOTE_VERSION, origin->samples, origin->problems, origin->options) > 0;
-    if (!written)
-        fail_to_write(path, error);
-    if (fd >= 0)
-        close(fd);
-    return written;
-}
-
-static bool holds(yyjson_val *note, const char *key, uint64_t wanted)
-{
-    uint64_t number;
-    return json_get_uint64(json_get(note, key), &number) && number == wanted;
-}
-
-static bool check_note(const char *path, const struct origin *origin, struct mayfly_error *error)
-{
-    struct buffer text = {0};
-    yyjson_doc *document = files_read_whole(&text, path) ? json_parse(buffer_bytes(&text), error) : NULL;
-    yyjson_val *note = yyjson_doc_get_root(document);
-    const char *change =
-        !holds(note, "version", NOTE_VERSION) ? "its " RESULTS_NOTE_SUFFIX " file is missing or unreadable"
-        : !holds(note, "samples", origin->samples)   ? "the samples have changed"
-        : !holds(note, "problems", origin->problems) ? "the problems have changed"
-        : !holds(note, "options", origin->options)   ? "flags that affect verdicts have changed"
-                                                     : NULL;
-    yyjson_doc_free(document);
-    buffer_free(&text);
-    return !change ||
-           problem_fail(error, "cannot resume the run: %s. Without --resume it starts again", change);
 }
 
 /*
@@ -98,22 +54,24 @@ static bool count_old_rows(struct results *results, struct mayfly_error *error)
     return read;
 }
 
-static bool start_file(struct results *results, const struct origin *origin, bool resume,
+static bool start_file(struct results *results, const struct fingerprint *fingerprint, bool resume,
                        struct mayfly_error *error)
 {
     if (flock(results->fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
         return problem_fail(error, "another run is writing %s", results->path);
     struct buffer note = {0};
-    buffer_printf(&note, "%s" RESULTS_NOTE_SUFFIX, results->path);
+    buffer_printf(&note, "%s" RESUME_NOTE_SUFFIX, results->path);
     resume = resume && lseek(results->fd, 0, SEEK_END) > 0;
-    bool started = !resume || (check_note(note.data, origin, error) && count_old_rows(results, error));
+    bool started =
+        !resume || (resume_note_check(note.data, fingerprint, error) && count_old_rows(results, error));
     started = started && (ftruncate(results->fd, results->size) == 0 || fail_to_write(results->path, error));
-    started = started && (resume || write_note(note.data, origin, error));
+    started =
+        started && (resume || resume_note_write(note.data, fingerprint) || fail_to_write(note.data, error));
     buffer_free(&note);
     return started;
 }
 
-bool results_open(struct results *results, const struct origin *origin, bool resume,
+bool results_open(struct results *results, const struct fingerprint *fingerprint, bool resume,
                   struct mayfly_error *error)
 {
     bool to_stdout = strcmp(results->path, "-") == 0 || strcmp(results->path, "/dev/stdout") == 0;
@@ -123,9 +81,9 @@ bool results_open(struct results *results, const struct origin *origin, bool res
     if (results->fd < 0 || fstat(results->fd, &status) < 0)
         return problem_fail(error, "cannot write %s: %s", results->path, strerror(errno));
     results->is_file = !to_stdout && S_ISREG(status.st_mode);
-    if (resume && !(results->is_file && origin->known))
+    if (resume && !(results->is_file && fingerprint->known))
         return problem_fail(error, "--resume needs the samples and the results to be ordinary files");
-    return !results->is_file || start_file(results, origin, resume, error);
+    return !results->is_file || start_file(results, fingerprint, resume, error);
 }
 
 bool results_add(struct results *results, struct mayfly_bytes row, struct mayfly_error *error)

@@ -6,15 +6,8 @@
 #define GRADER_REPORT_RESULTS_H
 
 #include "grader/report/html.h"
+#include "grader/report/resume_note.h"
 #include "grader/report/summary.h"
-
-#define RESULTS_NOTE_SUFFIX ".resume"
-
-/* Hashes of all that the verdicts depend on. */
-struct origin {
-    bool known; /* false for samples that can be read only once */
-    uint64_t samples, problems, options;
-};
 
 struct results {
     const char *path; /* "-" is stdout */
@@ -26,7 +19,7 @@ struct results {
 };
 
 /* Set `path`, `summary` and `html` first. With `resume`, the rows already there are counted and kept. */
-bool results_open(struct results *results, const struct origin *origin, bool resume,
+bool results_open(struct results *results, const struct fingerprint *fingerprint, bool resume,
                   struct mayfly_error *error);
 
 /* `row` ends in a newline. After a failure the file still holds only whole rows. */

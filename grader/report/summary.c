@@ -2,6 +2,7 @@
 #include "grader/report/summary.h"
 
 #include "common/clock.h"
+#include "common/fields.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -158,8 +159,7 @@ uint64_t summary_judged(const struct summary *summary)
 
 static void write_scores(struct buffer *text, const struct summary *summary, bool base)
 {
-    buffer_printf(text, "\"passed\":%" PRIu64,
-                  base ? summary->base_passed : summary->verdicts[VERDICT_PASSED]);
+    member_number(text, "passed", base ? summary->base_passed : summary->verdicts[VERDICT_PASSED]);
     for (const struct summary_estimate *estimate = summary->estimates; estimate->k; estimate++) {
         if (estimate->too_few)
             continue;
@@ -170,7 +170,8 @@ static void write_scores(struct buffer *text, const struct summary *summary, boo
 
 void summary_write_json(struct buffer *text, const struct summary *summary)
 {
-    buffer_printf(text, "{\"samples\":%" PRIu64 ",", summary->samples);
+    buffer_append_byte(text, '{');
+    member_number(text, "samples", summary->samples);
     write_scores(text, summary, false);
     if (summary->has_base) {
         buffer_append_string(text, ",\"base\":{");
@@ -183,16 +184,12 @@ void summary_write_json(struct buffer *text, const struct summary *summary)
     json_write_double(text, summary->reward_sum / (double)summary_judged(summary)); /* null for 0 / 0 */
     buffer_append_string(text, ",\"verdicts\":{");
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-        if (!summary->verdicts[verdict])
-            continue;
-        json_write_key(text, verdict_name(verdict));
-        buffer_printf(text, "%" PRIu64, summary->verdicts[verdict]);
+        if (summary->verdicts[verdict])
+            member_number(text, verdict_name(verdict), summary->verdicts[verdict]);
     }
     buffer_append_string(text, "},\"missing_modules\":{");
-    for (size_t i = 0; i < summary->module_count; i++) {
-        json_write_key(text, summary->modules[i].name);
-        buffer_printf(text, "%" PRIu64, summary->modules[i].samples);
-    }
+    for (size_t i = 0; i < summary->module_count; i++)
+        member_number(text, summary->modules[i].name, summary->modules[i].samples);
     buffer_printf(text, "},\"tasks\":%" PRIu64 ",\"tasks_without_samples\":%zu,\"seconds\":%.3f}",
                   summary->task_count, summary->problems ? problem_set_unmarked(summary->problems) : 0,
                   summary->seconds);

@@ -3,10 +3,10 @@
 
 #include "common/encoding.h"
 #include "common/report.h"
+#include "grader/formats/hash64.h"
 
 #include <search.h>
 #include <stdlib.h>
-#include <xxhash.h>
 
 static int compare_hashes(const void *first, const void *second)
 {
@@ -16,7 +16,7 @@ static int compare_hashes(const void *first, const void *second)
 
 struct task *tasks_find(struct tasks *tasks, struct mayfly_bytes name)
 {
-    struct task key = {.hash = XXH3_64bits(name.data, name.size)};
+    struct task key = {.hash = hash64(name.data, name.size, 0)};
     struct task **place = allocated(tsearch(&key, &tasks->root, compare_hashes));
     if (*place != &key)
         return *place;
