@@ -106,8 +106,6 @@ struct mayfly_bytes grade_batch_reply(struct grade_batch *batch)
 
 void grade_batch_close(struct grade_batch *batch)
 {
-    if (!batch->reply.size)
-        summary_finish(&batch->summary);
     for (size_t i = 0; i < batch->count; i++)
         buffer_free(&batch->items[i].results);
     buffer_free(&batch->reply);

@@ -17,7 +17,7 @@ static bool judge_entry(struct grading *grading, const struct grader *grader, co
     else if (task_of_row(sample->root, true, &task))
         problem = problem_set_acquire(grader->problems, task, error);
     else
-        return problem_fail(error, "the row has no \"task_id\"");
+        return fail_invalid(error, "the row has no \"task_id\"");
 
     if (problem) {
         struct buffer program = {0};

@@ -32,8 +32,8 @@ static bool open_input(const char *path, int *fd, struct mayfly_error *error)
     *fd = strcmp(path, "-") == 0 ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (*fd < 0 || fstat(*fd, &status) < 0)
-        return problem_fail(error, "cannot read %s: %s", path, strerror(errno));
-    return !S_ISDIR(status.st_mode) || problem_fail(error, "cannot read %s: it is a folder", path);
+        return fail_invalid(error, "cannot read %s: %s", path, strerror(errno));
+    return !S_ISDIR(status.st_mode) || fail_invalid(error, "cannot read %s: it is a folder", path);
 }
 
 static bool is_same_file(const char *path, int fd)
@@ -47,7 +47,7 @@ static bool is_same_file(const char *path, int fd)
 static bool spares_inputs(const struct run *run, const char *path, struct mayfly_error *error)
 {
     if (path && (is_same_file(path, run->samples_fd) || is_same_file(path, run->problems_fd)))
-        return problem_fail(error, "%s is an input of this run, and will not be overwritten",
+        return fail_invalid(error, "%s is an input of this run, and will not be overwritten",
                             strcmp(path, "-") == 0 ? "stdout" : path);
     return true;
 }
@@ -91,12 +91,12 @@ static bool load_problems(struct run *run, struct mayfly_error *error)
         struct problem_set *set = run->grader.problems = problem_set_load(run->problems_fd, format, &cause);
         if (!set)
             return mayfly_fail(error, cause.kind, "cannot use %s: %s", command->problems, cause.message);
-        run->fingerprint.problems = problem_set_hash(set);
-        image = problem_set_image(set);
-        never_strict = problem_set_never_strict(set);
+        run->fingerprint.problems = problem_set_facts(set).hash;
+        image = problem_set_facts(set).image;
+        never_strict = problem_set_facts(set).never_strict;
     }
     if (command->options.strict && never_strict)
-        return problem_fail(error, "--strict cannot grade %s: its tests need the solution's own objects",
+        return fail_invalid(error, "--strict cannot grade %s: its tests need the solution's own objects",
                             never_strict);
     command->shared.pool.image = command->shared.pool.image ?: image;
     return true;
@@ -110,10 +110,10 @@ static bool open_report(struct run *run, struct mayfly_error *error)
         return true;
     run->report_fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     if (run->report_fd < 0)
-        return problem_fail(error, "cannot write %s: %s", path, strerror(errno));
+        return fail_invalid(error, "cannot write %s: %s", path, strerror(errno));
     run->results.html = html_new(run->grader.problems != NULL);
     return !is_same_file(run->results.path, run->report_fd) ||
-           problem_fail(error, "the results and the report cannot both go to %s", path);
+           fail_invalid(error, "the results and the report cannot both go to %s", path);
 }
 
 static bool set_up(struct run *run, struct mayfly_error *error)

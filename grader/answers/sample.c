@@ -18,16 +18,16 @@ static bool find_code(struct sample *sample, const char *const *keys)
     while (*keys && !json_get(sample->root, *keys))
         keys++;
     if (!*keys)
-        return problem_fail(error, "the row has no \"code\", \"completion\" or \"solution\"");
+        return fail_invalid(error, "the row has no \"code\", \"completion\" or \"solution\"");
     yyjson_val *code = json_get(sample->root, *keys);
     if (strcmp(*keys, "solutions") == 0 && yyjson_is_str(code)) { /* APPS keeps the list in a string */
         sample->list_document = json_parse(json_get_bytes(code), error);
         code = yyjson_doc_get_root(sample->list_document);
         if (!yyjson_is_arr(code))
-            return problem_fail(error, "\"solutions\" is not a list");
+            return fail_invalid(error, "\"solutions\" is not a list");
     }
     if (!yyjson_is_str(code) && !yyjson_arr_size(code))
-        return problem_fail(error, "\"%s\" is %s", *keys,
+        return fail_invalid(error, "\"%s\" is %s", *keys,
                             yyjson_is_arr(code) ? "an empty list" : "not a string");
     sample->code_key = *keys;
     sample->code = code;
@@ -39,12 +39,12 @@ static bool parse(struct sample *sample, const struct row *row, bool stands_alon
                   const struct format *format)
 {
     if (row->failure)
-        return problem_fail(&sample->error, "%s", row->failure);
+        return fail_invalid(&sample->error, "%s", row->failure);
     sample->document = json_parse(row->text, &sample->error);
     if (!sample->document)
         return false;
     if (!yyjson_is_obj(yyjson_doc_get_root(sample->document)))
-        return problem_fail(&sample->error, "the row is not a JSON object");
+        return fail_invalid(&sample->error, "the row is not a JSON object");
     buffer_append(&sample->text, row->text.data, row->text.size);
     sample->root = yyjson_doc_get_root(sample->document);
     if (!stands_alone)
@@ -53,7 +53,7 @@ static bool parse(struct sample *sample, const struct row *row, bool stands_alon
     sample->format = format ?: format_detect(sample->root, &sample->error);
     struct mayfly_bytes task;
     if (!sample->format && task_of_row(sample->root, false, &task))
-        return problem_fail(&sample->error,
+        return fail_invalid(&sample->error,
                             "the row has no \"test\" or \"tests\", and no --problems were given");
     return sample->format && find_code(sample, sample->format->code_is_reference ? code_last_keys : own_keys);
 }
@@ -79,7 +79,7 @@ bool sample_answer(const struct sample *sample, size_t entry, struct mayfly_byte
     yyjson_val *code = yyjson_arr_get(sample->code, entry) ?: sample->code;
     *answer = json_get_bytes(code);
     return yyjson_is_str(code) ||
-           problem_fail(error, "item %zu of \"%s\" is not a string", entry + 1, sample->code_key);
+           fail_invalid(error, "item %zu of \"%s\" is not a string", entry + 1, sample->code_key);
 }
 
 bool sample_program(struct buffer *program, const struct sample *sample, struct mayfly_bytes answer,

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-#define test_fail(problem, error, what) problem_fail(error, "test %zu: %s", (problem)->test_count + 1, what)
+#define test_fail(problem, error, what) fail_invalid(error, "test %zu: %s", (problem)->test_count + 1, what)
 
 /* A string, a number as it was written, or a list of lines. */
 static bool read_text(struct problem *problem, yyjson_val *value, struct mayfly_bytes *bytes)
@@ -104,11 +104,11 @@ static bool read_comparison(struct problem *problem, yyjson_val *row, struct may
     if (!field_number(row, "tolerance", 0, INFINITY, &problem->tolerance, error))
         return false;
     if (isinf(problem->tolerance))
-        return problem_fail(error, "\"tolerance\" must be finite");
+        return fail_invalid(error, "\"tolerance\" must be finite");
     if (!field_bytes(row, "checker", &problem->checker, error))
         return false;
     if (problem->checker.size && problem->kind != PROBLEM_STDIN)
-        return problem_fail(error, "a \"checker\" works only with tests of stdin and stdout");
+        return fail_invalid(error, "a \"checker\" works only with tests of stdin and stdout");
     return true;
 }
 
@@ -121,7 +121,7 @@ static bool read_parallel_lists(struct problem *problem, yyjson_val *object, str
     if (!outputs || !read_function_name(problem, object, "fn_name", error))
         return false;
     if (yyjson_arr_size(inputs) != yyjson_arr_size(outputs))
-        return problem_fail(error, "there are %zu inputs and %zu outputs", yyjson_arr_size(inputs),
+        return fail_invalid(error, "there are %zu inputs and %zu outputs", yyjson_arr_size(inputs),
                             yyjson_arr_size(outputs));
     problem->trim_start = problem->may_wrap_expected = problem->integer_keys = true;
     yyjson_arr_iter next_output = yyjson_arr_iter_with(outputs);
@@ -138,11 +138,6 @@ static bool read_parallel_lists(struct problem *problem, yyjson_val *object, str
     return true;
 }
 
-static bool matches_apps(yyjson_val *row)
-{
-    return json_get(row, "input_output");
-}
-
 static bool read_apps(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
     if (yyjson_equals_str(json_get(row, "input_output"), ""))
@@ -151,7 +146,7 @@ static bool read_apps(struct problem *problem, yyjson_val *row, struct mayfly_er
     return tests && read_parallel_lists(problem, tests, error) && read_comparison(problem, row, error);
 }
 
-const struct format format_apps = {"apps", matches_apps, read_apps, .limits.timeout_s = 4,
+const struct format format_apps = {"apps", read_apps, .keys = {"input_output"}, .limits.timeout_s = 4,
                                    .names_repeat = true};
 
 static bool matches_verl(yyjson_val *row)
@@ -164,7 +159,7 @@ static bool read_verl(struct problem *problem, yyjson_val *row, struct mayfly_er
     return read_parallel_lists(problem, row, error) && read_comparison(problem, row, error);
 }
 
-const struct format format_verl = {"verl", matches_verl, read_verl, .limits.timeout_s = 5};
+const struct format format_verl = {"verl", read_verl, .matches = matches_verl, .limits.timeout_s = 5};
 
 /* SandboxFusion's copy keeps a list of {input: {stdin}, output: {stdout}} in "test", often as a string. */
 static bool has_fusion_tests(yyjson_val *row)
@@ -174,17 +169,6 @@ static bool has_fusion_tests(yyjson_val *row)
     if (!text)
         return json_get(json_get(yyjson_arr_get_first(test), "input"), "stdin");
     return text[0] == '[' && text[1 + strspn(text + 1, " \r\n")] == '{' && strstr(text, "\"stdin\"");
-}
-
-static const char *const contest_groups[] = {"public_tests", "private_tests", "generated_tests", NULL};
-
-static bool matches_codecontests(yyjson_val *row)
-{
-    for (const char *const *group = contest_groups; *group; group++) {
-        if (json_get(row, *group))
-            return true;
-    }
-    return has_fusion_tests(row);
 }
 
 static bool add_listed_tests(struct problem *problem, yyjson_val *tests, struct mayfly_error *error)
@@ -209,7 +193,7 @@ static bool add_test_group(struct problem *problem, yyjson_val *group, const cha
     yyjson_val *inputs = json_get(group, "input"), *outputs = json_get(group, "output"), *input;
     if (!yyjson_is_arr(inputs) || !yyjson_is_arr(outputs) ||
         yyjson_arr_size(inputs) != yyjson_arr_size(outputs))
-        return problem_fail(error, "\"%s\" needs lists \"input\" and \"output\" of one length", name);
+        return fail_invalid(error, "\"%s\" needs lists \"input\" and \"output\" of one length", name);
     yyjson_arr_iter next_output = yyjson_arr_iter_with(outputs);
     size_t index, count;
     yyjson_arr_foreach (inputs, index, count, input) {
@@ -228,19 +212,16 @@ static bool read_codecontests(struct problem *problem, yyjson_val *row, struct m
         if (!tests || !add_listed_tests(problem, tests, error))
             return false;
     }
-    for (const char *const *group = contest_groups; *group; group++) {
+    for (const char *const *group = format_codecontests.keys; *group; group++) {
         if (!add_test_group(problem, json_get(row, *group), *group, error))
             return false;
     }
     return read_comparison(problem, row, error);
 }
 
-const struct format format_codecontests = {"codecontests", matches_codecontests, .read = read_codecontests};
-
-static bool matches_livecodebench(yyjson_val *row)
-{
-    return json_get(row, "public_test_cases") || json_get(row, "private_test_cases");
-}
+const struct format format_codecontests = {"codecontests", read_codecontests,
+                                           .keys = {"public_tests", "private_tests", "generated_tests"},
+                                           .matches = has_fusion_tests};
 
 static yyjson_val *get_test_cases(struct problem *problem, yyjson_val *row, const char *key,
                                   struct mayfly_error *error)
@@ -289,18 +270,14 @@ static bool read_livecodebench(struct problem *problem, yyjson_val *row, struct 
            add_test_cases(problem, row, "private_test_cases", error) && read_comparison(problem, row, error);
 }
 
-const struct format format_livecodebench = {"livecodebench", matches_livecodebench, read_livecodebench,
+const struct format format_livecodebench = {"livecodebench", read_livecodebench,
+                                            .keys = {"public_test_cases", "private_test_cases"},
                                             .limits = {.timeout_s = 6, .memory_mib = 4096}};
-
-static bool matches_mayfly(yyjson_val *row)
-{
-    return json_get(row, "test") || json_get(row, "tests");
-}
 
 static bool read_own_test(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
     if (json_get(row, "tests"))
-        return problem_fail(error, "the row has both \"test\" and \"tests\"");
+        return fail_invalid(error, "the row has both \"test\" and \"tests\"");
     if (!field_bytes(row, "test", &problem->test, error))
         return false;
     problem->kind = PROBLEM_ASSERTS;
@@ -325,4 +302,4 @@ static bool read_mayfly(struct problem *problem, yyjson_val *row, struct mayfly_
     return read_comparison(problem, row, error);
 }
 
-const struct format format_mayfly = {"mayfly", matches_mayfly, .read = read_mayfly};
+const struct format format_mayfly = {"mayfly", read_mayfly, .keys = {"test", "tests"}};

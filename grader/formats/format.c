@@ -30,7 +30,10 @@ const char *const *format_names(void)
 const struct format *format_detect(yyjson_val *row, struct mayfly_error *error)
 {
     for (size_t i = 0; i < FORMAT_COUNT; i++) {
-        if (formats[i]->matches(row))
+        const char *const *key = formats[i]->keys;
+        while (*key && !json_get(row, *key))
+            key++;
+        if (*key || (formats[i]->matches && formats[i]->matches(row)))
             return formats[i];
     }
     mayfly_fail(error, MAYFLY_ERROR_INVALID,
@@ -47,5 +50,5 @@ bool format_read(const struct format *format, yyjson_val *row, bool shared, stru
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!format->read(problem, row, error))
         return false;
-    return problem->test_count > 0 || problem_fail(error, "there are no tests");
+    return problem->test_count > 0 || fail_invalid(error, "there are no tests");
 }

@@ -6,8 +6,11 @@
 
 struct format {
     const char *name;
-    bool (*matches)(yyjson_val *row);
     bool (*read)(struct problem *problem, yyjson_val *row, struct mayfly_error *error);
+
+    /* A row is in this format if it has any of the keys, or if there is a function and that says so. */
+    const char *keys[4];
+    bool (*matches)(yyjson_val *row);
 
     struct problem_limits limits;
     const char *image;      /* has the modules that the tests import; NULL for the default image */

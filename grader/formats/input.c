@@ -5,33 +5,11 @@
 #include "grader/formats/input.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <zlib.h>
-
-#include "common/report.h"
 
 #define CHUNK_BYTES 65536
-
-struct input {
-    int fd;
-    bool started, compressed, in_member, ended, has_encoding, big_endian;
-    iconv_t utf16; /* NULL if the text is UTF-8 already */
-    z_stream stream;
-    struct buffer stored; /* read, and not yet inflated */
-    struct buffer plain;  /* inflated, and not yet decoded */
-    const char *failure;
-};
-
-struct input *input_open(int fd)
-{
-    struct input *input = allocated(calloc(1, sizeof *input));
-    input->fd = fd;
-    return input;
-}
 
 void input_close(struct input *input)
 {
@@ -41,12 +19,6 @@ void input_close(struct input *input)
         iconv_close(input->utf16);
     buffer_free(&input->stored);
     buffer_free(&input->plain);
-    free(input);
-}
-
-const char *input_failure(const struct input *input)
-{
-    return input->failure;
 }
 
 static bool stop(struct input *input, const char *failure)

@@ -4,16 +4,25 @@
 
 #include "common/buffer.h"
 
-struct input;
+#include <iconv.h>
+#include <zlib.h>
 
-struct input *input_open(int fd); /* the descriptor stays the caller's */
-void input_close(struct input *input);
+/* Set `fd`, which stays the caller's to close, and leave the rest zero. */
+struct input {
+    int fd;
+    bool started, compressed, in_member, ended, has_encoding, big_endian;
+    iconv_t utf16; /* NULL if the text is UTF-8 already */
+    z_stream stream;
+    struct buffer stored; /* read, and not yet inflated */
+    struct buffer plain;  /* inflated, and not yet decoded */
+    const char *failure;  /* NULL unless reading ended with an error */
+};
 
 /*
  * Appends some text, waiting for no more than the descriptor has to give. False at the end, where
  * input_failure tells whether it came early.
  */
 bool input_read(struct input *input, struct buffer *text);
-const char *input_failure(const struct input *input); /* NULL if there was none */
+void input_close(struct input *input);
 
 #endif

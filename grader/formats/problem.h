@@ -97,6 +97,7 @@ yyjson_val *problem_parse(struct problem *problem, struct mayfly_bytes text, con
 yyjson_val *problem_get_nested(struct problem *problem, yyjson_val *row, const char *key, yyjson_type type,
                                struct mayfly_error *error);
 
-#define problem_fail(error, ...) (mayfly_fail(error, MAYFLY_ERROR_INVALID, __VA_ARGS__), false)
+/* Fails for a fault in the user's input. */
+#define fail_invalid(error, ...) (mayfly_fail(error, MAYFLY_ERROR_INVALID, __VA_ARGS__), false)
 
 #endif

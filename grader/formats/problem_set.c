@@ -34,10 +34,9 @@ struct entry {
 
 struct problem_set {
     struct entry *entries; /* sorted by task */
-    size_t count, capacity, marked;
+    size_t count, capacity;
     struct spool spool;
-    uint64_t hash;
-    const char *image, *never_strict;
+    struct problem_set_facts facts;
     pthread_mutex_t lock; /* for each entry's users, and parsed_bytes */
     size_t parsed_bytes;
 };
@@ -96,18 +95,18 @@ static void add_entry(struct problem_set *set, const struct row *row, yyjson_val
         buffer_append(&entry->task, task.data, task.size);
     else
         buffer_printf(&entry->task, "%zu", set->count);
-    set->count++;
-    set->hash = row_hash(row, set->hash);
-    set->image = set->image ?: format->image;
+    set->facts.unmarked = ++set->count;
+    set->facts.hash = row_hash(row, set->facts.hash);
+    set->facts.image = set->facts.image ?: format->image;
     if (format->never_strict)
-        set->never_strict = format->name;
+        set->facts.never_strict = format->name;
 }
 
 static bool add_row(struct problem_set *set, const struct row *row, const struct format *format,
                     struct mayfly_error *error)
 {
     if (row->failure)
-        return problem_fail(error, "%s", row->failure);
+        return fail_invalid(error, "%s", row->failure);
     yyjson_doc *document = json_parse(row->text, error);
     if (!document)
         return false;
@@ -121,11 +120,11 @@ static bool add_row(struct problem_set *set, const struct row *row, const struct
 static bool sort_entries(struct problem_set *set, struct mayfly_error *error)
 {
     if (!set->count)
-        return problem_fail(error, "it holds no problems");
+        return fail_invalid(error, "it holds no problems");
     qsort(set->entries, set->count, sizeof *set->entries, compare_entries);
     for (struct entry *entry = set->entries + 1; entry < set->entries + set->count; entry++) {
         if (compare_entries(entry - 1, entry) == 0)
-            return problem_fail(error, "lines %" PRIu64 " and %" PRIu64 " are both task \"%.100s\"",
+            return fail_invalid(error, "lines %" PRIu64 " and %" PRIu64 " are both task \"%.100s\"",
                                 entry[-1].line, entry->line, entry->task.data ?: "");
     }
     return true;
@@ -231,26 +230,11 @@ void problem_set_mark(struct problem_set *set, struct mayfly_bytes task)
     struct entry *entry = find(set, task);
     if (entry && !entry->marked) {
         entry->marked = true;
-        set->marked++;
+        set->facts.unmarked--;
     }
 }
 
-size_t problem_set_unmarked(const struct problem_set *set)
+struct problem_set_facts problem_set_facts(const struct problem_set *set)
 {
-    return set->count - set->marked;
-}
-
-uint64_t problem_set_hash(const struct problem_set *set)
-{
-    return set->hash;
-}
-
-const char *problem_set_image(const struct problem_set *set)
-{
-    return set->image;
-}
-
-const char *problem_set_never_strict(const struct problem_set *set)
-{
-    return set->never_strict;
+    return set->facts;
 }

@@ -6,13 +6,18 @@
 
 struct problem_set;
 
+struct problem_set_facts {
+    uint64_t hash;            /* of its rows */
+    const char *image;        /* that one of its formats needs, or NULL */
+    const char *never_strict; /* the name of one of its formats that cannot be run strictly, or NULL */
+    size_t unmarked;          /* how many tasks problem_set_mark has not been given */
+};
+
 /* Detects each row's format unless one is given. Fails on a row that is no problem, or repeats a task. */
 struct problem_set *problem_set_load(int fd, const struct format *format, struct mayfly_error *error);
 void problem_set_free(struct problem_set *set);
 
-uint64_t problem_set_hash(const struct problem_set *set);
-const char *problem_set_image(const struct problem_set *set);        /* that a format asks for, or NULL */
-const char *problem_set_never_strict(const struct problem_set *set); /* such a format's name, or NULL */
+struct problem_set_facts problem_set_facts(const struct problem_set *set);
 
 /* Thread-safe. Fails with MAYFLY_ERROR_INVALID if there is no such task, or its tests cannot be read. */
 struct problem *problem_set_acquire(struct problem_set *set, struct mayfly_bytes task,
@@ -21,7 +26,6 @@ void problem_set_release(struct problem_set *set, struct mayfly_bytes task);
 
 /* For one thread at a time: notes that a task has a sample, and counts those that have none. */
 void problem_set_mark(struct problem_set *set, struct mayfly_bytes task);
-size_t problem_set_unmarked(const struct problem_set *set);
 
 /*
  * The task that a row names, the same for 2, 2.0 and "2"; false if it names none. The vaguer keys, such as

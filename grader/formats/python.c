@@ -33,7 +33,7 @@ static bool read_entry_point(struct problem *problem, yyjson_val *row, struct ma
     if (!field_required(row, "entry_point", error) ||
         !field_bytes(row, "entry_point", &problem->entry_point, error))
         return false;
-    return problem->entry_point.size > 0 || problem_fail(error, "\"entry_point\" is empty");
+    return problem->entry_point.size > 0 || fail_invalid(error, "\"entry_point\" is empty");
 }
 
 static bool read_asserts(struct problem *problem, enum test_shape shape, yyjson_val *row, const char *key,
@@ -71,13 +71,8 @@ static bool read_humaneval(struct problem *problem, yyjson_val *row, struct mayf
     return true;
 }
 
-const struct format format_humaneval = {"humaneval", matches_humaneval, read_humaneval,
+const struct format format_humaneval = {"humaneval", read_humaneval, .matches = matches_humaneval,
                                         .limits.timeout_s = 3};
-
-static bool matches_mbpp(yyjson_val *row)
-{
-    return json_get(row, "test_list");
-}
 
 /*
  * MBPP names no entry point, and some tests use the reference's imports. Both are read off the reference,
@@ -108,12 +103,12 @@ static void read_mbpp_reference(struct problem *problem, const char *code, struc
 static bool append_lines(struct buffer *text, yyjson_val *list, const char *key, struct mayfly_error *error)
 {
     if (list && !yyjson_is_arr(list))
-        return problem_fail(error, "\"%s\" is not a list", key);
+        return fail_invalid(error, "\"%s\" is not a list", key);
     size_t index, count;
     yyjson_val *item;
     yyjson_arr_foreach (list, index, count, item) {
         if (!yyjson_is_str(item))
-            return problem_fail(error, "item %zu of \"%s\" is not a string", index + 1, key);
+            return fail_invalid(error, "item %zu of \"%s\" is not a string", index + 1, key);
         buffer_append(text, yyjson_get_str(item), yyjson_get_len(item));
         buffer_append_byte(text, '\n');
     }
@@ -164,12 +159,7 @@ static bool read_mbpp(struct problem *problem, yyjson_val *row, struct mayfly_er
     return valid;
 }
 
-const struct format format_mbpp = {"mbpp", matches_mbpp, read_mbpp, .code_is_reference = true};
-
-static bool matches_evalplus(yyjson_val *row)
-{
-    return json_get(row, "base_input") || json_get(row, "plus_input");
-}
+const struct format format_mbpp = {"mbpp", read_mbpp, .keys = {"test_list"}, .code_is_reference = true};
 
 static bool read_argument_lists(struct problem *problem, yyjson_val *row, const char *key,
                                 struct mayfly_error *error)
@@ -181,7 +171,7 @@ static bool read_argument_lists(struct problem *problem, yyjson_val *row, const 
     size_t index, count;
     yyjson_arr_foreach (lists, index, count, arguments) {
         if (!yyjson_is_arr(arguments))
-            return problem_fail(error, "item %zu of \"%s\" is not a list of arguments", index + 1, key);
+            return fail_invalid(error, "item %zu of \"%s\" is not a list of arguments", index + 1, key);
         problem_add_test(problem, problem_keep_json(problem, arguments), bytes_of_string(""));
     }
     return lists != NULL;
@@ -210,16 +200,8 @@ static bool read_evalplus(struct problem *problem, yyjson_val *row, struct mayfl
 }
 
 const struct format format_evalplus = {
-    "evalplus",
-    matches_evalplus,
-    read_evalplus,
-    .limits = {.timeout_s = 4, .suite_timeout_s = 60, .memory_mib = 4096, .max_output_bytes = 256 << 20},
-};
-
-static bool matches_ds1000(yyjson_val *row)
-{
-    return json_get(row, "code_context");
-}
+    "evalplus", read_evalplus, .keys = {"base_input", "plus_input"},
+    .limits = {.timeout_s = 4, .suite_timeout_s = 60, .memory_mib = 4096, .max_output_bytes = 256 << 20}};
 
 static bool read_ds1000(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
@@ -227,10 +209,12 @@ static bool read_ds1000(struct problem *problem, yyjson_val *row, struct mayfly_
     return read_asserts(problem, TEST_GIVEN_THE_SOURCE, row, "code_context", error);
 }
 
-const struct format format_ds1000 = {
-    "ds1000",        matches_ds1000,       read_ds1000, .limits = {.timeout_s = 120, .memory_mib = 4096},
-    .image = "data", .never_strict = true,
-};
+const struct format format_ds1000 = {"ds1000",
+                                     read_ds1000,
+                                     .keys = {"code_context"},
+                                     .limits = {.timeout_s = 120, .memory_mib = 4096},
+                                     .image = "data",
+                                     .never_strict = true};
 
 /* This too would pass as one of Mayfly's own rows, by defining its tests and running none. */
 static bool matches_bigcodebench(yyjson_val *row)
@@ -253,8 +237,9 @@ static bool read_bigcodebench(struct problem *problem, yyjson_val *row, struct m
     return read_asserts(problem, TEST_UNITTEST_CLASS, row, "test", error);
 }
 
-const struct format format_bigcodebench = {
-    "bigcodebench",    matches_bigcodebench,
-    read_bigcodebench, .limits = {.timeout_s = 240, .memory_mib = 4096},
-    .image = "data",   .never_strict = true,
-};
+const struct format format_bigcodebench = {"bigcodebench",
+                                           read_bigcodebench,
+                                           .matches = matches_bigcodebench,
+                                           .limits = {.timeout_s = 240, .memory_mib = 4096},
+                                           .image = "data",
+                                           .never_strict = true};

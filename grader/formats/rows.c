@@ -12,12 +12,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ROW_BYTES_MAX ((size_t)ROW_MIB_MAX << 20)
-#define QUOTED(number) #number
-#define TOO_LARGE(mib) "the row is larger than " QUOTED(mib) " MiB"
+#define ROW_BYTES_MAX ((size_t)512 << 20)
+#define TOO_LARGE "the row is larger than 512 MiB"
 
 struct rows {
-    struct input *input;
+    struct input input;
     struct buffer buffer;
     size_t start; /* of what has not been given out */
     uint64_t count, line;
@@ -27,14 +26,14 @@ struct rows {
 struct rows *rows_open(int fd)
 {
     struct rows *rows = allocated(calloc(1, sizeof *rows));
-    rows->input = input_open(fd);
+    rows->input.fd = fd;
     rows->line = 1;
     return rows;
 }
 
 void rows_close(struct rows *rows)
 {
-    input_close(rows->input);
+    input_close(&rows->input);
     buffer_free(&rows->buffer);
     free(rows);
 }
@@ -50,7 +49,7 @@ static int peek(struct rows *rows, size_t offset)
     while (rows->start + offset >= rows->buffer.size) {
         buffer_consume(&rows->buffer, rows->start);
         rows->start = 0;
-        if (!input_read(rows->input, &rows->buffer))
+        if (!input_read(&rows->input, &rows->buffer))
             return EOF;
     }
     return (unsigned char)rows->buffer.data[rows->start + offset];
@@ -157,7 +156,7 @@ bool rows_next(struct rows *rows, struct row *row)
     *row = (struct row){.index = rows->count++, .line = rows->line};
     if (peek(rows, 0) == EOF) {
         rows->finished = true;
-        row->failure = input_failure(rows->input);
+        row->failure = rows->input.failure;
         if (!row->failure && rows->in_array)
             row->failure = "the file ends inside its array";
         return row->failure != NULL;
@@ -166,7 +165,7 @@ bool rows_next(struct rows *rows, struct row *row)
     rows->too_large = false;
     size_t size = rows->in_array || opens_indented_object(rows) ? measure_balanced(rows) : measure_line(rows);
     if (rows->too_large)
-        row->failure = TOO_LARGE(ROW_MIB_MAX);
+        row->failure = TOO_LARGE;
     else
         row->text = (struct mayfly_bytes){rows->buffer.data + rows->start, size};
     rows->start += size;

@@ -7,8 +7,6 @@
 
 #include "common/buffer.h"
 
-#define ROW_MIB_MAX 512
-
 struct row {
     struct mayfly_bytes text; /* lasts until the next row is read */
     uint64_t index;           /* the number of rows before it */

@@ -58,7 +58,7 @@ static bool start_file(struct results *results, const struct fingerprint *finger
                        struct mayfly_error *error)
 {
     if (flock(results->fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
-        return problem_fail(error, "another run is writing %s", results->path);
+        return fail_invalid(error, "another run is writing %s", results->path);
     struct buffer note = {0};
     buffer_printf(&note, "%s" RESUME_NOTE_SUFFIX, results->path);
     resume = resume && lseek(results->fd, 0, SEEK_END) > 0;
@@ -79,10 +79,10 @@ bool results_open(struct results *results, const struct fingerprint *fingerprint
         to_stdout ? STDOUT_FILENO : open(results->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     struct stat status;
     if (results->fd < 0 || fstat(results->fd, &status) < 0)
-        return problem_fail(error, "cannot write %s: %s", results->path, strerror(errno));
+        return fail_invalid(error, "cannot write %s: %s", results->path, strerror(errno));
     results->is_file = !to_stdout && S_ISREG(status.st_mode);
     if (resume && !(results->is_file && fingerprint->known))
-        return problem_fail(error, "--resume needs the samples and the results to be ordinary files");
+        return fail_invalid(error, "--resume needs the samples and the results to be ordinary files");
     return !results->is_file || start_file(results, fingerprint, resume, error);
 }
 

@@ -149,6 +149,7 @@ void summary_finish(struct summary *summary)
         estimate->all /= summary->task_count ?: 1;
         estimate->base /= summary->task_count ?: 1;
     }
+    summary->tasks_without_samples = summary->problems ? problem_set_facts(summary->problems).unmarked : 0;
     summary->seconds = clock_now_s() - summary->started_s;
 }
 
@@ -191,8 +192,7 @@ void summary_write_json(struct buffer *text, const struct summary *summary)
     for (size_t i = 0; i < summary->module_count; i++)
         member_number(text, summary->modules[i].name, summary->modules[i].samples);
     buffer_printf(text, "},\"tasks\":%" PRIu64 ",\"tasks_without_samples\":%zu,\"seconds\":%.3f}",
-                  summary->task_count, summary->problems ? problem_set_unmarked(summary->problems) : 0,
-                  summary->seconds);
+                  summary->task_count, summary->tasks_without_samples, summary->seconds);
 }
 
 void summary_write_table(struct buffer *text, const struct summary *summary)
@@ -216,9 +216,9 @@ void summary_write_table(struct buffer *text, const struct summary *summary)
     }
     if (summary_judged(summary))
         buffer_printf(text, "%-14s %9.4f\n", "mean reward", summary->reward_sum / summary_judged(summary));
-    if (summary->problems && problem_set_unmarked(summary->problems))
+    if (summary->tasks_without_samples)
         buffer_printf(text, "\nTasks with no sample, which the scores leave out: %zu\n",
-                      problem_set_unmarked(summary->problems));
+                      summary->tasks_without_samples);
     for (size_t i = 0; i < summary->module_count; i++)
         buffer_printf(text, "%s%s (%" PRIu64 ")",
                       i ? ", " : "\nModules that the image lacks: ", summary->modules[i].name,

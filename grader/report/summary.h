@@ -27,6 +27,7 @@ struct summary {
 
     /* Complete after summary_finish. */
     uint64_t task_count;
+    size_t tasks_without_samples;
     struct summary_estimate {
         unsigned k;   /* 0 ends the list */
         bool too_few; /* some task has fewer than k samples */
