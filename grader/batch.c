@@ -1,6 +1,4 @@
-/*
- * A request's rows are cut from its text, not taken from a parsed document, so their fields stay as written.
- */
+/* A request's rows are cut from its text without being parsed, so that their fields stay as written. */
 #include "grader/batch.h"
 
 #include "common/report.h"
@@ -13,7 +11,7 @@
 
 struct item {
     struct mayfly_bytes row;
-    struct buffer results; /* each ended by a newline */
+    struct buffer results; /* its result rows, each with a newline */
 };
 
 struct grade_batch {

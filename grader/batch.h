@@ -1,6 +1,6 @@
 /*
- * Grading for other commands: the stand-alone rows of one request in, result rows and a summary out. The
- * caller brings the pool and the threads. Running out of host memory aborts, as everywhere in the command.
+ * Grades the stand-alone rows of one request, and gives their result rows and a summary. The caller brings
+ * the pool and the threads. If the host runs out of memory, the process exits.
  */
 #ifndef GRADER_BATCH_H
 #define GRADER_BATCH_H
@@ -10,9 +10,9 @@
 struct grade_batch;
 
 /*
- * `body` is the text of a JSON object whose member "samples" is an array of rows. It, the pool and the
- * options' network must outlive the batch. Fails with MAYFLY_ERROR_INVALID if there is no such array; a bad
- * row is no failure but an `invalid` result.
+ * `body` is the text of a JSON object whose member "samples" is an array of rows. The body, the pool and the
+ * options' network must outlive the batch. Fails with MAYFLY_ERROR_INVALID if there is no such array. A bad
+ * row does not fail the batch: it gets an `invalid` result.
  */
 struct grade_batch *grade_batch_open(struct mayfly_pool *pool, const struct grade_options *options,
                                      struct mayfly_bytes body, struct mayfly_error *error);
@@ -24,7 +24,7 @@ size_t grade_batch_size(const struct grade_batch *batch);
  */
 void grade_batch_run(struct grade_batch *batch, size_t index);
 
-/* When every row has been run: the text of {"results": [...], "summary": {...}}, which the batch owns. */
+/* Call this after every row has been run. The batch owns the text, {"results": [...], "summary": {...}}. */
 struct mayfly_bytes grade_batch_reply(struct grade_batch *batch);
 
 /* Rows may be left ungraded, but none may be running. */

@@ -11,10 +11,10 @@ struct grader {
     struct mayfly_pool *pool;
     struct grade_options options;
     struct problem_set *problems; /* NULL if each row brings its tests */
-    const struct format *format;  /* of such rows; NULL to detect it */
+    const struct format *format;  /* of rows that bring their tests; NULL to detect it */
 };
 
-/* Appends a result row, without a line end. Threads may grade a sample's entries at once. */
+/* Appends the result row of one entry, without a line end. Threads may grade a sample's entries at once. */
 void grader_grade(const struct grader *grader, const struct sample *sample, size_t entry,
                   struct buffer *result);
 

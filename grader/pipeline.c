@@ -1,7 +1,7 @@
 /*
- * There is no reader or writer thread, since a hand-over would cost as much as a small sample does. Each
- * worker reads its own row, grades it, and writes whichever results have come into order. Those that wait
- * behind a slow sample are bounded, and so is memory.
+ * There is no reader or writer thread, since handing a row to another thread would cost as much as grading a
+ * small one. Each worker reads a row, grades one entry, and writes every result whose turn has come. Only so
+ * many results may wait behind a slow sample, which bounds the memory that a run takes.
  */
 #include "grader/pipeline.h"
 
@@ -27,7 +27,7 @@ struct work {
     struct shared_sample *shared;
     size_t entry;
     uint64_t number;
-    double rows; /* of the input, up to and with this entry */
+    double rows; /* how many rows of the input are done when this entry is */
 };
 
 struct waiting {
@@ -44,7 +44,7 @@ struct pipeline {
 
     pthread_mutex_t input_lock;
     struct rows *rows;
-    struct shared_sample *current; /* has entries that no worker has taken */
+    struct shared_sample *current; /* the sample whose entries are being handed out */
     size_t next_entry;
     uint64_t taken, to_skip;
 
@@ -57,7 +57,8 @@ struct pipeline {
     struct mayfly_error error;
     struct waiting waiting[WAITING_MAX];
 
-    _Atomic uint64_t samples_done, samples_passed; /* for progress, which must not wait for a blocked write */
+    /* The progress line reads these copies without a lock, which a blocked write could hold. */
+    _Atomic uint64_t samples_done, samples_passed;
     _Atomic double rows_done;
 };
 
@@ -191,7 +192,7 @@ struct pipeline *pipeline_start(const struct grader *grader, struct rows *rows, 
     pipeline->results = results;
     pipeline->to_skip = results->summary.samples;
     pipeline->threads = allocated(calloc(threads, sizeof *pipeline->threads));
-    pipeline->working = 1; /* this thread, until the others are started */
+    pipeline->working = 1; /* this thread counts until it has started the others */
     pthread_mutex_init(&pipeline->input_lock, NULL);
     pthread_mutex_init(&pipeline->output_lock, NULL);
     pthread_cond_init(&pipeline->has_room, NULL);
@@ -199,7 +200,7 @@ struct pipeline *pipeline_start(const struct grader *grader, struct rows *rows, 
 
     pipeline->event_fd = eventfd(0, EFD_CLOEXEC);
     int failure = pipeline->event_fd < 0 ? errno : 0;
-    while (!failure && pipeline->thread_count < threads) { /* fewer than were asked for will do */
+    while (!failure && pipeline->thread_count < threads) { /* the run can go on with fewer threads */
         pipeline->working++;
         failure = pthread_create(&pipeline->threads[pipeline->thread_count], NULL, work_on, pipeline);
         pipeline->working -= failure != 0;

@@ -9,19 +9,21 @@ struct pipeline;
 
 struct pipeline_progress {
     uint64_t samples, passed; /* the results so far, those of an earlier run included */
-    double rows;              /* of the input that they cover */
+    double rows;              /* how many rows of the input those results cover */
 };
 
-/* Skips as many samples as `results` has already. The arguments must outlive the pipeline. */
+/*
+ * Skips the entries that `results` already has from an earlier run. The arguments must outlive the pipeline.
+ */
 struct pipeline *pipeline_start(const struct grader *grader, struct rows *rows, struct results *results,
                                 unsigned threads, struct mayfly_error *error);
 
-/* A descriptor that becomes readable when every result is written, or when one could not be. */
+/* Returns a descriptor that becomes readable when every result is written, or when one could not be. */
 int pipeline_fd(const struct pipeline *pipeline);
 
 struct pipeline_progress pipeline_progress(struct pipeline *pipeline);
 
-/* After a failure, threads may still be grading: all that is left to do is to exit. */
+/* Frees the pipeline. If it fails, threads may still be grading, and the caller must exit the process. */
 bool pipeline_finish(struct pipeline *pipeline, struct mayfly_error *error);
 
 /* Lets no further row be written, so that the process can exit. */

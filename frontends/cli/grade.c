@@ -52,7 +52,7 @@ static bool spares_inputs(const struct run *run, const char *path, struct mayfly
     return true;
 }
 
-/* A first pass gives the progress bar its end, and --resume something to compare. */
+/* A first pass counts the rows for the progress bar, and hashes them for --resume. */
 static void survey_samples(struct run *run)
 {
     struct stat status;
@@ -102,7 +102,7 @@ static bool load_problems(struct run *run, struct mayfly_error *error)
     return true;
 }
 
-/* Opened now, so that a wrong path is told before the run and not after it. */
+/* The report is opened now, so that the user hears of a wrong path before the run and not after it. */
 static bool open_report(struct run *run, struct mayfly_error *error)
 {
     const char *path = run->command.report;
@@ -136,7 +136,7 @@ static bool set_up(struct run *run, struct mayfly_error *error)
     return results_open(&run->results, &run->fingerprint, command->resume, error);
 }
 
-/* Threads that are started later inherit the mask. */
+/* Returns a descriptor that receives the signals. Call it before starting threads, which inherit the mask. */
 static int catch_interrupts(void)
 {
     sigset_t signals;
@@ -263,7 +263,7 @@ int grade_main(int argc, char **argv)
 {
     static struct run run = {.problems_fd = -1, .report_fd = -1};
     grade_command_parse(&run.command, argc, argv);
-    signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then reported as a full disk is */
+    signal(SIGXFSZ, SIG_IGN); /* passing a limit on file size then fails a write, as a full disk does */
     raise_descriptor_limit();
     struct mayfly_error error;
     if (!set_up(&run, &error) || !grade_rows(&run, &error))

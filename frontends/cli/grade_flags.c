@@ -1,4 +1,4 @@
-/* The flags and their help. */
+/* The flags of `mayfly grade`, and their help. */
 #include "frontends/cli/grade_flags.h"
 
 #include "grader/formats/hash64.h"

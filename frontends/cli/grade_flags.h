@@ -18,7 +18,7 @@ struct grade_command {
 /* Exits on wrong usage. */
 void grade_command_parse(struct grade_command *command, int argc, char **argv);
 
-/* Of the flags that can change a result row. */
+/* Hashes the flags that can change a result row. Resume notes store this, so its values must not change. */
 uint64_t grade_command_hash(const struct grade_command *command);
 
 #endif

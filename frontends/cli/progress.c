@@ -1,4 +1,4 @@
-/* Rates count from the first report, so that neither the start nor a resumed run's old rows flatter them. */
+/* Rates count from the first report, so that they leave out the start-up and a resumed run's earlier rows. */
 #include "frontends/cli/progress.h"
 
 #include "common/clock.h"
@@ -54,7 +54,7 @@ void progress_show(struct progress *progress, struct pipeline_progress now)
         progress->baseline_s = clock_now_s();
         return;
     }
-    if (!progress->redraws && !progress->total_rows) /* a program that streams rows in may be idle for long */
+    if (!progress->redraws && !progress->total_rows) /* a program that pipes rows in may be idle for hours */
         return;
     struct buffer line = {0};
     describe(&line, progress, now);

@@ -11,7 +11,7 @@ struct progress {
     struct pipeline_progress baseline;
 };
 
-/* A bar would be torn by result rows on the same terminal. */
+/* No bar is drawn if the result rows go to a terminal too, since they would tear it. */
 void progress_start(struct progress *progress, uint64_t total_rows, bool results_on_terminal);
 int progress_interval_ms(const struct progress *progress);
 void progress_show(struct progress *progress, struct pipeline_progress now);

@@ -82,7 +82,7 @@ static bool opens(struct range line, struct fence *fence)
     return true;
 }
 
-/* Takes lines up to the closing mark. One that is indented deeper is code, such as a docstring's example. */
+/* Takes lines up to the closing mark. A mark that is indented deeper is code, as in a docstring's example. */
 static void take_body(struct range *rest, struct fence *fence)
 {
     fence->body = *rest;
@@ -120,8 +120,9 @@ static bool defines(struct range body, struct mayfly_bytes entry_point)
 }
 
 /*
- * An answer that defines the entry point before any fence began inside one, which a bare mark closes: unless
- * that mark opens another definition, after a draft.
+ * A prompt may end with an open fence. So if an answer defines the entry point before its first mark, and
+ * that mark names no language, the mark closes the prompt's fence. The exception is a mark that is followed
+ * by another definition: then the text before it was a draft.
  */
 static struct fence take_fence_of_prompt(struct range *rest, struct mayfly_bytes entry_point)
 {

@@ -1,4 +1,4 @@
-/* Finds a row's code and its problem, and puts the program together. */
+/* Finds the answers in a row, and makes a program of each. */
 #include "grader/answers/sample.h"
 
 #include "grader/answers/extract.h"
@@ -6,7 +6,10 @@
 
 #include <string.h>
 
-/* A data set's own row often keeps its reference in "solution"; MBPP keeps it in "code". */
+/*
+ * The keys that may hold the answer, in the order that they are tried. In a row that stands alone, the key
+ * where its data set keeps the reference solution comes late: that is "solution" in most, and "code" in some.
+ */
 static const char *const own_keys[] = {"code", "code_list", "completion", "solution", "solutions", NULL};
 static const char *const code_last_keys[] = {"solution", "completion", "code_list", "code", NULL};
 static const char *const sample_keys[] = {"solution",  "completion", "code_list", "code",

@@ -1,6 +1,4 @@
-/*
- * The formats whose tests are inputs and outputs: APPS and TACO, verl, CodeContests, LiveCodeBench, our own.
- */
+/* The formats whose tests are inputs and outputs: APPS, TACO, verl, CodeContests, LiveCodeBench and ours. */
 #include "common/fields.h"
 #include "grader/formats/format.h"
 #include "grader/formats/packed.h"
@@ -10,7 +8,7 @@
 
 #define test_fail(problem, error, what) fail_invalid(error, "test %zu: %s", (problem)->test_count + 1, what)
 
-/* A string, a number as it was written, or a list of lines. */
+/* Text may be given as a string, as a number, which is taken as it was written, or as a list of lines. */
 static bool read_text(struct problem *problem, yyjson_val *value, struct mayfly_bytes *bytes)
 {
     if (yyjson_is_str(value) || yyjson_is_raw(value)) {
@@ -62,7 +60,7 @@ static bool is_json(struct mayfly_bytes text)
     return document != NULL;
 }
 
-/* As LiveCodeBench and verl have calls: a JSON value on each line of the input, and JSON text as output. */
+/* LiveCodeBench and verl write a call with a JSON value on each line of the input, and JSON as the output. */
 static bool add_encoded_call_test(struct problem *problem, yyjson_val *input, yyjson_val *output,
                                   struct mayfly_error *error)
 {
@@ -88,7 +86,7 @@ static bool add_encoded_call_test(struct problem *problem, yyjson_val *input, yy
     return true;
 }
 
-/* A function's name makes the tests calls. */
+/* If a function is named, the tests call it. Otherwise they are tests of stdin and stdout. */
 static bool read_function_name(struct problem *problem, yyjson_val *object, const char *key,
                                struct mayfly_error *error)
 {
@@ -112,7 +110,7 @@ static bool read_comparison(struct problem *problem, yyjson_val *row, struct may
     return true;
 }
 
-/* {inputs, outputs, fn_name} */
+/* Reads an object with the lists "inputs" and "outputs", and perhaps "fn_name". */
 static bool read_parallel_lists(struct problem *problem, yyjson_val *object, struct mayfly_error *error)
 {
     yyjson_val *inputs = problem_get_nested(problem, object, "inputs", YYJSON_TYPE_ARR, error);
@@ -184,7 +182,7 @@ static bool add_listed_tests(struct problem *problem, yyjson_val *tests, struct 
     return true;
 }
 
-/* A list of {input, output}, or as Hugging Face has it, {input: [...], output: [...]}. */
+/* A group is a list of {input, output}, or in Hugging Face's copy, {input: [...], output: [...]}. */
 static bool add_test_group(struct problem *problem, yyjson_val *group, const char *name,
                            struct mayfly_error *error)
 {

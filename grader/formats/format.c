@@ -1,9 +1,9 @@
-/* The list of formats. */
+/* Finds a row's format, and reads its problem in that format. */
 #include "grader/formats/format.h"
 
 #include <string.h>
 
-/* In the order that they are tried. */
+/* A row is in the first of these that matches it. */
 static const struct format *const formats[] = {
     &format_evalplus, &format_bigcodebench, &format_livecodebench, &format_ds1000, &format_mbpp,
     &format_apps,     &format_codecontests, &format_humaneval,     &format_mayfly, &format_verl,

@@ -1,6 +1,6 @@
 /*
- * Bytes pass through two stages, each chosen by the first bytes that reach it: gzip, then UTF-16. zlib's
- * gzread is no use here, since on a pipe it waits until its buffer is full.
+ * Bytes pass through two stages, gzip and then UTF-16, and each is used only if the first bytes that reach it
+ * call for it. zlib's gzread will not do, since on a pipe it waits until its buffer is full.
  */
 #include "grader/formats/input.h"
 

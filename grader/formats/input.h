@@ -1,4 +1,4 @@
-/* A file's text as UTF-8, however it was saved: plain or gzip, UTF-8 or UTF-16. */
+/* Reads a file's text as UTF-8, whether it was saved plain or with gzip, and in UTF-8 or UTF-16. */
 #ifndef GRADER_FORMATS_INPUT_H
 #define GRADER_FORMATS_INPUT_H
 
@@ -19,8 +19,8 @@ struct input {
 };
 
 /*
- * Appends some text, waiting for no more than the descriptor has to give. False at the end, where
- * input_failure tells whether it came early.
+ * Appends the text that the descriptor has ready, and waits only if it has none. Returns false at the end of
+ * the file, or after an error, which `failure` then describes.
  */
 bool input_read(struct input *input, struct buffer *text);
 void input_close(struct input *input);

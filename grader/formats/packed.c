@@ -18,7 +18,7 @@ enum opcode {
     OPCODE_FRAME = 0x95,
 };
 
-/* The size of the number that follows an opcode; -1 for one that pickling a string never gives. */
+/* Returns the size of the number that follows an opcode, or -1 if a pickled string never has that opcode. */
 static int operand_size(unsigned char opcode)
 {
     switch (opcode) {

@@ -1,4 +1,4 @@
-/* LiveCodeBench's private tests: base64 of zlib of a pickle of one string. */
+/* Unpacks LiveCodeBench's private tests, which are one string, pickled, compressed and put in base64. */
 #ifndef GRADER_FORMATS_PACKED_H
 #define GRADER_FORMATS_PACKED_H
 
@@ -12,7 +12,7 @@
  */
 const char *packed_read(struct buffer *text, struct mayfly_bytes packed);
 
-/* The last step alone: finds the string in a pickle. */
+/* Finds the string in a pickle. This is packed_read's last step, which the fuzzer calls directly. */
 bool packed_find_string(struct mayfly_bytes pickle, struct mayfly_bytes *string);
 
 #endif

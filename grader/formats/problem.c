@@ -1,4 +1,4 @@
-/* The list of formats, and the memory and helpers that their readers share. */
+/* The memory that a problem owns, and the helpers that the formats share. */
 #include "grader/formats/problem.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /*
- * The rows' text is kept in memory up to a limit and in a temporary file beyond it. Parsed problems stay
- * until their rows add up to another limit, and then the unused ones are dropped.
+ * Loading keeps only each row's text and task. A problem is parsed when a sample first needs it, and stays
+ * parsed for the next. Each time PARSED_BYTES_MAX of rows have been parsed, those not in use are dropped.
  */
 #include "grader/formats/problem_set.h"
 

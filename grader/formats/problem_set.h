@@ -1,4 +1,4 @@
-/* The problems file. It may be far larger than memory: a problem is parsed when a sample needs it. */
+/* The problems of a --problems file, by task. The file may be far larger than memory. */
 #ifndef GRADER_FORMATS_PROBLEM_SET_H
 #define GRADER_FORMATS_PROBLEM_SET_H
 
@@ -19,17 +19,17 @@ void problem_set_free(struct problem_set *set);
 
 struct problem_set_facts problem_set_facts(const struct problem_set *set);
 
-/* Thread-safe. Fails with MAYFLY_ERROR_INVALID if there is no such task, or its tests cannot be read. */
+/* Threads may call these at once. Acquiring fails if there is no such task, or its tests cannot be read. */
 struct problem *problem_set_acquire(struct problem_set *set, struct mayfly_bytes task,
                                     struct mayfly_error *error);
 void problem_set_release(struct problem_set *set, struct mayfly_bytes task);
 
-/* For one thread at a time: notes that a task has a sample, and counts those that have none. */
+/* Notes that a task has a sample. Only one thread at a time may call this. */
 void problem_set_mark(struct problem_set *set, struct mayfly_bytes task);
 
 /*
- * The task that a row names, the same for 2, 2.0 and "2"; false if it names none. The vaguer keys, such as
- * "id", count only if `any_key` is set.
+ * Gives the task that a row names, which is the same for 2, 2.0 and "2". Returns false if it names none. The
+ * vaguer keys, such as "id" and "name", count only if `any_key` is set.
  */
 bool task_of_row(yyjson_val *row, bool any_key, struct mayfly_bytes *task);
 

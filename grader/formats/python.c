@@ -16,7 +16,7 @@ static bool is_name_byte(unsigned char byte)
     return isalnum(byte) || byte == '_' || byte >= 0x80;
 }
 
-/* How often `text` has `name` as a whole word, and not as an attribute. */
+/* Counts the places where `text` has `name` as a whole word, and not as an attribute. */
 static size_t count_mentions(struct mayfly_bytes text, const char *name, size_t size)
 {
     const char *start = text.data, *end = start + text.size;
@@ -45,7 +45,10 @@ static bool read_asserts(struct problem *problem, enum test_shape shape, yyjson_
     return field_required(row, key, error) && field_bytes(row, key, &problem->test, error);
 }
 
-/* Taken for one of Mayfly's own rows, this would define `check`, never call it, and pass. */
+/*
+ * A row that defines `check` without calling it must match here, prompt or no prompt. If it were read as one
+ * of Mayfly's own rows, nothing would call `check` and any code would pass.
+ */
 static bool matches_humaneval(yyjson_val *row)
 {
     struct mayfly_bytes test = json_get_bytes(json_get(row, "test"));
@@ -75,8 +78,8 @@ const struct format format_humaneval = {"humaneval", read_humaneval, .matches = 
                                         .limits.timeout_s = 3};
 
 /*
- * MBPP names no entry point, and some tests use the reference's imports. Both are read off the reference,
- * none of whose functions is ever run.
+ * MBPP names no entry point, and some of its tests use the reference solution's imports. Both are read from
+ * the reference's text, and none of its functions is ever run.
  */
 static void read_mbpp_reference(struct problem *problem, const char *code, struct mayfly_bytes tests)
 {
@@ -134,7 +137,7 @@ static bool read_mbpp(struct problem *problem, yyjson_val *row, struct mayfly_er
             json_write_value(&steps, assertion, JSON_SURROGATES);
         }
         yyjson_val *further =
-            json_get(row, "test"); /* Hugging Face's copy of MBPP+ has the plus tests here */
+            json_get(row, "test"); /* Hugging Face's copy of MBPP+ has its plus tests here. */
         if (yyjson_is_str(further)) {
             json_write_item(&steps);
             json_write_value(&steps, further, JSON_SURROGATES);
@@ -147,8 +150,8 @@ static bool read_mbpp(struct problem *problem, yyjson_val *row, struct mayfly_er
         problem->test = problem_keep(problem, &steps);
         problem->test_count = count;
         /*
-         * A row that stands alone may have the sample in "code", and a sample must not choose what is
-         * proxied.
+         * In a row that stands alone, "code" may be the answer. It is not read then, because an answer must
+         * not choose which functions a strict test calls in the solution's VM.
          */
         const char *reference = json_get_c_string(json_get(row, "code"));
         if (reference && problem->shared)
@@ -165,7 +168,7 @@ static bool read_argument_lists(struct problem *problem, yyjson_val *row, const 
                                 struct mayfly_error *error)
 {
     yyjson_val *lists = json_get(row, key), *arguments;
-    if (yyjson_is_obj(lists) && yyjson_obj_size(lists) == 0) /* as Mbpp/793 has it */
+    if (yyjson_is_obj(lists) && yyjson_obj_size(lists) == 0) /* Mbpp/793 has {} for an empty list */
         return true;
     lists = problem_get_nested(problem, row, key, YYJSON_TYPE_ARR, error);
     size_t index, count;
@@ -216,7 +219,7 @@ const struct format format_ds1000 = {"ds1000",
                                      .image = "data",
                                      .never_strict = true};
 
-/* This too would pass as one of Mayfly's own rows, by defining its tests and running none. */
+/* If such a row were read as one of Mayfly's own, it would define its tests, run none, and pass any code. */
 static bool matches_bigcodebench(yyjson_val *row)
 {
     return contains(json_get_bytes(json_get(row, "test")), "class TestCases(") &&
@@ -228,7 +231,7 @@ static bool read_bigcodebench(struct problem *problem, yyjson_val *row, struct m
     problem->prompt = json_get_bytes(json_get(row, "complete_prompt"));
     problem->entry_point = json_get_bytes(json_get(row, "entry_point"));
     struct mayfly_bytes signature = json_get_bytes(json_get(row, "code_prompt"));
-    if (signature.size) { /* the harness's "calibration": a sample need not repeat the prompt's imports */
+    if (signature.size) { /* as in the harness, an answer need not repeat the prompt's imports */
         struct buffer preamble = {0};
         buffer_append(&preamble, signature.data, signature.size);
         buffer_append_string(&preamble, "\n    pass\n");

@@ -1,6 +1,6 @@
 /*
- * A row is a line, unless it is an element of an array or opens with a brace alone on its line: those end
- * where their brackets balance. One that never balances is ended where the next row plainly starts.
+ * A row is usually a line. An element of an array, or an object whose opening brace is alone on its line,
+ * ends instead where its brackets balance. If they never do, it ends where the next row plainly starts.
  */
 #include "grader/formats/rows.h"
 
@@ -18,7 +18,7 @@
 struct rows {
     struct input input;
     struct buffer buffer;
-    size_t start; /* of what has not been given out */
+    size_t start; /* where the text that has not been given out starts */
     uint64_t count, line;
     bool in_array, too_large, finished;
 };
@@ -43,7 +43,7 @@ uint64_t row_hash(const struct row *row, uint64_t hash)
     return hash64(row->text.data, row->text.size, hash + row->line);
 }
 
-/* The byte at `offset` from the start, or EOF. */
+/* Returns the byte at `offset` from the start, reading more if it must, or EOF. */
 static int peek(struct rows *rows, size_t offset)
 {
     while (rows->start + offset >= rows->buffer.size) {
@@ -85,7 +85,7 @@ static void skip_between_rows(struct rows *rows)
     }
 }
 
-/* Forgets the start of a row that has passed the limit, and returns what is left of its size. */
+/* Once a row has passed the limit, its text so far is dropped. Returns how much of the row is still held. */
 static size_t bounded(struct rows *rows, size_t size)
 {
     if (size <= ROW_BYTES_MAX)
@@ -121,7 +121,7 @@ static size_t measure_balanced(struct rows *rows)
         if (byte == EOF)
             return size;
         rows->line += byte == '\n';
-        if (in_string) { /* no string holds a line end, so one that does has lost its quote */
+        if (in_string) { /* a line end inside a string means that its closing quote is missing */
             in_string = byte != '\n' && (escaped || byte != '"');
             escaped = in_string && !escaped && byte == '\\';
         } else if (byte == '{' || byte == '[') {

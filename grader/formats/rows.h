@@ -19,7 +19,7 @@ struct rows;
 struct rows *rows_open(int fd); /* the descriptor stays the caller's */
 void rows_close(struct rows *rows);
 
-/* False at the end. A file that ends early gives a last row that has a failure. */
+/* Returns false at the end. A file that is cut short gives a last row that has a failure. */
 bool rows_next(struct rows *rows, struct row *row);
 
 /* Folds a row into a hash, to tell later whether a file has changed. */

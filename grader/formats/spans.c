@@ -1,4 +1,4 @@
-/* A scan for quotes and brackets: see spans.h. */
+/* Only quotes and brackets are looked at, since they alone decide where a value ends. */
 #include "grader/formats/spans.h"
 
 #include <string.h>
@@ -15,7 +15,7 @@ static const char *skip(const char *next, const char *end, const char *set)
     return next;
 }
 
-/* From just past an opening quote to just past the closing one. */
+/* Goes from just past an opening quote to just past the closing one. */
 static const char *skip_string(const char *next, const char *end)
 {
     for (const char *quote; (quote = memchr(next, '"', end - next)); next = quote + 1) {

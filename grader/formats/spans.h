@@ -11,10 +11,12 @@ struct spans {
     const char *next, *end;
 };
 
-/* False unless `text` starts with `bracket`, blanks aside. */
+/* Returns false unless `text` starts with `bracket`, after any blanks. */
 bool spans_open(struct spans *spans, struct mayfly_bytes text, char bracket);
 
-/* The next item of an array; in an object, keys (with their quotes) and values by turns. False at the end. */
+/*
+ * Gives an array's next item, or an object's next key (with its quotes) or value. Returns false at the end.
+ */
 bool spans_next(struct spans *spans, struct mayfly_bytes *span);
 
 bool span_is_key(struct mayfly_bytes span, const char *key);

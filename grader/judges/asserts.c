@@ -1,6 +1,7 @@
 /*
- * Tests that are Python, run beside the sample. They pass by sending back a token that is new for each job,
- * which no way of leaving early does. A sample that goes looking can find the token: that takes --strict.
+ * Judges by tests that are Python and run in the sample's VM. The host sends a random token with each job,
+ * and the guest sends it back only at the end of the test, so a sample that exits early cannot pass. A sample
+ * that searches its VM's memory can find the token. Only --strict stops that.
  */
 #include "grader/judges/judge.h"
 
@@ -97,5 +98,5 @@ void judge_asserts(struct grading *grading)
     judge_record_asserts(grading, &result, token);
     mayfly_result_free(&result);
     if (!ahead && grading->outcome.verdict == VERDICT_SYNTAX_ERROR)
-        prepare(grading); /* the error may be the test's */
+        prepare(grading); /* finds out whether the syntax error is the test's own */
 }

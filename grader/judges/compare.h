@@ -5,16 +5,18 @@
 #include <mayfly.h>
 
 struct comparison {
-    double tolerance; /* absolute, or relative where the expected decimal is above 1 */
-    bool trim_start;  /* text: blank lines at the start mean nothing */
-    bool loose;       /* text: also accept what APPS does */
-    bool unwrap;      /* values: [X] as the expected value also accepts X */
+    double tolerance; /* absolute, and relative too where the expected number is no integer */
+    bool trim_start;  /* for text: blank lines at the start are ignored */
+    bool loose;       /* for text: what APPS accepts is accepted too */
+    bool unwrap;      /* for values: an expected [X] also accepts X */
 };
 
-/* Line by line and token by token. Integers are exact, and decimals are equal by value. */
+/*
+ * Compares line by line and token by token. Integers must be written alike, and decimals be equal in value.
+ */
 bool compare_text(struct mayfly_bytes expected, struct mayfly_bytes actual, const struct comparison *how);
 
-/* Two JSON texts, as Python's == would compare their values. */
+/* Compares two JSON texts as Python's == would compare their values. */
 bool compare_values(struct mayfly_bytes expected, struct mayfly_bytes actual, const struct comparison *how);
 
 #endif

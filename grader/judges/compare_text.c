@@ -1,4 +1,4 @@
-/* Output against expected output. Decimals are compared as digits, since a double would blur long ones. */
+/* Compares output with what is expected. Decimals are compared as digits, since a double blurs long ones. */
 #include "grader/judges/compare.h"
 
 #include "common/buffer.h"
@@ -35,7 +35,7 @@ static bool same_bytes(struct range first, struct range second)
     return size_of(first) == size_of(second) && memcmp(first.start, second.start, size_of(first)) == 0;
 }
 
-/* A line end is a token too. Empty at the end of the text. */
+/* A line end counts as a token. The token is empty at the end of the text. */
 static struct range take_token(struct range *rest)
 {
     while (rest->start < rest->end && *rest->start != '\n' && isspace((unsigned char)*rest->start))
@@ -159,7 +159,7 @@ static struct range take_word(struct range *rest, bool *starts_line)
     return token;
 }
 
-/* One number a line, as numpy.allclose compares them. */
+/* Compares texts that have one number on each line, as numpy.allclose would. */
 static bool all_close(struct range expected, struct range actual)
 {
     for (bool first = true;; first = false) {
@@ -182,7 +182,7 @@ static int order_hashes(const void *first, const void *second)
     return memcmp(first, second, sizeof(uint64_t));
 }
 
-/* A hash of the set of the hashes in `list`, which is emptied. */
+/* Returns a hash of the hashes in `list` that ignores their order and repeats, and empties the list. */
 static uint64_t hash_set(struct buffer *list)
 {
     uint64_t *hashes = (uint64_t *)list->data, hash = 0;
@@ -197,7 +197,7 @@ static uint64_t hash_set(struct buffer *list)
     return hash;
 }
 
-/* Of the set of lines, each a set of tokens. False if `rounded`, and a token is no number. */
+/* Hashes a text as a set of lines, each a set of tokens. If `rounded`, fails on a token that is no number. */
 static bool hash_unordered(struct range text, bool rounded, uint64_t *result)
 {
     struct buffer lines = {0}, tokens = {0};
@@ -214,7 +214,7 @@ static bool hash_unordered(struct range text, bool rounded, uint64_t *result)
         if (rounded && more) {
             struct decimal ignored;
             valid = parse_decimal(token, &ignored);
-            double value = (double)(nearbyintl(value_of(token) * 1000) / 1000) + 0.0; /* no -0 */
+            double value = (double)(nearbyintl(value_of(token) * 1000) / 1000) + 0.0; /* turns -0 into 0 */
             hash = hash64(&value, sizeof value, 0);
         }
         buffer_append(&tokens, &hash, sizeof hash);

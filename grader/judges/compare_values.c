@@ -1,4 +1,4 @@
-/* A returned value against the expected one. As in Python, 1, 1.0 and True are equal. */
+/* Compares a returned value with the expected one. As in Python, 1, 1.0 and True are equal. */
 #include "grader/judges/compare.h"
 
 #include "common/json.h"
@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A copy of a number's text, or NULL for anything else. */
+/* Returns a copy of a number's text, or NULL for any other value. */
 static char *number_text(yyjson_val *value)
 {
     if (yyjson_is_bool(value))

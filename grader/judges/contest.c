@@ -1,8 +1,12 @@
-/* Tests of stdin and stdout, and calls. Each runs in a clean VM that never sees the expected output. */
+/*
+ * Judges by tests of stdin and stdout, or by calls. Each runs in a clean VM that never sees what is expected.
+ */
 #include "grader/judges/compare.h"
 #include "grader/judges/judge.h"
 
-/* A checker that fails on an output rejects it: the sample chose that output. */
+/*
+ * If the checker fails on an output, the answer is wrong. An invalid row would let a sample escape its zero.
+ */
 static bool checker_accepts(struct grading *grading, size_t index, struct mayfly_bytes actual)
 {
     const struct problem *problem = grading->problem;
@@ -40,7 +44,7 @@ static bool is_right(struct grading *grading, size_t index, struct mayfly_bytes 
     return compare_text(problem->tests[index].output, actual, &how);
 }
 
-/* False if the job failed to give one. */
+/* Returns false if the job ended without an answer. */
 static bool find_answer(const struct problem *problem, const struct mayfly_result *result,
                         struct mayfly_bytes *answer)
 {

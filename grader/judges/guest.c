@@ -1,4 +1,4 @@
-/* Runs jobs, retries our own faults, and turns a job's end into a verdict. */
+/* Runs jobs, repeats them after Mayfly's own faults, and turns the way that a job ended into a verdict. */
 #include "grader/judges/guest.h"
 
 #include "grader/formats/hash64.h"
@@ -9,7 +9,7 @@
 #define TRUSTED_TIMEOUT_S 60
 #define TRUSTED_MEMORY_MIB 1024
 
-/* "failed", verdict, exception, message, traceback, missing module */
+/* A "failed" message has its name, a verdict, an exception, a message, a traceback and a missing module. */
 #define FAILED_FIELDS 6
 
 uint64_t guest_mix_seed(uint64_t seed, uint64_t position)

@@ -1,10 +1,10 @@
 /*
- * Jobs for mayfly_guest.grade, and how far their replies are believed.
+ * Runs the jobs of mayfly_guest.grade, and decides how far their replies are believed.
  *
- * A VM that has run a sample's code is the sample's: it can send any message, and rewrite one that was sent
- * earlier and has not left yet. So its replies may only offer an answer, which is judged elsewhere, or choose
- * among the failing verdicts. The exception is an assert-style test without --strict, which shares that VM.
- * That a problem is broken is believed only from a VM that was given nothing of the sample's.
+ * A sample controls any VM that has run its code. It can send any message, and can rewrite one that has not
+ * yet left the VM. So such a VM may only offer an answer, which is judged elsewhere, or choose among the
+ * failing verdicts. The exception is a Python test without --strict, which runs in the sample's VM. The host
+ * believes that a problem is broken only if it hears so from a VM that was given nothing of the sample's.
  */
 #ifndef GRADER_JUDGES_GUEST_H
 #define GRADER_JUDGES_GUEST_H
@@ -39,11 +39,13 @@ static inline struct mayfly_bytes guest_flag(bool on)
 
 uint64_t guest_mix_seed(uint64_t seed, uint64_t position);
 
-/* For the sample's code in a test, within what is left of the budget; and for code that is the problem's. */
+/* The first are for a sample's code, within its remaining time. The second are for the problem's own code. */
 struct mayfly_limits guest_test_limits(const struct grading *grading, size_t test);
 struct mayfly_limits guest_trusted_limits(const struct grading *grading, size_t test);
 
-/* Runs a job, again after a fault of ours. If none succeeds, it records a grader_error and returns false. */
+/*
+ * Runs a job, and again after a fault of Mayfly's. If all attempts fail, records a grader_error and is false.
+ */
 bool guest_run(struct grading *grading, const struct mayfly_limits *limits, struct mayfly_message request,
                struct mayfly_result *result);
 void guest_wait_to_retry(unsigned attempt);
@@ -52,17 +54,20 @@ void guest_wait_to_retry(unsigned attempt);
 void guest_charge(struct grading *grading, const struct mayfly_limits *limits,
                   const struct mayfly_result *result);
 
-/* The first message with this name and at least `count` fields, if the job ended well; else NULL. */
+/* Returns the first message with this name and at least `count` fields if the job ended well, else NULL. */
 const struct mayfly_message *guest_reply(const struct mayfly_result *result, const char *name, size_t count);
 
-/* Records why a job did not give the reply that was wanted. True as for outcome_fail. */
+/* Records why a job did not give the reply that was wanted. Returns what outcome_fail returns. */
 bool guest_record_failure(struct outcome *outcome, const struct mayfly_result *result, size_t test);
 
-/* The same for a job that had only the problem's code, which `what` names: the row is invalid. */
+/*
+ * Records that a job failed which had only the problem's code, named by `what`. That makes the row invalid.
+ */
 void guest_record_broken(struct outcome *outcome, const struct mayfly_result *result, const char *what);
 
 /*
- * Runs `request` once for all of a problem's samples, and keeps its code. False if the row cannot be graded.
+ * Runs `request` once for all of a problem's samples, and keeps the code that it replies with in the
+ * problem's `prepared`. Returns false if the row cannot be graded.
  */
 bool guest_prepare(struct grading *grading, struct mayfly_message request, const char *what);
 

@@ -1,4 +1,4 @@
-/* A sample's limits, and the steps that the kinds of problem have in common. */
+/* Chooses a sample's limits and its judge, and holds the steps that the judges share. */
 #include "grader/judges/judge.h"
 
 #include <math.h>
@@ -62,7 +62,7 @@ bool judge_compile(struct grading *grading, const char *kind, struct buffer *com
     if (grading->problem->test_count == 1)
         return true;
     struct mayfly_limits limits = guest_test_limits(grading, 0);
-    limits.max_output_bytes = 0; /* the code is no output of the sample's */
+    limits.max_output_bytes = 0; /* the compiled code must not count as the sample's output */
     struct mayfly_result result;
     if (!guest_run(grading, &limits, GUEST_MESSAGE("grade.compile", grading->source, bytes_of_string(kind)),
                    &result))

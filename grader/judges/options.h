@@ -6,10 +6,10 @@
 
 #define GRADE_K_MAX 16
 
-/* Zero means the default. */
+/* A field that is zero has its default. */
 struct grade_options {
-    struct mayfly_limits limits; /* of each test; a zero field is the format's own */
-    double max_timeout_s;        /* ceilings on the formats' own limits */
+    struct mayfly_limits limits; /* for each test; the problem's own limit fills a field that is zero */
+    double max_timeout_s;        /* these two cap the problem's own limits */
     uint32_t max_memory_mib;
     double sample_timeout_s; /* CPU time for all of a sample's tests */
     uint64_t first_index;    /* the first row's place in the whole input, from which seeds follow */
@@ -18,7 +18,7 @@ struct grade_options {
     bool fail_fast;
     bool binary_reward;
     bool loose;              /* compare stdout as APPS does */
-    unsigned k[GRADE_K_MAX]; /* for pass@k, up to the first zero; 1, 10, 100 */
+    unsigned k[GRADE_K_MAX]; /* the values of k for pass@k, up to the first zero; by default 1, 10 and 100 */
 };
 
 #endif

@@ -1,4 +1,6 @@
-/* What became of one sample. */
+/*
+ * An outcome is what became of one answer: its verdict, its counts of tests, and the details of its failure.
+ */
 #ifndef GRADER_JUDGES_OUTCOME_H
 #define GRADER_JUDGES_OUTCOME_H
 
@@ -12,7 +14,8 @@ enum verdict {
     VERDICT_TIMEOUT,
     VERDICT_MEMORY_LIMIT,
     VERDICT_OUTPUT_LIMIT,
-    VERDICT_INVALID, /* these two say nothing of the sample, and no sample may be able to earn them */
+    /* These two say nothing about the sample, so no sample may be able to bring them about. */
+    VERDICT_INVALID,
     VERDICT_GRADER_ERROR,
     VERDICT_COUNT
 };
@@ -43,15 +46,15 @@ const char *detail_name(enum detail detail);
 struct outcome {
     enum verdict verdict;
     size_t tests_passed, tests_total;
-    bool has_base, base_passed; /* EvalPlus */
+    bool has_base, base_passed; /* where the problem scores its base tests apart */
     double cpu_ms;
     size_t failed_test; /* from 1; 0 if the failure was not one test's */
     struct buffer details[DETAIL_COUNT];
 };
 
 /*
- * Sets the verdict if this is the first failure, or one that is not the sample's. Returns whether it did:
- * only then should details be added.
+ * Records a failure if it is the first, or if it leaves the row unjudged and the earlier one did not. Returns
+ * whether it was recorded, and only then should the caller add details.
  */
 bool outcome_fail(struct outcome *outcome, enum verdict verdict, size_t test, const char *format, ...)
     __attribute__((format(printf, 4, 5)));

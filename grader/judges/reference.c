@@ -1,7 +1,7 @@
 /*
- * EvalPlus. A sample's VM gives an answer, and another VM compares it with the reference solution's. The
- * expected values are never kept, since they come to gigabytes. What is kept is the hash of an answer that
- * was found right, so most of the samples after the first need no second VM.
+ * Judges against a reference solution, as EvalPlus does. The sample's VM gives an answer, and a second VM
+ * runs the reference and compares the two. The expected values are never kept, since they come to gigabytes.
+ * The hash of an answer that was found right is kept, so most samples after the first need no second VM.
  */
 #include "grader/judges/judge.h"
 
@@ -11,15 +11,19 @@
 #include <stdio.h>
 
 #define REFERENCE_TIME_FACTOR 4
-#define EXPECTS_FLOATS UINT64_C(1) /* in the lowest bit of a test's `accepted` */
+/* the lowest bit of a test's `accepted` says that the reference gave floats */
+#define EXPECTS_FLOATS UINT64_C(1)
 
 struct suite {
     struct grading *grading;
     struct mayfly_bytes compiled;
-    bool after_floats; /* see mayfly_guest/grade/evalplus.py */
+    bool after_floats; /* an earlier test expected floats, so the harness would now allow a tolerance */
 };
 
-/* With an empty answer, only runs the reference. */
+/*
+ * Has a second VM compare the answer with the reference's. If the answer is empty, it only runs the
+ * reference.
+ */
 static bool run_judge(struct suite *suite, size_t index, struct mayfly_bytes answer,
                       struct mayfly_result *result)
 {
@@ -35,7 +39,7 @@ static bool run_judge(struct suite *suite, size_t index, struct mayfly_bytes ans
     return guest_run(grading, &limits, request, result);
 }
 
-/* Runs the reference alone, unless that was done before. 0 if the row cannot be graded. */
+/* Times the reference alone, unless that was done before. Returns 0 if the row cannot be graded. */
 static double reference_time_s(struct suite *suite, size_t index)
 {
     struct problem_test *test = &suite->grading->problem->tests[index];
@@ -84,7 +88,7 @@ static bool is_right(struct suite *suite, size_t index, struct mayfly_bytes answ
     return accepted != NULL;
 }
 
-/* A test may take four times as long as the reference, which is only worth finding out after a timeout. */
+/* A test may take four times as long as the reference does. The reference is timed only after a timeout. */
 static bool run_sample(struct suite *suite, size_t index, struct mayfly_result *result)
 {
     struct grading *grading = suite->grading;
@@ -118,8 +122,7 @@ static void run_test(struct suite *suite, size_t index)
     if (!run_sample(suite, index, &result))
         return;
     const struct mayfly_message *reply = guest_reply(&result, "value", 2);
-    if (!reply ||
-        !reply->fields[1].size) /* to the judge, an empty answer would mean "only run the reference" */
+    if (!reply || !reply->fields[1].size) /* An empty answer is refused, because run_judge would accept it. */
         guest_record_failure(outcome, &result, index + 1);
     else if (is_right(suite, index, reply->fields[1]))
         outcome->tests_passed++;
@@ -140,7 +143,7 @@ void judge_reference(struct grading *grading)
         judge_compile(grading, "evalplus", &compiled)) {
         struct suite suite = {.grading = grading, .compiled = buffer_bytes(&compiled)};
         for (size_t index = 0; judge_goes_on(grading, index); index++) {
-            if (index == problem->base_count) { /* the harness runs the plus tests afresh */
+            if (index == problem->base_count) { /* the harness starts afresh for the tests after the base */
                 suite.after_floats = false;
                 if (grading->options->sample_timeout_s <= 0)
                     grading->spent_s = 0;

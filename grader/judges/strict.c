@@ -1,7 +1,7 @@
 /*
- * --strict: the solution in one VM, its tests in another, and calls carried between them. The host names
- * every message that it passes on and allows one answer to each call, so a solution can do nothing but
- * answer. Whichever VM ends first sets the verdict, and only the tests' VM can make it a pass.
+ * With --strict, the solution runs in one VM and its tests in another, and the host carries calls between
+ * them. It passes on only "call" messages from the tests and one "answer" to each, so a solution can do
+ * nothing but answer. Whichever VM ends first sets the verdict, and only the tests' VM can make it a pass.
  */
 #include "common/clock.h"
 #include "grader/judges/judge.h"
@@ -35,7 +35,9 @@ static void keep_last(struct side *side, const struct mayfly_message *message)
     side->end.message_count = 1;
 }
 
-/* The next message called `name`, which lasts until the next wait. False if the VM stopped first. */
+/*
+ * Gives the next message called `name`, which lasts until the next wait. Returns false if the VM stops first.
+ */
 static bool wait_for(struct side *side, const char *name, struct mayfly_message *message)
 {
     struct mayfly_event event;
@@ -100,8 +102,9 @@ static void stop(struct side *side)
 }
 
 /*
- * While one VM waits for a core the other is idle, which its wall limit takes for sleep. Each VM's wall time
- * leaves out its own waiting, so the two together show how much of the time that passed was really used.
+ * While one VM waits for a core the other is idle, and the idle one's wall limit counts that as sleep. Each
+ * VM's wall time leaves out its own waiting for a core. So the sum of the two, less the time that passed, is
+ * the time in which neither was waiting. If that is small, the timeout was the busy host's doing.
  */
 static bool was_starved(const struct side *ended, const struct side *other,
                         const struct mayfly_limits *limits, double elapsed_s)
@@ -120,14 +123,14 @@ struct attempt {
     double elapsed_s; /* since the tests began */
 };
 
-/* Returns the side that ended first, with both stopped; NULL after a fault of ours. */
+/* Returns the side that ended first, with both stopped, or NULL after a fault of Mayfly's. */
 static struct side *run(struct grading *grading, struct attempt *attempt, struct mayfly_error *error)
 {
     const struct problem *problem = grading->problem;
     struct mayfly_bytes style = judge_test_style(problem);
     struct side *solution = &attempt->solution, *tests = &attempt->tests, *ended = solution;
 
-    /* The solution's VM gets the helpers as source: what was prepared holds the tests too. */
+    /* The solution's VM gets the helpers as source, because their compiled form includes the tests. */
     struct mayfly_bytes helpers = attempt->whole_entry.size ? problem->helpers : bytes_of_string("");
     struct mayfly_message names,
         serve = GUEST_MESSAGE("grade.serve", style, helpers, grading->source, attempt->whole_entry);

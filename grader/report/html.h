@@ -1,4 +1,4 @@
-/* --report: one page that needs no other file and runs no script. */
+/* Writes the page of --report, which needs no other file and runs no script. */
 #ifndef GRADER_REPORT_HTML_H
 #define GRADER_REPORT_HTML_H
 

@@ -1,4 +1,4 @@
-/* Own fields that are named like a result's are left out, so that results can be graded again. */
+/* A sample's fields that are named like a result's are left out, so that results can be graded again. */
 #include "grader/report/result_row.h"
 
 #include "common/fields.h"
@@ -47,7 +47,7 @@ static void write_own_fields(struct buffer *text, const struct sample *sample, s
     }
 }
 
-/* In human-eval's words. */
+/* The field "result" says what the verdict does, in human-eval's words. */
 static void write_result(struct buffer *text, const struct outcome *outcome)
 {
     if (outcome->verdict == VERDICT_PASSED || outcome->verdict == VERDICT_TIMEOUT) {

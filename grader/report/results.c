@@ -1,4 +1,4 @@
-/* The results file is emptied before its note is written, so old rows never stand beside a new note. */
+/* A new run empties the results file before it writes the resume note, so old rows never have a new note. */
 #include "grader/report/results.h"
 
 #include <errno.h>
@@ -33,9 +33,7 @@ static bool count_row(struct results *results, struct mayfly_bytes row)
     return is_result;
 }
 
-/*
- * Keeps the rows up to the first that is not whole: a crash of the machine can leave a hole before the end.
- */
+/* Keeps the rows before the first broken one. That may not be the last, since a crash can leave a hole. */
 static bool count_old_rows(struct results *results, struct mayfly_error *error)
 {
     FILE *file = fopen(results->path, "re");
@@ -93,7 +91,7 @@ bool results_add(struct results *results, struct mayfly_bytes row, struct mayfly
                mayfly_fail(error, MAYFLY_ERROR_INTERNAL, "a result row is not JSON");
     fail_to_write(results->fd == STDOUT_FILENO ? "to stdout" : results->path, error);
     if (results->is_file)
-        (void)!ftruncate(results->fd, results->size); /* failing that, --resume drops the part of a row */
+        (void)!ftruncate(results->fd, results->size); /* if this fails, --resume drops the partial row */
     return false;
 }
 

@@ -1,6 +1,6 @@
 /*
- * Where result rows go: the results file, the summary and the report. Rows are written in input order, so
- * the whole lines of the file say exactly what is done. A note beside it says what they were made from.
+ * Hands each result row to the results file, the summary and the report. Rows are written in the order of the
+ * input, so the whole lines in the file say exactly which samples are done.
  */
 #ifndef GRADER_REPORT_RESULTS_H
 #define GRADER_REPORT_RESULTS_H

@@ -1,4 +1,4 @@
-/* Counts, pass@k, and their two forms: JSON and a table. Rows that were not judged count toward no score. */
+/* Adds up result rows, and writes the totals as JSON or a table. Unjudged rows count toward no score. */
 #include "grader/report/summary.h"
 
 #include "common/clock.h"
@@ -23,7 +23,7 @@ void summary_start(struct summary *summary, struct problem_set *problems, const 
     }
 }
 
-/* The unbiased estimate, 1 - C(n - c, k) / C(n, k), as a product that cannot overflow. */
+/* Returns the unbiased estimate 1 - C(n - c, k) / C(n, k), worked out as a product that cannot overflow. */
 static long double pass_at(unsigned k, uint32_t samples, uint32_t passed)
 {
     if (samples - passed < k)
@@ -72,7 +72,9 @@ static void visit_task(void *context, const struct task *task)
         summary->hardest[place] = *task;
 }
 
-/* The sample chose the name, and it goes to a terminal: anything but a module's name is left out. */
+/*
+ * The sample chose this name and a terminal will show it, so it is cut at the first byte that is not plain.
+ */
 static void add_module(struct summary *summary, struct mayfly_bytes bytes)
 {
     char name[sizeof summary->modules[0].name];

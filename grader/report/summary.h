@@ -1,4 +1,4 @@
-/* The totals of a run. They are taken from the result rows, so a resumed run has those of a whole one. */
+/* The totals of a run. They are read from the result rows, so a resumed run counts its earlier rows too. */
 #ifndef GRADER_REPORT_SUMMARY_H
 #define GRADER_REPORT_SUMMARY_H
 
@@ -21,11 +21,11 @@ struct summary {
         uint64_t samples;
     } modules[SUMMARY_MODULES_MAX];
     size_t module_count;
-    char first_unjudged[300]; /* its line and cause */
+    char first_unjudged[300]; /* the line and cause of the first row that was not judged */
     struct tasks tasks;
     double started_s;
 
-    /* Complete after summary_finish. */
+    /* These are complete only after summary_finish. */
     uint64_t task_count;
     size_t tasks_without_samples;
     struct summary_estimate {
@@ -48,7 +48,7 @@ uint64_t summary_judged(const struct summary *summary);
 void summary_write_json(struct buffer *text, const struct summary *summary);
 void summary_write_table(struct buffer *text, const struct summary *summary);
 
-/* VERDICT_COUNT for what is no result row. */
+/* Returns VERDICT_COUNT if the value is not a result row. */
 enum verdict summary_verdict_of(yyjson_val *result);
 
 #endif

@@ -19,7 +19,7 @@ static void touch(struct mayfly_bytes bytes)
     buffer_free(&copy);
 }
 
-/* Stands in for the VMs: reads all that they would be sent. */
+/* Stands in for the judges, and reads all that they would send to a VM. */
 void judge(struct grading *grading, uint64_t row_index, size_t entry)
 {
     (void)row_index, (void)entry;
