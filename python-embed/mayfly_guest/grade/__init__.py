@@ -1,11 +1,11 @@
 """The guest's side of `mayfly grade`.
 
 The host sends one message, whose name picks a handler and whose other fields are its arguments. A VM serves
-one such message and is then reset, so handlers change whatever they like. Everything here is imported into
-the snapshot: what can be built ahead is built at import, and a job only uses it.
+one such message and is then reset, so handlers change whatever they like. This package is imported before
+the VM's snapshot is taken, so whatever it builds at import costs a job nothing.
 
-Once a sample's code has run, it can send anything that this package can. grader/judges/guest.h says what the
-host makes of that.
+Once a sample's code has run, it can send anything that this package can. grader/judges/guest.h says which
+replies the host believes for that reason.
 """
 
 from collections.abc import Callable
@@ -28,7 +28,7 @@ _HANDLERS: dict[bytes, Callable[..., None]] = {
 
 
 def handle(fields: list[bytes]) -> None:
-    """Returns only after a stdin program, which then ends as any script does."""
+    """Every handler ends the process, except that of a stdin program, which ends as any script does."""
     try:
         _HANDLERS[fields[0]](*fields[1:])
     except SystemExit as error:

@@ -1,7 +1,8 @@
-"""Tests that are Python: they pass by reaching their end.
+"""Runs tests that are written in Python, which pass by reaching their end.
 
-A style names a harness's conventions: "script" (Mayfly's own), "humaneval", "mbpp", "unittest" (BigCodeBench)
-and "ds1000". The last message carries the host's token, so leaving early, however it is done, does not pass.
+The host names a style, which says how the test is laid out and run: "script" (Mayfly's own), "humaneval",
+"mbpp", "unittest" (BigCodeBench) or "ds1000". It also sends a random token. A pass is a last message that
+carries the token back, so a sample that exits early, in whatever way, does not pass.
 """
 
 import marshal
@@ -50,7 +51,7 @@ def load_tests(style: bytes, test: bytes, prepared: bytes) -> Tests:
 
 
 def enter(style: bytes, source: bytes) -> dict[str, Any]:
-    """Sets up a style's surroundings, and returns the namespace to run in. Main guards are false there."""
+    """Sets up a style's surroundings, and returns the namespace to run in, which is never "__main__"."""
     if style == b"humaneval":
         prelude.enter_human_eval(source)
         return {}
@@ -134,11 +135,11 @@ def _run_test_cases(token: bytes, namespace: dict[str, Any]) -> NoReturn:
 def run_tests(
     token: bytes, style: bytes, test: bytes, steps: tuple[CodeType, ...], namespace: dict[str, Any]
 ) -> None:
-    """Runs the tests in a namespace that holds the solution. Returns only for "ds1000"."""
+    """Runs the tests in a namespace that holds the solution, and ends the job unless the style is ds1000."""
     sources[TEST_FILE] = test
     if style == b"mbpp":
         _run_assertions(token, test, steps, namespace)
-    if style == b"script":  # a test behind a main guard must not pass by never running
+    if style == b"script":  # a test under `if __name__ == "__main__"` must run, or any code would pass
         namespace["__name__"] = "__main__"
         prelude.enter_module(_SCRIPT_MODULE)
     for step in steps:
@@ -163,7 +164,7 @@ def _run_ds1000(token: bytes, source: bytes, test: bytes, steps: tuple[CodeType,
 
 
 def _compile_solution(style: bytes, source: bytes, test: bytes) -> tuple[CodeType, bool]:
-    """The code, and whether the test is part of it."""
+    """Returns the compiled solution, and whether the test was compiled into it."""
     sources[SOLUTION_FILE] = source
     try:
         try:
@@ -171,14 +172,19 @@ def _compile_solution(style: bytes, source: bytes, test: bytes) -> tuple[CodeTyp
         except SyntaxError:
             if style != b"humaneval":
                 raise
-        # human-eval compiles the two as one. That changes the message, and a dangling decorator is legal.
+        # human-eval compiles the solution and the test as one text. That words a syntax error differently,
+        # and makes a solution legal that ends with a decorator.
         return compile(decode(source + b"\n" + test), SOLUTION_FILE, "exec"), True
     except Exception as error:
         fail(error, b"syntax_error")
 
 
 def run(token: bytes, style: bytes, test: bytes, prepared: bytes, source: bytes, whole_entry: bytes) -> None:
-    """`whole_entry` names the entry point if the source lacks the prompt, whose helpers then run first."""
+    """Runs a solution and then its tests in this VM.
+
+    If the source lacks the prompt, `whole_entry` names the entry point. The prompt then runs first, for its
+    imports and helpers, and its own empty version of that function is removed.
+    """
     helpers, steps = load_tests(style, test, prepared)
     try:
         if style == b"ds1000":

@@ -14,7 +14,8 @@ from typing import Any
 from . import prelude
 from .replies import SOLUTION_FILE, NotPlainError, decode, fail, finish, sources
 
-# Built ahead: as one of the job's own objects it would be closed at the end, before stdout's last flush.
+# This is built at import. If the job built it, it would be closed with the job's other objects at the end,
+# before stdout's last flush.
 _OUTPUT_BUFFER = BufferedWriter(FileIO(1, "w", closefd=False))
 
 
@@ -40,7 +41,7 @@ def _compile(text: str, is_program: bool) -> CodeType:
 
 
 def load(source: bytes, compiled: bytes, is_program: bool = False) -> CodeType:
-    """A solution's code, from `compiled` unless that is empty. Ends the job if it does not compile."""
+    """Loads `compiled`, or compiles the source if that is empty. Ends the job if it does not compile."""
     sources[SOLUTION_FILE] = source
     try:
         return marshal.loads(compiled) if compiled else _compile(decode(source), is_program)
@@ -55,7 +56,7 @@ def compile_ahead(source: bytes, kind: bytes) -> None:
 
 
 def _rebuild(stream: Any, buffer: object) -> None:
-    """In place, since the prelude has imported the stream by name."""
+    """Gives the stream a new buffer in place, since the prelude already holds the stream under its name."""
     stream.__init__(buffer, stream.encoding, stream.errors, "\n")
 
 
@@ -79,7 +80,7 @@ def run_program(source: bytes, compiled: bytes, stdin: bytes) -> None:
 
 
 def equal_number(value: object) -> object:
-    """The built-in number that a Decimal, Fraction or NumPy scalar equals, or else NotPlainError."""
+    """Returns the built-in value that a Decimal, Fraction or NumPy scalar equals, or raises NotPlainError."""
     if isinstance(value, Decimal | Fraction):
         for kind in (int, float):
             try:
@@ -121,10 +122,11 @@ def run_call(source: bytes, compiled: bytes, name: bytes, arguments: bytes, inte
     if integer_keys and values and isinstance(values[0], dict):
         values[0] = _with_integer_keys(values[0])
     function_name = decode(name)
-    imported = namespace.pop(function_name, None)  # the prelude's gcd is not the sample's
+    # The prelude may have imported this name, as it does gcd. That must not pass for the sample's function.
+    imported = namespace.pop(function_name, None)
     exec(code, namespace)
     function = _find_function(namespace, function_name)
-    if imported is not None:  # but a method named gcd may call it
+    if imported is not None:  # a method named gcd may still call the imported one
         namespace.setdefault(function_name, imported)
     result = function(*values)
     try:
@@ -135,7 +137,7 @@ def run_call(source: bytes, compiled: bytes, name: bytes, arguments: bytes, inte
 
 
 def run_checker(source: bytes, *texts: bytes) -> None:
-    """With no texts, only finds out whether the checker loads."""
+    """Calls the checker with the input, expected and actual output. With none, only sees that it loads."""
     namespace = prelude.enter_contest(prelude.CALLED_MODULE)
     prelude.silence()
     exec(load(source, b""), namespace)

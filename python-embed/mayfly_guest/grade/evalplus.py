@@ -1,6 +1,7 @@
-"""EvalPlus: a sample's answer is compared with the reference solution's, in a VM that runs only the latter.
+"""Compares a sample's answer with the reference solution's, in a VM that runs only the reference.
 
-The tables and rules are facts about the data sets, from the evalplus package.
+The tables and rules are facts about EvalPlus's data sets, taken from the evalplus package. An oracle is that
+package's rule for when a task's answer counts as right.
 """
 
 import builtins
@@ -33,7 +34,8 @@ def _tuple_values(mapping: Any) -> dict[Any, Any]:
     return {key: tuple(value) for key, value in mapping.items()}
 
 
-# JSON has lost the types of some MBPP+ arguments: (conversion, argument or None for all, tasks).
+# JSON has lost the types of some MBPP+ arguments. Each entry gives a conversion, the position of the argument
+# that needs it (None for all of them), and the tasks that it applies to.
 _CONVERSIONS: list[tuple[Callable[[Any], Any], int | None, tuple[int, ...]]] = [
     (tuple, None, (2, 116, 132, 143, 222, 261, 273, 394, 399, 421, 424, 429, 470, 560, 579, 596, 616, 630)),
     (tuple, None, (726, 740, 744, 809)),
@@ -70,7 +72,7 @@ def _arguments(task: bytes, text: bytes) -> list[Any]:
 
 
 def _call(source: bytes, compiled: bytes, task: bytes, entry_point: str, arguments: bytes) -> Any:
-    """The result, reduced to what the task's oracle looks at."""
+    """Calls the entry point, and returns as much of its result as the task's oracle looks at."""
     code = contest.load(source, compiled)
     prelude.enter_human_eval(source)
     vars(builtins)["open"] = None
@@ -90,7 +92,7 @@ def _call(source: bytes, compiled: bytes, task: bytes, entry_point: str, argumen
 
 
 def _comparable(value: Any) -> object:
-    """Stands in for the few other types that can equal plain data."""
+    """Converts a value of one of the few types that are not plain data but can equal it."""
     if type(value).__name__ in ("dict_keys", "dict_items"):
         return set(value)
     return contest.equal_number(value)
@@ -115,7 +117,7 @@ def _shape(value: object) -> tuple[int, ...]:
 
 
 def _all_close(actual: Any, expected: Any, tolerance: float) -> bool:
-    """numpy.allclose with rtol=1e-7, for values of one shape."""
+    """Does what numpy.allclose does with rtol=1e-7, for values of one shape."""
     if isinstance(expected, list | tuple):
         return all(_all_close(*pair, tolerance) for pair in zip(actual, expected, strict=True))
     distance = abs(actual - expected)
@@ -139,8 +141,8 @@ def _other_reading(entry_point: str, arguments: list[Any], actual: Any, toleranc
 
 def _matches(task: bytes, name: str, arguments: bytes, actual: Any, expected: Any, tolerance: float) -> bool:
     if not task.startswith(b"Mbpp/"):
-        # Any root will do. So will the reference's answer, which the exacter sum() of Python 3.12 and later
-        # leads astray on six inputs: its own oracle would fail it here.
+        # Any root of the polynomial is right. The reference's own answer is accepted as well: since Python
+        # 3.12 made sum() more exact, it is not a root on six inputs, and the harness would fail it.
         if name == "find_zero" and actual != expected:
             coefficients = enumerate(_arguments(task, arguments)[0])
             return bool(abs(sum(each * math.pow(actual, power) for power, each in coefficients)) <= tolerance)
@@ -170,9 +172,10 @@ def judge(
     after_floats: bytes,
     answer: bytes,
 ) -> None:
-    """Once a test has expected floats, the harness keeps their tolerance for the tests that follow.
+    """Runs the reference, and accepts or rejects the answer. With no answer, only runs the reference.
 
-    With no answer, only runs the reference.
+    Once a test has expected floats, the harness keeps their tolerance for the tests that follow. The reply
+    says whether this test did, and the host passes that back as `after_floats`.
     """
     name = decode(entry_point)
     expected = _call(reference, compiled, task, name, arguments)

@@ -1,4 +1,4 @@
-"""The surroundings that each harness gives a sample, built ahead so that a job only adopts them."""
+"""The surroundings that each harness gives a sample, built at import so that a job only enters them."""
 
 import builtins
 import importlib
@@ -45,7 +45,8 @@ def _contest_module(name: str) -> ModuleType:
 
 PROGRAM_MODULE = _contest_module("__main__")
 CALLED_MODULE = _contest_module("solution")
-_replaced: list[ModuleType | None] = [None]  # freeing the runner's own __main__ would only cost time
+# Keeps the module that enter_module replaces, such as the runner's __main__, since freeing it takes time.
+_replaced: list[ModuleType | None] = [None]
 
 
 def enter_module(module: ModuleType) -> dict[str, Any]:
@@ -86,7 +87,8 @@ def keep_figures_open() -> None:
     vars(figures).update(_SHOW_NOTHING)
 
 
-# What human-eval and EvalPlus set to None. Here that protects nothing; it keeps their verdicts.
+# human-eval and EvalPlus set these to None to protect their host. A VM needs no such protection, but a sample
+# that uses one must fail here as it does there.
 _DISABLED_IN_OS = (
     *("chdir", "chmod", "chown", "chroot", "fchdir", "fchmod", "fchown", "fork", "forkpty", "getcwd", "kill"),
     *("killpg", "lchown", "putenv", "remove", "removedirs", "rename", "renames", "replace", "rmdir"),
@@ -103,7 +105,8 @@ _DISABLED: list[tuple[dict[str, Any], dict[str, None]]] = [
 
 def enter_human_eval(source: bytes) -> None:
     silence()
-    if b"numpy" in source:  # the harnesses have imported it by now, and its import needs what is disabled
+    # The harnesses import NumPy before they disable anything, and its import needs some of those functions.
+    if b"numpy" in source:
         try:
             importlib.import_module("numpy")
         except ImportError:

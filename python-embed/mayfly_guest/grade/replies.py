@@ -62,7 +62,7 @@ def _format_frames(traceback: TracebackType | None) -> bytes:
 
 
 def describe(error: BaseException, verdict: bytes = b"runtime_error") -> list[bytes]:
-    """The fields of a "failed" message: verdict, exception, message, traceback, missing module."""
+    """Returns the fields of a "failed" message: verdict, exception, message, traceback and missing module."""
     if isinstance(error, MemoryError):
         return [b"memory_limit", b"MemoryError", b"", b"", b""]
     if isinstance(error, NotPlainError):

@@ -1,7 +1,7 @@
-"""--strict: the solution lives in one VM and its tests in another, and the host carries calls between them.
+"""With --strict, the solution runs in one VM and its tests in another. The host carries calls between them.
 
-`serve` shares its VM with the sample, so nothing rests on it. `judge` runs none of the sample's code, and
-takes each answer as hostile.
+`serve` shares its VM with the sample, so no verdict may depend on its honesty. `judge` runs none of the
+sample's code, and treats each answer as hostile.
 """
 
 import builtins
@@ -17,11 +17,11 @@ from .replies import NotPlainError, decode, describe, fail, message_of
 # These end a loop quietly, so a solution could use them to cut a test short.
 _LOOP_ENDERS = (StopIteration, StopAsyncIteration)
 
-_one_call_at_a_time = threading.Lock()  # or a test's threads could take each other's answers
+_one_call_at_a_time = threading.Lock()  # keeps a test's threads from taking each other's answers
 
 
 def _arguments_of(error: Exception, base: type) -> bytes:
-    """The exception's own arguments if they are plain and give its message again, else that message."""
+    """Encodes the exception's arguments if they are plain and rebuild its message, or else the message."""
     try:
         if str(base(*error.args)) == str(error):
             return values.dump(error.args)
@@ -38,7 +38,8 @@ def _answer(function: Any, data: bytes) -> list[bytes]:
     except MemoryError:
         raise
     except Exception as error:
-        # Not by __module__, which is "builtins" too for a class defined in a namespace with no name.
+        # Finds the nearest built-in class. __module__ cannot tell, since it is also "builtins" for a class
+        # that was defined in a namespace with no name.
         base = next(kind for kind in type(error).__mro__ if getattr(builtins, kind.__name__, None) is kind)
         raised = [base.__name__.encode(), _arguments_of(error, base), describe(error)[4]]
     return [values.dump((result, [part.copy() for part in parts]), parts), *raised]
@@ -63,7 +64,11 @@ def serve(style: bytes, helpers: bytes, source: bytes, whole_entry: bytes) -> No
 
 
 def _copy_back(part: Any, contents: Any) -> None:
-    """Refills a set or dict only if its keys changed: that makes a loop over it skip items."""
+    """Makes an argument of the test's match what the solution left in it.
+
+    A set or dict is emptied and refilled only if its keys changed, since that would make a loop over it skip
+    items.
+    """
     if not any(isinstance(part, kind) and type(contents) is kind for kind in values.MUTABLE):
         raise NotPlainError("an argument came back as another type")
     if isinstance(part, list | bytearray):
@@ -116,7 +121,7 @@ def _proxy(name: str) -> Callable[..., Any]:
 
 
 def judge(token: bytes, style: bytes, test: bytes, prepared: bytes, entries: bytes, offered: bytes) -> None:
-    """Proxies the problem's entry points; where it names none, what the solution offered."""
+    """Runs the tests, with a proxy for each entry point. If there are none, the solution offers the names."""
     helpers, steps = asserts.load_tests(style, test, prepared)
     names = decode(entries).split()
     if not names:

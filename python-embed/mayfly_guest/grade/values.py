@@ -31,7 +31,7 @@ def refuse(value: object) -> object:
 
 class _Writer(Pickler):
     def reducer_override(self, value: object) -> Any:
-        """Is asked about everything but the exact built-in types."""
+        """Pickle calls this for every value that is not exactly of a built-in type."""
         is_named = any(value is kind or type(value) is kind for kind in _NAMED.values())
         return NotImplemented if is_named else refuse(value)
 
@@ -56,7 +56,7 @@ class _Reader(Unpickler):
 
 
 def _simplify(value: Any, done: dict[int, Any], fallback: Fallback) -> Any:
-    """A copy in which each subclass has become its base type. `done` keeps shared parts shared."""
+    """Returns a copy in which each subclass has become its base type. `done` keeps shared parts shared."""
     if value is None or value is True or value is False:
         return value
     if id(value) in done:
@@ -108,7 +108,7 @@ def load(data: bytes, shared: Sequence[object] = ()) -> Any:
 
 
 def mutable_parts(value: object) -> list[Any]:
-    """Each list, dict, set and bytearray in `value`, once."""
+    """Returns each list, dict, set and bytearray in `value`, once."""
     found: dict[int, Any] = {}
     pending = [value]
     while pending:
