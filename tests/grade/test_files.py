@@ -57,6 +57,16 @@ def test_rows_that_straddle_reads(grade, encoding):
             ]
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_with_lone_surrogates_or_cut_short(grade, encoding):
+    row = {"code": "", "test": "pass", "note": "\udc80\ud83d😀\ud83d"}
+    data = (json.dumps(row, ensure_ascii=False) + "\n").encode(encoding, "surrogatepass")
+    graded = grade(data + "😀".encode(encoding)[:2])
+    assert graded.verdicts == ["passed", "invalid"]
+    assert graded.rows[0]["note"] == row["note"]
+    assert "cut short" in graded.rows[1]["failure"]["message"]
+
+
 def test_own_fields_come_back_as_written(command):
     own = r'"n":[NaN,-Infinity,1.10,1e999,123456789012345678901234567890],"s":"\u0000\ud800\/é","":{}'
     row = "{" + own + ',"passed":false,"failure":{},"code":"","test":"pass"}'
@@ -198,6 +208,18 @@ def test_a_terminal_gets_a_bar_and_a_table(command, save):
     os.close(theirs)
     assert "[#" in shown and "/s" in shown and " left" in shown
     assert "pass@1" in done.stdout and f"{samples}_results.jsonl" in done.stdout
+
+
+def test_the_report_replaces_a_file_whole_and_follows_a_link(grade, tmp_path):
+    report, link = tmp_path / "report.html", tmp_path / "link.html"
+    report.write_text("old")
+    with report.open() as reader:
+        grade([RIGHT], "--report", report)
+        assert reader.read() == "old"
+    assert report.read_text().endswith("</html>\n") and "Failures" not in report.read_text()
+    link.symlink_to(report)
+    grade([WRONG], "--report", link)
+    assert link.is_symlink() and "Failures" in report.read_text()
 
 
 def test_the_report_keeps_text_as_text(grade, tmp_path):
