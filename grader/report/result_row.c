@@ -1,7 +1,6 @@
 /* A sample's fields that are named like a result's are left out, so that results can be graded again. */
 #include "grader/report/result_row.h"
 
-#include "common/fields.h"
 #include "grader/formats/spans.h"
 
 #include <inttypes.h>

@@ -2,7 +2,6 @@
 #include "grader/report/summary.h"
 
 #include "common/clock.h"
-#include "common/fields.h"
 
 #include <ctype.h>
 #include <inttypes.h>
