@@ -62,6 +62,20 @@ load_cr3:
     mov %rsi, %cr3
     ret
 
+add_cr4:
+    mov %cr4, %rax
+    or %rsi, %rax
+    mov %rax, %cr4
+    ret
+
+add_xcr0:
+    xor %ecx, %ecx
+    xor %edx, %edx
+    mov $3, %eax
+    or %esi, %eax
+    xsetbv
+    ret
+
 halt:
     hlt
     ret
@@ -172,6 +186,7 @@ dump_registers:
     .globl gdt, idt, tss
 actions:
     .quad write_msr, read_msr, load_cr3, halt, triple_fault, swap_gs, scramble_system, dump_system, hang
+    .quad add_cr4, add_xcr0
 no_table:
     .quad 0, 0
 gdt:

@@ -31,7 +31,9 @@
 #define PUPPET_SWAPGS 5
 #define PUPPET_SCRAMBLE_SYSTEM 6
 #define PUPPET_DUMP_SYSTEM 7
-#define PUPPET_HANG 8 /* with interrupts off */
+#define PUPPET_HANG 8      /* with interrupts off */
+#define PUPPET_ADD_CR4 9   /* set the bits b */
+#define PUPPET_ADD_XCR0 10 /* enable x87, SSE and the bits b */
 
 #define PUPPET_DUMP_SIZE 0x1000
 

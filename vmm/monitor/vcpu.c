@@ -54,7 +54,7 @@ void vcpu_save(struct vcpu_state *state)
     control(KVM_GET_SREGS, &state->system, "read the vCPU's system registers");
     control(KVM_GET_VCPU_EVENTS, &state->events, "read the vCPU's events");
     control(KVM_GET_DEBUGREGS, &state->debug, "read the vCPU's debug registers");
-    control(KVM_GET_XSAVE, state->xsave, "read the vCPU's vector registers");
+    control(KVM_GET_XSAVE, &state->xsave, "read the vCPU's vector registers");
     control(KVM_GET_XCRS, &xcrs, "read XCR0");
     state->xcr0 = xcrs.xcrs[0].value;
 
@@ -65,8 +65,11 @@ void vcpu_save(struct vcpu_state *state)
 
 void vcpu_load_vectors(const struct vcpu_state *state)
 {
+    /* Stored snapshots hold what KVM gave, so this is done at each load and not when they are taken. */
+    struct xsave xsave = state->xsave;
+    xsave_make_explicit(&xsave);
     control(KVM_SET_XCRS, &(struct kvm_xcrs){.nr_xcrs = 1, .xcrs = {{.value = state->xcr0}}}, "set XCR0");
-    control(KVM_SET_XSAVE, state->xsave, "set the vCPU's vector registers");
+    control(KVM_SET_XSAVE, &xsave, "set the vCPU's vector registers");
 }
 
 void vcpu_load_msrs(const struct vcpu_state *state)

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "xsave.h"
+
 #define VCPU_RFLAGS_START 0x3202 /* IOPL 3, interrupts on */
 
 enum vcpu_msr {
@@ -28,7 +30,7 @@ struct vcpu_state {
     struct kvm_debugregs debug;
     uint64_t xcr0;
     uint64_t msrs[VCPU_MSRS];
-    uint32_t xsave[1024];
+    struct xsave xsave;
 };
 
 /*

@@ -1,0 +1,86 @@
+"""The vector registers after a reset, whichever parts of them the template marks as in use.
+
+A snapshot holds these registers in the layout of the XSAVE instruction. Its header has a bitmap, XSTATE_BV,
+in which a clear bit means that one part of the registers has its initial values. Processors differ in when
+they clear a bit, so these tests write the bitmap themselves.
+"""
+
+import struct
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+from monitor.driver import MACHINE, PUPPET, Monitor
+
+XSAVE_IN_SNAPSHOT, XSAVE_IN_DUMP = 1472, 0x100
+X87, SSE, AVX = 1, 2, 4
+
+# Offsets in the layout.
+CONTROL_WORD, MXCSR, X87_REGISTERS, XMM_END, XSTATE_BV = 0, 24, 32, 416, 512
+INITIAL_CONTROL_WORD, INITIAL_MXCSR = 0x37F, 0x1F80
+
+
+def with_vectors(template: Path, copy: Path, in_use: int, changes: dict[int, bytes]) -> Path:
+    content = bytearray(template.read_bytes())
+    assert struct.unpack_from("<I", content, XSAVE_IN_SNAPSHOT + MXCSR) == (INITIAL_MXCSR,)
+    for offset, data in {XSTATE_BV: struct.pack("<Q", in_use), **changes}.items():
+        content[XSAVE_IN_SNAPSHOT + offset : XSAVE_IN_SNAPSHOT + offset + len(data)] = data
+    copy.write_bytes(content)
+    return copy
+
+
+def vectors_of_a_job(vm: Monitor) -> bytes:
+    """Runs a job that reports its vector registers and then changes them all."""
+    vectors = vm.begin().registers()[XSAVE_IN_DUMP:]
+    vm.order(PUPPET.SCRAMBLE, 77)
+    assert vm.finish().reusable
+    return vectors
+
+
+def mxcsr(vectors: bytes) -> int:
+    return int.from_bytes(vectors[MXCSR : MXCSR + 4], "little")
+
+
+@pytest.mark.parametrize("in_use", [0, X87, SSE, AVX, X87 | SSE | AVX])
+def test_no_vector_register_survives(
+    start: Callable[..., Monitor], template: Path, tmp_path: Path, in_use: int
+) -> None:
+    vm = start(base=with_vectors(template, tmp_path / "template", in_use, {}))
+    first, second = vectors_of_a_job(vm), vectors_of_a_job(vm)
+    assert (mxcsr(first), mxcsr(second)) == (INITIAL_MXCSR, INITIAL_MXCSR)
+    assert second == first
+
+
+@pytest.mark.parametrize("in_use", [0, X87, SSE, AVX, X87 | SSE])
+def test_only_the_parts_in_use_are_taken_from_the_template(
+    start: Callable[..., Monitor], template: Path, tmp_path: Path, in_use: int
+) -> None:
+    """Older Linux leaves stale values in the other parts when a snapshot is taken."""
+    stored = {
+        CONTROL_WORD: b"\x7f\x0f",
+        MXCSR: b"\x80\x3f",
+        X87_REGISTERS: b"x" * 10,
+        XMM_END - 16: b"m" * 16,
+    }
+    vm = start(base=with_vectors(template, tmp_path / "template", in_use, stored))
+    for vectors in (vectors_of_a_job(vm), vectors_of_a_job(vm)):
+        assert struct.unpack_from("<H", vectors) == (0xF7F if in_use & X87 else INITIAL_CONTROL_WORD,)
+        assert vectors[X87_REGISTERS:][:10] == (b"x" if in_use & X87 else b"\0") * 10
+        assert vectors[XMM_END - 16 : XMM_END] == (b"m" if in_use & SSE else b"\0") * 16
+        assert mxcsr(vectors) == (0x3F80 if in_use & (SSE | AVX) else INITIAL_MXCSR)
+
+
+@pytest.mark.parametrize(
+    "register, bits, allowed",
+    [
+        (PUPPET.ADD_CR4, 1 << 7, True),  # global pages
+        (PUPPET.ADD_CR4, 1 << 22, False),
+        (PUPPET.ADD_XCR0, AVX, True),
+        (PUPPET.ADD_XCR0, 1 << 9, False),
+    ],
+)
+def test_protection_keys_cannot_be_turned_on(vm: Monitor, register: int, bits: int, allowed: bool) -> None:
+    """KVM would carry their register, PKRU, into the next job."""
+    vm.begin().order(PUPPET.RING0, register, bits)
+    vm.call(MACHINE.CALL_FINISH)
+    assert vm.wait().reason == ("finished" if allowed else "crashed")

@@ -1,0 +1,37 @@
+/*
+ * KVM_SET_XSAVE copies into the vCPU only the parts that are marked as in use, and relies on the processor to
+ * give the others their initial values. Two registers escape that:
+ *
+ * - MXCSR. Where Linux keeps the uncompacted format (on processors without XSAVEC, such as Haswell), the
+ * processor loads MXCSR from the vCPU's buffer whatever the marks say. If no part that holds it was copied,
+ * the buffer still has the last job's value. So the x87 and SSE parts are always spelt out and marked as in
+ * use.
+ * - PKRU, the rights of protection keys, which KVM keeps unless it is marked. No guest can change it: cpu.c
+ * hides the feature, so KVM lets no guest turn it on, and PVM discards what a guest wrote there at every
+ * exit.
+ */
+#include "xsave.h"
+
+#include <string.h>
+
+enum part {
+    PART_X87 = 1,
+    PART_SSE = 2,
+    PART_AVX = 4
+};
+
+#define INITIAL_X87_CONTROL 0x37f
+#define INITIAL_MXCSR 0x1f80
+
+void xsave_make_explicit(struct xsave *state)
+{
+    if (!(state->parts_in_use & PART_X87)) {
+        state->x87 = (typeof(state->x87)){.control = INITIAL_X87_CONTROL};
+        memset(state->x87_registers, 0, sizeof(state->x87_registers));
+    }
+    if (!(state->parts_in_use & PART_SSE))
+        memset(state->xmm_registers, 0, sizeof(state->xmm_registers));
+    if (!(state->parts_in_use & (PART_SSE | PART_AVX)))
+        state->mxcsr = INITIAL_MXCSR;
+    state->parts_in_use |= PART_X87 | PART_SSE;
+}
