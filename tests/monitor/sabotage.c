@@ -1,9 +1,11 @@
 /*
  * Linked over the monitor's own objects with --wrap, this makes a monitor for tests that does one wrong
- * thing, named by $SABOTAGE: it leaves out a step of the reset, or tries something from inside the jail.
+ * thing, named by $SABOTAGE: it leaves out a step of the reset, tries something from inside the jail, or
+ * meets a fault of the host's kernel.
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -15,6 +17,7 @@
 #include "monitor/hot_set.h"
 #include "monitor/jail.h"
 #include "monitor/job.h"
+#include "monitor/kick.h"
 #include "monitor/peer.h"
 #include "monitor/shadow.h"
 #include "monitor/vm.h"
@@ -71,6 +74,43 @@ void __wrap_jail_seal(void)
 {
     if (!is_chosen("open without seccomp"))
         __real_jail_seal();
+}
+
+/*
+ * Stands in for the kernels on which a signal during a VM's first KVM_RUN makes all its runs fail with
+ * ENOMEM. A signal always comes once the monitor has its own. "signal" also sends one to the first VM, and
+ * "no memory" makes every VM fail.
+ */
+static bool has_signals;
+
+WRAP(kick_init);
+void __wrap_kick_init(void)
+{
+    has_signals = true;
+    __real_kick_init();
+}
+
+WRAP(ioctl);
+int __wrap_ioctl(int fd, unsigned long request, ...)
+{
+    static int vm_count, run_count;
+    static bool is_spoilt;
+    va_list arguments;
+    va_start(arguments, request);
+    void *argument = va_arg(arguments, void *);
+    va_end(arguments);
+
+    if (request == KVM_CREATE_VM) {
+        vm_count++;
+        run_count = 0;
+    }
+    if (request == KVM_RUN && !run_count++)
+        is_spoilt = is_chosen("no memory") || (is_chosen("signal") && (vm_count == 1 || has_signals));
+    if (request == KVM_RUN && is_spoilt) {
+        errno = ENOMEM;
+        return -1;
+    }
+    return __real_ioctl(fd, request, argument);
 }
 
 static long getpid_by_32_bit_gate(void)

@@ -77,7 +77,7 @@ def test_a_jailed_monitor_has_no_privilege_and_still_works(start, user, namespac
     try:
         vm.grow(32 * MIB)
     except Fault as fault:
-        if "create namespaces" in str(fault):
+        if "create namespaces" in str(fault) or "AppArmor" in str(fault):
             pytest.skip("this system does not allow user namespaces")
         raise
     assert "0" not in vm.status("Uid").split() + vm.status("Gid").split()
@@ -90,7 +90,9 @@ def test_a_jailed_monitor_has_no_privilege_and_still_works(start, user, namespac
 
 
 @needs_root
-def test_only_the_socket_and_the_vm_stay_open(vm):
+@pytest.mark.parametrize("sabotage", [None, "signal"], ids=["first VM", "second VM"])
+def test_only_the_socket_and_the_vm_stay_open(start, sabotage):
+    vm = start(sabotage=sabotage)
     vm.begin().word(SCRATCH)
     links = sorted(re.sub(r":\[?\d.*", "", os.readlink(fd)) for fd in Path(f"/proc/{vm.pid}/fd").iterdir())
     assert links == ["anon_inode:kvm-vcpu", "anon_inode:kvm-vm", "socket"]

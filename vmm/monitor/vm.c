@@ -1,10 +1,16 @@
 /* Creates the KVM objects. This is the part of starting up that needs /dev/kvm itself. */
 #include "vm.h"
 
+#include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "peer.h"
+#include "vcpu.h"
+
+#define RUN_SIZE (2ull * MACHINE_PAGE_SIZE) /* struct kvm_run, then a page for the data of port accesses */
+#define CREATE_ATTEMPTS 3
 
 struct vm vm;
 
@@ -31,7 +37,7 @@ static void deny_msrs(void)
               "have MSR accesses reported");
 }
 
-void vm_create(void)
+static void create(void)
 {
     vm.fd = peer_must(ioctl(LINK_FD_KVM, KVM_CREATE_VM, 0), "create a VM");
     deny_msrs();
@@ -42,9 +48,33 @@ void vm_create(void)
     vm.vcpu_fd = peer_must(ioctl(vm.fd, KVM_CREATE_VCPU, 0), "create a vCPU");
     vm.tsc_khz = peer_must(ioctl(vm.vcpu_fd, KVM_GET_TSC_KHZ, 0), "read the TSC's rate");
 
-    /* The second page holds the data of port accesses. */
-    vm.run = mmap(NULL, 2 * MACHINE_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, vm.vcpu_fd, 0);
+    vm.run = mmap(NULL, RUN_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, vm.vcpu_fd, 0);
     peer_must((long)vm.run, "map the vCPU");
+}
+
+static void destroy(void)
+{
+    munmap(vm.run, RUN_SIZE);
+    close(vm.vcpu_fd);
+    close(vm.fd);
+}
+
+/*
+ * A VM's first KVM_RUN starts a worker thread in the host's kernel, which fails if a signal is pending. Some
+ * kernels (certain builds of 6.8, 6.11 and 6.12) report that as ENOMEM, and then fail every later KVM_RUN of
+ * that VM too. So the first KVM_RUN is made here, without entering the guest, before the monitor has signals
+ * of its own. A stop signal from outside can still spoil it, and then only a new VM will do.
+ */
+void vm_create(void)
+{
+    for (int attempt = 1;; attempt++) {
+        create();
+        if (vcpu_settle())
+            return;
+        if (errno != ENOMEM || attempt == CREATE_ATTEMPTS)
+            peer_must(-1, "run the VM");
+        destroy();
+    }
 }
 
 void vm_load_device(const struct vsock *state)

@@ -23,7 +23,8 @@ struct vm {
 
 extern struct vm vm;
 
-/* Makes a VM with one vCPU, no memory, no interrupt controller and no access to any MSR. */
+/* Makes a VM with one vCPU, no memory, no interrupt controller and no access to any MSR. Call it before
+ * kick_init. */
 void vm_create(void);
 
 void vm_load_device(const struct vsock *state);
