@@ -104,6 +104,21 @@ static bool check_jail(struct mayfly_pool *pool)
         "missing, so seccomp alone keeps a VM's process from files: add landlock to the kernel's lsm=");
 }
 
+/* Namespaces are optional, so a system that refuses them gets a note. The monitor's error has the remedy. */
+static void check_namespaces(struct mayfly_pool_options options)
+{
+    struct mayfly_error error;
+    struct mayfly_jail jail;
+    options.namespaces = true;
+    struct mayfly_pool *pool = mayfly_pool_open(&options, &error);
+    if (pool && mayfly_pool_inspect_jail(pool, &jail, &error))
+        say(HEALTH_OK, "namespaces", "--namespaces works");
+    else
+        say(HEALTH_NOTE, "namespaces", "%s", error.message);
+    if (pool)
+        mayfly_pool_close(pool);
+}
+
 static bool check_python(struct mayfly_pool *pool)
 {
     struct mayfly_error error;
@@ -139,6 +154,8 @@ static bool check_image(const struct mayfly_pool_options *options)
     say(HEALTH_OK, "image", "%s: its layers and its snapshot are intact", options->image);
     bool healthy = check_jail(pool) && check_python(pool);
     mayfly_pool_close(pool);
+    if (healthy)
+        check_namespaces(*options);
     return healthy;
 }
 

@@ -1,12 +1,15 @@
 /* Builds the jail. It needs no privilege and no user namespace, and the allowlist alone would hold. */
 #include "jail.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/landlock.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -27,16 +30,41 @@ static void close_others(int last_fd)
     peer_must(syscall(SYS_close_range, last_fd + 1, ~0u, 0), "close descriptors");
 }
 
+/* The setting exists on Ubuntu 23.10 and later. If it cannot be read, it may well be on. */
+static bool apparmor_restricts_namespaces(void)
+{
+    char value = '1';
+    int fd = open("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", O_RDONLY);
+    return fd < 0 ? errno != ENOENT : read(fd, &value, 1) != 1 || value != '0';
+}
+
+/*
+ * AppArmor's restriction can stop any of the steps. It either refuses the user namespace, or allows it and
+ * then denies all privilege inside it, so that the first mount fails.
+ */
+static void namespace_step(int result, const char *action, bool is_root)
+{
+    int error = errno;
+    if (result == 0)
+        return;
+    bool blame_apparmor = !is_root && (error == EACCES || error == EPERM) && apparmor_restricts_namespaces();
+    peer_fault("cannot %s for --namespaces: %s%s", action, strerrordesc_np(error),
+               blame_apparmor
+                   ? ". AppArmor restricts user namespaces here: give mayfly-vmm a profile that allows "
+                     "them, or set kernel.apparmor_restrict_unprivileged_userns=0"
+                   : "");
+}
+
 /* The new root is an empty, read-only file system, mounted on a folder that every system has. */
 static void enter_namespaces(bool is_root)
 {
     int kinds = CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | (is_root ? 0 : CLONE_NEWUSER);
-    peer_must(unshare(kinds), "create namespaces");
-    peer_must(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL), "make mounts private");
-    peer_must(mount("none", "/dev", "ramfs", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL),
-              "mount an empty root");
-    peer_must(chroot("/dev"), "enter the empty root");
-    peer_must(chdir("/"), "enter the empty root");
+    unsigned long flags = MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC;
+    namespace_step(unshare(kinds), "create namespaces", is_root);
+    namespace_step(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL), "make mounts private", is_root);
+    namespace_step(mount("none", "/dev", "ramfs", flags, NULL), "mount an empty root", is_root);
+    namespace_step(chroot("/dev"), "enter the empty root", is_root);
+    namespace_step(chdir("/"), "enter the empty root", is_root);
 }
 
 static void drop_privileges(bool is_root)
