@@ -29,7 +29,14 @@ $(BUILD)/kernel/kernel.ld: guest/arch/kernel.ld guest/abi/machine.h
 	$(call announce,GEN,$@)
 	$(Q)$(CC) -E -P -x assembler-with-cpp -Iguest $< -o $@
 
-$(BUILD)/kernel/kernel.elf: $(BUILD)/kernel/kernel.ld $(KERNEL_OBJECTS)
+# The kernel is linked twice, because the tables for a panic's backtrace are made from the linked code.
+$(BUILD)/kernel/backtrace_tables.o: guest/arch/backtrace_tables.py $(BUILD)/kernel/without_tables.elf
+	$(call announce,GEN,$@)
+	$(Q)python3 $^ >$(@:.o=.s)
+	$(Q)$(CC) -c $(@:.o=.s) -o $@
+
+$(BUILD)/kernel/kernel.elf: $(BUILD)/kernel/backtrace_tables.o
+$(BUILD)/kernel/kernel.elf $(BUILD)/kernel/without_tables.elf: $(BUILD)/kernel/kernel.ld $(KERNEL_OBJECTS)
 	$(call announce,LD,$@)
 	$(Q)$(LD) -static --no-relax -T $^ -o $@
 
@@ -40,3 +47,8 @@ $(KERNEL): $(BUILD)/kernel/kernel.elf
 all: $(KERNEL)
 
 tidy/guest/%: TIDY_FLAGS = $(KERNEL_CPPFLAGS) -ffreestanding
+
+.PHONY: lint-types-guest
+lint-types: lint-types-guest
+lint-types-guest: $(VENV)/.ready
+	$(Q)$(MYPY) guest/arch/backtrace_tables.py

@@ -59,6 +59,10 @@ void cpu_start(void);
 void context_start(void);
 void syscall_start(void);
 
+/* Like panic, but the backtrace starts at the kernel code that the trap interrupted. */
+_Noreturn void panic_in_trap(const struct frame *frame, const char *pattern, ...)
+    __attribute__((format(printf, 2, 3)));
+
 /* In entry.S. */
 extern char syscall_entry[];
 extern uintptr_t kernel_stack_top;

@@ -80,6 +80,7 @@ trap_entry:
     mov TRAP_ERROR(%rip), %rdx
     mov fault_address(%rip), %rcx
     call trap_handle
+    .globl return_from_trap
 return_from_trap:
     pop_registers
     iretq
@@ -163,6 +164,8 @@ stack_first_return:
 /* int copy_guarded(void *to, const void *from, size_t size): a bad address resumes at copy_guarded_failed. */
     .globl copy_guarded, copy_guarded_move, copy_guarded_failed
 copy_guarded:
+    .cfi_sections .debug_frame /* a backtrace can pass through here, so the frame is described as C's are */
+    .cfi_startproc
     mov %rdx, %rcx
 copy_guarded_move:
     rep movsb
@@ -171,6 +174,7 @@ copy_guarded_move:
 copy_guarded_failed:
     mov $-14, %eax /* EFAULT */
     ret
+    .cfi_endproc
 
     .data
     .balign 16

@@ -13,13 +13,22 @@ PHDRS
 SECTIONS
 {
     . = MACHINE_DIRECT_MAP + MACHINE_KERNEL;
-    .text : { KEEP(*(.header)) *(.text .text.*) } :code
+    .text : {
+        kernel_code_start = .;
+        KEEP(*(.header))
+        *(.text .text.*)
+        kernel_code_end = .;
+    } :code
     .rodata : {
         *(.rodata .rodata.* .data.rel.ro .data.rel.ro.* .got .got.plt)
         . = ALIGN(16);
         syscall_entries = .;
         KEEP(*(.syscalls))
         syscall_entries_end = .;
+        backtrace_names = .;
+        KEEP(*(.backtrace.names))
+        backtrace_depths = .;
+        KEEP(*(.backtrace.depths))
     }
     . = ALIGN(MACHINE_PAGE_SIZE);
     .data : { *(.data .data.*) } :data

@@ -46,9 +46,11 @@ static int serve_page_fault(uint64_t error, uintptr_t address)
 
 static void kernel_trap(struct frame *frame, uint64_t vector, uint64_t error, uintptr_t address)
 {
-    if (frame->rip != (uintptr_t)copy_guarded_move)
-        panic("trap %lu (error %lx, address %lx) at kernel offset %lx", vector, error, address,
-              frame->rip - MACHINE_DIRECT_MAP);
+    if (frame->rip != (uintptr_t)copy_guarded_move) {
+        if (vector == TRAP_PAGE_FAULT)
+            panic_in_trap(frame, "page fault at address 0x%lx (error 0x%lx)", address, error);
+        panic_in_trap(frame, "trap %lu", vector);
+    }
 
     int result = vector == TRAP_PAGE_FAULT ? serve_page_fault(error, address) : -EFAULT;
     if (result == -ENOMEM)

@@ -35,16 +35,6 @@ void debug_log(const char *pattern, ...)
     agent_send(PROTOCOL_LOG, 0, 0, line, length);
 }
 
-void panic(const char *pattern, ...)
-{
-    va_list arguments;
-    va_start(arguments, pattern);
-    format_list((char *)machine->panic_text, sizeof machine->panic_text, pattern, arguments);
-    va_end(arguments);
-    for (;;)
-        machine_call(MACHINE_CALL_PANIC, 0);
-}
-
 static void prepare_template(void)
 {
     /* A preloaded module may have left a thread that never rests, so this wait has a limit. */

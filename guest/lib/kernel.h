@@ -41,6 +41,7 @@
 size_t format(char *buffer, size_t size, const char *pattern, ...) __attribute__((format(printf, 3, 4)));
 size_t format_list(char *buffer, size_t size, const char *pattern, va_list arguments);
 
+/* Ends the VM because the kernel is broken. The user sees the message, followed by a backtrace. */
 _Noreturn void panic(const char *pattern, ...) __attribute__((format(printf, 1, 2)));
 
 /* Tells the host, if it asked for debugging. May block. */

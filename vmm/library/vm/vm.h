@@ -94,7 +94,7 @@ struct mayfly_vm {
     struct mayfly_error save_error;
 
     struct vm_session session;
-    char detail[256];
+    char detail[288]; /* holds a guest's longest panic message */
 };
 
 /* ---- vm.c ---- */
