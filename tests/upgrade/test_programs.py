@@ -1,7 +1,8 @@
 """Programs that were written against a release run unchanged on this build.
 
 The programs are the release's own tests of its header, flags, routes and Python package, and its manual's
-examples. They run from the release's source, with the present build in place of their own.
+examples. They run from the release's source, with the present build in place of their own. If one of them
+expects a wrong result that has since been corrected, leave it out with --deselect and give the reason.
 """
 
 import os
@@ -76,8 +77,8 @@ def test_no_function_has_gone(release, present):
 def test_c_programs(release, present, tmp_path, program, built_with):
     """Built with the release's header and library, it is an old binary. Either way it runs on the new one."""
     source, build = (release, release / "build") if built_with == "release" else (ROOT, present)
-    # The programs borrow a few of the release's file helpers, which the library does not export.
-    helpers = [release / f"vmm/base/{name}.c" for name in ("files", "error")]
+    # The programs borrow a few of the release's helpers, which the library does not export.
+    helpers = [release / f"vmm/base/{name}.c" for name in ("buffer", "error", "files")]
     files = [release / f"tests/library/{program}.c", release / "tests/library/support.c", *helpers]
     flags = ["-D_GNU_SOURCE", "-pthread", f"-I{source}/vmm/include", f"-L{build}/lib"]
     output_of("cc", *flags, *files, "-lmayfly", "-lcmocka", "-o", tmp_path / program)
