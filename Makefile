@@ -10,7 +10,7 @@ all: ## Build the mayfly command, the guest and the python image
 run: ## Install what is missing, build, and run Python in a VM
 	@mk/install-packages build
 	@$(MAKE) --no-print-directory all
-	$(BUILD)/bin/mayfly run -c 'import sys; print("Hello from a VM running Python", sys.version.split()[0])'
+	@mk/greet $(BUILD) $(QEMU_KERNEL)
 
 clean: ## Remove build/ (the cache of third-party builds stays)
 	rm -rf $(BUILD)
