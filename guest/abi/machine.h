@@ -15,8 +15,9 @@
 #define MACHINE_CHUNK_SIZE 0x200000 /* RAM is granted in these units */
 
 /*
- * Guest-physical addresses; all fit in 36 bits. RAM is one run from 0 to machine_page.ram_bytes, and is zero
- * when granted. What had been granted when the template was taken is "base" RAM; the rest is "growth".
+ * Guest-physical addresses, all of which fit in 36 bits. RAM is one range from 0 to machine_page.ram_bytes,
+ * and is zero when granted. A template is the saved state of a freshly started image, from which jobs start.
+ * The RAM that had been granted when it was taken is called "base" RAM, and the rest is "growth".
  */
 #define MACHINE_BOOT_PML4 0x1000 /* the host builds these three tables, then they are the guest's */
 #define MACHINE_BOOT_PDPT 0x2000
@@ -51,10 +52,13 @@
 #define MACHINE_TSS_SIZE 0x68
 #define MACHINE_XSAVE_MASK 0xe7
 
-/* The one interrupt, for the timer and the vsock device alike. The IDT has this many entries plus one. */
+/* The vector of the one interrupt, for the timer and the vsock device alike. It is the IDT's last entry. */
 #define MACHINE_INTERRUPT_VECTOR 32
 
-/* While the guest runs, the host looks in this often: it drains the vsock queue and may interrupt. */
+/*
+ * A running guest is stopped this often, at a "tick". The host then drains the vsock queue, and may
+ * interrupt.
+ */
 #define MACHINE_TICK_US 10000
 
 /*
@@ -108,8 +112,9 @@ struct machine_page {
 
     /*
      * The host sets this when the timer expires, when the device has used a receive buffer, or at a tick if
-     * `wants_ticks` is set; the guest clears it. The host injects the interrupt when it sets it (but for a
-     * guest in IDLE or PARK, which just returns), and again at each tick that finds it still set.
+     * `wants_ticks` is set. The guest clears it. The host injects the interrupt when it sets this, and again
+     * at each tick that finds it still set. A guest that is in IDLE or PARK gets no injection: its call just
+     * returns.
      */
     uint32_t interrupt_pending;
     uint32_t wants_ticks;

@@ -37,8 +37,9 @@ void cpu_start(void)
     cpu_tss.interrupt_stacks[1] = (uintptr_t)interrupt_stack_top;
 
     /*
-     * Hardware lets ring 3 reach the host's ports by IOPL; PVM looks only at the I/O bitmap. Laid over the
-     * TSS itself, its bits for those ports fall on the unused stack of ring 2, whose zeros allow them.
+     * Hardware lets ring 3 reach the host's ports because IOPL is 3, but PVM looks only at the I/O bitmap. An
+     * offset of 0 lays that bitmap over the TSS itself. The bits for those ports then fall on the unused
+     * stack pointer of ring 2, whose zeros allow them.
      */
     cpu_tss.io_map_offset = 0;
 

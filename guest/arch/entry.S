@@ -1,9 +1,9 @@
 /*
  * Every way into and out of the kernel.
  *
- * PVM emulates ring 0 at about a microsecond an instruction, so the only code that runs there is the stubs below,
- * which go straight back to ring 3. They use no register but rsp: the frame that the processor pushed is always
- * at the same address.
+ * PVM emulates ring 0 at about a microsecond an instruction, so the only code that runs there is the stubs
+ * below, which go straight back to ring 3. They need no register but rsp, because the frame that the
+ * processor pushed is always at the same address.
  */
 #include "arch/cpu.h"
 
@@ -36,7 +36,9 @@ boot_entry:
     lea boot_stack_top(%rip), %rsp
     call kernel_main
 
-/* Our musl jumps here in place of `syscall`, with the return address in rcx. The user's stack is not touched. */
+/*
+ * Our musl jumps here in place of `syscall`, with the return address in rcx. The user's stack is not touched.
+ */
     .globl syscall_entry
 syscall_entry:
     mov %rsp, %r11
@@ -61,7 +63,10 @@ syscall_instruction_entry:
     lea syscall_bounce(%rip), %rsp
     iretq
 
-/* Ring 3 again, after a stub. A trap in the kernel's own code stays on the stack that it was using. */
+/*
+ * The ring-0 stubs return here, in ring 3. A trap in the kernel's own code stays on the stack that it was
+ * using.
+ */
 trap_entry:
     mov kernel_stack_top(%rip), %rsp
     cmpl $KERNEL_HIGH, TRAP_RIP + 4(%rip)
@@ -85,7 +90,10 @@ return_from_trap:
     pop_registers
     iretq
 
-/* void cpu_load_root(uint64_t root): the stub for an invalid opcode knows this address. */
+/*
+ * void cpu_load_root(uint64_t root). Only ring 0 can load CR3, so this raises an invalid-opcode trap, whose
+ * stub recognises this address and does the loading.
+ */
     .globl cpu_load_root
 cpu_load_root:
     ud2
@@ -116,8 +124,9 @@ trap_stubs:
     .endr
 
 /*
- * The interrupt has its own stack, since it may come while trap_entry is reading the other. The kernel is never
- * preempted: it sees machine_page.interrupt_pending on its way out.
+ * The stub for the interrupt. It has its own stack, since it may come while trap_entry is reading the stack
+ * for exceptions. If it interrupted the kernel it just returns, because the kernel is never preempted: it
+ * sees machine_page.interrupt_pending on its way back to user code.
  */
     cmpl $KERNEL_HIGH, 4(%rsp)
     jne 1f
@@ -155,7 +164,10 @@ stack_switch:
     .endr
     ret
 
-/* Where the first switch to a new stack returns, with the entry function in rbx and the user's frame above. */
+/*
+ * The first switch to a new stack returns here. The task's entry function is in rbx, and the user's frame is
+ * on top of the stack.
+ */
     .globl stack_first_return
 stack_first_return:
     call *%rbx

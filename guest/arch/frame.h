@@ -20,7 +20,10 @@ struct context {
     bool has_vector_state; /* false for the kernel's own tasks */
 };
 
-/* A context that starts in `entry`, and enters user code with its frame if that returns. 0 or -ENOMEM. */
+/*
+ * Makes a context that starts in `entry`. If that function returns, the task enters user code with the
+ * registers in its frame. Returns 0 or -ENOMEM.
+ */
 int context_create(struct context *context, void (*entry)(void));
 void context_destroy(struct context *context);
 void context_switch(struct context *from, struct context *to);

@@ -8,7 +8,10 @@
 #define UNCHANGED_ID UINT32_MAX
 #define US_PER_SECOND 1000000
 
-/* The inode at a path, or of the descriptor `directory` if `path` is NULL. It may be NULL. */
+/*
+ * Finds the inode at a path, or that of the descriptor `directory` if `path` is NULL. The inode is NULL for a
+ * file that has none, such as a pipe.
+ */
 static int find_inode(int directory, const char *path, int flags, struct inode **inode)
 {
     if (flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))

@@ -130,7 +130,8 @@ long content_write(struct content *content, const void *buffer, size_t size, uin
 }
 
 /*
- * Drops the pages from `first` up to `end`. One that is mapped stays, zeroed, so that its mapping stays true.
+ * Drops the pages from `first` up to `end`. A page that a process has mapped is zeroed instead, so that the
+ * mapping goes on showing the file.
  */
 static void drop_pages(struct content *content, uintptr_t *slot, unsigned height, uint64_t base,
                        uint64_t first, uint64_t end)
@@ -159,7 +160,7 @@ static void drop_pages(struct content *content, uintptr_t *slot, unsigned height
     }
 }
 
-/* Zeroes a range page by page, copying up what is the image's. */
+/* Zeroes a range page by page. A page that is still the image's is first copied into RAM. */
 static int write_zeros(struct content *content, uint64_t start, uint64_t end)
 {
     while (start < end) {

@@ -4,7 +4,7 @@
 
 #include "fs/erofs.h"
 
-/* A zeroed one is empty. It has no size of its own: it reads as zeros wherever nothing was put. */
+/* A zeroed struct is empty. Content has no size of its own: it reads as zeros wherever nothing was put. */
 struct content {
     uintptr_t root; /* a page if `height` is 0, else a node; or 0 */
     uint32_t height, page_count;
@@ -15,7 +15,10 @@ struct content {
 long content_read(struct content *content, void *buffer, size_t size, uint64_t offset);
 long content_write(struct content *content, const void *buffer, size_t size, uint64_t offset);
 
-/* A page that is not held for the caller, or 0 without memory. It is the image's only if not `writable`. */
+/*
+ * Returns the page at `index` without taking a reference to it, or 0 if memory ran out. Unless `writable` is
+ * set, it may be a read-only page of the image.
+ */
 physical_t content_page(struct content *content, uint64_t index, bool writable);
 
 /* Zeroes the bytes from `start` to `end`, and frees what it can. 0 or -ENOMEM. */

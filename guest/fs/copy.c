@@ -85,7 +85,7 @@ static long copy(struct end *from, struct end *to, size_t size)
     file_hold(from->file);
     file_hold(to->file);
 
-    /* A pipe gets one piece a call, since its reader may be the caller. */
+    /* Each call writes only one piece to a pipe, since the caller may be the pipe's reader. */
     bool once = !file_is_seekable(from->file) || to->file->operations->type == S_IFIFO;
     long done = 0, count;
     do {

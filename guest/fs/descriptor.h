@@ -20,11 +20,14 @@ struct files {
     struct descriptor first_table[DESCRIPTORS_INLINE];
 };
 
-/* These do not hold the file, so it is good only until the caller blocks. */
+/* These take no reference to the file, so it is valid only until the caller blocks. */
 struct file *descriptor_peek(const struct files *files, int descriptor);
 struct file *descriptor_peek_usable(int descriptor); /* of the current process; NULL for O_PATH too */
 
-/* The current process's lowest free descriptor from `lowest` on, with room made for it; or an error. */
+/*
+ * Returns the current process's lowest free descriptor from `lowest` on, or an error. It grows the table if
+ * that is needed.
+ */
 int descriptor_find_free(unsigned lowest);
 
 /* Like F_DUPFD. */

@@ -50,7 +50,7 @@ static void table_remove(struct name_table *table, struct entry *entry)
     table->count--;
 }
 
-/* Readies the table for an insertion. One that cannot grow still works. */
+/* Readies the table for an insertion. A table that has buckets still works if it cannot grow. */
 static bool table_reserve(struct name_table *table)
 {
     if (table->count < table->size || table->size == TABLE_SIZE_MAX)
@@ -137,7 +137,8 @@ static bool set_layers(struct inode *inode, const erofs_node_t *nodes, size_t co
 }
 
 /*
- * Merges the directories of this name in the layers below, down to the first that has something else there.
+ * Merges in the directories that have this name in lower layers. It stops at the first layer in which the
+ * name is not a directory.
  */
 static bool merge_layers(struct inode *inode, const erofs_node_t *below, const char *name, size_t length)
 {
@@ -227,7 +228,7 @@ static void list_as_added(struct entry *entry)
     list_append(&directory_of(entry)->added, &entry->link);
 }
 
-/* Turns an entry of the image into an added one, which no user can tell but by the order of a listing. */
+/* Turns an entry of the image into an added one. Programs see the change only in the order of a listing. */
 static bool leave_image(struct entry *entry)
 {
     if (!entry->from_image)
@@ -302,7 +303,10 @@ static char *copy_name(const char *name)
     return copy ? memcpy(copy, name, size) : NULL;
 }
 
-/* The entry's old parent is attached, so it outlives the reference that it loses here. */
+/*
+ * Gives an entry a new parent and name. The old parent is attached to the tree, so it outlives the reference
+ * that it loses here.
+ */
 static void put_in_as(struct entry *entry, struct entry *parent, char *name)
 {
     free_name(entry);

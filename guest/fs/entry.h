@@ -1,6 +1,8 @@
 /*
- * The tree of names. An entry is made when a name is first looked up in the image, or is added. Its directory
- * holds it while it is attached, and it holds its parent and its inode, so an open file always has a path.
+ * The tree of names. An entry is one name in a directory. It is made when a name is first looked up in the
+ * image, or when a program adds one. An entry is attached while its directory lists it, and for that long the
+ * directory holds a reference to it. The entry in turn holds its parent and its inode, so an open file always
+ * has a path.
  */
 #ifndef GUEST_FS_ENTRY_H
 #define GUEST_FS_ENTRY_H
@@ -24,7 +26,10 @@ struct entry {
 
 extern struct entry *entry_root;
 
-/* A held entry that is not yet attached. It takes over the reference to `inode`, even when it gives NULL. */
+/*
+ * Returns a held entry that is not yet attached, or NULL. Either way it takes over the caller's reference to
+ * `inode`.
+ */
 struct entry *entry_create(struct entry *parent, const char *name, size_t length, struct inode *inode);
 struct entry *entry_hold(struct entry *entry);
 void entry_release(struct entry *entry);
@@ -41,18 +46,25 @@ int entry_detach(struct entry *entry);
 int entry_move(struct entry *entry, struct entry *parent, const char *name, struct entry *replaced);
 int entry_exchange(struct entry *first, struct entry *second);
 
-/* Gives `inode` a name, and takes over the reference to it, which may be NULL. NULL without memory. */
+/*
+ * Gives `inode` a name, and takes over the reference to it. Returns NULL if memory runs out, or if `inode` is
+ * NULL because it already has.
+ */
 struct entry *entry_add(struct entry *parent, const char *name, struct inode *inode);
 
 /* The absolute path, with a NUL; returns its length, or -ENAMETOOLONG. */
 long entry_path(const struct entry *entry, char *buffer, size_t size);
 
-bool entry_is_within(const struct entry *entry, const struct entry *ancestor); /* or is it */
+/* also true if they are the same */
+bool entry_is_within(const struct entry *entry, const struct entry *ancestor);
 
 /* Makes the root from the layers' roots, uppermost first. */
 void entry_start(const erofs_node_t *roots, size_t count);
 
-/* True if a name that the directory's layer `depth` has was removed, or is in a layer above as well. */
+/*
+ * Returns true if a name in the directory's layer `depth` must not be listed, because it was removed or
+ * because a layer above has it too.
+ */
 bool directory_hides(const struct directory *directory, size_t depth, const char *name, size_t length);
 void directory_destroy(struct directory *directory);
 

@@ -117,7 +117,7 @@ void erofs_read_status(erofs_node_t node, struct erofs_status *status)
         end = (const char *)(compact + 1);
     }
 
-    /* The rest is at the same place in both forms. */
+    /* The remaining fields are at the same place in compact and extended inodes. */
     status->mode = compact->mode;
     status->device = compact->block_or_device;
     status->data.blocks = layer->start + compact->block_or_device * PAGE_SIZE;
@@ -180,7 +180,7 @@ erofs_node_t erofs_find(erofs_node_t directory, const char *name, size_t length)
     if (!status.data.size)
         return 0;
 
-    /* First the last block that starts at or before the name. */
+    /* First find the last block whose first name sorts at or before the wanted one. */
     size_t low = 0, high = ROUND_UP(status.data.size, PAGE_SIZE) / PAGE_SIZE;
     while (high - low > 1) {
         size_t middle = (low + high) / 2;

@@ -1,7 +1,4 @@
-/*
- * Reading uncompressed EROFS in place. Layers are built by the host's user, not by the guest, and are
- * trusted.
- */
+/* Reads uncompressed EROFS in place. Layers are trusted, because the host's user builds them. */
 #ifndef GUEST_FS_EROFS_H
 #define GUEST_FS_EROFS_H
 
@@ -42,7 +39,10 @@ const char *erofs_block(const struct erofs_data *data, uint64_t index);
 /* A binary search; 0 if the name is absent. */
 erofs_node_t erofs_find(erofs_node_t directory, const char *name, size_t length);
 
-/* Gives the first name at or after *position, and sets that to the name's own. False at the end. */
+/*
+ * Finds the first name at or after *position, and sets *position to where that name is. Returns false at the
+ * end of the directory.
+ */
 bool erofs_list(erofs_node_t directory, uint32_t *position, struct erofs_name *name);
 
 #endif

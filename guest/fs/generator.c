@@ -1,6 +1,7 @@
 /*
  * Generated files are ordinary entries in the tree. A numbered one, such as /proc/7, is made when it is
- * looked up and checked at each later lookup; those whose subject has gone are cleared when another is made.
+ * looked up, and is checked at each later lookup. Those whose process, descriptor or terminal has gone are
+ * cleared away when another is made.
  */
 #include "fs/generator.h"
 
@@ -41,7 +42,7 @@ void text_print(struct text *text, const char *pattern, ...)
     va_end(arguments);
 }
 
-/* Reading from the start takes a new picture; reading on continues in the old one. */
+/* A read from the start generates the text afresh. A read from further on continues in the same text. */
 static long generated_read(struct file *file, void *buffer, size_t size, int64_t *offset)
 {
     const struct inode *inode = file->inode;

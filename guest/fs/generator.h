@@ -10,7 +10,7 @@
     "sysfs /sys sysfs ro 0 0\n"                                                                              \
     "devpts /dev/pts devpts rw 0 0\n"
 
-/* Grows as needed. A zeroed one is empty. */
+/* Text that grows as needed. A zeroed struct is empty. */
 struct text {
     char *bytes;
     size_t size, capacity;
@@ -25,11 +25,14 @@ struct generator {
     const char *name;
     mode_t mode;
 
-    /* A regular file has one of these two. A link may have `print`, if its text is not its target's path. */
+    /*
+     * A regular file has either `constant` or `print`. A symbolic link may have `print`, if its text is not
+     * the path of its target.
+     */
     const char *constant;
     void (*print)(struct text *text, const struct inode *inode);
 
-    /* A symbolic link. */
+    /* A symbolic link has this, to find its target. */
     int (*follow)(struct entry *link, struct place *place);
 
     /* A directory has fixed members, and may have a `child` for each number that `next` gives. */
@@ -45,7 +48,10 @@ extern const struct generator proc_generator, sys_generator, process_generator, 
 /* Turns an empty directory into the generator's. False without memory. */
 bool generator_mount(struct entry *directory, const struct generator *generator, enum volume volume);
 
-/* Checks or makes the entry that the directory's table gave, which may be NULL. */
+/*
+ * Finishes a lookup in a generated directory. *entry is what the directory's table of names gave, and may be
+ * NULL. This checks that the entry is still valid, or makes it.
+ */
 int generator_find(struct entry *parent, const char *name, size_t length, struct entry **entry);
 
 /* True for one of the directory's numbered children. */

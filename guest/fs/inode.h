@@ -1,6 +1,6 @@
 /*
  * Inodes, and who may do what to them. An inode lives as long as an entry refers to it. Nothing here blocks,
- * so a system call need not hold what it merely looks at.
+ * so a system call needs no reference to an inode that it merely looks at.
  */
 #ifndef GUEST_FS_INODE_H
 #define GUEST_FS_INODE_H
@@ -14,7 +14,7 @@
 #define FILE_SIZE_MAX INT64_MAX
 #define DEVICE_NUMBER(major, minor) ((major) << 8 | ((minor)&0xff) | ((minor) & ~0xff) << 12)
 
-/* What st_dev says. Names can be made and removed only in VOLUME_ROOT. */
+/* The file systems that st_dev tells apart. Names can be made and removed only in VOLUME_ROOT. */
 enum volume {
     VOLUME_ROOT = 1,
     VOLUME_PROC,
@@ -56,7 +56,10 @@ struct inode {
     };
 };
 
-/* Both give an inode with one reference, or NULL. A new one is root's, has no links, and was changed now. */
+/*
+ * Both return an inode with one reference, or NULL. A new inode belongs to root, has no links, and has the
+ * present as its times.
+ */
 struct inode *inode_create(mode_t mode);
 struct inode *inode_from_image(erofs_node_t node);
 

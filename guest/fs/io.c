@@ -25,7 +25,7 @@ static long move(struct file *file, enum direction direction, void *buffer, size
     return size || file_is_seekable(file) ? file->operations->read(file, buffer, size, offset) : 0;
 }
 
-/* Gives the file, held, if it can be used so. */
+/* Takes a reference to the descriptor's file, if that can be read or written as asked. */
 static int begin(int descriptor, enum direction direction, int64_t offset, struct file **held)
 {
     struct file *file = descriptor_peek_usable(descriptor);
@@ -79,7 +79,7 @@ SYSCALL(pwrite64, int descriptor, const void *buffer, size_t size, int64_t offse
 struct vector {
     const struct iovec *parts; /* in user memory */
     size_t count;
-    size_t size, filled_count; /* of all the parts; of those that are not empty */
+    size_t size, filled_count; /* the size of all the parts, and how many of them are not empty */
 };
 
 static int measure(struct vector *vector)
@@ -138,7 +138,10 @@ static int copy_parts(const struct vector *vector, enum direction direction, cha
     return 0;
 }
 
-/* A stream sees one call: a second read could block, and a second write could be parted from the first. */
+/*
+ * Moves all the parts through one buffer, so that a stream sees a single call. A second read could block, and
+ * another task's bytes could come between two writes.
+ */
 static long move_at_once(struct file *file, enum direction direction, const struct vector *vector)
 {
     char small[GATHER_ON_STACK];

@@ -1,7 +1,8 @@
 /*
- * Listing a directory. A position names an entry, not a count of entries, so removing some skips no others.
- * The dots come first, then the image's names straight from each layer, then the added entries by their
- * serials, and last the numbers that a generator has.
+ * Listing a directory. A position names an entry and is not a count of entries, so removing some entries
+ * skips no others. "." and ".." come first. Then come the image's names, straight from each layer, then the
+ * added entries in the order of their serial numbers, and last the numbered children of a generated
+ * directory.
  */
 #include "fs/calls.h"
 #include "fs/descriptor.h"
@@ -34,7 +35,7 @@ static bool is_dots(const struct erofs_name *name)
     return name->text[0] == '.' && (name->length == 1 || (name->length == 2 && name->text[1] == '.'));
 }
 
-/* Each of these gives the first item of its kind at or after *position, and sets that to the item's own. */
+/* Each of these finds the first item of its kind at or after *position, and sets *position to that item's. */
 
 static bool next_in_image(const struct directory *directory, uint64_t *position, struct item *item)
 {

@@ -89,7 +89,7 @@ static bool cut(struct lock *lock, const struct lock *range, struct lock *spare)
     return keeps_start && keeps_end;
 }
 
-/* Replaces what the owner held of the range, joining neighbours of the same type. */
+/* Replaces the owner's locks within the range, and joins adjacent locks of the same type. */
 static int apply(const struct lock *request)
 {
     struct lock *added = heap_allocate(sizeof(*added)), *spare = heap_allocate(sizeof(*spare));

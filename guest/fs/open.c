@@ -44,7 +44,7 @@ static int open_kind(struct inode *inode, int flags, struct file **file)
     }
 }
 
-/* Checks no permission. Takes over a reference to the entry, and may block. */
+/* Opens an entry without checking permissions. It takes over a reference to the entry, and may block. */
 static int open_entry(struct entry *entry, int flags, struct file **file)
 {
     int error = open_kind(entry->inode, flags, file);
@@ -103,7 +103,7 @@ static int open_nameless(struct file *original, int flags, struct file **file)
     if (original->operations->type != S_IFIFO)
         return -ENXIO;
 
-    /* A channel to the host has just the one end in the guest. */
+    /* A channel to the host has only one end in the guest, so the same open file is shared. */
     *file = file_hold(original);
     return 0;
 }

@@ -126,7 +126,7 @@ static int resolve(int directory, const char *path, unsigned flags, struct place
     return is_directory(place) ? 0 : -ENOTDIR;
 }
 
-/* Kept apart so that ordinary paths dirty no more of the stack than they need. */
+/* This is never inlined, so that ordinary paths dirty no more of the stack than they need. */
 static __attribute__((noinline)) int resolve_long(int directory, const char *path, unsigned flags,
                                                   struct place *place)
 {

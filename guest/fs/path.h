@@ -1,11 +1,11 @@
-/* Resolving paths. Nothing here blocks or holds anything: a result is good until the caller blocks. */
+/* Resolving paths. Nothing here blocks or takes a reference, so a result is valid until the caller blocks. */
 #ifndef GUEST_FS_PATH_H
 #define GUEST_FS_PATH_H
 
 #include "fs/entry.h"
 
 enum path_flags {
-    PATH_FOLLOW = 1, /* a last symbolic link; a slash after it does the same, unless PATH_NAME */
+    PATH_FOLLOW = 1, /* follow a final symbolic link; a slash after it does so too, unless PATH_NAME */
     PATH_EMPTY = 2,  /* an empty path means the descriptor itself */
     PATH_NAME = 4,   /* the last name is to be made or removed: it may be absent, and is not checked */
     PATH_CREATE = 8, /* the last name may be absent, and must have no slash after it */

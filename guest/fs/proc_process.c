@@ -285,7 +285,7 @@ static void refresh_process(struct inode *inode)
 
 static const struct generator descriptor_generator = {.mode = S_IFLNK | 0700, .follow = follow_descriptor};
 
-/* A thread's directory has all that a process's has but the first. */
+/* A thread's directory has the same members as a process's, except for the first, "task". */
 static const struct generator task_generator = {.mode = S_IFDIR | 0555, .members = process_members + 1};
 
 const struct generator process_members[] = {

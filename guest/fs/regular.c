@@ -126,7 +126,7 @@ SYSCALL(ftruncate, int descriptor, int64_t size)
 
 static int allocate_range(struct content *content, uint64_t start, uint64_t end)
 {
-    /* What cannot fit is refused before it has taken all the memory. */
+    /* A size that cannot fit is refused at once, before it has used up all the memory. */
     if (end - start > page_free_bytes() + content->page_count * PAGE_SIZE + content->image.size)
         return -ENOMEM;
     for (uint64_t index = start / PAGE_SIZE; index * PAGE_SIZE < end; index++) {

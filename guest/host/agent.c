@@ -126,7 +126,7 @@ void agent_run(void)
         channel_send_closes();
         if (serve_next_frame())
             continue;
-        /* With nothing else to run, going idle tells the host anyway. */
+        /* If no other task is ready, the guest goes idle next, and that exit makes the host look anyway. */
         if (scheduler_others_ready())
             vsock_flush();
         wait_uninterrupted(&agent_queue, NO_DEADLINE);

@@ -5,7 +5,7 @@
 
 #include <poll.h>
 
-/* Returning credit in large steps spares small jobs the frame. */
+/* Credit is returned in large steps, so that a small job never has to send a CREDIT frame. */
 #define CREDIT_STEP (PROTOCOL_WINDOW / 4)
 
 static struct list open_channels, closing_channels;

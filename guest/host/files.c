@@ -96,7 +96,10 @@ static int write_file(struct request *request)
         descriptor = error ? error : open_regular(request->path, flags, mode);
     }
 
-    /* The later pieces of a file whose mode lets nobody write. Its owner could change that anyway. */
+    /*
+     * A file is written in pieces, and its mode may forbid writing the later ones. Its owner could change the
+     * mode anyway.
+     */
     struct place place;
     if (descriptor == -EACCES && header->offset &&
         !path_resolve(AT_FDCWD, request->path, PATH_FOLLOW, &place) && place.entry &&
@@ -126,7 +129,7 @@ static int send_content(struct request *request, int descriptor)
     if (inode->size > allowed)
         return -EFBIG;
 
-    /* With a byte to spare, a small file's end is seen before its one frame is sent. */
+    /* Room for one extra byte lets a small file's end be seen before its only frame is sent. */
     int error = reserve_reply(request, MAX(inode->size + 1, inode->generator ? PAGE_SIZE : 0));
     while (!error) {
         long count =

@@ -1,7 +1,4 @@
-/*
- * The processes that the host starts: their standard streams, their message channel, and the news of their
- * exit.
- */
+/* The processes that the host starts: their standard streams, message channels and exit reports. */
 #include "arch/cpu.h"
 #include "fs/file.h"
 #include "host/agent.h"

@@ -9,7 +9,7 @@
 #define MMIO_MAGIC 0x74726976
 #define MMIO_VERSION 2
 
-/* Plain moves, which every KVM can emulate. */
+/* The registers are reached by plain `mov` instructions, which every KVM can emulate. */
 static uint32_t register_read(size_t offset)
 {
     uint32_t value;

@@ -1,5 +1,6 @@
 /*
- * The virtio-mmio transport and split virtqueues (VIRTIO 1.2, sections 4.2 and 2.7), one descriptor a buffer.
+ * The virtio-mmio transport and split virtqueues (VIRTIO 1.2, sections 4.2 and 2.7). Each buffer has one
+ * descriptor.
  */
 #ifndef GUEST_HOST_VIRTIO_H
 #define GUEST_HOST_VIRTIO_H

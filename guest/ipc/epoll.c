@@ -1,7 +1,8 @@
 /*
- * epoll. An interest becomes a candidate whenever its file's queue is woken, and is asked for its events only
- * when someone waits. A level-triggered one that was reported stays a candidate. An interest does not hold
- * its file: it goes when the file closes.
+ * epoll. An interest is one file that an epoll watches. It becomes a candidate for reporting whenever the
+ * file's wait queue is woken, and the file is asked for its events only when a task waits. A level-triggered
+ * interest that was reported stays a candidate. An interest holds no reference to its file, and is removed
+ * when the file closes.
  */
 #include "ipc/descriptor.h"
 #include "ipc/poll.h"
@@ -55,7 +56,7 @@ static void interest_closing(struct waiter *waiter)
     interest_destroy(CONTAINER_OF(waiter, struct interest, on_close));
 }
 
-/* The interests in a file are found among those who wait for it to close. */
+/* A file keeps no list of its interests. They are found among the waiters on its `closing` queue. */
 static struct interest *interest_of(struct waiter *waiter)
 {
     return waiter->notify == interest_closing ? CONTAINER_OF(waiter, struct interest, on_close) : NULL;

@@ -1,5 +1,6 @@
 /*
- * A terminal's line discipline: editing, echo and signal keys on the way in, newline mapping on the way out.
+ * A terminal's line discipline. It handles editing, echo and signal keys in what is typed, and maps newlines
+ * in what is displayed.
  */
 #include "ipc/terminal.h"
 
@@ -138,7 +139,7 @@ static void erase_word(struct terminal *terminal)
     }
 }
 
-/* These three return true if the character was one of theirs. */
+/* Each of the next three functions returns true if the character was a key that it handles. */
 static bool handle_editing_key(struct terminal *terminal, uint8_t character)
 {
     if (is_key(terminal, character, VERASE)) {

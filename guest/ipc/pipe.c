@@ -1,6 +1,6 @@
 /*
- * Pipes and FIFOs. Readers and writers wait on separate queues, so that taking bytes out is no edge for an
- * epoll that watches the reading end.
+ * Pipes and FIFOs. Readers and writers wait on separate queues, so that taking bytes out does not trigger an
+ * edge-triggered epoll that watches the reading end.
  */
 #include "ipc/descriptor.h"
 #include "ipc/ipc.h"
@@ -21,7 +21,7 @@ struct pipe {
     unsigned readers, writers;
     unsigned readers_ever, writers_ever;
     struct wait_queue for_readers, for_writers, for_both;
-    struct pipe **slot; /* a FIFO's */
+    struct pipe **slot; /* where a FIFO's inode points to this pipe */
 };
 
 static bool reads(const struct file *file)

@@ -137,7 +137,7 @@ SYSCALL(ppoll, struct pollfd *user_entries, unsigned count, struct timespec *use
     return result;
 }
 
-/* The events that put a descriptor in each of select's sets. The first of each belongs to no other. */
+/* The events that put a descriptor in each of select's three sets. `own` belongs to that set alone. */
 static const struct {
     unsigned own, shared;
 } select_events[SELECT_SETS] = {{POLLIN, POLLHUP | POLLERR}, {POLLOUT, POLLERR}, {POLLPRI, 0}};

@@ -1,5 +1,6 @@
 /*
- * The inside of a pseudo-terminal. The master types and reads the display; the slave is the program's side.
+ * The inside of a pseudo-terminal. The master side types keys and reads the display. The slave side is the
+ * one that a program uses as its terminal.
  */
 #ifndef GUEST_IPC_TERMINAL_H
 #define GUEST_IPC_TERMINAL_H

@@ -1,10 +1,14 @@
 /*
  * What every part of the guest kernel uses.
  *
- * The kernel runs in ring 3 on one vCPU and is never preempted: code runs until it blocks, so it needs no
- * locks, but must expect anything to have changed after a wait. Errors are negated errno values. The C
- * library's headers supply Linux's constants and layouts; nothing of it is linked, and floating point is
+ * The kernel runs in ring 3 on one vCPU and is never preempted. Code runs until it blocks, so it needs no
+ * locks, but it must expect anything to have changed after a wait. Errors are negated errno values. The C
+ * library's headers supply Linux's constants and layouts, but nothing of it is linked, and floating point is
  * unavailable.
+ *
+ * Three words recur in the comments. To hold an object is to own one of its counted references. The image is
+ * the read-only file system that the host supplies. The agent is the kernel's own task, which serves the
+ * host's requests.
  */
 #ifndef GUEST_LIB_KERNEL_H
 #define GUEST_LIB_KERNEL_H
@@ -14,7 +18,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <string.h> /* memcpy, memmove, memset, memcmp, memchr, strlen, strnlen, strcmp, strncmp, strchr, strrchr */
+#include <string.h> /* only the functions that lib/string.c defines can be linked */
 
 #include "syscall_numbers.h"
 
@@ -31,12 +35,12 @@
 /* A wait that a signal ended. The call starts again, or fails with EINTR if a handler lacks SA_RESTART. */
 #define EINTERRUPTED 512
 
-/* Likewise, but any handler makes it EINTR, as with poll and sleep. */
+/* Like EINTERRUPTED, but the call fails with EINTR whenever a handler runs, as poll and sleep do. */
 #define EINTERRUPTED_SLEEP 514
 
 /*
- * Formats know %s %.*s %c %d %u %x %o, with l or z, a width, and the flags 0 and -. They return the length
- * kept.
+ * These understand %s, %.*s, %c, %d, %u, %x and %o, with l or z, a width, and the flags 0 and -. They return
+ * the length of the text that fitted in the buffer.
  */
 size_t format(char *buffer, size_t size, const char *pattern, ...) __attribute__((format(printf, 3, 4)));
 size_t format_list(char *buffer, size_t size, const char *pattern, va_list arguments);

@@ -50,7 +50,7 @@ static inline void *list_item(const struct list *list, struct list *link, size_t
 #define list_after(list, item, type, member)                                                                 \
     ((type *)list_item(list, (item)->member.next, offsetof(type, member)))
 
-/* Both declare `item`. The body of the second may remove it. */
+/* Both loops declare `item`. The body of list_for_each_safe may remove it from the list. */
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define list_for_each(item, list, type, member)                                                              \
     for (type *item = list_first(list, type, member); item; item = list_after(list, item, type, member))

@@ -1,7 +1,8 @@
 /*
- * Filling pages. A fault costs as much as zeroing a hundred pages, so each fills a run: for anonymous memory,
- * one as long as the filled run beside it. Memory used in order thus doubles up to huge pages, while
- * scattered touches are charged little more than they use.
+ * Serving page faults. A fault costs as much as zeroing a hundred pages, so each fault fills a run of
+ * adjacent pages. For anonymous memory, the run is as long as the filled run beside it. The runs in memory
+ * that is used in order thus double until they are huge pages, while scattered touches are charged little
+ * more than they use.
  */
 #include "fs/file.h"
 #include "memory/table.h"
@@ -112,7 +113,7 @@ static int fault_anonymous(struct address_space *space, const struct region *reg
     start = MAX(start - MIN(above, start), MAX(table_start, region->start));
     end = MIN(end + below, MIN(table_start + HUGE_SIZE, region->end));
 
-    /* From the faulting page first: the rest may be done without. */
+    /* The faulting page is filled first, because the others can be left out if memory runs short. */
     fill_anonymous(space, region, address, end);
     fill_anonymous(space, region, start, address);
     return table_find(space, address) ? 0 : -ENOMEM;
@@ -134,7 +135,10 @@ static int fault_file(struct address_space *space, const struct region *region, 
 static int fault_read_only(struct address_space *space, const struct region *region, uintptr_t address,
                            uint64_t *entry)
 {
-    /* Once a forked child has gone, its parent owns the neighbours again too. */
+    /*
+     * If this page is no longer shared, a forked child has probably gone, so its neighbours are made writable
+     * again too.
+     */
     if (page_exclusive(*entry & ENTRY_ADDRESS)) {
         uintptr_t start = ROUND_DOWN(address, HUGE_SIZE);
         table_refresh(space, region, MAX(start, region->start), MIN(start + HUGE_SIZE, region->end));

@@ -1,10 +1,13 @@
-/* The kernel's heap: pages cut into equal slots for small objects, and whole pages for the rest. */
+/*
+ * The kernel's heap. A small object takes a slot in a slab, which is a page cut into slots of one size.
+ * Larger objects take whole pages.
+ */
 #include "lib/list.h"
 #include "memory/page.h"
 
 struct slab {
     struct list link; /* among its class's slabs that have a free slot */
-    void *free_slot;  /* each holds the address of the next */
+    void *free_slot;  /* each free slot holds the address of the next */
     uint32_t class_index, used;
 };
 
@@ -78,7 +81,10 @@ void heap_free(void *memory)
         list_append(open, &slab->link);
     slab_put(slab, memory);
 
-    /* The last open slab stays, or one object coming and going would cost a page each time. */
+    /*
+     * The last slab with free slots is kept even when it is empty. Otherwise one object that comes and goes
+     * would cost a page each time.
+     */
     if (--slab->used == 0 && open->next != open->previous) {
         list_remove(&slab->link);
         page_release(page);

@@ -38,7 +38,7 @@ uint64_t page_free_bytes(void);
 
 void page_start(physical_t first_free);
 
-/* From here on, the RAM granted so far is the template's. */
+/* Marks all the RAM granted so far as the template's. It is called just before a template is taken. */
 void page_seal_base(void);
 
 #endif

@@ -14,7 +14,7 @@ static struct region *region_before(struct address_space *space, struct region *
     return list_item(&space->regions, region->link.previous, offsetof(struct region, link));
 }
 
-/* An unlinked copy, or NULL. */
+/* Returns a copy of the region that is on no list, or NULL. */
 static struct region *region_copy(const struct region *model)
 {
     struct region *region = heap_allocate(sizeof *region);
@@ -89,7 +89,7 @@ uintptr_t space_find_gap(struct address_space *space, uintptr_t hint, size_t siz
             return hint;
     }
 
-    /* From the top down. Large mappings are aligned, so that huge pages fit them. */
+    /* The search goes from the top down. Large mappings are aligned, so that huge pages fit them. */
     size_t alignment = size >= HUGE_SIZE ? HUGE_SIZE : PAGE_SIZE;
     uintptr_t top = USER_END - STACK_ROOM;
     for (struct region *below = list_last(&space->regions, struct region, link);;

@@ -1,10 +1,13 @@
 /*
  * Four-level page tables.
  *
- * Without nested paging KVM keeps shadows of these, and sees only the guest's own writes to them. Two rules
- * let the host reset a VM all the same: every entry of a new table is written, since the page may have been a
- * table in an earlier job; and the host is told which pages of the template are tables. Accessed and Dirty
- * are preset, which keeps the tables clean and lets KVM map neighbouring pages in one fault.
+ * Without nested paging, the processor uses copies of these tables that KVM keeps, called shadows. KVM
+ * updates a shadow when the guest writes to the table, but not when the host does. Two rules let the host
+ * reset a VM all the same. Every entry of a new table is written, since the page may have been a table in an
+ * earlier job. And the host is told which pages of the template are tables.
+ *
+ * The Accessed and Dirty bits are set in advance, which keeps the tables clean and lets KVM map neighbouring
+ * pages in one fault.
  */
 #include "memory/table.h"
 

@@ -1,6 +1,7 @@
 /*
- * Page tables. A leaf entry is zero, or holds a reference to its page (to each page, if it is huge); it lacks
- * ENTRY_PRESENT while its region allows no access.
+ * Page tables. A leaf is an entry that maps memory and not another table. It is either zero, or holds a
+ * reference to its page (to each of its pages, if it is huge). It lacks ENTRY_PRESENT while its region allows
+ * no access.
  */
 #ifndef GUEST_MEMORY_TABLE_H
 #define GUEST_MEMORY_TABLE_H
@@ -16,7 +17,7 @@
 /* Extends the direct map to all RAM, the image and the device. */
 void table_start(void);
 
-/* These keep space->resident_pages, and those that return int give 0 or -ENOMEM. */
+/* These keep space->resident_pages up to date. Those that return an int give 0 or -ENOMEM. */
 int table_create(struct address_space *space);
 void table_destroy(struct address_space *space);
 
@@ -41,7 +42,8 @@ int table_clear(struct address_space *space, uintptr_t start, uintptr_t end);
 int table_refresh(struct address_space *space, const struct region *region, uintptr_t start, uintptr_t end);
 
 /*
- * Shares the pages of [start, start + size) with `target`, an empty region of `to`. Refresh the source next.
+ * Shares the pages from `start` to `start + size` with `target`, an empty region of `to`. The caller must
+ * then call table_refresh on the source, to write-protect them there.
  */
 int table_share(struct address_space *from, uintptr_t start, size_t size, struct address_space *to,
                 const struct region *target);

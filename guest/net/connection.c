@@ -133,7 +133,10 @@ static int connect_unix(struct socket *socket, const struct address *destination
     return error;
 }
 
-/* A loopback port on which nothing in the guest listens may be one that the host allows of its own. */
+/*
+ * If nothing in the guest listens at the destination, the host is asked. That goes for loopback too, since
+ * the host may allow one of its own loopback ports.
+ */
 static int start_tcp(struct socket *socket, struct address *destination)
 {
     int error = binding_route(socket, destination);

@@ -1,5 +1,6 @@
 /*
- * Datagrams and sequenced packets. A Unix sender waits for room in the receiver; UDP drops what does not fit.
+ * Datagrams and sequenced packets. On a Unix socket the sender waits for room in the receiver, whereas UDP
+ * drops what does not fit.
  */
 #include "net/socket.h"
 
@@ -17,7 +18,7 @@ bool datagram_writable(const struct socket *socket)
     return !socket->peer || !is_full(socket->peer);
 }
 
-/* A receiver does not know who waits to send to it. */
+/* A receiver does not know who is waiting to send to it, so this wakes every socket that could be. */
 static void wake_senders(const struct socket *receiver)
 {
     list_for_each (socket, &socket_list, struct socket, link)

@@ -78,7 +78,10 @@ void message_destroy(struct message *message)
     heap_free(message);
 }
 
-/* A file may be a socket whose unread messages hold more, to any depth: so a nested call only queues. */
+/*
+ * A file may be a socket whose unread messages hold more files, to any depth. To spare the stack, a nested
+ * call only queues its files for the outermost call to release.
+ */
 void rights_destroy(struct rights *rights)
 {
     static struct rights *queued;

@@ -7,7 +7,7 @@
 
 #define REPLY_SIZE_MAX 256
 
-/* Gives where the bytes went. */
+/* Appends bytes to the reply, and returns where it put them. */
 static void *append(struct message *reply, const void *data, size_t size)
 {
     void *place = memcpy(reply->data + reply->size, data, size);

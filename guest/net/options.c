@@ -12,7 +12,7 @@
 #define NS_PER_MICROSECOND 1000
 #define MICROSECONDS_PER_SECOND 1000000
 
-/* The options whose value is an int. Each has the slot of its index. */
+/* The options whose value is an int. A socket stores each value at the option's index in this table. */
 static const struct integer_option {
     int level, name;
     bool is_flag;

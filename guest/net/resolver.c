@@ -41,7 +41,7 @@ static struct channel *open_channel(struct socket *socket)
     return socket->channel;
 }
 
-/* 0, 1 if the host takes no queries, or an interruption. */
+/* Sends a query to the host. Returns 0, 1 if the host takes no queries, or an error if a signal came. */
 static int forward(struct socket *socket, const struct message *query)
 {
     struct channel *channel = open_channel(socket);

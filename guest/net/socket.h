@@ -24,7 +24,7 @@ enum socket_state {
     SOCKET_CONNECTED, /* and stays so when the other end goes */
 };
 
-/* The options that have an effect. Others are only remembered, in the slots after these. */
+/* The options that have an effect. Others are only remembered, at the indices after these. */
 enum socket_option {
     OPTION_REUSE_ADDRESS,
     OPTION_REUSE_PORT,
@@ -67,10 +67,10 @@ struct socket {
     bool read_shut, write_shut;
     bool peer_finished, reset; /* TCP's FIN and RST */
 
-    /* A listener has connections to accept, and callers that wait for room among those. */
+    /* A listener has connections that are ready to accept, and callers that wait for room in that list. */
     struct list accepted, callers;
     unsigned accepted_count, backlog;
-    struct list queue_link; /* in either */
+    struct list queue_link; /* this socket's link in one of a listener's two lists */
 
     struct buffer bytes;
     uint64_t bytes_taken;

@@ -106,7 +106,10 @@ static long take_bytes(struct socket *socket, void *to, size_t size)
     return count;
 }
 
-/* Takes some of the bytes after the first `skipped`. A call ends with the bytes that brought descriptors. */
+/*
+ * Takes some of the bytes that follow the first `skipped`. If descriptors came with some bytes, the read
+ * stops after those bytes.
+ */
 static long receive_some(struct socket *socket, struct transfer *transfer, size_t skipped, uint64_t *stop)
 {
     size_t size;
@@ -135,7 +138,7 @@ static long receive_some(struct socket *socket, struct transfer *transfer, size_
     return count;
 }
 
-/* With nothing to read: 0 after a wait, 1 at the end of the stream, or an error. */
+/* Called when there is nothing to read. Returns 0 after a wait, 1 if the read should end, or an error. */
 static int await_bytes(struct socket *socket, const struct transfer *transfer, bool has_some)
 {
     if (has_some && (!(transfer->flags & MSG_WAITALL) || transfer->ancillary.rights || socket->error))

@@ -1,6 +1,7 @@
 /*
- * Timers that send signals: setitimer's three, RLIMIT_CPU, and POSIX timers. One on a CPU clock waits as if
- * the process ran all the time, then looks at the clock and waits for the rest.
+ * Timers that send signals: setitimer's three, RLIMIT_CPU, and POSIX timers. A timer on a CPU clock first
+ * waits as long as it would if the process ran all the time. It then looks at the clock, and waits again for
+ * what is left.
  */
 #include "task/clock.h"
 #include "task/signal.h"

@@ -6,9 +6,7 @@
 
 #define RATE_SHIFT 32
 
-/*
- * Programs take a monotonic time near zero for "never", so the machine starts as if it had been up a while.
- */
+/* Programs take a monotonic time near zero to mean "never", so the clock starts well above zero. */
 static uint64_t base_ns = 1000 * NS_PER_SECOND;
 static uint64_t base_cycles, ns_per_cycle, realtime_offset_ns;
 
@@ -38,7 +36,10 @@ void clock_rebase(void)
 
 void clock_correct(void)
 {
-    /* The host's reading is a little old by now, so being ahead of it is an error only if it is by far. */
+    /*
+     * The host's reading is a little old by now, so a clock that is ahead of it is corrected only if it is
+     * far ahead.
+     */
     int64_t behind_ns = machine->realtime_ns - clock_realtime_ns();
     if (behind_ns > 0 || behind_ns < -(int64_t)NS_PER_SECOND)
         realtime_offset_ns += behind_ns;

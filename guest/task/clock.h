@@ -9,7 +9,8 @@
 struct process;
 
 /*
- * Takes the time from the host, whose cycle counter may have jumped; monotonic time goes on from clock_park.
+ * Takes the time from the host after a restore, when the cycle counter may have jumped. Monotonic time goes
+ * on from where clock_park left it.
  */
 void clock_rebase(void);
 void clock_park(void);

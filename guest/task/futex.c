@@ -1,5 +1,6 @@
 /*
- * Futexes. One in shared memory is known by its physical address, any other by its address space and address.
+ * Futexes. A futex in shared memory is identified by its physical address, and any other by its address space
+ * and its virtual address.
  */
 #include "memory/table.h"
 #include "task/clock.h"

@@ -108,7 +108,8 @@ SYSCALL(rt_sigreturn, void)
 }
 
 /*
- * Makes a call that a signal interrupted start again, or fail. `action` is the handler about to run, if any.
+ * Makes a system call that a signal interrupted either start again or fail with EINTR. `action` is the
+ * handler that is about to run, if there is one.
  */
 static void settle_syscall(struct frame *frame, long syscall, const struct signal_action *action)
 {

@@ -60,7 +60,8 @@ SYSCALL(setpgid, int id, int group_id)
     group_id = group_id ? group_id : process->id;
 
     /*
-     * The host's processes lead their sessions, but programs expect to be a shell's job, which may do this.
+     * A process that the host started leads its session, so Linux would not let it make its own group. But
+     * programs expect to have been started by a shell, and then they may, so the call succeeds.
      */
     if (process->session_id == process->id && !process->parent && group_id == process->id)
         return 0;

@@ -151,7 +151,7 @@ static void wait_for_space(int child_id)
 
 SYSCALL(clone, uint64_t flags, uintptr_t stack, int *parent_id, int *child_id, uintptr_t thread_pointer)
 {
-    /* A thread shares everything; a process at most its memory. */
+    /* A new thread must share everything with its creator, and a new process may share only memory. */
     uint64_t shared = flags & THREAD_FLAGS;
     if (flags & ~(THREAD_FLAGS | OTHER_FLAGS) || (shared != THREAD_FLAGS && shared & ~CLONE_VM) ||
         (flags & CSIGNAL) > SIGNAL_COUNT || (flags & CLONE_SETTLS && thread_pointer >= USER_END))

@@ -8,8 +8,8 @@
 extern struct wait_queue process_exits;
 
 /*
- * An empty process with no task, which is a copy of `parent`'s settings if there is one. 0, -EAGAIN or
- * -ENOMEM.
+ * Makes a process that has no task yet. It copies the settings of `parent`, if there is one. Returns 0,
+ * -EAGAIN or -ENOMEM.
  */
 int process_create(struct process *parent, struct process **created);
 

@@ -1,5 +1,5 @@
 /*
- * Resource limits, usage and scheduling settings. There is one CPU, and priorities are kept but have no
+ * Resource limits, usage and scheduling settings. There is one CPU. Priorities are remembered, but have no
  * effect.
  */
 #include "memory/space.h"
@@ -26,7 +26,7 @@ void process_default_limits(struct process *process)
     process->limits[RLIMIT_NICE] = process->limits[RLIMIT_RTPRIO] = (struct rlimit){0, 0};
 }
 
-/* The process of a task's id, where 0 is the caller's. */
+/* Returns the process of the task with this id, where 0 means the caller. */
 static struct process *process_named(int id)
 {
     const struct task *task = id ? task_find(id) : current;

@@ -1,6 +1,7 @@
 /*
- * Round-robin scheduling. A task runs until it blocks or an interrupt comes; the agent goes first. Nothing
- * ticks while there is one task and no timer, and an idle guest sleeps in the host.
+ * Round-robin scheduling. A task runs until it blocks or an interrupt comes, and the agent always goes first.
+ * The host's periodic interrupt, the tick, is off while there is only one task to run and no timer. An idle
+ * guest sleeps in the host.
  */
 #include "task/scheduler.h"
 
@@ -80,7 +81,10 @@ static uint32_t microseconds_until(uint64_t deadline_ns)
     return deadline_ns <= now_ns ? 0 : MIN((deadline_ns - now_ns) / 1000 + 1, MACHINE_FOREVER - 1);
 }
 
-/* Ticks bring a distant deadline near; only a near one is worth an exit. */
+/*
+ * Setting the host's timer costs an exit, so it is done only for a deadline that is less than a tick away. A
+ * later deadline is looked at again at each tick.
+ */
 static void arm_host_timer(void)
 {
     uint64_t deadline_ns = timer_next_deadline();

@@ -22,12 +22,13 @@ void scheduler_account(void);
 
 void scheduler_timers_changed(void);
 
-/* After a restore, when the host has no timer set. */
+/* Tells the scheduler that the VM was restored, after which the host has no timer set. */
 void scheduler_restored(void);
 
 /*
- * The last step of every entry: gives way to others and takes signals. `syscall` is the call whose result is
- * in the frame, or NO_SYSCALL. True if the frame now leads to a signal handler.
+ * The last step before every return to user code. It lets other tasks run, and delivers signals. `syscall` is
+ * the call whose result is in the frame, or NO_SYSCALL. Returns true if the frame now leads to a signal
+ * handler.
  */
 bool task_leave_kernel(struct frame *frame, long syscall);
 

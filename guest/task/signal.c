@@ -12,7 +12,7 @@
 #define FAULTS                                                                                               \
     (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGTRAP))
 
-/* Without memory for one of these, a signal is still marked in its queue's set, and arrives bare. */
+/* If there is no memory for one of these, the signal is still pending, and arrives without its details. */
 struct queued_signal {
     struct list link;
     siginfo_t details;

@@ -8,10 +8,10 @@
 #define SIGNALS_STOPPING                                                                                     \
     (SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU))
 
-/* To one task, or with NULL to whichever of the process will take it. Never blocks. */
+/* Sends a signal to `task`, or if that is NULL to any task of the process that will take it. Never blocks. */
 void signal_send(struct process *process, struct task *task, const siginfo_t *details);
 
-/* A fault of the current task, which dies if it has no way to handle it. */
+/* Sends the current task the signal for a fault. The task dies if it has no way to handle that signal. */
 void signal_fault(int signal, int code, uintptr_t address);
 
 bool signal_is_ignored(const struct process *process, int signal);
@@ -25,7 +25,7 @@ void signal_queue_clear(struct signal_queue *queue);
 /* Works out task->interrupted anew. */
 void signal_recheck(struct task *task);
 
-/* Finds new takers for a process's signals, after one of its tasks has blocked them or gone. */
+/* Finds other tasks to take a process's pending signals, after one task has blocked them or exited. */
 void signal_hand_over(struct process *process);
 
 void signal_set_mask(signal_set_t mask);

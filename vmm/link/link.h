@@ -1,10 +1,14 @@
 /*
- * The link between libmayfly and one monitor, the jailed process that holds a VM: messages over a Unix stream
- * socket. Both ends come from one build, so it has no version. The monitor relays the guest's stream without
- * reading it, and the library checks everything that a monitor sends, since a guest may have taken it over.
+ * The link between libmayfly and one monitor, the jailed process that holds a VM. It is a series of messages
+ * over a Unix stream socket. Both ends come from one build, so it has no version. The monitor relays the
+ * guest's stream without reading it. The library checks everything that a monitor sends, since a guest may
+ * have taken the monitor over.
  *
- * A monitor is idle, or has a job. It ignores DATA, ALARM, END and SAVE while idle, because a job can stop
- * while they are on their way. It exits when the socket closes.
+ * A snapshot is a file that holds a VM's saved state. It is either a template, the state of a freshly started
+ * image from which jobs start, or a delta, which holds what a sandbox has changed since its template.
+ *
+ * A monitor is either idle or running a job. It ignores DATA, ALARM, END and SAVE while idle, because a job
+ * can stop while they are on their way. It exits when the socket closes.
  */
 #ifndef MAYFLY_LINK_H
 #define MAYFLY_LINK_H
@@ -18,8 +22,8 @@ enum link_descriptor {
     LINK_FD_SOCKET = 3,
     LINK_FD_KVM,
     LINK_FD_BASE,   /* the kernel file when booting, else the template */
-    LINK_FD_DELTA,  /* a saved sandbox, else anything */
-    LINK_FD_LAYERS, /* and up, bottom layer first */
+    LINK_FD_DELTA,  /* the delta in LINK_DELTA mode, else any open file */
+    LINK_FD_LAYERS, /* the image's layers start here, bottom layer first */
 };
 
 struct link_header {
@@ -29,27 +33,28 @@ struct link_header {
 
 enum link_type {
     /* Library to monitor. */
-    LINK_START = 1, /* struct link_start; first, and once. No reply unless it fails */
+    LINK_START = 1, /* struct link_start: sent first, and once; answered only by FAULT */
     LINK_BEGIN,     /* struct link_begin: starts a job, which runs until STOPPED */
-    LINK_ALARM,     /* struct link_alarm: replaces the job's; answered by USAGE */
+    LINK_ALARM,     /* struct link_alarm: replaces the job's alarm; answered by USAGE */
     LINK_END,       /* stop the job now; answered by STOPPED */
     LINK_SAVE,      /* at the guest's next PARK, send a snapshot; then the job goes on */
 
     LINK_DATA = 16, /* either way: bytes of the guest's vsock stream */
 
-    /* Monitor to library. Whatever the guest had written comes first. */
-    LINK_STOPPED = 32, /* struct link_stopped, then a line of text for CRASHED. The monitor resets or exits */
-    LINK_ALARMED,      /* struct link_usage: an alarm that is not fatal went off */
-    LINK_USAGE,        /* struct link_usage */
-    LINK_SNAPSHOT,     /* a uint64_t offset, then bytes to write there; offsets rise, and gaps are zeros */
-    LINK_SAVED,        /* uint64_t: the size of the snapshot, which is mapped from offset 0 of its file */
-    LINK_FAULT,        /* text: the monitor failed, on the host's own evidence, and exits */
+    /* Monitor to library. Any DATA that the guest has written is sent before each of these. */
+    /* struct link_stopped, then a line of text if the reason is CRASHED. The monitor then resets or exits. */
+    LINK_STOPPED = 32,
+    LINK_ALARMED,  /* struct link_usage: an alarm that is not fatal went off */
+    LINK_USAGE,    /* struct link_usage */
+    LINK_SNAPSHOT, /* a uint64_t offset, then bytes to write there; offsets rise, and gaps are zeros */
+    LINK_SAVED,    /* uint64_t: the size of the snapshot, which is mapped from offset 0 of its file */
+    LINK_FAULT,    /* text: the monitor has failed for a reason of the host's, and exits */
 };
 
 enum link_mode {
-    LINK_BOOT,     /* SAVE gives a template */
-    LINK_TEMPLATE, /* SAVE gives a delta over the template */
-    LINK_DELTA,    /* likewise, and whole: no delta depends on another. Never resets */
+    LINK_BOOT,     /* boot the kernel; SAVE gives a template */
+    LINK_TEMPLATE, /* start from a template; SAVE gives a delta over it */
+    LINK_DELTA,    /* resume a delta, and never reset; SAVE gives a delta that needs only the template */
 };
 
 struct link_start {
@@ -60,7 +65,8 @@ struct link_start {
 };
 
 /*
- * Times count from when it is set; 0 is no limit. Wall time is CPU time plus the time that the guest slept.
+ * Both times count from when the alarm is set, and 0 means no limit. Wall time is CPU time plus the time that
+ * the guest slept.
  */
 struct link_alarm {
     uint64_t cpu_ns;
@@ -70,20 +76,20 @@ struct link_alarm {
 
 struct link_begin {
     struct link_alarm alarm;
-    uint64_t memory_limit_bytes; /* of growth RAM */
+    uint64_t memory_limit_bytes; /* how much RAM the job may be granted beyond the template's */
     uint8_t entropy[32];
 };
 
-/* Since BEGIN. */
+/* What the job has used since BEGIN. */
 struct link_usage {
     uint64_t cpu_ns;
     uint64_t wall_ns;
-    uint64_t memory_bytes; /* base pages written, and growth granted */
+    uint64_t memory_bytes; /* the template's pages that the job wrote, and the RAM that it was granted */
 };
 
 enum link_reason {
-    LINK_FINISHED, /* by the guest's call */
-    LINK_ENDED,    /* by END */
+    LINK_FINISHED, /* the guest said that the job is over */
+    LINK_ENDED,    /* the library sent END */
     LINK_TIMED_OUT,
     LINK_OUT_OF_MEMORY, /* the guest touched RAM that it was not granted */
     LINK_CRASHED,       /* a panic, a triple fault, a forbidden access, a broken queue */

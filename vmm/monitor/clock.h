@@ -1,4 +1,4 @@
-/* Times, in nanoseconds. */
+/* Reading clocks and adding times, all in nanoseconds. */
 #ifndef MONITOR_CLOCK_H
 #define MONITOR_CLOCK_H
 

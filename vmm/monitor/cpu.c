@@ -1,4 +1,7 @@
-/* CPUID. The table is made once, at boot, and kept in the template, because asking KVM for it is slow. */
+/*
+ * The table of answers that the guest gets from the CPUID instruction. It is made once, at boot, and kept in
+ * the template, because asking KVM for it is slow.
+ */
 #include "cpu.h"
 
 #include <cpuid.h>
@@ -18,7 +21,10 @@ enum {
 #define LEAF_EXTENDED_FEATURES 0x80000001
 #define XSAVE_UPPER_ZMM 7
 
-/* Instructions that a program may have found and chosen to use. A microcode update changes none of these. */
+/*
+ * The instruction sets that a program in a snapshot may have detected and chosen to use, so that the next
+ * host must have them too. A microcode update changes none of these.
+ */
 static const struct {
     uint32_t leaf, subleaf, output, mask;
 } instruction_sets[CPU_FEATURE_WORDS] = {
@@ -59,7 +65,7 @@ static uint32_t host_xsave_last_offset(uint32_t xsave_mask)
     return xsave_mask >> XSAVE_UPPER_ZMM & 1 ? host_cpuid(LEAF_XSAVE, XSAVE_UPPER_ZMM, EBX) : 0;
 }
 
-/* Hides what would give the guest state that a reset does not restore. */
+/* Hides the features that would give the guest state that a reset does not restore. */
 static void hide_features(struct kvm_cpuid_entry2 *leaf)
 {
     const uint32_t monitor = 1u << 3, vmx = 1u << 5, x2apic = 1u << 21, svm = 1u << 2;
@@ -87,7 +93,7 @@ void cpu_describe(struct cpu_model *model)
     uint32_t kept = 0;
     for (uint32_t i = 0; i < model->leaf_count; i++) {
         struct kvm_cpuid_entry2 leaf = model->leaves[i];
-        if (leaf.function >> 28 == 4) /* KVM's paravirtual features */
+        if (leaf.function >> 28 == 4) /* leave out KVM's paravirtual features */
             continue;
         hide_features(&leaf);
         if (leaf.function == LEAF_XSAVE && leaf.index == 0)

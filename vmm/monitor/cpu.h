@@ -11,10 +11,13 @@
 
 /* Stored in snapshots. */
 struct cpu_model {
-    /* The host's own, since under PVM `cpuid` shows the guest those and not the leaves below. */
+    /*
+     * The instruction sets of the host that took the snapshot. They are recorded apart from the leaves below,
+     * because under PVM `cpuid` shows the guest the host's own answers.
+     */
     uint32_t features[CPU_FEATURE_WORDS];
     uint32_t xsave_mask;
-    uint32_t xsave_last_offset; /* makers lay out the same registers differently */
+    uint32_t xsave_last_offset; /* AMD and Intel lay out the same vector registers differently */
 
     /* Laid out as struct kvm_cpuid2. */
     uint32_t leaf_count, padding;

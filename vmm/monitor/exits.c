@@ -87,7 +87,10 @@ static void on_mmio(struct job *job)
         job_crash(job, "%s", problem);
 }
 
-/* KVM could not get a page: growth that was not granted, unless a file has been cut short under the VM. */
+/*
+ * KVM could not get a page. Usually the guest touched RAM that it was not granted. But a file may have been
+ * cut short under the VM, so the last byte of each is read first, which raises SIGBUS if it is gone.
+ */
 static void on_missing_page(struct job *job)
 {
     const struct snapshot *template = job->setting->template;
@@ -97,6 +100,10 @@ static void on_missing_page(struct job *job)
     job_stop(job, LINK_OUT_OF_MEMORY);
 }
 
+/*
+ * Decides whether a failed KVM_RUN is the host's fault or the guest's. Registers that are still marked dirty
+ * mean that KVM refused the state that the monitor itself loaded.
+ */
 static void on_error(struct job *job, int error)
 {
     if (error == EINTR)
@@ -104,7 +111,7 @@ static void on_error(struct job *job, int error)
     if (error == EFAULT)
         on_missing_page(job);
     else if (error == ENOMEM || error == EAGAIN || error == EHWPOISON || vm.run->kvm_dirty_regs)
-        peer_fault("cannot run the VM: %s", strerrordesc_np(error)); /* the last: it refused our own state */
+        peer_fault("cannot run the VM: %s", strerrordesc_np(error));
     else
         job_crash(job, "the guest left KVM unable to run it: %s", strerrordesc_np(error));
 }

@@ -1,8 +1,12 @@
 /*
- * A guest's first write to a protected page costs some thirty times as much as copying the page back. So
- * pages that jobs keep writing are left writable, and so in the dirty log, and are compared at every reset.
- * Each has a lease, counted in jobs and renewed when it is found changed. When that runs out, its private
- * copy is dropped.
+ * KVM notices a guest's writes by write-protecting its pages, and the first write to a protected page costs
+ * some thirty times as much as copying the page back. So the pages that jobs keep writing, called the hot
+ * set, are left writable. They therefore stay in KVM's log of dirty pages, and every reset compares them with
+ * the template.
+ *
+ * Each hot page has a lease: the number of jobs for which it may stay hot without being changed. The lease is
+ * renewed whenever the page is found changed. When it runs out, the VM's private copy of the page is dropped
+ * and the page is cold again, that is, shared with the template and write-protected.
  */
 #include "hot_set.h"
 
@@ -15,18 +19,21 @@
 #define HOT_PAGES_MAX 2048
 
 enum lease_jobs {
-    LEASE_NEW = 4,      /* short, so that one greedy job does not slow many */
-    LEASE_CHANGED = 24, /* written by more than one job */
+    LEASE_NEW = 4,      /* for a page that has just become hot; short, so that one greedy job slows few */
+    LEASE_CHANGED = 24, /* for a page that more than one job has changed */
 
-    /* Written straight after expiring: jobs write it but leave it as it was, as with reference counts. */
+    /*
+     * For a page that is written again straight after its lease ran out. Jobs evidently write it but leave it
+     * as it was, as happens with reference counts.
+     */
     LEASE_RETURNED = 250,
 };
 
-static uint8_t *leases; /* for each base page; 0 unless it is hot */
+static uint8_t *leases; /* the jobs left on each base page's lease; 0 unless the page is hot */
 static uint64_t *cold, *just_expired, *expiring, *unchanged;
 static uint64_t hot_count;
 
-/* Adjacent pages are dropped with one call. */
+/* The run of adjacent pages that are waiting to be dropped with one system call. */
 static struct {
     uint64_t first, end;
 } dropping;
@@ -40,7 +47,7 @@ static void finish_dropping(void)
     dropping.first = dropping.end = 0;
 }
 
-/* The mapping is private, so the template's page shows through again. */
+/* Drops the VM's own copy of a page. The mapping is private, so the template's page shows through again. */
 static void drop(uint64_t page)
 {
     if (page != dropping.end) {
@@ -88,7 +95,7 @@ uint64_t hot_set_compare(const struct snapshot *template, const uint64_t *writte
     return count;
 }
 
-/* Restores a page that is not a page table, and says whether it is hot. */
+/* Restores a page that is not a page table, and returns whether it is hot afterwards. */
 static bool restore_page(const uint8_t *originals, uint64_t page)
 {
     if (!leases[page]) {

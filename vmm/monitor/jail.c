@@ -1,4 +1,7 @@
-/* Builds the jail. It needs no privilege and no user namespace, and the allowlist alone would hold. */
+/*
+ * Builds the jail. It needs no privilege and no user namespace. The allowlist of system calls is meant to
+ * confine the process by itself, and the other layers stand behind it.
+ */
 #include "jail.h"
 
 #include <errno.h>
@@ -82,7 +85,10 @@ static void drop_privileges(bool is_root)
     peer_must(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}), "forbid core dumps");
 }
 
-/* A rule set with no rules denies all that it handles, which is all that this kernel's version knows. */
+/*
+ * A Landlock rule set denies every kind of access that it names, except where a rule allows it. This one
+ * names all the kinds that the running kernel knows, and has no rules.
+ */
 static void enter_landlock(void)
 {
     long version = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);

@@ -1,4 +1,7 @@
-/* The second wall: what is left to a guest that takes this process over. Neither step can be undone. */
+/*
+ * The jail confines a guest that breaks out of its VM and takes this process over. It is entered in two
+ * steps, and neither can be undone.
+ */
 #ifndef MONITOR_JAIL_H
 #define MONITOR_JAIL_H
 

@@ -1,6 +1,7 @@
 /*
- * The loop that runs a job. Each turn reads the library's messages, serves both vsock queues and looks at the
- * clock; then it either runs the guest or, if that is idle, sleeps with no tick.
+ * The loop that runs a job. Each pass reads the library's messages, serves both vsock queues and looks at the
+ * clock. Then it runs the guest until its next exit. If the guest is idle, it sleeps instead, and no periodic
+ * timer wakes it.
  */
 #include "job.h"
 
@@ -86,7 +87,10 @@ static void raise_interrupt(struct job *job)
     job->wants_injection = true;
 }
 
-/* A snapshot comes between the two queues, so it holds no unsent output and no input that came later. */
+/*
+ * Takes the guest's output, and then gives it its input. A snapshot is taken between the two, so it holds
+ * neither output that is still unsent nor input that came after the request to save.
+ */
 static void serve_device(struct job *job)
 {
     crash_if(job, vsock_take(&vm.vsock, &vm.ram, &peer_output, false, &job->buffers_returned));
@@ -185,7 +189,7 @@ static void start(struct job *job, const struct link_begin *begin)
     memcpy(page->entropy, begin->entropy, sizeof(page->entropy));
 }
 
-/* A guest that broke a rule, or that may have left KVM with work to do, does not get a successor. */
+/* A VM is not used again if its guest broke a rule, or may have left KVM with unfinished work. */
 static bool can_be_reused(const struct job *job)
 {
     return job->setting->reusable && job->reason != LINK_CRASHED && job->reason != LINK_OUT_OF_MEMORY &&

@@ -16,7 +16,7 @@ enum job_guest_state {
     JOB_RUNNING,
     JOB_IDLE,
     JOB_PARKED,
-    JOB_RETURNING, /* from IDLE or PARK, so it looks for an interrupt without one being injected */
+    JOB_RETURNING, /* about to resume from IDLE or PARK, where it checks for an interrupt by itself */
 };
 
 struct job {
@@ -27,7 +27,9 @@ struct job {
     bool in_call; /* the last exit was one of the machine's calls */
     bool wants_save;
     bool wants_injection;
-    bool buffers_returned;               /* transmit buffers, since the guest last left IDLE */
+
+    /* Whether the device has returned transmit buffers since the guest last left IDLE. */
+    bool buffers_returned;
     uint64_t tick_ns, timer_ns, wake_ns; /* deadlines on the monotonic clock */
 
     bool stopped;
@@ -38,7 +40,7 @@ struct job {
 /* Runs a job and reports its end. True if the VM has then been reset for another. */
 bool job_run(const struct job_setting *setting, const struct link_begin *begin);
 
-/* The first reason given is the one reported. */
+/* These stop the job. If it is stopped more than once, the first reason is the one reported. */
 void job_stop(struct job *job, enum link_reason reason);
 void job_crash(struct job *job, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -1,7 +1,8 @@
 /*
- * The monitor has one thread, so signals do the watching. A signal ends KVM_RUN, and its handler sets
- * immediate_exit in case it came just before. The timer is never cancelled, and is moved only to bring it
- * forward, so that a run of short jobs shares one system call for it.
+ * The monitor has one thread, which cannot watch the socket or the clock while it runs the guest, so signals
+ * do the watching. A signal ends KVM_RUN. Its handler also sets immediate_exit, in case the signal came just
+ * before KVM_RUN began. The timer is never cancelled, and is set again only to bring it forward, so that a
+ * series of short jobs shares one system call for it.
  */
 #include "kick.h"
 

@@ -1,8 +1,10 @@
 /*
- * RAM is one run of host addresses. The base is a private mapping of the template, in a slot with a dirty
- * log. Growth is anonymous, in huge pages and unlogged, and is inaccessible until granted. The kernel's
- * memory for a slot is in proportion to its size, and deleting one drops every mapping that the guest has, so
- * slots for growth are added only when needed and then kept.
+ * The guest's RAM is one range of the monitor's addresses. The base is a private mapping of the template, in
+ * a slot whose writes KVM logs. Growth is anonymous memory in huge pages, is not logged, and is inaccessible
+ * until it is granted.
+ *
+ * The host's kernel spends memory on a slot in proportion to its size, and deleting a slot drops every
+ * mapping that the guest has. So slots for growth are added only when they are needed, and are then kept.
  */
 #include "memory.h"
 
@@ -17,7 +19,7 @@
 #define GROWTH_SLOT_MIN (8 * MACHINE_CHUNK_SIZE)
 
 static uint32_t slot_count = BASE_SLOT + 1;
-static guest_address slots_end; /* of RAM */
+static guest_address slots_end; /* where the RAM that slots cover ends */
 static uint64_t *written;
 static struct memory_layers layers;
 static uint8_t *layers_host;
@@ -114,7 +116,7 @@ void memory_init(uint32_t layer_count)
 {
     uint8_t *reserved = map(NULL, MACHINE_RAM_MAX + MACHINE_CHUNK_SIZE, PROT_NONE, -1, 0);
     vm.ram.host = (uint8_t *)round_up((uintptr_t)reserved, MACHINE_CHUNK_SIZE);
-    madvise(vm.ram.host, MACHINE_RAM_MAX, MADV_HUGEPAGE); /* without them it is only slower */
+    madvise(vm.ram.host, MACHINE_RAM_MAX, MADV_HUGEPAGE); /* without huge pages, a VM is only slower */
     if (layer_count)
         map_layers(layer_count);
 }
@@ -133,7 +135,7 @@ void memory_overlay(guest_address address, uint64_t size, int fd, uint64_t offse
     map(vm.ram.host + address, size, PROT_READ | PROT_WRITE, fd, offset);
 }
 
-/* Each slot at least doubles the growth that is covered, so there are never many. */
+/* Adds a slot that reaches `end`. Each at least doubles the growth covered, so there are never many. */
 static void cover(guest_address end)
 {
     uint64_t size = slots_end - vm.ram.base_size;

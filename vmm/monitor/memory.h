@@ -1,4 +1,10 @@
-/* The guest's physical address space: the host mappings behind it, and KVM's slots. */
+/*
+ * The guest's physical address space, and the host's mappings behind it.
+ *
+ * - A slot is a range of the monitor's memory that KVM shows to the guest at some physical address.
+ * - Base RAM is the RAM that the template holds.
+ * - Growth is the RAM that a job is granted beyond the base. It is granted in chunks of 2 MiB.
+ */
 #ifndef MONITOR_MEMORY_H
 #define MONITOR_MEMORY_H
 
@@ -42,13 +48,19 @@ void memory_shrink(void);
 /* Shows the guest some of the monitor's own memory, with KVM_MEM_* flags, and returns the slot's number. */
 uint32_t memory_add(guest_address address, const void *host, uint64_t size, uint32_t flags);
 
-/* The base pages written by guest or host and not since forgotten. The next call overwrites the bitmap. */
+/*
+ * Returns a bitmap of the base pages that the guest or the host has written, apart from those that
+ * memory_forget has since removed. The next call overwrites the bitmap.
+ */
 const uint64_t *memory_written(void);
 
 /* Removes pages from that set, so that the next write to each is seen. */
 void memory_forget(const uint64_t *pages);
 
-/* Faults if a layer's file has been cut short, so that the guest is not blamed for touching it. */
+/*
+ * Ends the monitor with a fault if a layer's file has been cut short, so that the guest is not blamed for
+ * touching it.
+ */
 void memory_check_layers(void);
 
 #endif

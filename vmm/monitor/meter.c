@@ -1,12 +1,16 @@
-/* Reading the CPU clock is a system call, so it waits until enough real time has passed for it to matter. */
+/*
+ * Reading the CPU clock is a system call, so the meter reads it only once enough real time has passed for the
+ * alarm to be due.
+ */
 #include "meter.h"
 
 #include "clock.h"
 #include "peer.h"
 
 /*
- * Timers are late even on an idle host. Were that never counted, a guest that slept a microsecond at a time
- * would outlast its wall limit many times over. Lateness beyond this is taken for a wait for a core.
+ * A sleep ends a little late even on an idle host. If that lateness were never counted, a guest that slept a
+ * microsecond at a time would outlast its wall limit many times over. So lateness counts up to this much. Any
+ * more is taken to be a wait for a free core, which is not the job's doing.
  */
 #define LATENESS_COUNTED_NS 200000
 
@@ -17,7 +21,7 @@ static uint64_t remaining(uint64_t limit_ns, uint64_t used_ns)
     return limit_ns > used_ns ? limit_ns - used_ns : 0;
 }
 
-/* Returns the least time that can pass before the alarm. */
+/* Returns the least time that can pass before the alarm is due, and plans the next check for then. */
 static uint64_t plan_check(struct meter *meter, struct link_usage used)
 {
     uint64_t left_ns = clock_earlier(remaining(meter->cpu_limit_ns, used.cpu_ns),

@@ -1,4 +1,7 @@
-/* A job's time, and its alarm. Waiting for a busy host's CPU counts as neither CPU time nor wall time. */
+/*
+ * Measures a job's time, and keeps the alarm that goes off at its limits. Waiting for a busy host's CPU
+ * counts as neither CPU time nor wall time.
+ */
 #ifndef MONITOR_METER_H
 #define MONITOR_METER_H
 
@@ -9,7 +12,7 @@
 struct meter {
     uint64_t cpu_start_ns;
     uint64_t slept_ns;
-    uint64_t cpu_limit_ns, wall_limit_ns; /* as usage; CLOCK_NEVER if none */
+    uint64_t cpu_limit_ns, wall_limit_ns; /* the usage at which the alarm goes off, or CLOCK_NEVER */
     uint64_t check_ns;                    /* on the monotonic clock: the alarm cannot go off before this */
     bool fatal;
 };
@@ -17,13 +20,13 @@ struct meter {
 void meter_start(struct meter *meter, const struct link_alarm *alarm);
 void meter_set_alarm(struct meter *meter, const struct link_alarm *alarm);
 
-/* Leaves memory_bytes zero. */
+/* Returns the time used so far. It leaves memory_bytes zero. */
 struct link_usage meter_read(const struct meter *meter);
 
-/* True once for each alarm. */
+/* Returns true when the alarm goes off, which each alarm does only once. */
 bool meter_alarm_is_due(struct meter *meter, uint64_t now_ns);
 
-/* Sleeps as peer_poll does, but not past the alarm, and counts it. */
+/* Sleeps as peer_poll does, but not past the alarm, and counts the sleep as wall time. */
 void meter_sleep(struct meter *meter, uint64_t until_ns);
 
 #endif

@@ -1,6 +1,6 @@
 /*
- * The socket to libmayfly. The buffers are large but untouched until a job needs them, and are given back
- * after it. A short job costs one read and one write.
+ * The socket to libmayfly. The buffers are large, but their pages are untouched until a job needs them, and
+ * are given back after it. A short job costs one read and one write.
  */
 #include "peer.h"
 
@@ -17,13 +17,13 @@
 #include "clock.h"
 
 /*
- * Reading pauses once the guest has INPUT_AMPLE bytes waiting. But END may be queued behind more DATA, so
- * each peer_poll allows one more read, up to INPUT_MAX.
+ * Reading pauses once INPUT_AMPLE bytes are waiting for the guest. But an END may be queued behind more DATA,
+ * so each peer_poll allows one more read, until INPUT_MAX bytes are waiting.
  */
 #define READ_SIZE (128 * 1024)
 #define INPUT_AMPLE (512 * 1024)
 #define INPUT_MAX (16 * 1024 * 1024)
-#define KEPT_SIZE (16 * 1024) /* of each buffer, between jobs */
+#define KEPT_SIZE (16 * 1024) /* how much of each buffer keeps its pages between jobs */
 
 static _Alignas(MACHINE_PAGE_SIZE) struct {
     uint8_t raw[READ_SIZE], input[INPUT_MAX], output[VSOCK_WINDOW];
@@ -55,7 +55,7 @@ static void compact(struct vsock_bytes *bytes)
 
 void peer_init(void)
 {
-    madvise(&buffers, sizeof(buffers), MADV_NOHUGEPAGE); /* or one byte could cost 2 MiB */
+    madvise(&buffers, sizeof(buffers), MADV_NOHUGEPAGE); /* otherwise one byte could cost 2 MiB */
 }
 
 void peer_notice(void)
@@ -175,7 +175,10 @@ void peer_poll(uint64_t timeout_ns)
         maybe_readable = may_read_ahead = true;
 }
 
-/* Sends the parts, shortening each by what went. False if the socket filled up and `flags` forbid waiting. */
+/*
+ * Sends the parts, and shortens each by the bytes that were sent. Returns false if the socket filled up and
+ * `flags` forbid waiting.
+ */
 static bool send_parts(struct iovec *parts, size_t count, int flags)
 {
     for (;;) {
@@ -198,7 +201,10 @@ static bool send_parts(struct iovec *parts, size_t count, int flags)
     }
 }
 
-/* Goes on with the DATA message in progress, or starts one. `parts` has two free entries at its front. */
+/*
+ * Sends the rest of the DATA message in progress, or a new one, and then the caller's parts. The first two
+ * entries of `parts` are left free for that message.
+ */
 static bool send_data_before(struct iovec *parts, size_t count, int flags)
 {
     if (!data_to_send && waiting(&peer_output)) {

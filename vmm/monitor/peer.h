@@ -1,4 +1,7 @@
-/* The monitor's end of the link. Any of these exits quietly on finding that the library has gone. */
+/*
+ * The monitor's end of the link, whose other end, the peer, is libmayfly. Each of these functions exits
+ * quietly if it finds that the library has gone.
+ */
 #ifndef MONITOR_PEER_H
 #define MONITOR_PEER_H
 
@@ -19,22 +22,26 @@ struct peer_message {
 
 void peer_init(void);
 
-/* Between jobs: sleeps until a message of this type comes, and drops all before it. */
+/* Between jobs: sleeps until a message of this type comes, and drops the messages before it. */
 void peer_await(enum link_type type, struct peer_message *message);
 
 /*
- * During a job: adds DATA to peer_input and returns the next other message, if one has come. Never blocks,
- * and makes no system call unless there is reason to think that the socket is readable.
+ * During a job: adds DATA to peer_input and returns the next message of any other type, if one has come. It
+ * never blocks, and it reads the socket only if peer_notice or peer_poll has said that there may be something
+ * to read.
  */
 bool peer_next(struct peer_message *message);
 
-/* Gives that reason. Safe in a signal handler. */
+/* Notes that the socket may have something to read. It is safe to call from a signal handler. */
 void peer_notice(void);
 
 /* Sleeps until the socket needs attention, a signal comes or the time passes; UINT64_MAX is no limit. */
 void peer_poll(uint64_t timeout_ns);
 
-/* Sends what the socket will take of peer_output. True if that was all, and then it has been rewound. */
+/*
+ * Sends as much of peer_output as the socket will take. If that was all of it, this empties the buffer and
+ * returns true.
+ */
 bool peer_flush(void);
 
 /* Sends all of peer_output and then a message made of two parts, waiting if need be. */
@@ -46,7 +53,10 @@ void peer_end_job(void);
 /* Reports a failure of the host's, never one that a guest can cause, and exits. */
 _Noreturn void peer_fault(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Returns the result of a system call, unless it failed: then faults with "cannot ACTION" and the cause. */
+/*
+ * Returns the result of a system call. If the call failed, it reports "cannot ACTION" and the cause, and
+ * exits.
+ */
 long peer_must(long result, const char *action);
 
 #endif

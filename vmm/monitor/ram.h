@@ -1,4 +1,4 @@
-/* Guest RAM as the host sees it. An address from a guest becomes a pointer here, or not at all. */
+/* Guest RAM as the host sees it. This is the only place where an address from a guest becomes a pointer. */
 #ifndef MONITOR_RAM_H
 #define MONITOR_RAM_H
 
@@ -17,13 +17,13 @@ struct ram {
     uint64_t *by_device; /* a bit for each base page that the host wrote, which KVM's log misses */
 };
 
-/* NULL unless all of the range is granted. */
+/* Returns a pointer to the range, or NULL unless all of it is RAM that has been granted. */
 static inline const void *ram_for_reading(const struct ram *ram, guest_address address, uint64_t size)
 {
     return address <= ram->size && size <= ram->size - address ? ram->host + address : NULL;
 }
 
-/* Likewise, and records the write. */
+/* Like ram_for_reading, but also records the pages as written, so that a reset restores them. */
 void *ram_for_writing(struct ram *ram, guest_address address, uint64_t size);
 
 /* Sets of pages are bitmaps. RAM comes in whole chunks, so they fill whole words. */

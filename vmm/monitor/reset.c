@@ -1,4 +1,7 @@
-/* The order of a reset: memory, then the vCPU, then KVM's copies of page tables, which needs both. */
+/*
+ * A reset restores memory first, and then the vCPU. Last it refreshes KVM's copies of the guest's page tables
+ * (shadow.c), which runs code in the VM and so needs the other two.
+ */
 #include "reset.h"
 
 #include "hot_set.h"
@@ -42,7 +45,7 @@ void reset_vm(const struct snapshot *template, const uint64_t *written)
         shadow_refresh(&template->vcpu, tables, table_count);
     vcpu_load_core(&template->vcpu);
 
-    /* Last, because refreshing a table counts as writing it. */
+    /* This comes last, because refreshing a page table counts as writing it. */
     if (cold)
         memory_forget(cold);
 }

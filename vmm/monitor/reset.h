@@ -4,7 +4,10 @@
 
 #include "snapshot_format.h"
 
-/* `written` is from memory_written, once the vCPU has settled, and has been through hot_set_compare. */
+/*
+ * To get `written`, call vcpu_settle and then memory_written. Pass it to hot_set_compare before either of
+ * these.
+ */
 bool reset_is_possible(const struct snapshot *template, const uint64_t *written);
 void reset_vm(const struct snapshot *template, const uint64_t *written);
 

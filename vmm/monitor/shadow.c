@@ -1,11 +1,13 @@
 /*
- * Without nested paging, KVM keeps shadow copies of the guest's page tables, and updates them only when the
- * guest writes. So after the host has restored a table, a stub runs in the VM and writes every entry over
- * itself. With nested paging, the stub's change of CR3 is what flushes the TLB.
+ * Without nested paging, the processor does not use the guest's page tables. It uses copies that KVM makes of
+ * them, called shadows. KVM updates a shadow only when the guest writes to the table, and not when the host
+ * does. So after the host has restored a table, a few instructions, the stub, run in the VM and write every
+ * entry over itself. With nested paging there are no shadows, but the stub still matters, because its change
+ * of CR3 flushes the TLB.
  *
- * The stub can trust nothing that a job could have changed, so it has its own page tables in its own slot.
- * That slot cannot be read-only, because nested paging treats a walk of a table as a write to it. It is
- * logged instead, and a VM whose guest has written there is never reset.
+ * The stub can trust nothing that a job could have changed, so it has its own page tables, in a memory slot
+ * of its own. That slot cannot be read-only, because nested paging treats a walk of a table as a write to it.
+ * Writes to it are logged instead, and a VM whose guest has written there is never reset.
  */
 #include "shadow.h"
 
@@ -20,7 +22,7 @@
 #include "vm.h"
 
 #define GIBIBYTE (1ull << 30)
-#define STUB_VIRTUAL MACHINE_BASE_MAX /* below it, base RAM is mapped at its physical addresses */
+#define STUB_VIRTUAL MACHINE_BASE_MAX /* the stub's address; below it, base RAM is mapped one to one */
 
 extern const uint8_t shadow_stub[], shadow_stub_end[];
 
@@ -29,7 +31,8 @@ struct stub_memory {
     uint64_t gibibyte_table[PAGING_ENTRIES];
     uint64_t chunk_tables[STUB_VIRTUAL / GIBIBYTE + 1][PAGING_ENTRIES];
     uint32_t list[SHADOW_TABLES_MAX];
-    uint8_t tss[MACHINE_TSS_SIZE]; /* PVM forgets IOPL and looks here, where zeros allow the low ports */
+    /* PVM ignores IOPL and looks for an I/O bitmap here, where zeros allow the low ports. */
+    uint8_t tss[MACHINE_TSS_SIZE];
     uint8_t code[MACHINE_PAGE_SIZE - SHADOW_TABLES_MAX * sizeof(uint32_t) - MACHINE_TSS_SIZE];
 };
 
@@ -105,6 +108,6 @@ void shadow_refresh(const struct vcpu_state *state, const uint32_t *tables, uint
     if (vm.run->exit_reason != KVM_EXIT_IO || vm.run->io.port != MACHINE_CALL_FINISH || !vcpu_settle())
         peer_fault("cannot refresh the VM's page tables: exit %u", vm.run->exit_reason);
 
-    memset(stub->list, 0, count * sizeof(*tables)); /* the next job can read it */
+    memset(stub->list, 0, count * sizeof(*tables)); /* the next job could read the list */
     forget_stub_writes();
 }

@@ -7,12 +7,13 @@
 /* Makes the VM a copy of the template, and returns its header. LINK_FD_BASE must still be open. */
 const struct snapshot *snapshot_restore_template(struct memory_file file);
 
-/* Then lays a saved sandbox over it. LINK_FD_DELTA must still be open. */
+/* Lays a saved sandbox's delta over the restored template. LINK_FD_DELTA must still be open. */
 void snapshot_restore_delta(struct memory_file file, const struct snapshot *template);
 
 /*
- * Sends the library a snapshot of the parked guest: a delta over `template`, or a template if that is NULL.
- * Returns NULL, or what the guest did that makes it impossible.
+ * Sends the library a snapshot of a guest that has made the PARK call. It is a delta over `template`, or a
+ * template if that is NULL. Returns NULL, or a description of what the guest did that makes a snapshot
+ * impossible.
  */
 const char *snapshot_save(const struct snapshot *template, const struct cpu_model *model);
 

@@ -1,9 +1,15 @@
 /*
- * The body of a snapshot file: this header, a table, and then, from the next page boundary, runs of pages,
- * one after another. Pages of zeros may be holes. The library adds a trailer of its own after `size` bytes.
+ * A snapshot is a file that holds a VM's saved state. There are two kinds. A template is the state of a
+ * freshly started image, from which jobs start. A delta is a saved sandbox, and holds only what differs from
+ * its template.
  *
- * A template's table is the bitmap of its page tables, and its one run is all of RAM. A delta's table lists
- * its runs: the base pages that differ from the template, and all growth.
+ *     struct snapshot | table | padding to a page boundary | pages | the library's trailer
+ *
+ * The trailer starts after `size` bytes, and the monitor ignores it. Pages of zeros may be holes in the file.
+ *
+ * A template's table is a bitmap of the pages that are page tables, and its pages are all of RAM. A delta's
+ * table lists runs of adjacent pages, which are stored one after another. They cover the base pages that
+ * differ from the template, and all growth.
  */
 #ifndef MONITOR_SNAPSHOT_FORMAT_H
 #define MONITOR_SNAPSHOT_FORMAT_H
@@ -15,7 +21,7 @@
 
 #define SNAPSHOT_MAGIC 0x50414e53594c464d /* "MFLYSNAP" */
 #define SNAPSHOT_VERSION 1
-#define SNAPSHOT_RUNS_MAX 1024 /* each costs a mapping */
+#define SNAPSHOT_RUNS_MAX 1024 /* each run costs a mapping when it is restored */
 
 enum snapshot_kind {
     SNAPSHOT_TEMPLATE = 1,
@@ -52,8 +58,9 @@ uint64_t snapshot_table_size(const struct snapshot *snapshot);
 uint64_t snapshot_pages_offset(const struct snapshot *snapshot);
 
 /*
- * NULL if every count, size and address in the file is safe to use, or else what is wrong. The file is a
- * delta over `template`, or a template if that is NULL. KVM checks the vCPU's state itself.
+ * Returns NULL if every count, size and address in the file is safe to use, and otherwise says what is wrong.
+ * The file must be a delta over `template`, or a template if that is NULL. KVM checks the vCPU's state
+ * itself.
  */
 const char *snapshot_check(struct memory_file file, const struct snapshot *template);
 

@@ -67,14 +67,17 @@ static const char *save_template(struct snapshot *header)
     return NULL;
 }
 
-/* Covers the written base pages with runs that bridge gaps of up to `gap` pages. False if too many. */
+/*
+ * Covers the written base pages with runs, each of which may include gaps of up to `gap` unwritten pages.
+ * Returns false if that takes too many runs.
+ */
 static bool find_runs(const uint64_t *written, uint64_t gap, struct snapshot_run *runs, uint32_t *count)
 {
     uint64_t page_count = vm.ram.base_size / MACHINE_PAGE_SIZE, end = 0;
     *count = 0;
     for (uint64_t page; (page = ram_bitmap_next(written, end, page_count)) < page_count; end = page + 1) {
         if (!*count || page - end > gap) {
-            if (*count == SNAPSHOT_RUNS_MAX - 1) /* growth needs one */
+            if (*count == SNAPSHOT_RUNS_MAX - 1) /* the last run is kept for growth */
                 return false;
             runs[(*count)++].first_page = page;
         }

@@ -1,6 +1,7 @@
 /*
- * Saves and loads the vCPU. `wrmsr` is denied, so of the MSRs a guest can change only the segment bases;
- * those that the boot sets are loaded with them all the same.
+ * Saves and loads the vCPU. A guest may not use `wrmsr`, so the only model-specific registers (MSRs) that it
+ * can change are the segment bases. The MSRs that are set at boot are saved and loaded with them all the
+ * same.
  */
 #include "vcpu.h"
 

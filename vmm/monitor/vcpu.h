@@ -22,7 +22,7 @@ enum vcpu_msr {
     VCPU_MSRS
 };
 
-/* All that a guest can change. Stored in snapshots. */
+/* All the state of the vCPU that a guest can change. It is stored in snapshots. */
 struct vcpu_state {
     struct kvm_regs general;
     struct kvm_sregs system;
@@ -34,22 +34,23 @@ struct vcpu_state {
 };
 
 /*
- * KVM finishes a port or MMIO instruction only at the next entry. This has it do so without running the
- * guest, as it must before state is saved or loaded. False if the instruction needs still more exits.
+ * When a guest exits on a port or MMIO access, KVM finishes that instruction only at the next entry. This
+ * makes KVM finish it without running the guest, which must happen before state is saved or loaded. Returns
+ * false if the instruction needs still more exits, or if KVM fails.
  */
 bool vcpu_settle(void);
 
 void vcpu_save(struct vcpu_state *state);
 
-/* Between them, these load a whole state. */
+/* Each of these four loads one part of a state, and vcpu_load calls them all. */
 void vcpu_load_vectors(const struct vcpu_state *state);
 void vcpu_load_msrs(const struct vcpu_state *state);
 void vcpu_load_debug(const struct vcpu_state *state);
-void vcpu_load_core(const struct vcpu_state *state); /* into vm.run->s.regs, which the next entry applies */
+void vcpu_load_core(const struct vcpu_state *state); /* takes effect at the next entry, from vm.run->s.regs */
 
 void vcpu_load(const struct vcpu_state *state);
 
-/* After a guest has run, loading a state is not enough without this. */
+/* Clears what a guest can leave in the monitor's own thread. A reset needs this as well as vcpu_load. */
 void vcpu_clear_selectors(void);
 
 #endif

@@ -14,7 +14,7 @@ struct virtqueue {
     guest_address descriptors, available, used;
     uint32_t size;
     uint16_t ready;
-    uint16_t next; /* in both rings, since buffers are used in order and at once */
+    uint16_t next; /* one index for both rings, since buffers are used at once and in order */
 };
 
 /* A checked copy of a descriptor chain, with a position in its bytes. */
@@ -29,17 +29,17 @@ struct virtqueue_chain {
     } parts[VIRTQUEUE_SIZE_MAX];
 };
 
-/* The rest may be called only on a queue that passes. */
+/* Checks a queue's size and addresses. The functions below may be called only on a queue that passes. */
 const char *virtqueue_check(const struct virtqueue *queue, const struct ram *ram);
 
 /* How many chains the driver has published that are not yet used. */
 const char *virtqueue_count(const struct virtqueue *queue, const struct ram *ram, unsigned *count);
 
-/* Copies the next chain, all of which must be writable by the device, or none. */
+/* Copies the next chain. Its buffers must all be writable by the device if `writable`, and otherwise none. */
 const char *virtqueue_peek(const struct virtqueue *queue, const struct ram *ram, bool writable,
                            struct virtqueue_chain *chain);
 
-/* `size` is at most chain->bytes_left. */
+/* These move bytes out of or into a chain's buffers. `size` must not exceed chain->bytes_left. */
 void virtqueue_read(struct virtqueue_chain *chain, const struct ram *ram, void *bytes, size_t size);
 void virtqueue_write(struct virtqueue_chain *chain, struct ram *ram, const void *bytes, size_t size);
 

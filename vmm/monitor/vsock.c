@@ -1,6 +1,8 @@
 /*
- * The socket device. Credit is what bounds the monitor's memory: the guest gets it back only when its bytes
- * have left for the library, so whatever it may publish always fits, and can be drained when it is killed.
+ * The socket device. Each side of a vsock stream gives the other credit: the number of bytes that it may
+ * still send. Credit is what bounds the monitor's memory. The guest gets it back only when its bytes have
+ * left for the library, so whatever the guest may publish always fits, and can be drained when the guest is
+ * killed.
  */
 #include "vsock.h"
 
@@ -136,7 +138,10 @@ static struct virtio_vsock_hdr next_refusal(struct vsock *vsock)
     };
 }
 
-/* Every packet of the connection carries the credit, so an update is sent only if nothing else is. */
+/*
+ * Every packet of the connection states the guest's credit, so a packet that only updates the credit is sent
+ * only if there is nothing else to send.
+ */
 static struct virtio_vsock_hdr next_on_connection(struct vsock *vsock, size_t sendable, uint64_t room)
 {
     struct virtio_vsock_hdr header = {

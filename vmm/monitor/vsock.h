@@ -16,8 +16,13 @@ struct vsock {
     uint32_t connected;
     uint32_t guest_port;
     uint32_t owes_response, owes_credit;
-    uint32_t sent, guest_forwarded, guest_window; /* towards the guest */
-    uint32_t received, forwarded, announced;      /* from it; `announced` is what it knows of `forwarded` */
+    /* Bytes sent to the guest, how many of them it has consumed, and how many it can hold. */
+    uint32_t sent, guest_forwarded, guest_window;
+    /*
+     * Bytes received from the guest, how many have gone on to the library, and how many of those the guest
+     * has been told of.
+     */
+    uint32_t received, forwarded, announced;
     uint32_t padding;
 
     /* Packets that are still to be answered with a reset. */
@@ -36,14 +41,15 @@ struct vsock_bytes {
 };
 
 /*
- * Takes the packets that the guest has published, and appends their stream bytes to `output`, which holds
- * VSOCK_WINDOW bytes and may be rewound only together with vsock_forwarded. Sets *used if it took any.
- * It stops early if too many refusals are waiting, unless this is the `last` time.
+ * Takes the packets that the guest has published, and appends their stream bytes to `output`. That buffer
+ * holds VSOCK_WINDOW bytes, and the caller may empty it only together with a call of vsock_forwarded. Sets
+ * *used if it took any packet. It stops early if too many refusals are waiting, unless `last` says that the
+ * job is ending.
  */
 const char *vsock_take(struct vsock *vsock, struct ram *ram, struct vsock_bytes *output, bool last,
                        bool *used);
 
-/* All that was taken has been passed on, so the guest may have that credit back. */
+/* Tells the device that all the output it took has been passed on, so the guest may have that credit back. */
 void vsock_forwarded(struct vsock *vsock);
 
 /* Sends the replies that are owed, and as much of `input` as fits. Sets *used if it filled a buffer. */
