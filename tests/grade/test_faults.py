@@ -73,6 +73,23 @@ def test_resume_after_a_torn_row_in_the_middle_of_a_list(start, results):
     assert results.read_bytes() == whole
 
 
+def test_resume_from_the_note_of_release_1(command, save, results):
+    """The note is as that release wrote it for these rows and flags."""
+    samples = save([{"task_id": 1, "code": "x = 1"}, {"task_id": 1, "code": "x = 2"}])
+    problems = save([{"task_id": 1, "test": "assert x == 1"}])
+    note = {
+        "version": 1,
+        "samples": 4899474040498339087,
+        "problems": 7492996389966040319,
+        "options": 3947079925767609167,
+    }
+    Path(f"{results}.resume").write_text(json.dumps(note))
+    results.write_text('{"task_id":1,"verdict":"timeout"}\n')
+    flags = ["--problems", problems, "-o", results, "--fail-fast", "--seed", "7", "--resume", "--json"]
+    done = subprocess.run([command, "grade", samples, *flags], capture_output=True, check=True)
+    assert json.loads(done.stdout)["verdicts"] == {"timeout": 1, "wrong_answer": 1}
+
+
 def test_resume_after_the_disk_fills(start, results):
     """A limit on file size fails a write part of the way through, as a full disk does."""
     process = start()
