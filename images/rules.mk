@@ -31,9 +31,9 @@ $(BASE_LAYER): $(GUEST_SDK)
 	$(Q)cp $(BUILD)/guest/sdk/base.erofs.xxh $@.xxh
 	$(Q)mv $@.partial $@
 
-$(PYTHON_IMAGE): $(BASE_LAYER)
+$(PYTHON_IMAGE): $(BASE_LAYER) images/python.image.in
 	$(call announce,IMAGE,$@)
-	$(Q)printf 'mayfly-image 1\nlayer %s ../layers/base.erofs\n' "$$(cat $<.xxh)" >$@
+	$(Q)sed "s/@HASH@/$$(cat $<.xxh)/" images/python.image.in >$@
 	@# The data image names the base layer too.
 	$(Q)if [ -e $(DATA_IMAGE) ]; then sed -i "2c $$(sed -n 2p $@)" $(DATA_IMAGE) && touch -d @0 $(DATA_IMAGE); fi
 

@@ -98,10 +98,11 @@ bool channel_send(PyObject *const *fields, Py_ssize_t count)
     return sent;
 }
 
-bool channel_send_name(const char *name)
+bool channel_send_text(const char *name, const char *value)
 {
-    PyObject *field = PyBytes_FromString(name);
-    bool sent = field && channel_send(&field, 1);
-    Py_XDECREF(field);
+    PyObject *fields[] = {PyBytes_FromString(name), PyBytes_FromString(value ? value : "")};
+    bool sent = fields[0] && fields[1] && channel_send(fields, value ? 2 : 1);
+    Py_XDECREF(fields[0]);
+    Py_XDECREF(fields[1]);
     return sent;
 }

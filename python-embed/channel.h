@@ -10,7 +10,7 @@ PyObject *channel_receive(void);
 
 /* Sends whole, whatever other threads do. False with an exception. */
 bool channel_send(PyObject *const *fields, Py_ssize_t count);
-bool channel_send_name(const char *name);
+bool channel_send_text(const char *name, const char *value); /* `value` may be NULL */
 
 /* Whether this is the process that the host started, and not a child that it forked. */
 bool channel_is_ours(void);

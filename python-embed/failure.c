@@ -3,6 +3,7 @@
 
 #include "channel.h"
 #include "finish.h"
+#include "messages.h"
 #include "module.h"
 
 /* Returns its name, its value and its traceback as three strings, or NULL. */
@@ -18,7 +19,7 @@ static PyObject *describe(PyObject *exception)
 static void send_description(PyObject *exception, PyObject *description)
 {
     bool is_memory = PyErr_GivenExceptionMatches(exception, PyExc_MemoryError);
-    PyObject *fields[] = {PyBytes_FromString("exception"), NULL, NULL, NULL};
+    PyObject *fields[] = {PyBytes_FromString(MESSAGE_EXCEPTION), NULL, NULL, NULL};
     for (int i = 1; i < 4; i++) {
         if (description)
             fields[i] =

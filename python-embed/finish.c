@@ -1,7 +1,10 @@
 /*
- * Py_FinalizeEx frees every module, which writes to most pages of the snapshot. Here nothing is freed: the
+ * Py_FinalizeEx frees every module, which writes to most pages of the template. Here nothing is freed: the
  * job's own objects are those that the collector has not frozen, and their finalizers are called in place.
- * That needs a view of the interpreter's internals, which the pinned version of CPython makes safe.
+ *
+ * That needs CPython's internal structures, whose offsets are compiled in and can differ from one build to
+ * the next. An image with a version 1 manifest gets the installed runner whatever libpython it holds. So the
+ * internals are touched only if libpython_fits, and otherwise the process ends by Py_FinalizeEx after all.
  */
 #define Py_BUILD_CORE_MODULE
 #include "finish.h"
@@ -28,10 +31,12 @@ enum rank {
 };
 
 static struct {
+    bool libpython_fits;
     PyGC_Head *last_frozen;
     PyObject *thread_exit_functions;
     Py_ssize_t thread_exit_function_count;
     PyObject *figures_module_name;
+    PyObject *sys_dict, *stdout_name, *stderr_name, *closed_name, *flush_name;
     PyObject *streams[2];
     PyTypeObject *any_file, *text_file, *buffered_file;
 } before;
@@ -40,6 +45,17 @@ static PyTypeObject *io_type(const char *name)
 {
     PyObject *io = PyDict_GetItemString(PyImport_GetModuleDict(), "_io");
     return (PyTypeObject *)PyObject_GetAttrString(io, name);
+}
+
+/* libpython publishes its layout for debuggers, at the very start of _PyRuntime. */
+static bool libpython_fits(void)
+{
+    const _Py_DebugOffsets *layout = &_PyRuntime.debug_offsets;
+    return Py_Version == PY_VERSION_HEX && layout->runtime_state.size == sizeof(_PyRuntimeState) &&
+           layout->runtime_state.finalizing == offsetof(_PyRuntimeState, _finalizing) &&
+           layout->interpreter_state.size == sizeof(PyInterpreterState) &&
+           layout->interpreter_state.gc == offsetof(PyInterpreterState, gc) &&
+           layout->gc.size == sizeof(struct _gc_runtime_state);
 }
 
 static PyGC_Head *last_frozen(void)
@@ -55,12 +71,18 @@ void finish_prepare(void)
         before.thread_exit_function_count = PyList_Size(before.thread_exit_functions);
     }
     before.figures_module_name = PyUnicode_InternFromString("matplotlib._pylab_helpers");
+    before.sys_dict = PyModule_GetDict(PyDict_GetItemString(PyImport_GetModuleDict(), "sys"));
+    before.stdout_name = PyUnicode_InternFromString("stdout");
+    before.stderr_name = PyUnicode_InternFromString("stderr");
+    before.closed_name = PyUnicode_InternFromString("closed");
+    before.flush_name = PyUnicode_InternFromString("flush");
     before.streams[0] = Py_XNewRef(PySys_GetObject("stdout"));
     before.streams[1] = Py_XNewRef(PySys_GetObject("stderr"));
     before.any_file = io_type("_IOBase");
     before.text_file = io_type("_TextIOBase");
     before.buffered_file = io_type("_BufferedIOBase");
-    before.last_frozen = last_frozen();
+    before.libpython_fits = libpython_fits();
+    before.last_frozen = before.libpython_fits ? last_frozen() : NULL;
 }
 
 static bool has_other_threads(void)
@@ -87,22 +109,21 @@ static bool flush_stream(PyObject *stream)
 {
     if (!stream || stream == Py_None)
         return true;
-    PyObject *closed = PyObject_GetAttr(stream, &_Py_ID(closed));
+    PyObject *closed = PyObject_GetAttr(stream, before.closed_name);
     bool is_closed = closed && PyObject_IsTrue(closed) > 0;
     Py_XDECREF(closed);
     PyErr_Clear();
-    PyObject *flushed = is_closed ? Py_NewRef(Py_None) : PyObject_CallMethodNoArgs(stream, &_Py_ID(flush));
+    PyObject *flushed = is_closed ? Py_NewRef(Py_None) : PyObject_CallMethodNoArgs(stream, before.flush_name);
     Py_XDECREF(flushed);
     return flushed != NULL;
 }
 
 bool finish_flush_streams(void)
 {
-    PyObject *sys = PyInterpreterState_Main()->sysdict;
-    bool flushed = flush_stream(PyDict_GetItem(sys, &_Py_ID(stdout)));
+    bool flushed = flush_stream(PyDict_GetItem(before.sys_dict, before.stdout_name));
     if (!flushed)
         PyErr_FormatUnraisable("Exception ignored on flushing sys.stdout");
-    flushed = flush_stream(PyDict_GetItem(sys, &_Py_ID(stderr))) && flushed;
+    flushed = flush_stream(PyDict_GetItem(before.sys_dict, before.stderr_name)) && flushed;
     PyErr_Clear();
     return flushed;
 }
@@ -176,21 +197,20 @@ static bool run_finalizers(void)
 
 static bool shut_down(void)
 {
+    if (!before.libpython_fits)
+        return Py_FinalizeEx() == 0;
     if (PyInterpreterState_Main()->atexit.ncallbacks)
         run_or_complain("atexit", "_run_exitfuncs", "Exception ignored in atexit");
 
-    /*
-     * Daemon threads must be stopped, and a job's own gc.freeze hides its objects: both need the real thing.
-     */
+    /* Only Py_FinalizeEx stops daemon threads, and finds the objects that a job has frozen itself. */
     if (has_other_threads() || last_frozen() != before.last_frozen)
         return Py_FinalizeEx() == 0;
 
     bool flushed = finish_flush_streams();
     bool ran = run_finalizers();
     /* The first streams are frozen, and the job may have given them a buffer and then replaced them. */
-    PyObject *sys = PyInterpreterState_Main()->sysdict;
-    if (ran || PyDict_GetItem(sys, &_Py_ID(stdout)) != before.streams[0] ||
-        PyDict_GetItem(sys, &_Py_ID(stderr)) != before.streams[1]) {
+    if (ran || PyDict_GetItem(before.sys_dict, before.stdout_name) != before.streams[0] ||
+        PyDict_GetItem(before.sys_dict, before.stderr_name) != before.streams[1]) {
         flush_stream(before.streams[0]);
         flush_stream(before.streams[1]);
     }

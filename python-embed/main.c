@@ -1,23 +1,14 @@
 /*
- * The runner: the guest's Python program. It starts an interpreter, warms it, says "ready" and waits for the
- * host's message. The snapshot is taken during that wait, so each job is the first that this process sees.
- *
- *   runner [MODULE...]   also preloads these modules
- *   runner --plain       does not warm up: for a second interpreter in a live sandbox
- *
- * From the host:
- *   run, code, filename, arguments, environment   a program; the lists are of strings that each end in NUL
- *   cell, code, options                           a notebook's cell; answered in the end by "done"
- *   NAME or NAME.MORE, ...                        given to mayfly_guest.NAME.handle, which runs as a program
- * To the host:
- *   exception, name, value, traceback
- *   result, a JSON object keyed by MIME type, "main" or "display"
+ * The runner that embeds CPython. It starts an interpreter, warms it up, says that it is ready and waits for
+ * the host's message. The template is taken during that wait, so each job is the first that this process
+ * sees. messages.h is its contract with the host.
  */
 #include "channel.h"
 #include "entropy.h"
 #include "failure.h"
 #include "finish.h"
 #include "heap.h"
+#include "messages.h"
 #include "module.h"
 #include "print.h"
 #include "restart.h"
@@ -105,7 +96,7 @@ static void run_cell(PyObject *message)
     if (!module_run("mayfly_guest.cell", "clean_up", NULL))
         failure_send();
     finish_flush_streams();
-    if (!channel_send_name("done"))
+    if (!channel_send_text(MESSAGE_DONE, NULL))
         PyErr_Clear();
 }
 
@@ -130,12 +121,12 @@ static _Noreturn void serve(PyObject *message)
 {
     if (!message || !entropy_refresh())
         finish_process(failure_handle(), false);
-    while (is_named(message, "cell", 3)) {
+    while (is_named(message, MESSAGE_CELL, 3)) {
         run_cell(message);
         Py_DECREF(message);
         message = wait_for_message();
     }
-    bool is_script = is_named(message, "run", SCRIPT_FIELD_COUNT);
+    bool is_script = is_named(message, MESSAGE_RUN, SCRIPT_FIELD_COUNT);
     bool succeeded = is_script ? script_run(message) : call_handler(message);
     finish_process(succeeded ? 0 : failure_handle(), is_script);
 }
@@ -143,8 +134,9 @@ static _Noreturn void serve(PyObject *message)
 int main(int argc, char **argv)
 {
     bool restarted = argc == 3 && strcmp(argv[1], RESTART_FLAG) == 0;
-    bool plain = restarted || (argc > 1 && strcmp(argv[1], "--plain") == 0);
+    bool plain = restarted || (argc > 1 && strcmp(argv[1], MESSAGES_PLAIN_FLAG) == 0);
     channel_claim();
+    restart_set_path(argv[0]);
     start_interpreter();
     if (!add_display() || !print_gather_writes() || (!plain && !warm_up(argv + 1)) ||
         !module_run("gc", "freeze", NULL) || !script_prepare()) {
@@ -157,7 +149,7 @@ int main(int argc, char **argv)
 
     if (!plain)
         heap_settle();
-    if (!channel_send_name("ready")) {
+    if (!channel_send_text(MESSAGE_READY, MESSAGES_VERSION)) {
         PyErr_Print();
         _exit(1);
     }

@@ -7,10 +7,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define RUNNER_PATH "/usr/libexec/mayfly/runner"
-
+static const char *runner_path;
 static PyObject *preloaded;
 static bool restarted;
+
+void restart_set_path(const char *path)
+{
+    runner_path = path;
+}
 
 void restart_prepare(PyObject *preloaded_names)
 {
@@ -28,7 +32,7 @@ void restart(PyObject *message)
         snprintf(number, sizeof(number), "%d", fd);
         PyMarshal_WriteObjectToFile(message, file, Py_MARSHAL_VERSION);
         if (fseek(file, 0, SEEK_SET) == 0)
-            execl(RUNNER_PATH, RUNNER_PATH, RESTART_FLAG, number, NULL);
+            execl(runner_path, runner_path, RESTART_FLAG, number, NULL);
     }
     perror("mayfly: cannot start a fresh Python");
     _exit(1);

@@ -10,6 +10,9 @@
 
 #define RESTART_FLAG "--restarted"
 
+/* Takes the absolute path of this runner, which may be an image's own copy. */
+void restart_set_path(const char *path);
+
 /* Takes the set of the top-level modules that python3 would not have loaded yet. */
 void restart_prepare(PyObject *preloaded_names);
 

@@ -85,13 +85,18 @@ def add_font(tree: Path) -> None:
     shutil.copyfile(HERE / "matplotlibrc", tree / MATPLOTLIB_FOLDER / "matplotlibrc")
 
 
-def make_layer(store: Store, base: Layer, scratch: Path) -> Layer:
+def over(python: Manifest, layer: Layer, preload: list[str]) -> Manifest:
+    """Return the manifest of the python image with a data layer on top."""
+    return Manifest([*python.layers, layer], preload, python.environment | ENVIRONMENT, python.runner)
+
+
+def make_layer(store: Store, python: Manifest, scratch: Path) -> Layer:
     """Make the layer. Listing the fonts runs matplotlib, so it is done in a VM, on a draft of the layer."""
     tree = scratch / "tree"
     add_packages(store, scratch, tree)
     add_font(tree)
     progress("FONTS", "listing them in a VM")
-    draft = Manifest([base, pack_layer(store.prefix, tree, scratch / "draft.erofs")], [], ENVIRONMENT)
+    draft = over(python, pack_layer(store.prefix, tree, scratch / "draft.erofs"), [])
     run_in_image(store.prefix, draft, scratch, "--out", scratch / "out", HERE / "save_font_list.py")
     (font_list,) = (scratch / "out").rglob("fontlist-*.json")
     shutil.copyfile(font_list, tree / MATPLOTLIB_FOLDER / font_list.name)
@@ -99,7 +104,7 @@ def make_layer(store: Store, base: Layer, scratch: Path) -> Layer:
     return pack_layer(store.prefix, tree, scratch / "data.erofs")
 
 
-def cached_layer(store: Store, base: Layer) -> Layer:
+def cached_layer(store: Store, python: Manifest) -> Layer:
     """Return the layer, after making it if the cache lacks it."""
     tool_files = [sha256_of(store.prefix / "libexec/mayfly" / name) for name in LAYER_TOOLS]
     entry = f"data-{digest([*describe_files(HERE), *tool_files, FONT.sha256])}"
@@ -109,7 +114,7 @@ def cached_layer(store: Store, base: Layer) -> Layer:
             progress("BUILD", "the data image")
             shutil.rmtree(scratch, ignore_errors=True)
             (scratch / "result").mkdir(parents=True)
-            layer = make_layer(store, base, scratch)
+            layer = make_layer(store, python, scratch)
             layer.path.rename(scratch / "result/data.erofs")
             (scratch / "result/hash").write_text(layer.hash)
             result.parent.mkdir(exist_ok=True)
@@ -120,11 +125,11 @@ def cached_layer(store: Store, base: Layer) -> Layer:
 
 def build(store: Store) -> None:
     """Put the layer and the manifest among the shipped ones."""
-    (base,) = read_manifest(store.path_of("python")).layers
-    cached = cached_layer(store, base)
-    layer = Layer(cached.hash, base.path.with_name("data.erofs"))
+    python = read_manifest(store.path_of("python"))
+    cached = cached_layer(store, python)
+    layer = Layer(cached.hash, python.layers[0].path.with_name("data.erofs"))
     link_or_copy(cached.path, layer.path)
-    write_manifest(store.shipped_folder / "data.image", Manifest([base, layer], PRELOAD, ENVIRONMENT))
+    write_manifest(store.shipped_folder / "data.image", over(python, layer, PRELOAD))
 
 
 def main() -> int:

@@ -179,7 +179,9 @@ static bool boot_vm(struct sandbox *sandbox, const struct sandbox *saved, struct
     if (saved) {
         record_restore_processes(sandbox, saved);
     } else {
-        context_add(sandbox, DEFAULT_CONTEXT, SANDBOX_HOME)->process = MAYFLY_MAIN;
+        /* On an image with no runner the context has no process, and each cell fails to start one. */
+        bool has_runner = mayfly_vm_check_runner(sandbox->vm, &(struct mayfly_error){0});
+        context_add(sandbox, DEFAULT_CONTEXT, SANDBOX_HOME)->process = has_runner ? MAYFLY_MAIN : 0;
         mayfly_vm_close_input(sandbox->vm, MAYFLY_MAIN);
         pools_refill(boot.pool);
     }

@@ -17,7 +17,7 @@ static void try_manifest(struct mayfly_bytes input)
     struct manifest manifest;
     struct mayfly_error error;
     if (input.size % 8)
-        buffer_append(&text, "mayfly-image 1\n", strlen("mayfly-image 1\n"));
+        buffer_append_string(&text, input.size % 2 ? "mayfly-image 1\n" : "mayfly-image 2\n");
     buffer_append(&text, input.data, input.size);
     list_add(&text, "");
     if (manifest_parse(&manifest, text.data, text.size - 1, &error) &&

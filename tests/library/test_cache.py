@@ -135,7 +135,7 @@ def test_bad_images_are_refused_with_their_cause(installation):
     assert "no image named" in installation.fails("--image", "missing")
     assert "an image's name" in installation.fails("--image", "../images/python")
     installation.add_image("odd", "colour red")
-    assert "odd.image: line 3" in installation.fails("--image", "odd")
+    assert "odd.image: line 5" in installation.fails("--image", "odd")
     installation.add_image("odd", "preload no_such_module")
     assert "No module named 'no_such_module'" in installation.fails("--image", "odd")
     assert not any(installation.templates.iterdir())

@@ -12,6 +12,7 @@
 
 #define DIGITS "00112233445566778899aabbccddeeff"
 #define HEAD "mayfly-image 1\nlayer " DIGITS " a b.erofs\n"
+#define HEAD_2 "mayfly-image 2\nlayer " DIGITS " a b.erofs\n"
 
 /* As `printf abc | xxhsum -H2` prints it. */
 static void hashes_read_as_xxhsum_prints_them(void **state)
@@ -26,7 +27,7 @@ static bool parse(struct manifest *manifest, const char *source)
     return manifest_parse(manifest, memcpy(copy, source, strlen(source) + 1), strlen(source), &test_error);
 }
 
-static void a_manifest_is_parsed(void **state)
+static void a_version_1_manifest_is_parsed(void **state)
 {
     (void)state;
     struct manifest manifest;
@@ -39,6 +40,22 @@ static void a_manifest_is_parsed(void **state)
     struct mayfly_bytes list = buffer_bytes(&manifest.environment);
     assert_int_equal(list_count(list), 6);
     assert_memory_equal(list_next(list, list.data), environment, sizeof environment);
+    assert_string_equal(buffer_data(&manifest.runner), "/usr/libexec/mayfly/runner");
+    manifest_free(&manifest);
+}
+
+static void a_version_2_manifest_implies_nothing_of_python(void **state)
+{
+    (void)state;
+    struct manifest manifest;
+    must(parse(&manifest, HEAD_2));
+    assert_int_equal(manifest.runner.size, 0);
+    assert_null(memmem(manifest.environment.data, manifest.environment.size, "PYTHON", 6));
+    manifest_free(&manifest);
+
+    must(parse(&manifest, HEAD_2 "preload a\nrunner /bin/x  -y"));
+    assert_int_equal(manifest.runner.size, sizeof "/bin/x\0-y");
+    assert_memory_equal(manifest.runner.data, "/bin/x\0-y", manifest.runner.size);
     manifest_free(&manifest);
 }
 
@@ -47,7 +64,13 @@ static void a_bad_manifest_is_refused_with_its_cause(void **state)
     (void)state;
     static const char *const cases[][2] = {
         {"", "does not start"},
-        {"mayfly-image 2\n", "does not start"},
+        {"mayfly-image 0\n", "does not start"},
+        {"mayfly-image 2x\n", "does not start"},
+        {"mayfly-image 3\n", "needs a newer Mayfly"},
+        {HEAD "runner /x", "line 3: this version"},
+        {HEAD_2 "runner x", "absolute path"},
+        {HEAD_2 "runner /x\nrunner /y", "line 4: the image has a runner"},
+        {HEAD_2 "preload a", "names no runner"},
         {"mayfly-image 1\n", "no layer"},
         {HEAD "layer 0011 x", "line 3: a layer"},
         {HEAD "layer " DIGITS, "line 3: a layer"},
@@ -77,9 +100,10 @@ static int write_snapshot(void)
 {
     struct snapshot_writer writer = {.draft.fd = memfd_create("snapshot", 0), .hasher = hasher_create()};
     struct snapshot_trailer trailer = {
-        .record = {.memory_mib = 64, .layer_count = 1, .template = hash_bytes("t", 1)},
+        .record = {.protocol_version = 1, .memory_mib = 64, .layer_count = 1, .template = hash_bytes("t", 1)},
         .layers = {hash_bytes("l", 1)},
         .environment = {"A=b", 4},
+        .runner = {"/r", 3},
         .state = text("state")};
     assert_true(snapshot_write(&writer, 0, text("head")) && snapshot_write(&writer, 50, text("tail")) &&
                 snapshot_write_trailer(&writer, 64, &trailer));
@@ -101,18 +125,38 @@ static bool loads(int fd)
     return sound;
 }
 
-/* The layout of version 1, byte for byte: saved sandboxes depend on it. */
+/* The layout of version 2, byte for byte: saved sandboxes depend on it. */
 static void the_trailer_keeps_its_layout(void **state)
 {
     (void)state;
     char bytes[256];
     int fd = write_snapshot();
-    assert_int_equal(pread(fd, bytes, sizeof bytes, 0), 169);
+    assert_int_equal(pread(fd, bytes, sizeof bytes, 0), 180);
     assert_memory_equal(bytes + 64, ((uint32_t[]){0, 1, 64, 1, 4, 5}), 24);
     assert_memory_equal(bytes + 88, hash_bytes("t", 1).bytes, 16);
     assert_memory_equal(bytes + 104, hash_bytes("l", 1).bytes, 16);
-    assert_memory_equal(bytes + 120, "A=b\0state\100\0\0\0\0\0\0\0\1\0\0\0\0\0\0\0MAYFLYSN", 33);
-    assert_memory_equal(bytes + 153, hash_bytes(bytes, 153).bytes, 16);
+    assert_memory_equal(bytes + 120, "A=b\0state\1\0\0\0\3\0\0\0/r", 20);
+    assert_memory_equal(bytes + 140, "\100\0\0\0\0\0\0\0\2\0\0\0\0\0\0\0MAYFLYSN", 24);
+    assert_memory_equal(bytes + 164, hash_bytes(bytes, 164).bytes, 16);
+    close(fd);
+}
+
+/* Version 1 is the same without the section that names the runner. */
+static void a_version_1_trailer_has_the_first_runner(void **state)
+{
+    (void)state;
+    char bytes[256];
+    int fd = write_snapshot();
+    assert_true(files_read_at(fd, bytes, 129, 0));
+    struct snapshot_footer footer = {.body_size = 64, .version = 1, .magic = "MAYFLYSN"};
+    memcpy(bytes + 129, &footer, sizeof footer);
+    memcpy(bytes + 153, hash_bytes(bytes, 153).bytes, 16);
+    assert_true(ftruncate(fd, 0) == 0 && files_write_at(fd, bytes, 169, 0));
+    must(loads(fd));
+    struct snapshot_trailer trailer;
+    must(snapshot_read_trailer(&trailer, fd, "file", &test_error));
+    assert_string_equal(trailer.runner.data, "/usr/libexec/mayfly/runner");
+    free(trailer.storage);
     close(fd);
 }
 
@@ -223,9 +267,11 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hashes_read_as_xxhsum_prints_them),
-        cmocka_unit_test(a_manifest_is_parsed),
+        cmocka_unit_test(a_version_1_manifest_is_parsed),
+        cmocka_unit_test(a_version_2_manifest_implies_nothing_of_python),
         cmocka_unit_test(a_bad_manifest_is_refused_with_its_cause),
         cmocka_unit_test(the_trailer_keeps_its_layout),
+        cmocka_unit_test(a_version_1_trailer_has_the_first_runner),
         cmocka_unit_test(every_flipped_bit_and_every_cut_is_noticed),
         cmocka_unit_test(a_snapshot_on_tmpfs_has_no_holes),
         cmocka_unit_test(a_later_version_is_not_called_damaged),

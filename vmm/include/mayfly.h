@@ -52,10 +52,10 @@ struct mayfly_pool_options {
     unsigned idle_max; /* VMs kept ready between jobs; 64. A pool never makes a caller wait for one */
     bool fresh_vm;     /* a new process and VM for each job, in place of a reset */
     bool namespaces;   /* add empty namespaces to the jail */
-    void (*progress)(const char *line); /* told of slow work, such as building the image's snapshot */
+    void (*progress)(const char *line); /* told of slow work, such as building the image's template */
 };
 
-/* Builds the image's template snapshot if it is missing, stale or damaged. */
+/* Builds the image's template if it is missing, stale or damaged. */
 struct mayfly_pool *mayfly_pool_open(const struct mayfly_pool_options *options, struct mayfly_error *error);
 void mayfly_pool_close(struct mayfly_pool *pool); /* after all its VMs are released */
 
@@ -166,7 +166,7 @@ struct mayfly_usage {
     uint64_t memory_kib;
 };
 
-/* What a Python runner sends or is sent: a list of byte strings, of which the first is the message's name. */
+/* What a runner sends or is sent: a list of byte strings, of which the first is the message's name. */
 struct mayfly_message {
     const struct mayfly_bytes *fields;
     size_t count;
@@ -242,7 +242,7 @@ void mayfly_result_free(struct mayfly_result *result);
  * ---- Single VMs ----
  *
  * Requests are queued and never block; answers come as events. A VM starts with one process, MAYFLY_MAIN: the
- * Python runner, waiting for a message.
+ * image's runner, which waits for a message. python-embed/messages.h lists the messages.
  */
 
 #define MAYFLY_MAIN 1
@@ -253,8 +253,12 @@ enum mayfly_lifetime {
     MAYFLY_UNTIL_RELEASE, /* a sandbox: only the memory limit applies; it can be saved, and is never reused */
 };
 
+/* An image that names no runner has no MAYFLY_MAIN, and gives only sandboxes. */
 struct mayfly_vm *mayfly_vm_acquire(struct mayfly_pool *pool, const struct mayfly_limits *limits,
                                     enum mayfly_lifetime lifetime, struct mayfly_error *error);
+
+/* Fails, with a message for the user, if the VM's image names no runner. */
+bool mayfly_vm_check_runner(const struct mayfly_vm *vm, struct mayfly_error *error);
 
 /* Ends whatever the VM is doing, without waiting, and frees it. */
 void mayfly_vm_release(struct mayfly_vm *vm);

@@ -7,9 +7,10 @@ from pathlib import Path
 from . import files
 from .guest_python import GuestPython
 from .layers import pack_layer, unpack_layer
-from .manifest import LAYERS_MAX, Manifest, read_manifest
+from .manifest import INSTALLED_RUNNER, LAYERS_MAX, Manifest, read_manifest
 from .report import ImageError, progress
 from .resolver import download_wheels
+from .runner import keep_runner
 from .store import SHIPPED_NAMES, Store, check_name
 from .trial import run_in_image
 from .wheels import SITE_PACKAGES, install_wheel, installed_versions, name_and_version
@@ -53,6 +54,11 @@ def make_tree(store: Store, request: Request, parent: Manifest, scratch: Path) -
     tree.mkdir()
 
     if request.specs or request.requirement_files:
+        if not any((lower / SITE_PACKAGES).is_dir() for lower in lower_trees):
+            raise ImageError(
+                f"{request.parent} has no /{SITE_PACKAGES}, where this Mayfly installs packages: "
+                "build on the image python"
+            )
         progress("Resolving packages")
         pins = installed_versions(lower_trees)
         for wheel in download_wheels(
@@ -78,7 +84,13 @@ def build_image(store: Store, request: Request) -> None:
     check_request(request)
     with store.exclusively() as scratch:
         manifest = read_manifest(store.path_of(request.parent))
+        if request.preload and not manifest.runner:
+            raise ImageError(f"--preload needs a runner, and {request.parent} names none")
         tree = make_tree(store, request, manifest, scratch)
+        # A user's image from before runners were kept may hold a Python that the installed runner cannot use.
+        may_not_start = manifest.runner == INSTALLED_RUNNER and request.parent not in SHIPPED_NAMES
+        if manifest.runner == INSTALLED_RUNNER:
+            manifest.runner = keep_runner(store.prefix, tree, scratch)
         if any(tree.iterdir()):
             if len(manifest.layers) >= LAYERS_MAX:
                 raise ImageError(f"{request.parent} has {LAYERS_MAX} layers, the most that an image may have")
@@ -86,7 +98,8 @@ def build_image(store: Store, request: Request) -> None:
         if request.certificate_files:
             manifest.environment |= files.CERTIFICATE_VARIABLES
         manifest.preload = list(dict.fromkeys(manifest.preload + request.preload))
-        if manifest.preload:
-            progress(f"Checking that it starts and imports {', '.join(manifest.preload)}")
+        if manifest.preload or may_not_start:
+            imports = f" and imports {', '.join(manifest.preload)}" if manifest.preload else ""
+            progress(f"Checking that it starts{imports}")
             run_in_image(store.prefix, manifest, scratch, "-c", "pass")
         store.save(request.name, manifest)

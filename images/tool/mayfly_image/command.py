@@ -31,7 +31,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--pip", metavar="SPEC", nargs="+", action="extend", default=[], help="packages, as pip takes them")
     add("-r", metavar="FILE", type=Path, action="append", default=[], help="a pip requirements file")
     add("--add", metavar="HOST:GUEST", action="append", default=[], help="copy a file or a folder in")
-    add("--preload", metavar="MODULE", nargs="+", action="extend", default=[], help="import before snapshot")
+    add("--preload", metavar="MODULE", nargs="+", action="extend", default=[], help="import before any job")
     add("--ca", metavar="FILE", type=Path, action="append", default=[], help="trust a PEM file's authorities")
 
     commands.add_parser("list", help="list the images", description="List the images.")
@@ -42,14 +42,14 @@ def make_parser() -> argparse.ArgumentParser:
 
 def describe(name: str, path: Path) -> list[str]:
     """Return an image's row of the list."""
-    origin = "shipped" if name in SHIPPED_NAMES else "built"
+    source = "shipped" if name in SHIPPED_NAMES else "built"
     try:
         manifest = read_manifest(path)
         size_bytes = sum(layer.path.stat().st_size for layer in manifest.layers)
     except (ImageError, OSError) as error:
         progress(f"mayfly image: {error}")
-        return [name, origin, "damaged", ""]
-    return [name, origin, f"{size_bytes / 2**20:.0f} MiB", " ".join(manifest.preload)]
+        return [name, source, "damaged", ""]
+    return [name, source, f"{size_bytes / 2**20:.0f} MiB", " ".join(manifest.preload)]
 
 
 def list_images(store: Store) -> None:

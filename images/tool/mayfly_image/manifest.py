@@ -1,4 +1,4 @@
-"""An image's manifest: the text file NAME.image that lists its layers, preloads and variables."""
+"""An image's manifest: the text file NAME.image that lists its layers, runner, preloads and variables."""
 
 import os
 import re
@@ -7,7 +7,10 @@ from pathlib import Path
 
 from .report import ImageError
 
-HEADER = "mayfly-image 1"
+HEADER = "mayfly-image 2"
+FIRST_HEADER = "mayfly-image 1"
+# The runner in the installation's runner layer, which every upgrade replaces.
+INSTALLED_RUNNER = "/usr/libexec/mayfly/runner"
 LAYERS_MAX = 15
 
 
@@ -21,19 +24,22 @@ class Layer:
 
 @dataclass
 class Manifest:
-    """The layers are listed bottom first."""
+    """The layers are listed bottom first. The runner is a command line, or empty if the image has none."""
 
     layers: list[Layer] = field(default_factory=list)
     preload: list[str] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)
+    runner: str = ""
 
 
 def read_manifest(path: Path) -> Manifest:
     """Read a manifest, whose layers need not exist."""
     header, *lines = path.read_text(errors="replace").split("\n")
-    if header != HEADER:
+    if header not in (HEADER, FIRST_HEADER):
         raise ImageError(f"{path} is damaged or from a newer Mayfly: it does not start with '{HEADER}'")
     manifest = Manifest()
+    if header == FIRST_HEADER:
+        manifest = Manifest(environment={"PYTHONHASHSEED": "0"}, runner=INSTALLED_RUNNER)
     for number, line in enumerate(lines, 2):
         if found := re.fullmatch(r"layer ([0-9a-f]{32}) (.+)", line):
             manifest.layers.append(Layer(found[1], path.parent / found[2]))
@@ -41,7 +47,9 @@ def read_manifest(path: Path) -> Manifest:
             manifest.preload.append(found[1])
         elif found := re.fullmatch(r"env ([^=]+)=(.*)", line):
             manifest.environment[found[1]] = found[2]
-        elif line:
+        elif not manifest.runner and (found := re.fullmatch(r"runner (/.*)", line)):
+            manifest.runner = found[1]
+        elif line and not line.startswith("#"):
             raise ImageError(f"{path} is damaged: line {number} is not understood")
     return manifest
 
@@ -52,6 +60,7 @@ def write_manifest(path: Path, manifest: Manifest) -> None:
     lines = [
         HEADER,
         *(f"layer {layer.hash} {os.path.relpath(layer.path.resolve(), folder)}" for layer in manifest.layers),
+        *([f"runner {manifest.runner}"] if manifest.runner else []),
         *(f"preload {module}" for module in manifest.preload),
         *(f"env {name}={value}" for name, value in manifest.environment.items()),
     ]

@@ -70,6 +70,8 @@ static bool template_path(char path[PATH_MAX], const struct origin *origin, cons
     add_host_kernel(&key);
     for (uint32_t i = 0; i < origin->layer_count; i++)
         buffer_append(&key, &origin->layers[i].hash, sizeof(struct hash));
+    buffer_append(&key, buffer_data(&origin->runner), origin->runner.size);
+    list_add(&key, "");
     buffer_append(&key, buffer_data(&origin->preloads), origin->preloads.size);
     list_add(&key, "");
     buffer_append(&key, buffer_data(&origin->environment), origin->environment.size);
@@ -130,7 +132,7 @@ static bool load_or_build(struct origin *origin, const struct mayfly_pool_option
     if (!ok && error->kind != MAYFLY_ERROR_EXHAUSTED) {
         if (options->progress) {
             char line[256];
-            snprintf(line, sizeof line, "%s the snapshot of the image \"%s\"%s",
+            snprintf(line, sizeof line, "%s the template of the image \"%s\"%s",
                      damaged ? "Rebuilding" : "Building", options->image,
                      damaged ? ", which was damaged" : "");
             options->progress(line);

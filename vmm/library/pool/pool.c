@@ -2,6 +2,7 @@
  * The pool: a stack of idle VMs, so that the one with the warmest caches is used first. A VM that is released
  * while it runs is told to stop and goes on the stack at once; it is passed over until it has stopped.
  */
+#include "pool.h"
 #include "common/error.h"
 #include "template.h"
 #include "vmm/library/vm/vm.h"
@@ -182,8 +183,8 @@ static struct mayfly_vm *take_idle(struct mayfly_pool *pool)
     return found;
 }
 
-struct mayfly_vm *mayfly_vm_acquire(struct mayfly_pool *pool, const struct mayfly_limits *limits,
-                                    enum mayfly_lifetime lifetime, struct mayfly_error *error)
+struct mayfly_vm *pool_acquire(struct mayfly_pool *pool, const struct mayfly_limits *limits,
+                               enum mayfly_lifetime lifetime, struct mayfly_error *error)
 {
     if (!vm_check_limits(limits, error))
         return NULL;
@@ -193,6 +194,16 @@ struct mayfly_vm *mayfly_vm_acquire(struct mayfly_pool *pool, const struct mayfl
     if (!vm || vm_begin(vm, limits, lifetime, buffer_bytes(&vm->origin->state), error))
         return vm;
     put_back(pool, vm, false);
+    return NULL;
+}
+
+struct mayfly_vm *mayfly_vm_acquire(struct mayfly_pool *pool, const struct mayfly_limits *limits,
+                                    enum mayfly_lifetime lifetime, struct mayfly_error *error)
+{
+    struct mayfly_vm *vm = pool_acquire(pool, limits, lifetime, error);
+    if (!vm || lifetime == MAYFLY_UNTIL_RELEASE || mayfly_vm_check_runner(vm, error))
+        return vm;
+    mayfly_vm_release(vm);
     return NULL;
 }
 

@@ -3,7 +3,6 @@
  */
 #include "template.h"
 #include "common/error.h"
-#include "vmm/library/list.h"
 #include "vmm/library/vm/vm.h"
 
 #include <stdio.h>
@@ -12,7 +11,9 @@
 
 #define BUILD_TIMEOUT_S 600
 #define BUILD_MEMORY_MIB (MACHINE_BASE_MAX / (1024 * 1024) - MACHINE_BOOT_RAM / (1024 * 1024))
-#define SHOWN_BYTES 330 /* of stderr's end: what fits in a message */
+#define SHOWN_BYTES 280    /* from the end of stderr: as many as fit in an error's message */
+#define RUNNER_VERSION "1" /* of the contract in python-embed/messages.h */
+#define REMEDY "; make the image anew with `mayfly image build`"
 
 struct build {
     struct mayfly_vm *vm;
@@ -21,19 +22,20 @@ struct build {
     struct buffer error_tail;
 };
 
-static bool spawn_runner(struct mayfly_vm *vm, struct mayfly_error *error)
+/* Without a runner there is nothing to wait for. Its number stays unused, so that no command is taken for it.
+ */
+static bool start_guest(struct build *build, struct mayfly_error *error)
 {
-    struct mayfly_bytes preloads = buffer_bytes(&vm->origin->preloads);
-    const char **arguments = calloc(list_count(preloads) + 2, sizeof *arguments);
-    if (!arguments)
-        return error_out_of_memory(error);
-    size_t count = 0;
-    arguments[count++] = VM_RUNNER;
-    for (const char *module = NULL; (module = list_next(preloads, module));)
-        arguments[count++] = module;
-    bool ok = mayfly_vm_spawn(vm, &(struct mayfly_command){.arguments = arguments}, error);
-    free(arguments);
-    return ok;
+    const struct origin *origin = build->vm->origin;
+    if (!origin->runner.size) {
+        build->vm->session.last_process = MAYFLY_MAIN;
+        mayfly_vm_save(build->vm, build->path);
+        return true;
+    }
+    struct vm_spawn spawn = {.user_id = PROTOCOL_USER_ID};
+    buffer_append(&spawn.arguments, buffer_data(&origin->runner), origin->runner.size);
+    buffer_append(&spawn.arguments, buffer_data(&origin->preloads), origin->preloads.size);
+    return vm_spawn(build->vm, &spawn, error);
 }
 
 static void take_output(struct build *build, const struct mayfly_event *event)
@@ -60,23 +62,29 @@ static bool fail(const struct build *build, struct mayfly_error *error, const ch
 static bool run_until_saved(struct build *build, struct mayfly_error *error)
 {
     struct mayfly_event event;
-    char text[64];
+    char text[256];
     while (mayfly_vm_next_event(build->vm, &event, -1)) {
         if (event.type == MAYFLY_EVENT_OUTPUT)
             take_output(build, &event);
         if (event.type == MAYFLY_EVENT_MESSAGE && mayfly_message_is(&event.message, "ready") &&
             !build->ready) {
+            if (event.message.count > 1 && !bytes_equal_string(event.message.fields[1], RUNNER_VERSION))
+                return fail(build, error, "its runner needs a newer Mayfly" REMEDY, "");
             build->ready = true;
             mayfly_vm_save(build->vm, build->path);
         }
         if (event.type == MAYFLY_EVENT_SAVED)
             return !event.error || mayfly_fail(error, event.error->kind, "%s", event.error->message);
-        if (event.type == MAYFLY_EVENT_SPAWNED && event.error_number)
-            return fail(build, error, "cannot start " VM_RUNNER, strerror(event.error_number));
+        if (event.type == MAYFLY_EVENT_SPAWNED && event.error_number) {
+            snprintf(text, sizeof text, "cannot start its runner %.100s (%s)" REMEDY,
+                     buffer_data(&build->vm->origin->runner), strerror(event.error_number));
+            return fail(build, error, text, "");
+        }
         if (event.type == MAYFLY_EVENT_EXITED) {
-            snprintf(text, sizeof text, "Python ended with %s %d", event.signal ? "signal" : "status",
-                     event.signal ? event.signal : event.exit_code);
-            return fail(build, error, text, event.out_of_memory ? "out of memory" : "");
+            snprintf(text, sizeof text, "its runner ended with %s %d%s", event.signal ? "signal" : "status",
+                     event.signal ? event.signal : event.exit_code,
+                     event.out_of_memory ? ", out of memory" : REMEDY);
+            return fail(build, error, text, "");
         }
         if (event.type == MAYFLY_EVENT_STOPPED)
             return fail(build, error, mayfly_status_name(event.status), event.detail);
@@ -96,9 +104,9 @@ bool template_build(struct origin *origin, const struct mayfly_pool_options *opt
     struct mayfly_limits limits = {
         .timeout_s = BUILD_TIMEOUT_S, .memory_mib = BUILD_MEMORY_MIB, .debug = build.debug};
     bool ok = vm_begin(build.vm, &limits, MAYFLY_UNTIL_LIMIT, (struct mayfly_bytes){0}, error) &&
-              spawn_runner(build.vm, error) && run_until_saved(&build, error);
+              start_guest(&build, error) && run_until_saved(&build, error);
     vm_destroy(build.vm);
     buffer_free(&build.error_tail);
-    return ok || mayfly_fail(error, error->kind, "cannot build the snapshot of the image \"%s\": %s",
+    return ok || mayfly_fail(error, error->kind, "cannot build the template of the image \"%s\": %s",
                              options->image, error->message);
 }

@@ -3,15 +3,13 @@
 #include "common/error.h"
 #include "vmm/library/list.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#define HEADER "mayfly-image "
+
 static const char *const default_environment[] = {
-    "PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
-    "HOME=/home/user",
-    "USER=user",
-    "LANG=C.UTF-8",
-    "PYTHONHASHSEED=0",
-    NULL,
+    "PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin", "HOME=/home/user", "USER=user", "LANG=C.UTF-8", NULL,
 };
 
 static const char *add_layer(struct manifest *manifest, const char *value)
@@ -23,6 +21,18 @@ static const char *add_layer(struct manifest *manifest, const char *value)
         return "a layer needs a hash of 32 hex digits and a path";
     list_add(&manifest->layer_paths, value + HASH_DIGITS + 1);
     manifest->layer_count++;
+    return NULL;
+}
+
+static const char *set_runner(struct manifest *manifest, char *words)
+{
+    if (manifest->runner.size)
+        return "the image has a runner already";
+    if (*words != '/')
+        return "runner needs an absolute path";
+    for (const char *word; (word = strsep(&words, " "));)
+        if (*word)
+            list_add(&manifest->runner, word);
     return NULL;
 }
 
@@ -38,12 +48,27 @@ static const char *parse_line(struct manifest *manifest, char *line)
         return add_layer(manifest, line);
     if (strcmp(keyword, "env") == 0)
         return list_set_variable(&manifest->environment, line) ? NULL : "env needs NAME=VALUE";
+    if (strcmp(keyword, "runner") == 0 && manifest->version > 1)
+        return set_runner(manifest, line);
     if (strcmp(keyword, "preload") != 0)
-        return "the keyword is not layer, preload or env";
+        return "this version of the format has no such keyword";
     if (*line == '-' || strchr(line, ' '))
         return "preload needs the name of one module";
     list_add(&manifest->preloads, line);
     return NULL;
+}
+
+static bool parse_header(struct manifest *manifest, const char *line, struct mayfly_error *error)
+{
+    const char *digits = strncmp(line, HEADER, strlen(HEADER)) == 0 ? line + strlen(HEADER) : "";
+    if (*digits < '1' || digits[strspn(digits, "0123456789")])
+        return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "it does not start with \"" HEADER "VERSION\"");
+    unsigned long version = strtoul(digits, NULL, 10);
+    if (version > MANIFEST_VERSION)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "it has version %lu, which needs a newer Mayfly",
+                           version);
+    manifest->version = version;
+    return true;
 }
 
 bool manifest_parse(struct manifest *manifest, char *text, size_t size, struct mayfly_error *error)
@@ -51,17 +76,25 @@ bool manifest_parse(struct manifest *manifest, char *text, size_t size, struct m
     *manifest = (struct manifest){0};
     if (strlen(text) != size)
         return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "it is not text");
-    if (strcmp(strsep(&text, "\n"), "mayfly-image 1") != 0)
-        return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "it does not start with \"mayfly-image 1\"");
+    if (!parse_header(manifest, strsep(&text, "\n"), error))
+        return false;
 
     list_add_all(&manifest->environment, default_environment);
+    if (manifest->version == 1) {
+        /* Version 1 implied the two lines that a Python image now spells out. */
+        list_add(&manifest->runner, MANIFEST_FIRST_RUNNER);
+        list_add(&manifest->environment, "PYTHONHASHSEED=0");
+    }
     for (unsigned number = 2; text; number++) {
         const char *problem = parse_line(manifest, strsep(&text, "\n"));
         if (problem)
             return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "line %u: %s", number, problem);
     }
-    if (manifest->layer_paths.failed || manifest->preloads.failed || manifest->environment.failed)
+    if (manifest->layer_paths.failed || manifest->preloads.failed || manifest->runner.failed ||
+        manifest->environment.failed)
         return error_out_of_memory(error);
+    if (manifest->preloads.size && !manifest->runner.size)
+        return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "it has modules to preload, but names no runner");
     return manifest->layer_count || mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "it names no layer");
 }
 
@@ -69,5 +102,6 @@ void manifest_free(struct manifest *manifest)
 {
     buffer_free(&manifest->layer_paths);
     buffer_free(&manifest->preloads);
+    buffer_free(&manifest->runner);
     buffer_free(&manifest->environment);
 }

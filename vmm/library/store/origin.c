@@ -1,6 +1,7 @@
 /* Finds an image by its name and opens its layers. */
 #include "origin.h"
 #include "common/error.h"
+#include "guest/abi/protocol.h"
 #include "manifest.h"
 #include "vmm/library/list.h"
 
@@ -60,6 +61,7 @@ static bool add_image_layers(struct origin *origin, const struct manifest *manif
     return true;
 }
 
+/* This layer is upgraded with the host's programs, so it holds the guest code that must match them. */
 static bool add_runner_layer(struct origin *origin, struct mayfly_error *error)
 {
     char path[PATH_MAX], text[PATH_MAX];
@@ -90,6 +92,7 @@ static void destroy(struct origin *origin)
         blob_close(&origin->layers[i]);
     buffer_free(&origin->environment);
     buffer_free(&origin->preloads);
+    buffer_free(&origin->runner);
     buffer_free(&origin->state);
     free(origin);
 }
@@ -109,11 +112,13 @@ struct origin *origin_from_image(const char *name, enum blob_check check, struct
 
     struct manifest manifest = {0};
     char path[PATH_MAX];
-    bool ok = read_manifest(&manifest, name, path, error) &&
-              add_image_layers(origin, &manifest, path, error) && add_runner_layer(origin, error) &&
-              origin_verify(origin, check, error);
+    bool ok =
+        read_manifest(&manifest, name, path, error) && add_image_layers(origin, &manifest, path, error) &&
+        (!manifest.runner.size || add_runner_layer(origin, error)) && origin_verify(origin, check, error);
     origin->environment = manifest.environment;
     origin->preloads = manifest.preloads;
+    origin->runner = manifest.runner;
+    origin->protocol_version = PROTOCOL_VERSION;
     buffer_free(&manifest.layer_paths);
     if (ok)
         return origin;
@@ -122,6 +127,14 @@ struct origin *origin_from_image(const char *name, enum blob_check check, struct
                     error->message, name);
     destroy(origin);
     return NULL;
+}
+
+bool origin_check_runner(const struct origin *origin, struct mayfly_error *error)
+{
+    return origin->runner.size ||
+           mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                       "the image names no runner, so it cannot run code: choose another image, or run a "
+                       "command in this one with `mayfly exec`");
 }
 
 bool origin_verify(const struct origin *origin, enum blob_check check, struct mayfly_error *error)

@@ -49,10 +49,12 @@ struct origin *origin_from_pins(const char *directory, const struct snapshot_tra
     if (!origin)
         return NULL;
     origin->layer_count = trailer->record.layer_count;
+    origin->protocol_version = trailer->record.protocol_version;
     bool ok = open_pin(&origin->template, directory, BLOB_SNAPSHOT, trailer->record.template, error);
     for (uint32_t i = 0; ok && i < origin->layer_count; i++)
         ok = open_pin(&origin->layers[i], directory, BLOB_LAYER, trailer->layers[i], error);
-    if (ok && !buffer_append(&origin->environment, trailer->environment.data, trailer->environment.size))
+    if (ok && (!buffer_append(&origin->environment, trailer->environment.data, trailer->environment.size) ||
+               !buffer_append(&origin->runner, trailer->runner.data, trailer->runner.size)))
         ok = error_out_of_memory(error);
     if (ok && origin_verify(origin, BLOB_IF_CHANGED, error))
         return origin;

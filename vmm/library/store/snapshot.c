@@ -2,6 +2,7 @@
 #include "snapshot.h"
 #include "common/error.h"
 #include "guest/abi/protocol.h"
+#include "manifest.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,19 +20,32 @@ static const char magic[8] = {'M', 'A', 'Y', 'F', 'L', 'Y', 'S', 'N'};
 _Static_assert(sizeof(struct snapshot_record) == 40 && sizeof(struct snapshot_footer) == 40,
                "a stored format");
 
+static bool is_packed_list(struct mayfly_bytes list)
+{
+    return !list.size || ((const char *)list.data)[list.size - 1] == '\0';
+}
+
+static bool parse_sections(struct snapshot_trailer *trailer, struct mayfly_bytes bytes)
+{
+    trailer->runner = (struct mayfly_bytes){MANIFEST_FIRST_RUNNER, sizeof MANIFEST_FIRST_RUNNER};
+    for (struct snapshot_section section; bytes_take(&bytes, &section, sizeof section);)
+        if (section.tag != SNAPSHOT_RUNNER || !bytes_split(&bytes, &trailer->runner, section.size))
+            return false;
+    return !bytes.size;
+}
+
 bool snapshot_parse_trailer(struct snapshot_trailer *trailer, struct mayfly_bytes bytes)
 {
     struct snapshot_record *record = &trailer->record;
-    if (!bytes_take(&bytes, record, sizeof *record) || record->protocol_version != PROTOCOL_VERSION ||
+    if (!bytes_take(&bytes, record, sizeof *record) || !record->protocol_version ||
+        record->protocol_version > PROTOCOL_VERSION ||
         record->flags & ~(SNAPSHOT_TEMPLATE | SNAPSHOT_NAMESPACES) || !record->memory_mib ||
         record->memory_mib > MAYFLY_MEMORY_MIB_MAX || record->layer_count > MACHINE_LAYER_COUNT_MAX)
         return false;
-    if (!bytes_take(&bytes, trailer->layers, record->layer_count * sizeof(struct hash)) ||
-        !bytes_split(&bytes, &trailer->environment, record->environment_size) ||
-        !bytes_split(&bytes, &trailer->state, record->state_size) || bytes.size)
-        return false;
-    const char *environment = trailer->environment.data;
-    return !record->environment_size || environment[record->environment_size - 1] == '\0';
+    return bytes_take(&bytes, trailer->layers, record->layer_count * sizeof(struct hash)) &&
+           bytes_split(&bytes, &trailer->environment, record->environment_size) &&
+           bytes_split(&bytes, &trailer->state, record->state_size) && parse_sections(trailer, bytes) &&
+           is_packed_list(trailer->environment) && is_packed_list(trailer->runner);
 }
 
 static bool damaged(struct mayfly_error *error, const char *path, const char *cause)
@@ -64,7 +78,7 @@ bool snapshot_read_trailer(struct snapshot_trailer *trailer, int fd, const char 
         return damaged(error, path, "it is cut short, or is not a snapshot");
 
     *trailer = (struct snapshot_trailer){.checksum = footer.checksum};
-    if (footer.version != SNAPSHOT_VERSION)
+    if (!footer.version || footer.version > SNAPSHOT_VERSION)
         return refuse_version(trailer, fd, path, "format", footer.version, error);
     if (footer.body_size >= end || end - footer.body_size > SNAPSHOT_TRAILER_MAX)
         return damaged(error, path, "its trailer is malformed");
@@ -138,14 +152,15 @@ static bool fill_holes_if_needed(const struct snapshot_writer *writer)
 bool snapshot_write_trailer(struct snapshot_writer *writer, uint64_t body_size,
                             const struct snapshot_trailer *trailer)
 {
-    if (trailer->environment.size + trailer->state.size > SNAPSHOT_TRAILER_MAX - MACHINE_PAGE_SIZE) {
+    if (trailer->environment.size + trailer->runner.size + trailer->state.size >
+        SNAPSHOT_TRAILER_MAX - MACHINE_PAGE_SIZE) {
         errno = EFBIG;
         return false;
     }
     struct snapshot_record record = trailer->record;
-    record.protocol_version = PROTOCOL_VERSION;
     record.environment_size = trailer->environment.size;
     record.state_size = trailer->state.size;
+    struct snapshot_section runner = {SNAPSHOT_RUNNER, trailer->runner.size};
     struct snapshot_footer footer = {.body_size = body_size, .version = SNAPSHOT_VERSION};
     memcpy(footer.magic, magic, sizeof magic);
 
@@ -154,6 +169,8 @@ bool snapshot_write_trailer(struct snapshot_writer *writer, uint64_t body_size,
         {trailer->layers, record.layer_count * sizeof(struct hash)},
         trailer->environment,
         trailer->state,
+        {&runner, sizeof runner},
+        trailer->runner,
         {&footer, offsetof(struct snapshot_footer, checksum)},
     };
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)

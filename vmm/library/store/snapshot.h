@@ -9,7 +9,7 @@
 #include "common/hash.h"
 #include "guest/abi/machine.h"
 
-#define SNAPSHOT_VERSION 1
+#define SNAPSHOT_VERSION 2
 #define SNAPSHOT_TRAILER_MAX (1024 * 1024 * 1024)
 
 enum snapshot_flags {
@@ -17,7 +17,7 @@ enum snapshot_flags {
     SNAPSHOT_NAMESPACES = 2, /* it was jailed with them, and is restored so */
 };
 
-/* Starts the trailer. The layers' hashes, the environment and the state follow it. */
+/* Starts the trailer. The layers' hashes, the environment, the state and any sections follow it. */
 struct snapshot_record {
     uint32_t flags;
     uint32_t protocol_version;
@@ -26,6 +26,16 @@ struct snapshot_record {
     uint32_t environment_size;
     uint32_t state_size;
     struct hash template; /* zero in a template */
+};
+
+/* Version 2 added sections, so that a new field needs only a new tag. `size` bytes follow this header. */
+struct snapshot_section {
+    uint32_t tag;
+    uint32_t size;
+};
+
+enum snapshot_tag {
+    SNAPSHOT_RUNNER = 1, /* the runner's command, as a packed list; empty if the image has no runner */
 };
 
 /* Ends the file, in every version. */
@@ -39,8 +49,8 @@ struct snapshot_footer {
 struct snapshot_trailer {
     struct snapshot_record record;
     struct hash layers[MACHINE_LAYER_COUNT_MAX];
-    struct mayfly_bytes environment; /* a packed list */
-    struct mayfly_bytes state;       /* of the VM's channels; see vm/state.c */
+    struct mayfly_bytes environment, runner; /* packed lists */
+    struct mayfly_bytes state;               /* of the VM's channels; see vm/state.c */
     struct hash checksum;
     void *storage;
 };

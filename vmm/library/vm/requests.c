@@ -27,64 +27,83 @@ void mayfly_vm_signal(struct mayfly_vm *vm, uint32_t process, int signal, bool w
     vm_submit(vm, frame, (struct mayfly_bytes){&number, sizeof number}, nothing);
 }
 
-static bool build_environment(struct buffer *list, const struct origin *origin,
-                              const struct mayfly_command *command, struct mayfly_error *error)
+static bool build_environment(struct buffer *list, const struct origin *origin, struct mayfly_bytes variables,
+                              struct mayfly_error *error)
 {
     buffer_append(list, buffer_data(&origin->environment), origin->environment.size);
-    if (command->as_root) {
-        list_set_variable(list, "HOME=/root");
-        list_set_variable(list, "USER=root");
-    }
-    for (const char *const *entry = command->environment; entry && *entry; entry++) {
-        if (!list_set_variable(list, *entry))
+    /* The caller refuses a list that has outgrown a frame, so there is no need to finish one. */
+    for (const char *entry = NULL;
+         list->size <= PROTOCOL_PAYLOAD_MAX && (entry = list_next(variables, entry));)
+        if (!list_set_variable(list, entry))
             return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%.100s\" is not of the form NAME=VALUE",
-                               *entry);
-        if (list->size > PROTOCOL_PAYLOAD_MAX)
-            break; /* the caller refuses it */
-    }
+                               entry);
     return true;
 }
 
 static bool build_spawn(struct buffer *head, struct buffer *environment, const struct mayfly_vm *vm,
-                        const struct mayfly_command *command, struct mayfly_error *error)
+                        const struct vm_spawn *spawn, struct mayfly_error *error)
 {
-    static const char *const plain_runner[] = {VM_RUNNER, "--plain", NULL};
-    const char *const *arguments = command->arguments ? command->arguments : plain_runner;
-    if (!arguments[0] || *arguments[0] != '/')
-        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a command must start with an absolute path");
-    if (!build_environment(environment, vm->origin, command, error))
+    if (vm->process_count >= VM_PROCESSES_MAX || vm->session.last_process >= PROCESS_NUMBER_MAX)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a VM can run at most %d commands at once",
+                           VM_PROCESSES_MAX);
+    if (!build_environment(environment, vm->origin, buffer_bytes(&spawn->variables), error))
         return false;
 
-    struct protocol_spawn spawn = {.user_id = command->as_root ? 0 : PROTOCOL_USER_ID,
-                                   .environment_count = list_count(buffer_bytes(environment))};
-    while (arguments[spawn.argument_count])
-        spawn.argument_count++;
-    buffer_append(head, &spawn, sizeof spawn);
-    list_add(head, command->directory ? command->directory : "/home/user");
-    list_add(head, arguments[0]);
-    list_add_all(head, arguments);
-    if (head->failed || environment->failed)
+    struct protocol_spawn counts = {.user_id = spawn->user_id,
+                                    .argument_count = list_count(buffer_bytes(&spawn->arguments)),
+                                    .environment_count = list_count(buffer_bytes(environment))};
+    buffer_append(head, &counts, sizeof counts);
+    list_add(head, spawn->directory ? spawn->directory : "/home/user");
+    list_add(head, buffer_data(&spawn->arguments));
+    buffer_append(head, buffer_data(&spawn->arguments), spawn->arguments.size);
+    if (head->failed || environment->failed || spawn->arguments.failed || spawn->variables.failed)
         return error_out_of_memory(error);
     return head->size + environment->size <= PROTOCOL_PAYLOAD_MAX ||
            mayfly_fail(error, MAYFLY_ERROR_INVALID, "a command and its environment can be at most %d bytes",
                        PROTOCOL_PAYLOAD_MAX);
 }
 
-uint32_t mayfly_vm_spawn(struct mayfly_vm *vm, const struct mayfly_command *command,
-                         struct mayfly_error *error)
+uint32_t vm_spawn(struct mayfly_vm *vm, struct vm_spawn *spawn, struct mayfly_error *error)
 {
-    if (vm->process_count >= VM_PROCESSES_MAX || vm->session.last_process >= PROCESS_NUMBER_MAX) {
-        mayfly_fail(error, MAYFLY_ERROR_INVALID, "a VM can run at most %d commands at once",
-                    VM_PROCESSES_MAX);
-        return 0;
-    }
     struct buffer head = {0}, environment = {0};
     struct protocol_frame frame = {.type = PROTOCOL_SPAWN};
-    if (build_spawn(&head, &environment, vm, command, error)) {
+    if (build_spawn(&head, &environment, vm, spawn, error)) {
         frame.id = ++vm->session.last_process;
         vm_submit(vm, frame, buffer_bytes(&head), buffer_bytes(&environment));
     }
     buffer_free(&head);
     buffer_free(&environment);
+    buffer_free(&spawn->arguments);
+    buffer_free(&spawn->variables);
     return frame.id;
+}
+
+bool mayfly_vm_check_runner(const struct mayfly_vm *vm, struct mayfly_error *error)
+{
+    return origin_check_runner(vm->origin, error);
+}
+
+uint32_t mayfly_vm_spawn(struct mayfly_vm *vm, const struct mayfly_command *command,
+                         struct mayfly_error *error)
+{
+    const char *const *arguments = command->arguments;
+    if (arguments && (!arguments[0] || *arguments[0] != '/'))
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a command must start with an absolute path");
+    if (!arguments && !mayfly_vm_check_runner(vm, error))
+        return 0;
+
+    struct vm_spawn spawn = {.directory = command->directory,
+                             .user_id = command->as_root ? 0 : PROTOCOL_USER_ID};
+    if (arguments) {
+        list_add_all(&spawn.arguments, arguments);
+    } else {
+        buffer_append(&spawn.arguments, buffer_data(&vm->origin->runner), vm->origin->runner.size);
+        list_add(&spawn.arguments, "--plain");
+    }
+    if (command->as_root) {
+        list_add(&spawn.variables, "HOME=/root");
+        list_add(&spawn.variables, "USER=root");
+    }
+    list_add_all(&spawn.variables, command->environment);
+    return vm_spawn(vm, &spawn, error);
 }

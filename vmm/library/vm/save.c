@@ -90,8 +90,11 @@ static bool write_trailer(struct mayfly_vm *vm)
     struct buffer state = {0};
     state_encode(vm, &state);
     struct snapshot_trailer trailer = {
-        .record = {.memory_mib = vm->session.memory_mib, .layer_count = origin->layer_count},
+        .record = {.protocol_version = origin->protocol_version,
+                   .memory_mib = vm->session.memory_mib,
+                   .layer_count = origin->layer_count},
         .environment = buffer_bytes(&origin->environment),
+        .runner = buffer_bytes(&origin->runner),
         .state = buffer_bytes(&state),
     };
     if (vm->start.mode == LINK_BOOT) {

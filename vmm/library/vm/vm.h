@@ -8,7 +8,6 @@
 #include "guest/abi/protocol.h"
 #include "vmm/library/launch/monitor.h"
 
-#define VM_RUNNER "/usr/libexec/mayfly/runner"
 #define VM_PROCESSES_MAX 1024
 #define VM_MESSAGE_FIELDS_MAX 4096
 #define VM_MESSAGE_BYTES_MIN                                                                                 \
@@ -114,6 +113,19 @@ void vm_end(struct mayfly_vm *vm, enum mayfly_status status, const char *format,
     __attribute__((format(printf, 3, 4)));
 void vm_abort(struct mayfly_vm *vm); /* after vm_end: kills the monitor in place of waiting for it */
 void vm_out_of_memory(struct mayfly_vm *vm);
+
+/* ---- requests.c ---- */
+
+/* A process to start. */
+struct vm_spawn {
+    struct buffer arguments; /* a packed list, which starts with the program */
+    struct buffer variables; /* a packed list, which is added to the image's environment */
+    const char *directory;   /* NULL for /home/user */
+    uint32_t user_id;
+};
+
+/* Returns the new process's number, or 0. It frees the two lists in either case. */
+uint32_t vm_spawn(struct mayfly_vm *vm, struct vm_spawn *spawn, struct mayfly_error *error);
 
 /* ---- link.c, wait.c ---- */
 
