@@ -2,6 +2,7 @@
 #include "common/buffer.h"
 #include "common/options.h"
 #include "frontends/cli/doctor.h"
+#include "frontends/cli/exec.h"
 #include "frontends/cli/grade.h"
 #include "frontends/cli/image.h"
 #include "frontends/cli/run.h"
@@ -21,6 +22,7 @@ static const struct command {
     const char *summary;
 } commands[] = {
     {"run", run_main, "Run a Python program in a clean VM"},
+    {"exec", exec_main, "Run a command in a clean VM"},
     {"grade", grade_main, "Grade a file of samples against their tests"},
 
     {"serve", serve_main, "Serve the HTTP API, with sandboxes that keep their state"},

@@ -5,7 +5,9 @@ _mayfly() {
     local previous=${COMP_WORDS[COMP_CWORD - 1]} command=("${COMP_WORDS[1]}")
     [[ ${COMP_WORDS[1]} == image && $COMP_CWORD -gt 2 ]] && command+=("${COMP_WORDS[2]}")
 
-    if ((COMP_CWORD == 1)); then
+    if [[ ${COMP_WORDS[1]} == exec && " ${COMP_WORDS[*]:2:COMP_CWORD-2} " == *" -- "* ]]; then
+        words= # These belong to the guest's program, which does not take Mayfly's flags.
+    elif ((COMP_CWORD == 1)); then
         words="$("$program" --help | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p') --help --version"
     elif [[ $previous == --image || $previous == --from || ${command[*]} == "image rm" ]]; then
         words=$("$program" image list 2>/dev/null | awk 'NR > 1 { print $1 }')

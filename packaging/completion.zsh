@@ -5,7 +5,9 @@ local program=${~words[1]}
 local -a command=($words[2])
 [[ $words[2] == image && $CURRENT -gt 3 ]] && command+=($words[3])
 
-if ((CURRENT == 2)); then
+if [[ $words[2] == exec && ${words[(ie)--]} -lt $CURRENT ]]; then
+    _files # These words belong to the guest's program, which does not take Mayfly's flags.
+elif ((CURRENT == 2)); then
     compadd -- $($program --help | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p') --help --version
 elif [[ $words[CURRENT-1] == (--image|--from) || $command == "image rm" ]]; then
     compadd -- $($program image list 2>/dev/null | awk 'NR > 1 { print $1 }')

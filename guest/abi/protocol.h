@@ -3,14 +3,18 @@
  * Like machine.h, a released version never changes. The host trusts nothing that the guest sends.
  *
  * The host starts processes and numbers them from 1. Each has four channels, which are byte streams: stdin,
- * stdout, stderr and messages. A template holds one process, PROTOCOL_MAIN_PROCESS: the Python runner.
+ * stdout, stderr and messages. A template holds one process, PROTOCOL_MAIN_PROCESS, which is the image's
+ * runner, or none if the image names no runner.
+ *
+ * Version 2 is version 1 with one more frame, EXECUTE. The host sends that only to a VM that has just started
+ * from a template, and so has the installed kernel. A saved sandbox may have a kernel of either version.
  */
 #ifndef MAYFLY_ABI_PROTOCOL_H
 #define MAYFLY_ABI_PROTOCOL_H
 
 #include <stdint.h>
 
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 #define PROTOCOL_PAYLOAD_MAX 65536
 #define PROTOCOL_MAIN_PROCESS 1
 #define PROTOCOL_USER_ID 1000
@@ -53,6 +57,7 @@ enum protocol_type {
     PROTOCOL_FILE,           /* id: a request; struct protocol_file */
     PROTOCOL_PARK,           /* make MACHINE_CALL_PARK, between two frames; flags: PROTOCOL_PARK_TEMPLATE */
     PROTOCOL_CONNECTED,      /* id: a connection; int32_t: 0 or an errno */
+    PROTOCOL_EXECUTE,        /* id: the new process; struct protocol_execute */
 
     /* Guest to host. */
     PROTOCOL_SPAWNED = 32, /* id: a process; int32_t: its pid, or a negated errno (and then no EXITED) */
@@ -77,6 +82,21 @@ struct protocol_spawn {
     uint32_t user_id; /* the group too */
     uint32_t argument_count;
     uint32_t environment_count;
+};
+
+#define PROTOCOL_GROUPS_MAX 32
+#define PROTOCOL_BAD_DIRECTORY                                                                               \
+    1 /* a flag of the SPAWNED that answers EXECUTE: the errno is the directory's */
+
+/*
+ * Starts a job that is a plain command. A struct protocol_spawn and its strings follow, and EXECUTE differs
+ * from SPAWN in three ways. The process has the groups given here. A program whose path has no slash is
+ * looked for in the environment's PATH, and one that exists but whose interpreter does not gives ELIBACC. And
+ * the new process takes the main process's place for PROTOCOL_FINISH_ON_EXIT.
+ */
+struct protocol_execute {
+    uint32_t group_count;
+    uint32_t groups[PROTOCOL_GROUPS_MAX]; /* the first is the primary group */
 };
 
 struct protocol_exit {

@@ -11,6 +11,7 @@ long sys_getdents64(int descriptor, void *buffer, unsigned size);
 long sys_newfstatat(int directory, const char *path, struct stat *user_status, int flags);
 long sys_readlinkat(int directory, const char *path, char *buffer, int size);
 long sys_openat(int directory, const char *path, int flags, mode_t mode);
+long sys_access(const char *path, int access);
 long sys_mkdir(const char *path, mode_t mode);
 long sys_unlinkat(int directory, const char *path, int flags);
 long sys_rename(const char *from, const char *to);

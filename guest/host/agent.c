@@ -81,6 +81,9 @@ static void serve(const struct protocol_frame *frame, const void *payload)
     case PROTOCOL_SPAWN:
         agent_serve_spawn(frame->id, payload, frame->size);
         break;
+    case PROTOCOL_EXECUTE:
+        agent_serve_execute(frame->id, payload, frame->size);
+        break;
     case PROTOCOL_SIGNAL:
         agent_serve_signal(frame->id, *(const int *)payload, frame->flags & PROTOCOL_SIGNAL_GROUP);
         break;

@@ -18,6 +18,7 @@ int agent_send(enum protocol_type type, uint16_t flags, uint32_t id, const void 
 /* Each serves one frame, whose payload is aligned and has a NUL after it. */
 void agent_serve_file(uint32_t request, const void *payload, size_t size);
 void agent_serve_spawn(uint32_t id, const void *payload, size_t size);
+void agent_serve_execute(uint32_t id, const void *payload, size_t size);
 void agent_serve_signal(uint32_t id, int signal, bool whole_group);
 
 /* PROTOCOL_SYSCALL. */
@@ -25,6 +26,12 @@ long agent_message_call(long operation, void *buffer, size_t size);
 
 /* There was no memory for a channel's input: kills whoever might read it. */
 void agent_input_lost(uint32_t channel_id);
+
+/*
+ * Whether a process must not be killed for want of memory. The runner is spared while a job is a command: it
+ * only sleeps, and its pages would raise the command's limit.
+ */
+bool agent_spares(const struct process *process);
 
 /* What the rest of the kernel tells the agent about processes. */
 void agent_process_forked(struct process *child);

@@ -3,6 +3,7 @@
 #include "fs/file.h"
 #include "host/agent.h"
 #include "host/channel.h"
+#include "host/search.h"
 #include "task/process.h"
 #include "task/scheduler.h"
 
@@ -23,7 +24,10 @@ struct host_process {
     bool out_of_memory;
 };
 
+_Static_assert(PROTOCOL_GROUPS_MAX <= PROCESS_GROUPS_MAX, "a command's groups must fit");
+
 static struct list host_processes;
+static uint32_t command_id; /* the process that EXECUTE started, or 0 */
 
 static void host_process_release(struct host_process *host)
 {
@@ -109,7 +113,7 @@ static char *take_string(char **cursor)
     return string;
 }
 
-static int start_requested_program(const struct protocol_spawn *request)
+static int start_requested_program(const struct protocol_spawn *request, bool is_command, uint16_t *flags)
 {
     char *cursor = (char *)(request + 1), *directory = take_string(&cursor), *path = take_string(&cursor);
     size_t count = request->argument_count + 1 + request->environment_count;
@@ -121,7 +125,10 @@ static int start_requested_program(const struct protocol_spawn *request)
 
     int error = sys_chdir(directory);
     if (!error)
-        error = sys_execve(path, lists, lists + request->argument_count + 1);
+        error =
+            (is_command ? search_and_execute : sys_execve)(path, lists, lists + request->argument_count + 1);
+    else if (is_command)
+        *flags = PROTOCOL_BAD_DIRECTORY;
     heap_free(lists);
     return error;
 }
@@ -130,14 +137,15 @@ static int start_requested_program(const struct protocol_spawn *request)
 static void spawn_entry(void)
 {
     struct host_process *host = current->process->host;
+    uint16_t flags = 0;
     int32_t result = open_streams(host);
     if (!result)
-        result = start_requested_program(host->request);
+        result = start_requested_program(host->request, host->id == command_id, &flags);
     heap_free(host->request);
     host->request = NULL;
 
     result = result ? result : current->process->id;
-    agent_send(PROTOCOL_SPAWNED, 0, host->id, &result, sizeof result);
+    agent_send(PROTOCOL_SPAWNED, flags, host->id, &result, sizeof result);
     if (result < 0) {
         host->process = NULL;
         process_exit(W_EXITCODE(127, 0));
@@ -158,9 +166,7 @@ static int furnish(struct process *process, uint32_t id, const struct protocol_s
     if (!(host->request = heap_allocate(size + 1)) || !(process->files = files_create()))
         return -ENOMEM;
     memcpy(host->request, request, size);
-    process->user = process->group =
-        (struct credentials){request->user_id, request->user_id, request->user_id};
-    process->groups[process->group_count++] = request->user_id;
+    process->user = (struct credentials){request->user_id, request->user_id, request->user_id};
 
     struct task *task;
     int error = task_create(process, spawn_entry, &task);
@@ -169,14 +175,32 @@ static int furnish(struct process *process, uint32_t id, const struct protocol_s
     return error;
 }
 
-void agent_serve_spawn(uint32_t id, const void *payload, size_t size)
+static void spawn(uint32_t id, const void *request, size_t size, const uint32_t *groups, unsigned group_count)
 {
     struct process *process;
     int32_t error = process_create(NULL, &process);
-    if (!error && (error = furnish(process, id, payload, size)))
-        process_destroy(process);
+    if (!error) {
+        process->group = (struct credentials){groups[0], groups[0], groups[0]};
+        process->group_count = group_count;
+        memcpy(process->groups, groups, group_count * sizeof *groups);
+        if ((error = furnish(process, id, request, size)))
+            process_destroy(process);
+    }
     if (error)
         agent_send(PROTOCOL_SPAWNED, 0, id, &error, sizeof error);
+}
+
+void agent_serve_spawn(uint32_t id, const void *payload, size_t size)
+{
+    const struct protocol_spawn *request = payload;
+    spawn(id, request, size, &request->user_id, 1);
+}
+
+void agent_serve_execute(uint32_t id, const void *payload, size_t size)
+{
+    const struct protocol_execute *request = payload;
+    command_id = id;
+    spawn(id, request + 1, size - sizeof *request, request->groups, request->group_count);
 }
 
 void agent_serve_signal(uint32_t id, int signal, bool whole_group)
@@ -209,6 +233,11 @@ void agent_input_lost(uint32_t channel_id)
             process_kill_for_memory(process);
 }
 
+bool agent_spares(const struct process *process)
+{
+    return command_id && process->host && process->host->id != command_id;
+}
+
 void agent_process_forked(struct process *child)
 {
     child->host = child->parent->host;
@@ -234,7 +263,8 @@ void agent_process_exiting(struct process *process)
         .out_of_memory = host->out_of_memory,
     };
     agent_send(PROTOCOL_EXITED, 0, host->id, &report, sizeof report);
-    if (host->id == PROTOCOL_MAIN_PROCESS && agent_flags & PROTOCOL_FINISH_ON_EXIT)
+    if (host->id == (command_id ? command_id : PROTOCOL_MAIN_PROCESS) &&
+        agent_flags & PROTOCOL_FINISH_ON_EXIT)
         machine_call(MACHINE_CALL_FINISH, 0);
 }
 

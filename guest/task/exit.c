@@ -155,7 +155,8 @@ struct process *process_largest(void)
 {
     struct process *largest = current->process;
     list_for_each (process, &process_list, struct process, link)
-        if (process->space && process->space->resident_pages > largest->space->resident_pages)
+        if (process->space && !agent_spares(process) &&
+            process->space->resident_pages > largest->space->resident_pages)
             largest = process;
     return largest;
 }

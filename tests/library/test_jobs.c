@@ -248,6 +248,29 @@ static void a_file_is_not_dropped_in_silence_at_the_memory_limit(void **state)
     assert_status(result, result->file_count ? MAYFLY_OK : MAYFLY_MEMORY_LIMIT);
 }
 
+static void commands_and_code_take_turns_in_one_vm(void **state)
+{
+    (void)state;
+    const struct mayfly_program shell = {.name = "sh", .user = "root"}, absent = {.name = "absent"};
+    const struct mayfly_job job = {.arguments = STRINGS("-c", "ls /tmp; touch /tmp/left; cat; sleep 9 &"),
+                                   .input = text("in")};
+    struct mayfly_result result;
+    for (int round = 0; round < 3; round++) {
+        must(mayfly_exec(pool, &shell, &job, &result, &test_error));
+        assert_prints(&result, "in");
+        mayfly_result_free(&result);
+        must(mayfly_exec(pool, &absent, &job, &result, &test_error));
+        assert_int_equal(result.exit_code, 127);
+        mayfly_result_free(&result);
+        assert_prints(run_code("import os; print(os.listdir('/tmp'), os.getuid())"), "[] 1000\n");
+    }
+    assert_int_equal(pool_stats().started, 1);
+
+    assert_false(mayfly_exec(pool, &shell, &(struct mayfly_job){.code = text("1")}, &result, &test_error));
+    assert_false(mayfly_exec(pool, &(struct mayfly_program){0}, &job, &result, &test_error));
+    assert_int_equal(test_error.kind, MAYFLY_ERROR_INVALID);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, setup_pool, teardown_pool)
 
 int main(void)
@@ -262,6 +285,7 @@ int main(void)
         TEST(a_file_is_not_dropped_in_silence_at_the_memory_limit),
         TEST(a_bad_job_is_refused_with_its_cause),
         TEST(the_caller_can_signal_and_end_a_job),
+        TEST(commands_and_code_take_turns_in_one_vm),
         TEST(fresh_vms_are_never_reused),
         TEST(threads_share_a_pool),
     };

@@ -94,6 +94,9 @@ def test_install_move_and_uninstall(call, tmp_path):
         ("run --image pyt", "python"),
         ("image bu", "build"),
         ("image build --prel", "--preload"),
+        ("ex", "exec"),
+        ("exec --us", "--user"),
+        ("exec --json -- ls --us", ""),
     ],
 )
 def test_bash_completion(call, command, line, expected):

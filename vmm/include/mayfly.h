@@ -238,6 +238,21 @@ bool mayfly_run(struct mayfly_pool *pool, const struct mayfly_job *job, struct m
                 struct mayfly_error *error);
 void mayfly_result_free(struct mayfly_result *result);
 
+struct mayfly_program {
+    const char *name;      /* its path in the guest, or a name without a slash to look for in PATH */
+    const char *user;      /* a name in the image's /etc/passwd, or a number; the user 1000 */
+    const char *directory; /* an absolute path, or one relative to /home/user; /home/user */
+};
+
+/*
+ * Like mayfly_run, but the job is a program of the image, which needs no runner. The program gets the job's
+ * `arguments` after its own name. The job may have no `code`, `filename` or `request`. If the program cannot
+ * be started, the status is MAYFLY_ERROR, `detail` says why, and the exit code is 127 if the program was not
+ * found and otherwise 126.
+ */
+bool mayfly_exec(struct mayfly_pool *pool, const struct mayfly_program *program, const struct mayfly_job *job,
+                 struct mayfly_result *result, struct mayfly_error *error);
+
 /*
  * ---- Single VMs ----
  *

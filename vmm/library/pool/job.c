@@ -1,7 +1,9 @@
 /* Runs a whole job: queues all of it for a VM at once, then gathers events until the VM stops. */
+#include "command.h"
 #include "common/clock.h"
 #include "common/error.h"
 #include "fetch.h"
+#include "pool.h"
 #include "result.h"
 #include "vmm/library/list.h"
 #include "vmm/library/vm/vm.h"
@@ -14,6 +16,8 @@
 
 struct run {
     const struct mayfly_job *job;
+    const struct mayfly_program *program; /* NULL if the job is for the runner */
+    int unstarted_exit_code;              /* not 0 if the program could not be started */
     struct mayfly_result *result;
     struct mayfly_vm *vm;
     size_t files_written;
@@ -54,26 +58,6 @@ static void send_script(struct mayfly_vm *vm, const struct mayfly_job *job)
     buffer_free(&environment);
 }
 
-static void send_job(struct mayfly_vm *vm, const struct mayfly_job *job)
-{
-    for (size_t i = 0; i < job->file_count; i++)
-        mayfly_vm_file(vm,
-                       &(struct mayfly_file_request){.operation = MAYFLY_FILE_WRITE, .file = job->files[i]});
-    if (job->request.count)
-        mayfly_vm_send(vm, MAYFLY_MAIN, job->request);
-    else
-        send_script(vm, job);
-
-    if (job->signals_from_fd)
-        vm->session.signal_fd = job->signal_fd;
-    if (job->input_from_fd && job->input_fd >= 0) {
-        vm->session.input_fd = job->input_fd;
-    } else {
-        mayfly_vm_write_input(vm, MAYFLY_MAIN, job->input);
-        mayfly_vm_close_input(vm, MAYFLY_MAIN);
-    }
-}
-
 static void take_output(struct run *run, enum mayfly_stream stream, struct mayfly_bytes bytes)
 {
     const struct mayfly_job *job = run->job;
@@ -104,9 +88,13 @@ static void take_write_reply(struct run *run, int error_number)
            strerror(error_number));
 }
 
-static void take_event(struct run *run, const struct mayfly_event *event)
+static void take_event(void *context, const struct mayfly_event *event)
 {
+    struct run *run = context;
     const struct mayfly_job *job = run->job;
+    /* The runner is not part of a command's job, even if the command wakes it or kills it. */
+    if (run->program && event->process == MAYFLY_MAIN)
+        return;
     switch (event->type) {
     case MAYFLY_EVENT_OUTPUT:
         take_output(run, event->stream, event->bytes);
@@ -120,6 +108,10 @@ static void take_event(struct run *run, const struct mayfly_event *event)
         else
             fetch_take_reply(&run->fetch, event);
         break;
+    case MAYFLY_EVENT_SPAWNED:
+        if (run->program && event->error_number)
+            run->unstarted_exit_code = command_fail(run->vm, run->program, event->error_number);
+        break;
     case MAYFLY_EVENT_EXITED:
         mayfly_result_take_end(run->result, event);
         if (run->vm->session.lifetime == MAYFLY_UNTIL_LIMIT)
@@ -130,6 +122,49 @@ static void take_event(struct run *run, const struct mayfly_event *event)
         break;
     default:
         break;
+    }
+}
+
+static void send_files(struct mayfly_vm *vm, const struct mayfly_job *job)
+{
+    for (size_t i = 0; i < job->file_count; i++)
+        mayfly_vm_file(vm,
+                       &(struct mayfly_file_request){.operation = MAYFLY_FILE_WRITE, .file = job->files[i]});
+}
+
+/* False only if the command is invalid. */
+static bool send_command(struct run *run, struct mayfly_error *error)
+{
+    struct account account;
+    bool ok = true;
+    if (account_find(&account, run->vm, run->program->user, take_event, run)) {
+        send_files(run->vm, run->job);
+        ok = command_start(run->vm, run->program, run->job, &account, error);
+    } else {
+        run->unstarted_exit_code = COMMAND_NOT_STARTED;
+    }
+    buffer_free(&account.variables);
+    return ok;
+}
+
+static void send_code(struct mayfly_vm *vm, const struct mayfly_job *job)
+{
+    send_files(vm, job);
+    if (job->request.count)
+        mayfly_vm_send(vm, MAYFLY_MAIN, job->request);
+    else
+        send_script(vm, job);
+}
+
+static void connect_input(struct mayfly_vm *vm, const struct mayfly_job *job)
+{
+    if (job->signals_from_fd)
+        vm->session.signal_fd = job->signal_fd;
+    if (job->input_from_fd && job->input_fd >= 0) {
+        vm->session.input_fd = job->input_fd;
+    } else {
+        mayfly_vm_write_input(vm, vm->session.main_process, job->input);
+        mayfly_vm_close_input(vm, vm->session.main_process);
     }
 }
 
@@ -153,24 +188,31 @@ static void gather_with_ticks(struct run *run)
 }
 
 /* `repeatable` is set if a pooled VM was lost before the job could have any effect. */
-static bool run_once(struct mayfly_pool *pool, const struct mayfly_job *job, struct mayfly_result *result,
-                     bool *repeatable, struct mayfly_error *error)
+static bool run_once(struct mayfly_pool *pool, struct run run, bool *repeatable, struct mayfly_error *error)
 {
+    const struct mayfly_job *job = run.job;
+    struct mayfly_result *result = run.result;
     if (!result_start(result))
         return error_out_of_memory(error);
     bool fetches = job->fetch_directory || (job->fetch_files && *job->fetch_files);
-    struct run run = {.job = job, .result = result};
-    run.vm = mayfly_vm_acquire(pool, &job->limits, fetches ? MAYFLY_UNTIL_LIMIT : MAYFLY_UNTIL_EXIT, error);
-    if (!run.vm) {
+    enum mayfly_lifetime lifetime = fetches ? MAYFLY_UNTIL_LIMIT : MAYFLY_UNTIL_EXIT;
+    run.vm = (run.program ? pool_acquire : mayfly_vm_acquire)(pool, &job->limits, lifetime, error);
+    if (!run.vm || (run.program && !send_command(&run, error))) {
+        mayfly_vm_release(run.vm);
         mayfly_result_free(result);
         return false;
     }
-    send_job(run.vm, job);
+    if (!run.program)
+        send_code(run.vm, job);
+    connect_input(run.vm, job);
+
     struct mayfly_event event;
     if (job->on_tick)
         gather_with_ticks(&run);
     while (mayfly_vm_next_event(run.vm, &event, -1))
         take_event(&run, &event);
+    if (run.unstarted_exit_code && result->status == MAYFLY_ERROR)
+        result->exit_code = run.unstarted_exit_code;
     fetch_free(&run.fetch);
     *repeatable = result->status == MAYFLY_INTERNAL_ERROR && run.vm->session_count > 1 &&
                   !run.vm->session.guest_spoke && !job->input_from_fd && !job->signals_from_fd;
@@ -178,16 +220,32 @@ static bool run_once(struct mayfly_pool *pool, const struct mayfly_job *job, str
     return true;
 }
 
-bool mayfly_run(struct mayfly_pool *pool, const struct mayfly_job *job, struct mayfly_result *result,
-                struct mayfly_error *error)
+/* A monitor resets its VM after it has answered, so an earlier job's trouble can surface in this one. */
+static bool run_with_retry(struct mayfly_pool *pool, struct run run, struct mayfly_error *error)
 {
-    /* A monitor resets after it has answered, so an earlier job's trouble can surface in this one. */
     bool repeatable = false;
-    *result = (struct mayfly_result){0};
-    if (!check_job(job, error) || !run_once(pool, job, result, &repeatable, error))
+    if (!check_job(run.job, error) || !run_once(pool, run, &repeatable, error))
         return false;
     if (!repeatable)
         return true;
-    mayfly_result_free(result);
-    return run_once(pool, job, result, &repeatable, error);
+    mayfly_result_free(run.result);
+    return run_once(pool, run, &repeatable, error);
+}
+
+bool mayfly_run(struct mayfly_pool *pool, const struct mayfly_job *job, struct mayfly_result *result,
+                struct mayfly_error *error)
+{
+    *result = (struct mayfly_result){0};
+    return run_with_retry(pool, (struct run){.job = job, .result = result}, error);
+}
+
+bool mayfly_exec(struct mayfly_pool *pool, const struct mayfly_program *program, const struct mayfly_job *job,
+                 struct mayfly_result *result, struct mayfly_error *error)
+{
+    *result = (struct mayfly_result){0};
+    if (!program->name || !*program->name)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the program's name is empty");
+    if (job->code.size || job->filename || job->request.count)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a command can have no code, filename or request");
+    return run_with_retry(pool, (struct run){.job = job, .program = program, .result = result}, error);
 }

@@ -110,7 +110,7 @@ void vm_submit(struct mayfly_vm *vm, struct protocol_frame frame, struct mayfly_
         save_start(vm, head.data);
     else if ((frame.type == PROTOCOL_DATA || frame.type == PROTOCOL_END) && !(frame.id & PROTOCOL_CONNECTION))
         write_channel(vm, frame, head, tail);
-    else if (frame.type == PROTOCOL_SPAWN && !process_add(vm, frame.id))
+    else if ((frame.type == PROTOCOL_SPAWN || frame.type == PROTOCOL_EXECUTE) && !process_add(vm, frame.id))
         vm_out_of_memory(vm);
     else
         append_frame(vm, &vm->frames_out, frame, head, tail);
@@ -149,7 +149,8 @@ bool channels_credit(struct mayfly_vm *vm, uint32_t id, uint32_t bytes)
 /* A guest that gives credit without reading must not draw endless input into the queue. */
 bool channels_want_input(struct mayfly_vm *vm)
 {
-    const struct vm_channel *channel = find_channel(vm, PROTOCOL_CHANNEL(MAYFLY_MAIN, PROTOCOL_STDIN));
+    const struct vm_channel *channel =
+        find_channel(vm, PROTOCOL_CHANNEL(vm->session.main_process, PROTOCOL_STDIN));
     return channel && !vm->session.ending && channel->in_flight < PROTOCOL_WINDOW &&
            vm->frames_out.size < PROTOCOL_WINDOW;
 }

@@ -73,7 +73,7 @@ static bool take_exited(struct mayfly_vm *vm, uint32_t number, struct mayfly_byt
         (!exit.signal && (exit.code < 0 || exit.code > 255)))
         return frames_refuse(vm, "a false report of an exit");
     process_remove(vm, process);
-    if (number == MAYFLY_MAIN)
+    if (number == vm->session.main_process)
         vm->session.main_exited = true;
     *event = (struct mayfly_event){.type = MAYFLY_EVENT_EXITED,
                                    .process = number,
@@ -121,6 +121,7 @@ static bool take_frame(struct mayfly_vm *vm, struct protocol_frame frame, struct
             frames_refuse(vm, "credit for bytes that it was not sent");
         return false;
     case PROTOCOL_SPAWNED:
+        vm->session.bad_directory = frame.flags & PROTOCOL_BAD_DIRECTORY;
         return take_spawned(vm, frame.id, payload, event);
     case PROTOCOL_EXITED:
         return take_exited(vm, frame.id, payload, event);

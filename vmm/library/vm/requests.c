@@ -52,6 +52,8 @@ static bool build_spawn(struct buffer *head, struct buffer *environment, const s
     struct protocol_spawn counts = {.user_id = spawn->user_id,
                                     .argument_count = list_count(buffer_bytes(&spawn->arguments)),
                                     .environment_count = list_count(buffer_bytes(environment))};
+    if (spawn->execute)
+        buffer_append(head, spawn->execute, sizeof *spawn->execute);
     buffer_append(head, &counts, sizeof counts);
     list_add(head, spawn->directory ? spawn->directory : "/home/user");
     list_add(head, buffer_data(&spawn->arguments));
@@ -66,9 +68,11 @@ static bool build_spawn(struct buffer *head, struct buffer *environment, const s
 uint32_t vm_spawn(struct mayfly_vm *vm, struct vm_spawn *spawn, struct mayfly_error *error)
 {
     struct buffer head = {0}, environment = {0};
-    struct protocol_frame frame = {.type = PROTOCOL_SPAWN};
+    struct protocol_frame frame = {.type = spawn->execute ? PROTOCOL_EXECUTE : PROTOCOL_SPAWN};
     if (build_spawn(&head, &environment, vm, spawn, error)) {
         frame.id = ++vm->session.last_process;
+        if (spawn->execute)
+            vm->session.main_process = frame.id;
         vm_submit(vm, frame, buffer_bytes(&head), buffer_bytes(&environment));
     }
     buffer_free(&head);

@@ -122,6 +122,7 @@ bool vm_begin(struct mayfly_vm *vm, const struct mayfly_limits *limits, enum may
         .lifetime = lifetime,
         .memory_mib = complete.memory_mib,
         .debug = limits->debug,
+        .main_process = MAYFLY_MAIN,
         .input_fd = -1,
         .signal_fd = -1,
         .output_limit = output_limit,

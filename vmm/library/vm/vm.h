@@ -57,6 +57,8 @@ struct vm_session {
     uint64_t output_limit, output_left, log_left, message_limit;
     uint64_t message_bytes; /* in all the processes' `incoming` */
     uint32_t last_process, last_request;
+    uint32_t main_process;      /* the one that a job is: MAYFLY_MAIN, or a plain command */
+    bool bad_directory;         /* the last process to start could not enter its directory */
     uint32_t messaging_process; /* one that may hold a whole message */
     bool main_exited, guest_spoke;
     int input_fd, signal_fd; /* forwarded to the main process; -1 for none */
@@ -122,6 +124,7 @@ struct vm_spawn {
     struct buffer variables; /* a packed list, which is added to the image's environment */
     const char *directory;   /* NULL for /home/user */
     uint32_t user_id;
+    const struct protocol_execute *execute; /* if set, the process becomes the session's main process */
 };
 
 /* Returns the new process's number, or 0. It frees the two lists in either case. */

@@ -16,9 +16,9 @@ static void forward_input(struct mayfly_vm *vm)
     char block[PROTOCOL_PAYLOAD_MAX / 2];
     ssize_t got = read(vm->session.input_fd, block, sizeof block);
     if (got > 0) {
-        mayfly_vm_write_input(vm, MAYFLY_MAIN, (struct mayfly_bytes){block, got});
+        mayfly_vm_write_input(vm, vm->session.main_process, (struct mayfly_bytes){block, got});
     } else if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
-        mayfly_vm_close_input(vm, MAYFLY_MAIN);
+        mayfly_vm_close_input(vm, vm->session.main_process);
         vm->session.input_fd = -1;
     }
 }
@@ -28,7 +28,7 @@ static void forward_signal(struct mayfly_vm *vm)
     uint8_t signal;
     ssize_t got = read(vm->session.signal_fd, &signal, 1);
     if (got > 0)
-        mayfly_vm_signal(vm, MAYFLY_MAIN, signal, true);
+        mayfly_vm_signal(vm, vm->session.main_process, signal, true);
     else if (got == 0 || (errno != EAGAIN && errno != EINTR))
         vm->session.signal_fd = -1;
 }

@@ -1,0 +1,181 @@
+/* Runs one job for a command line, and reports its end as a shell expects. */
+#include "frontends/cli/foreground.h"
+
+#include "common/files.h"
+#include "common/result.h"
+#include "frontends/cli/denials.h"
+#include "frontends/cli/out.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+static int signal_pipe[2];
+static volatile sig_atomic_t interrupted;
+
+struct string_list foreground_parse(struct foreground *run, struct command_line line, int argc, char **argv)
+{
+    const struct flag shared_flags[] = {
+        {"file", 0, "HOST[:GUEST]", "copy a file or folder in, by default to /home/user; may be repeated",
+         .list = &run->file_arguments},
+        {"out", 0, "DIR", "save rich results, and the files made or changed in /home/user",
+         .string = &run->out_path},
+        {"env", 0, "NAME=VALUE", "set a variable in the guest; may be repeated", .list = &run->environment},
+        {"json", 0, NULL, "print one JSON result, and exit with 0 whenever there is one", .on = &run->json},
+        {0},
+    };
+    struct buffer flags = {0};
+    for (const struct flag *flag = line.flags; flag->name || flag->letter; flag++)
+        buffer_append(&flags, flag, sizeof *flag);
+    buffer_append(&flags, shared_flags, sizeof shared_flags);
+    line.flags = (const struct flag *)flags.data;
+    line.limits = &run->options;
+    line.operand_ends_flags = true;
+    struct string_list operands = options_parse(&line, argc, argv);
+    for (size_t i = 0; i < run->environment.count; i++) {
+        const char *setting = run->environment.items[i];
+        if (setting[0] == '=' || !strchr(setting, '='))
+            options_fail(&line, "--env must be NAME=VALUE, not '%s'", setting);
+    }
+    buffer_free(&flags);
+    return operands;
+}
+
+static bool take_output(void *context, enum mayfly_stream stream, struct mayfly_bytes bytes)
+{
+    struct foreground *run = context;
+    if (stream == MAYFLY_LOG) {
+        const char *line = bytes.data;
+        report("guest: %.*s", (int)bytes.size - (bytes.size && line[bytes.size - 1] == '\n'), line);
+    } else if (run->json) {
+        buffer_append(&run->kept[stream], bytes.data, bytes.size);
+    } else if (!files_write_all(stream == MAYFLY_STDOUT ? STDOUT_FILENO : STDERR_FILENO, bytes)) {
+        run->write_error = errno;
+    }
+    return !run->write_error;
+}
+
+static bool prepare_job(struct foreground *run, struct mayfly_error *error)
+{
+    run->job.limits = run->options.limits;
+    run->job.environment = run->environment.items;
+    run->job.input_fd = STDIN_FILENO;
+    run->job.fetch_directory = run->out_path ? OUT_GUEST_FOLDER : NULL;
+    run->job.on_output = take_output;
+    run->job.context = run;
+
+    uint64_t memory_mib = mayfly_limits_complete(run->job.limits).memory_mib;
+    run->inputs.room_bytes = memory_mib << 20;
+    for (size_t i = 0; i < run->file_arguments.count; i++) {
+        if (!inputs_add(&run->inputs, run->file_arguments.items[i], error))
+            return false;
+    }
+    run->job.files = run->inputs.files;
+    run->job.file_count = run->inputs.count;
+    return !run->out_path || (run->out_folder = out_open(run->out_path, error)) >= 0;
+}
+
+static void pass_interrupt(int number)
+{
+    int saved = errno;
+    unsigned char byte = number;
+    interrupted = write(signal_pipe[1], &byte, 1) == 1;
+    errno = saved;
+}
+
+/* The first Ctrl-C is the program's. The second ends this process, and with it the VM. */
+static void pass_interrupts(struct mayfly_job *job)
+{
+    struct sigaction action;
+    if (sigaction(SIGINT, NULL, &action) != 0 || action.sa_handler == SIG_IGN ||
+        pipe2(signal_pipe, O_CLOEXEC | O_NONBLOCK) != 0)
+        return;
+    action = (struct sigaction){.sa_handler = pass_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    job->signals_from_fd = true;
+    job->signal_fd = signal_pipe[0];
+}
+
+static void print_json(struct foreground *run, struct mayfly_result result)
+{
+    result.output = buffer_bytes(&run->kept[MAYFLY_STDOUT]);
+    result.error_output = buffer_bytes(&run->kept[MAYFLY_STDERR]);
+    struct buffer line = {0};
+    buffer_append_byte(&line, '{');
+    result_write_members(&line, &result, 0);
+    buffer_append_string(&line, "}\n");
+    if (!files_write_all(STDOUT_FILENO, buffer_bytes(&line)))
+        run->write_error = errno;
+    buffer_free(&line);
+}
+
+/* Says what the program's own output cannot. */
+static void explain(const struct foreground *run, const struct mayfly_result *result)
+{
+    static const char *const endings[MAYFLY_INTERNAL_ERROR + 1] = {
+        [MAYFLY_TIMEOUT] = "the program ran out of time (see --timeout and --wall-timeout)",
+        [MAYFLY_MEMORY_LIMIT] = "the program ran out of memory (see --memory)",
+        [MAYFLY_OUTPUT_LIMIT] = "the program wrote too much (see --max-output)",
+        [MAYFLY_CRASHED] = "the program crashed",
+        [MAYFLY_INTERNAL_ERROR] = "internal error",
+    };
+    if (endings[result->status])
+        report("%s%s%s", endings[result->status], result->detail[0] ? ": " : "", result->detail);
+    else if (result->detail[0])
+        report("%s", result->detail);
+
+    size_t rich_count = 0;
+    for (size_t i = 0; i < result->message_count; i++)
+        rich_count += mayfly_message_is(&result->messages[i], "result");
+    if (rich_count && !run->out_path)
+        report("%zu rich result%s not shown: use --out DIR or --json", rich_count, rich_count > 1 ? "s" : "");
+}
+
+static int finish(struct foreground *run, const struct mayfly_result *result)
+{
+    bool saved = !run->out_path || out_write(run->out_folder, &run->job, result);
+    if (run->json)
+        print_json(run, *result);
+    if (run->write_error == EPIPE)
+        return 128 + SIGPIPE;
+    if (run->write_error) {
+        report("cannot write the output: %s", strerror(run->write_error));
+        return EXIT_INTERNAL;
+    }
+    if (!run->json)
+        explain(run, result);
+    if (!saved)
+        return EXIT_INTERNAL;
+    return run->json ? 0 : result->exit_code;
+}
+
+static int run_job(struct foreground *run)
+{
+    struct mayfly_error error;
+    if (!prepare_job(run, &error) || !denials_report(&run->job.limits, &error))
+        return report_error(&error);
+    struct mayfly_pool *pool = mayfly_pool_open(&run->options.pool, &error);
+    if (!pool)
+        return report_error(&error);
+
+    pass_interrupts(&run->job);
+    struct mayfly_result result = {0};
+    bool ran = run->program.name ? mayfly_exec(pool, &run->program, &run->job, &result, &error)
+                                 : mayfly_run(pool, &run->job, &result, &error);
+    int status = ran ? finish(run, &result) : report_error(&error);
+    mayfly_result_free(&result);
+    mayfly_pool_close(pool);
+    return status;
+}
+
+int foreground_run(struct foreground *run)
+{
+    run->options.pool.fresh_vm = true; /* no job follows, so a reset would be wasted */
+    int status = run_job(run);
+
+    /* A shell stops a loop or a script only if its child died of the signal. */
+    if (interrupted && status == 128 + SIGINT)
+        raise(SIGINT);
+    return status;
+}
