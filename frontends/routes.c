@@ -29,6 +29,7 @@ static const struct route {
     bool (*handle)(struct request *request);
 } routes[] = {
     {"POST", "/v1/run", KEY, NULL, api_run},
+    {"POST", "/v1/exec", KEY, NULL, api_exec},
     {"POST", "/v1/grade", KEY, NULL, api_grade},
     {"POST", "/run_code", KEY, fusion_write_error, fusion_run},
     {"GET", "/v1/ping", ANYONE, NULL, fusion_ping},

@@ -5,6 +5,7 @@
 #include "frontends/http/request.h"
 
 bool api_run(struct request *request);
+bool api_exec(struct request *request);
 bool api_grade(struct request *request);
 
 bool api_health(struct request *request);

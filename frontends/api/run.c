@@ -1,4 +1,4 @@
-/* POST /v1/run: one program in a clean VM, answered whole or as server-sent events. */
+/* POST /v1/run and /v1/exec: one job in a clean VM, answered whole or as server-sent events. */
 #include "common/fields.h"
 #include "common/result.h"
 #include "frontends/api/api.h"
@@ -75,7 +75,35 @@ static bool run_and_reply(struct request *request, struct job *job)
     return true;
 }
 
-bool api_run(struct request *request)
+static bool read_code(yyjson_val *body, struct job *job, struct string_list *words,
+                      struct mayfly_error *error)
+{
+    if (!field_required(body, "code", error) || !field_bytes(body, "code", &job->code, error) ||
+        !field_string(body, "filename", &job->spec.filename, error) ||
+        !field_strings(body, "args", words, error))
+        return false;
+    job->spec.code = job->code;
+    job->spec.arguments = words->items;
+    return true;
+}
+
+static bool read_command(yyjson_val *body, struct job *job, struct string_list *words,
+                         struct mayfly_error *error)
+{
+    if (!field_strings(body, "command", words, error) ||
+        !field_string(body, "user", &job->program.user, error) ||
+        !field_string(body, "cwd", &job->program.directory, error))
+        return false;
+    if (!words->count)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"command\" must list a program and its arguments");
+    job->program.name = words->items[0];
+    job->spec.arguments = words->items + 1;
+    job->code =
+        bytes_of_string(words->items[words->count - 1]); /* as the audit log has a sandbox's command */
+    return true;
+}
+
+static bool serve_job(struct request *request, bool is_command)
 {
     struct mayfly_error *error = &request->error;
     struct job job = {.start_by_s = clock_now_s() + ADMISSION_WAIT_S, .finish_by_s = FIBER_NEVER};
@@ -85,21 +113,27 @@ bool api_run(struct request *request)
     SCOPED(job_files_free) struct job_files files = {0};
     SCOPED(buffer_free) struct buffer input = {0};
     yyjson_val *body = request_json(request), *variables = NULL;
-    if (!body || !field_required(body, "code", error) || !field_bytes(body, "code", &job.code, error) ||
-        !field_string(body, "filename", &job.spec.filename, error) ||
+    if (!body || !(is_command ? read_command : read_code)(body, &job, &arguments, error) ||
         !read_input(body, &input, &job.spec.input, error) ||
-        !field_strings(body, "args", &arguments, error) ||
         !field_environment(body, "env", &variables, error) || !job_files_read(&files, body, error) ||
         !field_strings(body, "fetch_files", &fetch_files, error) ||
         !settings_read_limits(body, &job.asked, error) || !caller_read(&request->caller, body, error))
         return false;
 
     environment_add(&environment, variables);
-    job.spec.code = job.code;
-    job.spec.arguments = arguments.items;
     job.spec.environment = environment.items;
     job.spec.files = files.files;
     job.spec.file_count = files.count;
     job.spec.fetch_files = fetch_files.items;
     return run_and_reply(request, &job);
+}
+
+bool api_run(struct request *request)
+{
+    return serve_job(request, false);
+}
+
+bool api_exec(struct request *request)
+{
+    return serve_job(request, true);
 }

@@ -1,15 +1,17 @@
 """Run untrusted Python in clean KVM virtual machines.
 
-`run` runs one program, `grade` judges samples against their tests, and a `Sandbox` keeps its state between
-calls. `mayfly.aio` has the same three for asyncio.
+`run` runs one Python program, `exec` runs one command, `grade` judges samples against their tests, and a
+`Sandbox` keeps its state between calls. `mayfly.aio` has the same four for asyncio.
 """
 
+from ._calls import exec as exec
 from ._calls import grade, run
 from ._errors import Error, SandboxGoneError
 from ._results import CommandResult, ExceptionInfo, FileInfo, Result, SandboxInfo
 from ._sandbox import Sandbox
 from ._server import Server
 
+# `exec` is left out, so that `from mayfly import *` does not hide the builtin.
 __all__ = [
     "CommandResult",
     "Error",

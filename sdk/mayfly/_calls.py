@@ -1,4 +1,4 @@
-"""The calls that keep nothing: running one program, and grading rows."""
+"""The calls that keep no state: running one program or command, and grading rows."""
 
 import base64
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -72,7 +72,55 @@ def run(
         allow=as_list("allow", allow),
         metadata=metadata,
     )
-    reply = endpoint(resolve(server), for_sandboxes=False).request("POST", "/v1/run", body).checked().json()
+    return _request_job(server, "/v1/run", body)
+
+
+def exec(
+    command: Sequence[str],
+    *,
+    user: str | None = None,
+    cwd: str | None = None,
+    stdin: str | bytes = b"",
+    env: Mapping[str, str] | None = None,
+    files: Mapping[str, str | bytes] | None = None,
+    fetch_files: Sequence[str] | None = None,
+    image: str | None = None,
+    timeout: float | None = None,
+    wall_timeout: float | None = None,
+    memory_mib: int | None = None,
+    max_output: int | None = None,
+    seed: int | None = None,
+    allow: Sequence[str] | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    server: Server | str | None = None,
+) -> Result:
+    """Runs a program of the image in a clean VM. `command` lists it and its arguments; no shell reads them.
+
+    A program that cannot be started gives the status "error", with the cause in `detail`. The arguments after
+    `cwd` are those of `run`.
+    """
+    body = given(
+        command=as_list("command", command),
+        user=user,
+        cwd=cwd,
+        stdin_base64=_base64(stdin),
+        env=env,
+        files=files and {path: _base64(content) for path, content in files.items()},
+        fetch_files=as_list("fetch_files", fetch_files),
+        image=image,
+        timeout=timeout,
+        wall_timeout=wall_timeout,
+        memory_mib=memory_mib,
+        max_output=max_output,
+        seed=seed,
+        allow=as_list("allow", allow),
+        metadata=metadata,
+    )
+    return _request_job(server, "/v1/exec", body)
+
+
+def _request_job(server: Server | str | None, route: str, body: Mapping[str, Any]) -> Result:
+    reply = endpoint(resolve(server), for_sandboxes=False).request("POST", route, body).checked().json()
     if reply["status"] == "internal_error":
         raise Error(reply.get("detail", "the server failed to run the program"))
     return Result(

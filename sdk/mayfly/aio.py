@@ -1,4 +1,4 @@
-"""`run`, `grade` and `Sandbox` for asyncio, with the same arguments and results.
+"""`run`, `exec`, `grade` and `Sandbox` for asyncio, with the same arguments and results.
 
 Each call waits on a thread of its own. Cancelling it hangs up, which makes the server stop the code.
 """
@@ -19,6 +19,7 @@ from ._http import Cancellation, cancellation
 from ._results import SandboxInfo
 from ._server import Server
 
+# `exec` is left out, so that a star import does not hide the builtin.
 __all__ = ["Sandbox", "grade", "run"]
 
 _P = ParamSpec("_P")
@@ -78,6 +79,7 @@ def _constructor(function: Callable[_P, _sandbox.Sandbox]) -> Callable[_P, Corou
 
 
 run = _asynchronous(_calls.run)
+exec = _asynchronous(_calls.exec)
 grade = _asynchronous(_calls.grade)
 
 

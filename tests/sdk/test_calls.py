@@ -1,5 +1,6 @@
 """mayfly.run and mayfly.grade, on a private server and on a remote one."""
 
+import asyncio
 import json
 import pickle
 import socket
@@ -8,6 +9,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import mayfly
+import mayfly.aio
 import pytest
 
 DOUBLE = [{"input": "2", "output": "4"}, {"input": "3", "output": "6"}]
@@ -27,6 +29,22 @@ sys.stderr.buffer.write(b"\\xff")
     assert result.stdout == "é ['a b'] me A\n"
     assert (result.stderr, result.stderr_bytes) == ("\ufffd", b"\xff")
     assert result.files == {"out.bin": bytes(range(256))}
+
+
+@pytest.mark.parametrize("call", [mayfly.exec, lambda *a, **k: asyncio.run(mayfly.aio.exec(*a, **k))])
+def test_a_command_gets_its_inputs_and_gives_its_outputs(call):
+    command = ["sh", "-c", "cat - a; echo $WHO $USER >made"]
+    inputs = {"stdin": b"\xff", "env": {"WHO": "me"}, "files": {"/tmp/a": "A"}}
+    result = call(command, user="nobody", cwd="/tmp", fetch_files=["/tmp/made"], **inputs)
+    assert (result.status, result.stdout_bytes, result.files) == (
+        "ok",
+        b"\xffA",
+        {"/tmp/made": b"me nobody\n"},
+    )
+    assert call(["sleep", "99"], wall_timeout=0.1).status == "timeout"
+    assert "no such program" in call(["absent"]).detail
+    with pytest.raises(TypeError, match="list of strings"):
+        call("ls -l")
 
 
 @pytest.mark.parametrize(

@@ -67,13 +67,32 @@ def test_the_description_is_valid_and_each_example_works(api):
             assert stranger.status == (200 if operation.get("security") == [] else 401)
 
 
+def test_a_command(api):
+    script = "cat - /home/user/in; echo $WORD $USER $PWD >/tmp/out; exit 3"
+    body = {
+        "command": ["sh", "-c", script],
+        "user": "root",
+        "cwd": "/etc",
+        "stdin": "a",
+        "env": {"WORD": "w"},
+    }
+    body |= {"files": {"in": "Yg=="}, "fetch_files": ["/tmp/out"]}
+    result = api.call("POST", "/v1/exec", body).json
+    assert (result["status"], result["exit_code"], result["stdout"]) == ("error", 3, "ab")
+    assert base64.b64decode(result["files"]["/tmp/out"]) == b"w root /etc\n"
+    assert api.server.audit(route="/v1/exec", status="error")
+    assert api.call("POST", "/v1/exec", {"command": ["absent"]}).json["exit_code"] == 127
+    for command in (None, [], [""], ["echo", "a\0b"], ["echo", "x" * 70000]):
+        assert api.call("POST", "/v1/exec", {"command": command}).status == 400
+
+
 def test_each_of_mayflys_routes_is_described(api):
     table = (Path(__file__).parents[2] / "frontends/routes.c").read_text()
     routes = set(re.findall(r'"(/[^"]*)", \w+, DIALECT_(?:MAYFLY|FUSION)', table))
     assert routes - {"/mcp", "/page.js"} == set(api.description["paths"])
 
 
-@pytest.mark.parametrize("path", ["/v1/run", "/v1/grade", "/run_code"])
+@pytest.mark.parametrize("path", ["/v1/run", "/v1/exec", "/v1/grade", "/run_code"])
 def test_each_described_member_is_read_and_checked(api, path):
     content = api.description["paths"][path]["post"]["requestBody"]["content"]["application/json"]
     validator = api.validator(content["schema"])
