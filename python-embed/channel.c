@@ -17,7 +17,7 @@ bool channel_is_ours(void)
     return getpid() == owner;
 }
 
-/* A handler may raise only before a message's first byte: later, the rest would be taken for a new one. */
+/* Signal handlers run only between messages. One that raised later would leave half a message unread. */
 static bool read_exactly(void *buffer, size_t size, bool starts_message)
 {
     for (size_t done = 0; done < size;) {

@@ -1,11 +1,12 @@
-/* Fresh randomness for the generators that were seeded before the snapshot. */
+/* Fresh randomness for the generators that were seeded before the template was taken. */
 #ifndef RUNNER_ENTROPY_H
 #define RUNNER_ENTROPY_H
 
 #include <Python.h>
 #include <stdbool.h>
 
-/* Takes a list of the random.Random objects to reseed, and whether Python has others to see to. */
+/* Takes a list of the random.Random objects to reseed, and whether mayfly_guest.entropy has other generators.
+ */
 void entropy_prepare(PyObject *twisters, bool needs_python);
 
 /* Called as a job starts. False with an exception. */

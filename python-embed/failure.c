@@ -64,7 +64,7 @@ static int status_of_system_exit(PyObject *exception)
     return status;
 }
 
-/* Formatting is the dear part of a failing job, so what the default hook would print is not made twice. */
+/* Formatting a traceback is slow, so if sys.excepthook is the default one, the host's copy is printed. */
 static bool print_as_default_hook(PyObject *exception, PyObject *description)
 {
     PyObject *hook = PySys_GetObject("excepthook"), *stream = PySys_GetObject("stderr");

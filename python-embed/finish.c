@@ -168,7 +168,7 @@ static bool any_has_rank(PyObject *objects, enum rank rank)
     return false;
 }
 
-/* Returns whether there were any. */
+/* Returns whether there was any finalizer to run. */
 static bool run_finalizers(void)
 {
     PyObject *objects = find_unfinalized();

@@ -1,7 +1,8 @@
 /*
- * Each page that a job writes is copied back at the reset, and a job that changes page tables makes the reset
- * several times dearer. So reference counts of old objects are pinned, new objects are kept together, and the
- * first few MiB that a job needs are mapped already.
+ * After a job, the reset copies back each page that the job wrote, and it takes several times as long if the
+ * job changed page tables. So the template's objects are made immortal, which keeps their reference counts
+ * from being written. A job's new objects are kept together on few pages, and its first few MiB are mapped
+ * already.
  */
 #include "heap.h"
 
@@ -59,7 +60,10 @@ bool heap_immortalize(void)
     return done;
 }
 
-/* Takes blocks, for good, until one is the only block of its pool. A pool starts with its count of blocks. */
+/*
+ * Leaks blocks of this size until the partly used pools are full, which shows when a block is the only one in
+ * its pool. The first word of a pool is the count of its blocks in use.
+ */
 static void fill_holes(size_t size)
 {
     for (;;) {
@@ -81,7 +85,7 @@ static Py_NO_INLINE void map_stack_ahead(void)
     touch(room, sizeof(room));
 }
 
-/* The pools that pymalloc has yet to hand out lie in its newest arena, so they are reached through it. */
+/* Touches the unused pools of pymalloc's newest arena, by allocating blocks from them and freeing those. */
 static void map_pools_ahead(void)
 {
     void *chain = NULL;

@@ -1,4 +1,4 @@
-/* Arranges memory before the snapshot, so that a job writes to few pages and maps none. */
+/* Arranges memory for the template, so that a job writes to few pages and maps none. */
 #ifndef RUNNER_HEAP_H
 #define RUNNER_HEAP_H
 

@@ -100,7 +100,7 @@ static void run_cell(PyObject *message)
         PyErr_Clear();
 }
 
-/* What a signal handler raises meanwhile has nowhere to go, and is dropped. */
+/* No cell is running, so an exception that a signal handler raises during the wait is dropped. */
 static PyObject *wait_for_message(void)
 {
     for (;;) {

@@ -47,7 +47,7 @@ static PyObject *reseed_native(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(
     Py_RETURN_NONE;
 }
 
-/* In C, so that a job that never calls it imports nothing for it. */
+/* This is in C so that a job which never calls it does not import mayfly_guest.rich. */
 static PyObject *display(PyObject *Py_UNUSED(module), PyObject *objects, PyObject *options)
 {
     PyObject *rich = PyImport_ImportModule("mayfly_guest.rich");

@@ -1,4 +1,4 @@
-/* The joints between the runner's C and its Python. */
+/* How the runner's C calls its Python, and is called by it. */
 #ifndef RUNNER_MODULE_H
 #define RUNNER_MODULE_H
 

@@ -7,8 +7,8 @@
 
 static PyCFunctionFastWithKeywords real_print;
 static PyObject *sys_dict, *stdout_name, *flush, *first_stdout;
-static char *writes_through; /* the flag in first_stdout */
-static bool holding;         /* a call has cleared it */
+static char *writes_through; /* points to first_stdout's write_through flag */
+static bool holding;         /* a call in progress has cleared that flag */
 
 static bool is_plain(PyObject *value)
 {
@@ -27,7 +27,7 @@ static PyObject *gathering_print(PyObject *module, PyObject *const *values, Py_s
     if (!gathers && !holding)
         return real_print(module, values, count, keywords);
 
-    /* A signal's handler can run inside a call, print, and never return: so a call within one flushes too. */
+    /* A signal handler may print during this call and never return, so a nested call flushes as well. */
     if (gathers) {
         *writes_through = false;
         holding = true;

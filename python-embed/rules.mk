@@ -1,4 +1,4 @@
-# The runner and its Python package, packed as the layer that lies over every image.
+# The runner and its Python package, packed as the layer that lies over every image with a runner.
 RUNNER := $(BUILD)/guest/runner/runner
 RUNNER_LAYER := $(SHARE)/layers/runner.erofs
 RUNNER_TREE := $(BUILD)/guest/runner/tree

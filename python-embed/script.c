@@ -1,4 +1,4 @@
-/* Sets the scene for a program and runs it. No Python frame of ours lies beneath it. */
+/* Runs a program as __main__. That is done from C, so its tracebacks show no frame of the runner's. */
 #include "script.h"
 
 #include "module.h"
@@ -128,7 +128,7 @@ static bool describe_script(const char *path, const char *folder, PyObject *mess
            set_global("__file__", absolute) && set_global("__cached__", Py_NewRef(Py_None));
 }
 
-/* Not inlined, so that a job without a file does not reach so far down the stack. */
+/* Its buffers are large. If it were inlined, a job without a file would write more pages of the stack. */
 static Py_NO_INLINE bool run_file(PyObject *message)
 {
     const char *name = field(message, SCRIPT_FILENAME);

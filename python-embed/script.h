@@ -16,7 +16,7 @@ enum script_field {
 /* Does beforehand all that does not depend on the job: an empty __main__, and sys.path[0] as for -c. */
 bool script_prepare(void);
 
-/* False with an exception: the program's own, as a rule. */
+/* Returns false with an exception, which is usually one that the program did not catch. */
 bool script_run(PyObject *message);
 
 #endif

@@ -85,7 +85,7 @@ def handle(fields: list[bytes]) -> None:
     options = json.loads(fields[2] or b"{}")
     number = next(_numbers)
     if number == 1:
-        # The usual ones close stdin before they raise.
+        # Python's own exit and quit close stdin before they raise, which would spoil later cells.
         vars(builtins).update(exit=sys.exit, quit=sys.exit)
     if options.get("reseed"):
         entropy.reseed_all()

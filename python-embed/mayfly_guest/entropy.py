@@ -47,7 +47,7 @@ def watching() -> Iterator[None]:
     try:
         yield
     finally:
-        active = False  # A module may have kept one of the two as a bound method.
+        active = False  # A module may still call a watcher that it kept as a bound method.
         random.Random.seed = seed  # type: ignore[method-assign]
         random.SystemRandom.getrandbits = getrandbits  # type: ignore[method-assign]
 

@@ -45,7 +45,7 @@ def show_open() -> None:
 
 
 def warm() -> None:
-    """Draw once before the snapshot, which loads the backend, the fonts and the PNG writer."""
+    """Draw once for the template. That loads the backend, the fonts and the PNG writer."""
     pyplot = sys.modules["matplotlib.pyplot"]
     figure, axes = pyplot.subplots()
     axes.plot([0, 1], label="line")

@@ -1,8 +1,8 @@
-"""Warms the interpreter before the snapshot, so that jobs find their modules loaded and their caches full."""
+"""Warms the interpreter for the template, so that jobs find their modules loaded and their caches full."""
 
 import sys
 
-# Taken first: a job's own file can shadow any module but these, as with python3.
+# These are loaded before any script is, so they are the only modules that a job's own file cannot shadow.
 STARTUP_MODULES = frozenset([*sys.modules, *sys.builtin_module_names])
 
 COMMON_MODULES = """
@@ -49,7 +49,11 @@ def rehearse() -> None:
 
 
 def warm_up(extra_modules: list[str]) -> tuple[frozenset[str], list[object], bool]:
-    """Return the names that a job's file could shadow, and what entropy.c needs to know."""
+    """Import the common modules and the image's own, and rehearse a job.
+
+    Returns the names of the loaded modules that a job's file could shadow, the Random objects that each job
+    must reseed, and whether each job must also call entropy.reseed_preloaded.
+    """
     import gc
     import importlib.util
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Dict, List, Optional, Set, Tuple  # noqa: UP035
 
-# typing keeps what these subscripts make.
+# typing caches each of these subscripts, so jobs find the common ones already made.
 SCALARS: Any = (int, float, str, bool, Any)
 for scalar in SCALARS:
     generics: Any = (List, Set, Optional, Tuple, Dict)  # noqa: UP006

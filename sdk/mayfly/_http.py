@@ -20,7 +20,7 @@ from urllib.parse import urlsplit
 from ._errors import Error
 
 _CONNECT_TIMEOUT_S = 30
-_IDLE_S = 30  # well short of when the server hangs up
+_IDLE_S = 30  # how long a connection is kept: less than the server keeps one
 _IDLE_CONNECTIONS_MAX = 64
 
 
@@ -133,7 +133,7 @@ class Endpoint:
 
     def _connect(self) -> http.client.HTTPConnection:
         for connection, since_s in self._take_idle():
-            # One that can be read has been closed by the server.
+            # An idle connection that is readable has been closed by the server.
             if time.monotonic() - since_s < _IDLE_S and not has_event(
                 connection.sock.fileno(), select.POLLIN
             ):

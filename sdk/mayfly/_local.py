@@ -1,6 +1,6 @@
 """Starts `mayfly serve` on loopback, with a random key, and lets it end.
 
-A server exits when its stdin closes, which the kernel sees to however Python ends. For programs and grading
+A server exits when its stdin closes, and the kernel closes it however Python ends. For programs and grading
 each process has a private server, whose stdin is a pipe.
 
 Sandboxes are kept in a state folder, which only one server can use. All the processes that use a folder
@@ -32,7 +32,7 @@ from ._http import Endpoint, has_event
 _FORMAT_VERSION = 1
 _WAIT_S = 120  # for another server to start, or to save its sandboxes and exit
 
-# The caller is the operator here, so there is nobody to set ceilings against.
+# A local server has no client but its own user, so its ceilings are as high as they go.
 _USUAL_FLAGS = ("--max-memory", "30720", "--max-timeout", "31536000", "--max-life", "31536000")
 
 _children: list[subprocess.Popen[bytes]] = []
@@ -97,7 +97,7 @@ def _create_private(path: str, flags: int) -> int:
 
 
 class LocalServer:
-    """This process's hold on a server. The caller keeps other threads, and forks, out of these methods."""
+    """Keeps a server running for this process. The caller's lock keeps threads and forks out of it."""
 
     endpoint: Endpoint
     _stdin: int
@@ -111,7 +111,7 @@ class LocalServer:
         os.close(descriptor)
 
     def stop(self) -> None:
-        """Lets go, and waits for the server's end unless another process uses it."""
+        """Closes the server's stdin, and waits for it to exit unless another process uses it."""
         raise NotImplementedError
 
 

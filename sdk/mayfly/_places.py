@@ -24,7 +24,7 @@ def command() -> str:
 
 
 def data_directory() -> Path:
-    """As the command chooses it."""
+    """The folder of the user's images and state, chosen as the `mayfly` command chooses it."""
     if home := os.environ.get("MAYFLY_HOME"):
         return Path(home).absolute()
     base = Path(os.environ.get("XDG_DATA_HOME", ""))

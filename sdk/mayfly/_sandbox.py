@@ -249,10 +249,11 @@ class Sandbox:
 
 def _call_length_s(timeout: float | None, wall_timeout: float | None) -> float:
     length_s = wall_timeout or (2 * timeout + 1 if timeout else 0)
-    return length_s if math.isfinite(length_s) else 0  # which the server refuses, and says why
+    # The server will refuse a timeout that is not finite, so such a call needs no lease.
+    return length_s if math.isfinite(length_s) else 0
 
 
-@atexit.register  # after _server's, so it runs first
+@atexit.register  # Registered after _server's handler, so it runs while the servers are still up.
 def _kill_temporary() -> None:
     unreachable = set()
     while _temporary:

@@ -1,4 +1,4 @@
-"""Which server a call goes to, and this process's holds on servers."""
+"""Chooses the server that a call goes to, and tracks the local servers that this process keeps running."""
 
 import atexit
 import hashlib

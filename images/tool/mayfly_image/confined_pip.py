@@ -14,14 +14,14 @@ REFUSAL = "Mayfly builds no package on the host"
 
 
 def refuse_programs(event: str, _details: tuple[object, ...]) -> None:
-    """Fail as a missing permission does: pip bears that where it only asks a program for its version."""
+    """Refuse with a PermissionError, which pip ignores where it only asks a program for its version."""
     if event in STARTS_A_PROGRAM:
         raise PermissionError(REFUSAL)
 
 
 if __name__ == "__main__":
     sys.path.append(sys.argv.pop(1))
-    # pip would read this file for its dynamic loader, and run that to learn the platform, which it is told.
+    # pip would run the dynamic loader that this file names to learn the platform, which its flags give.
     sys.executable = os.devnull
     sys.addaudithook(refuse_programs)
     runpy.run_module("pip", run_name="__main__")

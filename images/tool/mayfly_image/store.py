@@ -16,7 +16,7 @@ from pathlib import Path
 from .manifest import Layer, Manifest, read_manifest, replace_durably, write_manifest
 from .report import ImageError, progress
 
-# Told by name, since under the prefix ~/.local the shipped images and the user's share one folder.
+# Shipped images are known by name, since under the prefix ~/.local they share a folder with the user's.
 SHIPPED_NAMES = ("python", "data")
 
 

@@ -67,7 +67,10 @@ def _report(code: str, assessment: Assessment) -> dict[str, Any]:
 
 
 def _ask(question: dict[str, Any]) -> Mapping[str, Any]:
-    """Asks until the answer is a decision. To raise would strand the thread, which keeps its answers."""
+    """Asks until the answer is a decision.
+
+    LangGraph replays a thread's earlier answers, so raising on a bad one would fail every later attempt too.
+    """
     while True:
         answer = interrupt(question)
         decision = answer if isinstance(answer, Mapping) else {"type": answer}
@@ -109,7 +112,7 @@ class _Call:
             )
 
     def _require_turn(self, review: Review) -> None:
-        """Lets a call that needs approval go only alone.
+        """If a message has several calls and one needs approval, refuses all but the first that needs it.
 
         A ToolNode runs all its calls again after an interrupt, and hands out the answers in the order in
         which its threads happen to ask. A sibling would run twice, or take an approval meant for another.

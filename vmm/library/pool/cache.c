@@ -22,7 +22,7 @@
 
 #define UNUSED_LIFE_S (30 * 24 * 3600)
 
-/* By identity and not by content, which would have to be read at every start. */
+/* The key holds the file's inode, size and ctime. Hashing its content would slow every start. */
 static bool add_installed_file(struct buffer *key, const char *name, struct mayfly_error *error)
 {
     char path[PATH_MAX];
@@ -103,7 +103,7 @@ static bool load(struct origin *origin, const char *path, enum blob_check check,
     return ok;
 }
 
-/* Removes the forerunners of the template named by `context`, and any that has long gone unread. */
+/* Removes the earlier templates of the image whose new one `context` names, and any that is long unused. */
 static bool remove_outdated(void *context, int directory_fd, const char *name)
 {
     struct stat status;

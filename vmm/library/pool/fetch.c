@@ -1,4 +1,4 @@
-/* Asks for one file or listing at a time, so that each is allowed only what the others have left. */
+/* Fetches one file or listing at a time, so that each request's limit is what remains of the job's. */
 #include "fetch.h"
 #include "result.h"
 #include "vmm/library/list.h"
@@ -11,7 +11,7 @@
 #define FETCHED_BYTES_MAX VM_FILE_BYTES_DEFAULT
 #define FETCHED_NAMES_MAX 10000
 
-/* In the queue, its path follows. */
+/* A file or folder to fetch. In the queue, its path follows it. */
 struct item {
     unsigned mode;
     unsigned name_offset; /* where in the path the name for the result starts */

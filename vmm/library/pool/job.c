@@ -77,7 +77,7 @@ static void take_message(struct run *run, const struct mayfly_message *message)
         vm_end(run->vm, MAYFLY_OUTPUT_LIMIT, "the results are larger than %lu bytes", limit);
 }
 
-/* A status and not an error, because a guest could forge the reply. */
+/* A failed write is the job's status and not an error of the call, because a guest could forge the reply. */
 static void take_write_reply(struct run *run, int error_number)
 {
     const char *path = run->job->files[run->files_written++].path;

@@ -15,7 +15,7 @@
 
 struct mayfly_pool {
     struct mayfly_pool_options options;
-    pthread_mutex_t lock; /* over all below */
+    pthread_mutex_t lock; /* guards the members below */
     struct origin *origin;
     struct mayfly_vm *idle;
     struct mayfly_pool_stats stats;
@@ -115,7 +115,7 @@ static struct mayfly_vm *start_vm(struct mayfly_pool *pool, struct mayfly_error 
     return vm;
 }
 
-/* Ends a VM's time as a busy one. */
+/* Moves a busy VM to the idle stack if `keep` is set and there is room. Otherwise destroys it. */
 static void put_back(struct mayfly_pool *pool, struct mayfly_vm *vm, bool keep)
 {
     pthread_mutex_lock(&pool->lock);

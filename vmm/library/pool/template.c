@@ -1,6 +1,4 @@
-/*
- * Builds a template. No code but the image's has run at this point, so a failure is reported with its stderr.
- */
+/* Builds a template. Only the image's own code runs meanwhile, so a failure's message quotes its stderr. */
 #include "template.h"
 #include "common/error.h"
 #include "vmm/library/vm/vm.h"

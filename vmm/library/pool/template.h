@@ -1,4 +1,4 @@
-/* Templates: snapshots of an image's warm interpreter, kept in the cache. */
+/* A template is the saved state of a freshly started image, from which jobs start. The cache keeps them. */
 #ifndef LIBRARY_POOL_TEMPLATE_H
 #define LIBRARY_POOL_TEMPLATE_H
 
@@ -8,7 +8,7 @@
 struct origin *template_open(const struct mayfly_pool_options *options, enum blob_check check,
                              struct mayfly_error *error);
 
-/* Boots the image, waits until the runner is ready, and saves the VM to `path`. */
+/* Boots the image, waits until its runner (if any) is ready, and saves the VM to `path`. */
 bool template_build(struct origin *origin, const struct mayfly_pool_options *options, const char *path,
                     struct mayfly_error *error);
 

@@ -25,7 +25,7 @@ static bool stamp_path(char path[PATH_MAX], const struct blob *blob, const struc
                        status->st_ctim.tv_sec, status->st_ctim.tv_nsec);
 }
 
-/* Removes the stamps of the file that the stamp named by `context` is for, and any that are old. */
+/* `context` is a new stamp's name. Removes the earlier stamps of the same file, and any stamp that is old. */
 static bool remove_outdated(void *context, int directory_fd, const char *name)
 {
     struct stat status;
@@ -35,7 +35,7 @@ static bool remove_outdated(void *context, int directory_fd, const char *name)
     return true;
 }
 
-/* A stamp that cannot be written costs only time. */
+/* A failure is ignored: without its stamp, the file is only hashed again. */
 static void set_stamp(const struct blob *blob, const struct stat *status, bool sound)
 {
     char path[PATH_MAX], directory[PATH_MAX];

@@ -27,7 +27,7 @@ bool blob_open(struct blob *blob, const char *path, enum blob_kind kind, struct 
 void blob_close(struct blob *blob); /* harmless on a zeroed blob */
 bool blob_verify(const struct blob *blob, enum blob_check check, struct mayfly_error *error);
 
-/* Sees to it that `directory` holds a sound link to it, or a copy, named by its hash. */
+/* Pins it: makes sure that `directory` holds an undamaged link to it or copy of it, named by its hash. */
 bool blob_pin(const struct blob *blob, const char *directory, struct mayfly_error *error);
 
 #endif

@@ -1,6 +1,7 @@
 /*
  * A saved sandbox must outlive the template and image that it came from, so the folder `pins` beside it holds
- * them under their hashes. Savers share a lock on that folder, and the collector takes it alone.
+ * them under their hashes. A save holds a shared lock on that folder, and the removal of unneeded pins holds
+ * an exclusive one.
  */
 #include "common/error.h"
 #include "origin.h"
@@ -75,12 +76,12 @@ static bool note_hash(struct buffer *needed, struct hash hash)
     return is_needed(needed, hash) || buffer_append(needed, &hash, sizeof hash);
 }
 
-/* False if the file might need pins that cannot be learned. */
+/* Notes the pins that a file needs. False if it might be a saved sandbox but cannot be read. */
 static bool note_needs(void *needed, int directory_fd, const char *name)
 {
     int fd = openat(directory_fd, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
-        return errno == ENXIO; /* a socket; a name that has gone may have been renamed */
+        return errno == ENXIO; /* A socket needs no pins. A file that is gone may only have been renamed. */
     struct snapshot_trailer trailer;
     struct mayfly_error error;
     bool ok = snapshot_read_trailer(&trailer, fd, name, &error);

@@ -1,6 +1,6 @@
 /*
- * A snapshot file, template or saved sandbox: the monitor's body at offset 0, then the library's trailer.
- * docs/library.md gives the layout.
+ * A snapshot is a file that holds a VM's saved state: a template, or a saved sandbox. It starts with the body
+ * that the monitor sends, and ends with the library's trailer. docs/library.md gives the layout.
  */
 #ifndef LIBRARY_STORE_SNAPSHOT_H
 #define LIBRARY_STORE_SNAPSHOT_H

@@ -1,10 +1,20 @@
 /*
  * The library's half of a snapshot: which processes there are, and what was on its way to or from them. It is
- * a stored format. A `run` below is a uint32_t size, then that many bytes.
+ * a stored format. A number is a uint32_t. A run is a number, followed by that many bytes.
  *
- *     state:   last_process, last_request, process_count (uint32_t each), run of an unfinished frame,
- * processes process: number, spawned (uint32_t each), stdin's channel, the messages' channel, run of an
- * unfinished message channel: in_flight, closing, closed (uint32_t each), run of bytes that wait for credit
+ * The state is:
+ *   - three numbers: last_process, last_request and process_count;
+ *   - a run that holds the guest's unfinished frame;
+ *   - process_count processes.
+ *
+ * A process is:
+ *   - two numbers: its own, and whether it has been spawned;
+ *   - two channels: its stdin, then its messages;
+ *   - a run that holds its unfinished message.
+ *
+ * A channel is:
+ *   - three numbers: in_flight, closing and closed;
+ *   - a run that holds the bytes which wait for credit.
  */
 #include "common/error.h"
 #include "vm.h"
