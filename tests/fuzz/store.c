@@ -1,10 +1,9 @@
 /*
  * The library's stored formats. Each input is tried as a manifest, as a snapshot's trailer and as its state.
  */
-#include "base/list.h"
 #include "library/mock_monitor.h"
-#include "store/manifest.h"
 #include "vmm/library/list.h"
+#include "vmm/library/store/manifest.h"
 
 #include <stdlib.h>
 #include <string.h>

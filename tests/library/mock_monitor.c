@@ -8,13 +8,13 @@
 struct mock_monitor mock_start(struct mayfly_limits limits, enum mayfly_lifetime lifetime)
 {
     struct mayfly_vm *vm = calloc(1, sizeof *vm);
-    struct origin *origin = calloc(1, sizeof *origin);
+    struct opened_image *image = calloc(1, sizeof *image);
     int ends[2];
     struct mayfly_error error;
-    if (!vm || !origin || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+    if (!vm || !image || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         abort();
     vm->monitor.socket = ends[0];
-    vm->origin = origin_hold(origin);
+    vm->image = image_hold(image);
     vm->start = (struct link_start){.mode = LINK_TEMPLATE, .reusable = true};
     if (!vm_begin(vm, &limits, lifetime, (struct mayfly_bytes){0}, &error) || !process_add(vm, MAYFLY_MAIN))
         abort();

@@ -176,7 +176,7 @@ static void a_lost_pin_is_named_and_the_next_save_mends_it(void **state)
     (void)state;
     struct mayfly_vm *vm = start_sandbox();
     save(vm, in_folder("first"));
-    const struct blob *blobs[] = {&vm->origin->template, &vm->origin->layers[vm->origin->layer_count - 1]};
+    const struct blob *blobs[] = {&vm->image->template, &vm->image->layers[vm->image->layer_count - 1]};
     for (size_t i = 0; i < 2; i++) {
         char pin[PATH_MAX];
         path_format(pin, "%s/pins/%s", folder, hash_format(blobs[i]->hash).digits);

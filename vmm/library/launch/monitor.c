@@ -81,7 +81,7 @@ static bool open_for_monitor(int *fd, const char *path, int access, struct mayfl
     return *fd >= 0 || error_from_errno(error, "cannot open %s", path);
 }
 
-static bool spawn_with_files(pid_t *pid, int socket, enum link_mode mode, const struct origin *origin,
+static bool spawn_with_files(pid_t *pid, int socket, enum link_mode mode, const struct opened_image *image,
                              int delta_fd, struct mayfly_error *error)
 {
     char kernel_path[PATH_MAX];
@@ -93,11 +93,11 @@ static bool spawn_with_files(pid_t *pid, int socket, enum link_mode mode, const 
         int sources[DESCRIPTORS_MAX] = {null, null, null};
         sources[LINK_FD_SOCKET] = socket;
         sources[LINK_FD_KVM] = kvm;
-        sources[LINK_FD_BASE] = mode == LINK_BOOT ? kernel : origin->template.fd;
+        sources[LINK_FD_BASE] = mode == LINK_BOOT ? kernel : image->template.fd;
         sources[LINK_FD_DELTA] = mode == LINK_DELTA ? delta_fd : null;
-        for (uint32_t i = 0; i < origin->layer_count; i++)
-            sources[LINK_FD_LAYERS + i] = origin->layers[i].fd;
-        ok = spawn(pid, sources, LINK_FD_LAYERS + origin->layer_count, error);
+        for (uint32_t i = 0; i < image->layer_count; i++)
+            sources[LINK_FD_LAYERS + i] = image->layers[i].fd;
+        ok = spawn(pid, sources, LINK_FD_LAYERS + image->layer_count, error);
     }
     const int opened[] = {null, kernel, kvm};
     for (size_t i = 0; i < sizeof opened / sizeof *opened; i++)
@@ -106,14 +106,14 @@ static bool spawn_with_files(pid_t *pid, int socket, enum link_mode mode, const 
     return ok;
 }
 
-bool monitor_start(struct monitor *monitor, struct link_start start, const struct origin *origin,
+bool monitor_start(struct monitor *monitor, struct link_start start, const struct opened_image *image,
                    int delta_fd, struct mayfly_error *error)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return error_from_errno(error, "cannot make a socket for a VM");
     *monitor = (struct monitor){.socket = ends[0]};
-    start.layer_count = origin->layer_count;
+    start.layer_count = image->layer_count;
     struct {
         struct link_header header;
         struct link_start start;
@@ -121,7 +121,7 @@ bool monitor_start(struct monitor *monitor, struct link_start start, const struc
 
     bool ok = send(ends[0], &message, sizeof message, MSG_NOSIGNAL) == sizeof message ||
               error_from_errno(error, "cannot write to a VM");
-    ok = ok && spawn_with_files(&monitor->pid, ends[1], start.mode, origin, delta_fd, error);
+    ok = ok && spawn_with_files(&monitor->pid, ends[1], start.mode, image, delta_fd, error);
     close(ends[1]);
     if (!ok) {
         close(ends[0]);

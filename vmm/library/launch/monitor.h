@@ -2,7 +2,7 @@
 #ifndef LIBRARY_LAUNCH_MONITOR_H
 #define LIBRARY_LAUNCH_MONITOR_H
 
-#include "vmm/library/store/origin.h"
+#include "vmm/library/store/image.h"
 #include "vmm/link/link.h"
 
 #include <sys/types.h>
@@ -17,7 +17,7 @@ struct monitor {
 };
 
 /* Starts it and sends START, without waiting for it. `delta_fd` is for LINK_DELTA. */
-bool monitor_start(struct monitor *monitor, struct link_start start, const struct origin *origin,
+bool monitor_start(struct monitor *monitor, struct link_start start, const struct opened_image *image,
                    int delta_fd, struct mayfly_error *error);
 void monitor_kill(const struct monitor *monitor);
 void monitor_set_nice(const struct monitor *monitor, int nice);

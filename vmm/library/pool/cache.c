@@ -58,7 +58,7 @@ static void add_host_kernel(struct buffer *key)
     list_add(key, mayfly_kvm_backend());
 }
 
-static bool template_path(char path[PATH_MAX], const struct origin *origin, const char *image,
+static bool template_path(char path[PATH_MAX], const struct opened_image *image, const char *name,
                           struct mayfly_error *error)
 {
     struct buffer key = {0};
@@ -68,33 +68,34 @@ static bool template_path(char path[PATH_MAX], const struct origin *origin, cons
 
     list_add(&key, MAYFLY_VERSION);
     add_host_kernel(&key);
-    for (uint32_t i = 0; i < origin->layer_count; i++)
-        buffer_append(&key, &origin->layers[i].hash, sizeof(struct hash));
-    buffer_append(&key, buffer_data(&origin->runner), origin->runner.size);
+    for (uint32_t i = 0; i < image->layer_count; i++)
+        buffer_append(&key, &image->layers[i].hash, sizeof(struct hash));
+    buffer_append(&key, buffer_data(&image->runner), image->runner.size);
     list_add(&key, "");
-    buffer_append(&key, buffer_data(&origin->preloads), origin->preloads.size);
+    buffer_append(&key, buffer_data(&image->preloads), image->preloads.size);
     list_add(&key, "");
-    buffer_append(&key, buffer_data(&origin->environment), origin->environment.size);
+    buffer_append(&key, buffer_data(&image->environment), image->environment.size);
     bool ok = add_installed_file(&key, MONITOR_KERNEL, error) &&
               add_installed_file(&key, MONITOR_PROGRAM, error) && (!key.failed || error_out_of_memory(error));
     struct hash hash = hash_bytes(buffer_data(&key), key.size);
     buffer_free(&key);
 
-    return ok && (path_format(path, "%s/templates/%s@%.8s-%s", places_cache_directory(), image,
+    return ok && (path_format(path, "%s/templates/%s@%.8s-%s", places_cache_directory(), name,
                               hash_format(installation).digits, hash_format(hash).digits) ||
                   error_from_errno(error, "cannot use the folder %s", places_cache_directory()));
 }
 
-static bool load(struct origin *origin, const char *path, enum blob_check check, struct mayfly_error *error)
+static bool load(struct opened_image *image, const char *path, enum blob_check check,
+                 struct mayfly_error *error)
 {
-    struct blob *template = &origin->template;
+    struct blob *template = &image->template;
     struct snapshot_trailer trailer;
     bool ok = blob_open(template, path, BLOB_SNAPSHOT, (struct hash){0}, error) &&
               snapshot_read_trailer(&trailer, template->fd, path, error);
     if (ok) {
         template->hash = trailer.checksum;
         ok = blob_verify(template, check, error) &&
-             (buffer_append(&origin->state, trailer.state.data, trailer.state.size) ||
+             (buffer_append(&image->state, trailer.state.data, trailer.state.size) ||
               error_out_of_memory(error));
         free(trailer.storage);
     }
@@ -113,10 +114,10 @@ static bool remove_outdated(void *context, int directory_fd, const char *name)
     return true;
 }
 
-static bool load_or_build(struct origin *origin, const struct mayfly_pool_options *options, char *path,
+static bool load_or_build(struct opened_image *image, const struct mayfly_pool_options *options, char *path,
                           enum blob_check check, struct mayfly_error *error)
 {
-    if (load(origin, path, check, error))
+    if (load(image, path, check, error))
         return true;
     if (error->kind == MAYFLY_ERROR_EXHAUSTED)
         return false;
@@ -128,7 +129,7 @@ static bool load_or_build(struct origin *origin, const struct mayfly_pool_option
     if (lock < 0)
         return mayfly_fail(error, error->kind, "%s; set MAYFLY_HOME to a folder that can be written",
                            error->message);
-    bool ok = load(origin, path, check, error); /* another may have built it meanwhile */
+    bool ok = load(image, path, check, error); /* another may have built it meanwhile */
     if (!ok && error->kind != MAYFLY_ERROR_EXHAUSTED) {
         if (options->progress) {
             char line[256];
@@ -139,20 +140,20 @@ static bool load_or_build(struct origin *origin, const struct mayfly_pool_option
         }
         draft_sweep(directory);
         files_visit(directory, remove_outdated, strrchr(path, '/') + 1);
-        ok = template_build(origin, options, path, error) && load(origin, path, BLOB_ALWAYS, error);
+        ok = template_build(image, options, path, error) && load(image, path, BLOB_ALWAYS, error);
     }
     files_unlock(lock);
     return ok;
 }
 
-struct origin *template_open(const struct mayfly_pool_options *options, enum blob_check check,
-                             struct mayfly_error *error)
+struct opened_image *template_open(const struct mayfly_pool_options *options, enum blob_check check,
+                                   struct mayfly_error *error)
 {
     char path[PATH_MAX];
-    struct origin *origin = origin_from_image(options->image, check, error);
-    if (origin && template_path(path, origin, options->image, error) &&
-        load_or_build(origin, options, path, check, error))
-        return origin;
-    origin_drop(origin);
+    struct opened_image *image = image_open(options->image, check, error);
+    if (image && template_path(path, image, options->image, error) &&
+        load_or_build(image, options, path, check, error))
+        return image;
+    image_drop(image);
     return NULL;
 }

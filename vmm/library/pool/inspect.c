@@ -13,9 +13,9 @@ bool mayfly_image_verify(const struct mayfly_pool_options *options, struct mayfl
     struct mayfly_pool_options named = *options;
     if (!named.image)
         named.image = "python";
-    struct origin *origin = template_open(&named, BLOB_ALWAYS, error);
-    origin_drop(origin);
-    return origin;
+    struct opened_image *image = template_open(&named, BLOB_ALWAYS, error);
+    image_drop(image);
+    return image;
 }
 
 static long status_field(const char *status, const char *name)

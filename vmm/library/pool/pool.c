@@ -16,31 +16,31 @@
 struct mayfly_pool {
     struct mayfly_pool_options options;
     pthread_mutex_t lock; /* guards the members below */
-    struct origin *origin;
+    struct opened_image *image;
     struct mayfly_vm *idle;
     struct mayfly_pool_stats stats;
-    char image[];
+    char image_name[];
 };
 
 struct mayfly_pool *mayfly_pool_open(const struct mayfly_pool_options *options, struct mayfly_error *error)
 {
     if (!mayfly_kvm_check(error))
         return NULL;
-    const char *image = options && options->image ? options->image : "python";
-    size_t image_size = strlen(image) + 1;
-    struct mayfly_pool *pool = calloc(1, sizeof *pool + image_size);
+    const char *name = options && options->image ? options->image : "python";
+    size_t name_size = strlen(name) + 1;
+    struct mayfly_pool *pool = calloc(1, sizeof *pool + name_size);
     if (!pool) {
         error_out_of_memory(error);
         return NULL;
     }
     if (options)
         pool->options = *options;
-    pool->options.image = memcpy(pool->image, image, image_size);
+    pool->options.image = memcpy(pool->image_name, name, name_size);
     if (!pool->options.idle_max)
         pool->options.idle_max = DEFAULT_IDLE_MAX;
     cgroup_sweep();
-    pool->origin = template_open(&pool->options, BLOB_IF_CHANGED, error);
-    if (!pool->origin) {
+    pool->image = template_open(&pool->options, BLOB_IF_CHANGED, error);
+    if (!pool->image) {
         free(pool);
         return NULL;
     }
@@ -62,7 +62,7 @@ void mayfly_pool_close(struct mayfly_pool *pool)
     if (!pool)
         return;
     destroy_all(pool->idle);
-    origin_drop(pool->origin);
+    image_drop(pool->image);
     pthread_mutex_destroy(&pool->lock);
     free(pool);
 }
@@ -74,37 +74,37 @@ void mayfly_pool_stats(struct mayfly_pool *pool, struct mayfly_pool_stats *stats
     pthread_mutex_unlock(&pool->lock);
 }
 
-/* Returns the pool's origin, held; or a new one, if its files have been damaged since it was opened. */
-static struct origin *sound_origin(struct mayfly_pool *pool, struct mayfly_error *error)
+/* Returns the pool's image, held; or a new one, if its files have been damaged since it was opened. */
+static struct opened_image *sound_image(struct mayfly_pool *pool, struct mayfly_error *error)
 {
     pthread_mutex_lock(&pool->lock);
-    struct origin *origin = origin_hold(pool->origin);
+    struct opened_image *image = image_hold(pool->image);
     pthread_mutex_unlock(&pool->lock);
-    if (origin_verify(origin, BLOB_IF_CHANGED, error))
-        return origin;
-    origin_drop(origin);
-    origin = template_open(&pool->options, BLOB_IF_CHANGED, error);
-    if (!origin)
+    if (image_verify(image, BLOB_IF_CHANGED, error))
+        return image;
+    image_drop(image);
+    image = template_open(&pool->options, BLOB_IF_CHANGED, error);
+    if (!image)
         return NULL;
 
     pthread_mutex_lock(&pool->lock);
-    struct origin *old = pool->origin;
-    pool->origin = origin_hold(origin);
+    struct opened_image *old = pool->image;
+    pool->image = image_hold(image);
     pthread_mutex_unlock(&pool->lock);
-    origin_drop(old);
-    return origin;
+    image_drop(old);
+    return image;
 }
 
 /* The new VM counts as busy. */
 static struct mayfly_vm *start_vm(struct mayfly_pool *pool, struct mayfly_error *error)
 {
-    struct origin *origin = sound_origin(pool, error);
-    if (!origin)
+    struct opened_image *image = sound_image(pool, error);
+    if (!image)
         return NULL;
     struct link_start start = {
         .mode = LINK_TEMPLATE, .reusable = !pool->options.fresh_vm, .namespaces = pool->options.namespaces};
-    struct mayfly_vm *vm = vm_create(origin, start, -1, error);
-    origin_drop(origin);
+    struct mayfly_vm *vm = vm_create(image, start, -1, error);
+    image_drop(image);
     if (!vm)
         return NULL;
     vm->pool = pool;
@@ -168,7 +168,7 @@ static struct mayfly_vm *take_idle(struct mayfly_pool *pool)
         }
         *place = vm->next_idle;
         pool->stats.idle--;
-        if (vm->session.reusable && !vm->session.spoiled && vm->origin == pool->origin && link_is_quiet(vm)) {
+        if (vm->session.reusable && !vm->session.spoiled && vm->image == pool->image && link_is_quiet(vm)) {
             found = vm;
             pool->stats.busy++;
             pool->stats.reused += vm->session_count > 0;
@@ -191,7 +191,7 @@ struct mayfly_vm *pool_acquire(struct mayfly_pool *pool, const struct mayfly_lim
     struct mayfly_vm *vm = take_idle(pool);
     if (!vm)
         vm = start_vm(pool, error);
-    if (!vm || vm_begin(vm, limits, lifetime, buffer_bytes(&vm->origin->state), error))
+    if (!vm || vm_begin(vm, limits, lifetime, buffer_bytes(&vm->image->state), error))
         return vm;
     put_back(pool, vm, false);
     return NULL;

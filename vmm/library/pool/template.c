@@ -24,15 +24,15 @@ struct build {
  */
 static bool start_guest(struct build *build, struct mayfly_error *error)
 {
-    const struct origin *origin = build->vm->origin;
-    if (!origin->runner.size) {
+    const struct opened_image *image = build->vm->image;
+    if (!image->runner.size) {
         build->vm->session.last_process = MAYFLY_MAIN;
         mayfly_vm_save(build->vm, build->path);
         return true;
     }
     struct vm_spawn spawn = {.user_id = PROTOCOL_USER_ID};
-    buffer_append(&spawn.arguments, buffer_data(&origin->runner), origin->runner.size);
-    buffer_append(&spawn.arguments, buffer_data(&origin->preloads), origin->preloads.size);
+    buffer_append(&spawn.arguments, buffer_data(&image->runner), image->runner.size);
+    buffer_append(&spawn.arguments, buffer_data(&image->preloads), image->preloads.size);
     return vm_spawn(build->vm, &spawn, error);
 }
 
@@ -75,7 +75,7 @@ static bool run_until_saved(struct build *build, struct mayfly_error *error)
             return !event.error || mayfly_fail(error, event.error->kind, "%s", event.error->message);
         if (event.type == MAYFLY_EVENT_SPAWNED && event.error_number) {
             snprintf(text, sizeof text, "cannot start its runner %.100s (%s)" REMEDY,
-                     buffer_data(&build->vm->origin->runner), strerror(event.error_number));
+                     buffer_data(&build->vm->image->runner), strerror(event.error_number));
             return fail(build, error, text, "");
         }
         if (event.type == MAYFLY_EVENT_EXITED) {
@@ -90,13 +90,13 @@ static bool run_until_saved(struct build *build, struct mayfly_error *error)
     return fail(build, error, "the VM stopped", "");
 }
 
-bool template_build(struct origin *origin, const struct mayfly_pool_options *options, const char *path,
+bool template_build(struct opened_image *image, const struct mayfly_pool_options *options, const char *path,
                     struct mayfly_error *error)
 {
     const char *debug = secure_getenv("MAYFLY_DEBUG");
     struct build build = {.path = path, .debug = debug && *debug && strcmp(debug, "0") != 0};
-    build.vm = vm_create(origin, (struct link_start){.mode = LINK_BOOT, .namespaces = options->namespaces},
-                         -1, error);
+    build.vm = vm_create(image, (struct link_start){.mode = LINK_BOOT, .namespaces = options->namespaces}, -1,
+                         error);
     if (!build.vm)
         return false;
     struct mayfly_limits limits = {

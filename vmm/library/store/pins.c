@@ -4,7 +4,7 @@
  * an exclusive one.
  */
 #include "common/error.h"
-#include "origin.h"
+#include "image.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,8 +13,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-bool origin_commit_pinned(const struct origin *origin, struct draft *draft, const char *path,
-                          struct mayfly_error *error)
+bool image_commit_pinned(const struct opened_image *image, struct draft *draft, const char *path,
+                         struct mayfly_error *error)
 {
     char directory[PATH_MAX], pins[PATH_MAX];
     if (!path_directory(directory, path) || !path_format(pins, "%s/pins", directory))
@@ -22,9 +22,9 @@ bool origin_commit_pinned(const struct origin *origin, struct draft *draft, cons
     int lock = files_lock_directory(pins, LOCK_SH, error);
     if (lock < 0)
         return false;
-    bool ok = blob_pin(&origin->template, pins, error);
-    for (uint32_t i = 0; ok && i < origin->layer_count; i++)
-        ok = blob_pin(&origin->layers[i], pins, error);
+    bool ok = blob_pin(&image->template, pins, error);
+    for (uint32_t i = 0; ok && i < image->layer_count; i++)
+        ok = blob_pin(&image->layers[i], pins, error);
     ok = ok && draft_commit(draft, path, error);
     files_unlock(lock);
     return ok;
@@ -43,23 +43,23 @@ static bool open_pin(struct blob *blob, const char *directory, enum blob_kind ki
     return false;
 }
 
-struct origin *origin_from_pins(const char *directory, const struct snapshot_trailer *trailer,
-                                struct mayfly_error *error)
+struct opened_image *image_open_pinned(const char *directory, const struct snapshot_trailer *trailer,
+                                       struct mayfly_error *error)
 {
-    struct origin *origin = origin_create(error);
-    if (!origin)
+    struct opened_image *image = image_create(error);
+    if (!image)
         return NULL;
-    origin->layer_count = trailer->record.layer_count;
-    origin->protocol_version = trailer->record.protocol_version;
-    bool ok = open_pin(&origin->template, directory, BLOB_SNAPSHOT, trailer->record.template, error);
-    for (uint32_t i = 0; ok && i < origin->layer_count; i++)
-        ok = open_pin(&origin->layers[i], directory, BLOB_LAYER, trailer->layers[i], error);
-    if (ok && (!buffer_append(&origin->environment, trailer->environment.data, trailer->environment.size) ||
-               !buffer_append(&origin->runner, trailer->runner.data, trailer->runner.size)))
+    image->layer_count = trailer->record.layer_count;
+    image->protocol_version = trailer->record.protocol_version;
+    bool ok = open_pin(&image->template, directory, BLOB_SNAPSHOT, trailer->record.template, error);
+    for (uint32_t i = 0; ok && i < image->layer_count; i++)
+        ok = open_pin(&image->layers[i], directory, BLOB_LAYER, trailer->layers[i], error);
+    if (ok && (!buffer_append(&image->environment, trailer->environment.data, trailer->environment.size) ||
+               !buffer_append(&image->runner, trailer->runner.data, trailer->runner.size)))
         ok = error_out_of_memory(error);
-    if (ok && origin_verify(origin, BLOB_IF_CHANGED, error))
-        return origin;
-    origin_drop(origin);
+    if (ok && image_verify(image, BLOB_IF_CHANGED, error))
+        return image;
+    image_drop(image);
     return NULL;
 }
 

@@ -27,10 +27,10 @@ void mayfly_vm_signal(struct mayfly_vm *vm, uint32_t process, int signal, bool w
     vm_submit(vm, frame, (struct mayfly_bytes){&number, sizeof number}, nothing);
 }
 
-static bool build_environment(struct buffer *list, const struct origin *origin, struct mayfly_bytes variables,
-                              struct mayfly_error *error)
+static bool build_environment(struct buffer *list, const struct opened_image *image,
+                              struct mayfly_bytes variables, struct mayfly_error *error)
 {
-    buffer_append(list, buffer_data(&origin->environment), origin->environment.size);
+    buffer_append(list, buffer_data(&image->environment), image->environment.size);
     /* The caller refuses a list that has outgrown a frame, so there is no need to finish one. */
     for (const char *entry = NULL;
          list->size <= PROTOCOL_PAYLOAD_MAX && (entry = list_next(variables, entry));)
@@ -46,7 +46,7 @@ static bool build_spawn(struct buffer *head, struct buffer *environment, const s
     if (vm->process_count >= VM_PROCESSES_MAX || vm->session.last_process >= PROCESS_NUMBER_MAX)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a VM can run at most %d commands at once",
                            VM_PROCESSES_MAX);
-    if (!build_environment(environment, vm->origin, buffer_bytes(&spawn->variables), error))
+    if (!build_environment(environment, vm->image, buffer_bytes(&spawn->variables), error))
         return false;
 
     struct protocol_spawn counts = {.user_id = spawn->user_id,
@@ -84,7 +84,7 @@ uint32_t vm_spawn(struct mayfly_vm *vm, struct vm_spawn *spawn, struct mayfly_er
 
 bool mayfly_vm_check_runner(const struct mayfly_vm *vm, struct mayfly_error *error)
 {
-    return origin_check_runner(vm->origin, error);
+    return image_check_runner(vm->image, error);
 }
 
 uint32_t mayfly_vm_spawn(struct mayfly_vm *vm, const struct mayfly_command *command,
@@ -101,7 +101,7 @@ uint32_t mayfly_vm_spawn(struct mayfly_vm *vm, const struct mayfly_command *comm
     if (arguments) {
         list_add_all(&spawn.arguments, arguments);
     } else {
-        buffer_append(&spawn.arguments, buffer_data(&vm->origin->runner), vm->origin->runner.size);
+        buffer_append(&spawn.arguments, buffer_data(&vm->image->runner), vm->image->runner.size);
         list_add(&spawn.arguments, "--plain");
     }
     if (command->as_root) {

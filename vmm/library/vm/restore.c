@@ -15,13 +15,13 @@ static struct mayfly_vm *start(const char *path, int fd, const struct snapshot_t
     }
     char directory[PATH_MAX];
     path_directory(directory, path);
-    struct origin *origin = origin_from_pins(directory, trailer, error);
-    if (!origin)
+    struct opened_image *image = image_open_pinned(directory, trailer, error);
+    if (!image)
         return NULL;
     struct link_start how = {.mode = LINK_DELTA,
                              .namespaces = !!(trailer->record.flags & SNAPSHOT_NAMESPACES)};
-    struct mayfly_vm *vm = vm_create(origin, how, fd, error);
-    origin_drop(origin);
+    struct mayfly_vm *vm = vm_create(image, how, fd, error);
+    image_drop(image);
     if (!vm)
         return NULL;
 

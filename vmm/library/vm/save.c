@@ -86,25 +86,25 @@ void save_take_part(struct mayfly_vm *vm, uint64_t offset, struct mayfly_bytes b
 
 static bool write_trailer(struct mayfly_vm *vm)
 {
-    const struct origin *origin = vm->origin;
+    const struct opened_image *image = vm->image;
     struct buffer state = {0};
     state_encode(vm, &state);
     struct snapshot_trailer trailer = {
-        .record = {.protocol_version = origin->protocol_version,
+        .record = {.protocol_version = image->protocol_version,
                    .memory_mib = vm->session.memory_mib,
-                   .layer_count = origin->layer_count},
-        .environment = buffer_bytes(&origin->environment),
-        .runner = buffer_bytes(&origin->runner),
+                   .layer_count = image->layer_count},
+        .environment = buffer_bytes(&image->environment),
+        .runner = buffer_bytes(&image->runner),
         .state = buffer_bytes(&state),
     };
     if (vm->start.mode == LINK_BOOT) {
         trailer.record.flags = SNAPSHOT_TEMPLATE;
     } else {
         trailer.record.flags = vm->start.namespaces ? SNAPSHOT_NAMESPACES : 0;
-        trailer.record.template = origin->template.hash;
+        trailer.record.template = image->template.hash;
     }
-    for (uint32_t i = 0; i < origin->layer_count; i++)
-        trailer.layers[i] = origin->layers[i].hash;
+    for (uint32_t i = 0; i < image->layer_count; i++)
+        trailer.layers[i] = image->layers[i].hash;
     errno = ENOMEM;
     bool ok = !state.failed && snapshot_write_trailer(&vm->save->writer, vm->save->body_size, &trailer);
     buffer_free(&state);
@@ -125,7 +125,7 @@ void save_finish(struct mayfly_vm *vm, uint64_t body_size)
     else if (vm->start.mode == LINK_BOOT)
         save->failed = !draft_commit(&save->writer.draft, save->path, &vm->save->error);
     else
-        save->failed = !origin_commit_pinned(vm->origin, &save->writer.draft, save->path, &vm->save->error);
+        save->failed = !image_commit_pinned(vm->image, &save->writer.draft, save->path, &vm->save->error);
 }
 
 bool save_take_event(struct mayfly_vm *vm, struct mayfly_event *event)

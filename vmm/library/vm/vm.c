@@ -36,7 +36,7 @@ bool vm_check_limits(const struct mayfly_limits *limits, struct mayfly_error *er
     return true;
 }
 
-struct mayfly_vm *vm_create(struct origin *origin, struct link_start start, int delta_fd,
+struct mayfly_vm *vm_create(struct opened_image *image, struct link_start start, int delta_fd,
                             struct mayfly_error *error)
 {
     struct mayfly_vm *vm = calloc(1, sizeof *vm);
@@ -44,12 +44,12 @@ struct mayfly_vm *vm_create(struct origin *origin, struct link_start start, int 
         error_out_of_memory(error);
         return NULL;
     }
-    if (!monitor_start(&vm->monitor, start, origin, delta_fd, error)) {
+    if (!monitor_start(&vm->monitor, start, image, delta_fd, error)) {
         free(vm);
         return NULL;
     }
     vm->start = start;
-    vm->origin = origin_hold(origin);
+    vm->image = image_hold(image);
     vm->session = (struct vm_session){.stopped = true, .reported = true, .reusable = true};
     return vm;
 }
@@ -79,7 +79,7 @@ void vm_destroy(struct mayfly_vm *vm)
                                 &vm->held,     &vm->file_requests, &vm->file_reply, &vm->event_storage};
     for (size_t i = 0; i < sizeof buffers / sizeof(struct buffer *); i++)
         buffer_free(buffers[i]);
-    origin_drop(vm->origin);
+    image_drop(vm->image);
     free(vm->processes);
     free(vm);
 }

@@ -77,7 +77,7 @@ struct vm_session {
 struct mayfly_vm {
     struct monitor monitor;
     struct link_start start;
-    struct origin *origin;
+    struct opened_image *image;
     struct mayfly_pool *pool; /* NULL for a restored sandbox */
     struct mayfly_vm *next_idle;
     uint64_t session_count;
@@ -101,7 +101,7 @@ struct mayfly_vm {
 /* ---- vm.c ---- */
 
 bool vm_check_limits(const struct mayfly_limits *limits, struct mayfly_error *error);
-struct mayfly_vm *vm_create(struct origin *origin, struct link_start start, int delta_fd,
+struct mayfly_vm *vm_create(struct opened_image *image, struct link_start start, int delta_fd,
                             struct mayfly_error *error);
 void vm_destroy(struct mayfly_vm *vm);
 

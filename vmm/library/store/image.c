@@ -1,5 +1,5 @@
 /* Finds an image by its name and opens its layers. */
-#include "origin.h"
+#include "image.h"
 #include "common/error.h"
 #include "guest/abi/protocol.h"
 #include "manifest.h"
@@ -41,12 +41,13 @@ static bool read_manifest(struct manifest *manifest, const char *name, char path
            mayfly_fail(error, error->kind, "cannot use %s: %s", path, error->message);
 }
 
-static bool add_layer(struct origin *origin, const char *path, struct hash hash, struct mayfly_error *error)
+static bool add_layer(struct opened_image *image, const char *path, struct hash hash,
+                      struct mayfly_error *error)
 {
-    return blob_open(&origin->layers[origin->layer_count++], path, BLOB_LAYER, hash, error);
+    return blob_open(&image->layers[image->layer_count++], path, BLOB_LAYER, hash, error);
 }
 
-static bool add_image_layers(struct origin *origin, const struct manifest *manifest,
+static bool add_image_layers(struct opened_image *image, const struct manifest *manifest,
                              const char *manifest_path, struct mayfly_error *error)
 {
     char directory[PATH_MAX], path[PATH_MAX];
@@ -54,7 +55,7 @@ static bool add_image_layers(struct origin *origin, const struct manifest *manif
     for (const char *layer = NULL; (layer = list_next(buffer_bytes(&manifest->layer_paths), layer));) {
         if (!path_format(path, "%s/%s", directory, layer))
             return error_from_errno(error, "cannot open a layer of %s", manifest_path);
-        if (!add_layer(origin, *layer == '/' ? layer : path, manifest->layer_hashes[origin->layer_count],
+        if (!add_layer(image, *layer == '/' ? layer : path, manifest->layer_hashes[image->layer_count],
                        error))
             return false;
     }
@@ -62,7 +63,7 @@ static bool add_image_layers(struct origin *origin, const struct manifest *manif
 }
 
 /* This layer is upgraded with the host's programs, so it holds the guest code that must match them. */
-static bool add_runner_layer(struct origin *origin, struct mayfly_error *error)
+static bool add_runner_layer(struct opened_image *image, struct mayfly_error *error)
 {
     char path[PATH_MAX], text[PATH_MAX];
     struct hash hash;
@@ -72,32 +73,32 @@ static bool add_runner_layer(struct origin *origin, struct mayfly_error *error)
     if (!hash_parse(text, &hash))
         return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "%s is damaged: it holds no hash", path);
     *strrchr(path, '.') = '\0';
-    return add_layer(origin, path, hash, error);
+    return add_layer(image, path, hash, error);
 }
 
-struct origin *origin_create(struct mayfly_error *error)
+struct opened_image *image_create(struct mayfly_error *error)
 {
-    struct origin *origin = calloc(1, sizeof *origin);
-    if (origin)
-        origin->references = 1;
+    struct opened_image *image = calloc(1, sizeof *image);
+    if (image)
+        image->references = 1;
     else
         error_out_of_memory(error);
-    return origin;
+    return image;
 }
 
-static void destroy(struct origin *origin)
+static void destroy(struct opened_image *image)
 {
-    blob_close(&origin->template);
-    for (uint32_t i = 0; i < origin->layer_count; i++)
-        blob_close(&origin->layers[i]);
-    buffer_free(&origin->environment);
-    buffer_free(&origin->preloads);
-    buffer_free(&origin->runner);
-    buffer_free(&origin->state);
-    free(origin);
+    blob_close(&image->template);
+    for (uint32_t i = 0; i < image->layer_count; i++)
+        blob_close(&image->layers[i]);
+    buffer_free(&image->environment);
+    buffer_free(&image->preloads);
+    buffer_free(&image->runner);
+    buffer_free(&image->state);
+    free(image);
 }
 
-struct origin *origin_from_image(const char *name, enum blob_check check, struct mayfly_error *error)
+struct opened_image *image_open(const char *name, enum blob_check check, struct mayfly_error *error)
 {
     if (!is_image_name(name)) {
         mayfly_fail(error, MAYFLY_ERROR_INVALID,
@@ -106,53 +107,53 @@ struct origin *origin_from_image(const char *name, enum blob_check check, struct
                     IMAGE_NAME_MAX);
         return NULL;
     }
-    struct origin *origin = origin_create(error);
-    if (!origin)
+    struct opened_image *image = image_create(error);
+    if (!image)
         return NULL;
 
     struct manifest manifest = {0};
     char path[PATH_MAX];
-    bool ok =
-        read_manifest(&manifest, name, path, error) && add_image_layers(origin, &manifest, path, error) &&
-        (!manifest.runner.size || add_runner_layer(origin, error)) && origin_verify(origin, check, error);
-    origin->environment = manifest.environment;
-    origin->preloads = manifest.preloads;
-    origin->runner = manifest.runner;
-    origin->protocol_version = PROTOCOL_VERSION;
+    bool ok = read_manifest(&manifest, name, path, error) &&
+              add_image_layers(image, &manifest, path, error) &&
+              (!manifest.runner.size || add_runner_layer(image, error)) && image_verify(image, check, error);
+    image->environment = manifest.environment;
+    image->preloads = manifest.preloads;
+    image->runner = manifest.runner;
+    image->protocol_version = PROTOCOL_VERSION;
     buffer_free(&manifest.layer_paths);
     if (ok)
-        return origin;
-    if (origin->layer_count && (error->kind == MAYFLY_ERROR_DAMAGED || error->kind == MAYFLY_ERROR_NOT_FOUND))
+        return image;
+    if (image->layer_count && (error->kind == MAYFLY_ERROR_DAMAGED || error->kind == MAYFLY_ERROR_NOT_FOUND))
         mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "%s; build or install the image \"%s\" again",
                     error->message, name);
-    destroy(origin);
+    destroy(image);
     return NULL;
 }
 
-bool origin_check_runner(const struct origin *origin, struct mayfly_error *error)
+bool image_check_runner(const struct opened_image *image, struct mayfly_error *error)
 {
-    return origin->runner.size ||
+    return image->runner.size ||
            mayfly_fail(error, MAYFLY_ERROR_INVALID,
                        "the image names no runner, so it cannot run code: choose another image, or run a "
                        "command in this one with `mayfly exec`");
 }
 
-bool origin_verify(const struct origin *origin, enum blob_check check, struct mayfly_error *error)
+bool image_verify(const struct opened_image *image, enum blob_check check, struct mayfly_error *error)
 {
-    for (uint32_t i = 0; i < origin->layer_count; i++)
-        if (!blob_verify(&origin->layers[i], check, error))
+    for (uint32_t i = 0; i < image->layer_count; i++)
+        if (!blob_verify(&image->layers[i], check, error))
             return false;
-    return !origin->template.path || blob_verify(&origin->template, check, error);
+    return !image->template.path || blob_verify(&image->template, check, error);
 }
 
-struct origin *origin_hold(struct origin *origin)
+struct opened_image *image_hold(struct opened_image *image)
 {
-    origin->references++;
-    return origin;
+    image->references++;
+    return image;
 }
 
-void origin_drop(struct origin *origin)
+void image_drop(struct opened_image *image)
 {
-    if (origin && !--origin->references)
-        destroy(origin);
+    if (image && !--image->references)
+        destroy(image);
 }
