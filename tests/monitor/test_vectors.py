@@ -81,6 +81,8 @@ def test_only_the_parts_in_use_are_taken_from_the_template(
 )
 def test_protection_keys_cannot_be_turned_on(vm: Monitor, register: int, bits: int, allowed: bool) -> None:
     """KVM would carry their register, PKRU, into the next job."""
+    if register == PUPPET.ADD_XCR0 and "QEMU TCG" in Path("/proc/cpuinfo").read_text():
+        pytest.skip("QEMU 7.2's emulated processor does not let KVM check XSETBV")
     vm.begin().order(PUPPET.RING0, register, bits)
     vm.call(MACHINE.CALL_FINISH)
     assert vm.wait().reason == ("finished" if allowed else "crashed")
