@@ -16,6 +16,9 @@ MONITOR = BUILD / "libexec/mayfly/mayfly-vmm"
 SABOTAGED_MONITOR = BUILD / "tests/mayfly-vmm-sabotaged"
 PUPPET_FILE = BUILD / "tests/puppet.bin"
 
+# Bochs, which runs the Intel lane, never takes back a guest that loops with interrupts off.
+CAN_STOP_A_HANG = "MAYFLY_TEST_BOCHS" not in os.environ
+
 
 def definitions(header, prefix):
     found = re.findall(rf"#define {prefix}(\w+) +(0x[0-9a-f]+|\d+)\b", (ROOT / header).read_text())

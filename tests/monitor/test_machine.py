@@ -109,6 +109,8 @@ def set_alarm(vm, cpu_s, wall_s, fatal=True):
     "loop", [(PUPPET.SPIN, 2**60), (PUPPET.RING0, PUPPET.HANG)], ids=["ring 3", "ring 0"]
 )
 def test_an_endless_loop_delivers_its_output_times_out_and_the_next_job_runs(vm, loop):
+    if loop[0] == PUPPET.RING0 and not driver.CAN_STOP_A_HANG:
+        pytest.skip("Bochs never takes back a guest that loops with interrupts off")
     vm.begin().order(PUPPET.FLOOD, 100)
     vm.order(*loop)
     assert vm.take(100) == pattern(100)

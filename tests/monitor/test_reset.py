@@ -112,7 +112,9 @@ class Vandal:
         self.vm.begin(cpu_s=20, wall_s=20)
         for deed in self.random.sample(deeds, self.random.randrange(1, len(deeds) + 1)):
             deed()
-        endings = [None, (PUPPET.SPIN, UNMAPPED), (PUPPET.EXITS,), (PUPPET.RING0, PUPPET.HANG)]
+        endings = [None, (PUPPET.SPIN, UNMAPPED), (PUPPET.EXITS,)]
+        if driver.CAN_STOP_A_HANG:
+            endings.append((PUPPET.RING0, PUPPET.HANG))
         ending = self.random.choice(endings)
         if ending is None:
             return self.vm.finish()
