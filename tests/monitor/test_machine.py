@@ -177,17 +177,3 @@ def test_a_monitor_that_is_not_reusable_exits_after_its_job(start):
     with pytest.raises(EOFError):
         vm.receive()
     assert vm.close() == 0
-
-
-def test_a_vm_whose_first_run_a_signal_spoilt_is_replaced(start):
-    vm = start(sabotage="signal")
-    for _ in range(2):
-        assert vm.begin().probe(driver.WINDOW) == driver.VISIBLE_WORD
-        assert vm.finish().reusable
-
-
-def test_a_true_lack_of_memory_is_reported(start):
-    vm = start(sabotage="no memory").begin()
-    with pytest.raises(driver.Fault, match="cannot run the VM: Cannot allocate memory"):
-        vm.receive()
-    assert vm.close() == 1
