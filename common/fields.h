@@ -6,7 +6,8 @@
 #define COMMON_FIELDS_H
 
 #include "common/json.h"
-#include "common/options.h"
+#include "common/report.h"
+#include "common/string_list.h"
 
 bool field_required(yyjson_val *object, const char *key, struct mayfly_error *error);
 bool field_bool(yyjson_val *object, const char *key, bool *value, struct mayfly_error *error);

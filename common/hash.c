@@ -29,6 +29,11 @@ struct hash hash_bytes(const void *data, size_t size)
     return canonical(XXH3_128bits(data, size));
 }
 
+uint64_t hash64(const void *data, size_t size, uint64_t seed)
+{
+    return XXH3_64bits_withSeed(data, size, seed);
+}
+
 bool hash_equal(struct hash first, struct hash second)
 {
     return memcmp(first.bytes, second.bytes, sizeof first.bytes) == 0;

@@ -22,6 +22,9 @@ bool hash_parse(const char *text, struct hash *hash); /* reads HASH_DIGITS chara
 /* Of the file's first `size` bytes, or all of a shorter file. On failure errno says why. */
 bool hash_file(int fd, uint64_t size, struct hash *hash);
 
+/* XXH3-64. The grader's seeds and resume notes are made from it, so its values must never change. */
+uint64_t hash64(const void *data, size_t size, uint64_t seed);
+
 struct hasher;
 struct hasher *hasher_create(void); /* NULL if memory ran out */
 void hasher_add(struct hasher *hasher, const void *data, size_t size);

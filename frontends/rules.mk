@@ -2,7 +2,7 @@
 MAYFLY := $(BUILD)/bin/mayfly
 COMMAND_SOURCES := $(shell find frontends service grader -name '*.c') $(filter-out %/fail.c,$(COMMON_SOURCES))
 COMMAND_OBJECTS := $(call host_objects,$(COMMAND_SOURCES)) $(OLDER_GLIBC)
-COMMAND_LIBS = $(YYJSON)/lib/libyyjson.a $(call libraries,event_extra event_pthreads event_core sodium z xxhash) -lm
+COMMAND_LIBS = $(YYJSON)/lib/libyyjson.a $(call libraries,event_extra event_pthreads event_core sodium z) -lm
 
 all: $(MAYFLY)
 

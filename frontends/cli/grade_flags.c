@@ -1,7 +1,7 @@
 /* The flags of `mayfly grade`, and their help. */
 #include "frontends/cli/grade_flags.h"
 
-#include "grader/formats/hash64.h"
+#include "common/hash.h"
 
 #include <ctype.h>
 #include <inttypes.h>

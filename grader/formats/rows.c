@@ -4,8 +4,8 @@
  */
 #include "grader/formats/rows.h"
 
+#include "common/hash.h"
 #include "common/report.h"
-#include "grader/formats/hash64.h"
 #include "grader/formats/input.h"
 
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #include "grader/judges/compare.h"
 
 #include "common/buffer.h"
+#include "common/hash.h"
 #include "common/report.h"
-#include "grader/formats/hash64.h"
 
 #include <ctype.h>
 #include <math.h>

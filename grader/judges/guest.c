@@ -1,7 +1,7 @@
 /* Runs jobs, repeats them after Mayfly's own faults, and turns the way that a job ended into a verdict. */
 #include "grader/judges/guest.h"
 
-#include "grader/formats/hash64.h"
+#include "common/hash.h"
 
 #include <math.h>
 #include <unistd.h>

@@ -5,7 +5,7 @@
  */
 #include "grader/judges/judge.h"
 
-#include "grader/formats/hash64.h"
+#include "common/hash.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #include "grader/report/tasks.h"
 
 #include "common/encoding.h"
+#include "common/hash.h"
 #include "common/report.h"
-#include "grader/formats/hash64.h"
 
 #include <search.h>
 #include <stdlib.h>

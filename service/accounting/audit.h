@@ -3,7 +3,8 @@
 #define SERVICE_ACCOUNTING_AUDIT_H
 
 #include "common/json.h"
-#include "common/options.h"
+#include "common/report.h"
+#include "common/string_list.h"
 #include "service/accounting/egress.h"
 #include "service/accounting/metrics.h"
 

@@ -1,2 +1,2 @@
-$(FUZZ)/answers: $(call fuzz_objects,$(addprefix grader/,answers/extract.c formats/hash64.c formats/packed.c \
+$(FUZZ)/answers: $(call fuzz_objects,$(addprefix grader/,answers/extract.c formats/packed.c \
 	formats/spans.c judges/compare_text.c judges/compare_values.c))

@@ -1,12 +1,13 @@
 # Fuzz targets, built with libFuzzer, ASan and UBSan. Each NAME.c here is one. Its NAME.mk says what else it links:
 #     $(FUZZ)/NAME: $(call fuzz_objects,path/to/parser.c)
-# Every target has common/. NAME.dict and a folder NAME.seeds are used if present.
+# Every target has the parts of common/ that need no libmayfly. NAME.dict and a folder NAME.seeds are used if present.
 FUZZ := $(BUILD)/fuzz
 FUZZ_SECONDS ?= 60
 FUZZ_NAMES ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_CPPFLAGS = $(HOST_CPPFLAGS) -Iguest -Ivmm -Itests
 FUZZ_CFLAGS := -O1 -g -pthread -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 FUZZ_PROGRAMS := $(addprefix $(FUZZ)/,$(FUZZ_NAMES))
+FUZZ_COMMON := $(filter-out %/options.c %/result.c,$(COMMON_SOURCES))
 
 fuzz_objects = $(patsubst %,$(FUZZ)/objects/%.o,$(basename $(1)))
 include $(filter-out %/rules.mk,$(wildcard tests/fuzz/*.mk))
@@ -16,7 +17,7 @@ $(FUZZ)/objects/%.o: %.c | $(YYJSON).stamp
 	$(call announce,CC,$< (fuzz))
 	$(Q)clang $(FUZZ_CPPFLAGS) $(FUZZ_CFLAGS) -Wall -Wextra $(filter -Werror,$(WARNINGS)) -MMD -MP -c $< -o $@
 
-$(FUZZ_PROGRAMS): $(FUZZ)/%: $(call fuzz_objects,tests/fuzz/%.c $(COMMON_SOURCES))
+$(FUZZ_PROGRAMS): $(FUZZ)/%: $(call fuzz_objects,tests/fuzz/%.c $(FUZZ_COMMON))
 	$(call announce,LINK,$@)
 	$(Q)clang $(FUZZ_CFLAGS) $^ $(COMMAND_LIBS) -o $@
 

@@ -213,9 +213,11 @@ def test_a_terminal_gets_a_bar_and_a_table(command, save):
 def test_the_report_replaces_a_file_whole_and_follows_a_link(grade, tmp_path):
     report, link = tmp_path / "report.html", tmp_path / "link.html"
     report.write_text("old")
+    report.chmod(0o600)
     with report.open() as reader:
         grade([RIGHT], "--report", report)
         assert reader.read() == "old"
+    assert report.stat().st_mode & 0o777 == 0o600
     assert report.read_text().endswith("</html>\n") and "Failures" not in report.read_text()
     link.symlink_to(report)
     grade([WRONG], "--report", link)

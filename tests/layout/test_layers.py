@@ -79,6 +79,10 @@ def test_the_service_and_the_grader_know_no_http():
     ] == []
 
 
+def test_only_the_formats_name_a_format():
+    assert {path.parent.name for path in sources("grader") if "&format_" in path.read_text()} == {"formats"}
+
+
 @pytest.mark.parametrize(
     ("path", "header"),
     [
