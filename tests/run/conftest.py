@@ -17,6 +17,6 @@ def mayfly(command, tmp_path):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def snapshot(output):
-    """The first run builds the snapshot, and says so on stderr."""
+def template(output):
+    """The first run builds the template, and says so on stderr."""
     output("")

@@ -28,7 +28,10 @@ struct snapshot_record {
     struct hash template; /* zero in a template */
 };
 
-/* Version 2 added sections, so that a new field needs only a new tag. `size` bytes follow this header. */
+/*
+ * Version 2 added sections, each of which is this header and then `size` bytes. A new field is a new tag. It
+ * needs a new version too, or an earlier release would take the file for a damaged one.
+ */
 struct snapshot_section {
     uint32_t tag;
     uint32_t size;
