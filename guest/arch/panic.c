@@ -81,10 +81,9 @@ static bool step_out(struct place *place)
     return place->rip > (uintptr_t)kernel_code_start && place->rip <= (uintptr_t)kernel_code_end;
 }
 
-static void append_backtrace(char *text, size_t size, struct place place)
+static void append_backtrace(char *text, size_t length, size_t size, struct place place)
 {
     uintptr_t start;
-    size_t length = strlen(text);
     const char *name = find_function(place.rip - place.is_return_address, &start);
     if (!name) {
         format(text + length, size - length, ", at %lx, which is not the kernel's code", place.rip);
@@ -107,8 +106,8 @@ static _Noreturn void panic_at(struct place place, const char *pattern, va_list 
     if (!has_begun) {
         has_begun = true;
         char *text = (char *)machine->panic_text;
-        format_list(text, sizeof machine->panic_text, pattern, arguments);
-        append_backtrace(text, sizeof machine->panic_text, place);
+        size_t length = format_list(text, sizeof machine->panic_text, pattern, arguments);
+        append_backtrace(text, length, sizeof machine->panic_text, place);
     }
     for (;;)
         machine_call(MACHINE_CALL_PANIC, 0);
