@@ -132,19 +132,21 @@ def test_another_libpython(keeps_runner, present, prefix):
         assert "make the image anew with `mayfly image build`" in done.stderr
 
 
-def test_a_saved_sandbox_starts_the_runner_that_it_had(installation, present, tmp_path):
+def test_a_saved_sandbox_starts_the_runner_that_it_had(installation, present, tmp_path, monkeypatch):
+    monkeypatch.setenv("MAYFLY_HOME", installation.environment["MAYFLY_HOME"])
     server = Server(installation.command, tmp_path / "server", environment=installation.environment)
     try:
         box = server.create()
         assert server.stop() == 0
         installation.upgrade()
-        replace_runner(present, installation.command.parents[1], b"not a program")
+        rename_libpython(present, installation.command.parents[1])
         server.start()
         # The second time round, the present build has saved it.
         for _ in range(2):
             assert box.control("connect").status == 201
             context = box.call("POST", "/contexts", {}).json["id"]
-            assert box.execute("6 * 7", context_id=context)["result"]["text"] == "42"
+            maps = box.execute("open('/proc/self/maps').read()", context_id=context)["result"]["text"]
+            assert "libpython3.13.so" in maps
             assert box.control("pause").status == 204
     finally:
         server.close()
