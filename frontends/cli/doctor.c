@@ -151,7 +151,7 @@ static bool check_image(const struct mayfly_pool_options *options)
         mayfly_image_verify(options, &error) ? mayfly_pool_open(options, &error) : NULL;
     if (!pool)
         return say(HEALTH_FAILED, "image", "%s", error.message);
-    say(HEALTH_OK, "image", "%s: its layers and its snapshot are intact", options->image);
+    say(HEALTH_OK, "image", "%s: its layers and its template are intact", options->image);
     bool healthy = check_jail(pool) && check_python(pool);
     mayfly_pool_close(pool);
     if (healthy)
