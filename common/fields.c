@@ -135,15 +135,7 @@ void environment_add(struct string_list *list, yyjson_val *environment)
     yyjson_obj_foreach (environment, index, count, name, value) {
         struct buffer entry = {0};
         buffer_printf(&entry, "%s=%s", yyjson_get_str(name), yyjson_get_str(value));
-        size_t place = 0;
-        while (place < list->count && strncmp(list->items[place], entry.data, yyjson_get_len(name) + 1) != 0)
-            place++;
-        if (place == list->count) {
-            string_list_add(list, entry.data);
-        } else {
-            free((char *)list->items[place]);
-            list->items[place] = entry.data;
-        }
+        string_list_add(list, entry.data);
     }
 }
 
@@ -152,7 +144,7 @@ char *value_keep(yyjson_val *value, const char *absent)
     if (!value)
         return allocated(strdup(absent));
     struct buffer text = {0};
-    json_write_value(&text, value, JSON_ASCII | JSON_SURROGATES);
+    json_write_value(&text, value, JSON_ASCII);
     return text.data;
 }
 

@@ -27,7 +27,7 @@ bool field_strings(yyjson_val *object, const char *key, struct string_list *list
 bool field_string_map(yyjson_val *object, const char *key, yyjson_val **value, struct mayfly_error *error);
 bool field_environment(yyjson_val *object, const char *key, yyjson_val **value, struct mayfly_error *error);
 
-/* Sets NAME=VALUE in the list for each member of an environment. The list then owns its strings. */
+/* Adds NAME=VALUE for each member of an environment; the last of a name wins. The list owns the strings. */
 void environment_add(struct string_list *list, yyjson_val *environment);
 
 /* A value as text that the caller frees, or `absent` for NULL; and such text as a document again. */

@@ -46,7 +46,6 @@ void json_write_item(struct buffer *text);
 /* Any bytes as a string. What is not UTF-8 becomes U+FFFD, and then the result is false. */
 bool json_write_string(struct buffer *text, struct mayfly_bytes bytes, unsigned flags);
 void json_write_c_string(struct buffer *text, const char *string); /* in ASCII; NULL is null */
-void json_write_base64(struct buffer *text, struct mayfly_bytes bytes);
 void json_write_double(struct buffer *text, double number); /* reads back exactly; null unless finite */
 
 /* A value from json_parse, on one line, with its numbers as they were written. NULL is null. */
@@ -55,6 +54,8 @@ void json_write_value(struct buffer *text, yyjson_val *value, unsigned flags);
 /* Members of the object that `text` ends in. A NULL string is null; `json` is JSON already. */
 void member_string(struct buffer *text, const char *key, const char *string);
 void member_bytes(struct buffer *text, const char *key, struct mayfly_bytes bytes);
+void member_base64(struct buffer *text, const char *key, struct mayfly_bytes bytes);
+void member_value(struct buffer *text, const char *key, yyjson_val *value);
 void member_number(struct buffer *text, const char *key, double number);
 void member_bool(struct buffer *text, const char *key, bool value);
 void member_json(struct buffer *text, const char *key, const char *json);

@@ -83,13 +83,6 @@ void json_write_c_string(struct buffer *text, const char *string)
         buffer_append_string(text, "null");
 }
 
-void json_write_base64(struct buffer *text, struct mayfly_bytes bytes)
-{
-    buffer_append_byte(text, '"');
-    base64_encode(text, bytes);
-    buffer_append_byte(text, '"');
-}
-
 void json_write_double(struct buffer *text, double number)
 {
     if (!isfinite(number)) {
@@ -154,6 +147,19 @@ void member_bytes(struct buffer *text, const char *key, struct mayfly_bytes byte
 {
     json_write_key(text, key);
     json_write_string(text, bytes, JSON_ASCII);
+}
+
+void member_base64(struct buffer *text, const char *key, struct mayfly_bytes bytes)
+{
+    member_json(text, key, "\"");
+    base64_encode(text, bytes);
+    buffer_append_byte(text, '"');
+}
+
+void member_value(struct buffer *text, const char *key, yyjson_val *value)
+{
+    json_write_key(text, key);
+    json_write_value(text, value, JSON_ASCII);
 }
 
 void member_number(struct buffer *text, const char *key, double number)

@@ -55,7 +55,11 @@ static void print_flags(const char *title, const struct flag *flags)
 static _Noreturn void print_help(const struct parser *parser)
 {
     const struct command_line *line = parser->line;
-    printf("Usage: mayfly %s %s\n\n%s\n", line->name, line->usage ? line->usage : "", line->description);
+    printf("Usage: mayfly %s %s\n\n%s\n", line->name,
+           line->usage
+               ?: line->flags ? "[FLAGS]"
+                              : "",
+           line->description);
     print_flags("Flags", line->flags);
     print_flags("Limits", parser->limit_flags);
     if (line->epilogue)
@@ -215,6 +219,8 @@ struct string_list options_parse(const struct command_line *line, int argc, char
             limits->seeded = true;
         }
     }
+    if (!line->usage && operands.count)
+        options_fail(line, "unexpected argument '%s'", operands.items[0]);
     limits->memory_mib = memory_mib;
     options->pool.progress = report_progress;
     const char *debug = getenv("MAYFLY_DEBUG");

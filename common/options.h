@@ -39,10 +39,10 @@ struct limit_options {
 };
 
 struct command_line {
-    const char *name;             /* such as "image build" */
-    const char *usage;            /* what follows the name, such as "[FLAGS] FILE" */
-    const char *description;      /* lines of help before the flags, with no newline at the end */
-    const char *epilogue;         /* the same after them, or NULL */
+    const char *name;        /* such as "image build" */
+    const char *usage;       /* what follows the name, such as "[FLAGS] FILE"; NULL if it takes no operands */
+    const char *description; /* lines of help before the flags, with no newline at the end */
+    const char *epilogue;    /* the same after them, or NULL */
     const struct flag *flags;     /* ended by a zeroed one; or NULL */
     struct limit_options *limits; /* NULL for a command without the shared flags */
     const char *timeout_default;  /* for the help, where they are not libmayfly's */

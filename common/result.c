@@ -21,10 +21,8 @@ static void write_stream(struct buffer *text, const char *key, const char *exact
                          struct mayfly_bytes bytes, unsigned flags)
 {
     json_write_key(text, key);
-    if (!json_write_string(text, bytes, flags)) {
-        json_write_key(text, exact_key);
-        json_write_base64(text, bytes);
-    }
+    if (!json_write_string(text, bytes, flags))
+        member_base64(text, exact_key, bytes);
 }
 
 static void write_exception(struct buffer *text, const struct mayfly_result *result, unsigned flags)
@@ -59,8 +57,7 @@ static void write_rich_results(struct buffer *text, const struct mayfly_result *
 
 void result_write_members(struct buffer *text, const struct mayfly_result *result, unsigned flags)
 {
-    json_write_key(text, "status");
-    json_write_c_string(text, mayfly_status_name(result->status));
+    member_string(text, "status", mayfly_status_name(result->status));
     buffer_printf(text, ",\"exit_code\":%d", result->exit_code);
     write_stream(text, "stdout", "stdout_base64", result->output, flags);
     write_stream(text, "stderr", "stderr_base64", result->error_output, flags);

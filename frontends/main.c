@@ -1,11 +1,7 @@
 /* The mayfly command: finds the subcommand and runs it. */
 #include "common/buffer.h"
 #include "common/options.h"
-#include "frontends/cli/doctor.h"
-#include "frontends/cli/exec.h"
-#include "frontends/cli/grade.h"
-#include "frontends/cli/image.h"
-#include "frontends/cli/run.h"
+#include "frontends/cli/commands.h"
 #include "frontends/mcp/mcp.h"
 #include "frontends/serve.h"
 

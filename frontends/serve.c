@@ -68,7 +68,6 @@ static const struct flag flags[] = {
 
 static const struct command_line line = {
     .name = "serve",
-    .usage = "[FLAGS]",
     .description = "Serves the HTTP API: Mayfly's own routes, and those of E2B, SandboxFusion and MCP.\n"
                    "When it is ready it prints one line on stdout: {\"url\": ...}.",
     .epilogue =
@@ -185,9 +184,7 @@ static bool start(struct buffer *url, struct mayfly_error *error)
 int serve_main(int argc, char **argv)
 {
     struct mayfly_error error;
-    struct string_list operands = options_parse(&line, argc, argv);
-    if (operands.count)
-        options_fail(&line, "unexpected argument '%s'", operands.items[0]);
+    options_parse(&line, argc, argv);
     if (!settings_settle(&error))
         options_fail(&line, "%s", error.message);
     if (no_state && (state_directory || settings.idle_pause_s))

@@ -25,10 +25,8 @@ static void on_output(void *request, enum mayfly_stream stream, struct mayfly_by
 {
     struct buffer data = {0};
     buffer_append_string(&data, "{\"text\":");
-    if (!json_write_string(&data, bytes, JSON_ASCII)) {
-        json_write_key(&data, "base64");
-        json_write_base64(&data, bytes);
-    }
+    if (!json_write_string(&data, bytes, JSON_ASCII))
+        member_base64(&data, "base64", bytes);
     buffer_append_byte(&data, '}');
     send_event(request, stream == MAYFLY_STDOUT ? "stdout" : "stderr", &data);
 }

@@ -1,9 +1,8 @@
 /* `mayfly doctor` checks the machine, then runs Python to prove it. Each failure names its remedy. */
-#include "frontends/cli/doctor.h"
-
 #include "common/buffer.h"
 #include "common/files.h"
 #include "common/options.h"
+#include "frontends/cli/commands.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -168,15 +167,12 @@ int doctor_main(int argc, char **argv)
     };
     const struct command_line line = {
         .name = "doctor",
-        .usage = "[--image NAME]",
         .description = "Checks what this machine can do, and says how to mend what it can't.",
         .epilogue =
             "It exits with 1 if a check failed. A note means that Mayfly works, but could work better.",
         .flags = flags,
     };
-    struct string_list operands = options_parse(&line, argc, argv);
-    if (operands.count)
-        options_fail(&line, "unexpected argument '%s'", operands.items[0]);
+    options_parse(&line, argc, argv);
 
     bool healthy = check_kvm();
     check_huge_pages();

@@ -1,6 +1,5 @@
 /* `mayfly exec`: one program of the image, started without the image's runner. */
-#include "frontends/cli/exec.h"
-
+#include "frontends/cli/commands.h"
 #include "frontends/cli/foreground.h"
 
 int exec_main(int argc, char **argv)

@@ -1,7 +1,6 @@
 /* One run of `mayfly grade`: opens its files, watches the workers, and prints the summary. */
-#include "frontends/cli/grade.h"
-
 #include "common/files.h"
+#include "frontends/cli/commands.h"
 #include "frontends/cli/grade_flags.h"
 #include "frontends/cli/progress.h"
 

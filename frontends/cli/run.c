@@ -1,7 +1,6 @@
 /* `mayfly run`: one Python program, given as python3 would take it. */
-#include "frontends/cli/run.h"
-
 #include "common/files.h"
+#include "frontends/cli/commands.h"
 #include "frontends/cli/foreground.h"
 
 #include <errno.h>

@@ -25,8 +25,7 @@ static void merge_into(char **object, yyjson_val *changes)
         yyjson_obj_foreach (sources[i], index, count, name, value) {
             if (sources[i] != changes && json_get(changes, yyjson_get_str(name)))
                 continue;
-            json_write_key(&merged, yyjson_get_str(name));
-            json_write_value(&merged, value, JSON_ASCII | JSON_SURROGATES);
+            member_value(&merged, yyjson_get_str(name), value);
         }
     }
     buffer_append_byte(&merged, '}');

@@ -87,8 +87,7 @@ static void on_result(struct cell *cell, yyjson_val *by_mime_type, bool is_main)
             member_bytes(&line, name, unquoted(json_get_bytes(value)));
             continue;
         }
-        json_write_key(name ? &line : &extra, name ? name : yyjson_get_str(mime_type));
-        json_write_value(name ? &line : &extra, value, JSON_ASCII);
+        member_value(name ? &line : &extra, name ? name : yyjson_get_str(mime_type), value);
     }
     buffer_append_byte(&extra, '}');
     if (extra.size > 2)

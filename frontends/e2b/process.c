@@ -80,8 +80,7 @@ static void on_started(struct watch *watch)
 static void on_output(struct watch *watch, enum mayfly_stream stream, struct mayfly_bytes bytes)
 {
     struct buffer message = open_event("data");
-    json_write_key(&message, stream == MAYFLY_STDOUT ? "stdout" : "stderr");
-    json_write_base64(&message, bytes);
+    member_base64(&message, stream == MAYFLY_STDOUT ? "stdout" : "stderr", bytes);
     send_event(watch, &message);
 }
 
@@ -158,10 +157,8 @@ static bool start(struct request *request, struct watch *watch)
     SCOPED(buffer_free) struct buffer description = {0};
     buffer_append_string(&description, "{\"config\":{");
     static const char *const listed[] = {"cmd", "args", "envs", "cwd"};
-    for (size_t i = 0; i < sizeof listed / sizeof *listed; i++) {
-        json_write_key(&description, listed[i]);
-        json_write_value(&description, json_get(process, listed[i]), JSON_ASCII);
-    }
+    for (size_t i = 0; i < sizeof listed / sizeof *listed; i++)
+        member_value(&description, listed[i], json_get(process, listed[i]));
     buffer_append_byte(&description, '}');
     member_string(&description, "tag", tag);
     buffer_append_byte(&description, '}');

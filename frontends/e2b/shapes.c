@@ -50,10 +50,8 @@ static void write_network(struct buffer *text, const struct sandbox *sandbox)
     member_json(text, "network", "{");
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
         yyjson_val *entries = json_get(yyjson_doc_get_root(document), keys[i][0]);
-        if (entries) {
-            json_write_key(text, keys[i][1]);
-            json_write_value(text, entries, JSON_ASCII);
-        }
+        if (entries)
+            member_value(text, keys[i][1], entries);
     }
     buffer_append_byte(text, '}');
 }
@@ -153,8 +151,7 @@ bool e2b_read_network(yyjson_val *body, yyjson_val *rules, struct buffer *networ
         return false;
     buffer_append_string(network, "{\"allow\":");
     json_write_value(network, json_get(rules, "allowOut"), JSON_ASCII);
-    json_write_key(network, "deny");
-    json_write_value(network, json_get(rules, "denyOut"), JSON_ASCII);
+    member_value(network, "deny", json_get(rules, "denyOut"));
     member_bool(network, "allow_others", allow_others);
     buffer_append_byte(network, '}');
     return true;

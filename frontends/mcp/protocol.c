@@ -35,7 +35,7 @@ static struct buffer *open_reply(const struct call *call, const char *key)
     struct buffer *reply = &call->exchange->reply;
     buffer_truncate(reply, 0);
     buffer_append_string(reply, "{\"jsonrpc\":\"2.0\",\"id\":");
-    json_write_value(reply, call->id, JSON_ASCII | JSON_SURROGATES);
+    json_write_value(reply, call->id, JSON_ASCII);
     member_json(reply, key, "{");
     return reply;
 }
@@ -141,8 +141,7 @@ static bool ping(const struct call *call, struct buffer *reply)
 static bool list_tools(const struct call *call, struct buffer *reply)
 {
     SCOPED(document_free) yyjson_doc *tools = value_revive(mcp_tools_json);
-    json_write_key(reply, "tools");
-    json_write_value(reply, yyjson_doc_get_root(tools), JSON_ASCII);
+    member_value(reply, "tools", yyjson_doc_get_root(tools));
     write_cache_hints(call, reply);
     return true;
 }

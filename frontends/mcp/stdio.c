@@ -44,7 +44,6 @@ static const struct flag flags[] = {
 
 static const struct command_line line = {
     .name = "mcp",
-    .usage = "[FLAGS]",
     .description =
         "Serves the Model Context Protocol on stdin and stdout, with tools that run Python and shell\n"
         "commands in VMs. The limits apply to each call. Its sandboxes end when it does.",
@@ -147,9 +146,7 @@ static void serve(void *unused)
 int mcp_main(int argc, char **argv)
 {
     struct mayfly_error error;
-    struct string_list operands = options_parse(&line, argc, argv);
-    if (operands.count)
-        options_fail(&line, "unexpected argument '%s'", operands.items[0]);
+    options_parse(&line, argc, argv);
     if (!settings_settle(&error))
         options_fail(&line, "%s", error.message);
     if ((audit_path && !audit_open(audit_path, &error)) || !pools_get(settings.defaults.pool.image, &error))

@@ -49,8 +49,7 @@ static bool add_image(struct use *use, const char *mime_type, struct mayfly_byte
     use->image_count++;
     buffer_append_string(&use->images, ",{\"type\":\"image\"");
     member_string(&use->images, "mimeType", mime_type);
-    json_write_key(&use->images, "data");
-    json_write_base64(&use->images, buffer_bytes(&decoded));
+    member_base64(&use->images, "data", buffer_bytes(&decoded));
     buffer_append_byte(&use->images, '}');
     return true;
 }

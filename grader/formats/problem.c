@@ -42,7 +42,7 @@ struct mayfly_bytes problem_keep(struct problem *problem, struct buffer *text)
 struct mayfly_bytes problem_keep_json(struct problem *problem, yyjson_val *value)
 {
     struct buffer text = {0};
-    json_write_value(&text, value, JSON_ASCII | JSON_SURROGATES);
+    json_write_value(&text, value, JSON_ASCII);
     return problem_keep(problem, &text);
 }
 

@@ -134,13 +134,13 @@ static bool read_mbpp(struct problem *problem, yyjson_val *row, struct mayfly_er
         yyjson_val *assertion;
         yyjson_arr_foreach (assertions, index, count, assertion) {
             json_write_item(&steps);
-            json_write_value(&steps, assertion, JSON_SURROGATES);
+            json_write_value(&steps, assertion, 0);
         }
         yyjson_val *further =
             json_get(row, "test"); /* Hugging Face's copy of MBPP+ has its plus tests here. */
         if (yyjson_is_str(further)) {
             json_write_item(&steps);
-            json_write_value(&steps, further, JSON_SURROGATES);
+            json_write_value(&steps, further, 0);
             count++;
         }
         buffer_append_byte(&steps, ']');

@@ -40,8 +40,7 @@ static void write_own_fields(struct buffer *text, const struct sample *sample, s
         span_append_flat(text, value);
     }
     if (listed) {
-        json_write_key(text, entry_key);
-        json_write_value(text, listed, JSON_ASCII | JSON_SURROGATES);
+        member_value(text, entry_key, listed);
         member_number(text, "code_index", entry);
     }
 }

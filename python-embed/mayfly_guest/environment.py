@@ -21,10 +21,9 @@ def update(values: "dict[str, str | None]") -> None:
 
 def apply(settings: bytes) -> bool:
     """Set each NUL-terminated NAME=VALUE, and return whether only a new interpreter would heed them all."""
-    values: dict[str, str | None] = {}
-    for setting in os.fsdecode(settings).split("\0"):
-        name, _, value = setting.partition("=")
-        if name and os.environ.get(name) != value:
-            values[name] = value
+    last = dict(setting.partition("=")[::2] for setting in os.fsdecode(settings).split("\0"))
+    values: dict[str, str | None] = {
+        name: value for name, value in last.items() if name and os.environ.get(name) != value
+    }
     update(values)
     return any(name.startswith(_STARTUP_PREFIXES) and name not in _HARMLESS for name in values)

@@ -56,7 +56,7 @@ bool field_metadata(yyjson_val *object, const char *key, yyjson_val **value, str
     if (!json_is_finite(*value)) /* readers of the log would refuse the line */
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%s\" may not hold NaN or Infinity", key);
     SCOPED(buffer_free) struct buffer text = {0};
-    json_write_value(&text, *value, JSON_SURROGATES);
+    json_write_value(&text, *value, 0);
     return text.size <= METADATA_BYTES_MAX ||
            mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%s\" may be at most %d bytes of JSON", key,
                        METADATA_BYTES_MAX);
@@ -89,8 +89,7 @@ void execution_begin(struct execution *execution, const struct caller *caller,
     member_string(line, "trace_id", caller->trace_id);
     member_string(line, "route", caller->route);
     member_string(line, "kind", execution_kind_name(subject.kind));
-    json_write_key(line, "metadata");
-    json_write_value(line, caller->metadata, JSON_ASCII | JSON_SURROGATES);
+    member_value(line, "metadata", caller->metadata);
     member_string(line, "sandbox", subject.sandbox_id);
     member_json(line, "sandbox_metadata", subject.sandbox_metadata ? subject.sandbox_metadata : "null");
     member_string(line, "image", subject.image);

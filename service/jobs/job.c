@@ -223,9 +223,7 @@ void job_files_free(struct job_files *files)
 void job_files_write(struct buffer *text, const struct mayfly_result *result)
 {
     member_json(text, "files", "{");
-    for (size_t i = 0; i < result->file_count; i++) {
-        json_write_key(text, result->files[i].path);
-        json_write_base64(text, result->files[i].content);
-    }
+    for (size_t i = 0; i < result->file_count; i++)
+        member_base64(text, result->files[i].path, result->files[i].content);
     buffer_append_byte(text, '}');
 }

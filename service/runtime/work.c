@@ -1,11 +1,10 @@
 /* Threads made on demand. The one that ran last runs next, and one that stays idle ends. */
 #include "service/runtime/work.h"
 
+#include "common/thread.h"
 #include "service/runtime/fiber.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <time.h>
 
 enum {
@@ -52,21 +51,6 @@ static void *run_worker(void *first)
     return NULL; /* NOLINT(clang-analyzer-core.StackAddressEscape): await_work unlisted it */
 }
 
-static bool start_worker(struct work *work)
-{
-    sigset_t all;
-    sigfillset(&all);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    pthread_attr_setsigmask_np(&attributes, &all);
-    pthread_t thread;
-    bool started = pthread_create(&thread, &attributes, run_worker, work) == 0;
-    pthread_attr_destroy(&attributes);
-    return started;
-}
-
 bool work_start(struct work *work, void (*function)(void *), void *argument)
 {
     *work = (struct work){.function = function, .argument = argument, .owner = fiber_self()};
@@ -78,7 +62,7 @@ bool work_start(struct work *work, void (*function)(void *), void *argument)
         pthread_cond_signal(&worker->given);
     }
     pthread_mutex_unlock(&lock);
-    return worker || start_worker(work);
+    return worker || thread_start(run_worker, work, STACK_BYTES) == 0;
 }
 
 bool work_done(struct work *work)

@@ -211,10 +211,8 @@ static bool send_cell(struct run *run, struct context *context, struct mayfly_er
     member_bool(&options, "reseed", context->needs_seed);
     if (context->needs_environment && strcmp(sandbox->environment, "{}") != 0)
         member_json(&options, "lasting_env", sandbox->environment);
-    if (cell->environment) {
-        json_write_key(&options, "env");
-        json_write_value(&options, cell->environment, JSON_ASCII | JSON_SURROGATES);
-    }
+    if (cell->environment)
+        member_value(&options, "env", cell->environment);
     buffer_append_byte(&options, '}');
 
     struct mayfly_bytes fields[] = {bytes_of_string("cell"), cell->code, buffer_bytes(&options)};

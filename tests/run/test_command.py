@@ -224,3 +224,8 @@ def test_doctor(mayfly):
     ):
         assert broken.returncode == 1
         assert b"FAILED" in broken.stdout
+
+
+def test_the_last_setting_of_a_variable_wins(output):
+    code = "import os; print(os.environ['USER'])"
+    assert output(code, "--env", "USER=other", "--env", "USER=user") == "user\n"

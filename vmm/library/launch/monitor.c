@@ -4,10 +4,10 @@
  */
 #include "monitor.h"
 #include "common/error.h"
+#include "common/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -160,23 +160,14 @@ static void *reap(void *argument)
     return NULL;
 }
 
-/* Tearing a VM down takes milliseconds, so a short-lived thread, deaf to signals, waits for it. */
+/* Tearing a VM down takes milliseconds, so a short-lived thread waits for it. */
 void monitor_discard(struct monitor *monitor)
 {
     monitor_kill(monitor);
     close(monitor->socket);
-
-    sigset_t all;
-    sigfillset(&all);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setstacksize(&attributes, REAPER_STACK_SIZE);
-    pthread_t thread;
     void *argument = (void *)(intptr_t)monitor->pid;
-    if (pthread_attr_setsigmask_np(&attributes, &all) || pthread_create(&thread, &attributes, reap, argument))
+    if (thread_start(reap, argument, REAPER_STACK_SIZE))
         reap(argument);
-    pthread_attr_destroy(&attributes);
 }
 
 void monitor_describe_end(const struct monitor *monitor, char *text, size_t capacity)

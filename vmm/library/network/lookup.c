@@ -6,11 +6,11 @@
 
 #include <errno.h>
 #include <netdb.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "common/thread.h"
 
 #define THREAD_COUNT_MAX 512 /* in the process; a thread can outlive its VM */
 
@@ -50,21 +50,12 @@ static void *serve(void *argument)
     return NULL;
 }
 
-/* The thread must take none of the application's signals. Gives 0 or an errno. */
+/* Returns 0 or an errno. */
 static int start_thread(int fd)
 {
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    pthread_t thread;
-    int error = ++thread_count > THREAD_COUNT_MAX
-                    ? EAGAIN
-                    : pthread_create(&thread, NULL, serve, (void *)(intptr_t)fd);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    int error = ++thread_count > THREAD_COUNT_MAX ? EAGAIN : thread_start(serve, (void *)(intptr_t)fd, 0);
     if (error)
         thread_count--;
-    else
-        pthread_detach(thread);
     return error;
 }
 

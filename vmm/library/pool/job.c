@@ -24,11 +24,6 @@ struct run {
     struct fetch fetch;
 };
 
-static struct mayfly_bytes text(const char *string)
-{
-    return (struct mayfly_bytes){string, strlen(string)};
-}
-
 static bool check_job(const struct mayfly_job *job, struct mayfly_error *error)
 {
     for (const char *const *entry = job->environment; entry && *entry; entry++)
@@ -49,7 +44,8 @@ static void send_script(struct mayfly_vm *vm, const struct mayfly_job *job)
     struct buffer arguments = {0}, environment = {0};
     list_add_all(&arguments, job->arguments);
     list_add_all(&environment, job->environment);
-    const struct mayfly_bytes fields[] = {text("run"), job->code, text(job->filename ? job->filename : ""),
+    const struct mayfly_bytes fields[] = {bytes_of_string("run"), job->code,
+                                          bytes_of_string(job->filename ? job->filename : ""),
                                           buffer_bytes(&arguments), buffer_bytes(&environment)};
     if (arguments.failed || environment.failed)
         vm_out_of_memory(vm);

@@ -98,7 +98,7 @@ bool result_add_file(struct mayfly_result *result, struct mayfly_file file)
     char *room = allocate(storage, strlen(file.path) + file.content.size + 2);
     if (!room)
         return false;
-    file.path = copy_to(&room, (struct mayfly_bytes){file.path, strlen(file.path)}).data;
+    file.path = copy_to(&room, bytes_of_string(file.path)).data;
     file.content = copy_to(&room, file.content);
     if (!buffer_append(&storage->files, &file, sizeof file))
         return false;

@@ -1,0 +1,26 @@
+/* Threads that work in the background and are never joined. */
+#ifndef COMMON_THREAD_H
+#define COMMON_THREAD_H
+
+#include <pthread.h>
+#include <signal.h>
+
+/* The thread takes none of the process's signals. A `stack_bytes` of 0 is the usual. Returns 0 or an errno.
+ */
+static inline int thread_start(void *(*function)(void *), void *argument, size_t stack_bytes)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    if (stack_bytes)
+        pthread_attr_setstacksize(&attributes, stack_bytes);
+    pthread_t thread;
+    int error = pthread_attr_setsigmask_np(&attributes, &all)
+                    ?: pthread_create(&thread, &attributes, function, argument);
+    pthread_attr_destroy(&attributes);
+    return error;
+}
+
+#endif
