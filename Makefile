@@ -2,7 +2,7 @@
 .DEFAULT_GOAL := all
 include mk/common.mk
 include $(wildcard $(addsuffix /rules.mk,images common guest python-embed vmm frontends sdk packaging bench tests))
-include mk/lint.mk
+include mk/lint.mk mk/toolchains/rules.mk
 
 .PHONY: all run clean help
 all: ## Build the mayfly command, the guest and the python image

@@ -18,8 +18,10 @@ announce = @printf '  %-6s %s\n' '$(1)' '$(2)'; mkdir -p $(@D)
 
 # Each new compiler finds new things to warn of, so only `make WERROR=1`, which CI uses, stops at a warning.
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
-# gcc 11 forgets that an initializer names its fields once it has read a compound literal inside it.
-WARNINGS += $(if $(filter 11 11.%,$(shell $(CC) -dumpversion 2>/dev/null)),-Wno-missing-field-initializers)
+# gcc 11 warns wrongly of an initializer that holds a compound literal, and of any read at a fixed address.
+ifneq ($(filter 11 11.%,$(shell $(CC) -dumpversion 2>/dev/null)),)
+WARNINGS += -Wno-missing-field-initializers -Wno-stringop-overread
+endif
 OBJCOPY ?= objcopy
 CFLAGS ?= -O2 -g
 HOST_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DMAYFLY_VERSION='"$(VERSION)"' -iquote . -Ivmm/include $(CPPFLAGS)
