@@ -1,6 +1,7 @@
 """`make install`, `make dist` and pip, each used from outside the checkout with nothing of it in reach."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -44,11 +45,10 @@ def check_installation(call, prefix):
     assert "Permission is hereby granted" in (documents / "licenses/yyjson").read_text()
 
 
-def check_pip_install(call, folder, requirement):
+def check_pip_install(call, folder, requirement, **variables):
     call("/usr/bin/python3", "-m", "venv", "--without-pip", folder)
-    call(
-        sys.executable, "-m", "pip", "--python", folder / "bin/python", "install", "--no-compile", requirement
-    )
+    install = ("--python", folder / "bin/python", "install", "--no-compile", requirement)
+    call(sys.executable, "-m", "pip", *install, **variables)
     [package] = folder.glob("lib/*/site-packages/*.dist-info")  # it has no dependency
     assert package.name.startswith("mayfly_sandbox-")
     check_installation(call, folder)
@@ -114,17 +114,23 @@ def test_the_archive_and_the_wheel(call, tmp_path):
     prefix = tmp_path / archive.name.removesuffix(".tar.gz")
     check_installation(call, prefix)
 
-    # The wheel's manylinux tag promises this.
+    # A manylinux tag promises that the command needs no library but glibc.
     needed = {
         line.split()[1]
         for line in call("objdump", "-p", prefix / "bin/mayfly").splitlines()
         if "NEEDED" in line
     }
-    assert needed <= {"libc.so.6", "libm.so.6", "ld-linux-x86-64.so.2"}
+    only_glibc = needed <= {"libc.so.6", "libm.so.6", "ld-linux-x86-64.so.2"}
+    assert wheel.name.endswith("-manylinux_2_34_x86_64.whl" if only_glibc else "-linux_x86_64.whl")
     assert any(name.endswith(".dist-info/licenses/NOTICE.md") for name in zipfile.ZipFile(wheel).namelist())
     check_pip_install(call, tmp_path / "venv", wheel)
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
-def test_pip_builds_the_last_commit(call, tmp_path):
-    check_pip_install(call, tmp_path / "venv", f"git+{ROOT.as_uri()}")
+def test_pip_23_builds_the_last_commit_as_the_manual_says(call, tmp_path):
+    [name, address] = re.findall(
+        r'pip install "(\S+)\[.*\] @ (\S+)"', (ROOT / "docs/install.md").read_text()
+    )[0]
+    call(sys.executable, "-m", "pip", "install", "--no-compile", "--target", tmp_path / "pip", "pip==23.0.1")
+    requirement = f"{name} @ {address.replace('$PWD', str(ROOT))}"
+    check_pip_install(call, tmp_path / "venv", requirement, PYTHONPATH=str(tmp_path / "pip"))
