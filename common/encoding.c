@@ -2,7 +2,10 @@
 #include "common/encoding.h"
 
 #include <sodium.h>
+#include <stdlib.h>
 #include <unicode/utf8.h>
+
+#include "common/report.h"
 
 size_t utf8_decode(const unsigned char *data, size_t size, bool allow_surrogates, uint32_t *character)
 {
@@ -41,22 +44,30 @@ void base64_encode(struct buffer *text, struct mayfly_bytes bytes)
     buffer_commit(text, size - 1);
 }
 
+/*
+ * libsodium reads only one exact form, and its version 1.0.18 takes any byte above 127 for a digit. So the
+ * text is first copied in that form: one alphabet, no line breaks, and zero digits in place of padding.
+ */
 bool base64_decode(struct buffer *text, struct mayfly_bytes encoded)
 {
-    const char *digits = encoded.size ? encoded.data : "";
-    size_t length = encoded.size, room = length / 4 * 3 + 3, size;
-    while (length && (digits[length - 1] == '=' || digits[length - 1] == '\n' || digits[length - 1] == '\r'))
-        length--;
-    /* Protocol Buffers' JSON, and so E2B's clients, may use either alphabet. */
-    int variant = memchr(digits, '-', length) || memchr(digits, '_', length)
-                      ? sodium_base64_VARIANT_URLSAFE_NO_PADDING
-                      : sodium_base64_VARIANT_ORIGINAL_NO_PADDING;
-    /* libsodium 1.0.18 skips a NUL, and takes any byte above 127 for a digit. */
-    for (size_t at = 0; at < length; at++)
-        if ((signed char)digits[at] <= 0)
-            return false;
-    unsigned char *decoded = (unsigned char *)buffer_reserve(text, room);
-    bool valid = sodium_base642bin(decoded, room, digits, length, "\r\n", &size, NULL, variant) == 0;
-    buffer_commit(text, valid ? size : 0);
+    const char *given = encoded.data;
+    while (encoded.size && memchr("=\r\n", given[encoded.size - 1], 3))
+        encoded.size--;
+    char *digits = allocated(malloc(encoded.size + 3));
+    size_t count = 0;
+    for (size_t at = 0; at < encoded.size; at++)
+        if (given[at] != '\r' && given[at] != '\n')
+            digits[count++] = given[at] == '-'   ? '+'
+                              : given[at] == '_' ? '/'
+                              : given[at] & 0x80 ? '?'
+                                                 : given[at];
+    memset(digits + count, 'A', 3);
+
+    size_t groups = (count + 3) / 4;
+    unsigned char *decoded = (unsigned char *)buffer_reserve(text, 3 * groups);
+    bool valid = count % 4 != 1 && sodium_base642bin(decoded, 3 * groups, digits, 4 * groups, NULL, NULL,
+                                                     NULL, sodium_base64_VARIANT_ORIGINAL_NO_PADDING) == 0;
+    buffer_commit(text, valid ? count * 3 / 4 : 0);
+    free(digits);
     return valid;
 }

@@ -245,10 +245,7 @@ bool files_replace(int at, const char *path, struct mayfly_bytes content)
     char directory[PATH_MAX];
     struct draft draft;
     struct mayfly_error unused;
-    struct stat old;
-    bool exists = fstatat(at, path, &old, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(old.st_mode);
-    if (!path_directory(directory, path) ||
-        !draft_create_at(&draft, at, directory, exists ? old.st_mode & 0666 : 0666, &unused))
+    if (!path_directory(directory, path) || !draft_create_at(&draft, at, directory, 0666, &unused))
         return false;
     /* A network file system may report a failed write only when a descriptor is closed. */
     draft.in_place = files_write_all(draft.fd, content) && close(dup(draft.fd)) == 0 &&

@@ -46,7 +46,7 @@ void draft_discard(struct draft *draft); /* harmless after a failed create or an
 void draft_sweep(const char *directory); /* removes the drafts of writers that died */
 
 /*
- * Writes a user's own file through a draft, without waiting for the disk. A file that was private stays so.
+ * Writes a user's own file through a draft, with the usual mode and without waiting for the disk.
  * `at` is a folder's descriptor, or AT_FDCWD. False, with errno set, if the old file is still in place.
  */
 bool files_replace(int at, const char *path, struct mayfly_bytes content);

@@ -181,7 +181,7 @@ struct string_list options_parse(const struct command_line *line, int argc, char
     snprintf(memory_help, sizeof(memory_help), "memory in use, files included (default: %s)",
              line->memory_default ? line->memory_default : OPTIONS_TEXT(MAYFLY_DEFAULT_MEMORY_MIB));
     const struct flag limit_flags[] = {
-        {"image", 0, "NAME", "the guest's Python and packages (default: python)",
+        {"image", 0, "NAME", "the guest's programs and packages (default: python)",
          .string = &options->pool.image},
         {"timeout", 0, "S", timeout_help, .seconds = &limits->timeout_s},
         {"wall-timeout", 0, "S", "seconds in all, for code that sleeps (default: 2 x timeout + 1)",

@@ -24,11 +24,11 @@
  * START-UP
  *
  * The host starts the command on the manifest's `runner` line as the user 1000, with the image's environment.
- * It adds one of two things to the arguments:
+ * What it adds to that command's arguments depends on why it starts the runner:
  *
- *   MODULE...   The manifest's `preload` lines, of which there may be none, while it builds the image's
- *               template. The directory is /home/user. The runner loads these modules, does whatever else
- *               makes later jobs faster, and sends "ready". It must leave stdin unread.
+ *   MODULE...   To build the image's template. There is a word for each `preload` line of the manifest, so
+ *               there may be none. The directory is /home/user. The runner loads these modules, does whatever
+ *               else makes later jobs faster, and sends "ready". It must leave stdin unread.
  *   --plain     For one more interpreter in a running sandbox, in that context's directory and with the
  *               sandbox's variables. Someone is waiting, so the runner preloads nothing before "ready".
  *
@@ -36,14 +36,16 @@
  * block, and saves the VM as the template. Each job resumes a copy of it, so its message is the first that
  * the runner sees. The kernel has fresh random bytes and the true time by then, but the runner must itself
  * reseed, from getrandom(2), every generator that was seeded before "ready". If the runner exits before
- * "ready", the image cannot be used, and the user is shown the end of its stderr.
+ * "ready", the image cannot be used, and the user is shown the end of its stderr. The same happens if it
+ * has not sent "ready" within 10 minutes.
  *
  * VERSIONS
  *
  * A runner may be much older than the host: a user's image keeps the one that it was built with, and a saved
  * sandbox the one that it was running. So a released message never changes its fields or their meaning. The
  * host asks for something new by a new name or a new option, and must bear a runner that lacks it. Each side
- * ignores the options that it does not know, and the host ignores or passes on names that it does not know.
+ * ignores the options that it does not know. libmayfly hands a message whose name it does not know to its
+ * caller, which may ignore it.
  * MESSAGES_VERSION rises only when a runner needs something of the host that an older host lacks. The host
  * refuses to build a template from a runner with a later version than its own.
  */
@@ -84,11 +86,12 @@
 #define MESSAGE_CELL "cell"
 
 /*
- * NAME or NAME.MORE, and any fields
+ * Any other name, such as "grade.judge", and any fields
  *
- * Any other message goes, whole and as a list of bytes objects, to the Python function
- * mayfly_guest.NAME.handle. That runs as a program does: the runner exits when it returns or raises, and a
- * name that has no module is an uncaught exception. It may exchange further messages with the host meanwhile.
+ * The part of the name before any dot names a Python module: here, mayfly_guest.grade. The whole message goes
+ * to that module's function `handle`, as a list of bytes objects. It runs as a program does: the runner exits
+ * when it returns or raises, and a name that has no module is an uncaught exception. It may exchange further
+ * messages with the host meanwhile.
  * The grader's messages, whose names start with "grade.", and their answers are in mayfly_guest/grade/.
  */
 

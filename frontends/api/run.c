@@ -94,10 +94,34 @@ static bool read_command(yyjson_val *body, struct job *job, struct string_list *
         return false;
     if (!words->count)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"command\" must list a program and its arguments");
+    if (json_get(body, "code") || json_get(body, "args") || json_get(body, "filename"))
+        return mayfly_fail(
+            error, MAYFLY_ERROR_INVALID,
+            "\"code\", \"args\" and \"filename\" are for /v1/run: \"command\" lists the arguments too");
     job->program.name = words->items[0];
     job->spec.arguments = words->items + 1;
     job->code =
         bytes_of_string(words->items[words->count - 1]); /* as the audit log has a sandbox's command */
+    return true;
+}
+
+/* A request's files have no mode, so the one that is the command's program is made executable. */
+static void allow_running(struct job_files *files, const char *program)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        const char *path = files->files[i].path;
+        if (strcmp(program, path) == 0 || (strncmp(program, "./", 2) == 0 && strcmp(program + 2, path) == 0))
+            files->files[i].mode = 0755;
+    }
+}
+
+/* Python writes a byte that is not UTF-8 as a lone surrogate, which would reach the guest as three others. */
+static bool check_text(const struct string_list *strings, struct mayfly_error *error)
+{
+    for (size_t i = 0; i < strings->count; i++)
+        if (!utf8_is_valid(bytes_of_string(strings->items[i])))
+            return mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                               "an argument or a variable holds a lone surrogate");
     return true;
 }
 
@@ -118,7 +142,11 @@ static bool serve_job(struct request *request, bool is_command)
         !settings_read_limits(body, &job.asked, error) || !caller_read(&request->caller, body, error))
         return false;
 
+    if (is_command)
+        allow_running(&files, job.program.name);
     environment_add(&environment, variables);
+    if (!check_text(&arguments, error) || !check_text(&environment, error))
+        return false;
     job.spec.environment = environment.items;
     job.spec.files = files.files;
     job.spec.file_count = files.count;

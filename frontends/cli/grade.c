@@ -184,28 +184,13 @@ static bool grade_rows(struct run *run, struct mayfly_error *error)
     return true;
 }
 
-/*
- * The new report replaces the old one whole. Where its name cannot be given to another file, as with a link,
- * a device or a folder that is not writable, it is written through the descriptor.
- */
-static bool save_report(const struct run *run, struct mayfly_bytes page)
-{
-    struct stat status;
-    if (lstat(run->command.report, &status) == 0 && S_ISREG(status.st_mode)) {
-        if (files_replace(AT_FDCWD, run->command.report, page))
-            return true;
-        if (errno != EACCES && errno != EPERM && errno != EBUSY && errno != EROFS)
-            return false;
-    }
-    return (ftruncate(run->report_fd, 0) == 0 || errno == EINVAL) && files_write_all(run->report_fd, page) &&
-           close(run->report_fd) == 0;
-}
-
+/* The file is written in place, so that it keeps its owner, its mode and its links. */
 static bool write_report(const struct run *run)
 {
     struct buffer page = {0};
     html_write(&page, run->results.html, &run->results.summary, run->command.samples);
-    bool written = save_report(run, buffer_bytes(&page));
+    bool written = (ftruncate(run->report_fd, 0) == 0 || errno == EINVAL) &&
+                   files_write_all(run->report_fd, buffer_bytes(&page)) && close(run->report_fd) == 0;
     if (!written)
         report("cannot write %s: %s", run->command.report, strerror(errno));
     buffer_free(&page);

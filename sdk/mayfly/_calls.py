@@ -78,7 +78,7 @@ def run(
 def exec(
     command: Sequence[str],
     *,
-    user: str | None = None,
+    user: str | int | None = None,
     cwd: str | None = None,
     stdin: str | bytes = b"",
     env: Mapping[str, str] | None = None,
@@ -101,7 +101,7 @@ def exec(
     """
     body = given(
         command=as_list("command", command),
-        user=user,
+        user=None if user is None else str(user),
         cwd=cwd,
         stdin_base64=_base64(stdin),
         env=env,

@@ -45,7 +45,10 @@ def read_cell(body: bytes) -> Result:
     end = events["end_of_execution"][0]
     error = exception_of(events["error"][0]) if "error" in events else None
     if end["status"] in ("internal_error", "cancelled", "overloaded") or "number_of_executions" not in events:
-        raise Error(error.value if error else "the server failed to run the cell")
+        lost = error and error.name == "SandboxStopped" and end["status"] != "cancelled"
+        raise (SandboxGoneError if lost else Error)(
+            error.value if error else "the server failed to run the cell"
+        )
 
     stdout, stderr = (
         "".join(event["text"] for event in events.get(name, [])) for name in ("stdout", "stderr")

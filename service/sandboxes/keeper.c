@@ -71,7 +71,8 @@ static void do_what_is_due(struct sandbox *sandbox)
     if (sandbox->state == SANDBOX_PAUSED || (timed_out && !sandbox->auto_pause)) {
         sandbox_kill_locked(sandbox);
     } else if (!sandbox_pause_locked(sandbox, timed_out ? PAUSE_ASKED : PAUSE_IDLE, &error)) {
-        report("cannot pause sandbox %s, which goes on running: %s", sandbox->id, error.message);
+        report("cannot pause sandbox %s%s: %s", sandbox->id, sandbox->lost ? "" : ", which goes on running",
+               error.message);
         sandbox->retry_s = clock_epoch_s() + RETRY_S;
     }
 }

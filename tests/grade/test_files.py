@@ -210,14 +210,13 @@ def test_a_terminal_gets_a_bar_and_a_table(command, save):
     assert "pass@1" in done.stdout and f"{samples}_results.jsonl" in done.stdout
 
 
-def test_the_report_replaces_a_file_whole_and_follows_a_link(grade, tmp_path):
+def test_the_report_keeps_its_files_mode_and_links(grade, tmp_path):
     report, link = tmp_path / "report.html", tmp_path / "link.html"
-    report.write_text("old")
-    report.chmod(0o600)
-    with report.open() as reader:
-        grade([RIGHT], "--report", report)
-        assert reader.read() == "old"
-    assert report.stat().st_mode & 0o777 == 0o600
+    report.write_text("old" * 100_000)
+    report.chmod(0o660)
+    (tmp_path / "twin").hardlink_to(report)
+    grade([RIGHT], "--report", report)
+    assert report.stat().st_mode & 0o777 == 0o660 and report.samefile(tmp_path / "twin")
     assert report.read_text().endswith("</html>\n") and "Failures" not in report.read_text()
     link.symlink_to(report)
     grade([WRONG], "--report", link)

@@ -55,3 +55,13 @@ def test_strict_grading_ends_as_plain_grading_does(command, name):
     )
     assert not plain["passed"]
     assert (strict["verdict"], strict["result"]) == (plain["verdict"], plain["result"])
+
+
+def test_a_cell_is_not_blamed_for_the_memory_of_an_earlier_one():
+    box = mayfly.Sandbox(memory_mib=64)
+    try:
+        assert box.run_code(f"import subprocess; subprocess.call(['python3', '-c', {FILL!r}])").text == "-9"
+        ended = box.run_code("import os; os._exit(3)")
+        assert ended.status == "error" and "exited with status 3" in ended.error.value
+    finally:
+        box.kill()

@@ -96,3 +96,34 @@ def test_a_commands_tag_is_limited(server):
     message = json.dumps({"process": {"cmd": "/bin/true"}, "tag": "x" * 1025}).encode()
     frame = b"\0" + len(message).to_bytes(4, "big") + message
     assert b"at most 1024 bytes" in server.create().call("POST", "/process.Process/Start", frame).body
+
+
+@pytest.mark.parametrize(
+    ("encoded", "decoded"),
+    [
+        ("aGk=", "6869"),
+        ("aGk", "6869"),
+        ("aG\r\nk=\n", "6869"),
+        ("aGl=", "6869"),
+        ("+_-/", "fbffbf"),
+        ("aB==", "68"),
+    ]
+    + [(text, None) for text in ["a", "aG k", "aG=k", "aGk=aGk=", "aGé", "aG\0k", "aG!k"]],
+)
+def test_base64_in_every_form_that_clients_write(server, encoded, decoded):
+    code = "import os; print(os.read(0, 9).hex(), end='')"
+    reply = server.call("POST", "/v1/run", {"code": code, "stdin_base64": encoded})
+    assert (reply.status, reply.json.get("stdout")) == (200 if decoded else 400, decoded)
+
+
+@pytest.mark.parametrize(
+    "fields", [{"args": ["x"]}, {"code": "1"}, {"command": ["echo", "\udcff"]}, {"env": {"A": "\udcff"}}]
+)
+def test_exec_refuses_what_it_would_drop_or_change(server, fields):
+    assert server.call("POST", "/v1/exec", {"command": ["echo"], **fields}).status == 400
+
+
+def test_exec_runs_a_script_that_comes_with_it(server):
+    script = "IyEvYmluL3NoCmxzIC1sIGIK"  # "#!/bin/sh", then "ls -l b"
+    reply = server.call("POST", "/v1/exec", {"command": ["./a"], "files": {"a": script, "b": script}})
+    assert reply.json["stdout"].startswith("-rw-r--r--")

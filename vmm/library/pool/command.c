@@ -34,7 +34,8 @@ static const char *describe(const char *name, int error_number)
     if (error_number == ENOEXEC)
         return "it is neither an x86-64 Linux program nor a script that starts with #!";
     if (error_number == ELIBACC)
-        return "the interpreter or the dynamic loader that it names is not in the image";
+        return "the interpreter or the dynamic loader that it names is not in the image (or its #! line ends "
+               "in CR LF)";
     return strerror(error_number);
 }
 

@@ -67,7 +67,7 @@ static bool run_until_saved(struct build *build, struct mayfly_error *error)
         if (event.type == MAYFLY_EVENT_MESSAGE && mayfly_message_is(&event.message, "ready") &&
             !build->ready) {
             if (event.message.count > 1 && !bytes_equal_string(event.message.fields[1], RUNNER_VERSION))
-                return fail(build, error, "its runner needs a newer Mayfly" REMEDY, "");
+                return fail(build, error, "its runner needs a newer Mayfly", "");
             build->ready = true;
             mayfly_vm_save(build->vm, build->path);
         }

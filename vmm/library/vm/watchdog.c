@@ -4,7 +4,7 @@
  * ends the VM when the monitor:
  *
  * - has outlasted its patience, which is the time that a job, an alarm, a save or a stop may take;
- * - has no such deadline, but has been stopped by a signal for WATCHDOG_GRACE_MS;
+ * - has been stopped by a signal for WATCHDOG_GRACE_MS, unless a job or an alarm has set it a time limit;
  * - has owed an answer to mayfly_vm_set_alarm for as long;
  * - has been waiting for a core or the disk for STUCK_MS without running at all.
  *
@@ -73,8 +73,9 @@ void watchdog_check(struct mayfly_vm *vm, bool quiet)
         watchdog->charged_ms += idle ? passed_ms : ran_ms;
     if (watchdog->answers_owed)
         watchdog->silent_ms += idle ? passed_ms : ran_ms / RUNNING_DISCOUNT;
-    watchdog->stopped_ms =
-        state == MONITOR_STOPPED && !watchdog->patience_ms ? watchdog->stopped_ms + passed_ms : 0;
+    watchdog->stopped_ms = state == MONITOR_STOPPED && (!watchdog->patience_ms || vm->save)
+                               ? watchdog->stopped_ms + passed_ms
+                               : 0;
     watchdog->stuck_ms = state == MONITOR_BUSY && !ran_ms ? watchdog->stuck_ms + passed_ms : 0;
 
     bool stuck = watchdog->stuck_ms > STUCK_MS;
