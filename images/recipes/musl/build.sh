@@ -13,3 +13,6 @@ mkdir "$OUT/bin"
 sed "s|@MUSL@|$OUT|g" "$RECIPE/gcc.specs" >"$OUT/gcc.specs"
 sed "s|@MUSL@|$OUT|g" "$RECIPE/guest-cc" >"$OUT/bin/guest-cc"
 chmod +x "$OUT/bin/guest-cc"
+
+"$OUT/bin/guest-cc" $CFLAGS -fno-builtin -fvisibility=hidden -c "$RECIPE/glibc_names.c"
+ar rcsD "$OUT/usr/lib/libglibc_names.a" glibc_names.o

@@ -38,14 +38,19 @@ make_with() {
 }
 
 # Profile-guided optimization: build an interpreter that counts, and run some of CPython's tests in it.
-# Their verdicts do not matter here. gcc's counting library was built for glibc, and may not link with musl.
+# Their verdicts do not matter here. gcc's counting library was built for glibc, and links with musl only if
+# the musl recipe's glibc_names.c has all that it lacks.
 final_flags="-flto=auto"
-if echo 'int main(void) { return 0; }' | $CC -fprofile-generate -x c - -o counts; then
+if echo 'int main(void) { return 0; }' | $CC -fprofile-generate -x c - -o counts 2>counts.log; then
     make_with -fprofile-generate pybuilddir.txt
     LD_LIBRARY_PATH=$PWD ./python -m test --pgo --timeout 600 $(sed 's/\b[a-z]/test_&/g' "$RECIPE/training.txt") || true
     test -s Python/ceval.gcda
     final_flags+=" -fprofile-use -fprofile-correction -Wno-missing-profile"
 else
+    {
+        echo "built without profile-guided optimization, so it is slower. gcc's profiling library did not link:"
+        cat counts.log
+    } >"$OUT/.warning"
     make_with -O0 pybuilddir.txt
 fi
 
