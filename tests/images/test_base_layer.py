@@ -161,3 +161,11 @@ def test_a_layer_depends_only_on_names_modes_and_contents(tmp_path):
     assert (tmp_path / "one.erofs").read_bytes() == (tmp_path / "two.erofs").read_bytes()
     printed = subprocess.check_output(["xxhsum", "-H2", "one.erofs"], cwd=tmp_path, text=True)
     assert (tmp_path / "one.erofs.xxh").read_text() == printed[:32] + "\n"
+
+
+def test_a_program_that_writes_a_profile_links_and_runs(tmp_path):
+    """Python's profile-guided optimization needs this, whichever glibc gcc's own library was compiled for."""
+    source = Path(__file__).with_name("glibc_names_check.c")
+    subprocess.run([SDK / "bin/cc", "-fprofile-generate", source, "-o", "check"], cwd=tmp_path, check=True)
+    assert subprocess.check_output([SDK / "bin/run", tmp_path / "check"]) == b"count 42 of 7\n"
+    assert [path.stat().st_size > 0 for path in tmp_path.glob("*.gcda")] == [True]
