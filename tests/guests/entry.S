@@ -130,12 +130,17 @@ dump_system:
 
     .globl scramble_registers
 scramble_registers:
-    vmovq %rdi, %xmm0
-    vpbroadcastq %xmm0, %ymm0
+    movq %rdi, %xmm0
+    punpcklqdq %xmm0, %xmm0
     .irp number, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-    vmovdqa %ymm0, %ymm\number
+    movdqa %xmm0, %xmm\number
     .endr
-    push %rdi
+    test %rsi, %rsi
+    jz 1f
+    .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+    vinsertf128 $1, %xmm0, %ymm\number, %ymm\number
+    .endr
+1:  push %rdi
     fildq (%rsp)
     movl $0x7f80, (%rsp)
     ldmxcsr (%rsp)

@@ -99,7 +99,7 @@ static void obey(uint64_t order, uint64_t a, uint64_t b, uint64_t c)
     case PUPPET_RING0:
         return in_ring0(a, b, c);
     case PUPPET_SCRAMBLE:
-        return scramble_registers(a);
+        return scramble_registers(a, b);
     case PUPPET_DUMP:
         return dump();
     default:

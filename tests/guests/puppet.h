@@ -20,7 +20,7 @@
 #define PUPPET_PUBLISH 13  /* offer descriptor a on the transmit queue, advance its index by b, and notify */
 #define PUPPET_RECEIVE 14  /* have the device write its next packet at physical address a */
 #define PUPPET_RING0 15    /* do a, one of the following, in ring 0 with operands b and c */
-#define PUPPET_SCRAMBLE 16 /* change every register within reach, by the seed a */
+#define PUPPET_SCRAMBLE 16 /* change every register within reach, by the seed a; those of AVX only if b */
 #define PUPPET_DUMP 17     /* send them all: PUPPET_DUMP_SIZE bytes */
 
 #define PUPPET_WRMSR 0
@@ -82,7 +82,7 @@ extern uint32_t tss[];
 void on_interrupt(void), on_invalid_opcode(void), on_page_fault(void), on_other(void);
 uint64_t probe(uint64_t address);
 void in_ring0(uint64_t action, uint64_t b, uint64_t c);
-void scramble_registers(uint64_t seed);
+void scramble_registers(uint64_t seed, uint64_t with_avx);
 void dump_registers(void *dump);
 
 #pragma GCC visibility pop

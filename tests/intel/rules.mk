@@ -1,5 +1,5 @@
 # The Intel lane: the distribution's kernel under Bochs, whose emulated processor runs kvm-intel.
-INTEL_FORMATS ?= uncompacted compacted
+INTEL_FORMATS ?= compacted uncompacted
 INTEL_TESTS ?= tests/qemu tests/monitor
 
 .PHONY: test-intel lint-types-intel

@@ -19,6 +19,9 @@ PUPPET_FILE = BUILD / "tests/puppet.bin"
 # Bochs, which runs the Intel lane, never takes back a guest that loops with interrupts off.
 CAN_STOP_A_HANG = "MAYFLY_TEST_BOCHS" not in os.environ
 
+# In the compacted XSAVE format it corrupts the AVX registers, so neither guest nor monitor may use them.
+CAN_USE_AVX = os.environ.get("MAYFLY_TEST_BOCHS") != "compacted"
+
 
 def definitions(header, prefix):
     found = re.findall(rf"#define {prefix}(\w+) +(0x[0-9a-f]+|\d+)\b", (ROOT / header).read_text())
@@ -102,6 +105,8 @@ class Monitor:
             files = [stack.enter_context(open(path, "rb")) for path in (base, delta or base, *layers)]
             kvm = stack.enter_context(open("/dev/kvm", "r+b", buffering=0))
             program, environment = (SABOTAGED_MONITOR, {"SABOTAGE": sabotage}) if sabotage else (MONITOR, {})
+            if not CAN_USE_AVX:
+                environment["GLIBC_TUNABLES"] = os.environ["GLIBC_TUNABLES"]
             self.pid = spawn(program, [f.fileno() for f in (theirs, kvm, *files)], environment, user)
         self.socket.settimeout(120)
         self.incoming = self.socket.makefile("rb")
@@ -241,6 +246,9 @@ class Monitor:
     def registers(self):
         self.order(PUPPET.DUMP)
         return self.take(PUPPET.DUMP_SIZE)
+
+    def scramble(self, seed):
+        self.order(PUPPET.SCRAMBLE, seed, CAN_USE_AVX)
 
     def load_cr3(self, root=MACHINE.BOOT_PML4):
         self.order(PUPPET.RING0, PUPPET.LOAD_CR3, root)

@@ -101,7 +101,7 @@ class Vandal:
         self.vm.probe(slot << 30)
 
     def scramble(self):
-        self.vm.order(PUPPET.SCRAMBLE, self.random.randrange(1, 1 << 31))
+        self.vm.scramble(self.random.randrange(1, 1 << 31))
 
     def change_the_device(self):
         self.vm.order(PUPPET.STORE32, DEVICE_FEATURES_SELECT, 1)

@@ -43,7 +43,7 @@ def test_a_delta_keeps_memory_registers_and_mappings_and_the_job_goes_on(start, 
     vm.fill(20 * MIB, 3 * PAGE, 9)
     vm.fill(2 * MIB, 2 * PAGE, 0)  # zeros over pages that the template has filled
     vm.set_word(driver.WINDOW_PT + 8, 20 * MIB | driver.PAGE_ENTRY)
-    vm.order(PUPPET.SCRAMBLE, 77)
+    vm.scramble(77)
     vm.order(PUPPET.RECEIVE, 3 * MIB)
     seen = look(vm)
     path = vm.save(tmp_path / "delta")

@@ -32,7 +32,7 @@ def with_vectors(template: Path, copy: Path, in_use: int, changes: dict[int, byt
 def vectors_of_a_job(vm: Monitor) -> bytes:
     """Runs a job that reports its vector registers and then changes them all."""
     vectors = vm.begin().registers()[XSAVE_IN_DUMP:]
-    vm.order(PUPPET.SCRAMBLE, 77)
+    vm.scramble(77)
     assert vm.finish().reusable
     return vectors
 

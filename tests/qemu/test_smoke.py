@@ -1,9 +1,14 @@
-"""The whole product, briefly. These run on both lanes."""
+"""The whole product, briefly. These tests run on the real machine and on the emulated ones."""
 
 import json
 import subprocess
 
-SLOW = ("--timeout", 300)  # the second lane is emulated twice over
+import pytest
+from monitor.driver import CAN_USE_AVX
+
+pytestmark = pytest.mark.skipif(not CAN_USE_AVX, reason="a monitor that the library starts would use AVX")
+
+SLOW = ("--timeout", 300)  # these tests also run on emulated machines
 
 
 def test_python_runs_with_threads_processes_and_growing_memory(output):
