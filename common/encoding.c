@@ -51,7 +51,7 @@ void base64_encode(struct buffer *text, struct mayfly_bytes bytes)
 bool base64_decode(struct buffer *text, struct mayfly_bytes encoded)
 {
     const char *given = encoded.data;
-    while (encoded.size && memchr("=\r\n", given[encoded.size - 1], 3))
+    while (encoded.size && given[encoded.size - 1] && strchr("=\r\n", given[encoded.size - 1]))
         encoded.size--;
     char *digits = allocated(malloc(encoded.size + 3));
     size_t count = 0;

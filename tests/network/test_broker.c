@@ -91,7 +91,7 @@ static size_t expect(enum protocol_type type)
         buffer_append(&frames, broker_output(broker).data, broker_output(broker).size);
         broker_output_taken(broker);
     }
-    struct protocol_frame frame;
+    struct protocol_frame frame = {0};
     struct mayfly_bytes rest = buffer_bytes(&frames);
     assert_true(bytes_take(&rest, &frame, sizeof frame) && bytes_take(&rest, block, frame.size));
     buffer_consume(&frames, sizeof frame + frame.size);
