@@ -138,7 +138,10 @@ def test_a_full_disk_is_reported(command):
 
 @pytest.mark.parametrize("wait", ["time.sleep(600)", "input()", "while True: pass"])
 def test_ctrl_c_raises_keyboard_interrupt(command, wait):
-    with start(command, f"import time\ntry:\n print('go')\n {wait}\nfinally: print('tidied')") as process:
+    # Python misses a signal that comes just before it blocks, so another thread speaks once it has blocked.
+    announce = "threading.Timer(0.1, print, ['go']).start()"
+    code = f"import threading, time\ntry:\n {announce}\n {wait}\nfinally: print('tidied')"
+    with start(command, code) as process:
         process.stdout.readline()
         process.send_signal(signal.SIGINT)
         assert process.stdout.read() == b"tidied\n"

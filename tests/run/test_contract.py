@@ -93,7 +93,8 @@ def test_a_runner_that_cannot_serve_is_refused(mayfly, home, line, cause):
     (home / "images/broken.image").write_text(manifest)
     done = mayfly("run", "--image", "broken", "-c", "print(1)")
     assert (done.returncode, done.stdout) == (125, b"")
-    assert cause in done.stderr and b"mayfly image build" in done.stderr
+    assert cause in done.stderr
+    assert (b"mayfly image build" in done.stderr) != (b"newer Mayfly" in done.stderr)  # one remedy
 
 
 def found(pattern, *globs):
