@@ -221,7 +221,7 @@ bool draft_commit(struct draft *draft, const char *path, struct mayfly_error *er
     /* The folder is opened first, so that a want of descriptors cannot fail a commit that has happened. */
     char directory[PATH_MAX];
     int folder = path_directory(directory, path) ? open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    draft->in_place = folder >= 0 && fsync(draft->fd) == 0 && rename(draft->path, path) == 0;
+    draft->in_place = folder >= 0 && fdatasync(draft->fd) == 0 && rename(draft->path, path) == 0;
     bool ok = (draft->in_place && (fsync(folder) == 0 || errno == EINVAL)) ||
               error_from_errno(error, "cannot write %s", path);
     draft_discard(draft);

@@ -220,6 +220,8 @@ void call_end(struct call *call)
     if (!sandbox || call->cut)
         return;
     TAILQ_REMOVE(&sandbox->calls, call, link);
+    if (TAILQ_EMPTY(&sandbox->calls))
+        event_remove_timer(sandbox->readable);
     sandbox->last_used_s = clock_epoch_s();
     sandbox_schedule(sandbox);
     fiber_broadcast(&sandbox->changed);
