@@ -1,0 +1,102 @@
+"""Writes a stub for `mayfly check`: a program that defines what a problem's test needs, and returns nothing.
+
+The problem's texts are parsed, and none of them is run.
+"""
+
+import ast
+import builtins
+import re
+import sys
+from collections.abc import Iterable
+from keyword import iskeyword
+
+from .contest import parse_json
+from .replies import decode, finish
+
+_FUNCTION = "def {}(*arguments, **keywords): pass"
+
+
+def _parse(source: str) -> ast.Module:
+    for ending in ("", "\n    pass"):  # a prompt may stop right after a signature
+        try:
+            return ast.parse(source + ending)
+        except (SyntaxError, ValueError, RecursionError):
+            continue
+    return ast.Module([], [])
+
+
+def _names_bound(nodes: Iterable[ast.AST]) -> set[str]:
+    names = set()
+    for node in nodes:
+        match node:
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                names.add(node.name)
+            case ast.alias():
+                names.add(node.asname or node.name.partition(".")[0])
+            case ast.arg():
+                names.add(node.arg)
+            case ast.Name(ctx=ast.Store()):
+                names.add(node.id)
+            case ast.ExceptHandler(name=str(name)):
+                names.add(name)
+    return names
+
+
+def _top_level(module: ast.Module) -> dict[str, ast.stmt]:
+    """Maps each name that the module defines to the statement that defines it."""
+    found: dict[str, ast.stmt] = {}
+    for statement in module.body:
+        is_simple = isinstance(statement, ast.Import | ast.ImportFrom | ast.Assign | ast.AnnAssign)
+        found |= dict.fromkeys(_names_bound(ast.walk(statement) if is_simple else [statement]), statement)
+    return found
+
+
+def _names_from_solution(nodes: list[ast.AST]) -> set[str]:
+    """The names that the test takes from the module `solution`, by an import or as its attributes."""
+    aliases = [alias for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    modules = {alias.asname or alias.name for alias in aliases if alias.name == "solution"}
+    names = set()
+    for node in nodes:
+        match node:
+            case ast.ImportFrom(module="solution"):
+                names |= {alias.name for alias in node.names}
+            case ast.Attribute(value=ast.Name(module)) if module in modules:
+                names.add(node.attr)
+    return names
+
+
+def _definition(name: str, original: ast.stmt | None, methods: set[str], is_class: bool) -> str:
+    """`original` is the reference's statement for the name. A name with neither is taken for a function."""
+    if isinstance(original, ast.Import | ast.ImportFrom):
+        return ast.unparse(original)
+    if isinstance(original, ast.Assign | ast.AnnAssign) and not isinstance(original.value, ast.Lambda):
+        return f"{name} = None"
+    if is_class or isinstance(original, ast.ClassDef) or (not original and name[0].isupper()):
+        return "\n    ".join([f"class {name}:", *map(_FUNCTION.format, sorted(methods | {"__init__"}))])
+    return f"import {name}" if not original and name in sys.stdlib_module_names else _FUNCTION.format(name)
+
+
+def _stub(test: str, helpers: str, reference: str, entry_point: str) -> str:
+    nodes = list(ast.walk(_parse(test)))
+    given, originals = _top_level(_parse(helpers)), _top_level(_parse(reference))
+    entries = [re.findall(r"\w+", entry) for entry in entry_point.split()]  # Solution().f has two parts
+    classes = {parts[0] for parts in entries if len(parts) > 1}
+    methods = {node.attr for node in nodes if isinstance(node, ast.Attribute) and node.attr[:2] != "__"}
+    methods |= {part for parts in entries for part in parts[1:]}
+
+    asked = {parts[0] for parts in entries if parts} | _names_from_solution(nodes)
+    others = originals.keys() & set(re.findall(r"\w+", test))
+    if not entries:
+        used = {node.id for node in nodes if isinstance(node, ast.Name) and node.id[:2] != "__"}
+        others |= used - _names_bound(nodes) - vars(builtins).keys()
+    lines = []
+    for name in sorted(asked | (others - given.keys())):
+        if name.isidentifier() and not iskeyword(name):
+            lines.append(_definition(name, originals.get(name), methods, name in classes))
+    return "".join(f"{line}\n" for line in lines)
+
+
+def write(test: bytes, is_list: bytes, helpers: bytes, reference: bytes, entry_point: bytes) -> None:
+    """If `is_list` is not empty, the test is a JSON list of Python texts."""
+    text = "\n".join(parse_json(decode(test))) if is_list else decode(test)
+    finish(b"code", _stub(text, decode(helpers), decode(reference), decode(entry_point)).encode())
