@@ -50,6 +50,9 @@ def prepare(recipe: Recipe, cache: Path, work: Path) -> None:
     shutil.copytree(recipe.folder, work / "recipe", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(recipe.folder.parent / "common.sh", work)
     for source in recipe.sources:
+        if source.wheel:
+            shutil.copy(fetch(source, cache), work)
+            continue
         unpacked = work / "unpacked"
         unpacked.mkdir()
         command = ["tar", "--no-same-owner", "-xf", str(fetch(source, cache)), "-C", str(unpacked)]

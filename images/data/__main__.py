@@ -27,7 +27,10 @@ from ..builder.report import BuildError, progress
 from ..builder.sources import fetch, read_sources, sha256_of
 
 HERE = Path(__file__).parent
-FONT = read_sources(HERE.parent / "sources.ini")["microhei"]
+SOURCES = read_sources(HERE.parent / "sources.ini")
+FONT = SOURCES["microhei"]
+# The python image has these already.
+BUNDLED = dict(name_and_version(source.wheel) for source in SOURCES.values() if source.wheel)
 MATPLOTLIB_FOLDER = "var/cache/matplotlib"
 # Under libexec/mayfly: a change to one of these may change the layer.
 LAYER_TOOLS = ("make-layer", "image/mayfly_image/wheels.py", "image/mayfly_image/guest_python.py")
@@ -52,16 +55,17 @@ def pin(store: Store, scratch: Path) -> None:
     """Write requirements.txt from packages.txt."""
     python = GuestPython(store, scratch / "python")
     lines = ["# Written by `make pin-data`, from packages.txt."]
-    for wheel in download_wheels(python, [], [HERE / "packages.txt"], {}, scratch / "wheels"):
+    for wheel in download_wheels(python, [], [HERE / "packages.txt"], BUNDLED, scratch / "wheels"):
         lines.append(f"{'=='.join(name_and_version(wheel.name))} --hash=sha256:{sha256_of(wheel)}")
     (HERE / "requirements.txt").write_text("\n".join(lines) + "\n")
 
 
 def add_packages(store: Store, scratch: Path, tree: Path) -> None:
-    """Install the wheels, less what is left out."""
+    """Install the wheels, less what is left out and what the python image has."""
     python = GuestPython(store, scratch / "python")
     for wheel in download_wheels(python, [], [HERE / "requirements.txt"], {}, scratch / "wheels"):
-        install_wheel(wheel, tree)
+        if name_and_version(wheel.name) not in BUNDLED.items():
+            install_wheel(wheel, tree)
     packages = tree / SITE_PACKAGES
     for path in sorted((path for pattern in LEFT_OUT for path in packages.glob(pattern)), reverse=True):
         if path.is_dir():
@@ -107,7 +111,7 @@ def make_layer(store: Store, python: Manifest, scratch: Path) -> Layer:
 def cached_layer(store: Store, python: Manifest) -> Layer:
     """Return the layer, after making it if the cache lacks it."""
     tool_files = [sha256_of(store.prefix / "libexec/mayfly" / name) for name in LAYER_TOOLS]
-    entry = f"data-{digest([*describe_files(HERE), *tool_files, FONT.sha256])}"
+    entry = f"data-{digest([*describe_files(HERE), *tool_files, FONT.sha256, str(BUNDLED)])}"
     result, scratch = cache_folder() / "built" / entry, cache_folder() / "work" / entry
     with locked(cache_folder(), entry):
         if not result.exists():

@@ -89,7 +89,30 @@ def test_commands_and_data_files_are_installed(shop):
     shop.wheel("tool", files=files)
     shop.build("mine", "--pip", "tool")
     printed = shop.output("mine", "import os; os.system('My-Tool && script && pip freeze')")
-    assert printed.splitlines() == ["entry point", "data", "tool==1.0"]
+    assert printed.splitlines()[:2] == ["entry point", "data"] and "tool==1.0" in printed.splitlines()
+
+
+def test_another_version_of_a_bundled_package_hides_it_whole(shop):
+    shop.wheel("sortedcontainers", "0.5", files={"sortedcontainers/__init__.py": "__version__ = '0.5'"})
+    shop.build("mine", "--pip", "sortedcontainers==0.5")
+    code = """
+import importlib.metadata, importlib.util, os, sortedcontainers
+print(sortedcontainers.__version__, importlib.metadata.version("sortedcontainers"))
+print(importlib.util.find_spec("sortedcontainers.sortedlist"))
+os.system("pip freeze | grep sorted")
+"""
+    assert shop.output("mine", code).splitlines() == ["0.5 0.5", "None", "sortedcontainers==0.5"]
+
+
+def test_the_bundled_packages_are_there_but_not_preloaded(shop):
+    code = """
+import os, sys
+print({"pytest", "sortedcontainers"} & set(sys.modules))
+open("test_it.py", "w").write("def test_it(): import sortedcontainers")
+os.system("pytest -q")
+"""
+    printed = shop.output("python", code)
+    assert printed.startswith("set()") and "1 passed" in printed
 
 
 def test_a_package_with_no_usable_wheel_is_named(shop):

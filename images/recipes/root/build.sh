@@ -27,7 +27,7 @@ mkdir "$OUT/test-modules"
 mv "$library"/lib-dynload/{_test,_xxtest,_ctypes_test,xx}* "$OUT/test-modules"
 find "$library" -name __pycache__ -prune -exec rm -r {} +
 patch -d "$library" -p2 --fuzz=0 <"$RECIPE/find-library.patch"
-cp -R "$RECIPE/files/." "$tree"
+cp -R "$RECIPE/files/." "$BUNDLED/usr" "$tree"
 
 # sysconfig would otherwise name this machine's build cache.
 cache=$(dirname "$(dirname "$OUT")")
