@@ -199,6 +199,27 @@ static void fresh_vms_are_never_reused(void **state)
     assert_true(stats.started == 4 && stats.discarded == 4 && !stats.reused && !stats.busy);
 }
 
+static void a_child_pool_preloads_a_module_and_counts_in_its_parent(void **state)
+{
+    (void)state;
+    const char *code = "import sys; print('colorsys' in sys.modules)";
+    struct mayfly_pool *child = mayfly_pool_preloading(pool, "colorsys", &test_error);
+    must(child);
+    assert_ptr_equal(child, mayfly_pool_preloading(pool, "colorsys", &test_error));
+    assert_prints(run_code(code), "False\n");
+    uint64_t started = pool_stats().started;
+    struct mayfly_result result;
+    must(mayfly_run(child, &(struct mayfly_job){.code = text(code)}, &result, &test_error));
+    assert_string_equal(result.output.data, "True\n");
+    mayfly_result_free(&result);
+    assert_int_equal(pool_stats().started, started + 1);
+
+    assert_null(mayfly_pool_preloading(pool, "../colorsys", &test_error));
+    assert_int_equal(test_error.kind, MAYFLY_ERROR_INVALID);
+    assert_null(mayfly_pool_preloading(pool, "absent", &test_error));
+    assert_contains(test_error.message, "No module named 'absent'");
+}
+
 #define THREADS 8
 #define JOBS_EACH 100
 
@@ -287,6 +308,7 @@ int main(void)
         TEST(the_caller_can_signal_and_end_a_job),
         TEST(commands_and_code_take_turns_in_one_vm),
         TEST(fresh_vms_are_never_reused),
+        TEST(a_child_pool_preloads_a_module_and_counts_in_its_parent),
         TEST(threads_share_a_pool),
     };
     return cmocka_run_group_tests_name("library jobs", tests, NULL, NULL);

@@ -59,6 +59,14 @@ struct mayfly_pool_options {
 struct mayfly_pool *mayfly_pool_open(const struct mayfly_pool_options *options, struct mayfly_error *error);
 void mayfly_pool_close(struct mayfly_pool *pool); /* after all its VMs are released */
 
+/*
+ * Returns a pool of the same image and options, whose template has also preloaded `module`. The first call
+ * for a module opens that pool, and builds its template if need be; later calls return the same one. It
+ * belongs to `pool`: it counts in that pool's stats, and is closed with it and never by itself.
+ */
+struct mayfly_pool *mayfly_pool_preloading(struct mayfly_pool *pool, const char *module,
+                                           struct mayfly_error *error);
+
 /* Starts VMs until `count` are idle. */
 bool mayfly_pool_warm(struct mayfly_pool *pool, unsigned count, struct mayfly_error *error);
 

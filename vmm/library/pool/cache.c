@@ -1,7 +1,7 @@
 /*
  * The cache of templates. A template's name is IMAGE@INSTALLATION-KEY, where the key covers all that went
- * into it, so a stale one is simply never found. Readers take no lock; builders take turns, and rename a
- * finished file into place.
+ * into it, so a stale one is simply never found. One with further preloads has IMAGE+MODULE for IMAGE.
+ * Readers take no lock; builders take turns, and rename a finished file into place.
  */
 #include "common/error.h"
 #include "template.h"
@@ -59,7 +59,7 @@ static void add_host_kernel(struct buffer *key)
 }
 
 static bool template_path(char path[PATH_MAX], const struct opened_image *image, const char *name,
-                          struct mayfly_error *error)
+                          const char *preloads, struct mayfly_error *error)
 {
     struct buffer key = {0};
     list_add(&key, mayfly_prefix());
@@ -80,7 +80,7 @@ static bool template_path(char path[PATH_MAX], const struct opened_image *image,
     struct hash hash = hash_bytes(buffer_data(&key), key.size);
     buffer_free(&key);
 
-    return ok && (path_format(path, "%s/templates/%s@%.8s-%s", places_cache_directory(), name,
+    return ok && (path_format(path, "%s/templates/%s%s@%.8s-%s", places_cache_directory(), name, preloads,
                               hash_format(installation).digits, hash_format(hash).digits) ||
                   error_from_errno(error, "cannot use the folder %s", places_cache_directory()));
 }
@@ -146,12 +146,25 @@ static bool load_or_build(struct opened_image *image, const struct mayfly_pool_o
     return ok;
 }
 
-struct opened_image *template_open(const struct mayfly_pool_options *options, enum blob_check check,
-                                   struct mayfly_error *error)
+static bool add_preloads(struct opened_image *image, const char *preloads, struct mayfly_error *error)
+{
+    if (*preloads && !image_check_runner(image, error))
+        return false;
+    for (size_t size; *preloads++; preloads += size) {
+        size = strcspn(preloads, "+");
+        buffer_append(&image->preloads, preloads, size);
+        buffer_append_byte(&image->preloads, '\0');
+    }
+    return !image->preloads.failed || error_out_of_memory(error);
+}
+
+struct opened_image *template_open(const struct mayfly_pool_options *options, const char *preloads,
+                                   enum blob_check check, struct mayfly_error *error)
 {
     char path[PATH_MAX];
     struct opened_image *image = image_open(options->image, check, error);
-    if (image && template_path(path, image, options->image, error) &&
+    if (image && add_preloads(image, preloads, error) &&
+        template_path(path, image, options->image, preloads, error) &&
         load_or_build(image, options, path, check, error))
         return image;
     image_drop(image);

@@ -8,44 +8,93 @@
 #include "vmm/library/vm/vm.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define DEFAULT_IDLE_MAX 64
+#define PRELOADS_SIZE_MAX 100 /* they are part of the name of the template's file */
+#define MODULE_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
 
 struct mayfly_pool {
     struct mayfly_pool_options options;
-    pthread_mutex_t lock; /* guards the members below */
+    const char *preloads;    /* the modules that it preloads beyond its image's, each after a '+' */
+    pthread_mutex_t opening; /* held while a child is opened, which can take seconds */
+    pthread_mutex_t lock;    /* guards the members below */
     struct opened_image *image;
     struct mayfly_vm *idle;
     struct mayfly_pool_stats stats;
-    char image_name[];
+    struct mayfly_pool *children, *next_child; /* see mayfly_pool_preloading */
+    char names[];                              /* holds the image's name and `preloads` */
 };
+
+static struct mayfly_pool *open_pool(const struct mayfly_pool_options *options, const char *preloads,
+                                     struct mayfly_error *error)
+{
+    size_t name_size = strlen(options->image) + 1, preloads_size = strlen(preloads) + 1;
+    struct mayfly_pool *pool = calloc(1, sizeof *pool + name_size + preloads_size);
+    if (!pool) {
+        error_out_of_memory(error);
+        return NULL;
+    }
+    pool->options = *options;
+    pool->options.image = memcpy(pool->names, options->image, name_size);
+    pool->preloads = memcpy(pool->names + name_size, preloads, preloads_size);
+    pool->image = template_open(&pool->options, pool->preloads, BLOB_IF_CHANGED, error);
+    if (!pool->image) {
+        free(pool);
+        return NULL;
+    }
+    pthread_mutex_init(&pool->opening, NULL);
+    pthread_mutex_init(&pool->lock, NULL);
+    return pool;
+}
 
 struct mayfly_pool *mayfly_pool_open(const struct mayfly_pool_options *options, struct mayfly_error *error)
 {
     if (!mayfly_kvm_check(error))
         return NULL;
-    const char *name = options && options->image ? options->image : "python";
-    size_t name_size = strlen(name) + 1;
-    struct mayfly_pool *pool = calloc(1, sizeof *pool + name_size);
-    if (!pool) {
-        error_out_of_memory(error);
-        return NULL;
-    }
-    if (options)
-        pool->options = *options;
-    pool->options.image = memcpy(pool->image_name, name, name_size);
-    if (!pool->options.idle_max)
-        pool->options.idle_max = DEFAULT_IDLE_MAX;
+    struct mayfly_pool_options complete = options ? *options : (struct mayfly_pool_options){0};
+    complete.image = complete.image ?: "python";
+    complete.idle_max = complete.idle_max ?: DEFAULT_IDLE_MAX;
     cgroup_sweep();
-    pool->image = template_open(&pool->options, BLOB_IF_CHANGED, error);
-    if (!pool->image) {
-        free(pool);
+    return open_pool(&complete, "", error);
+}
+
+static struct mayfly_pool *find_child(struct mayfly_pool *pool, const char *preloads)
+{
+    pthread_mutex_lock(&pool->lock);
+    struct mayfly_pool *child = pool->children;
+    while (child && strcmp(child->preloads, preloads) != 0)
+        child = child->next_child;
+    pthread_mutex_unlock(&pool->lock);
+    return child;
+}
+
+struct mayfly_pool *mayfly_pool_preloading(struct mayfly_pool *pool, const char *module,
+                                           struct mayfly_error *error)
+{
+    char preloads[PRELOADS_SIZE_MAX + 1];
+    if (!*module || module[strspn(module, MODULE_CHARACTERS)] ||
+        snprintf(preloads, sizeof preloads, "%s+%s", pool->preloads, module) > PRELOADS_SIZE_MAX) {
+        mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                    "the name of a module to preload is fewer than %d letters, digits, '.' and '_'",
+                    PRELOADS_SIZE_MAX);
         return NULL;
     }
-    pthread_mutex_init(&pool->lock, NULL);
-    return pool;
+    struct mayfly_pool *child = find_child(pool, preloads);
+    if (child)
+        return child;
+    pthread_mutex_lock(&pool->opening);
+    child = find_child(pool, preloads); /* another thread may have opened it meanwhile */
+    if (!child && (child = open_pool(&pool->options, preloads, error))) {
+        pthread_mutex_lock(&pool->lock);
+        child->next_child = pool->children;
+        pool->children = child;
+        pthread_mutex_unlock(&pool->lock);
+    }
+    pthread_mutex_unlock(&pool->opening);
+    return child;
 }
 
 static void destroy_all(struct mayfly_vm *list)
@@ -61,8 +110,14 @@ void mayfly_pool_close(struct mayfly_pool *pool)
 {
     if (!pool)
         return;
+    while (pool->children) {
+        struct mayfly_pool *child = pool->children;
+        pool->children = child->next_child;
+        mayfly_pool_close(child);
+    }
     destroy_all(pool->idle);
     image_drop(pool->image);
+    pthread_mutex_destroy(&pool->opening);
     pthread_mutex_destroy(&pool->lock);
     free(pool);
 }
@@ -71,6 +126,15 @@ void mayfly_pool_stats(struct mayfly_pool *pool, struct mayfly_pool_stats *stats
 {
     pthread_mutex_lock(&pool->lock);
     *stats = pool->stats;
+    for (struct mayfly_pool *child = pool->children; child; child = child->next_child) {
+        struct mayfly_pool_stats more;
+        mayfly_pool_stats(child, &more);
+        stats->idle += more.idle;
+        stats->busy += more.busy;
+        stats->started += more.started;
+        stats->reused += more.reused;
+        stats->discarded += more.discarded;
+    }
     pthread_mutex_unlock(&pool->lock);
 }
 
@@ -83,7 +147,7 @@ static struct opened_image *sound_image(struct mayfly_pool *pool, struct mayfly_
     if (image_verify(image, BLOB_IF_CHANGED, error))
         return image;
     image_drop(image);
-    image = template_open(&pool->options, BLOB_IF_CHANGED, error);
+    image = template_open(&pool->options, pool->preloads, BLOB_IF_CHANGED, error);
     if (!image)
         return NULL;
 
@@ -135,9 +199,10 @@ static void put_back(struct mayfly_pool *pool, struct mayfly_vm *vm, bool keep)
 
 bool mayfly_pool_warm(struct mayfly_pool *pool, unsigned count, struct mayfly_error *error)
 {
-    struct mayfly_pool_stats stats;
-    mayfly_pool_stats(pool, &stats);
-    for (unsigned idle = stats.idle; idle < count && idle < pool->options.idle_max; idle++) {
+    pthread_mutex_lock(&pool->lock);
+    unsigned idle = pool->stats.idle;
+    pthread_mutex_unlock(&pool->lock);
+    for (; idle < count && idle < pool->options.idle_max; idle++) {
         struct mayfly_vm *vm = start_vm(pool, error);
         if (!vm)
             return false;

@@ -4,9 +4,12 @@
 
 #include "vmm/library/store/image.h"
 
-/* Opens the image with its template, which is built first if it is missing, stale or damaged. */
-struct opened_image *template_open(const struct mayfly_pool_options *options, enum blob_check check,
-                                   struct mayfly_error *error);
+/*
+ * Opens the image with its template, which is built first if it is missing, stale or damaged. `preloads`
+ * names the modules to preload beyond the image's own, each after a '+'.
+ */
+struct opened_image *template_open(const struct mayfly_pool_options *options, const char *preloads,
+                                   enum blob_check check, struct mayfly_error *error);
 
 /* Boots the image, waits until its runner (if any) is ready, and saves the VM to `path`. */
 bool template_build(struct opened_image *image, const struct mayfly_pool_options *options, const char *path,
