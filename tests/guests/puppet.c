@@ -102,6 +102,9 @@ static void obey(uint64_t order, uint64_t a, uint64_t b, uint64_t c)
         return scramble_registers(a, b);
     case PUPPET_DUMP:
         return dump();
+    case PUPPET_XRSTOR:
+        __asm__ volatile("xrstor64 (%0)" : : "r"(a), "a"(b), "d"(0) : "memory");
+        return;
     default:
         port_write(MACHINE_CALL_PANIC, 0);
     }

@@ -22,6 +22,7 @@
 #define PUPPET_RING0 15    /* do a, one of the following, in ring 0 with operands b and c */
 #define PUPPET_SCRAMBLE 16 /* change every register within reach, by the seed a; those of AVX only if b */
 #define PUPPET_DUMP 17     /* send them all: PUPPET_DUMP_SIZE bytes */
+#define PUPPET_XRSTOR 18   /* load the parts b of the vector registers from the XSAVE area at a */
 
 #define PUPPET_WRMSR 0
 #define PUPPET_RDMSR 1

@@ -19,7 +19,7 @@
 #include "monitor/job.h"
 #include "monitor/kick.h"
 #include "monitor/peer.h"
-#include "monitor/shadow.h"
+#include "monitor/stub.h"
 #include "monitor/vm.h"
 
 #define WRAP(name) typeof(name) __real_##name, __wrap_##name
@@ -48,7 +48,7 @@ OMITTABLE(vcpu_load_vectors, (const struct vcpu_state *state), state)
 OMITTABLE(vcpu_load_msrs, (const struct vcpu_state *state), state)
 OMITTABLE(vcpu_load_debug, (const struct vcpu_state *state), state)
 OMITTABLE(vcpu_load_core, (const struct vcpu_state *state), state)
-OMITTABLE(shadow_refresh, (const struct vcpu_state *state, const uint32_t *tables, uint64_t count),
+OMITTABLE(stub_refresh_tables, (const struct vcpu_state *state, const uint32_t *tables, uint64_t count),
           state, tables, count)
 WRAP(hot_set_restore);
 // clang-format on
@@ -74,6 +74,20 @@ void __wrap_jail_seal(void)
 {
     if (!is_chosen("open without seccomp"))
         __real_jail_seal();
+}
+
+/*
+ * Turns KVM's answer into the one that it gives in the uncompacted format, where a changed MXCSR does not
+ * mark the SSE part as in use. Bochs marks it in both formats, so the Intel lane cannot show this.
+ */
+static void answer_as_uncompacted(struct xsave *state)
+{
+    const uint64_t sse = 2, avx = 4;
+    static const uint8_t zeros[sizeof(state->xmm_registers)];
+    if (memcmp(state->xmm_registers, zeros, sizeof(zeros)) == 0)
+        state->parts_in_use &= ~sse;
+    if (!(state->parts_in_use & (sse | avx)))
+        state->mxcsr = 0x1f80;
 }
 
 /*
@@ -110,7 +124,10 @@ int __wrap_ioctl(int fd, unsigned long request, ...)
         errno = ENOMEM;
         return -1;
     }
-    return __real_ioctl(fd, request, argument);
+    int result = __real_ioctl(fd, request, argument);
+    if (request == KVM_GET_XSAVE && is_chosen("uncompacted"))
+        answer_as_uncompacted(argument);
+    return result;
 }
 
 static long getpid_by_32_bit_gate(void)

@@ -154,7 +154,7 @@ only_on_pvm = pytest.mark.skipif(not ON_PVM, reason="only PVM needs this step")
         ("vcpu_load_msrs", "registers"),
         ("vcpu_load_debug", "registers"),
         pytest.param("vcpu_clear_selectors", "registers", marks=only_on_pvm),
-        pytest.param("shadow_refresh", "mappings", marks=only_on_pvm),
+        pytest.param("stub_refresh_tables", "mappings", marks=only_on_pvm),
     ],
 )
 def test_leaving_out_a_step_is_noticed(start, step, survivor):

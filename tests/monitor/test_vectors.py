@@ -1,4 +1,4 @@
-"""The vector registers after a reset, whichever parts of them the template marks as in use.
+"""The vector registers after a reset or a save, whichever parts of them are marked as in use.
 
 A snapshot holds these registers in the layout of the XSAVE instruction. Its header has a bitmap, XSTATE_BV,
 in which a clear bit means that one part of the registers has its initial values. Processors differ in when
@@ -10,7 +10,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pytest
-from monitor.driver import MACHINE, PUPPET, Monitor
+from monitor import driver
+from monitor.driver import BOOT, CAN_USE_AVX, DELTA, MACHINE, PAGE, PUPPET, SCRATCH, Monitor
 
 XSAVE_IN_SNAPSHOT, XSAVE_IN_DUMP = 1472, 0x100
 X87, SSE, AVX = 1, 2, 4
@@ -68,6 +69,64 @@ def test_only_the_parts_in_use_are_taken_from_the_template(
         assert vectors[X87_REGISTERS:][:10] == (b"x" if in_use & X87 else b"\0") * 10
         assert vectors[XMM_END - 16 : XMM_END] == (b"m" if in_use & SSE else b"\0") * 16
         assert mxcsr(vectors) == (0x3F80 if in_use & (SSE | AVX) else INITIAL_MXCSR)
+
+
+def load_vectors(vm: Monitor, in_use: int, new_mxcsr: int) -> None:
+    """Does what the guest kernel does when it switches tasks. Every part but AVX is given as zeros."""
+    area = bytearray(XSTATE_BV + 64) + b"y" * 256
+    struct.pack_into("<I", area, MXCSR, new_mxcsr)
+    struct.pack_into("<Q", area, XSTATE_BV, in_use)
+    vm.write(SCRATCH, area)
+    vm.order(PUPPET.XRSTOR, driver.direct(SCRATCH), X87 | SSE | (AVX if CAN_USE_AVX else 0))
+
+
+@pytest.mark.parametrize("sabotage", [None, "uncompacted"])
+@pytest.mark.parametrize("wanted", [INITIAL_MXCSR, 0x3F80], ids=hex)
+@pytest.mark.parametrize("in_use", [0, SSE, AVX] if CAN_USE_AVX else [0, SSE])
+def test_a_save_keeps_mxcsr_and_disturbs_nothing(
+    start: Callable[..., Monitor], tmp_path: Path, in_use: int, wanted: int, sabotage: str | None
+) -> None:
+    vm = start(sabotage=sabotage).begin()
+    vm.scramble(77)
+    if CAN_USE_AVX:
+        vm.order(PUPPET.RING0, PUPPET.ADD_XCR0, AVX)  # scrambling turned it off
+    vm.registers()  # waiting for this makes Linux store the scrambled MXCSR, which is stale from here on
+    load_vectors(vm, in_use, wanted)
+    before = vm.registers()
+    assert mxcsr(before[XSAVE_IN_DUMP:]) == wanted
+    for name in ("first", "second"):
+        saved = vm.save(tmp_path / name)
+        assert vm.registers() == before
+        restored = start(DELTA, delta=saved).begin().registers()[XSAVE_IN_DUMP:]
+        assert mxcsr(restored) == wanted
+        assert restored == before[XSAVE_IN_DUMP:]
+    assert vm.finish().reusable
+
+
+def test_a_template_keeps_mxcsr(start: Callable[..., Monitor], tmp_path: Path) -> None:
+    booted = start(BOOT, driver.PUPPET_FILE, sabotage="uncompacted").begin()
+    load_vectors(booted, 0, 0x3F80)
+    booted.set_word(MACHINE.SHARED_PAGE + driver.PAGE_TABLE_BITMAP, driver.BITMAP)
+    vm = start(base=booted.save(tmp_path / "template"))
+    assert [mxcsr(vectors_of_a_job(vm)) for _ in range(2)] == [0x3F80] * 2
+
+
+def test_a_new_template_needs_no_rewriting_at_a_reset(template: Path) -> None:
+    (in_use,) = struct.unpack_from("<Q", template.read_bytes(), XSAVE_IN_SNAPSHOT + XSTATE_BV)
+    assert in_use & (X87 | SSE) == X87 | SSE
+
+
+def test_mxcsr_is_not_read_by_code_that_the_guest_has_written_to(
+    start: Callable[..., Monitor], tmp_path: Path
+) -> None:
+    vm = start(sabotage="uncompacted").begin()
+    vm.save(tmp_path / "first")  # this puts the monitor's code in the VM
+    vm.set_word(driver.WINDOW_PT + 8, MACHINE.RESERVED | driver.PAGE_ENTRY)
+    vm.order(PUPPET.STORE32, driver.WINDOW + PAGE + 64, 0)
+    with pytest.raises(driver.Stopped) as stopped:
+        vm.save(tmp_path / "second")
+    assert (stopped.value.reason, stopped.value.reusable) == ("crashed", False)
+    assert "the monitor's own memory" in stopped.value.detail
 
 
 @pytest.mark.parametrize(

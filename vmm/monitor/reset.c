@@ -1,11 +1,11 @@
 /*
  * A reset restores memory first, and then the vCPU. Last it refreshes KVM's copies of the guest's page tables
- * (shadow.c), which runs code in the VM and so needs the other two.
+ * (stub.h), which runs code in the VM and so needs the other two.
  */
 #include "reset.h"
 
 #include "hot_set.h"
-#include "shadow.h"
+#include "stub.h"
 #include "vm.h"
 
 /* Lists the template's page tables that were written, as far as they fit, and returns how many there are. */
@@ -15,7 +15,7 @@ static uint64_t find_written_tables(const struct snapshot *template, const uint6
     uint64_t count = 0;
     for (uint64_t word = 0; word < ram_bitmap_words(template->base_size); word++) {
         for (uint64_t bits = written[word] & template->table[word]; bits; bits &= bits - 1, count++) {
-            if (count < SHADOW_TABLES_MAX)
+            if (count < STUB_TABLES_MAX)
                 tables[count] = word * 64 + __builtin_ctzll(bits);
         }
     }
@@ -24,8 +24,8 @@ static uint64_t find_written_tables(const struct snapshot *template, const uint6
 
 bool reset_is_possible(const struct snapshot *template, const uint64_t *written)
 {
-    uint32_t tables[SHADOW_TABLES_MAX];
-    return find_written_tables(template, written, tables) <= SHADOW_TABLES_MAX && shadow_stub_is_intact();
+    uint32_t tables[STUB_TABLES_MAX];
+    return find_written_tables(template, written, tables) <= STUB_TABLES_MAX && stub_is_intact();
 }
 
 void reset_vm(const struct snapshot *template, const uint64_t *written)
@@ -39,10 +39,10 @@ void reset_vm(const struct snapshot *template, const uint64_t *written)
     vcpu_load_msrs(&template->vcpu);
     vcpu_load_debug(&template->vcpu);
 
-    uint32_t tables[SHADOW_TABLES_MAX];
+    uint32_t tables[STUB_TABLES_MAX];
     uint64_t table_count = find_written_tables(template, written, tables);
     if (table_count)
-        shadow_refresh(&template->vcpu, tables, table_count);
+        stub_refresh_tables(&template->vcpu, tables, table_count);
     vcpu_load_core(&template->vcpu);
 
     /* This comes last, because refreshing a page table counts as writing it. */

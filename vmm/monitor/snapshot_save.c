@@ -4,6 +4,7 @@
 #include "clock.h"
 #include "peer.h"
 #include "snapshot.h"
+#include "stub.h"
 #include "vm.h"
 
 #define PIECE_MAX (LINK_PAYLOAD_MAX / 2)
@@ -105,6 +106,24 @@ static void save_delta(struct snapshot *header, const struct snapshot *template)
     send_snapshot(header, runs, runs, header->run_count);
 }
 
+/* `trusted` is a state that no job has had a hand in. It may be `state` itself, while a template is made. */
+static const char *save_vcpu(struct vcpu_state *state, const struct vcpu_state *trusted)
+{
+    vcpu_save(state);
+    bool has_true_mxcsr = xsave_has_true_mxcsr(&state->xsave);
+    xsave_make_explicit(&state->xsave);
+    if (has_true_mxcsr)
+        return NULL;
+
+    if (!stub_is_intact())
+        return "the guest wrote to the monitor's own memory";
+    vcpu_load_debug(trusted);
+    state->xsave.mxcsr = stub_read_mxcsr(trusted);
+    vcpu_load_debug(state);
+    vcpu_load_core(state);
+    return vcpu_settle() ? NULL : "the guest parked with registers that KVM does not take back";
+}
+
 const char *snapshot_save(const struct snapshot *template, const struct cpu_model *model)
 {
     if (!vcpu_settle())
@@ -119,7 +138,9 @@ const char *snapshot_save(const struct snapshot *template, const struct cpu_mode
         .cpu = *model,
     };
     vsock_forwarded(&header.vsock); /* the guest's bytes go out ahead of the first piece */
-    vcpu_save(&header.vcpu);
+    const char *problem = save_vcpu(&header.vcpu, template ? &template->vcpu : &header.vcpu);
+    if (problem)
+        return problem;
     if (!template)
         return save_template(&header);
     save_delta(&header, template);

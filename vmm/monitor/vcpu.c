@@ -66,11 +66,16 @@ void vcpu_save(struct vcpu_state *state)
 
 void vcpu_load_vectors(const struct vcpu_state *state)
 {
-    /* Stored snapshots hold what KVM gave, so this is done at each load and not when they are taken. */
-    struct xsave xsave = state->xsave;
-    xsave_make_explicit(&xsave);
+    /* A snapshot is made explicit when it is taken, but those of earlier versions hold what KVM gave. */
+    const struct xsave *xsave = &state->xsave;
+    struct xsave copy;
+    if (!xsave_is_explicit(xsave)) {
+        copy = *xsave;
+        xsave_make_explicit(&copy);
+        xsave = &copy;
+    }
     control(KVM_SET_XCRS, &(struct kvm_xcrs){.nr_xcrs = 1, .xcrs = {{.value = state->xcr0}}}, "set XCR0");
-    control(KVM_SET_XSAVE, &xsave, "set the vCPU's vector registers");
+    control(KVM_SET_XSAVE, xsave, "set the vCPU's vector registers");
 }
 
 void vcpu_load_msrs(const struct vcpu_state *state)

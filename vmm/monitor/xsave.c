@@ -9,6 +9,14 @@
  * - PKRU, the rights of protection keys, which KVM keeps unless it is marked. No guest can change it: cpu.c
  * hides the feature, so KVM lets no guest turn it on, and PVM discards what a guest wrote there at every
  * exit.
+ *
+ * KVM_GET_XSAVE can give a wrong MXCSR when the SSE part is not marked, as happens while a program has not
+ * touched an XMM register since it or its signal handler began:
+ *
+ * - In the uncompacted format, a changed MXCSR does not mark that part. Unless the AVX part is marked, Linux
+ * then gives the initial value.
+ * - In the compacted format, the processor does not store an initial MXCSR. If the AVX part is marked, Linux
+ * then gives whatever was stored last.
  */
 #include "xsave.h"
 
@@ -34,4 +42,14 @@ void xsave_make_explicit(struct xsave *state)
     if (!(state->parts_in_use & (PART_SSE | PART_AVX)))
         state->mxcsr = INITIAL_MXCSR;
     state->parts_in_use |= PART_X87 | PART_SSE;
+}
+
+bool xsave_is_explicit(const struct xsave *state)
+{
+    return state->parts_in_use & PART_X87 && state->parts_in_use & PART_SSE;
+}
+
+bool xsave_has_true_mxcsr(const struct xsave *state)
+{
+    return state->parts_in_use & PART_SSE;
 }

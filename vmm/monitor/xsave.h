@@ -2,6 +2,7 @@
 #ifndef MONITOR_XSAVE_H
 #define MONITOR_XSAVE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct xsave {
@@ -23,5 +24,9 @@ _Static_assert(sizeof(struct xsave) == 4096, "this is struct kvm_xsave, and is s
 
 /* Rewrites the state to mean the same, in a form of which KVM_SET_XSAVE loads every register. */
 void xsave_make_explicit(struct xsave *state);
+bool xsave_is_explicit(const struct xsave *state);
+
+/* Whether the MXCSR in a state that KVM_GET_XSAVE has just given is sure to be the guest's. */
+bool xsave_has_true_mxcsr(const struct xsave *state);
 
 #endif

@@ -1,15 +1,9 @@
 /*
- * Without nested paging, the processor does not use the guest's page tables. It uses copies that KVM makes of
- * them, called shadows. KVM updates a shadow only when the guest writes to the table, and not when the host
- * does. So after the host has restored a table, a few instructions, the stub, run in the VM and write every
- * entry over itself. With nested paging there are no shadows, but the stub still matters, because its change
- * of CR3 flushes the TLB.
- *
  * The stub can trust nothing that a job could have changed, so it has its own page tables, in a memory slot
  * of its own. That slot cannot be read-only, because nested paging treats a walk of a table as a write to it.
  * Writes to it are logged instead, and a VM whose guest has written there is never reset.
  */
-#include "shadow.h"
+#include "stub.h"
 
 #include <errno.h>
 #include <string.h>
@@ -24,16 +18,16 @@
 #define GIBIBYTE (1ull << 30)
 #define STUB_VIRTUAL MACHINE_BASE_MAX /* the stub's address; below it, base RAM is mapped one to one */
 
-extern const uint8_t shadow_stub[], shadow_stub_end[];
+extern const uint8_t stub_code[], stub_code_refresh_tables[], stub_code_read_mxcsr[], stub_code_end[];
 
 struct stub_memory {
     uint64_t top_table[PAGING_ENTRIES];
     uint64_t gibibyte_table[PAGING_ENTRIES];
     uint64_t chunk_tables[STUB_VIRTUAL / GIBIBYTE + 1][PAGING_ENTRIES];
-    uint32_t list[SHADOW_TABLES_MAX];
+    uint32_t list[STUB_TABLES_MAX];
     /* PVM ignores IOPL and looks for an I/O bitmap here, where zeros allow the low ports. */
     uint8_t tss[MACHINE_TSS_SIZE];
-    uint8_t code[MACHINE_PAGE_SIZE - SHADOW_TABLES_MAX * sizeof(uint32_t) - MACHINE_TSS_SIZE];
+    uint8_t code[MACHINE_PAGE_SIZE - STUB_TABLES_MAX * sizeof(uint32_t) - MACHINE_TSS_SIZE];
 };
 
 static struct stub_memory *stub;
@@ -63,7 +57,7 @@ static void install_stub(void)
     for (guest_address address = 0; address < vm.ram.base_size; address += MACHINE_CHUNK_SIZE)
         map_chunk(address, address);
     map_chunk(STUB_VIRTUAL, MACHINE_RESERVED);
-    memcpy(stub->code, shadow_stub, (uintptr_t)shadow_stub_end - (uintptr_t)shadow_stub);
+    memcpy(stub->code, stub_code, (uintptr_t)stub_code_end - (uintptr_t)stub_code);
     stub_slot = memory_add(MACHINE_RESERVED, stub, sizeof(*stub), KVM_MEM_LOG_DIRTY_PAGES);
 }
 
@@ -75,7 +69,7 @@ static void forget_stub_writes(void)
     peer_must(ioctl(vm.fd, KVM_CLEAR_DIRTY_LOG, &log), "clear the dirty log");
 }
 
-bool shadow_stub_is_intact(void)
+bool stub_is_intact(void)
 {
     uint64_t pages = 0;
     struct kvm_dirty_log log = {.slot = stub_slot, .dirty_bitmap = &pages};
@@ -84,17 +78,19 @@ bool shadow_stub_is_intact(void)
     return !pages;
 }
 
-void shadow_refresh(const struct vcpu_state *state, const uint32_t *tables, uint64_t count)
+/* Runs one routine of stub_code.S on a list of words, and returns what it leaves in %eax. */
+static uint32_t run(const struct vcpu_state *state, const uint8_t *routine, const uint32_t *list,
+                    uint64_t count)
 {
     if (!stub)
         install_stub();
-    memcpy(stub->list, tables, count * sizeof(*tables));
+    memcpy(stub->list, list, count * sizeof(*list));
 
     vcpu_load_core(state);
     vm.run->s.regs.sregs.cr3 = physical(stub->top_table);
     vm.run->s.regs.sregs.tr.base = virtual(stub->tss);
     vm.run->s.regs.regs = (struct kvm_regs){
-        .rip = virtual(stub->code),
+        .rip = virtual(stub->code) + ((uintptr_t)routine - (uintptr_t)stub_code),
         .rsi = virtual(stub->list),
         .rcx = count,
         .rflags = VCPU_RFLAGS_START,
@@ -104,10 +100,25 @@ void shadow_refresh(const struct vcpu_state *state, const uint32_t *tables, uint
         kick_clear();
         result = ioctl(vm.vcpu_fd, KVM_RUN, 0);
     } while (result < 0 && errno == EINTR);
-    peer_must(result, "refresh the VM's page tables");
-    if (vm.run->exit_reason != KVM_EXIT_IO || vm.run->io.port != MACHINE_CALL_FINISH || !vcpu_settle())
-        peer_fault("cannot refresh the VM's page tables: exit %u", vm.run->exit_reason);
+    peer_must(result, "run the monitor's own code in the VM");
+    bool finished = vm.run->exit_reason == KVM_EXIT_IO && vm.run->io.port == MACHINE_CALL_FINISH;
+    uint32_t answer = 0;
+    if (finished)
+        memcpy(&answer, (uint8_t *)vm.run + vm.run->io.data_offset, sizeof(answer));
+    if (!finished || !vcpu_settle())
+        peer_fault("cannot run the monitor's own code in the VM: exit %u", vm.run->exit_reason);
 
-    memset(stub->list, 0, count * sizeof(*tables)); /* the next job could read the list */
+    memset(stub->list, 0, count * sizeof(*list)); /* the next job could read the list */
     forget_stub_writes();
+    return answer;
+}
+
+void stub_refresh_tables(const struct vcpu_state *state, const uint32_t *tables, uint64_t count)
+{
+    run(state, stub_code_refresh_tables, tables, count);
+}
+
+uint32_t stub_read_mxcsr(const struct vcpu_state *state)
+{
+    return run(state, stub_code_read_mxcsr, &(uint32_t){0}, 1);
 }

@@ -1,0 +1,28 @@
+/*
+ * The stub is a few instructions that the monitor runs in the VM, to do what KVM has no request for. Each
+ * function that runs it takes the system registers from `state`, which no job may have had a hand in. The
+ * vCPU's debug registers must be that state's already, and the caller must call vcpu_load_core afterwards.
+ */
+#ifndef MONITOR_STUB_H
+#define MONITOR_STUB_H
+
+#include "vcpu.h"
+
+#define STUB_TABLES_MAX 512
+
+/* False once a guest has written to the stub's memory. The stub must not be run then. */
+bool stub_is_intact(void);
+
+/*
+ * Without nested paging, the processor does not use the guest's page tables. It uses copies that KVM makes of
+ * them, called shadows. KVM updates a shadow only when the guest writes to the table, and not when the host
+ * does. So after the host has restored some tables, this writes every entry of them over itself. With nested
+ * paging there are no shadows, but it still matters, because its change of CR3 flushes the TLB. `tables`
+ * holds page numbers.
+ */
+void stub_refresh_tables(const struct vcpu_state *state, const uint32_t *tables, uint64_t count);
+
+/* Returns the MXCSR that the guest has. xsave.c says when KVM's own answer is wrong. */
+uint32_t stub_read_mxcsr(const struct vcpu_state *state);
+
+#endif
