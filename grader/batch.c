@@ -35,7 +35,7 @@ static bool find_samples(struct mayfly_bytes body, struct spans *rows)
     return false;
 }
 
-struct grade_batch *grade_batch_open(struct mayfly_pool *pool, const struct grade_options *options,
+struct grade_batch *grade_batch_open(const struct grade_pools *pools, const struct grade_options *options,
                                      struct mayfly_bytes body, struct mayfly_error *error)
 {
     struct spans rows;
@@ -44,7 +44,7 @@ struct grade_batch *grade_batch_open(struct mayfly_pool *pool, const struct grad
         return NULL;
     }
     struct grade_batch *batch = allocated(calloc(1, sizeof *batch));
-    batch->grader = (struct grader){.pool = pool, .options = *options};
+    batch->grader = (struct grader){.pools = *pools, .options = *options};
     struct mayfly_bytes row;
     for (struct spans counting = rows; spans_next(&counting, &row);)
         batch->count++;
@@ -64,7 +64,7 @@ void grade_batch_run(struct grade_batch *batch, size_t index)
 {
     struct item *item = &batch->items[index];
     struct sample sample;
-    sample_read(&sample, &(struct row){.text = item->row, .index = index, .line = index + 1}, true, NULL);
+    grader_read(&batch->grader, &(struct row){.text = item->row, .index = index, .line = index + 1}, &sample);
     for (size_t entry = 0; entry < sample.count; entry++) {
         grader_grade(&batch->grader, &sample, entry, &item->results);
         buffer_append_byte(&item->results, '\n');

@@ -1,20 +1,20 @@
 /*
  * Grades the stand-alone rows of one request, and gives their result rows and a summary. The caller brings
- * the pool and the threads. If the host runs out of memory, the process exits.
+ * the pools and the threads. If the host runs out of memory, the process exits.
  */
 #ifndef GRADER_BATCH_H
 #define GRADER_BATCH_H
 
-#include "grader/judges/options.h"
+#include "grader/grader.h"
 
 struct grade_batch;
 
 /*
- * `body` is the text of a JSON object whose member "samples" is an array of rows. The body, the pool and the
+ * `body` is the text of a JSON object whose member "samples" is an array of rows. The body, the pools and the
  * options' network must outlive the batch. Fails with MAYFLY_ERROR_INVALID if there is no such array. A bad
  * row does not fail the batch: it gets an `invalid` result.
  */
-struct grade_batch *grade_batch_open(struct mayfly_pool *pool, const struct grade_options *options,
+struct grade_batch *grade_batch_open(const struct grade_pools *pools, const struct grade_options *options,
                                      struct mayfly_bytes body, struct mayfly_error *error);
 size_t grade_batch_size(const struct grade_batch *batch);
 

@@ -4,29 +4,44 @@
 #include "grader/judges/judge.h"
 #include "grader/report/result_row.h"
 
+void grader_read(const struct grader *grader, const struct row *row, struct sample *sample)
+{
+    sample_read(sample, row,
+                &(struct sample_rules){.stands_alone = !grader->problems,
+                                       .format = grader->format,
+                                       .code_field = grader->options.code_field});
+}
+
+struct outcome grader_judge(const struct grader *grader, struct problem *problem, struct answer answer,
+                            uint64_t row_index, size_t entry)
+{
+    struct grading grading = {.pool = grader->pools.usual, .options = &grader->options, .problem = problem};
+    struct buffer program = {0};
+    grading.lacks_prompt = !answer_program(&program, answer, problem, grader->options.extract);
+    grading.source = buffer_bytes(&program);
+    judge(&grading, grader->options.first_index + row_index, entry);
+    buffer_free(&program);
+    return grading.outcome;
+}
+
 /* Returns false if there is no answer or no problem to judge it by. */
-static bool judge_entry(struct grading *grading, const struct grader *grader, const struct sample *sample,
+static bool judge_entry(struct outcome *outcome, const struct grader *grader, const struct sample *sample,
                         size_t entry, struct mayfly_error *error)
 {
-    struct mayfly_bytes answer, task = {0};
+    struct answer answer;
+    struct mayfly_bytes task = {0};
     if (!sample_answer(sample, entry, &answer, error))
         return false;
     struct problem own = {0}, *problem = NULL;
     if (!grader->problems)
-        problem = format_read(sample->format, sample->root, false, &own, error) ? &own : NULL;
+        problem = format_read(sample->format, sample->root, PROBLEM_OF_A_SAMPLE, &own, error) ? &own : NULL;
     else if (task_of_row(sample->root, true, &task))
         problem = problem_set_acquire(grader->problems, task, error);
     else
         return fail_invalid(error, "the row has no \"task_id\"");
 
     if (problem) {
-        struct buffer program = {0};
-        grading->lacks_prompt = !sample_program(&program, sample, answer, problem, grader->options.extract);
-        grading->source = buffer_bytes(&program);
-        grading->problem = problem;
-        judge(grading, grader->options.first_index + sample->index, entry);
-        grading->problem = NULL;
-        buffer_free(&program);
+        *outcome = grader_judge(grader, problem, answer, sample->index, entry);
         if (grader->problems)
             problem_set_release(grader->problems, task);
     }
@@ -37,12 +52,12 @@ static bool judge_entry(struct grading *grading, const struct grader *grader, co
 void grader_grade(const struct grader *grader, const struct sample *sample, size_t entry,
                   struct buffer *result)
 {
-    struct grading grading = {.pool = grader->pool, .options = &grader->options};
+    struct outcome outcome = {0};
     struct mayfly_error error;
-    if (!judge_entry(&grading, grader, sample, entry, &error)) {
+    if (!judge_entry(&outcome, grader, sample, entry, &error)) {
         bool ours = error.kind != MAYFLY_ERROR_INVALID;
-        outcome_fail(&grading.outcome, ours ? VERDICT_GRADER_ERROR : VERDICT_INVALID, 0, "%s", error.message);
+        outcome_fail(&outcome, ours ? VERDICT_GRADER_ERROR : VERDICT_INVALID, 0, "%s", error.message);
     }
-    result_row_write(result, sample, entry, &grading.outcome, grader->options.binary_reward);
-    outcome_free(&grading.outcome);
+    result_row_write(result, sample, entry, &outcome, grader->options.binary_reward);
+    outcome_free(&outcome);
 }

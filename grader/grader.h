@@ -5,14 +5,33 @@
 #include "grader/answers/sample.h"
 #include "grader/formats/problem_set.h"
 #include "grader/judges/options.h"
+#include "grader/judges/outcome.h"
+
+/* Where the grader's VMs come from. */
+struct grade_pools {
+    struct mayfly_pool *usual;
+    const char *named; /* the usual pool's image if the caller named one; NULL if the grader may choose */
+
+    /* Gives the pool of another image, which the caller owns. Threads may call it at once. */
+    struct mayfly_pool *(*get)(const char *image, struct mayfly_error *error);
+};
 
 /* What all of a run's samples share. */
 struct grader {
-    struct mayfly_pool *pool;
+    struct grade_pools pools;
     struct grade_options options;
     struct problem_set *problems; /* NULL if each row brings its tests */
     const struct format *format;  /* of rows that bring their tests; NULL to detect it */
 };
+
+void grader_read(const struct grader *grader, const struct row *row, struct sample *sample);
+
+/*
+ * Judges one answer, and returns an outcome that the caller frees. Seeds follow from `row_index` and `entry`.
+ * Threads may judge answers to one problem at once.
+ */
+struct outcome grader_judge(const struct grader *grader, struct problem *problem, struct answer answer,
+                            uint64_t row_index, size_t entry);
 
 /* Appends the result row of one entry, without a line end. Threads may grade a sample's entries at once. */
 void grader_grade(const struct grader *grader, const struct sample *sample, size_t entry,

@@ -77,7 +77,7 @@ static bool next_entry(struct pipeline *pipeline, struct work *work)
         if (!rows_next(pipeline->rows, &row))
             return false;
         pipeline->current = allocated(malloc(sizeof *pipeline->current));
-        sample_read(&pipeline->current->sample, &row, !pipeline->grader->problems, pipeline->grader->format);
+        grader_read(pipeline->grader, &row, &pipeline->current->sample);
         atomic_init(&pipeline->current->entries_left, pipeline->current->sample.count);
         pipeline->next_entry = 0;
     }

@@ -60,8 +60,9 @@ static void open_on_thread(void *argument)
 {
     struct grading *grading = argument;
     struct mayfly_pool *pool = pools_get(grading->image, grading->error);
+    struct grade_pools pools = {.usual = pool, .named = grading->image, .get = pools_get};
     if (pool)
-        grading->batch = grade_batch_open(pool, &grading->options, grading->body, grading->error);
+        grading->batch = grade_batch_open(&pools, &grading->options, grading->body, grading->error);
 }
 
 static void grade_on_thread(void *argument)

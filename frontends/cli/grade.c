@@ -128,8 +128,8 @@ static bool set_up(struct run *run, struct mayfly_error *error)
     run->grader.options = command->options;
     run->grader.format = command->format;
     command->shared.pool.idle_max = 2 * command->jobs + 2;
-    run->grader.pool = mayfly_pool_open(&command->shared.pool, error);
-    if (!run->grader.pool)
+    run->grader.pools.usual = mayfly_pool_open(&command->shared.pool, error);
+    if (!run->grader.pools.usual)
         return false;
     summary_start(&run->results.summary, run->grader.problems, command->options.k);
     return results_open(&run->results, &run->fingerprint, command->resume, error);
@@ -253,7 +253,7 @@ int grade_main(int argc, char **argv)
     if (!set_up(&run, &error) || !grade_rows(&run, &error))
         return report_error(&error);
     bool complete = conclude(&run);
-    mayfly_pool_close(run.grader.pool);
+    mayfly_pool_close(run.grader.pools.usual);
     problem_set_free(run.grader.problems);
     html_free(run.results.html);
     return complete ? EXIT_SUCCESS : EXIT_FAILURE;

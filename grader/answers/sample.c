@@ -1,7 +1,6 @@
-/* Finds the answers in a row, and makes a program of each. */
+/* Finds the answers in a row. */
 #include "grader/answers/sample.h"
 
-#include "grader/answers/extract.h"
 #include "grader/formats/problem_set.h"
 
 #include <string.h>
@@ -38,8 +37,7 @@ static bool find_code(struct sample *sample, const char *const *keys)
     return true;
 }
 
-static bool parse(struct sample *sample, const struct row *row, bool stands_alone,
-                  const struct format *format)
+static bool parse(struct sample *sample, const struct row *row, const struct sample_rules *rules)
 {
     if (row->failure)
         return fail_invalid(&sample->error, "%s", row->failure);
@@ -50,10 +48,10 @@ static bool parse(struct sample *sample, const struct row *row, bool stands_alon
         return fail_invalid(&sample->error, "the row is not a JSON object");
     buffer_append(&sample->text, row->text.data, row->text.size);
     sample->root = yyjson_doc_get_root(sample->document);
-    if (!stands_alone)
+    if (!rules->stands_alone)
         return find_code(sample, sample_keys);
 
-    sample->format = format ?: format_detect(sample->root, &sample->error);
+    sample->format = rules->format ?: format_detect(sample->root, &sample->error);
     struct mayfly_bytes task;
     if (!sample->format && task_of_row(sample->root, false, &task))
         return fail_invalid(&sample->error,
@@ -61,10 +59,10 @@ static bool parse(struct sample *sample, const struct row *row, bool stands_alon
     return sample->format && find_code(sample, sample->format->code_is_reference ? code_last_keys : own_keys);
 }
 
-void sample_read(struct sample *sample, const struct row *row, bool stands_alone, const struct format *format)
+void sample_read(struct sample *sample, const struct row *row, const struct sample_rules *rules)
 {
     *sample = (struct sample){.index = row->index, .line = row->line, .count = 1};
-    parse(sample, row, stands_alone, format);
+    parse(sample, row, rules);
 }
 
 void sample_free(struct sample *sample)
@@ -74,30 +72,14 @@ void sample_free(struct sample *sample)
     yyjson_doc_free(sample->list_document);
 }
 
-bool sample_answer(const struct sample *sample, size_t entry, struct mayfly_bytes *answer,
+bool sample_answer(const struct sample *sample, size_t entry, struct answer *answer,
                    struct mayfly_error *error)
 {
     if (!sample->code)
         return mayfly_fail(error, sample->error.kind, "%s", sample->error.message);
     yyjson_val *code = yyjson_arr_get(sample->code, entry) ?: sample->code;
-    *answer = json_get_bytes(code);
+    *answer = (struct answer){json_get_bytes(code),
+                              strcmp(sample->code_key, "completion") == 0 ? ANSWER_COMPLETION : ANSWER_WHOLE};
     return yyjson_is_str(code) ||
            fail_invalid(error, "item %zu of \"%s\" is not a string", entry + 1, sample->code_key);
-}
-
-bool sample_program(struct buffer *program, const struct sample *sample, struct mayfly_bytes answer,
-                    const struct problem *problem, bool extract)
-{
-    struct buffer fence = {0};
-    bool is_fenced = extract && extract_fence(&fence, answer, problem->entry_point);
-    bool continues = !is_fenced && strcmp(sample->code_key, "completion") == 0;
-    struct mayfly_bytes code = is_fenced ? buffer_bytes(&fence) : answer;
-    if (extract && problem->asks_for_tags)
-        code = extract_tagged(code);
-    buffer_append(program, problem->preamble.data, problem->preamble.size);
-    if (continues)
-        buffer_append(program, problem->prompt.data, problem->prompt.size);
-    buffer_append(program, code.data, code.size);
-    buffer_free(&fence);
-    return continues;
 }

@@ -5,6 +5,7 @@
 #ifndef GRADER_ANSWERS_SAMPLE_H
 #define GRADER_ANSWERS_SAMPLE_H
 
+#include "grader/answers/answer.h"
 #include "grader/formats/format.h"
 #include "grader/formats/rows.h"
 
@@ -21,20 +22,18 @@ struct sample {
     struct mayfly_error error;
 };
 
-/*
- * A row that `stands_alone` carries its own problem, in `format` or, if that is NULL, in the format that is
- * detected. A row that cannot be read gives a sample too, whose one entry is invalid.
- */
-void sample_read(struct sample *sample, const struct row *row, bool stands_alone,
-                 const struct format *format);
+struct sample_rules {
+    bool stands_alone;           /* each row carries its own problem */
+    const struct format *format; /* of that problem; NULL to detect it */
+    const char *code_field;      /* the path of the answer; NULL to find it */
+};
+
+/* A row that cannot be read gives a sample too, whose one entry is invalid. */
+void sample_read(struct sample *sample, const struct row *row, const struct sample_rules *rules);
 void sample_free(struct sample *sample);
 
 /* Gives an entry's text. Fails if the row or that entry is invalid. */
-bool sample_answer(const struct sample *sample, size_t entry, struct mayfly_bytes *answer,
+bool sample_answer(const struct sample *sample, size_t entry, struct answer *answer,
                    struct mayfly_error *error);
-
-/* Appends the program that an answer makes, and returns whether the problem's prompt was put before it. */
-bool sample_program(struct buffer *program, const struct sample *sample, struct mayfly_bytes answer,
-                    const struct problem *problem, bool extract);
 
 #endif

@@ -41,12 +41,14 @@ const struct format *format_detect(yyjson_val *row, struct mayfly_error *error)
     return NULL;
 }
 
-bool format_read(const struct format *format, yyjson_val *row, bool shared, struct problem *problem,
+bool format_read(const struct format *format, yyjson_val *row, enum problem_use use, struct problem *problem,
                  struct mayfly_error *error)
 {
     *problem = (struct problem){.limits = format->limits,
                                 .never_strict = format->never_strict ? format->name : NULL,
-                                .shared = shared,
+                                .preferred_image = format->image,
+                                .shared = use != PROBLEM_OF_A_SAMPLE,
+                                .wants_known_answer = use == PROBLEM_TO_CHECK,
                                 .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!format->read(problem, row, error))
         return false;

@@ -26,11 +26,14 @@ const struct format *format_named(const char *name); /* returns NULL if there is
 const char *const *format_names(void);               /* the list ends with NULL */
 const struct format *format_detect(yyjson_val *row, struct mayfly_error *error);
 
-/*
- * Fills in a problem, which points into `row` and so must not outlive it. Set `shared` for a row of a
- * problems file. Free the problem even after a failure.
- */
-bool format_read(const struct format *format, yyjson_val *row, bool shared, struct problem *problem,
+enum problem_use {
+    PROBLEM_OF_A_SAMPLE, /* the row is also a sample, so it holds an answer */
+    PROBLEM_SHARED,      /* the row is only a problem, and may serve many answers */
+    PROBLEM_TO_CHECK,    /* the same, and its known answer is wanted */
+};
+
+/* Fills in a problem, which points into `row` and so must not outlive it. Free it even after a failure. */
+bool format_read(const struct format *format, yyjson_val *row, enum problem_use use, struct problem *problem,
                  struct mayfly_error *error);
 
 #endif

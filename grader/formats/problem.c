@@ -23,6 +23,7 @@ void problem_free(struct problem *problem)
     }
     buffer_free(&problem->prepared);
     free(problem->tests);
+    free(problem->files);
 }
 
 static struct problem_storage *add_storage(struct problem *problem)

@@ -18,12 +18,13 @@ enum problem_kind {
 
 /* What the `test` of a PROBLEM_ASSERTS holds. */
 enum test_shape {
-    TEST_SCRIPT,          /* a script that runs after the solution, as the main module */
-    TEST_GUARDED_SCRIPT,  /* a script that runs with no stdin or output, and with os.system and its kin unset
-                           */
-    TEST_ASSERTION_LIST,  /* a JSON list of Python texts: the setup code, then one for each test */
-    TEST_UNITTEST_CLASS,  /* a class named TestCases, whose methods only the guest can count */
-    TEST_GIVEN_THE_SOURCE /* a function test_execution, which takes the solution's text and runs it itself */
+    TEST_SCRIPT,           /* a script that runs after the solution, as the main module */
+    TEST_GUARDED_SCRIPT,   /* a script that runs with no stdin or output, and with os.system and its kin unset
+                            */
+    TEST_ASSERTION_LIST,   /* a JSON list of Python texts: the setup code, then one for each test */
+    TEST_UNITTEST_CLASS,   /* a class named TestCases, whose methods only the guest can count */
+    TEST_GIVEN_THE_SOURCE, /* a function test_execution, which takes the solution's text and runs it */
+    TEST_SCRIPT_PER_CASE, /* nothing: each of `tests` has a script, which makes one program with the answer */
 };
 
 /* The limits of a data set's own harness. Zero means the grader's default. */
@@ -35,6 +36,8 @@ struct problem_limits {
 
 struct problem_test {
     struct mayfly_bytes input, output;
+    struct mayfly_bytes script; /* these two are for TEST_SCRIPT_PER_CASE */
+    bool ignores_output;
 
     /* The judge of a PROBLEM_REFERENCE remembers these for later samples. Each is 0 until it is known. */
     _Atomic uint64_t accepted; /* the hash of an answer that was found right */
@@ -44,6 +47,11 @@ struct problem_test {
 struct problem {
     enum problem_kind kind;
     struct problem_limits limits;
+    struct problem_limits asked; /* the row's own, which win over `limits` */
+    const char *image;           /* the one that the row names, or NULL */
+    const char *preferred_image; /* has the modules that the format's tests import; NULL if they need none */
+    struct mayfly_file *files;   /* written before each test */
+    size_t file_count;
     const char *never_strict; /* if the tests cannot be run strictly, what the refusal calls them */
 
     /* How an answer becomes a program. */
@@ -51,6 +59,11 @@ struct problem {
     struct mayfly_bytes prompt;      /* goes before an answer that is a completion */
     struct mayfly_bytes entry_point; /* the names that the tests call, with spaces between them */
     bool asks_for_tags;              /* the model was told to put its code between <code> tags */
+
+    /* The data set's own solution. A format looks for it only if it is wanted. */
+    bool wants_known_answer;
+    struct mayfly_bytes known_answer; /* empty if there is none */
+    bool known_answer_continues;      /* it continues the prompt */
 
     /* A PROBLEM_ASSERTS has these, and a `test_count`. */
     enum test_shape shape;
@@ -77,6 +90,7 @@ struct problem {
     pthread_mutex_t lock;
     bool is_prepared;
     struct buffer prepared;
+    size_t tests_free; /* how many tests pass with no answer at all */
 
     struct problem_storage *storage;
 };

@@ -205,7 +205,8 @@ struct problem *problem_set_acquire(struct problem_set *set, struct mayfly_bytes
         struct parsed *fresh = entry->parsed = allocated(calloc(1, sizeof *fresh));
         fresh->document = spool_parse(&set->spool, entry->offset, entry->size, &fresh->error);
         yyjson_val *root = yyjson_doc_get_root(fresh->document);
-        fresh->readable = root && format_read(entry->format, root, true, &fresh->problem, &fresh->error);
+        fresh->readable =
+            root && format_read(entry->format, root, PROBLEM_SHARED, &fresh->problem, &fresh->error);
     }
     struct parsed *parsed = entry->parsed;
     pthread_mutex_unlock(&entry->lock);

@@ -4,6 +4,7 @@
  * that searches its VM's memory can find the token. Only --strict stops that.
  */
 #include "grader/judges/judge.h"
+#include "grader/judges/strict.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -11,7 +12,7 @@
 
 #define COUNT_DIGITS_MAX 7
 
-struct mayfly_bytes judge_test_style(const struct problem *problem)
+static struct mayfly_bytes test_style(const struct problem *problem)
 {
     static const char *const styles[] = {
         [TEST_SCRIPT] = "script",           [TEST_GUARDED_SCRIPT] = "humaneval",
@@ -41,8 +42,7 @@ static void read_total(struct grading *grading, struct mayfly_bytes field)
         grading->outcome.tests_total = read_count(field);
 }
 
-void judge_record_asserts(struct grading *grading, const struct mayfly_result *result,
-                          struct mayfly_bytes token)
+static void record(struct grading *grading, const struct mayfly_result *result, struct mayfly_bytes token)
 {
     struct outcome *outcome = &grading->outcome;
     const struct mayfly_message *passed = guest_reply(result, "passed", 3);
@@ -64,8 +64,32 @@ static bool prepare(struct grading *grading)
 {
     const struct problem *problem = grading->problem;
     struct mayfly_message request =
-        GUEST_MESSAGE("grade.prepare", judge_test_style(problem), problem->test, problem->helpers);
+        GUEST_MESSAGE("grade.prepare", test_style(problem), problem->test, problem->helpers);
     return guest_prepare(grading, request, "the test");
+}
+
+static void judge_strictly(struct grading *grading, struct mayfly_bytes token,
+                           struct mayfly_bytes whole_entry)
+{
+    const struct problem *problem = grading->problem;
+    struct mayfly_bytes style = test_style(problem);
+    /* The solution's VM gets the helpers as source, because their compiled form includes the tests. */
+    struct mayfly_bytes helpers = whole_entry.size ? problem->helpers : bytes_of_string("");
+    struct strict_job job = {
+        .limits = guest_test_limits(grading, 0),
+        .solution =
+            GUEST_MESSAGE("grade.serve", style, helpers, grading->source, whole_entry, problem->entry_point),
+        .tests = GUEST_MESSAGE("grade.judge", token, style, problem->test, buffer_bytes(&problem->prepared),
+                               problem->entry_point),
+    };
+    struct strict_end end;
+    if (!strict_run(grading, &job, &end))
+        return;
+    if (end.by_tests)
+        record(grading, &end.result, token);
+    else
+        guest_record_failure(&grading->outcome, &end.result, 0);
+    strict_end_free(&end);
 }
 
 void judge_asserts(struct grading *grading)
@@ -89,13 +113,13 @@ void judge_asserts(struct grading *grading)
     }
     struct mayfly_limits limits = guest_test_limits(grading, 0);
     struct mayfly_message request =
-        GUEST_MESSAGE("grade.test", token, judge_test_style(problem), problem->test,
+        GUEST_MESSAGE("grade.test", token, test_style(problem), problem->test,
                       buffer_bytes(&problem->prepared), grading->source, whole_entry);
     struct mayfly_result result;
     if (!guest_run(grading, &limits, request, &result))
         return;
     guest_charge(grading, &limits, &result);
-    judge_record_asserts(grading, &result, token);
+    record(grading, &result, token);
     mayfly_result_free(&result);
     if (!ahead && grading->outcome.verdict == VERDICT_SYNTAX_ERROR)
         prepare(grading); /* finds out whether the syntax error is the test's own */

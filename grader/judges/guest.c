@@ -49,7 +49,10 @@ void guest_wait_to_retry(unsigned attempt)
 bool guest_run(struct grading *grading, const struct mayfly_limits *limits, struct mayfly_message request,
                struct mayfly_result *result)
 {
-    struct mayfly_job job = {.limits = *limits, .request = request};
+    struct mayfly_job job = {.limits = *limits,
+                             .request = request,
+                             .files = grading->problem->files,
+                             .file_count = grading->problem->file_count};
     struct mayfly_error error;
     for (unsigned attempt = 0; attempt < GUEST_ATTEMPTS; attempt++) {
         guest_wait_to_retry(attempt);
@@ -90,6 +93,8 @@ const struct mayfly_message *guest_reply(const struct mayfly_result *result, con
 
 static bool record_message(struct outcome *outcome, const struct mayfly_message *failed, size_t test)
 {
+    if (!outcome->missing_module.size)
+        buffer_append(&outcome->missing_module, failed->fields[5].data, failed->fields[5].size);
     enum verdict verdict = verdict_named(failed->fields[1]);
     if (verdict != VERDICT_WRONG_ANSWER && verdict != VERDICT_SYNTAX_ERROR && verdict != VERDICT_MEMORY_LIMIT)
         verdict = VERDICT_RUNTIME_ERROR;

@@ -21,15 +21,4 @@ bool judge_goes_on(struct grading *grading, size_t test);
 /* Compiles the sample in a VM that runs none of it, so that no test can leave anything for the next. */
 bool judge_compile(struct grading *grading, const char *kind, struct buffer *compiled);
 
-/* Returns the guest's name for the shape of a problem's test. */
-struct mayfly_bytes judge_test_style(const struct problem *problem);
-
-/* Records how the job of a Python test ended. The test has passed only if the job sent `token` back. */
-void judge_record_asserts(struct grading *grading, const struct mayfly_result *result,
-                          struct mayfly_bytes token);
-
-/* `whole_entry` is empty, or names the entry point of a solution that needs the problem's helpers run first.
- */
-void judge_strictly(struct grading *grading, struct mayfly_bytes token, struct mayfly_bytes whole_entry);
-
 #endif

@@ -13,6 +13,8 @@ struct grade_options {
     uint32_t max_memory_mib;
     double sample_timeout_s; /* CPU time for all of a sample's tests */
     uint64_t first_index;    /* the first row's place in the whole input, from which seeds follow */
+    double tolerance;        /* for a problem that gives none */
+    const char *code_field;  /* the path of the answer in a row; NULL to find it */
     bool strict;
     bool extract;
     bool fail_fast;

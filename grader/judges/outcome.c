@@ -3,6 +3,8 @@
 
 #include "common/encoding.h"
 
+#include <string.h>
+
 #define DETAIL_BYTES_MAX 1024
 
 const char *verdict_name(enum verdict verdict)
@@ -30,12 +32,18 @@ const char *detail_name(enum detail detail)
     return names[detail];
 }
 
+static void free_details(struct outcome *outcome)
+{
+    for (enum detail detail = 0; detail < DETAIL_COUNT; detail++)
+        buffer_free(&outcome->details[detail]);
+}
+
 bool outcome_fail(struct outcome *outcome, enum verdict verdict, size_t test, const char *format, ...)
 {
     bool overrules = verdict_is_judged(outcome->verdict) && !verdict_is_judged(verdict);
     if (outcome->verdict != VERDICT_PASSED && !overrules)
         return false;
-    outcome_free(outcome);
+    free_details(outcome);
     outcome->verdict = verdict;
     outcome->failed_test = test;
     va_list arguments;
@@ -56,8 +64,19 @@ void outcome_detail(struct outcome *outcome, enum detail detail, struct mayfly_b
     buffer_append_string(text, cut ? "..." : "");
 }
 
+void outcome_warn(struct outcome *outcome, const char *text)
+{
+    struct buffer *warnings = &outcome->warnings;
+    for (size_t at = 0; at < warnings->size; at += strlen(warnings->data + at) + 1) {
+        if (strcmp(warnings->data + at, text) == 0)
+            return;
+    }
+    buffer_append(warnings, text, strlen(text) + 1);
+}
+
 void outcome_free(struct outcome *outcome)
 {
-    for (enum detail detail = 0; detail < DETAIL_COUNT; detail++)
-        buffer_free(&outcome->details[detail]);
+    free_details(outcome);
+    buffer_free(&outcome->missing_module);
+    buffer_free(&outcome->warnings);
 }

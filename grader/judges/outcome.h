@@ -50,6 +50,9 @@ struct outcome {
     double cpu_ms;
     size_t failed_test; /* from 1; 0 if the failure was not one test's */
     struct buffer details[DETAIL_COUNT];
+    size_t tests_free;            /* how many tests pass with no answer at all */
+    struct buffer missing_module; /* the first that any test lacked, whether or not that set the verdict */
+    struct buffer warnings;       /* texts that each end in NUL */
 };
 
 /*
@@ -61,6 +64,9 @@ bool outcome_fail(struct outcome *outcome, enum verdict verdict, size_t test, co
 
 /* Replaces a detail, cut to a size that suits a result row. */
 void outcome_detail(struct outcome *outcome, enum detail detail, struct mayfly_bytes bytes);
+
+/* Adds a warning, unless the outcome has it already. The summary counts warnings by their text. */
+void outcome_warn(struct outcome *outcome, const char *text);
 
 void outcome_free(struct outcome *outcome);
 

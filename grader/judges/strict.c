@@ -1,56 +1,65 @@
 /*
- * With --strict, the solution runs in one VM and its tests in another, and the host carries calls between
- * them. It passes on only "call" messages from the tests and one "answer" to each, so a solution can do
- * nothing but answer. Whichever VM ends first sets the verdict, and only the tests' VM can make it a pass.
+ * The two VMs take turns: the host passes on one "answer" from the solution, then one "call" from the tests,
+ * and so on, so a solution can do nothing but answer. Each answer also carries what the solution has printed
+ * since the last. The guest's package grade/strict says what the messages hold.
  */
-#include "common/clock.h"
-#include "grader/judges/judge.h"
+#include "grader/judges/strict.h"
 
+#include "common/clock.h"
+#include "common/report.h"
+
+#include <stdlib.h>
 #include <string.h>
 
-#define FIELDS_MAX 9
 #define EXTENSIONS_MAX 3
 #define EXTENSION_FACTOR 4
 
-struct side {
+struct strict_side {
     struct mayfly_vm *vm;
-    struct mayfly_result end; /* complete once the VM has stopped */
-    bool stopped;
-    struct mayfly_message last; /* a copy of the message that ended its job */
-    struct mayfly_bytes fields[FIELDS_MAX];
-    struct buffer storage[FIELDS_MAX];
+    struct mayfly_result end; /* its status is complete once the VM has stopped */
+    bool stopped, is_solution;
+    struct buffer output, error_output;
+    struct buffer messages; /* an array of copies, of those that were not for the other side */
 };
 
-static void keep_last(struct side *side, const struct mayfly_message *message)
+/* The copy is one allocation, which starts with its fields. */
+static void keep_message(struct strict_side *side, struct mayfly_message message)
 {
-    if (side->end.message_count)
+    if (side->is_solution && (side->messages.size || !mayfly_message_is(&message, "failed")))
         return;
-    size_t count = message->count < FIELDS_MAX ? message->count : FIELDS_MAX;
-    for (size_t i = 0; i < count; i++) {
-        buffer_append(&side->storage[i], message->fields[i].data, message->fields[i].size);
-        side->fields[i] = buffer_bytes(&side->storage[i]);
+    size_t size = 1 + message.count * sizeof *message.fields;
+    for (size_t i = 0; i < message.count; i++)
+        size += message.fields[i].size + 1;
+    struct mayfly_bytes *fields = allocated(calloc(1, size));
+    char *room = (char *)(fields + message.count);
+    for (size_t i = 0; i < message.count; room += fields[i++].size + 1) {
+        memcpy(room, message.fields[i].data, message.fields[i].size);
+        fields[i] = (struct mayfly_bytes){room, message.fields[i].size};
     }
-    side->last = (struct mayfly_message){side->fields, count};
-    side->end.messages = &side->last;
-    side->end.message_count = 1;
+    buffer_append(&side->messages, &(struct mayfly_message){fields, message.count}, sizeof message);
+    side->end.messages = (struct mayfly_message *)side->messages.data;
+    side->end.message_count++;
 }
 
 /*
- * Gives the next message called `name`, which lasts until the next wait. Returns false if the VM stops first.
+ * Gives the contents of the next message called `name`, which last until the next wait. Returns false if the
+ * VM stops first.
  */
-static bool wait_for(struct side *side, const char *name, struct mayfly_message *message)
+static bool wait_for(struct strict_side *side, const char *name, struct mayfly_bytes *contents)
 {
     struct mayfly_event event;
     while (!side->stopped) {
         if (!mayfly_vm_next_event(side->vm, &event, -1))
             continue;
         if (event.type == MAYFLY_EVENT_MESSAGE && event.process == MAYFLY_MAIN) {
-            *message = event.message;
-            if (name && message->count >= 2 && message->count <= FIELDS_MAX &&
-                mayfly_message_is(message, name))
+            if (name && event.message.count == 2 && mayfly_message_is(&event.message, name)) {
+                *contents = event.message.fields[1];
                 return true;
-            if (mayfly_message_is(message, "failed") || mayfly_message_is(message, "passed"))
-                keep_last(side, message);
+            }
+            keep_message(side, event.message);
+        } else if (event.type == MAYFLY_EVENT_OUTPUT && event.stream != MAYFLY_LOG) {
+            buffer_append(event.stream == MAYFLY_STDOUT ? &side->output : &side->error_output,
+                          event.bytes.data, event.bytes.size);
         } else if (event.type == MAYFLY_EVENT_EXITED || event.type == MAYFLY_EVENT_STOPPED) {
             mayfly_result_take_end(&side->end, &event);
             side->stopped = event.type == MAYFLY_EVENT_STOPPED;
@@ -59,93 +68,98 @@ static bool wait_for(struct side *side, const char *name, struct mayfly_message 
     return false;
 }
 
-static bool start(struct side *side, struct grading *grading, const struct mayfly_limits *limits,
-                  struct mayfly_message request, struct mayfly_error *error)
+static bool start(struct strict_side *side, struct mayfly_pool *pool, const struct problem *problem,
+                  const struct mayfly_limits *limits, struct mayfly_error *error)
 {
-    side->vm = mayfly_vm_acquire(grading->pool, limits, MAYFLY_UNTIL_EXIT, error);
-    if (!side->vm)
-        return false;
+    side->vm = mayfly_vm_acquire(pool, limits, MAYFLY_UNTIL_EXIT, error);
+    for (size_t i = 0; side->vm && i < problem->file_count; i++)
+        mayfly_vm_file(side->vm, &(struct mayfly_file_request){.operation = MAYFLY_FILE_WRITE,
+                                                               .file = problem->files[i]});
+    return side->vm != NULL;
+}
+
+static void send_request(struct strict_side *side, struct mayfly_message request, struct mayfly_bytes input)
+{
     mayfly_vm_send(side->vm, MAYFLY_MAIN, request);
+    if (input.size)
+        mayfly_vm_write_input(side->vm, MAYFLY_MAIN, input);
     mayfly_vm_close_input(side->vm, MAYFLY_MAIN);
-    return true;
 }
 
-static void release(struct side *side)
+static void free_side(struct strict_side *side)
 {
-    if (side->vm)
-        mayfly_vm_release(side->vm);
-    for (size_t i = 0; i < FIELDS_MAX; i++)
-        buffer_free(&side->storage[i]);
+    mayfly_vm_release(side->vm);
+    for (size_t i = 0; i < side->end.message_count; i++)
+        free((void *)side->end.messages[i].fields);
+    buffer_free(&side->messages);
+    buffer_free(&side->output);
+    buffer_free(&side->error_output);
+    free(side);
 }
 
-/* Returns the side that ended. */
-static struct side *relay(struct side *solution, struct side *tests)
+/* Starts from the solution's first answer, and returns the side that ended. */
+static struct strict_side *relay(struct strict_side *solution, struct strict_side *tests,
+                                 struct mayfly_bytes contents)
 {
     for (;;) {
-        struct mayfly_message message;
-        if (!wait_for(tests, "call", &message))
+        mayfly_vm_send(tests->vm, MAYFLY_MAIN,
+                       GUEST_MESSAGE("answer", contents, buffer_bytes(&solution->output),
+                                     buffer_bytes(&solution->error_output)));
+        buffer_truncate(&solution->output, 0);
+        buffer_truncate(&solution->error_output, 0);
+        if (!wait_for(tests, "call", &contents))
             return tests;
-        mayfly_vm_send(solution->vm, MAYFLY_MAIN, message);
-        if (!wait_for(solution, "answer", &message))
+        mayfly_vm_send(solution->vm, MAYFLY_MAIN, GUEST_MESSAGE("call", contents));
+        if (!wait_for(solution, "answer", &contents))
             return solution;
-        mayfly_vm_send(tests->vm, MAYFLY_MAIN, message);
     }
 }
 
-static void stop(struct side *side)
+static void stop(struct strict_side *side)
 {
-    struct mayfly_message ignored;
     if (side->vm && !side->stopped) {
         mayfly_vm_stop(side->vm);
-        wait_for(side, NULL, &ignored);
+        wait_for(side, NULL, NULL);
     }
 }
+
+struct attempt {
+    struct mayfly_limits limits;
+    struct strict_side *solution, *tests;
+    double elapsed_s; /* since the tests began */
+};
 
 /*
  * While one VM waits for a core the other is idle, and the idle one's wall limit counts that as sleep. Each
  * VM's wall time leaves out its own waiting for a core. So the sum of the two, less the time that passed, is
  * the time in which neither was waiting. If that is small, the timeout was the busy host's doing.
  */
-static bool was_starved(const struct side *ended, const struct side *other,
-                        const struct mayfly_limits *limits, double elapsed_s)
+static bool was_starved(const struct attempt *attempt, const struct mayfly_result *end)
 {
-    if (ended->end.status != MAYFLY_TIMEOUT || ended->end.usage.cpu_ms >= 1000 * limits->timeout_s ||
-        !other->vm)
+    if (end->status != MAYFLY_TIMEOUT || end->usage.cpu_ms >= 1000 * attempt->limits.timeout_s ||
+        !attempt->tests->vm)
         return false;
-    double used_s = (ended->end.usage.wall_ms + other->end.usage.wall_ms) / 1000 - elapsed_s;
-    return used_s < limits->wall_timeout_s / 2;
+    double both_ms = attempt->solution->end.usage.wall_ms + attempt->tests->end.usage.wall_ms;
+    return both_ms / 1000 - attempt->elapsed_s < attempt->limits.wall_timeout_s / 2;
 }
 
-struct attempt {
-    struct mayfly_bytes token, whole_entry;
-    struct mayfly_limits limits;
-    struct side solution, tests;
-    double elapsed_s; /* since the tests began */
-};
-
 /* Returns the side that ended first, with both stopped, or NULL after a fault of Mayfly's. */
-static struct side *run(struct grading *grading, struct attempt *attempt, struct mayfly_error *error)
+static struct strict_side *run(const struct grading *grading, const struct strict_job *job,
+                               struct attempt *attempt, struct mayfly_error *error)
 {
-    const struct problem *problem = grading->problem;
-    struct mayfly_bytes style = judge_test_style(problem);
-    struct side *solution = &attempt->solution, *tests = &attempt->tests, *ended = solution;
-
-    /* The solution's VM gets the helpers as source, because their compiled form includes the tests. */
-    struct mayfly_bytes helpers = attempt->whole_entry.size ? problem->helpers : bytes_of_string("");
-    struct mayfly_message names,
-        serve = GUEST_MESSAGE("grade.serve", style, helpers, grading->source, attempt->whole_entry);
-    if (!start(solution, grading, &attempt->limits, serve, error))
+    struct strict_side *solution = attempt->solution, *tests = attempt->tests, *ended = solution;
+    if (!start(solution, grading->pool, grading->problem, &attempt->limits, error))
         return NULL;
-    if (wait_for(solution, "answer", &names)) {
+    send_request(solution, job->solution, job->input);
+    struct mayfly_bytes first_answer;
+    if (wait_for(solution, "answer", &first_answer)) {
         struct mayfly_limits limits = attempt->limits;
         limits.seed = guest_mix_seed(limits.seed, 1);
-        struct mayfly_message request =
-            GUEST_MESSAGE("grade.judge", attempt->token, style, problem->test,
-                          buffer_bytes(&problem->prepared), problem->entry_point, names.fields[1]);
         double started_s = clock_now_s();
-        if (!start(tests, grading, &limits, request, error))
+        if (!start(tests, job->tests_pool ?: grading->pool, grading->problem, &limits, error))
             return NULL;
-        ended = relay(solution, tests);
+        send_request(tests, job->tests, job->input);
+        ended = relay(solution, tests, first_answer);
         attempt->elapsed_s = clock_now_s() - started_s;
     }
     stop(solution);
@@ -156,41 +170,47 @@ static struct side *run(struct grading *grading, struct attempt *attempt, struct
     return NULL;
 }
 
-static void record(struct grading *grading, const struct attempt *attempt, const struct side *ended)
+static void hand_over(struct grading *grading, const struct attempt *attempt, struct strict_side *ended,
+                      struct strict_end *end)
 {
-    if (ended == &attempt->tests)
-        judge_record_asserts(grading, &ended->end, attempt->token);
-    else
-        guest_record_failure(&grading->outcome, &ended->end, 0);
-    guest_charge(grading, &attempt->limits, &attempt->solution.end);
-    guest_charge(grading, &attempt->limits, &attempt->tests.end);
+    guest_charge(grading, &attempt->limits, &attempt->solution->end);
+    guest_charge(grading, &attempt->limits, &attempt->tests->end);
+    *end = (struct strict_end){.result = ended->end, .by_tests = ended == attempt->tests, .side = ended};
+    end->result.output = buffer_bytes(&ended->output);
+    end->result.error_output = buffer_bytes(&ended->error_output);
+    free_side(end->by_tests ? attempt->solution : attempt->tests);
 }
 
-void judge_strictly(struct grading *grading, struct mayfly_bytes token, struct mayfly_bytes whole_entry)
+bool strict_run(struct grading *grading, const struct strict_job *job, struct strict_end *end)
 {
-    struct mayfly_limits limits = guest_test_limits(grading, 0);
+    struct mayfly_limits limits = job->limits;
     if (limits.wall_timeout_s <= 0) /* twice the usual, since it has to cover both VMs */
         limits.wall_timeout_s = 2 * mayfly_limits_complete(limits).wall_timeout_s;
     struct mayfly_error error;
     for (unsigned faults = 0, extensions = 0; faults < GUEST_ATTEMPTS;) {
         guest_wait_to_retry(faults);
-        struct attempt attempt = {.token = token, .whole_entry = whole_entry, .limits = limits};
-        struct side *ended = run(grading, &attempt, &error);
-        struct side *other = ended == &attempt.tests ? &attempt.solution : &attempt.tests;
-        bool starved =
-            ended && extensions < EXTENSIONS_MAX && was_starved(ended, other, &limits, attempt.elapsed_s);
-        if (ended && !starved)
-            record(grading, &attempt, ended);
-        release(&attempt.solution);
-        release(&attempt.tests);
+        struct attempt attempt = {.limits = limits,
+                                  .solution = allocated(calloc(1, sizeof *attempt.solution)),
+                                  .tests = allocated(calloc(1, sizeof *attempt.tests))};
+        attempt.solution->is_solution = true;
+        struct strict_side *ended = run(grading, job, &attempt, &error);
         if (!ended) {
             faults++;
-        } else if (starved) {
+        } else if (extensions < EXTENSIONS_MAX && was_starved(&attempt, &ended->end)) {
             extensions++;
             limits.wall_timeout_s *= EXTENSION_FACTOR;
         } else {
-            return;
+            hand_over(grading, &attempt, ended, end);
+            return true;
         }
+        free_side(attempt.solution);
+        free_side(attempt.tests);
     }
     outcome_fail(&grading->outcome, VERDICT_GRADER_ERROR, 0, "%s", error.message);
+    return false;
+}
+
+void strict_end_free(struct strict_end *end)
+{
+    free_side(end->side);
 }

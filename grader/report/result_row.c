@@ -14,6 +14,8 @@ static bool is_replaced(struct mayfly_bytes key, const struct outcome *outcome)
         if (span_is_key(key, keys[i]))
             return true;
     }
+    if (span_is_key(key, "tests_free") || span_is_key(key, "warnings"))
+        return true;
     return outcome->verdict == VERDICT_INVALID && span_is_key(key, "line");
 }
 
@@ -84,25 +86,44 @@ static void write_failure(struct buffer *text, const struct outcome *outcome)
     buffer_append_byte(text, '}');
 }
 
-void result_row_write(struct buffer *text, const struct sample *sample, size_t entry,
-                      const struct outcome *outcome, bool binary_reward)
+static void write_warnings(struct buffer *text, const struct buffer *warnings)
+{
+    member_json(text, "warnings", "[");
+    for (size_t at = 0; at < warnings->size; at += strlen(warnings->data + at) + 1) {
+        json_write_item(text);
+        json_write_string(text, bytes_of_string(warnings->data + at), 0);
+    }
+    buffer_append_byte(text, ']');
+}
+
+void result_row_write_outcome(struct buffer *text, const struct outcome *outcome, bool binary_reward)
 {
     bool passed = outcome->verdict == VERDICT_PASSED;
-    buffer_append_byte(text, '{');
-    write_own_fields(text, sample, entry, outcome);
     member_bool(text, "passed", passed);
     member_string(text, "verdict", verdict_name(outcome->verdict));
     write_result(text, outcome);
     member_number(text, "tests_passed", outcome->tests_passed);
     member_number(text, "tests_total", outcome->tests_total);
+    if (outcome->tests_free)
+        member_number(text, "tests_free", outcome->tests_free);
     write_reward(text, outcome, binary_reward);
     uint64_t cpu_us = outcome->cpu_ms * 1000;
     buffer_printf(text, ",\"cpu_ms\":%" PRIu64 ".%03u", cpu_us / 1000, (unsigned)(cpu_us % 1000));
     if (outcome->has_base)
         member_bool(text, "base_passed", outcome->base_passed);
-    if (outcome->verdict == VERDICT_INVALID)
-        member_number(text, "line", sample->line);
+    if (outcome->warnings.size)
+        write_warnings(text, &outcome->warnings);
     if (!passed)
         write_failure(text, outcome);
+}
+
+void result_row_write(struct buffer *text, const struct sample *sample, size_t entry,
+                      const struct outcome *outcome, bool binary_reward)
+{
+    buffer_append_byte(text, '{');
+    write_own_fields(text, sample, entry, outcome);
+    result_row_write_outcome(text, outcome, binary_reward);
+    if (outcome->verdict == VERDICT_INVALID)
+        member_number(text, "line", sample->line);
     buffer_append_byte(text, '}');
 }

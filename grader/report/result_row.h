@@ -8,4 +8,7 @@
 void result_row_write(struct buffer *text, const struct sample *sample, size_t entry,
                       const struct outcome *outcome, bool binary_reward);
 
+/* Appends only a result's own fields, to an object that the caller has opened. */
+void result_row_write_outcome(struct buffer *text, const struct outcome *outcome, bool binary_reward);
+
 #endif

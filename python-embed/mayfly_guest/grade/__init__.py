@@ -10,7 +10,7 @@ replies the host believes for that reason.
 
 from collections.abc import Callable
 
-from . import asserts, contest, evalplus, strict
+from . import asserts, contest, evalplus
 from .replies import fail
 
 _HANDLERS: dict[bytes, Callable[..., None]] = {
@@ -20,8 +20,8 @@ _HANDLERS: dict[bytes, Callable[..., None]] = {
     b"grade.check": contest.run_checker,
     b"grade.prepare": asserts.prepare,
     b"grade.test": asserts.run,
-    b"grade.serve": strict.serve,
-    b"grade.judge": strict.judge,
+    b"grade.serve": asserts.serve,
+    b"grade.judge": asserts.judge,
     b"grade.plus_call": evalplus.run_call,
     b"grade.plus_judge": evalplus.judge,
 }

@@ -11,8 +11,8 @@ import unittest
 from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
-from . import prelude
-from .contest import parse_json
+from . import prelude, strict
+from .contest import load, parse_json
 from .replies import SOLUTION_FILE, TEST_FILE, decode, describe, fail, finish, sources
 
 Tests = tuple[CodeType | None, tuple[CodeType, ...]]  # the problem's helpers, and the steps of its test
@@ -103,7 +103,7 @@ def _raised_by_solution(error: BaseException) -> bool:
     traceback = error.__traceback__
     while traceback and traceback.tb_frame.f_code.co_filename != SOLUTION_FILE:
         traceback = traceback.tb_next
-    return traceback is not None
+    return traceback is not None or hasattr(error, "_from_solution")
 
 
 def _run_test_cases(token: bytes, namespace: dict[str, Any]) -> NoReturn:
@@ -195,5 +195,30 @@ def run(token: bytes, style: bytes, test: bytes, prepared: bytes, source: bytes,
             run_helpers(helpers, whole_entry, namespace)
         exec(code, namespace)
         run_tests(token, style, test, () if holds_test else steps, namespace)
+    except BaseException as error:
+        fail_tests(error, style)
+
+
+def serve(style: bytes, helpers: bytes, source: bytes, whole_entry: bytes, entries: bytes) -> None:
+    """Runs a solution whose tests are in another VM, and answers their calls."""
+    code = load(source, b"")
+    namespace = enter(style, source)
+    try:
+        if whole_entry:
+            run_helpers(compile_helpers(helpers), whole_entry, namespace)
+        exec(code, namespace)
+    except BaseException as error:
+        fail_tests(error, style)
+    strict.serve(namespace, entries)
+
+
+def judge(token: bytes, style: bytes, test: bytes, prepared: bytes, entries: bytes) -> None:
+    """Runs the tests of a solution that is in another VM."""
+    helpers, steps = load_tests(style, test, prepared)
+    try:
+        namespace = enter(style, test)
+        run_helpers(helpers, b"", namespace)
+        strict.connect(namespace, test, entries)
+        run_tests(token, style, test, steps, namespace)
     except BaseException as error:
         fail_tests(error, style)

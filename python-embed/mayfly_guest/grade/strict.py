@@ -5,13 +5,14 @@ sample's code, and treats each answer as hostile.
 """
 
 import builtins
+import marshal
 import threading
 from collections.abc import Callable
 from typing import Any
 
 from _mayfly import receive, send
 
-from . import asserts, contest, values
+from . import values
 from .replies import NotPlainError, decode, describe, fail, message_of
 
 # These end a loop quietly, so a solution could use them to cut a test short.
@@ -45,22 +46,14 @@ def _answer(function: Any, data: bytes) -> list[bytes]:
     return [values.dump((result, [part.copy() for part in parts]), parts), *raised]
 
 
-def serve(style: bytes, helpers: bytes, source: bytes, whole_entry: bytes) -> None:
-    code = contest.load(source, b"")
-    namespace = asserts.enter(style, source)
-    try:
-        if whole_entry:
-            asserts.run_helpers(asserts.compile_helpers(helpers), whole_entry, namespace)
-        exec(code, namespace)
-    except BaseException as error:
-        asserts.fail_tests(error, style)
-    names = [name for name, value in namespace.items() if callable(value)]
-    send(b"answer", " ".join(names).encode())
+def serve(namespace: dict[str, Any], entries: bytes) -> None:
+    """Answers calls until the VM is stopped. The solution has run in `namespace`."""
+    send(b"answer", " ".join(name for name, value in namespace.items() if callable(value)).encode())
     while True:
-        _, name, data = receive()
-        if decode(name) not in namespace:
-            raise NameError(f"name {decode(name)!r} is not defined")
-        send(b"answer", *_answer(namespace[decode(name)], data))
+        name, data = marshal.loads(receive()[1])
+        if name not in namespace:
+            raise NameError(f"name {name!r} is not defined")
+        send(b"answer", values.dump(_answer(namespace[name], data)))
 
 
 def _copy_back(part: Any, contents: Any) -> None:
@@ -104,8 +97,8 @@ def _proxy(name: str) -> Callable[..., Any]:
         try:
             parts = values.mutable_parts((positional, *named.values()))
             with _one_call_at_a_time:
-                send(b"call", name.encode(), values.dump((positional, named, parts)))
-                _, data, *raised = receive()
+                send(b"call", marshal.dumps((name, values.dump((positional, named, parts)))))
+                data, *raised = values.load(receive()[1])
             result, contents = values.load(data, parts)
             for part, changed in zip(parts, contents, strict=True):
                 _copy_back(part, changed)
@@ -113,6 +106,7 @@ def _proxy(name: str) -> Callable[..., Any]:
         except BaseException as error:  # ends the job here, where no `except` of the test's can hide it
             fail(error, b"wrong_answer")
         if exception:
+            exception._from_solution = True  # type: ignore[attr-defined]
             raise exception
         return result
 
@@ -120,19 +114,12 @@ def _proxy(name: str) -> Callable[..., Any]:
     return call
 
 
-def judge(token: bytes, style: bytes, test: bytes, prepared: bytes, entries: bytes, offered: bytes) -> None:
-    """Runs the tests, with a proxy for each entry point. If there are none, the solution offers the names."""
-    helpers, steps = asserts.load_tests(style, test, prepared)
+def connect(namespace: dict[str, Any], test: bytes, entries: bytes) -> None:
+    """Stands in for running the solution. Call it after the problem's helpers, and before the test."""
+    offers = receive()[1].decode("utf-8", "replace").split()
     names = decode(entries).split()
-    if not names:
-        offers = offered.decode("utf-8", "replace").split()
-        names = [name for name in offers if not name.startswith("__") and not hasattr(builtins, name)]
-    try:
-        namespace = asserts.enter(style, test)
-        asserts.run_helpers(helpers, b"", namespace)
-        for name in names:
-            if entries or name not in namespace:
-                namespace[name] = _proxy(name)
-        asserts.run_tests(token, style, test, steps, namespace)
-    except BaseException as error:
-        asserts.fail_tests(error, style)
+    for name in names or [
+        name for name in offers if not name.startswith("__") and not hasattr(builtins, name)
+    ]:
+        if entries or name not in namespace:
+            namespace[name] = _proxy(name)
