@@ -5,22 +5,26 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define JOBS_MAX 1024
 #define K_VALUE_MAX 1000000
+#define HELP_WIDTH 72
 
 static const char description[] =
     "Runs each sample against its tests in a clean VM, and writes a result row for each, in order.\n"
-    "SAMPLES is JSON Lines or a JSON array, plain or gzip; - is stdin. With --problems a row is\n"
-    "\"task_id\" and \"completion\" or \"solution\". Without, it is \"code\" and one of:\n"
-    "  \"test\": PYTHON\n"
+    "SAMPLES is JSON Lines or a JSON array, plain or gzip, or Parquet; - is stdin. With --problems a\n"
+    "row is \"task_id\" and an answer, such as \"completion\", \"solution\" or \"response\". Without, it is\n"
+    "an answer beside a data set's own fields, or \"code\" and one of:\n"
+    "  \"test\": PYTHON (assertions, pytest or unittest)\n"
     "  \"tests\": [{\"input\": TEXT, \"output\": TEXT}]\n"
     "  \"fn_name\": NAME, \"tests\": [{\"input\": [ARG...], \"output\": VALUE}]";
 
 static const char epilogue[] =
+    "Without --image, a sample that needs a module of the image \"data\" runs there.\n"
     "Exits with 0 if every row was judged, 1 if any is invalid or grader_error, and 2 on wrong usage.";
 
 static bool parse_k(const char *list, unsigned k[GRADE_K_MAX])
@@ -38,6 +42,24 @@ static bool parse_k(const char *list, unsigned k[GRADE_K_MAX])
     return false;
 }
 
+static bool parse_tolerance(const char *text, double *tolerance)
+{
+    char *end;
+    *tolerance = strtod(text, &end);
+    return end != text && !*end && isfinite(*tolerance) && *tolerance >= 0;
+}
+
+static void describe_formats(struct buffer *help)
+{
+    buffer_append_string(help, "The tests' format, if not as detected:");
+    size_t line_start = 0;
+    for (const char *const *name = format_names(); *name; name++) {
+        bool fits = help->size - line_start + strlen(*name) < HELP_WIDTH;
+        line_start = fits ? line_start : help->size;
+        buffer_printf(help, "%c%s%s", fits ? ' ' : '\n', *name, name[1] ? "," : "");
+    }
+}
+
 static unsigned usable_cores(void)
 {
     cpu_set_t cores;
@@ -48,27 +70,31 @@ void grade_command_parse(struct grade_command *command, int argc, char **argv)
 {
     *command = (struct grade_command){0};
     struct grade_options *options = &command->options;
-    const char *format = NULL, *k = NULL, *reward = "fraction";
+    const char *format = NULL, *k = NULL, *tolerance = NULL, *reward = "fraction";
+    struct buffer format_help = {0};
+    describe_formats(&format_help);
     uint64_t jobs = usable_cores();
     const struct flag flags[] = {
         {"problems", 0, "FILE", "The tests, in a data set's own format", .string = &command->problems},
-        {"format", 0, "NAME",
-         "The tests' format, if not as detected: humaneval, mbpp, evalplus,\n"
-         "apps, codecontests, livecodebench, ds1000, bigcodebench, verl, mayfly",
-         .string = &format, .choices = format_names()},
+        {"format", 0, "NAME", format_help.data, .string = &format, .choices = format_names()},
+        {"code-field", 0, "PATH", "The field that holds the answer, with dots between nested names",
+         .string = &options->code_field},
         {"output", 'o', "RESULTS",
          "Where the result rows go; - is stdout\n(SAMPLES_results.jsonl; stdout for a pipe)",
          .string = &command->results},
         {"jobs", 'j', "N", "Samples to grade at once (one for each core)", .count = &jobs, .minimum = 1,
          .maximum = JOBS_MAX},
         {NULL, 'k', "LIST", "The values of k for pass@k (1,10,100)", .string = &k},
-        {"strict", 0, NULL, "Run assert-style tests in a second VM, out of the sample's reach",
+        {"strict", 0, NULL, "Run Python tests in a second VM, out of the sample's reach",
          .on = &options->strict},
-        {"extract", 0, NULL, "Take the code from a chat answer's Markdown fence", .on = &options->extract},
+        {"extract", 0, NULL, "Take the code from a chat answer, leaving its reasoning and prose",
+         .on = &options->extract},
         {"reward", 0, "KIND", "fraction: the share of tests passed; binary: 1 or 0 (fraction)",
          .string = &reward, .choices = (const char *const[]){"fraction", "binary", NULL}},
         {"fail-fast", 0, NULL, "Run no more of a sample's tests after one fails", .on = &options->fail_fast},
         {"loose", 0, NULL, "Compare stdout as leniently as APPS does", .on = &options->loose},
+        {"tolerance", 0, "X", "How far a number may be off, where the problem does not say (0)",
+         .string = &tolerance},
         {"sample-timeout", 0, "S", "CPU seconds for all of a sample's tests (none; EvalPlus: its own)",
          .seconds = &options->sample_timeout_s},
         {"first-index", 0, "N", "The first row's place in the file that this is a shard of, for --seed (0)",
@@ -89,6 +115,7 @@ void grade_command_parse(struct grade_command *command, int argc, char **argv)
                                       .memory_default =
                                           "the format's own, else " OPTIONS_TEXT(MAYFLY_DEFAULT_MEMORY_MIB)};
     struct string_list operands = options_parse(&line, argc, argv);
+    buffer_free(&format_help);
     if (operands.count != 1)
         options_fail(&line, "give one file of samples, or - for stdin");
     command->samples = operands.items[0];
@@ -96,6 +123,11 @@ void grade_command_parse(struct grade_command *command, int argc, char **argv)
     if (k && !parse_k(k, options->k))
         options_fail(&line, "-k takes up to %d numbers from 1 to %d, such as 1,10,100", GRADE_K_MAX,
                      K_VALUE_MAX);
+    if (tolerance && !parse_tolerance(tolerance, &options->tolerance))
+        options_fail(&line, "--tolerance must be a number that is 0 or more, such as 1e-6, not '%s'",
+                     tolerance);
+    if (options->code_field && !*options->code_field)
+        options_fail(&line, "--code-field needs the name of a field");
     if (command->problems && strcmp(command->problems, "-") == 0 && strcmp(command->samples, "-") == 0)
         options_fail(&line, "the samples and the problems cannot both come from stdin");
     command->format = format ? format_named(format) : NULL;
@@ -117,6 +149,10 @@ uint64_t grade_command_hash(const struct grade_command *command)
                   options->loose);
     for (size_t i = 0; i < command->shared.allow.count; i++)
         buffer_printf(&text, " %s", command->shared.allow.items[i]);
+    if (options->tolerance > 0)
+        buffer_printf(&text, "\ntolerance %a", options->tolerance);
+    if (options->code_field)
+        buffer_printf(&text, "\ncode-field %s", options->code_field);
     uint64_t hash = hash64(text.data, text.size, 0);
     buffer_free(&text);
     return hash;

@@ -119,6 +119,8 @@ def test_resume_refuses_another_runs_results(start, results):
     first.communicate()
     kept = results.read_bytes()
     assert_refused("flags", "--strict")
+    assert_refused("flags", "--tolerance", "1e-6")
+    assert_refused("flags", "--code-field", "code_list")
     original = start.samples.read_bytes()
     start.samples.write_bytes(original[:-4] + b'2"}\n')
     assert_refused("samples have changed")
