@@ -1,112 +1,274 @@
-/* A request's rows are cut from its text without being parsed, so that their fields stay as written. */
+/*
+ * A request's rows are cut from its text, so that their fields stay as written. The first round reads each
+ * row, and grades it at once if it has one answer. The second has a job for every other answer.
+ */
 #include "grader/batch.h"
 
 #include "common/report.h"
 #include "grader/formats/spans.h"
-#include "grader/grader.h"
+#include "grader/report/result_row.h"
 #include "grader/report/summary.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
+/* A problem and its answers. The first answer to be graded reads the problem, and the last one frees it. */
+struct group {
+    yyjson_val *row, *answers;
+    pthread_mutex_t lock;
+    bool is_read, is_readable;
+    struct problem problem;
+    struct mayfly_error error;
+    atomic_size_t answers_left;
+};
+
+/* A row of "samples", or a group. */
 struct item {
     struct mayfly_bytes row;
-    struct buffer results; /* its result rows, each with a newline */
+    struct sample *sample; /* the row, if it has several answers */
+    struct group *group;
+    size_t job_count;     /* in the second round */
+    struct buffer result; /* of a row with one answer */
+};
+
+struct job {
+    struct item *item;
+    size_t entry;
+    struct buffer result;
 };
 
 struct grade_batch {
     struct grader grader;
     struct item *items;
-    size_t count;
+    size_t item_count;
+    struct job *jobs; /* of the second round; NULL until then */
+    size_t job_count;
+    bool has_unread_rows;
     struct summary summary;
-    struct buffer reply;
 };
 
-static bool find_samples(struct mayfly_bytes body, struct spans *rows)
+static void make_items(struct grade_batch *batch, size_t count)
+{
+    batch->items = allocated(calloc(count + 1, sizeof *batch->items));
+    batch->item_count = count;
+}
+
+static bool find_rows(struct mayfly_bytes text, const char *name, struct spans *rows)
 {
     struct spans members;
     struct mayfly_bytes key, value;
-    if (!spans_open(&members, body, '{'))
+    if (!spans_open(&members, text, '{'))
         return false;
     while (spans_next(&members, &key) && spans_next(&members, &value)) {
-        if (span_is_key(key, "samples"))
+        if (span_is_key(key, name))
             return spans_open(rows, value, '[');
     }
     return false;
 }
 
-struct grade_batch *grade_batch_open(const struct grade_pools *pools, const struct grade_options *options,
-                                     struct mayfly_bytes body, struct mayfly_error *error)
+static bool open_rows(struct grade_batch *batch, struct mayfly_bytes text, const char *name,
+                      struct mayfly_error *error)
 {
     struct spans rows;
-    if (!find_samples(body, &rows)) {
-        mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"samples\" must be a list of rows");
-        return NULL;
-    }
-    struct grade_batch *batch = allocated(calloc(1, sizeof *batch));
-    batch->grader = (struct grader){.pools = *pools, .options = *options};
+    if (!find_rows(text, name, &rows))
+        return fail_invalid(error, "\"%s\" must be a list of rows", name);
+    size_t count = 0;
     struct mayfly_bytes row;
     for (struct spans counting = rows; spans_next(&counting, &row);)
-        batch->count++;
-    batch->items = allocated(calloc(batch->count + 1, sizeof *batch->items));
-    for (size_t i = 0; i < batch->count; i++)
+        count++;
+    make_items(batch, count);
+    for (size_t i = 0; i < count; i++)
         spans_next(&rows, &batch->items[i].row);
-    summary_start(&batch->summary, NULL, options->k);
-    return batch;
+    batch->has_unread_rows = count > 0;
+    return true;
 }
 
-size_t grade_batch_size(const struct grade_batch *batch)
+static bool open_group(struct item *item, yyjson_val *object, struct mayfly_error *error)
 {
-    return batch->count;
+    yyjson_val *row = json_get(object, "problem"), *answers = json_get(object, "answers");
+    if (!yyjson_is_obj(row))
+        return fail_invalid(error, "\"problem\" must be an object");
+    bool are_strings = yyjson_is_arr(answers);
+    yyjson_arr_iter each = yyjson_arr_iter_with(answers);
+    for (yyjson_val *answer; are_strings && (answer = yyjson_arr_iter_next(&each));)
+        are_strings = yyjson_is_str(answer);
+    if (!are_strings)
+        return fail_invalid(error, "\"answers\" must be a list of strings");
+    item->job_count = yyjson_arr_size(answers);
+    item->group = allocated(malloc(sizeof *item->group));
+    *item->group = (struct group){
+        .row = row, .answers = answers, .lock = PTHREAD_MUTEX_INITIALIZER, .answers_left = item->job_count};
+    return true;
+}
+
+static bool open_items(struct grade_batch *batch, yyjson_val *body, struct mayfly_bytes text,
+                       struct mayfly_error *error)
+{
+    yyjson_val *groups = json_get(body, "groups");
+    bool has_samples = json_get(body, "samples"),
+         is_group = json_get(body, "problem") || json_get(body, "answers");
+    if (has_samples + is_group + (groups != NULL) != 1)
+        return fail_invalid(error,
+                            "give one of these: \"samples\", \"problem\" with \"answers\", or \"groups\"");
+    if (has_samples)
+        return open_rows(batch, text, "samples", error);
+    if (batch->grader.options.code_field)
+        return fail_invalid(error, "\"code_field\" goes only with \"samples\"");
+    if (is_group) {
+        make_items(batch, 1);
+        return open_group(batch->items, body, error);
+    }
+    if (!yyjson_is_arr(groups))
+        return fail_invalid(error, "\"groups\" must be a list");
+    make_items(batch, yyjson_arr_size(groups));
+    yyjson_arr_iter each = yyjson_arr_iter_with(groups);
+    for (size_t i = 0; i < batch->item_count; i++) {
+        struct mayfly_error cause;
+        if (!open_group(&batch->items[i], yyjson_arr_iter_next(&each), &cause))
+            return fail_invalid(error, "item %zu of \"groups\": %s", i + 1, cause.message);
+    }
+    return true;
+}
+
+struct grade_batch *grade_batch_open(const struct grade_pools *pools, const struct grade_options *options,
+                                     yyjson_val *body, struct mayfly_bytes text, struct mayfly_error *error)
+{
+    struct grade_batch *batch = allocated(calloc(1, sizeof *batch));
+    batch->grader = (struct grader){.pools = *pools, .options = *options};
+    summary_start(&batch->summary, NULL, options->k);
+    if (open_items(batch, body, text, error))
+        return batch;
+    grade_batch_close(batch);
+    return NULL;
+}
+
+size_t grade_batch_next_round(struct grade_batch *batch)
+{
+    if (batch->has_unread_rows) {
+        batch->has_unread_rows = false;
+        return batch->item_count;
+    }
+    if (batch->jobs)
+        return 0;
+    for (size_t i = 0; i < batch->item_count; i++)
+        batch->job_count += batch->items[i].job_count;
+    struct job *job = batch->jobs = allocated(calloc(batch->job_count + 1, sizeof *batch->jobs));
+    for (size_t i = 0; i < batch->item_count; i++) {
+        for (size_t entry = 0; entry < batch->items[i].job_count; entry++)
+            *job++ = (struct job){.item = &batch->items[i], .entry = entry};
+    }
+    return batch->job_count;
+}
+
+static void free_sample(struct item *item)
+{
+    if (item->sample)
+        sample_free(item->sample);
+    free(item->sample);
+    item->sample = NULL;
+}
+
+static void run_row(const struct grader *grader, struct item *item, size_t index)
+{
+    item->sample = allocated(malloc(sizeof *item->sample));
+    grader_read(grader, &(struct row){.text = item->row, .index = index, .line = index + 1}, item->sample);
+    if (item->sample->count > 1) {
+        item->job_count = item->sample->count;
+        return;
+    }
+    grader_grade(grader, item->sample, 0, &item->result);
+    free_sample(item);
+}
+
+static bool read_problem(struct group *group)
+{
+    pthread_mutex_lock(&group->lock);
+    if (!group->is_read) {
+        const struct format *format = format_detect(group->row, &group->error);
+        group->is_readable =
+            format && format_read(format, group->row, PROBLEM_SHARED, &group->problem, &group->error);
+        group->is_read = true;
+    }
+    pthread_mutex_unlock(&group->lock);
+    return group->is_readable;
+}
+
+/* An answer has the seeds of a row of its own, at its place among all of the request's answers. */
+static void run_answer(const struct grader *grader, struct job *job, size_t index)
+{
+    struct group *group = job->item->group;
+    struct answer answer = {.text = json_get_bytes(yyjson_arr_get(group->answers, job->entry)),
+                            .kind = ANSWER_WHOLE};
+    struct outcome outcome = {0};
+    if (read_problem(group))
+        outcome = grader_judge(grader, &group->problem, answer, index, 0);
+    else
+        outcome_fail(&outcome,
+                     group->error.kind == MAYFLY_ERROR_INVALID ? VERDICT_INVALID : VERDICT_GRADER_ERROR, 0,
+                     "%s", group->error.message);
+    buffer_append_byte(&job->result, '{');
+    result_row_write_outcome(&job->result, &outcome, grader->options.binary_reward);
+    buffer_append_byte(&job->result, '}');
+    outcome_free(&outcome);
+    if (atomic_fetch_sub(&group->answers_left, 1) == 1)
+        problem_free(&group->problem);
 }
 
 void grade_batch_run(struct grade_batch *batch, size_t index)
 {
-    struct item *item = &batch->items[index];
-    struct sample sample;
-    grader_read(&batch->grader, &(struct row){.text = item->row, .index = index, .line = index + 1}, &sample);
-    for (size_t entry = 0; entry < sample.count; entry++) {
-        grader_grade(&batch->grader, &sample, entry, &item->results);
-        buffer_append_byte(&item->results, '\n');
-    }
-    sample_free(&sample);
+    struct job *job = batch->jobs ? &batch->jobs[index] : NULL;
+    if (!job)
+        run_row(&batch->grader, &batch->items[index], index);
+    else if (job->item->group)
+        run_answer(&batch->grader, job, index);
+    else
+        grader_grade(&batch->grader, job->item->sample, job->entry, &job->result);
 }
 
-static void add_results(struct grade_batch *batch, const struct buffer *results)
+/* A group's results name no task, so for pass@k the task is named by the group's place. */
+static void add_result(struct grade_batch *batch, size_t place, struct buffer *result, struct buffer *reply)
 {
-    for (size_t start = 0; start < results->size;) {
-        struct mayfly_bytes result = {results->data + start, strcspn(results->data + start, "\n")};
-        struct mayfly_error ignored;
-        yyjson_doc *document = json_parse(result, &ignored);
+    struct mayfly_error ignored;
+    yyjson_doc *document = json_parse(buffer_bytes(result), &ignored);
+    if (batch->items[place].group)
+        summary_add_to_task(&batch->summary, yyjson_doc_get_root(document),
+                            &(struct mayfly_bytes){&place, sizeof place});
+    else
         summary_add(&batch->summary, yyjson_doc_get_root(document));
-        yyjson_doc_free(document);
-        json_write_item(&batch->reply);
-        buffer_append(&batch->reply, result.data, result.size);
-        start += result.size + 1;
-    }
+    yyjson_doc_free(document);
+    json_write_item(reply);
+    buffer_append(reply, result->data, result->size);
+    buffer_free(result);
 }
 
-struct mayfly_bytes grade_batch_reply(struct grade_batch *batch)
+void grade_batch_reply(struct grade_batch *batch, struct buffer *reply)
 {
-    if (batch->reply.size)
-        return buffer_bytes(&batch->reply);
-    buffer_append_string(&batch->reply, "{\"results\":[");
-    for (size_t i = 0; i < batch->count; i++) {
-        add_results(batch, &batch->items[i].results);
-        buffer_free(&batch->items[i].results);
+    buffer_append_string(reply, "{\"results\":[");
+    struct job *job = batch->jobs;
+    for (size_t i = 0; i < batch->item_count; i++) {
+        if (batch->items[i].result.size)
+            add_result(batch, i, &batch->items[i].result, reply);
+        for (; job->item == &batch->items[i]; job++)
+            add_result(batch, i, &job->result, reply);
     }
     summary_finish(&batch->summary);
-    buffer_append_string(&batch->reply, "],\"summary\":");
-    summary_write_json(&batch->reply, &batch->summary);
-    buffer_append_byte(&batch->reply, '}');
-    return buffer_bytes(&batch->reply);
+    buffer_append_string(reply, "],\"summary\":");
+    summary_write_json(reply, &batch->summary);
+    buffer_append_byte(reply, '}');
 }
 
 void grade_batch_close(struct grade_batch *batch)
 {
-    for (size_t i = 0; i < batch->count; i++)
-        buffer_free(&batch->items[i].results);
-    buffer_free(&batch->reply);
+    for (struct item *item = batch->items; item < batch->items + batch->item_count; item++) {
+        if (item->group && item->group->answers_left)
+            problem_free(&item->group->problem);
+        free(item->group);
+        free_sample(item);
+        buffer_free(&item->result);
+    }
+    for (size_t i = 0; i < batch->job_count; i++)
+        buffer_free(&batch->jobs[i].result);
+    free(batch->jobs);
     free(batch->items);
     free(batch);
 }

@@ -1,6 +1,11 @@
 /*
- * Grades the stand-alone rows of one request, and gives their result rows and a summary. The caller brings
- * the pools and the threads. If the host runs out of memory, the process exits.
+ * Grades what one request holds, and gives the result rows and a summary. The caller brings the pools and the
+ * threads. If the host runs out of memory, the process exits.
+ *
+ * The work comes in rounds, because a row's answers cannot be counted until it has been read:
+ *
+ *     while ((jobs = grade_batch_next_round(batch)))
+ *         call grade_batch_run once for each index below `jobs`, in any order and from any threads at once
  */
 #ifndef GRADER_BATCH_H
 #define GRADER_BATCH_H
@@ -10,24 +15,27 @@
 struct grade_batch;
 
 /*
- * `body` is the text of a JSON object whose member "samples" is an array of rows. The body, the pools and the
- * options' network must outlive the batch. Fails with MAYFLY_ERROR_INVALID if there is no such array. A bad
- * row does not fail the batch: it gets an `invalid` result.
+ * `body` is a JSON object, and `text` is what it was parsed from. It has one of these:
+ * - "samples", a list of stand-alone rows;
+ * - "problem", a row with no answer, and "answers", a list of strings;
+ * - "groups", a list of objects that each have a "problem" and "answers".
+ *
+ * Otherwise this fails with MAYFLY_ERROR_INVALID. A bad row or problem does not fail the batch: it gets
+ * `invalid` results. The body, its text, the pools and the options' network must outlive the batch.
  */
 struct grade_batch *grade_batch_open(const struct grade_pools *pools, const struct grade_options *options,
-                                     struct mayfly_bytes body, struct mayfly_error *error);
-size_t grade_batch_size(const struct grade_batch *batch);
+                                     yyjson_val *body, struct mayfly_bytes text, struct mayfly_error *error);
 
-/*
- * Grades one row and waits for it, in one VM at a time (two if strict). Call it once for each index below
- * the size, in any order and from any threads at once.
- */
+/* Returns how many jobs the next round has, or 0 at the end. All of the last round's must have been run. */
+size_t grade_batch_next_round(struct grade_batch *batch);
+
+/* Does one job and waits for it, in one VM at a time (two if strict). */
 void grade_batch_run(struct grade_batch *batch, size_t index);
 
-/* Call this after every row has been run. The batch owns the text, {"results": [...], "summary": {...}}. */
-struct mayfly_bytes grade_batch_reply(struct grade_batch *batch);
+/* Appends {"results": [...], "summary": {...}}. Call it once, after the last round. */
+void grade_batch_reply(struct grade_batch *batch, struct buffer *reply);
 
-/* Rows may be left ungraded, but none may be running. */
+/* Jobs may be left undone, but none may be running. */
 void grade_batch_close(struct grade_batch *batch);
 
 #endif

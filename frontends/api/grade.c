@@ -10,6 +10,7 @@
 #include "service/runtime/settings.h"
 #include "service/runtime/work.h"
 
+#include <float.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -17,11 +18,14 @@
 
 struct grading {
     const char *image;
+    bool image_is_named; /* by the caller or the operator; otherwise the grader may choose another */
     struct grade_options options;
-    struct mayfly_bytes body;
+    yyjson_val *body;
+    struct mayfly_bytes text;
     struct mayfly_error *error;
     struct grade_batch *batch;
-    atomic_size_t next_row;
+    size_t job_count;
+    atomic_size_t next_job;
     atomic_bool abandoned;
 };
 
@@ -46,6 +50,8 @@ static bool read_options(yyjson_val *body, struct grade_options *options, struct
         !field_bool(body, "fail_fast", &options->fail_fast, error) ||
         !field_bool(body, "loose", &options->loose, error) ||
         !field_number(body, "sample_timeout", 0, LIMIT_SECONDS_MAX, &options->sample_timeout_s, error) ||
+        !field_number(body, "tolerance", 0, DBL_MAX, &options->tolerance, error) ||
+        !field_string(body, "code_field", &options->code_field, error) ||
         !field_count(body, "first_index", 0, INT64_MAX, &options->first_index, error) ||
         !field_string(body, "reward", &reward, error) || !read_k(json_get(body, "k"), options->k, error))
         return false;
@@ -60,32 +66,35 @@ static void open_on_thread(void *argument)
 {
     struct grading *grading = argument;
     struct mayfly_pool *pool = pools_get(grading->image, grading->error);
-    struct grade_pools pools = {.usual = pool, .named = grading->image, .get = pools_get};
+    struct grade_pools pools = {
+        .usual = pool, .named = grading->image_is_named ? grading->image : NULL, .get = pools_get};
     if (pool)
-        grading->batch = grade_batch_open(&pools, &grading->options, grading->body, grading->error);
+        grading->batch =
+            grade_batch_open(&pools, &grading->options, grading->body, grading->text, grading->error);
 }
 
 static void grade_on_thread(void *argument)
 {
     struct grading *grading = argument;
-    for (size_t row; !grading->abandoned && (row = grading->next_row++) < grade_batch_size(grading->batch);)
-        grade_batch_run(grading->batch, row);
+    for (size_t job; !grading->abandoned && (job = grading->next_job++) < grading->job_count;)
+        grade_batch_run(grading->batch, job);
 }
 
-static size_t count_lanes(size_t rows)
+static size_t count_lanes(size_t jobs)
 {
     cpu_set_t cores;
     size_t count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
     if (count > settings.max_running)
         count = settings.max_running;
-    if (count > rows)
-        count = rows;
+    if (count > jobs)
+        count = jobs;
     return count ? count : 1;
 }
 
-static bool grade_rows(struct grading *grading)
+static bool run_round(struct grading *grading)
 {
-    size_t wanted = count_lanes(grade_batch_size(grading->batch)), started = 0;
+    grading->next_job = 0;
+    size_t wanted = count_lanes(grading->job_count), started = 0;
     struct work *lanes = allocated(calloc(wanted, sizeof *lanes));
     while (started < wanted && work_start(&lanes[started], grade_on_thread, grading))
         started++;
@@ -107,12 +116,12 @@ static bool grade(struct grading *grading, struct buffer *reply)
     if (!admission_enter(usual.memory_mib, clock_now_s() + ADMISSION_WAIT_S, grading->error))
         return false;
     work_run(open_on_thread, grading);
-    bool graded = grading->batch && grade_rows(grading);
+    bool graded = grading->batch != NULL;
+    while (graded && (grading->job_count = grade_batch_next_round(grading->batch)))
+        graded = run_round(grading);
     admission_leave();
-    if (graded) {
-        struct mayfly_bytes results = grade_batch_reply(grading->batch);
-        buffer_append(reply, results.data, results.size);
-    }
+    if (graded)
+        grade_batch_reply(grading->batch, reply);
     if (grading->batch)
         grade_batch_close(grading->batch);
     return graded;
@@ -132,14 +141,16 @@ bool api_grade(struct request *request)
     if (!egress)
         return false;
     grading.image = asked.image;
-    grading.body = request_body(request);
+    grading.image_is_named = json_get(body, "image") || strcmp(asked.image, "python") != 0;
+    grading.body = body;
+    grading.text = request_body(request);
     grading.options.limits = asked.limits;
     grading.options.limits.network = egress_network(egress);
 
     struct execution execution;
     execution_begin(
         &execution, &request->caller,
-        (struct execution_subject){.kind = EXECUTION_GRADE, .image = asked.image, .code = grading.body});
+        (struct execution_subject){.kind = EXECUTION_GRADE, .image = asked.image, .code = grading.text});
     struct buffer reply = {0};
     bool graded = grade(&grading, &reply);
     execution_end(&execution, graded ? MAYFLY_OK : execution_status_of(error), NULL, egress);

@@ -197,6 +197,21 @@ static void write_verdicts(struct buffer *page, const struct summary *summary)
     buffer_append_string(page, "</section>\n");
 }
 
+static void write_warnings(struct buffer *page, const struct summary *summary)
+{
+    if (!summary->warning_count)
+        return;
+    buffer_append_string(page, "<section><h2>Warnings</h2><table>\n");
+    for (const struct summary_warning *warning = summary->warnings;
+         warning < summary->warnings + summary->warning_count; warning++) {
+        buffer_append_string(page, "<tr><td>");
+        escape(page, bytes_of_string(warning->text), SIZE_MAX);
+        buffer_printf(page, "</td><td>%" PRIu64, warning->samples);
+        end_row_with_bar(page, "bad", warning->samples, summary->samples);
+    }
+    buffer_append_string(page, "</table></section>\n");
+}
+
 static void write_timings(struct buffer *page, const struct html *html, const struct summary *summary)
 {
     buffer_append_string(page, "<section><h2>CPU time per sample</h2><table>\n");
@@ -239,6 +254,7 @@ void html_write(struct buffer *page, const struct html *html, const struct summa
     write_figures(page, summary);
     buffer_append_string(page, "<main>\n");
     write_verdicts(page, summary);
+    write_warnings(page, summary);
     write_timings(page, html, summary);
     write_hardest(page, summary);
     buffer_append_string(page, "</main>\n");

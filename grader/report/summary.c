@@ -79,7 +79,9 @@ static void add_module(struct summary *summary, struct mayfly_bytes bytes)
     char name[sizeof summary->modules[0].name];
     const unsigned char *data = bytes.data;
     size_t size = 0;
-    for (; size < bytes.size && size < sizeof name - 1 && (isalnum(data[size]) || data[size] == '_'); size++)
+    for (; size < bytes.size && size < sizeof name - 1 &&
+           (isalnum(data[size]) || data[size] == '_' || data[size] == '.');
+         size++)
         name[size] = data[size];
     name[size] = 0;
     size_t index = 0;
@@ -90,6 +92,25 @@ static void add_module(struct summary *summary, struct mayfly_bytes bytes)
     summary->module_count += index == summary->module_count;
     memcpy(summary->modules[index].name, name, size + 1);
     summary->modules[index].samples++;
+}
+
+/* A warning may quote a row, and a terminal will show it, so all but printable ASCII becomes "?". */
+static void add_warning(struct summary *summary, struct mayfly_bytes bytes)
+{
+    struct summary_warning new = {0};
+    const unsigned char *data = bytes.data;
+    for (size_t i = 0; i < bytes.size && i < sizeof new.text - 1; i++)
+        new.text[i] = data[i] >= ' ' && data[i] <= '~' ? data[i] : '?';
+    size_t index = 0;
+    while (index < summary->warning_count && index < SUMMARY_WARNINGS_MAX &&
+           strcmp(summary->warnings[index].text, new.text) != 0)
+        index++;
+    if (index == summary->warning_count) {
+        summary->warnings[index] =
+            index < SUMMARY_WARNINGS_MAX ? new : (struct summary_warning){.text = "other warnings"};
+        summary->warning_count++;
+    }
+    summary->warnings[index].samples++;
 }
 
 static void note_unjudged(struct summary *summary, yyjson_val *result, enum verdict verdict)
@@ -113,15 +134,23 @@ enum verdict summary_verdict_of(yyjson_val *result)
 
 void summary_add(struct summary *summary, yyjson_val *result)
 {
+    struct mayfly_bytes task;
+    summary_add_to_task(summary, result,
+                        task_of_row(result, summary->problems != NULL, &task) ? &task : NULL);
+}
+
+void summary_add_to_task(struct summary *summary, yyjson_val *result, const struct mayfly_bytes *task)
+{
     enum verdict verdict = summary_verdict_of(result);
     verdict = verdict == VERDICT_COUNT ? VERDICT_GRADER_ERROR : verdict;
     summary->samples++;
     summary->verdicts[verdict]++;
     add_module(summary, json_get_bytes(json_get(json_get(result, "failure"), "missing_module")));
-    struct mayfly_bytes task;
-    bool has_task = task_of_row(result, summary->problems != NULL, &task);
-    if (has_task && summary->problems)
-        problem_set_mark(summary->problems, task);
+    yyjson_arr_iter warnings = yyjson_arr_iter_with(json_get(result, "warnings"));
+    for (yyjson_val *warning; (warning = yyjson_arr_iter_next(&warnings));)
+        add_warning(summary, json_get_bytes(warning));
+    if (task && summary->problems)
+        problem_set_mark(summary->problems, *task);
     if (!verdict_is_judged(verdict)) {
         note_unjudged(summary, result, verdict);
         return;
@@ -134,11 +163,11 @@ void summary_add(struct summary *summary, yyjson_val *result)
     bool passed = verdict == VERDICT_PASSED, base_passed = base ? yyjson_is_true(base) : passed;
     summary->has_base |= base != NULL;
     summary->base_passed += base_passed;
-    struct task alone = {0}, *counts = has_task ? tasks_find(&summary->tasks, task) : &alone;
+    struct task alone = {0}, *counts = task ? tasks_find(&summary->tasks, *task) : &alone;
     counts->samples++;
     counts->passed += passed;
     counts->base_passed += base_passed;
-    if (!has_task)
+    if (!task)
         add_estimates(summary, &alone);
 }
 
@@ -192,6 +221,9 @@ void summary_write_json(struct buffer *text, const struct summary *summary)
     buffer_append_string(text, "},\"missing_modules\":{");
     for (size_t i = 0; i < summary->module_count; i++)
         member_number(text, summary->modules[i].name, summary->modules[i].samples);
+    buffer_append_string(text, "},\"warnings\":{");
+    for (size_t i = 0; i < summary->warning_count; i++)
+        member_number(text, summary->warnings[i].text, summary->warnings[i].samples);
     buffer_printf(text, "},\"tasks\":%" PRIu64 ",\"tasks_without_samples\":%zu,\"seconds\":%.3f}",
                   summary->task_count, summary->tasks_without_samples, summary->seconds);
 }
@@ -225,4 +257,7 @@ void summary_write_table(struct buffer *text, const struct summary *summary)
                       i ? ", " : "\nModules that the image lacks: ", summary->modules[i].name,
                       summary->modules[i].samples);
     buffer_append_string(text, summary->module_count ? "\n" : "");
+    for (size_t i = 0; i < summary->warning_count; i++)
+        buffer_printf(text, "%s%9" PRIu64 "  %s\n", i ? "" : "\nSamples with a warning:\n",
+                      summary->warnings[i].samples, summary->warnings[i].text);
 }

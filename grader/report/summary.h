@@ -8,6 +8,7 @@
 #include "grader/report/tasks.h"
 
 #define SUMMARY_MODULES_MAX 50
+#define SUMMARY_WARNINGS_MAX 20
 #define SUMMARY_HARDEST_MAX 20
 
 struct summary {
@@ -21,6 +22,11 @@ struct summary {
         uint64_t samples;
     } modules[SUMMARY_MODULES_MAX];
     size_t module_count;
+    struct summary_warning {
+        char text[200];
+        uint64_t samples;
+    } warnings[SUMMARY_WARNINGS_MAX + 1]; /* one more counts those that did not fit */
+    size_t warning_count;
     char first_unjudged[300]; /* the line and cause of the first row that was not judged */
     struct tasks tasks;
     double started_s;
@@ -40,6 +46,9 @@ struct summary {
 
 void summary_start(struct summary *summary, struct problem_set *problems, const unsigned k[GRADE_K_MAX]);
 void summary_add(struct summary *summary, yyjson_val *result);
+
+/* The same for a result that does not name its task itself. With NULL, it is a task by itself. */
+void summary_add_to_task(struct summary *summary, yyjson_val *result, const struct mayfly_bytes *task);
 
 /* Works out pass@k and the hardest tasks, and frees what the summary holds. */
 void summary_finish(struct summary *summary);

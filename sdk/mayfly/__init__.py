@@ -1,12 +1,13 @@
 """Run untrusted Python in clean KVM virtual machines.
 
-`run` runs one Python program, `exec` runs one command, `grade` judges samples against their tests, and a
-`Sandbox` keeps its state between calls. `mayfly.aio` has the same four for asyncio.
+`run` runs one Python program, `exec` runs one command, `grade` and `grade_answers` judge code against its
+tests, and a `Sandbox` keeps its state between calls. `mayfly.aio` has the same for asyncio.
 """
 
 from ._calls import exec as exec
 from ._calls import grade, run
 from ._errors import Error, SandboxGoneError
+from ._problems import grade_answers
 from ._results import CommandResult, ExceptionInfo, FileInfo, Result, SandboxInfo
 from ._sandbox import Sandbox
 from ._server import Server
@@ -23,5 +24,6 @@ __all__ = [
     "SandboxInfo",
     "Server",
     "grade",
+    "grade_answers",
     "run",
 ]

@@ -166,6 +166,8 @@ def grade(
     fail_fast: bool = False,
     loose: bool = False,
     sample_timeout: float | None = None,
+    tolerance: float | None = None,
+    code_field: str | None = None,
     image: str | None = None,
     timeout: float | None = None,
     wall_timeout: float | None = None,
@@ -183,7 +185,6 @@ def grade(
     """
     if isinstance(rows, Mapping | str | bytes):
         raise TypeError("`rows` is a list of rows")
-    chosen = resolve(server)
     options = given(
         strict=strict,
         extract=extract,
@@ -191,23 +192,41 @@ def grade(
         fail_fast=fail_fast,
         loose=loose,
         sample_timeout=sample_timeout,
+        tolerance=tolerance,
+        code_field=code_field,
         image=image,
         timeout=timeout,
         wall_timeout=wall_timeout,
         memory_mib=memory_mib,
         max_output=max_output,
         seed=seed,
-        allow=as_list("allow", allow),
+        allow=allow,
         metadata=metadata,
+        server=server,
     )
-    results: list[dict[str, Any]] = []
+    return request_rows("/v1/grade", "samples", rows, options)
+
+
+def request_grader(route: str, members: bytes, first_index: int, options: Mapping[str, Any]) -> list[Any]:
+    """`members` is the JSON text of what is to be graded, and `options` are keywords of `grade`."""
+    settings = given(
+        **{**options, "allow": as_list("allow", options.get("allow")), "first_index": first_index}
+    )
+    chosen = resolve(settings.pop("server", None))
+    body = b"".join([encode(settings).removesuffix(b"}"), b",", members, b"}"])
+    reply = endpoint(chosen, for_sandboxes=False).request("POST", route, body)
+    results: list[Any] = reply.checked().json()["results"]
+    return results
+
+
+def request_rows(route: str, key: str, rows: Iterable[Any], options: Mapping[str, Any]) -> list[Any]:
+    """Sends any number of rows, in as many requests as it takes."""
+    results = []
     first_index = 0
     for batch in batches(map(encode, rows), _BATCH_ROWS):
-        head = encode({**options, "first_index": first_index}).removesuffix(b"}")
-        body = head + b',"samples":[' + b",".join(batch) + b"]}"
-        reply = endpoint(chosen, for_sandboxes=False).request("POST", "/v1/grade", body)
-        for result in reply.checked().json()["results"]:
-            if result["verdict"] == "invalid":
+        members = b"%s:[%s]" % (encode(key), b",".join(batch))
+        for result in request_grader(route, members, first_index, options):
+            if result.get("verdict") == "invalid":
                 result["line"] += first_index
             results.append(result)
         first_index += len(batch)

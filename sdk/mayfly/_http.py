@@ -25,11 +25,24 @@ _IDLE_CONNECTIONS_MAX = 64
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
+    """What JSON can hold of the values that NumPy, pandas, Arrow and Hugging Face's data sets give."""
+    if is_record(value):
         return dict(value)
-    if hasattr(value, "tolist"):  # NumPy's arrays and scalars, which data sets are full of
-        return value.tolist()
+    if isinstance(value, bytes | bytearray):  # a Parquet column that is not marked as text
+        return value.decode(errors="surrogateescape")
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    for method in ("as_py", "tolist", "isoformat"):
+        if hasattr(value, method):
+            return getattr(value, method)()
     raise TypeError(f"a value of type {type(value).__name__} cannot be sent as JSON")
+
+
+def is_record(value: Any) -> bool:
+    """Whether it is a mapping, or acts as one with named members, as a row of a pandas table does."""
+    if isinstance(value, Mapping):
+        return True
+    return hasattr(value, "keys") and all(isinstance(key, str) for key in value.keys())  # noqa: SIM118
 
 
 def encode(value: Any) -> bytes:

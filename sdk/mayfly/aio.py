@@ -1,4 +1,4 @@
-"""`run`, `exec`, `grade` and `Sandbox` for asyncio, with the same arguments and results.
+"""The package's calls and its `Sandbox` for asyncio, with the same arguments and results.
 
 Each call waits on a thread of its own. Cancelling it hangs up, which makes the server stop the code.
 """
@@ -14,13 +14,13 @@ import threading
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from . import _calls, _sandbox
+from . import _calls, _problems, _sandbox
 from ._http import Cancellation, cancellation
 from ._results import SandboxInfo
 from ._server import Server
 
 # `exec` is left out, so that a star import does not hide the builtin.
-__all__ = ["Sandbox", "grade", "run"]
+__all__ = ["Sandbox", "grade", "grade_answers", "run"]
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -81,6 +81,7 @@ def _constructor(function: Callable[_P, _sandbox.Sandbox]) -> Callable[_P, Corou
 run = _asynchronous(_calls.run)
 exec = _asynchronous(_calls.exec)
 grade = _asynchronous(_calls.grade)
+grade_answers = _asynchronous(_problems.grade_answers)
 
 
 class Sandbox:

@@ -193,6 +193,45 @@ def test_grade(api):
     assert api.call("POST", "/v1/grade", {"samples": []}).json["results"] == []
 
 
+def test_grade_answers_to_problems(api):
+    def group(number, *answers):
+        problem = {"tests": [{"input": "", "output": str(number)}], "code": f"print({number})"}
+        return {"problem": problem, "answers": [f"print({answer})" for answer in answers]}
+
+    reply = api.call("POST", "/v1/grade", group(1, 1, 2, 1, 2) | {"k": [1, 3]}).json
+    assert [row["reward"] for row in reply["results"]] == [1, 0, 1, 0]
+    assert not {"tests", "code"} & reply["results"][0].keys()
+    assert [reply["summary"][name] for name in ("tasks", "pass@1", "pass@3")] == [1, 0.5, 1]
+
+    groups = [group(1, 2, 1), group(2), {"problem": {}, "answers": [""]}, group(3, 3)]
+    reply = api.call("POST", "/v1/grade", {"groups": groups}).json
+    assert [row["reward"] for row in reply["results"]] == [0, 1, None, 1]
+    assert reply["summary"]["pass@1"] == 0.75
+    for body, words in [
+        ({}, "samples"),
+        ({"answers": [""]}, "problem"),
+        ({"problem": {}}, "answers"),
+        ({"problem": {}, "answers": ["", None]}, "answers"),
+        (group(1, 1) | {"samples": []}, "one of"),
+        (group(1, 1) | {"code_field": "code"}, "code_field"),
+        ({"groups": [group(1, 1), 5]}, "item 2"),
+        ({"groups": {}}, "groups"),
+    ]:
+        reply = api.call("POST", "/v1/grade", body)
+        assert reply.status == 400 and words in reply.json["error"]["message"], body
+
+
+def test_rows_with_lists_of_answers_keep_their_order(api):
+    tests = [{"input": "", "output": "1"}]
+    codes = [["print(0)", "print(1)", "print(2)"], "print(3)", ["print(4)"], ["print(5)", "print(6)"]]
+    reply = api.call(
+        "POST", "/v1/grade", {"samples": [{"code": code, "tests": tests} for code in codes]}
+    ).json
+    assert [(row["code"], row["passed"]) for row in reply["results"]] == [
+        (f"print({number})", number == 1) for number in range(7)
+    ]
+
+
 def test_defaults_and_ceilings(serve):
     api = Described(serve("--memory", 32, "--max-memory", 128, "--max-timeout", 5))
     hungry = "x = b'x' * (60 << 20)"
