@@ -1,4 +1,4 @@
-/* A format is the way that one data set writes its problems. docs/grading.md lists them. */
+/* A format is the way that one data set writes its problems. docs/datasets.md lists them. */
 #ifndef GRADER_FORMATS_FORMAT_H
 #define GRADER_FORMATS_FORMAT_H
 
@@ -16,11 +16,14 @@ struct format {
     const char *image;      /* has the modules that the tests import; NULL for the default image */
     bool never_strict;      /* the tests handle the solution's own objects, so they must share its VM */
     bool code_is_reference; /* the data set keeps its reference solution in "code" */
-    bool names_repeat;      /* a row's "name" is not unique, so a row without an id goes by its place */
+    const char
+        *reference_key; /* the member that holds the reference, if answers are kept under that name too */
+    bool names_repeat;  /* a row's "name" is not unique, so a row without an id goes by its place */
 };
 
 extern const struct format format_humaneval, format_mbpp, format_evalplus, format_ds1000, format_bigcodebench,
-    format_apps, format_verl, format_codecontests, format_livecodebench, format_mayfly;
+    format_apps, format_verl, format_codecontests, format_livecodebench, format_mayfly, format_leetcode,
+    format_kodcode, format_code_r1, format_open_r1, format_ground_truth, format_fusion;
 
 const struct format *format_named(const char *name); /* returns NULL if there is none */
 const char *const *format_names(void);               /* the list ends with NULL */
@@ -34,6 +37,13 @@ enum problem_use {
 
 /* Fills in a problem, which points into `row` and so must not outlive it. Free it even after a failure. */
 bool format_read(const struct format *format, yyjson_val *row, enum problem_use use, struct problem *problem,
+                 struct mayfly_error *error);
+
+/* Fails if the row says that it is in a programming language other than Python. */
+bool format_check_language(yyjson_val *row, struct mayfly_error *error);
+
+/* For a format whose row holds another: adds what `row` says to a problem that is being read. */
+bool format_fill(const struct format *format, yyjson_val *row, struct problem *problem,
                  struct mayfly_error *error);
 
 #endif

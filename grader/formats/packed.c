@@ -3,6 +3,7 @@
 
 #include "common/encoding.h"
 
+#include <ctype.h>
 #include <zlib.h>
 
 #define CHUNK_BYTES (1 << 20)
@@ -11,6 +12,8 @@ enum opcode {
     OPCODE_STOP = '.',
     OPCODE_BINUNICODE = 'X',
     OPCODE_BINPUT = 'q',
+    OPCODE_SETITEM = 's',
+    OPCODE_EMPTY_DICT = '}',
     OPCODE_PROTO = 0x80,
     OPCODE_SHORT_BINUNICODE = 0x8c,
     OPCODE_BINUNICODE8 = 0x8d,
@@ -18,11 +21,13 @@ enum opcode {
     OPCODE_FRAME = 0x95,
 };
 
-/* Returns the size of the number that follows an opcode, or -1 if a pickled string never has that opcode. */
+/* Returns the size of the number that follows an opcode, or -1 if such a pickle never has that opcode. */
 static int operand_size(unsigned char opcode)
 {
     switch (opcode) {
+    case OPCODE_EMPTY_DICT:
     case OPCODE_MEMOIZE:
+    case OPCODE_SETITEM:
         return 0;
     case OPCODE_PROTO:
     case OPCODE_BINPUT:
@@ -41,11 +46,12 @@ static int operand_size(unsigned char opcode)
 bool packed_find_string(struct mayfly_bytes pickle, struct mayfly_bytes *string)
 {
     const unsigned char *data = pickle.data;
-    bool found = false;
+    bool found = false, in_dict = false, has_key = false;
     for (size_t at = 0; at < pickle.size;) {
         unsigned char opcode = data[at++];
         if (opcode == OPCODE_STOP)
-            return found && at == pickle.size;
+            return found && in_dict == has_key && at == pickle.size;
+        in_dict |= opcode == OPCODE_EMPTY_DICT;
         int size = operand_size(opcode);
         if (size < 0 || (size_t)size > pickle.size - at)
             return false;
@@ -58,7 +64,10 @@ bool packed_find_string(struct mayfly_bytes pickle, struct mayfly_bytes *string)
                 return false;
             *string = (struct mayfly_bytes){data + at, operand};
             at += operand;
-            found = true;
+            if (in_dict && !has_key && bytes_equal_string(*string, "input_output"))
+                has_key = true;
+            else
+                found = true;
         }
     }
     return false;
@@ -78,6 +87,17 @@ static const char *inflate_all(struct buffer *text, const struct buffer *compres
     if (status == Z_OK)
         return "unpacks to more than 1 GiB";
     return status == Z_STREAM_END ? NULL : "is neither JSON nor whole zlib data";
+}
+
+bool packed_looks_so(struct mayfly_bytes text)
+{
+    const unsigned char *data = text.data;
+    if (text.size < 2 || data[0] != 'e' || !memchr("AFJN", data[1], 4)) /* zlib's four headers */
+        return false;
+    size_t size = 0;
+    while (size < text.size && (isalnum(data[size]) || memchr("+/-_=\r\n", data[size], 7)))
+        size++;
+    return size == text.size;
 }
 
 const char *packed_read(struct buffer *text, struct mayfly_bytes packed)

@@ -1,6 +1,7 @@
 /* The memory that a problem owns, and the helpers that the formats share. */
 #include "grader/formats/problem.h"
 
+#include <stddef.h>
 #include <stdlib.h>
 
 #include "common/fields.h"
@@ -24,6 +25,28 @@ void problem_free(struct problem *problem)
     buffer_free(&problem->prepared);
     free(problem->tests);
     free(problem->files);
+    if (problem->twin)
+        problem_free(problem->twin);
+    free(problem->twin);
+}
+
+struct problem *problem_twin(struct problem *problem)
+{
+    pthread_mutex_lock(&problem->lock);
+    if (!problem->twin) {
+        struct problem *twin = allocated(calloc(1, sizeof *twin));
+        memcpy(twin, problem, offsetof(struct problem, lock));
+        pthread_mutex_init(&twin->lock, NULL);
+        twin->files = allocated(calloc(problem->file_count + 1, sizeof *twin->files));
+        for (size_t i = 0; i < problem->file_count; i++)
+            twin->files[i] = problem->files[i];
+        twin->tests = problem->tests ? allocated(calloc(problem->test_capacity, sizeof *twin->tests)) : NULL;
+        for (size_t i = 0; problem->tests && i < problem->test_count; i++)
+            memcpy(&twin->tests[i], &problem->tests[i], offsetof(struct problem_test, accepted));
+        problem->twin = twin;
+    }
+    pthread_mutex_unlock(&problem->lock);
+    return problem->twin;
 }
 
 static struct problem_storage *add_storage(struct problem *problem)
@@ -44,6 +67,14 @@ struct mayfly_bytes problem_keep_json(struct problem *problem, yyjson_val *value
 {
     struct buffer text = {0};
     json_write_value(&text, value, JSON_ASCII);
+    return problem_keep(problem, &text);
+}
+
+struct mayfly_bytes problem_join(struct problem *problem, const struct mayfly_bytes *parts, size_t count)
+{
+    struct buffer text = {0};
+    for (size_t i = 0; i < count; i++)
+        buffer_append(&text, parts[i].data, parts[i].size);
     return problem_keep(problem, &text);
 }
 
@@ -85,4 +116,10 @@ yyjson_val *problem_get_nested(struct problem *problem, yyjson_val *row, const c
         mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%s\" is not %s", key,
                     type == YYJSON_TYPE_ARR ? "a list" : "an object");
     return NULL;
+}
+
+yyjson_val *problem_get_object(struct problem *problem, yyjson_val *row, const char *key)
+{
+    struct mayfly_error ignored;
+    return json_get(row, key) ? problem_get_nested(problem, row, key, YYJSON_TYPE_OBJ, &ignored) : NULL;
 }

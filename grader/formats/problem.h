@@ -9,6 +9,8 @@
 
 #include <pthread.h>
 
+#define KNOWN_ANSWERS_MAX 5
+
 enum problem_kind {
     PROBLEM_ASSERTS,   /* The test is Python, which passes by reaching its end. */
     PROBLEM_STDIN,     /* A test gives text on stdin and expects text on stdout. */
@@ -36,7 +38,8 @@ struct problem_limits {
 
 struct problem_test {
     struct mayfly_bytes input, output;
-    struct mayfly_bytes script; /* these two are for TEST_SCRIPT_PER_CASE */
+    struct mayfly_bytes function; /* the one to call, if not the entry point */
+    struct mayfly_bytes script;   /* these two are for TEST_SCRIPT_PER_CASE */
     bool ignores_output;
 
     /* The judge of a PROBLEM_REFERENCE remembers these for later samples. Each is 0 until it is known. */
@@ -46,6 +49,8 @@ struct problem_test {
 
 struct problem {
     enum problem_kind kind;
+    yyjson_val *row; /* that it was read from */
+    unsigned depth;  /* of the object that is being read, where one holds another */
     struct problem_limits limits;
     struct problem_limits asked; /* the row's own, which win over `limits` */
     const char *image;           /* the one that the row names, or NULL */
@@ -60,10 +65,11 @@ struct problem {
     struct mayfly_bytes entry_point; /* the names that the tests call, with spaces between them */
     bool asks_for_tags;              /* the model was told to put its code between <code> tags */
 
-    /* The data set's own solution. A format looks for it only if it is wanted. */
+    /* The data set's own solutions, which are looked for only if they are wanted. */
     bool wants_known_answer;
-    struct mayfly_bytes known_answer; /* empty if there is none */
-    bool known_answer_continues;      /* it continues the prompt */
+    struct mayfly_bytes known_answers[KNOWN_ANSWERS_MAX];
+    size_t known_answer_count;
+    bool known_answer_continues; /* they continue the prompt */
 
     /* A PROBLEM_ASSERTS has these, and a `test_count`. */
     enum test_shape shape;
@@ -74,11 +80,20 @@ struct problem {
     /* The other kinds have these. */
     struct problem_test *tests;
     size_t test_count, test_capacity;
+    bool has_tolerance; /* the row gives one, so the caller's does not apply */
     double tolerance;
+    double usual_tolerance;      /* the harness's, which applies if neither gives one */
     struct mayfly_bytes checker; /* Python that judges an output, in place of the comparison */
     bool trim_start;             /* blank lines before an output are ignored */
+    bool any_case;               /* A equals a in an output */
+    bool any_lines;              /* an output is compared as CodeContests does, whatever its lines */
+    bool may_expect_bare;        /* an expected string may come without JSON's quotes */
     bool may_wrap_expected;      /* an expected value [X] also accepts X */
     bool integer_keys; /* a first argument that is a dict gets integer keys, if they all read as such */
+
+    /* A PROBLEM_STDIN may name files that a program can use in place of stdin and stdout. */
+    const char *input_file, *output_file;
+    bool files_are_fallback; /* only a program that has failed without them is given them */
 
     /* A PROBLEM_REFERENCE has these as well. */
     struct mayfly_bytes reference;
@@ -86,22 +101,35 @@ struct problem {
     size_t base_count;           /* this many tests come first and are also scored apart */
 
     /* The judges keep here what they make once for all the samples, such as the compiled test. */
-    bool shared; /* it is from a problems file, and not from a row that is also a sample */
-    pthread_mutex_t lock;
+    bool shared;          /* it is from a problems file, and not from a row that is also a sample */
+    pthread_mutex_t lock; /* a twin has its own of everything from here on */
     bool is_prepared;
     struct buffer prepared;
     size_t tests_free; /* how many tests pass with no answer at all */
+    struct problem *twin;
 
     struct problem_storage *storage;
 };
 
 void problem_free(struct problem *problem);
 
+/*
+ * What the judges keep is true of one image only. This returns the same problem for a second image, with
+ * nothing kept yet. It lasts as long as the first.
+ */
+struct problem *problem_twin(struct problem *problem);
+
 /* ---- For the formats. What these functions return lasts as long as the problem. ---- */
 
 void problem_add_test(struct problem *problem, struct mayfly_bytes input, struct mayfly_bytes output);
 struct mayfly_bytes problem_keep(struct problem *problem, struct buffer *text);    /* leaves `text` empty */
 struct mayfly_bytes problem_keep_json(struct problem *problem, yyjson_val *value); /* returns its JSON text */
+
+/* Returns its arguments one after another, with a NUL after them. */
+#define PROBLEM_JOIN(problem, ...)                                                                           \
+    problem_join(problem, (struct mayfly_bytes[]){__VA_ARGS__},                                              \
+                 sizeof((struct mayfly_bytes[]){__VA_ARGS__}) / sizeof(struct mayfly_bytes))
+struct mayfly_bytes problem_join(struct problem *problem, const struct mayfly_bytes *parts, size_t count);
 
 /* Parses JSON that was held in the member `name`. Returns NULL on failure. */
 yyjson_val *problem_parse(struct problem *problem, struct mayfly_bytes text, const char *name,
@@ -110,6 +138,9 @@ yyjson_val *problem_parse(struct problem *problem, struct mayfly_bytes text, con
 /* Returns a member that is of `type`, or the JSON of that type in a member that is a string; else NULL. */
 yyjson_val *problem_get_nested(struct problem *problem, yyjson_val *row, const char *key, yyjson_type type,
                                struct mayfly_error *error);
+
+/* Returns a member that is an object or the JSON text of one. Any other member counts as absent. */
+yyjson_val *problem_get_object(struct problem *problem, yyjson_val *row, const char *key);
 
 /* Fails for a fault in the user's input. */
 #define fail_invalid(error, ...) (mayfly_fail(error, MAYFLY_ERROR_INVALID, __VA_ARGS__), false)

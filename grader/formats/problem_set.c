@@ -24,8 +24,9 @@ struct parsed {
 struct entry {
     struct buffer task;
     const struct format *format;
-    uint64_t line;
+    uint64_t line, place;
     size_t offset, size; /* of its row in the spool */
+    bool by_index;       /* it is named by verl's extra_info.index */
     bool marked;
     unsigned users;
     pthread_mutex_t lock; /* held while parsing */
@@ -35,17 +36,32 @@ struct entry {
 struct problem_set {
     struct entry *entries; /* sorted by task */
     size_t count, capacity;
+    size_t *places; /* for each row of the file, where it is in `entries` */
     struct spool spool;
     struct problem_set_facts facts;
     pthread_mutex_t lock; /* for each entry's users, and parsed_bytes */
     size_t parsed_bytes;
 };
 
-bool task_of_row(yyjson_val *row, bool any_key, struct mayfly_bytes *task)
+static yyjson_val *index_of(yyjson_val *row)
+{
+    return json_get(json_get(row, "extra_info"), "index");
+}
+
+static yyjson_val *id_of(yyjson_val *row, bool any_key)
 {
     yyjson_val *id = json_get(row, "task_id") ?: json_get(row, "question_id") ?: json_get(row, "problem_id");
-    if (!id && any_key)
-        id = json_get(json_get(row, "metadata"), "problem_id") ?: json_get(row, "id") ?: json_get(row, "name");
+    if (!id && json_get(row, "doc")) /* lm-eval keeps the data set's row there */
+        id = id_of(json_get(row, "doc"), any_key);
+    if (id || !any_key)
+        return id;
+    id = json_get(json_get(row, "metadata"), "problem_id") ?: json_get(row, "id") ?: json_get(row, "name");
+    return id ?: index_of(row);
+}
+
+bool task_of_row(yyjson_val *row, bool any_key, struct mayfly_bytes *task)
+{
+    yyjson_val *id = id_of(row, any_key);
     if (!yyjson_is_raw(id)) {
         *task = json_get_bytes(id);
         return yyjson_is_str(id);
@@ -54,6 +70,16 @@ bool task_of_row(yyjson_val *row, bool any_key, struct mayfly_bytes *task)
     if (task->size > 2 && memcmp((const char *)task->data + task->size - 2, ".0", 2) == 0)
         task->size -= 2;
     return true;
+}
+
+void task_of_problem(struct buffer *task, yyjson_val *row, const struct format *format, uint64_t place)
+{
+    struct mayfly_bytes name;
+    bool by_place = format->names_repeat && !json_get(row, "id");
+    if (task_of_row(row, !by_place, &name))
+        buffer_append(task, name.data, name.size);
+    else
+        buffer_printf(task, "%" PRIu64, place);
 }
 
 static int compare_task(const void *key, const void *element)
@@ -86,15 +112,12 @@ static void add_entry(struct problem_set *set, const struct row *row, yyjson_val
     struct entry *entry = &set->entries[set->count];
     *entry = (struct entry){.format = format,
                             .line = row->line,
+                            .place = set->count,
+                            .by_index = index_of(root) && id_of(root, true) == index_of(root),
                             .offset = set->spool.size,
                             .size = row->text.size,
                             .lock = PTHREAD_MUTEX_INITIALIZER};
-    struct mayfly_bytes task;
-    bool by_place = format->names_repeat && !json_get(root, "id");
-    if (task_of_row(root, !by_place, &task))
-        buffer_append(&entry->task, task.data, task.size);
-    else
-        buffer_printf(&entry->task, "%zu", set->count);
+    task_of_problem(&entry->task, root, format, set->count);
     set->facts.unmarked = ++set->count;
     set->facts.hash = row_hash(row, set->facts.hash);
     set->facts.image = set->facts.image ?: format->image;
@@ -117,16 +140,46 @@ static bool add_row(struct problem_set *set, const struct row *row, const struct
     return format && spool_append(&set->spool, row->text, error);
 }
 
+/* Returns the second of two entries that have one task, or NULL. */
+static struct entry *sort_and_find_repeat(struct problem_set *set)
+{
+    qsort(set->entries, set->count, sizeof *set->entries, compare_entries);
+    for (struct entry *entry = set->entries + 1; entry < set->entries + set->count; entry++) {
+        if (compare_entries(entry - 1, entry) == 0)
+            return entry;
+    }
+    return NULL;
+}
+
+/*
+ * Training files are often merged from several, whose indexes each start at 0. The new names are no numbers,
+ * so that a sample which gives an index is not graded by the wrong problem.
+ */
+static void rename_by_place(struct problem_set *set)
+{
+    for (struct entry *entry = set->entries; entry < set->entries + set->count; entry++) {
+        if (entry->by_index) {
+            buffer_truncate(&entry->task, 0);
+            buffer_printf(&entry->task, "#%" PRIu64, entry->place);
+        }
+    }
+}
+
 static bool sort_entries(struct problem_set *set, struct mayfly_error *error)
 {
     if (!set->count)
         return fail_invalid(error, "it holds no problems");
-    qsort(set->entries, set->count, sizeof *set->entries, compare_entries);
-    for (struct entry *entry = set->entries + 1; entry < set->entries + set->count; entry++) {
-        if (compare_entries(entry - 1, entry) == 0)
-            return fail_invalid(error, "lines %" PRIu64 " and %" PRIu64 " are both task \"%.100s\"",
-                                entry[-1].line, entry->line, entry->task.data ?: "");
+    const struct entry *repeat = sort_and_find_repeat(set);
+    if (repeat && (repeat->by_index || repeat[-1].by_index)) {
+        rename_by_place(set);
+        repeat = sort_and_find_repeat(set);
     }
+    if (repeat)
+        return fail_invalid(error, "lines %" PRIu64 " and %" PRIu64 " are both task \"%.100s\"",
+                            repeat[-1].line, repeat->line, repeat->task.data ?: "");
+    set->places = allocated(calloc(set->count, sizeof *set->places));
+    for (size_t i = 0; i < set->count; i++)
+        set->places[set->entries[i].place] = i;
     return true;
 }
 
@@ -169,6 +222,7 @@ void problem_set_free(struct problem_set *set)
     }
     spool_free(&set->spool);
     free(set->entries);
+    free(set->places);
     free(set);
 }
 
@@ -233,6 +287,13 @@ void problem_set_mark(struct problem_set *set, struct mayfly_bytes task)
         entry->marked = true;
         set->facts.unmarked--;
     }
+}
+
+bool problem_set_task_at(const struct problem_set *set, uint64_t place, struct mayfly_bytes *task)
+{
+    if (place < set->count)
+        *task = buffer_bytes(&set->entries[set->places[place]].task);
+    return place < set->count;
 }
 
 struct problem_set_facts problem_set_facts(const struct problem_set *set)

@@ -24,6 +24,9 @@ struct problem *problem_set_acquire(struct problem_set *set, struct mayfly_bytes
                                     struct mayfly_error *error);
 void problem_set_release(struct problem_set *set, struct mayfly_bytes task);
 
+/* Gives the task of the row that is `place` rows from the start of the file, if there is one. */
+bool problem_set_task_at(const struct problem_set *set, uint64_t place, struct mayfly_bytes *task);
+
 /* Notes that a task has a sample. Only one thread at a time may call this. */
 void problem_set_mark(struct problem_set *set, struct mayfly_bytes task);
 
@@ -32,5 +35,8 @@ void problem_set_mark(struct problem_set *set, struct mayfly_bytes task);
  * vaguer keys, such as "id" and "name", count only if `any_key` is set.
  */
 bool task_of_row(yyjson_val *row, bool any_key, struct mayfly_bytes *task);
+
+/* Appends the name of the problem that is `place` rows from the start of its file. */
+void task_of_problem(struct buffer *task, yyjson_val *row, const struct format *format, uint64_t place);
 
 #endif

@@ -129,27 +129,37 @@ static long double value_of(struct range token)
     return value;
 }
 
-static bool same_token(struct range expected, struct range actual, double tolerance)
+static bool same_letters(struct range first, struct range second)
 {
-    if (same_bytes(expected, actual))
+    if (size_of(first) != size_of(second))
+        return false;
+    while (size_of(first) && tolower((unsigned char)*first.start) == tolower((unsigned char)*second.start)) {
+        first.start++;
+        second.start++;
+    }
+    return !size_of(first);
+}
+
+static bool same_token(struct range expected, struct range actual, const struct comparison *how)
+{
+    if (same_bytes(expected, actual) || (how->any_case && same_letters(expected, actual)))
         return true;
     struct decimal wanted, given;
     if (!parse_decimal(expected, &wanted) || !parse_decimal(actual, &given))
         return false;
-    if (wanted.is_integer && given.is_integer) /* 011 is not 11: it may be a string of bits */
-        return false;
+    if (wanted.is_integer && given.is_integer) /* 011 may be a string of bits, and then it is not 11 */
+        return how->any_lines && same_decimal(&wanted, &given);
     if (same_decimal(&wanted, &given))
         return true;
-    if (tolerance == 0)
+    if (how->tolerance == 0 || (wanted.is_integer && wanted.exponent > 18))
         return false;
+    long double value = value_of(expected);
+    if (how->absolute && !wanted.is_integer) /* CodeContests' judge subtracts doubles */
+        return fabs((double)value_of(actual) - (double)value) < how->tolerance;
     /* An integer gets no relative slack, or adding ".0" would make a wrong one right. */
-    long double value = value_of(expected), scale = wanted.is_integer ? 1 : fmaxl(1, fabsl(value));
-    if (wanted.is_integer && wanted.exponent > 18)
-        return false;
-    return isfinite(value) && fabsl(value_of(actual) - value) <= tolerance * scale * (1 + 1e-9L);
+    long double scale = wanted.is_integer ? 1 : fmaxl(1, fabsl(value));
+    return isfinite(value) && fabsl(value_of(actual) - value) <= how->tolerance * scale * (1 + 1e-9L);
 }
-
-/* ---- APPS's fallbacks ---- */
 
 static struct range take_word(struct range *rest, bool *starts_line)
 {
@@ -158,6 +168,8 @@ static struct range take_word(struct range *rest, bool *starts_line)
         *starts_line = true;
     return token;
 }
+
+/* ---- APPS's fallbacks ---- */
 
 /* Compares texts that have one number on each line, as numpy.allclose would. */
 static bool all_close(struct range expected, struct range actual)
@@ -232,10 +244,16 @@ static bool same_unordered(struct range expected, struct range actual, bool roun
            wanted == given;
 }
 
-static bool same_tokens(struct range expected, struct range actual, double tolerance)
+static struct range take_compared(struct range *rest, const struct comparison *how)
+{
+    bool starts_line;
+    return how->any_lines ? take_word(rest, &starts_line) : take_token(rest);
+}
+
+static bool same_tokens(struct range expected, struct range actual, const struct comparison *how)
 {
     while (size_of(expected) || size_of(actual)) {
-        if (!same_token(take_token(&expected), take_token(&actual), tolerance))
+        if (!same_token(take_compared(&expected, how), take_compared(&actual, how), how))
             return false;
     }
     return true;
@@ -244,7 +262,7 @@ static bool same_tokens(struct range expected, struct range actual, double toler
 bool compare_text(struct mayfly_bytes expected, struct mayfly_bytes actual, const struct comparison *how)
 {
     struct range wanted = trimmed(expected, how->trim_start), given = trimmed(actual, how->trim_start);
-    if (same_bytes(wanted, given) || same_tokens(wanted, given, how->tolerance))
+    if (same_bytes(wanted, given) || same_tokens(wanted, given, how))
         return true;
     return how->loose && (all_close(wanted, given) || same_unordered(wanted, given, false) ||
                           same_unordered(wanted, given, true));

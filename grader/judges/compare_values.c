@@ -89,6 +89,22 @@ static bool same_value(yyjson_val *expected, yyjson_val *actual, double toleranc
     return yyjson_is_null(expected) || yyjson_equals(expected, actual);
 }
 
+/* verl prints a string as it is, and compares the two texts without their last newlines. */
+static struct mayfly_bytes without_last_newlines(struct mayfly_bytes text)
+{
+    while (text.size && ((const char *)text.data)[text.size - 1] == '\n')
+        text.size--;
+    return text;
+}
+
+static bool same_bare_string(struct mayfly_bytes expected, yyjson_val *actual)
+{
+    struct mayfly_bytes wanted = without_last_newlines(expected),
+                        given = without_last_newlines(json_get_bytes(actual));
+    return yyjson_is_str(actual) && wanted.size == given.size &&
+           (!given.size || memcmp(wanted.data, given.data, given.size) == 0);
+}
+
 bool compare_values(struct mayfly_bytes expected, struct mayfly_bytes actual, const struct comparison *how)
 {
     struct mayfly_error ignored;
@@ -99,6 +115,7 @@ bool compare_values(struct mayfly_bytes expected, struct mayfly_bytes actual, co
     bool same = wanted && given && same_value(wanted, given, how->tolerance);
     if (!same && given && how->unwrap && yyjson_arr_size(wanted) == 1)
         same = same_value(yyjson_arr_get_first(wanted), given, how->tolerance);
+    same = same || (how->bare && same_bare_string(expected, given));
     yyjson_doc_free(expected_document);
     yyjson_doc_free(actual_document);
     return same;

@@ -1,6 +1,7 @@
 /*
  * Judges by tests of stdin and stdout, or by calls. Each runs in a clean VM that never sees what is expected.
  */
+#include "grader/formats/source.h"
 #include "grader/judges/compare.h"
 #include "grader/judges/judge.h"
 
@@ -33,10 +34,7 @@ static bool checker_accepts(struct grading *grading, size_t index, struct mayfly
 static bool is_right(struct grading *grading, size_t index, struct mayfly_bytes actual)
 {
     const struct problem *problem = grading->problem;
-    struct comparison how = {.tolerance = problem->tolerance,
-                             .trim_start = problem->trim_start,
-                             .loose = grading->options->loose,
-                             .unwrap = problem->may_wrap_expected};
+    struct comparison how = compare_rule(problem, grading->options);
     if (problem->kind == PROBLEM_CALLS)
         return compare_values(problem->tests[index].output, actual, &how);
     if (problem->checker.size)
@@ -63,11 +61,11 @@ static void run_test(struct grading *grading, size_t index, struct mayfly_bytes 
     const struct problem_test *test = &problem->tests[index];
     struct outcome *outcome = &grading->outcome;
     struct mayfly_limits limits = guest_test_limits(grading, index);
-    struct mayfly_message request =
-        problem->kind == PROBLEM_STDIN
-            ? GUEST_MESSAGE("grade.stdin", grading->source, compiled, test->input)
-            : GUEST_MESSAGE("grade.call", grading->source, compiled, problem->entry_point, test->input,
-                            guest_flag(problem->integer_keys));
+    struct mayfly_bytes function = test->function.size ? test->function : problem->entry_point;
+    struct mayfly_message request = problem->kind == PROBLEM_STDIN
+                                        ? GUEST_MESSAGE("grade.stdin", grading->source, compiled, test->input)
+                                        : GUEST_MESSAGE("grade.call", grading->source, compiled, function,
+                                                        test->input, guest_flag(problem->integer_keys));
     struct mayfly_result result;
     if (!guest_run(grading, &limits, request, &result))
         return;
@@ -89,9 +87,20 @@ static void run_test(struct grading *grading, size_t index, struct mayfly_bytes 
     mayfly_result_free(&result);
 }
 
+/* A program that prints nothing passes each test that expects nothing. */
+static size_t count_free_tests(const struct problem *problem)
+{
+    size_t count = 0;
+    for (size_t i = 0; problem->kind == PROBLEM_STDIN && !problem->checker.size && i < problem->test_count;
+         i++)
+        count += source_trimmed(problem->tests[i].output).size == 0;
+    return count;
+}
+
 void judge_contest(struct grading *grading)
 {
     const struct problem *problem = grading->problem;
+    grading->outcome.tests_free = count_free_tests(problem);
     if (problem->checker.size &&
         !guest_prepare(grading, GUEST_MESSAGE("grade.check", problem->checker), "the checker"))
         return;

@@ -30,7 +30,8 @@ static bool run_judge(struct suite *suite, size_t index, struct mayfly_bytes ans
     struct grading *grading = suite->grading;
     const struct problem *problem = grading->problem;
     char atol[32];
-    snprintf(atol, sizeof atol, "%.17g", problem->tolerance);
+    snprintf(atol, sizeof atol, "%.17g",
+             problem->has_tolerance ? problem->tolerance : grading->options->tolerance);
     struct mayfly_limits limits = guest_trusted_limits(grading, index);
     struct mayfly_message request =
         GUEST_MESSAGE("grade.plus_judge", problem->reference, buffer_bytes(&problem->prepared),
@@ -99,7 +100,8 @@ static bool run_sample(struct suite *suite, size_t index, struct mayfly_result *
                       problem->entry_point, problem->tests[index].input);
     if (!guest_run(grading, &limits, request, result))
         return false;
-    if (result->status == MAYFLY_TIMEOUT && grading->options->limits.timeout_s <= 0) {
+    if (result->status == MAYFLY_TIMEOUT && grading->options->limits.timeout_s <= 0 &&
+        problem->asked.timeout_s <= 0) {
         double longer_s = fmin(REFERENCE_TIME_FACTOR * reference_time_s(suite, index),
                                grading->budget_s - grading->spent_s);
         if (grading->options->max_timeout_s > 0)

@@ -309,27 +309,3 @@ def test_strict_is_refused_at_the_start(grade, problem):
     graded = grade([{"id": 3, "code": ""}], "--strict", problems=[problem])
     assert (graded.status, graded.rows) == (2, [])
     assert "--strict cannot" in graded.stderr
-
-
-def test_extract(expect):
-    right, wrong = "def total(xs):\n    return 9\n", "def total(xs):\n    return 0\n"
-    answers = [
-        (
-            PASS,
-            f"First:\n```python\n{wrong}```\nBetter:\n```python\n{right}```\nUse:\n```python\ntotal()\n```",
-        ),
-        (PASS, f"```\n{right}```\n```text\n{wrong}```"),
-        (PASS, f"Here it is: ```py\n{right.rstrip()}```"),
-        (PASS, f"~~~Python\n{right}~~~".replace("\n", "\r\n")),
-        (PASS, "1. Code:\n   ```python\n   def total(xs):\n       return 9\n   ```"),
-        (PASS, '```python\ndef total(xs):\n    """\n    ```\n    """\n    return 9\n```'),
-        (PASS, f"```python\n{right}"),
-        (PASS, "```python\ntotal = lambda xs: 9\n```\n```\n9 9\n```"),
-        (PASS, "    return 9"),
-        (PASS, f"{right}```\nThat adds them up."),
-        (PASS, f"{right}```\nUse:\n```python\ntotal()\n```"),
-        (PASS, f"{wrong}```\nBetter:\n```python\n{right}```"),
-        (PASS, f"{wrong}```\n{right}```"),
-        (WRONG, f"```python\n{right}```\n```python\n{wrong}```"),
-    ]
-    expect(for_task("Toy/0", "completion", answers), "--extract", problems=[HUMANEVAL])

@@ -1,0 +1,71 @@
+/* The data sets name their solutions differently, but no two use one name for different things. */
+#include "grader/formats/known_answers.h"
+
+#include "grader/formats/source.h"
+
+/* Some data sets keep a solution in a Markdown fence. */
+static struct mayfly_bytes without_fence(struct mayfly_bytes text)
+{
+    struct mayfly_bytes trimmed = source_trimmed(text);
+    const char *start = memchr(trimmed.data, '\n', trimmed.size);
+    if (!start || !source_starts_with(trimmed, "```"))
+        return text;
+    struct mayfly_bytes code = {start, (const char *)trimmed.data + trimmed.size - start};
+    const char *end = source_find_line(code, "```");
+    if (end)
+        code.size = end - start;
+    else if (source_ends_with(code, "```"))
+        code.size -= strlen("```");
+    return code;
+}
+
+static void add(struct problem *problem, yyjson_val *value)
+{
+    struct mayfly_bytes code = json_get_bytes(value);
+    if (source_trimmed(code).size && problem->known_answer_count < KNOWN_ANSWERS_MAX)
+        problem->known_answers[problem->known_answer_count++] = without_fence(code);
+}
+
+/* CodeContests numbers its languages, and some copies name them. */
+static bool is_python3(yyjson_val *language)
+{
+    int64_t number;
+    return (json_get_int64(language, &number) && number == 3) || yyjson_equals_str(language, "PYTHON3");
+}
+
+/* The list holds programs or {language, solution}. Hugging Face's copy has a list under each of the two. */
+static void add_solutions(struct problem *problem, yyjson_val *solutions)
+{
+    struct mayfly_error ignored;
+    if (yyjson_is_str(solutions))
+        solutions = problem_parse(problem, json_get_bytes(solutions), "solutions", &ignored);
+    yyjson_arr_iter languages = yyjson_arr_iter_with(json_get(solutions, "language"));
+    yyjson_val *list = json_get(solutions, "solution") ?: solutions, *item;
+    size_t index, count;
+    yyjson_arr_foreach (list, index, count, item) {
+        yyjson_val *language = json_get(item, "language") ?: yyjson_arr_iter_next(&languages);
+        if (!language || is_python3(language))
+            add(problem, json_get(item, "solution") ?: item);
+    }
+}
+
+void known_answers_read(struct problem *problem, yyjson_val *row)
+{
+    static const struct {
+        const char *key;
+        bool continues_prompt;
+    } places[] = {
+        {"canonical_solution", true}, {"reference_code", false}, {"gold_standard_solution", false},
+        {"solution", false},          {"solution_code", false},  {"code", false},
+        {"completion", true},
+    };
+    if (!problem->known_answer_count)
+        add(problem, json_get(json_get(row, "extra_info"), "reference"));
+    if (!problem->known_answer_count)
+        add_solutions(problem, json_get(row, "solutions"));
+    for (size_t i = 0; i < sizeof places / sizeof places[0] && !problem->known_answer_count; i++) {
+        add(problem, json_get(row, places[i].key));
+        problem->known_answer_continues =
+            problem->known_answer_count && places[i].continues_prompt && problem->prompt.size;
+    }
+}

@@ -1,0 +1,24 @@
+/* Looks for things in Python source without parsing it. */
+#ifndef GRADER_FORMATS_SOURCE_H
+#define GRADER_FORMATS_SOURCE_H
+
+#include "common/bytes.h"
+
+bool source_contains(struct mayfly_bytes source, const char *part);
+
+/* Counts the places where `source` has `name` as a whole word, and not as an attribute. */
+size_t source_count_mentions(struct mayfly_bytes source, struct mayfly_bytes name);
+
+/* Returns the name that `source` starts with, which may be empty. */
+struct mayfly_bytes source_first_name(struct mayfly_bytes source);
+
+/* Returns the first line that begins with `start`, or NULL. */
+const char *source_find_line(struct mayfly_bytes source, const char *start);
+
+/* Takes the blanks and line ends off both ends. */
+struct mayfly_bytes source_trimmed(struct mayfly_bytes source);
+
+bool source_starts_with(struct mayfly_bytes source, const char *start);
+bool source_ends_with(struct mayfly_bytes source, const char *end);
+
+#endif

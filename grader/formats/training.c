@@ -1,0 +1,131 @@
+/* The formats of sets that were made for training: LeetCodeDataset, KodCode, Code-R1, open-r1 and verl. */
+#include "common/embed.h"
+#include "common/fields.h"
+#include "grader/formats/format.h"
+#include "grader/formats/scripts.h"
+#include "grader/formats/source.h"
+#include "grader/formats/tests.h"
+
+EMBED_TEXT(leetcode_helpers, "grader/formats/leetcode.py");
+
+static bool matches_leetcode(yyjson_val *row)
+{
+    struct mayfly_bytes entry_point = json_get_bytes(json_get(row, "entry_point"));
+    return source_contains(json_get_bytes(json_get(row, "test")), "def check(") && entry_point.size &&
+           (source_starts_with(source_trimmed(entry_point), "Solution().") || json_get(row, "input_output"));
+}
+
+/* The prompt holds only imports and helpers. A row that has lost it, or holds a chat there, gets ours. */
+static bool read_leetcode(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
+{
+    if (!scripts_read(problem, TEST_GUARDED_SCRIPT, row, "test", error) ||
+        !field_required(row, "entry_point", error) ||
+        !field_bytes(row, "entry_point", &problem->entry_point, error))
+        return false;
+    problem->entry_point = source_trimmed(problem->entry_point);
+    scripts_call_check(problem);
+    struct mayfly_bytes prompt = json_get_bytes(json_get(row, "prompt"));
+    scripts_share_prompt(problem, prompt.size ? PROBLEM_JOIN(problem, prompt, bytes_of_string("\n"))
+                                              : bytes_of_string(leetcode_helpers));
+    return true;
+}
+
+const struct format format_leetcode = {"leetcode", read_leetcode, .matches = matches_leetcode,
+                                       .reference_key = "completion",
+                                       .limits = {.timeout_s = 10, .memory_mib = 4096}};
+
+static bool matches_kodcode(yyjson_val *row)
+{
+    if (json_get(row, "test"))
+        return json_get(row, "test_info") || json_get(row, "gpt_difficulty");
+    return json_get(row, "test_code") && !json_get(row, "tests");
+}
+
+static bool read_kodcode(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
+{
+    if (!tests_read(problem, row, json_get(row, "test") ? "test" : "test_code", error))
+        return false;
+    if (problem->kind != PROBLEM_ASSERTS) /* its "online_judge" rows have tests of stdin */
+        return true;
+    struct mayfly_error ignored;
+    yyjson_val *functions = tests_decode(problem, row, "test_info", &ignored), *function;
+    struct buffer names = {0};
+    size_t index, count;
+    yyjson_arr_foreach (functions, index, count, function) {
+        const char *name = yyjson_get_str(json_get(function, "function_name"));
+        if (name && *name)
+            buffer_printf(&names, "%s%s", names.size ? " " : "", name);
+    }
+    problem->entry_point = problem_keep(problem, &names);
+    return true;
+}
+
+const struct format format_kodcode = {"kodcode", read_kodcode, .matches = matches_kodcode,
+                                      .reference_key = "solution", .limits.timeout_s = 30};
+
+static bool matches_code_r1(yyjson_val *row)
+{
+    return yyjson_is_str(json_get(row, "functional")) || yyjson_is_str(json_get(row, "pytest"));
+}
+
+/*
+ * rllm puts LeetCode's imports and helpers before every answer. Here only a test of `Solution` gets them,
+ * since otherwise an empty answer would pass a test of a function that is named like an import, such as gcd.
+ */
+static bool read_code_r1(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
+{
+    bool is_functional = json_get_bytes(json_get(row, "functional")).size || !json_get(row, "pytest");
+    if (!scripts_read(problem, TEST_SCRIPT, row, is_functional ? "functional" : "pytest", error))
+        return false;
+    if (!is_functional || !source_contains(problem->test, "Solution()."))
+        return true;
+    scripts_share_prompt(problem, bytes_of_string(leetcode_helpers));
+    const char *call = source_find_line(problem->test, "check(Solution().");
+    if (call) {
+        const char *start = call + strlen("check("), *method = start + strlen("Solution().");
+        size_t size = method - start + source_first_name(bytes_of_string(method)).size;
+        problem->entry_point = (struct mayfly_bytes){start, size};
+    }
+    return true;
+}
+
+const struct format format_code_r1 = {"code-r1", read_code_r1, .matches = matches_code_r1,
+                                      .limits = {.timeout_s = 30, .memory_mib = 4096}};
+
+/* The object that "verification_info" holds may also come by itself. */
+static bool read_open_r1(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
+{
+    problem->trim_start = true;
+    if (!json_get(row, "verification_info"))
+        return tests_read(problem, row, "test_cases", error);
+    yyjson_val *info = tests_decode(problem, row, "verification_info", error);
+    return info && format_check_language(info, error) &&
+           tests_read_value(problem, info, row, "verification_info", error);
+}
+
+const struct format format_open_r1 = {"open-r1", read_open_r1, .keys = {"verification_info", "test_cases"},
+                                      .limits.timeout_s = 5};
+
+static bool read_ground_truth(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
+{
+    yyjson_val *holder =
+        json_get(row, "ground_truth") ? row : problem_get_object(problem, row, "reward_model");
+    yyjson_val *tests = tests_decode(problem, holder, "ground_truth", error);
+    problem->trim_start = yyjson_is_arr(tests);
+    if (!tests || !tests_read_value(problem, tests, row, "ground_truth", error))
+        return false;
+    if (yyjson_is_str(tests)) /* rllm keeps KodCode's tests so */
+        scripts_import_pytest(problem);
+    if (problem->kind == PROBLEM_ASSERTS && !problem->entry_point.size)
+        problem->entry_point = json_get_bytes(json_get(row, "entry_point"));
+    return true;
+}
+
+static bool matches_ground_truth(yyjson_val *row)
+{
+    yyjson_val *model = json_get(row, "reward_model");
+    return json_get(model, "ground_truth") || source_contains(json_get_bytes(model), "\"ground_truth\"");
+}
+
+const struct format format_ground_truth = {"ground_truth", read_ground_truth, .keys = {"ground_truth"},
+                                           .matches = matches_ground_truth};
