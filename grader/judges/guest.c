@@ -53,10 +53,21 @@ bool guest_run(struct grading *grading, const struct mayfly_limits *limits, stru
                              .request = request,
                              .files = grading->problem->files,
                              .file_count = grading->problem->file_count};
+    return guest_run_job(grading, &job, result);
+}
+
+bool guest_run_job(struct grading *grading, const struct mayfly_job *job, struct mayfly_result *result)
+{
+    return guest_run_in(grading, grading->pool, job, result);
+}
+
+bool guest_run_in(struct grading *grading, struct mayfly_pool *pool, const struct mayfly_job *job,
+                  struct mayfly_result *result)
+{
     struct mayfly_error error;
     for (unsigned attempt = 0; attempt < GUEST_ATTEMPTS; attempt++) {
         guest_wait_to_retry(attempt);
-        if (!mayfly_run(grading->pool, &job, result, &error))
+        if (!mayfly_run(pool, job, result, &error))
             continue;
         if (result->status != MAYFLY_INTERNAL_ERROR)
             return true;
@@ -76,8 +87,7 @@ void guest_charge(struct grading *grading, const struct mayfly_limits *limits,
         fmax(result->usage.cpu_ms / 1000, result->status == MAYFLY_TIMEOUT ? limits->timeout_s : 0);
 }
 
-static const struct mayfly_message *find_message(const struct mayfly_result *result, const char *name,
-                                                 size_t count)
+const struct mayfly_message *guest_message(const struct mayfly_result *result, const char *name, size_t count)
 {
     for (size_t i = 0; i < result->message_count; i++) {
         if (result->messages[i].count >= count && mayfly_message_is(&result->messages[i], name))
@@ -88,13 +98,12 @@ static const struct mayfly_message *find_message(const struct mayfly_result *res
 
 const struct mayfly_message *guest_reply(const struct mayfly_result *result, const char *name, size_t count)
 {
-    return result->status == MAYFLY_OK ? find_message(result, name, count) : NULL;
+    return result->status == MAYFLY_OK ? guest_message(result, name, count) : NULL;
 }
 
 static bool record_message(struct outcome *outcome, const struct mayfly_message *failed, size_t test)
 {
-    if (!outcome->missing_module.size)
-        buffer_append(&outcome->missing_module, failed->fields[5].data, failed->fields[5].size);
+    outcome_note_missing(outcome, failed->fields[5]);
     enum verdict verdict = verdict_named(failed->fields[1]);
     if (verdict != VERDICT_WRONG_ANSWER && verdict != VERDICT_SYNTAX_ERROR && verdict != VERDICT_MEMORY_LIMIT)
         verdict = VERDICT_RUNTIME_ERROR;
@@ -121,7 +130,7 @@ static bool record_status(struct outcome *outcome, const struct mayfly_result *r
     default:
         break;
     }
-    const struct mayfly_message *failed = find_message(result, "failed", FAILED_FIELDS);
+    const struct mayfly_message *failed = guest_message(result, "failed", FAILED_FIELDS);
     if (failed)
         return record_message(outcome, failed, test);
     return outcome_fail(outcome, VERDICT_RUNTIME_ERROR, test, "exited with status %d%s", result->exit_code,

@@ -48,13 +48,23 @@ struct mayfly_limits guest_trusted_limits(const struct grading *grading, size_t 
  */
 bool guest_run(struct grading *grading, const struct mayfly_limits *limits, struct mayfly_message request,
                struct mayfly_result *result);
+
+/* These do the same for a job that the caller has filled in, with the problem's files or others. */
+bool guest_run_job(struct grading *grading, const struct mayfly_job *job, struct mayfly_result *result);
+bool guest_run_in(struct grading *grading, struct mayfly_pool *pool, const struct mayfly_job *job,
+                  struct mayfly_result *result);
+
 void guest_wait_to_retry(unsigned attempt);
 
 /* Counts a job's time as the sample's. */
 void guest_charge(struct grading *grading, const struct mayfly_limits *limits,
                   const struct mayfly_result *result);
 
-/* Returns the first message with this name and at least `count` fields if the job ended well, else NULL. */
+/* Returns the first message with this name and at least `count` fields, or NULL. */
+const struct mayfly_message *guest_message(const struct mayfly_result *result, const char *name,
+                                           size_t count);
+
+/* The same, but only if the job ended well. */
 const struct mayfly_message *guest_reply(const struct mayfly_result *result, const char *name, size_t count);
 
 /* Records why a job did not give the reply that was wanted. Returns what outcome_fail returns. */

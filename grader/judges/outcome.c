@@ -64,6 +64,12 @@ void outcome_detail(struct outcome *outcome, enum detail detail, struct mayfly_b
     buffer_append_string(text, cut ? "..." : "");
 }
 
+void outcome_note_missing(struct outcome *outcome, struct mayfly_bytes module)
+{
+    if (!outcome->missing_module.size && module.size && module.size <= DETAIL_BYTES_MAX)
+        buffer_append(&outcome->missing_module, module.data, module.size);
+}
+
 void outcome_warn(struct outcome *outcome, const char *text)
 {
     struct buffer *warnings = &outcome->warnings;

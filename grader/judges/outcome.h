@@ -65,6 +65,9 @@ bool outcome_fail(struct outcome *outcome, enum verdict verdict, size_t test, co
 /* Replaces a detail, cut to a size that suits a result row. */
 void outcome_detail(struct outcome *outcome, enum detail detail, struct mayfly_bytes bytes);
 
+/* Notes that a test lacked a module, unless an earlier one did. An empty name notes nothing. */
+void outcome_note_missing(struct outcome *outcome, struct mayfly_bytes module);
+
 /* Adds a warning, unless the outcome has it already. The summary counts warnings by their text. */
 void outcome_warn(struct outcome *outcome, const char *text);
 

@@ -10,7 +10,7 @@ replies the host believes for that reason.
 
 from collections.abc import Callable
 
-from . import asserts, contest, evalplus
+from . import asserts, contest, evalplus, modules, stub
 from .replies import fail
 
 _HANDLERS: dict[bytes, Callable[..., None]] = {
@@ -22,13 +22,15 @@ _HANDLERS: dict[bytes, Callable[..., None]] = {
     b"grade.test": asserts.run,
     b"grade.serve": asserts.serve,
     b"grade.judge": asserts.judge,
+    b"grade.modules": modules.send_names,
+    b"grade.stub": stub.write,
     b"grade.plus_call": evalplus.run_call,
     b"grade.plus_judge": evalplus.judge,
 }
 
 
 def handle(fields: list[bytes]) -> None:
-    """Every handler ends the process, except that of a stdin program, which ends as any script does."""
+    """Every handler ends the process, except those that run a program, which ends as any script does."""
     try:
         _HANDLERS[fields[0]](*fields[1:])
     except SystemExit as error:

@@ -1,32 +1,29 @@
-"""Runs tests that are written in Python, which pass by reaching their end.
+"""Handles the jobs whose tests are written in Python.
 
-The host names a style, which says how the test is laid out and run: "script" (Mayfly's own), "humaneval",
-"mbpp", "unittest" (BigCodeBench) or "ds1000". It also sends a random token. A pass is a last message that
-carries the token back, so a sample that exits early, in whatever way, does not pass.
+The host sends a random token with each. A pass is a last message that carries the token back, so a sample that
+exits early, in whatever way, does not pass. surroundings.py says what the `traits` of a job are.
 """
 
 import marshal
 import sys
-import unittest
-from types import CodeType, ModuleType
+from os import _exit
+from types import CodeType
 from typing import Any, NoReturn
 
-from . import prelude, strict
+from _mayfly import send
+
+from . import strict, surroundings
 from .contest import load, parse_json
-from .replies import SOLUTION_FILE, TEST_FILE, decode, describe, fail, finish, sources
+from .replies import SOLUTION_FILE, TEST_FILE, brief, decode, fail, finish, message_of, sources
+from .suites.plan import BrokenTestError, NeedsPytestError, Plan, make_plans
+from .suites.run import run_plain, run_surveyed
+from .suites.tally import Tally, verdict_of
 
-Tests = tuple[CodeType | None, tuple[CodeType, ...]]  # the problem's helpers, and the steps of its test
-
-_SCRIPT_MODULE = ModuleType("solution")
-
-
-def _steps_of(style: bytes, test: bytes) -> list[str]:
-    """An MBPP test is a JSON list: the setup code, then each assertion."""
-    return parse_json(decode(test)) if style == b"mbpp" else [decode(test)]
+_WARM_PYTEST = f"{__package__}.suites.warm_pytest"
 
 
-def compile_helpers(source: bytes) -> CodeType | None:
-    for ending in ("", "\n    pass"):  # a prompt may stop right after a signature
+def _compile_helpers(source: bytes) -> CodeType | None:
+    for ending in ("", "\n    pass") if source else ():  # a prompt may stop right after a signature
         try:
             return compile(decode(source) + ending, "<problem>", "exec")
         except (SyntaxError, ValueError):
@@ -34,191 +31,203 @@ def compile_helpers(source: bytes) -> CodeType | None:
     return None
 
 
-def _compile_tests(style: bytes, test: bytes, helpers: bytes) -> Tests:
-    try:
-        steps = tuple(compile(step, TEST_FILE, "exec") for step in _steps_of(style, test))
-    except Exception as error:
-        fail(error, b"syntax_error")
-    return compile_helpers(helpers) if helpers else None, steps
+def _fail(error: BaseException, traits: bytes) -> NoReturn:
+    is_solutions_syntax = b"given-source" in traits and isinstance(error, SyntaxError)
+    fail(error, b"syntax_error" if is_solutions_syntax else verdict_of(error))
 
 
-def prepare(style: bytes, test: bytes, helpers: bytes) -> None:
-    finish(b"code", marshal.dumps(_compile_tests(style, test, helpers)))
+def _run_suite(
+    token: bytes, plan: Plan, namespace: dict[str, Any], fail_fast: bytes, given_files: list[str]
+) -> None:
+    tally = Tally(bool(fail_fast), plan.endings)
+    if plan.features:
+        run_surveyed(plan, namespace, tally, given_files)
+    else:
+        run_plain(plan, namespace, tally)
+    counts = tally.counts()
+    if tally.failure:
+        finish(b"failed", *tally.failure, token, b"%d %d %d" % counts, tally.missing_module)
+    send(b"passed", token, b"%d" % counts[1])
 
 
-def load_tests(style: bytes, test: bytes, prepared: bytes) -> Tests:
-    return marshal.loads(prepared) if prepared else _compile_tests(style, test, b"")
+def _run_tests(
+    token: bytes, plan: Plan, namespace: dict[str, Any], fail_fast: bytes, given_files: list[str]
+) -> None:
+    """Sends "passed" and returns, or else ends the job or raises."""
+    if plan.features or len(plan.steps) > 1 or not plan.steps[0][2]:
+        _run_suite(token, plan, namespace, fail_fast, given_files)
+    else:
+        code, text, _ = plan.steps[0]
+        sources[code.co_filename] = text
+        exec(code, namespace)
+        send(b"passed", token, b"1")
 
 
-def enter(style: bytes, source: bytes) -> dict[str, Any]:
-    """Sets up a style's surroundings, and returns the namespace to run in, which is never "__main__"."""
-    if style == b"humaneval":
-        prelude.enter_human_eval(source)
-        return {}
-    prelude.keep_figures_open()
-    if style == b"script":
-        return prelude.enter_module(_SCRIPT_MODULE)
-    prelude.silence()
-    if style != b"unittest":
-        return {}
-    namespace = prelude.enter_module(ModuleType("__test__"))
-    exec("import os, sys; from os import environ; __file__ = '__test__.py'", namespace)
+def _run_on_source(token: bytes, traits: bytes, plan: Plan, source: bytes) -> None:
+    code, text, _ = plan.steps[0]
+    sources[code.co_filename] = text
+    namespace = surroundings.enter(traits, source)
+    surroundings.enter_tests(traits, namespace)
+    exec(code, namespace)
+    namespace["test_execution"](decode(source))
+    if b"test_string(" in text:
+        namespace["test_string"](decode(source))
+    send(b"passed", token, b"1")
+
+
+def _enter_tests(traits: bytes, plan: Plan, namespace: dict[str, Any], source: bytes) -> dict[str, Any]:
+    """Returns the tests' namespace, in the VM that has run the solution."""
+    if "reads sources" in plan.features and b"imported" not in traits:
+        surroundings.save_sources(plan, source)
+    if "imports solution" in plan.features:
+        return surroundings.enter_tests_apart(traits, namespace)
+    surroundings.enter_tests(traits, namespace)
     return namespace
 
 
-def run_helpers(helpers: CodeType | None, entry_point: bytes, namespace: dict[str, Any]) -> None:
-    if helpers:
-        exec(helpers, namespace)
-        namespace.pop(decode(entry_point), None)
+def _given_files(plan: Plan) -> list[str]:
+    """Must be called before the solution can add a file."""
+    return surroundings.list_python_files() if "needs pytest" in plan.features else []
 
 
-def _verdict_of(error: BaseException, style: bytes) -> bytes:
-    if isinstance(error, AssertionError):
-        return b"wrong_answer"
-    return b"syntax_error" if style == b"ds1000" and isinstance(error, SyntaxError) else b"runtime_error"
+def _refuse_without_pytest() -> NoReturn:
+    if not (warm := sys.modules.get(_WARM_PYTEST)):
+        finish(b"pytest")
+    is_absent = isinstance(warm.fault, ModuleNotFoundError) and warm.fault.name == "pytest"
+    cause = (
+        b"which the image lacks"
+        if is_absent
+        else b"and the image's does not work (%s)" % message_of(warm.fault)[:300]
+    )
+    remedy = b"build the image again with `mayfly image build --from python`"
+    finish(b"refused", b"the tests need pytest, %s: %s" % (cause, remedy), b"pytest" if is_absent else b"")
 
 
-def _conclude(token: bytes, failure: list[bytes] | None, passed: int, total: int) -> NoReturn:
-    if failure:
-        finish(b"failed", *failure, token, b"%d" % passed, b"%d" % total)
-    finish(b"passed", token, b"%d" % total)
+def _make_plans(traits: bytes, test: bytes, helpers: bytes, entries: bytes) -> tuple[Plan, Plan]:
+    try:
+        if b"given-source" in traits:
+            plan = Plan(None, ((compile(decode(test), TEST_FILE, "exec"), test, True),))
+            return plan, plan
+        is_list = b"list" in traits
+        texts = (
+            [text.encode("utf-8", "surrogatepass") for text in parse_json(decode(test))]
+            if is_list
+            else [test]
+        )
+        has_pytest = _WARM_PYTEST in sys.modules and not sys.modules[_WARM_PYTEST].fault
+        return make_plans(_compile_helpers(helpers), texts, decode(entries), has_pytest)
+    except NeedsPytestError:
+        _refuse_without_pytest()
 
 
-def _run_assertions(token: bytes, test: bytes, steps: tuple[CodeType, ...], namespace: Any) -> NoReturn:
-    setup, *assertions = steps
-    exec(setup, namespace)
-    failure, passed = None, 0
-    for number, assertion in enumerate(assertions, 1):
-        try:
-            exec(assertion, namespace)
-            passed += 1
-        except Exception as error:
-            if not failure:
-                sources[TEST_FILE] = _steps_of(b"mbpp", test)[number].encode("utf-8", "replace")
-                failure = describe(error, _verdict_of(error, b"mbpp"))
-    _conclude(token, failure, passed, len(assertions))
+def prepare(traits: bytes, test: bytes, helpers: bytes, entries: bytes) -> NoReturn:
+    """Sends the test's plan, and then runs the test with no answer at all, with an empty token.
+
+    The other replies are "refused" with a reason and a missing module, and "pytest" to ask for that template.
+    """
+    try:
+        plan, trial = _make_plans(traits, test, helpers, entries)
+        send(b"code", marshal.dumps(tuple(plan)), b"1" * ("needs pytest" in plan.features))
+    except BrokenTestError as error:
+        _refuse(error)
+    try:
+        if b"given-source" in traits:
+            _run_on_source(b"", traits, trial, b"")
+        else:
+            given_files = _given_files(trial)
+            namespace = surroundings.enter(traits, test, "may use pytest" not in trial.features)
+            surroundings.run_helpers(trial.helpers, entries, namespace)
+            surroundings.name_entry_points(entries, namespace)
+            _run_tests(b"", trial, _enter_tests(traits, trial, namespace, b""), b"", given_files)
+    except BrokenTestError as error:
+        _refuse(error)
+    except BaseException:
+        pass
+    _exit(0)
 
 
-def _raised_by_solution(error: BaseException) -> bool:
-    traceback = error.__traceback__
-    while traceback and traceback.tb_frame.f_code.co_filename != SOLUTION_FILE:
-        traceback = traceback.tb_next
-    return traceback is not None or hasattr(error, "_from_solution")
+def _refuse(error: BrokenTestError) -> NoReturn:
+    finish(b"refused", brief(f"the test cannot judge an answer: {error}"), b"")
 
 
-def _run_test_cases(token: bytes, namespace: dict[str, Any]) -> NoReturn:
-    failures: dict[int, list[bytes]] = {}
-
-    class Result(unittest.TestResult):
-        def addError(self, test: Any, details: Any) -> None:
-            failures.setdefault(id(test), describe(details[1], _verdict_of(details[1], b"unittest")))
-
-        def addFailure(self, test: Any, details: Any) -> None:
-            self.addError(test, details)
-
-        def addSubTest(self, test: Any, _: Any, details: Any) -> None:
-            if details:
-                self.addError(test, details)
-
-        def addSkip(self, test: Any, _: str) -> None:
-            error = sys.exception()
-            if error and _raised_by_solution(error):  # only a test may skip itself
-                failures.setdefault(id(test), describe(error))
-
-    cases = list(unittest.TestLoader().loadTestsFromTestCase(namespace["TestCases"]))
-    result = Result()
-    unittest.TestSuite(cases).run(result)
-    total = max(len(cases), 1)
-    _conclude(token, next(iter(failures.values()), None), max(result.testsRun - len(failures), 0), total)
-
-
-def run_tests(
-    token: bytes, style: bytes, test: bytes, steps: tuple[CodeType, ...], namespace: dict[str, Any]
-) -> None:
-    """Runs the tests in a namespace that holds the solution, and ends the job unless the style is ds1000."""
-    sources[TEST_FILE] = test
-    if style == b"mbpp":
-        _run_assertions(token, test, steps, namespace)
-    if style == b"script":  # a test under `if __name__ == "__main__"` must run, or any code would pass
-        namespace["__name__"] = "__main__"
-        prelude.enter_module(_SCRIPT_MODULE)
-    for step in steps:
-        exec(step, namespace)
-    if style == b"unittest":
-        _run_test_cases(token, namespace)
-    if style != b"ds1000":
-        _conclude(token, None, 1, 1)
-
-
-def fail_tests(error: BaseException, style: bytes) -> NoReturn:
-    fail(error, _verdict_of(error, style))
-
-
-def _run_ds1000(token: bytes, source: bytes, test: bytes, steps: tuple[CodeType, ...]) -> NoReturn:
-    namespace = enter(b"ds1000", source)
-    run_tests(token, b"ds1000", test, steps, namespace)
-    namespace["test_execution"](decode(source))
-    if b"test_string(" in test:
-        namespace["test_string"](decode(source))
-    _conclude(token, None, 1, 1)
-
-
-def _compile_solution(style: bytes, source: bytes, test: bytes) -> tuple[CodeType, bool]:
-    """Returns the compiled solution, and whether the test was compiled into it."""
+def _compile_solution(traits: bytes, source: bytes, plan: Plan) -> tuple[CodeType, Plan]:
+    """Returns the compiled solution, and the plan for what it leaves to run."""
     sources[SOLUTION_FILE] = source
     try:
         try:
-            return compile(decode(source), SOLUTION_FILE, "exec"), False
+            return compile(decode(source), SOLUTION_FILE, "exec"), plan
         except SyntaxError:
-            if style != b"humaneval":
+            if b"joined" not in traits or "suite" in plan.features:
                 raise
-        # human-eval compiles the solution and the test as one text. That words a syntax error differently,
-        # and makes a solution legal that ends with a decorator.
-        return compile(decode(source + b"\n" + test), SOLUTION_FILE, "exec"), True
+        # As one text, a syntax error is worded differently, and a solution may end with a decorator.
+        joined = compile(decode(source + b"\n" + plan.steps[0][1]), SOLUTION_FILE, "exec")
+        return joined, Plan(plan.helpers, ((compile("", TEST_FILE, "exec"), b"", True),))
     except Exception as error:
         fail(error, b"syntax_error")
 
 
-def run(token: bytes, style: bytes, test: bytes, prepared: bytes, source: bytes, whole_entry: bytes) -> None:
-    """Runs a solution and then its tests in this VM.
-
-    If the source lacks the prompt, `whole_entry` names the entry point. The prompt then runs first, for its
-    imports and helpers, and its own empty version of that function is removed.
-    """
-    helpers, steps = load_tests(style, test, prepared)
+def _run_solution(code: CodeType, namespace: dict[str, Any], plan: Plan) -> None:
     try:
-        if style == b"ds1000":
-            _run_ds1000(token, source, test, steps)
-        code, holds_test = _compile_solution(style, source, test)
-        namespace = enter(style, source)
-        if whole_entry:
-            run_helpers(helpers, whole_entry, namespace)
         exec(code, namespace)
-        run_tests(token, style, test, () if holds_test else steps, namespace)
+    except SystemExit as error:
+        if error.code or any(text.strip() for _, text, _ in plan.steps):  # or else no test is left to miss
+            raise
+
+
+def run(
+    token: bytes,
+    traits: bytes,
+    prepared: bytes,
+    fail_fast: bytes,
+    entries: bytes,
+    needs_helpers: bytes,
+    source: bytes,
+) -> None:
+    """Runs a solution and then its tests in this VM. A solution that lacks the prompt needs the helpers."""
+    plan = Plan(*marshal.loads(prepared))
+    try:
+        if b"given-source" in traits:
+            _run_on_source(token, traits, plan, source)
+        else:
+            code, plan = _compile_solution(traits, source, plan)
+            given_files = _given_files(plan)
+            namespace = surroundings.enter(traits, source, "may use pytest" not in plan.features)
+            if needs_helpers:
+                surroundings.run_helpers(plan.helpers, entries, namespace)
+            _run_solution(code, namespace, plan)
+            _run_tests(token, plan, _enter_tests(traits, plan, namespace, source), fail_fast, given_files)
     except BaseException as error:
-        fail_tests(error, style)
+        _fail(error, traits)
+    if b"program" not in traits:  # a program's threads and buffers may still have output to give
+        _exit(0)
 
 
-def serve(style: bytes, helpers: bytes, source: bytes, whole_entry: bytes, entries: bytes) -> None:
+def serve(traits: bytes, helpers: bytes, source: bytes, entries: bytes) -> None:
     """Runs a solution whose tests are in another VM, and answers their calls."""
     code = load(source, b"")
-    namespace = enter(style, source)
+    namespace = surroundings.enter(traits, source)
     try:
-        if whole_entry:
-            run_helpers(compile_helpers(helpers), whole_entry, namespace)
+        surroundings.run_helpers(_compile_helpers(helpers), entries, namespace)
         exec(code, namespace)
     except BaseException as error:
-        fail_tests(error, style)
+        _fail(error, traits)
     strict.serve(namespace, entries)
 
 
-def judge(token: bytes, style: bytes, test: bytes, prepared: bytes, entries: bytes) -> None:
+def judge(token: bytes, traits: bytes, prepared: bytes, fail_fast: bytes, entries: bytes) -> None:
     """Runs the tests of a solution that is in another VM."""
-    helpers, steps = load_tests(style, test, prepared)
+    plan = Plan(*marshal.loads(prepared))
+    test = b"\n".join([text for _, text, _ in plan.steps])
     try:
-        namespace = enter(style, test)
-        run_helpers(helpers, b"", namespace)
+        given_files = _given_files(plan)
+        namespace = surroundings.enter(traits, test, "may use pytest" not in plan.features)
+        surroundings.run_helpers(plan.helpers, b"", namespace)
         strict.connect(namespace, test, entries)
-        run_tests(token, style, test, steps, namespace)
+        if "reads sources" in plan.features:
+            surroundings.save_sources(plan, None)
+        surroundings.enter_tests(traits, namespace)
+        _run_tests(token, plan, namespace, fail_fast, given_files)
     except BaseException as error:
-        fail_tests(error, style)
+        _fail(error, traits)
+    if b"program" not in traits:
+        _exit(0)

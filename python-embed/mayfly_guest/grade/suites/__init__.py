@@ -1,0 +1,15 @@
+"""Finds the tests in a problem's Python, and runs each with the framework that it was written for.
+
+A *step* is one text of the problem's: a script, or one entry in a list of assertions. Its *suite* is the test
+functions and test classes that the steps define. The modules, from the lowest up:
+
+    survey       reads the steps' syntax: what they define, what they call, and what nothing calls
+    plan         compiles the steps, once for all of a problem's samples
+    blame        tells a skip or an exit that the test asked for from one that the solution raised
+    tally        keeps the outcome of each test
+    members      tells the test's own functions and classes from the solution's
+    script       watches the tests that a step calls by itself
+    with_unittest, with_pytest    run the suite, and watch the runners that a step starts
+    run          joins these
+    warm_pytest  is preloaded in the template of the tests that need pytest
+"""

@@ -1,0 +1,58 @@
+"""Tells a skip or an exit that the test asked for from one that the solution raised."""
+
+from itertools import islice
+from types import TracebackType
+from unittest import SkipTest
+
+from ..replies import SOLUTION_FILE
+
+LIBRARY = "/usr/lib/"
+
+
+def is_a_skip(error: BaseException | None) -> bool:
+    return isinstance(error, SkipTest) or type(error).__name__ in ("Skipped", "XFailed")
+
+
+def _frames_outside_libraries(error: BaseException) -> list[TracebackType]:
+    frames, traceback = [], error.__traceback__
+    while traceback:
+        if not traceback.tb_frame.f_code.co_filename.startswith((LIBRARY, "<frozen ")):
+            frames.append(traceback)
+        traceback = traceback.tb_next
+    return frames
+
+
+def _passed_through_solution(error: BaseException) -> bool:
+    files = [each.tb_frame.f_code.co_filename for each in _frames_outside_libraries(error)]
+    return SOLUTION_FILE in files or hasattr(error, "_from_solution")
+
+
+def _was_asked_for(error: BaseException, endings: frozenset[tuple[int, int]]) -> bool:
+    """After `f = sys.exit`, a call of f leaves no frame of the solution's. So the test's own call is found."""
+    frames = _frames_outside_libraries(error)
+    if not frames:  # a mark or a decorator raised it
+        return True
+    code = frames[-1].tb_frame.f_code
+    if not code.co_filename.startswith("<test"):
+        return code.co_filename.startswith("/")  # one of the problem's files
+    _, line, _, column = next(islice(code.co_positions(), frames[-1].tb_lasti // 2, None))
+    return (line, column) in endings
+
+
+def solutions_part_in(
+    error: BaseException | None, endings: frozenset[tuple[int, int]]
+) -> BaseException | None:
+    """Returns None if a skip or an exit is the test's own doing, and otherwise the exception to blame.
+
+    A test that skips itself while it handles the solution's exception has been skipped by the solution.
+    """
+    seen: set[int] = set()
+    while error and id(error) not in seen:
+        seen.add(id(error))
+        is_an_ending = is_a_skip(error) or isinstance(error, SystemExit)
+        if _passed_through_solution(error) or (is_an_ending and not _was_asked_for(error, endings)):
+            return error
+        if isinstance(error, BaseExceptionGroup):
+            return next(filter(None, (solutions_part_in(each, endings) for each in error.exceptions)), None)
+        error = error.__context__
+    return None
