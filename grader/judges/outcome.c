@@ -85,4 +85,5 @@ void outcome_free(struct outcome *outcome)
     free_details(outcome);
     buffer_free(&outcome->missing_module);
     buffer_free(&outcome->warnings);
+    buffer_free(&outcome->image);
 }

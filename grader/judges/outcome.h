@@ -53,6 +53,8 @@ struct outcome {
     size_t tests_free;            /* how many tests pass with no answer at all */
     struct buffer missing_module; /* the first that any test lacked, whether or not that set the verdict */
     struct buffer warnings;       /* texts that each end in NUL */
+    struct buffer image;          /* where it was graded, if the row or the grader chose that; else empty */
+    bool earns_nothing; /* it is invalid, but the answer's text had a part in that, so its reward is 0 */
 };
 
 /*

@@ -43,9 +43,7 @@ struct mayfly_pool *plan_pool(struct grading *grading, bool needs_pytest)
 bool plan_output_is_right(const struct grading *grading, const struct problem_test *test,
                           struct mayfly_bytes output)
 {
-    struct comparison how = {.tolerance = grading->problem->tolerance ?: grading->options->tolerance,
-                             .trim_start = grading->problem->trim_start,
-                             .loose = grading->options->loose};
+    struct comparison how = compare_rule(grading->problem, grading->options);
     return test->ignores_output || compare_text(test->output, output, &how);
 }
 
