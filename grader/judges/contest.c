@@ -55,21 +55,70 @@ static bool find_answer(const struct problem *problem, const struct mayfly_resul
     return reply != NULL;
 }
 
+/* Runs a program that may use the problem's two files. If it writes the second, that becomes its output. */
+static bool run_with_files(struct grading *grading, size_t index, struct mayfly_message request,
+                           struct mayfly_result *result)
+{
+    const struct problem *problem = grading->problem;
+    struct buffer files = {0};
+    buffer_append(&files, problem->files, problem->file_count * sizeof *problem->files);
+    struct mayfly_file input = {.path = problem->input_file, .content = problem->tests[index].input};
+    if (input.path)
+        buffer_append(&files, &input, sizeof input);
+    struct mayfly_job job = {.limits = guest_test_limits(grading, index),
+                             .request = request,
+                             .files = (const struct mayfly_file *)files.data,
+                             .file_count = files.size / sizeof input,
+                             .fetch_files = (const char *const[]){problem->output_file, NULL}};
+    bool ran = guest_run_job(grading, &job, result);
+    buffer_free(&files);
+    if (!ran)
+        return false;
+    guest_charge(grading, &job.limits, result);
+    if (result->file_count || problem->files_are_fallback)
+        result->output = result->file_count ? result->files[0].content : bytes_of_string("");
+    if (result->output.size > mayfly_limits_complete(job.limits).max_output_bytes)
+        result->status = MAYFLY_OUTPUT_LIMIT;
+    return true;
+}
+
+/* A program that names no text file would only fail again, and most failing programs name none. */
+static bool may_have_wanted_files(const struct grading *grading, const struct mayfly_result *result)
+{
+    bool raised = result->status == MAYFLY_ERROR || guest_reply(result, "failed", 1);
+    return grading->problem->kind == PROBLEM_STDIN && grading->problem->files_are_fallback && raised &&
+           source_contains(grading->source, ".txt");
+}
+
+static bool run_sample(struct grading *grading, size_t index, struct mayfly_message request,
+                       struct mayfly_result *result)
+{
+    const struct problem *problem = grading->problem;
+    if ((problem->input_file || problem->output_file) && !problem->files_are_fallback)
+        return run_with_files(grading, index, request, result);
+    struct mayfly_limits limits = guest_test_limits(grading, index);
+    if (!guest_run(grading, &limits, request, result))
+        return false;
+    guest_charge(grading, &limits, result);
+    if (!may_have_wanted_files(grading, result))
+        return true;
+    mayfly_result_free(result);
+    return run_with_files(grading, index, request, result);
+}
+
 static void run_test(struct grading *grading, size_t index, struct mayfly_bytes compiled)
 {
     const struct problem *problem = grading->problem;
     const struct problem_test *test = &problem->tests[index];
     struct outcome *outcome = &grading->outcome;
-    struct mayfly_limits limits = guest_test_limits(grading, index);
     struct mayfly_bytes function = test->function.size ? test->function : problem->entry_point;
     struct mayfly_message request = problem->kind == PROBLEM_STDIN
                                         ? GUEST_MESSAGE("grade.stdin", grading->source, compiled, test->input)
                                         : GUEST_MESSAGE("grade.call", grading->source, compiled, function,
                                                         test->input, guest_flag(problem->integer_keys));
     struct mayfly_result result;
-    if (!guest_run(grading, &limits, request, &result))
+    if (!run_sample(grading, index, request, &result))
         return;
-    guest_charge(grading, &limits, &result);
 
     struct mayfly_bytes answer;
     if (!find_answer(problem, &result, &answer))

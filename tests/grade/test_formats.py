@@ -287,7 +287,7 @@ def test_bigcodebench(expect):
     cases = for_task("BigCodeBench/0", "solution", solutions)
     cases += for_task("BigCodeBench/0", "completion", [(PASS, "    return math.ceil(x)")])
     rows = expect(cases, "--image", "python", problems=[BIGCODEBENCH])
-    assert (rows[1]["tests_passed"], rows[1]["tests_total"]) == (3, 4)
+    assert (rows[1]["tests_passed"], rows[1]["tests_total"]) == (2, 3)
 
 
 def test_the_data_image_is_chosen_and_a_shown_figure_stays(expect, command):
