@@ -3,6 +3,11 @@ PREFIX ?= /usr/local
 DIST := $(BUILD)/dist
 DIST_NAME := mayfly-$(VERSION)-linux-x86_64
 
+# The grader runs this to read Parquet. Everything in libexec is installed.
+all: $(LIBEXEC)/parquet.py
+$(LIBEXEC)/parquet.py: grader/formats/parquet.py
+	$(Q)install -Dm644 $< $@
+
 .PHONY: install uninstall dist dist-archive dist-wheel
 install: all ## Install under PREFIX (/usr/local), staged in DESTDIR if that is set
 	$(Q)packaging/install $(BUILD) $(VERSION) "$(DESTDIR)" "$(PREFIX)"

@@ -8,4 +8,4 @@ $(SDK_VENV)/.ready: tests/sdk/requirements.txt
 lint-types: lint-types-sdk
 lint-types-sdk: $(SDK_VENV)/.ready
 	$(Q)$(SDK_VENV)/bin/mypy --strict --cache-dir $(BUILD)/mypy/$@ --config-file sdk/mypy.ini \
-		sdk/mayfly packaging/wheel_hook.py $(wildcard examples/*.py)
+		sdk/mayfly packaging/wheel_hook.py grader/formats/parquet.py $(wildcard examples/*.py)

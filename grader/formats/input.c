@@ -1,10 +1,14 @@
 /*
- * Bytes pass through two stages, gzip and then UTF-16, and each is used only if the first bytes that reach it
- * call for it. zlib's gzread will not do, since on a pipe it waits until its buffer is full.
+ * Bytes pass through two stages, gzip and then UTF-16 or Parquet, and each is used only if the first bytes
+ * that reach it call for it. zlib's gzread will not do, since on a pipe it waits until its buffer is full.
  */
 #include "grader/formats/input.h"
 
+#include "grader/formats/parquet.h"
+#include "grader/formats/spool.h"
+
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,6 +21,8 @@ void input_close(struct input *input)
         inflateEnd(&input->stream);
     if (input->utf16)
         iconv_close(input->utf16);
+    if (input->parquet)
+        parquet_close(input->parquet);
     buffer_free(&input->stored);
     buffer_free(&input->plain);
 }
@@ -88,6 +94,38 @@ static bool read_plain(struct input *input)
     return input->compressed ? inflate_some(input) : read_stored(input, &input->plain);
 }
 
+/* More bytes are awaited only while they could spell the magic, which no JSON starts like. */
+static bool is_parquet(struct input *input)
+{
+    size_t size = strlen(PARQUET_MAGIC);
+    while (input->plain.size < size && memcmp(input->plain.data, PARQUET_MAGIC, input->plain.size) == 0 &&
+           read_plain(input))
+        continue;
+    return input->plain.size >= size && memcmp(input->plain.data, PARQUET_MAGIC, size) == 0;
+}
+
+/* Parquet has its index at the end, so what comes from a pipe or from gzip is first copied to a file. */
+static bool open_parquet(struct input *input)
+{
+    bool is_whole_file = !input->compressed && lseek(input->fd, 0, SEEK_CUR) == (off_t)input->plain.size;
+    int fd = is_whole_file ? fcntl(input->fd, F_DUPFD_CLOEXEC, 0) : -1;
+    for (bool more = fd < 0; more; more = read_plain(input)) {
+        if (!spool_write(&fd, buffer_bytes(&input->plain), &input->error))
+            stop(input, input->error.message);
+        buffer_truncate(&input->plain, 0);
+    }
+    buffer_truncate(&input->plain, 0);
+    input->parquet = parquet_open(fd);
+    input->ended = input->failure != NULL;
+    return !input->ended;
+}
+
+static bool read_parquet(struct input *input, struct buffer *text)
+{
+    return !input->ended && (parquet_read(input->parquet, text, &input->error) ||
+                             stop(input, *input->error.message ? input->error.message : NULL));
+}
+
 /* JSON starts with an ASCII character, so the first two bytes show UTF-16 even without a byte order mark. */
 static bool choose_encoding(struct input *input)
 {
@@ -128,8 +166,12 @@ static void convert_utf16(struct input *input, struct buffer *text)
 
 bool input_read(struct input *input, struct buffer *text)
 {
+    if (input->parquet)
+        return read_parquet(input, text);
     if (!read_plain(input))
         return input->plain.size ? stop(input, "the UTF-16 text is cut short") : false;
+    if (!input->has_encoding && is_parquet(input))
+        return open_parquet(input) && read_parquet(input, text);
     if (!input->has_encoding && !choose_encoding(input))
         return false;
     if (input->utf16) {

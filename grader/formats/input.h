@@ -1,4 +1,4 @@
-/* Reads a file's text as UTF-8, whether it was saved plain or with gzip, and in UTF-8 or UTF-16. */
+/* Reads a file's text as UTF-8, whether it was saved plain or with gzip, and as UTF-8, UTF-16 or Parquet. */
 #ifndef GRADER_FORMATS_INPUT_H
 #define GRADER_FORMATS_INPUT_H
 
@@ -16,6 +16,9 @@ struct input {
     struct buffer stored; /* read, and not yet inflated */
     struct buffer plain;  /* inflated, and not yet decoded */
     const char *failure;  /* NULL unless reading ended with an error */
+
+    struct parquet *parquet;   /* NULL unless the file is Parquet */
+    struct mayfly_error error; /* holds the text of a failure that is not constant */
 };
 
 /*

@@ -7,6 +7,7 @@
 #include "common/hash.h"
 #include "common/report.h"
 #include "grader/formats/input.h"
+#include "grader/formats/spans.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +22,10 @@ struct rows {
     size_t start; /* where the text that has not been given out starts */
     uint64_t count, line;
     bool in_array, too_large, finished;
+
+    /* While the samples of an EvalPlus results file are given out, its text stays in the buffer. */
+    struct spans tasks, samples;
+    uint64_t results_line;
 };
 
 struct rows *rows_open(int fd)
@@ -60,6 +65,20 @@ static bool is_blank(int byte)
     return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
 }
 
+static size_t skip_blanks(struct rows *rows, size_t offset)
+{
+    while (offset < ROW_BYTES_MAX && is_blank(peek(rows, offset)))
+        offset++;
+    return offset;
+}
+
+/* bigcode-evaluation-harness saves a list of such lists, one for each task. */
+static bool starts_list_of_texts(struct rows *rows, size_t offset)
+{
+    int first = peek(rows, offset) == '[' ? peek(rows, skip_blanks(rows, offset + 1)) : EOF;
+    return first == '"' || first == ']';
+}
+
 static void skip_between_rows(struct rows *rows)
 {
     for (;;) {
@@ -71,10 +90,9 @@ static void skip_between_rows(struct rows *rows)
         if (rows->in_array && byte == ']') {
             rows->in_array = false;
         } else if (!rows->in_array && byte == '[') {
-            size_t offset = 1;
-            while (offset < ROW_BYTES_MAX && is_blank(peek(rows, offset)))
-                offset++;
-            if (peek(rows, offset) != '{' && peek(rows, offset) != ']')
+            size_t offset = skip_blanks(rows, 1);
+            int first = peek(rows, offset);
+            if (first != '{' && first != ']' && (rows->count || !starts_list_of_texts(rows, offset)))
                 return;
             rows->in_array = true;
         } else if (!is_blank(byte) && !(rows->in_array && byte == ',')) {
@@ -148,12 +166,51 @@ static bool opens_indented_object(struct rows *rows)
     return peek(rows, 0) == '{' && (peek(rows, 1) == '\n' || peek(rows, 1) == '\r');
 }
 
-bool rows_next(struct rows *rows, struct row *row)
+/* EvalPlus's results are one object, whose "eval" has a list of samples for each task. */
+static bool open_results(struct mayfly_bytes text, struct spans *tasks)
+{
+    struct spans members, found = {0};
+    struct mayfly_bytes key, value;
+    if (!spans_open(&members, text, '{'))
+        return false;
+    while (spans_next(&members, &key)) {
+        bool is_eval = span_is_key(key, "eval");
+        if (!is_eval && !span_is_key(key, "date") && !span_is_key(key, "hash") &&
+            !span_is_key(key, "pass_at_k"))
+            return false;
+        if (!spans_next(&members, &value) || (is_eval && !spans_open(&found, value, '{')))
+            return false;
+    }
+    if (!found.next || !spans_ended(&members))
+        return false;
+    *tasks = found;
+    return true;
+}
+
+/* What a task has in place of a list is given as a row, so that it is reported. */
+static bool next_result(struct rows *rows, struct row *row)
+{
+    struct mayfly_bytes key, text;
+    while (!rows->samples.next || !spans_next(&rows->samples, &text)) {
+        if (!rows->tasks.next || !spans_next(&rows->tasks, &key) || !spans_next(&rows->tasks, &text)) {
+            rows->tasks = rows->samples = (struct spans){0};
+            return false;
+        }
+        if (!spans_open(&rows->samples, text, '[')) {
+            rows->samples = (struct spans){0};
+            break;
+        }
+    }
+    *row = (struct row){.text = text, .index = rows->count++, .line = rows->results_line};
+    return true;
+}
+
+static bool next_in_file(struct rows *rows, struct row *row)
 {
     if (rows->finished)
         return false;
     skip_between_rows(rows);
-    *row = (struct row){.index = rows->count++, .line = rows->line};
+    *row = (struct row){.index = rows->count, .line = rows->line};
     if (peek(rows, 0) == EOF) {
         rows->finished = true;
         row->failure = rows->input.failure;
@@ -164,10 +221,28 @@ bool rows_next(struct rows *rows, struct row *row)
 
     rows->too_large = false;
     size_t size = rows->in_array || opens_indented_object(rows) ? measure_balanced(rows) : measure_line(rows);
-    if (rows->too_large)
+    if (rows->input.parquet && rows->input.failure) { /* the converter died in the middle of this row */
+        rows->finished = true;
+        row->failure = rows->input.failure;
+    } else if (rows->too_large) {
         row->failure = TOO_LARGE;
-    else
+    } else {
         row->text = (struct mayfly_bytes){rows->buffer.data + rows->start, size};
+    }
     rows->start += size;
+    return true;
+}
+
+bool rows_next(struct rows *rows, struct row *row)
+{
+    while (!next_result(rows, row)) {
+        if (!next_in_file(rows, row))
+            return false;
+        rows->results_line = row->line;
+        if (!open_results(row->text, &rows->tasks)) {
+            rows->count++;
+            break;
+        }
+    }
     return true;
 }

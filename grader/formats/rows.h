@@ -1,6 +1,7 @@
 /*
  * Cuts a file into rows without parsing them, so that memory holds one at a time and a broken one spoils no
- * other. A file may hold JSON Lines, arrays of objects, or indented objects one after another.
+ * other. A file may hold JSON Lines, arrays of objects, indented objects one after another, an array of lists
+ * of texts, or EvalPlus's results.
  */
 #ifndef GRADER_FORMATS_ROWS_H
 #define GRADER_FORMATS_ROWS_H

@@ -57,6 +57,11 @@ bool spans_next(struct spans *spans, struct mayfly_bytes *span)
     return true;
 }
 
+bool spans_ended(const struct spans *spans)
+{
+    return skip(spans->next, spans->end, " \t\r\n,:") < spans->end;
+}
+
 bool span_is_key(struct mayfly_bytes span, const char *key)
 {
     return span.size == strlen(key) + 2 && memcmp((const char *)span.data + 1, key, span.size - 2) == 0;

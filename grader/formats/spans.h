@@ -19,6 +19,9 @@ bool spans_open(struct spans *spans, struct mayfly_bytes text, char bracket);
  */
 bool spans_next(struct spans *spans, struct mayfly_bytes *span);
 
+/* After the last span: whether the closing bracket was there, which it is not in a text that is cut short. */
+bool spans_ended(const struct spans *spans);
+
 bool span_is_key(struct mayfly_bytes span, const char *key);
 
 /* Appends a span without its line ends and their indentation. */

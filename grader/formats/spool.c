@@ -20,18 +20,23 @@ static const char *directory(void)
     return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
+bool spool_write(int *fd, struct mayfly_bytes bytes, struct mayfly_error *error)
+{
+    char path[PATH_MAX];
+    if (*fd < 0 && path_format(path, "%s/mayfly-XXXXXX", directory()) &&
+        (*fd = mkostemp(path, O_CLOEXEC)) >= 0)
+        unlink(path);
+    return (*fd >= 0 && files_write_all(*fd, bytes)) ||
+           mayfly_fail(error, MAYFLY_ERROR_EXHAUSTED, "cannot keep a copy in %s (set TMPDIR): %s",
+                       directory(), strerror(errno));
+}
+
 bool spool_append(struct spool *spool, struct mayfly_bytes text, struct mayfly_error *error)
 {
     spool->size += text.size;
     if (spool->size <= MEMORY_BYTES_MAX)
         return buffer_append(&spool->memory, text.data, text.size);
-    char path[PATH_MAX];
-    if (spool->fd < 0 && path_format(path, "%s/mayfly-XXXXXX", directory()) &&
-        (spool->fd = mkostemp(path, O_CLOEXEC)) >= 0)
-        unlink(path);
-    return (spool->fd >= 0 && files_write_all(spool->fd, text)) ||
-           mayfly_fail(error, MAYFLY_ERROR_EXHAUSTED, "cannot keep a copy in %s (set TMPDIR): %s",
-                       directory(), strerror(errno));
+    return spool_write(&spool->fd, text, error);
 }
 
 yyjson_doc *spool_parse(const struct spool *spool, size_t offset, size_t size, struct mayfly_error *error)

@@ -18,4 +18,7 @@ yyjson_doc *spool_parse(const struct spool *spool, size_t offset, size_t size, s
 
 void spool_free(struct spool *spool);
 
+/* Appends to a temporary file that has no name, and makes that file first if `*fd` is -1. */
+bool spool_write(int *fd, struct mayfly_bytes bytes, struct mayfly_error *error);
+
 #endif

@@ -12,6 +12,12 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+/* Stands in for libmayfly's, so that no converter of Parquet is found. */
+const char *mayfly_prefix(void)
+{
+    return "/nonexistent";
+}
+
 static void touch(struct mayfly_bytes bytes)
 {
     struct buffer copy = {0};

@@ -1,4 +1,4 @@
-# The tests in extras/ import LangGraph and Ray, so only the package's own environment collects them.
+# The tests in extras/ import LangGraph, Ray and pyarrow, so only the package's own environment collects them.
 # Ray likes to look around the network, so they get one that has only loopback.
 KVM_TESTS += test-sdk-extras
 test-programs: $(SDK_VENV)/.ready

@@ -39,6 +39,7 @@ def call(tmp_path):
 def check_installation(call, prefix):
     assert call(prefix / "bin/mayfly", "run", "-c", "print(6 * 7)") == "42\n"
     assert "python" in call(prefix / "bin/mayfly", "image", "list")
+    assert (prefix / "libexec/mayfly/parquet.py").is_file()
     documents = prefix / "share/doc/mayfly"
     assert "Apache License" in (documents / "LICENSE").read_text()
     assert "BusyBox" in (documents / "NOTICE.md").read_text()
