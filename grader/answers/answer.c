@@ -2,19 +2,81 @@
 #include "grader/answers/answer.h"
 
 #include "grader/answers/extract.h"
+#include "grader/answers/marks.h"
+#include "grader/answers/prompt.h"
+
+/* An empty program could pass a test. This one fails them all, and says why. */
+#define NO_ANSWER "raise RuntimeError('the reasoning never ends, so there is no answer')\n"
+
+/*
+ * A completion is appended to its prompt as it is, as the harnesses do. A chat model may write the whole
+ * function again instead, which can follow only a prompt that is valid Python by itself.
+ */
+static bool continues_as_it_is(struct range code, const struct problem *problem, bool extract)
+{
+    struct unfinished function;
+    struct line first;
+    if (!extract || !prompt_unfinished(problem, &function))
+        return true;
+    struct range rest = code;
+    size_t indent = syntax_next_line(&rest, &first) ? range_size(first.indent) : 0;
+    if (indent && indent == range_size(function.indent))
+        return true;
+    return !indent && !function.is_empty && !code_returns(code);
+}
+
+/* Returns whether the prompt was put before the code. */
+static bool append_code(struct buffer *program, struct range code, const struct problem *problem,
+                        bool extract)
+{
+    struct unfinished function;
+    if (prompt_unfinished(problem, &function) && code_is_body(code) && !code_defines(code, function.name)) {
+        prompt_join(program, problem, &function, code);
+        return true;
+    }
+    /* Where the answer is put inside other code, it may mean its indentation. */
+    if (extract && !problem->preamble.size && !problem->asks_for_tags && !code_returns(code))
+        code_append_dedented(program, code);
+    else
+        range_append(program, code);
+    return false;
+}
 
 bool answer_program(struct buffer *program, struct answer answer, const struct problem *problem, bool extract)
 {
+    struct range code = range_without_bom(range_of(answer.text));
     struct buffer fence = {0};
-    bool is_fenced = extract && extract_fence(&fence, answer.text, problem->entry_point);
-    bool continues = !is_fenced && answer.kind == ANSWER_COMPLETION;
-    struct mayfly_bytes code = is_fenced ? buffer_bytes(&fence) : answer.text;
+    bool continues = answer.kind == ANSWER_COMPLETION;
+    extract |= answer.is_raw;
+    if (extract && !marks_drop_reasoning(&code)) {
+        buffer_append_string(program, NO_ANSWER);
+        return false;
+    }
+    if (extract && extract_fence(&fence, code, problem)) {
+        code = range_of(buffer_bytes(&fence));
+        continues = false;
+    } else if (extract) {
+        code = marks_unwrap(code);
+    }
     if (extract && problem->asks_for_tags)
         code = extract_tagged(code);
-    buffer_append(program, problem->preamble.data, problem->preamble.size);
-    if (continues)
-        buffer_append(program, problem->prompt.data, problem->prompt.size);
-    buffer_append(program, code.data, code.size);
+
+    range_append(program, range_of(problem->preamble));
+    if (continues && problem->prompt.size && continues_as_it_is(code, problem, extract)) {
+        range_append(program, range_without_bom(range_of(problem->prompt)));
+        range_append(program, code);
+    } else {
+        continues = append_code(program, code, problem, extract);
+    }
     buffer_free(&fence);
     return continues;
+}
+
+bool answer_lacks_prompt(struct answer answer, const struct problem *problem)
+{
+    struct range code = range_without_bom(range_of(answer.text)), rest = code;
+    struct line first;
+    return answer.kind == ANSWER_COMPLETION && problem->shares_helpers && !problem->prompt.size &&
+           syntax_next_line(&rest, &first) && range_size(first.indent) > 1 && !range_find(code, "```") &&
+           !code_defines(code, range_of(problem->entry_point));
 }

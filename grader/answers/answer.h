@@ -12,10 +12,16 @@ enum answer_kind {
 struct answer {
     struct mayfly_bytes text;
     enum answer_kind kind;
+    bool is_raw; /* its code must be extracted, whatever the caller chose */
 };
 
 /* Appends the program that an answer makes, and returns whether the problem's prompt was put before it. */
 bool answer_program(struct buffer *program, struct answer answer, const struct problem *problem,
                     bool extract);
+
+/* Whether the answer is only a function's body, and the prompt that it continues is missing. */
+bool answer_lacks_prompt(struct answer answer, const struct problem *problem);
+#define ANSWER_LACKS_PROMPT                                                                                  \
+    "the completion is a function's body, but its problem has no \"prompt\" to go before it"
 
 #endif

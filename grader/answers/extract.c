@@ -1,183 +1,156 @@
-/*
- * Fences are CommonMark's, with the liberties that models take: one may open at the end of a sentence, close
- * at the end of a line of code, be cut off by the end of the answer, or have been opened by the prompt.
- */
+/* Each fence is given a rank, and the last of those with the highest rank is the answer. */
 #include "grader/answers/extract.h"
 
-#include <ctype.h>
-#include <string.h>
-#include <strings.h>
+#include "common/report.h"
+#include "grader/answers/borrow.h"
+#include "grader/answers/fences.h"
+#include "grader/answers/marks.h"
+#include "grader/answers/prompt.h"
+#include "grader/answers/wanted.h"
 
-struct range {
-    const char *start, *end;
+#include <stdlib.h>
+
+struct candidates {
+    struct buffer text; /* their codes, one after another */
+    struct candidate {
+        size_t end; /* of its code in the text */
+        enum fence_language language;
+    } * items;
+    size_t count, capacity;
 };
 
-enum rank {
-    RANK_OTHER_LANGUAGE,
-    RANK_UNMARKED,
-    RANK_PYTHON,
-    RANK_DEFINES_ENTRY
-};
-
-struct fence {
-    struct range body;
-    char mark;
-    size_t mark_count, indent;
-    enum rank rank;
-};
-
-static struct range take_line(struct range *rest)
+static void add(struct candidates *candidates, const struct fence *fence)
 {
-    const char *newline = memchr(rest->start, '\n', rest->end - rest->start);
-    struct range line = {rest->start, newline ? newline + 1 : rest->end};
-    rest->start = line.end;
-    return line;
-}
-
-static struct range trim(struct range range)
-{
-    while (range.start < range.end && isspace((unsigned char)*range.start))
-        range.start++;
-    while (range.start < range.end && isspace((unsigned char)range.end[-1]))
-        range.end--;
-    return range;
-}
-
-static const char *find(struct range range, const char *part)
-{
-    return memmem(range.start, range.end - range.start, part, strlen(part));
-}
-
-static enum rank rank_of_language(struct range info)
-{
-    size_t size = 0;
-    while (info.start + size < info.end && isalnum((unsigned char)info.start[size]))
-        size++;
-    static const char *const names[] = {"python", "python3", "py", "py3"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        if (size == strlen(names[i]) && strncasecmp(info.start, names[i], size) == 0)
-            return RANK_PYTHON;
+    if (fence->language == FENCE_OTHER || !range_size(range_trim(fence->body)))
+        return;
+    if (candidates->count == candidates->capacity) {
+        candidates->capacity = 2 * candidates->capacity + 4;
+        candidates->items =
+            allocated(reallocarray(candidates->items, candidates->capacity, sizeof *candidates->items));
     }
-    return info.start == info.end ? RANK_UNMARKED : RANK_OTHER_LANGUAGE;
+    fence_append_code(&candidates->text, fence);
+    candidates->items[candidates->count++] = (struct candidate){candidates->text.size, fence->language};
 }
 
-static bool opens(struct range line, struct fence *fence)
+static bool starts_as_body(struct range code, const struct wanted *wanted)
 {
-    struct range text = trim(line);
-    size_t size = text.end - text.start;
-    bool tildes = size >= 3 && memcmp(text.start, "~~~", 3) == 0;
-    const char *mark = tildes ? text.start : memmem(text.start, size, "```", 3);
-    if (!mark)
-        return false;
-    const char *info = mark;
-    while (info < text.end && *info == *mark)
-        info++;
-    enum rank rank = rank_of_language(trim((struct range){info, text.end}));
-    if (memchr(info, '`', text.end - info))
-        return false;
-    if (mark != text.start && (rank != RANK_PYTHON || memchr(info, ' ', text.end - info)))
-        return false;
-    *fence = (struct fence){.mark = *mark, .mark_count = info - mark, .rank = rank};
-    fence->indent = mark == text.start ? mark - line.start : 0;
-    return true;
-}
-
-/* Takes lines up to the closing mark. A mark that is indented deeper is code, as in a docstring's example. */
-static void take_body(struct range *rest, struct fence *fence)
-{
-    fence->body = *rest;
-    while (rest->start < rest->end) {
-        struct range line = take_line(rest), text = trim(line);
-        const char *marks = text.end;
-        while (marks > text.start && marks[-1] == fence->mark)
-            marks--;
-        if ((size_t)(text.end - marks) < fence->mark_count)
-            continue;
-        bool alone = marks == text.start;
-        bool after_code = fence->mark == '`' && !alone && !memchr(text.start, '`', marks - text.start);
-        if (after_code || (alone && (size_t)(marks - line.start) < fence->indent + 4)) {
-            fence->body.end = alone ? line.start : marks;
-            return;
-        }
-    }
-}
-
-static bool defines(struct range body, struct mayfly_bytes entry_point)
-{
-    const char *name = entry_point.data,
-               *space = entry_point.size ? memchr(name, ' ', entry_point.size) : NULL;
-    size_t size = space ? (size_t)(space - name) : entry_point.size;
-    while (size && body.start < body.end) {
-        struct range line = trim(take_line(&body));
-        if (line.end - line.start < 4 || memcmp(line.start, "def ", 4) != 0)
-            continue;
-        line = trim((struct range){line.start + 4, line.end});
-        if ((size_t)(line.end - line.start) > size && memcmp(line.start, name, size) == 0 &&
-            (line.start[size] == '(' || line.start[size] == ' ' || line.start[size] == '['))
-            return true;
-    }
-    return false;
+    struct line line;
+    return wanted->takes_body && syntax_next_line(&code, &line) && range_size(line.indent) > 1;
 }
 
 /*
- * A prompt may end with an open fence. So if an answer defines the entry point before its first mark, and
- * that mark names no language, the mark closes the prompt's fence. The exception is a mark that is followed
- * by another definition: then the text before it was a draft.
+ * A prompt may end with an open fence. So if an answer has its code before its first mark, and that mark
+ * names no language, the mark closes the prompt's fence. The exception is a mark that is followed by such
+ * code again: then the text before it was a draft.
  */
-static struct fence take_fence_of_prompt(struct range *rest, struct mayfly_bytes entry_point)
+static void take_fence_of_prompt(struct range *rest, struct wanted *wanted, struct candidates *candidates)
 {
     struct range after = *rest;
-    struct fence fence;
-    while (after.start < after.end) {
-        struct range line = take_line(&after), before = {rest->start, line.start};
-        if (!opens(line, &fence))
-            continue;
-        if (fence.rank != RANK_UNMARKED || fence.indent || !defines(before, entry_point))
-            break;
-        struct range following = after;
-        take_body(&following, &fence);
-        if (defines(fence.body, entry_point) && !find(fence.body, "```"))
-            break;
-        *rest = after;
-        return (struct fence){.body = before, .rank = RANK_DEFINES_ENTRY};
-    }
-    return (struct fence){0};
+    struct fence first;
+    if (!fence_next(&after, &first) || !first.is_bare || first.indent)
+        return;
+    struct fence before = {.body = {rest->start, first.start}, .language = FENCE_PYTHON};
+    enum fit fit = wanted_fit(wanted, before.body, NULL);
+    if (fit < FIT_WHOLE && !starts_as_body(before.body, wanted))
+        return;
+    if (first.language == FENCE_UNMARKED && wanted_fit(wanted, first.body, NULL) >= (fit ?: FIT_PART))
+        return;
+    add(candidates, &before);
+    rest->start = first.body.start;
 }
 
-bool extract_fence(struct buffer *code, struct mayfly_bytes answer, struct mayfly_bytes entry_point)
+/* An explanation may quote the start of the function that it follows. */
+static bool is_excerpt(struct range definition, struct range earlier)
 {
-    struct range rest = {answer.data, (const char *)answer.data + answer.size};
-    struct fence best = take_fence_of_prompt(&rest, entry_point), fence;
-    while (rest.start < rest.end) {
-        if (!opens(take_line(&rest), &fence))
-            continue;
-        take_body(&rest, &fence);
-        if (fence.rank != RANK_OTHER_LANGUAGE && defines(fence.body, entry_point))
-            fence.rank = RANK_DEFINES_ENTRY;
-        if (fence.rank >= best.rank && fence.body.start < fence.body.end)
-            best = fence;
-    }
-    if (best.rank == RANK_OTHER_LANGUAGE)
-        return false;
-    while (best.body.start < best.body.end) {
-        struct range line = take_line(&best.body);
-        for (size_t i = 0; i < best.indent && line.start < line.end && isblank((unsigned char)*line.start);
-             i++)
-            line.start++;
-        buffer_append(code, line.start, line.end - line.start);
-    }
-    return true;
+    return definition.start && earlier.start && range_size(definition) < range_size(earlier) &&
+           range_starts_with_range(earlier, definition);
 }
 
-struct mayfly_bytes extract_tagged(struct mayfly_bytes answer)
+static size_t choose(const struct candidates *candidates, const struct range *codes, struct wanted *wanted)
 {
-    struct range range = {answer.data, (const char *)answer.data + answer.size};
-    if (!answer.size)
-        return answer;
-    range.end = find(range, "</code>") ?: range.end;
-    range.end = find(range, "\nEND SOLUTION") ?: range.end;
-    const char *tag = find(range, "<code>");
+    size_t best = 0;
+    unsigned best_rank = 0;
+    struct range best_definition = {0};
+    for (size_t i = 0; i < candidates->count; i++) {
+        struct range definition = {0};
+        enum fit fit = wanted_fit(wanted, codes[i], &definition);
+        unsigned rank = fit ? FENCE_PYTHON + fit : candidates->items[i].language;
+        if (rank < best_rank || is_excerpt(definition, best_definition))
+            continue;
+        best = i;
+        best_rank = rank;
+        best_definition = definition;
+    }
+    return best;
+}
+
+/* A program may be defined in one fence, and started by a call in a later one. */
+static void append_start(struct buffer *code, const struct range *codes, size_t count, size_t chosen)
+{
+    struct names defined = {0};
+    struct range rest = codes[chosen], name, after;
+    bool starts_itself = false;
+    for (struct statement statement; syntax_next_statement(&rest, &statement);) {
+        if (syntax_definition(statement.head, &name, &after))
+            names_add(&defined, name);
+        else if (!syntax_is_import(statement.head) && !syntax_assignment(statement.head, &name))
+            starts_itself = true;
+    }
+    for (size_t i = chosen + 1; i < count && !starts_itself; i++) {
+        rest = codes[i];
+        for (struct line line; !starts_itself && syntax_next_line(&rest, &line);)
+            starts_itself = syntax_next_token(&line.code, &name) && names_find(&defined, name);
+        if (starts_itself) {
+            buffer_append_byte(code, '\n');
+            range_append(code, codes[i]);
+        }
+    }
+    names_free(&defined);
+}
+
+static void append_best(struct buffer *code, const struct candidates *candidates, struct wanted *wanted)
+{
+    struct range *codes = allocated(calloc(candidates->count, sizeof *codes));
+    const char *text = candidates->text.data;
+    for (size_t i = 0; i < candidates->count; i++)
+        codes[i] = marks_unwrap(
+            (struct range){text + (i ? candidates->items[i - 1].end : 0), text + candidates->items[i].end});
+    size_t chosen = candidates->count > 1 ? choose(candidates, codes, wanted) : 0;
+    const struct problem *problem = wanted->problem;
+    if (candidates->count == 1 || (problem->kind != PROBLEM_STDIN && code_is_body(codes[chosen]))) {
+        range_append(code, codes[chosen]);
+    } else {
+        struct range provided =
+            range_of(problem->shares_helpers ? problem->helpers : (struct mayfly_bytes){0});
+        borrow_append(code, codes, candidates->count, chosen, wanted_names(wanted), provided);
+        if (problem->kind == PROBLEM_STDIN)
+            append_start(code, codes, candidates->count, chosen);
+    }
+    free(codes);
+}
+
+bool extract_fence(struct buffer *code, struct range answer, const struct problem *problem)
+{
+    struct wanted wanted;
+    wanted_start(&wanted, problem);
+    struct candidates candidates = {0};
+    take_fence_of_prompt(&answer, &wanted, &candidates);
+    for (struct fence fence; fence_next(&answer, &fence);)
+        add(&candidates, &fence);
+    if (candidates.count)
+        append_best(code, &candidates, &wanted);
+    wanted_free(&wanted);
+    buffer_free(&candidates.text);
+    free(candidates.items);
+    return candidates.count > 0;
+}
+
+struct range extract_tagged(struct range answer)
+{
+    answer.end = range_find(answer, "</code>") ?: answer.end;
+    answer.end = range_find(answer, "\nEND SOLUTION") ?: answer.end;
+    const char *tag = range_find(answer, "<code>");
     if (tag)
-        range.start = tag + strlen("<code>");
-    return (struct mayfly_bytes){range.start, range.end - range.start};
+        answer.start = tag + strlen("<code>");
+    return answer;
 }

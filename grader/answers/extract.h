@@ -2,15 +2,13 @@
 #ifndef GRADER_ANSWERS_EXTRACT_H
 #define GRADER_ANSWERS_EXTRACT_H
 
-#include "common/buffer.h"
+#include "grader/answers/range.h"
+#include "grader/formats/problem.h"
 
-/*
- * Appends the last Markdown fence that defines the first name in `entry_point`, else the last marked as
- * Python, else the last unmarked one. Returns false if there is none.
- */
-bool extract_fence(struct buffer *code, struct mayfly_bytes answer, struct mayfly_bytes entry_point);
+/* Appends the code of the fence that best answers the problem. Returns false if no fence may hold Python. */
+bool extract_fence(struct buffer *code, struct range answer, const struct problem *problem);
 
 /* Returns the text between <code> and </code> and before END SOLUTION. Any of the three may be missing. */
-struct mayfly_bytes extract_tagged(struct mayfly_bytes answer);
+struct range extract_tagged(struct range answer);
 
 #endif

@@ -19,32 +19,77 @@ static bool is_replaced(struct mayfly_bytes key, const struct outcome *outcome)
     return outcome->verdict == VERDICT_INVALID && span_is_key(key, "line");
 }
 
+static void start_member(struct buffer *text)
+{
+    if (text->data[text->size - 1] != '{')
+        buffer_append_byte(text, ',');
+}
+
+/* Writes a value in which the sample's list holds only one entry, so that a result is graded again as one. */
+static void write_narrowed(struct buffer *text, yyjson_val *value, const struct sample *sample, size_t entry)
+{
+    size_t index, count;
+    yyjson_val *key, *member;
+    if (value == sample->nested)
+        value = yyjson_doc_get_root(sample->nested_document);
+    if (!yyjson_is_ctn(value)) {
+        json_write_value(text, value, 0);
+        return;
+    }
+    buffer_append_byte(text, yyjson_is_obj(value) ? '{' : '[');
+    yyjson_obj_foreach (yyjson_is_obj(value) ? value : NULL, index, count, key, member) {
+        start_member(text);
+        json_write_value(text, key, 0);
+        buffer_append_byte(text, ':');
+        write_narrowed(text, member, sample, entry);
+    }
+    yyjson_arr_foreach (value, index, count, member) {
+        if (value == sample->list && index != entry)
+            continue;
+        json_write_item(text);
+        write_narrowed(text, member, sample, entry);
+    }
+    buffer_append_byte(text, yyjson_is_obj(value) ? '}' : ']');
+}
+
+/* A list in a field of code gives way to its entry, under the key that this returns. Otherwise it is NULL. */
+static const char *key_of_entry(const struct sample *sample)
+{
+    const char *key = sample->field.key;
+    if (!sample->list || !sample->field.is_code)
+        return NULL;
+    return strcmp(key, "completion") == 0 || strcmp(key, "solution") == 0 ? key : "code";
+}
+
 static void write_own_fields(struct buffer *text, const struct sample *sample, size_t entry,
                              const struct outcome *outcome)
 {
-    yyjson_val *listed = yyjson_arr_get(sample->code, entry);
-    bool keeps_key =
-        listed && (!strcmp(sample->code_key, "completion") || !strcmp(sample->code_key, "solution"));
-    const char *entry_key = keeps_key ? sample->code_key : "code";
+    yyjson_val *listed = yyjson_arr_get(sample->list, entry);
+    const char *entry_key = listed ? key_of_entry(sample) : NULL;
+    bool is_numbered = listed && (entry_key || sample->count > 1 || !json_get(sample->root, "code_index"));
     struct spans members;
     struct mayfly_bytes key, value;
     if (!spans_open(&members, buffer_bytes(&sample->text), '{'))
         return;
+    yyjson_obj_iter parsed = yyjson_obj_iter_with(sample->root);
     while (spans_next(&members, &key) && spans_next(&members, &value)) {
-        bool gives_way = listed && (span_is_key(key, sample->code_key) || span_is_key(key, entry_key) ||
-                                    span_is_key(key, "code_index"));
-        if (gives_way || is_replaced(key, outcome))
+        bool has_list =
+            yyjson_obj_iter_get_val(yyjson_obj_iter_next(&parsed)) == sample->field.value && listed;
+        if ((entry_key && (has_list || span_is_key(key, entry_key))) ||
+            (is_numbered && span_is_key(key, "code_index")) || is_replaced(key, outcome))
             continue;
-        if (text->data[text->size - 1] != '{')
-            buffer_append_byte(text, ',');
+        start_member(text);
         buffer_append(text, key.data, key.size);
         buffer_append_byte(text, ':');
-        span_append_flat(text, value);
+        if (has_list)
+            write_narrowed(text, sample->field.value, sample, entry);
+        else
+            span_append_flat(text, value);
     }
-    if (listed) {
+    if (entry_key)
         member_value(text, entry_key, listed);
+    if (is_numbered)
         member_number(text, "code_index", entry);
-    }
 }
 
 /* The field "result" says what the verdict does, in human-eval's words. */
@@ -122,7 +167,14 @@ void result_row_write(struct buffer *text, const struct sample *sample, size_t e
 {
     buffer_append_byte(text, '{');
     write_own_fields(text, sample, entry, outcome);
-    result_row_write_outcome(text, outcome, binary_reward);
+    struct outcome warned = *outcome;
+    const char *warning = sample_warning(sample, entry);
+    warned.warnings = (struct buffer){0};
+    buffer_append(&warned.warnings, outcome->warnings.data, outcome->warnings.size);
+    if (warning)
+        outcome_warn(&warned, warning);
+    result_row_write_outcome(text, &warned, binary_reward);
+    buffer_free(&warned.warnings);
     if (outcome->verdict == VERDICT_INVALID)
         member_number(text, "line", sample->line);
     buffer_append_byte(text, '}');

@@ -22,13 +22,14 @@ static bool count_row(struct results *results, struct mayfly_bytes row)
     struct mayfly_error ignored;
     yyjson_doc *document = json_parse(row, &ignored);
     yyjson_val *root = yyjson_doc_get_root(document);
-    bool is_result = summary_verdict_of(root) != VERDICT_COUNT;
-    if (is_result) {
+    bool is_result =
+        results->count ? results->count(results->context, root) : summary_verdict_of(root) != VERDICT_COUNT;
+    if (is_result && !results->count) {
         summary_add(&results->summary, root);
         if (results->html)
             html_add(results->html, root);
-        results->size += row.size;
     }
+    results->size += is_result ? row.size : 0;
     yyjson_doc_free(document);
     return is_result;
 }

@@ -16,6 +16,10 @@ struct results {
     uint64_t size; /* of the whole rows in the file */
     struct summary summary;
     struct html *html; /* or NULL */
+
+    /* If set, it takes the rows in place of the summary and the page. It returns false for a foreign row. */
+    bool (*count)(void *context, yyjson_val *row);
+    void *context;
 };
 
 /* Set `path`, `summary` and `html` first. With `resume`, the rows already there are counted and kept. */

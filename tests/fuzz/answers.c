@@ -4,7 +4,7 @@
  * since inside a row they lie behind a checksum.
  */
 #include "common/json.h"
-#include "grader/answers/extract.h"
+#include "grader/answers/answer.h"
 #include "grader/formats/packed.h"
 #include "grader/formats/spans.h"
 #include "grader/judges/compare.h"
@@ -38,8 +38,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check_comparisons(first, second);
 
     struct buffer text = {0};
-    extract_fence(&text, second, first);
-    require(text.size <= second.size && extract_tagged(whole).size <= size);
+    const struct problem problems[] = {{.entry_point = first},
+                                       {.test = first},
+                                       {.prompt = first, .helpers = first, .shares_helpers = true},
+                                       {.kind = PROBLEM_STDIN, .asks_for_tags = true}};
+    for (size_t i = 0; i < sizeof problems / sizeof *problems; i++)
+        answer_program(&text, (struct answer){second, size % 2 ? ANSWER_WHOLE : ANSWER_COMPLETION},
+                       &problems[i], true);
 
     struct mayfly_bytes part;
     if (packed_find_string(whole, &part))

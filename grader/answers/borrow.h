@@ -1,0 +1,14 @@
+/* Completes the code of one fence with the helpers, constants and imports that it needs from the others. */
+#ifndef GRADER_ANSWERS_BORROW_H
+#define GRADER_ANSWERS_BORROW_H
+
+#include "grader/answers/names.h"
+
+/*
+ * Appends `codes[chosen]`, after the statements from the other codes that define a name which it or `wanted`
+ * uses and which neither it nor `provided` defines.
+ */
+void borrow_append(struct buffer *program, const struct range *codes, size_t count, size_t chosen,
+                   const struct names *wanted, struct range provided);
+
+#endif

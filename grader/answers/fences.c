@@ -1,0 +1,148 @@
+/*
+ * Fences are CommonMark's, with the liberties that models take: one may open at the end of a sentence, have
+ * code on its opening line, close at the end of a line of code, be followed by a tag, or never be closed.
+ */
+#include "grader/answers/fences.h"
+
+#include <strings.h>
+
+#define TAG_BYTES_MAX 40
+
+struct opening {
+    struct fence fence;
+    char mark;
+    size_t mark_count;
+};
+
+/* Takes Python's name off the start of what follows a mark. */
+static enum fence_language take_language(struct range *info)
+{
+    size_t size = 0;
+    while (size < range_size(*info) && isalnum((unsigned char)info->start[size]))
+        size++;
+    static const char *const names[] = {"python", "python3", "py", "py3"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        if (size == strlen(names[i]) && strncasecmp(info->start, names[i], size) == 0) {
+            *info = range_trim((struct range){info->start + size, info->end});
+            return FENCE_PYTHON;
+        }
+    }
+    return range_size(*info) ? FENCE_OTHER : FENCE_UNMARKED;
+}
+
+/* Tells code from the title or the options that an opening line may have. */
+static bool starts_code(struct range text)
+{
+    return range_starts_with(text, "def ") || range_starts_with(text, "class ") ||
+           range_starts_with(text, "import ") || range_starts_with(text, "from ") ||
+           range_starts_with(text, "@") || range_starts_with(text, "print(") || range_find(text, " = ") ||
+           range_find(text, "input(");
+}
+
+/* Drops tags such as </answer> and <|im_end|> from the end of a line. */
+static struct range without_tags(struct range text)
+{
+    while (range_size(text) && (text.end[-1] == '>' || text.end[-1] == ']')) {
+        size_t size = range_size(text) < TAG_BYTES_MAX ? range_size(text) : TAG_BYTES_MAX;
+        const char *tag = memrchr(text.end - size, text.end[-1] == '>' ? '<' : '[', size);
+        if (!tag)
+            break;
+        text = range_trim((struct range){text.start, tag});
+    }
+    return text;
+}
+
+/* If the fence also closes on this line, it is given its whole body. Otherwise only `body.start` is set. */
+static bool opens(struct range line, struct opening *opening)
+{
+    struct range text = range_trim(line);
+    const char *mark = range_starts_with(text, "~~~") ? text.start : range_find(text, "```"), *after = mark;
+    if (!mark)
+        return false;
+    while (after < text.end && *after == *mark)
+        after++;
+    struct range info = range_trim((struct range){after, text.end});
+    bool is_first = mark == text.start;
+    *opening = (struct opening){.mark = *mark, .mark_count = after - mark};
+    struct fence *fence = &opening->fence;
+    *fence = (struct fence){.start = line.start, .body.start = line.end, .language = take_language(&info)};
+    fence->indent = is_first ? mark - line.start : 0;
+    fence->is_bare = is_first && !range_size(without_tags(info)) && fence->language != FENCE_PYTHON;
+
+    const char *closing = range_find(info, "```");
+    if (closing) {
+        fence->body = (struct range){info.start, closing};
+        bool has_code = starts_code(fence->body) || (is_first && fence->language == FENCE_PYTHON);
+        fence->language = is_first && fence->language == FENCE_PYTHON ? FENCE_PYTHON : FENCE_UNMARKED;
+        return fence->is_closed = has_code;
+    }
+    if (starts_code(info) && (fence->language == FENCE_PYTHON || is_first)) {
+        fence->body.start = info.start;
+        fence->language = fence->language == FENCE_PYTHON ? FENCE_PYTHON : FENCE_UNMARKED;
+        return true;
+    }
+    if (memchr(info.start, '`', range_size(info)))
+        return false;
+    if (fence->language == FENCE_UNMARKED)
+        return is_first || mark[-1] == '>';
+    return is_first || (fence->language == FENCE_PYTHON && !memchr(after, ' ', text.end - after));
+}
+
+static size_t count_marks(struct range text, char mark, bool from_end)
+{
+    size_t count = 0;
+    while (count < range_size(text) && (from_end ? *(text.end - 1 - count) : text.start[count]) == mark)
+        count++;
+    return count;
+}
+
+/* Takes lines up to the closing mark. A mark that is indented deeper is code, as in a docstring's example. */
+static void take_body(struct range *rest, struct opening *opening)
+{
+    struct fence *fence = &opening->fence;
+    while (rest->start < rest->end) {
+        struct range line = range_take_line(rest), text = range_trim(line);
+        size_t leading = count_marks(text, opening->mark, false);
+        if (leading >= opening->mark_count && (size_t)(text.start - line.start) < fence->indent + 4) {
+            struct range info = {text.start + leading, text.end};
+            fence->body.end = line.start;
+            fence->is_closed = take_language(&info) != FENCE_PYTHON;
+            if (!fence->is_closed)
+                rest->start = line.start;
+            return;
+        }
+        text = without_tags(text);
+        size_t trailing = count_marks(text, '`', true);
+        text.end -= trailing;
+        if (opening->mark == '`' && trailing >= opening->mark_count && range_size(text) &&
+            !memchr(text.start, '`', range_size(text))) {
+            fence->body.end = text.end;
+            fence->is_closed = true;
+            return;
+        }
+    }
+    fence->body.end = rest->end;
+}
+
+bool fence_next(struct range *rest, struct fence *fence)
+{
+    for (struct opening opening; rest->start < rest->end;) {
+        if (!opens(range_take_line(rest), &opening))
+            continue;
+        if (!opening.fence.is_closed)
+            take_body(rest, &opening);
+        *fence = opening.fence;
+        return true;
+    }
+    return false;
+}
+
+void fence_append_code(struct buffer *code, const struct fence *fence)
+{
+    for (struct range rest = range_without_bom(fence->body); rest.start < rest.end;) {
+        struct range line = range_take_line(&rest);
+        for (size_t i = 0; i < fence->indent && range_size(line) && isblank((unsigned char)*line.start); i++)
+            line.start++;
+        range_append(code, line);
+    }
+}
