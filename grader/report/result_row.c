@@ -8,14 +8,13 @@
 
 static bool is_replaced(struct mayfly_bytes key, const struct outcome *outcome)
 {
-    static const char *const keys[] = {"passed", "verdict", "result",      "tests_passed", "tests_total",
-                                       "reward", "cpu_ms",  "base_passed", "failure"};
+    static const char *const keys[] = {"passed",      "verdict",    "result",   "tests_passed",
+                                       "tests_total", "reward",     "cpu_ms",   "base_passed",
+                                       "failure",     "tests_free", "warnings", "graded_in"};
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
         if (span_is_key(key, keys[i]))
             return true;
     }
-    if (span_is_key(key, "tests_free") || span_is_key(key, "warnings"))
-        return true;
     return outcome->verdict == VERDICT_INVALID && span_is_key(key, "line");
 }
 
@@ -109,7 +108,7 @@ static void write_result(struct buffer *text, const struct outcome *outcome)
 static void write_reward(struct buffer *text, const struct outcome *outcome, bool binary)
 {
     json_write_key(text, "reward");
-    if (!verdict_is_judged(outcome->verdict))
+    if (!verdict_is_judged(outcome->verdict) && !outcome->earns_nothing)
         buffer_append_string(text, "null");
     else if (outcome->verdict == VERDICT_PASSED || binary || !outcome->tests_passed)
         buffer_append_string(text, outcome->verdict == VERDICT_PASSED ? "1.0" : "0.0");
@@ -156,6 +155,8 @@ void result_row_write_outcome(struct buffer *text, const struct outcome *outcome
     buffer_printf(text, ",\"cpu_ms\":%" PRIu64 ".%03u", cpu_us / 1000, (unsigned)(cpu_us % 1000));
     if (outcome->has_base)
         member_bool(text, "base_passed", outcome->base_passed);
+    if (outcome->image.size)
+        member_bytes(text, "graded_in", buffer_bytes(&outcome->image));
     if (outcome->warnings.size)
         write_warnings(text, &outcome->warnings);
     if (!passed)
