@@ -22,4 +22,4 @@ $(call host_objects,grader/formats/training.c): grader/formats/leetcode.py
 .PHONY: lint-types-frontends
 lint-types: lint-types-frontends
 lint-types-frontends: $(VENV)/.ready
-	$(Q)$(MYPY) --no-error-summary frontends/fusion/launcher.py
+	$(Q)$(MYPY) --no-error-summary frontends/fusion/launcher.py grader/formats/leetcode.py

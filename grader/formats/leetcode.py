@@ -1,6 +1,6 @@
 """What LeetCode gives a solution, and the functions that tests taken from LeetCodeDataset call."""
 
-# ruff: noqa: F401, F403, F405, I001
+# ruff: noqa: E401, F401, F403, F405, I001
 from bisect import *
 from collections import *
 from copy import deepcopy
@@ -13,8 +13,9 @@ from random import randrange, shuffle
 from string import *
 from typing import *
 from collections import Counter, OrderedDict
-import bisect, collections, copy, datetime, functools, heapq, io, itertools  # noqa: E401
-import math, operator, os, random, re, string, sys  # noqa: E401
+import bisect  # type: ignore[assignment]
+import collections, copy, datetime, functools, heapq, io, itertools
+import math, operator, os, random, re, string, sys
 
 del abs, pow  # those of math and operator would hide the builtins
 

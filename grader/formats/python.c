@@ -7,14 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-static bool read_entry_point(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
-{
-    if (!field_required(row, "entry_point", error) ||
-        !field_bytes(row, "entry_point", &problem->entry_point, error))
-        return false;
-    return problem->entry_point.size > 0 || fail_invalid(error, "\"entry_point\" is empty");
-}
-
 /*
  * A row that defines `check` without calling it must match here, prompt or no prompt. If it were read as one
  * of Mayfly's own rows, nothing would call `check` and any code would pass.
@@ -31,7 +23,7 @@ static bool matches_humaneval(yyjson_val *row)
 static bool read_humaneval(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
     if (!scripts_read(problem, TEST_GUARDED_SCRIPT, row, "test", error) ||
-        !read_entry_point(problem, row, error))
+        !scripts_read_entry_point(problem, row, error))
         return false;
     scripts_share_prompt(problem, json_get_bytes(json_get(row, "prompt")));
     scripts_call_check(problem);
@@ -122,7 +114,7 @@ static bool read_evalplus(struct problem *problem, yyjson_val *row, struct mayfl
     problem->kind = PROBLEM_REFERENCE;
     problem->task_id = json_get_bytes(json_get(row, "task_id"));
     struct mayfly_bytes solution = {0};
-    if (!read_entry_point(problem, row, error) || !field_required(row, "prompt", error) ||
+    if (!scripts_read_entry_point(problem, row, error) || !field_required(row, "prompt", error) ||
         !field_bytes(row, "prompt", &problem->prompt, error) ||
         !field_required(row, "canonical_solution", error) ||
         !field_bytes(row, "canonical_solution", &solution, error) ||

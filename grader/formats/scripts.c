@@ -22,6 +22,15 @@ bool scripts_read(struct problem *problem, enum test_shape shape, yyjson_val *ro
     return true;
 }
 
+bool scripts_read_entry_point(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
+{
+    if (!field_required(row, "entry_point", error) ||
+        !field_bytes(row, "entry_point", &problem->entry_point, error))
+        return false;
+    problem->entry_point = source_trimmed(problem->entry_point);
+    return problem->entry_point.size > 0 || fail_invalid(error, "\"entry_point\" is empty");
+}
+
 void scripts_call_check(struct problem *problem)
 {
     problem->test = PROBLEM_JOIN(problem, problem->test, bytes_of_string("\ncheck("), problem->entry_point,

@@ -11,6 +11,9 @@ void scripts_set(struct problem *problem, enum test_shape shape, struct mayfly_b
 bool scripts_read(struct problem *problem, enum test_shape shape, yyjson_val *row, const char *key,
                   struct mayfly_error *error);
 
+/* Reads an "entry_point" that must be there. */
+bool scripts_read_entry_point(struct problem *problem, yyjson_val *row, struct mayfly_error *error);
+
 /* Ends the test with HumanEval's call of `check` on the entry point. */
 void scripts_call_check(struct problem *problem);
 

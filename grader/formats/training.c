@@ -6,25 +6,33 @@
 #include "grader/formats/source.h"
 #include "grader/formats/tests.h"
 
+#include <ctype.h>
+
 EMBED_TEXT(leetcode_helpers, "grader/formats/leetcode.py");
+
+/* Skywork's copy has "test_code" and "import_prefix" in place of "test" and "prompt". */
+static const char *test_key(yyjson_val *row)
+{
+    return !json_get(row, "test") && json_get(row, "test_code") ? "test_code" : "test";
+}
 
 static bool matches_leetcode(yyjson_val *row)
 {
-    struct mayfly_bytes entry_point = json_get_bytes(json_get(row, "entry_point"));
-    return source_contains(json_get_bytes(json_get(row, "test")), "def check(") && entry_point.size &&
-           (source_starts_with(source_trimmed(entry_point), "Solution().") || json_get(row, "input_output"));
+    struct mayfly_bytes entry_point = source_trimmed(json_get_bytes(json_get(row, "entry_point")));
+    bool is_marked = source_starts_with(entry_point, "Solution().") || json_get(row, "input_output") ||
+                     json_get(row, "import_prefix");
+    return entry_point.size && is_marked &&
+           source_contains(json_get_bytes(json_get(row, test_key(row))), "def check(");
 }
 
 /* The prompt holds only imports and helpers. A row that has lost it, or holds a chat there, gets ours. */
 static bool read_leetcode(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
-    if (!scripts_read(problem, TEST_GUARDED_SCRIPT, row, "test", error) ||
-        !field_required(row, "entry_point", error) ||
-        !field_bytes(row, "entry_point", &problem->entry_point, error))
+    if (!scripts_read(problem, TEST_GUARDED_SCRIPT, row, test_key(row), error) ||
+        !scripts_read_entry_point(problem, row, error))
         return false;
-    problem->entry_point = source_trimmed(problem->entry_point);
     scripts_call_check(problem);
-    struct mayfly_bytes prompt = json_get_bytes(json_get(row, "prompt"));
+    struct mayfly_bytes prompt = json_get_bytes(json_get(row, "import_prefix") ?: json_get(row, "prompt"));
     scripts_share_prompt(problem, prompt.size ? PROBLEM_JOIN(problem, prompt, bytes_of_string("\n"))
                                               : bytes_of_string(leetcode_helpers));
     return true;
@@ -43,7 +51,7 @@ static bool matches_kodcode(yyjson_val *row)
 
 static bool read_kodcode(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
-    if (!tests_read(problem, row, json_get(row, "test") ? "test" : "test_code", error))
+    if (!tests_read(problem, row, test_key(row), error))
         return false;
     if (problem->kind != PROBLEM_ASSERTS) /* its "online_judge" rows have tests of stdin */
         return true;
@@ -56,7 +64,8 @@ static bool read_kodcode(struct problem *problem, yyjson_val *row, struct mayfly
         if (name && *name)
             buffer_printf(&names, "%s%s", names.size ? " " : "", name);
     }
-    problem->entry_point = problem_keep(problem, &names);
+    problem->entry_point =
+        names.size ? problem_keep(problem, &names) : json_get_bytes(json_get(row, "entry_point"));
     return true;
 }
 
@@ -106,11 +115,34 @@ static bool read_open_r1(struct problem *problem, yyjson_val *row, struct mayfly
 const struct format format_open_r1 = {"open-r1", read_open_r1, .keys = {"verification_info", "test_cases"},
                                       .limits.timeout_s = 5};
 
+/* LeetCodeDataset's "input_output" would read as tests of stdin, which no right answer passes. */
+static bool lists_keyword_arguments(yyjson_val *tests)
+{
+    struct mayfly_bytes first = json_get_bytes(json_get(yyjson_arr_get_first(tests), "input"));
+    struct mayfly_bytes name = source_first_name(first);
+    if (!name.size || isdigit(*(const unsigned char *)name.data) ||
+        strncmp((const char *)first.data + name.size, " = ", strlen(" = ")) != 0)
+        return false;
+    size_t index, count;
+    yyjson_val *test;
+    yyjson_arr_foreach (tests, index, count, test) {
+        const char *input = yyjson_get_str(json_get(test, "input")) ?: "";
+        if (yyjson_obj_size(test) != 2 || strncmp(input, name.data, name.size + 1) != 0 ||
+            strchr(input, '\n'))
+            return false;
+    }
+    return true;
+}
+
 static bool read_ground_truth(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
     yyjson_val *holder =
         json_get(row, "ground_truth") ? row : problem_get_object(problem, row, "reward_model");
     yyjson_val *tests = tests_decode(problem, holder, "ground_truth", error);
+    if (lists_keyword_arguments(tests))
+        return fail_invalid(error,
+                            "the tests list keyword arguments but name no function: for LeetCodeDataset, "
+                            "give the row's \"prompt\", \"test\" and \"entry_point\"");
     problem->trim_start = yyjson_is_arr(tests);
     if (!tests || !tests_read_value(problem, tests, row, "ground_truth", error))
         return false;

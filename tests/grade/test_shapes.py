@@ -51,6 +51,10 @@ SHAPES = [
     (METHOD, [{**FUNCTIONAL, "metadata": {"func_name": "add"}}]),
     (METHOD, {"functional": CHECK + "\ncheck(Solution().add)", "pytest": None}),
     (METHOD, LEETCODE),
+    (
+        METHOD,
+        {"import_prefix": "from typing import *\n", "test_code": CHECK, "entry_point": "Solution().add"},
+    ),
     (FUNCTION, [{"type": "function_call", "fn_name": "add", "input": [1, 2], "output": [3]}]),
     (FUNCTION, {"fn_name": "add", "inputs": [[1, 2]], "outputs": [[3]]}),
     (FUNCTION, {"functional": "assert add(1, 2) == 3"}),
@@ -102,6 +106,7 @@ def test_a_ground_truth_that_holds_no_tests_is_invalid(expect):
         {"functional": ""},
         {"assert_case": []},
     ]
+    truths.append(LEETCODE["input_output"])
     expect([(INVALID, {"code": ADD, "ground_truth": truth}) for truth in truths])
 
 
