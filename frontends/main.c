@@ -20,7 +20,7 @@ static const struct command {
     {"run", run_main, "Run a Python program in a clean VM"},
     {"exec", exec_main, "Run a command in a clean VM"},
     {"grade", grade_main, "Grade a file of samples against their tests"},
-
+    {"check", check_main, "Find the problems that cannot be won, and those that are won for free"},
     {"serve", serve_main, "Serve the HTTP API, with sandboxes that keep their state"},
     {"mcp", mcp_main, "Serve the Model Context Protocol on stdin and stdout"},
     {"image", image_main, "Build, list and remove images"},

@@ -1,7 +1,7 @@
 /* A problem in a row that stands alone is read again for each entry, so that threads share nothing of it. */
 #include "grader/grader.h"
 
-#include "grader/judges/judge.h"
+#include "grader/judges/images.h"
 #include "grader/report/result_row.h"
 
 void grader_read(const struct grader *grader, const struct row *row, struct sample *sample)
@@ -15,11 +15,11 @@ void grader_read(const struct grader *grader, const struct row *row, struct samp
 struct outcome grader_judge(const struct grader *grader, struct problem *problem, struct answer answer,
                             uint64_t row_index, size_t entry)
 {
-    struct grading grading = {.pool = grader->pools.usual, .options = &grader->options, .problem = problem};
+    struct grading grading = {.options = &grader->options, .problem = problem};
     struct buffer program = {0};
     grading.lacks_prompt = !answer_program(&program, answer, problem, grader->options.extract);
     grading.source = buffer_bytes(&program);
-    judge(&grading, grader->options.first_index + row_index, entry);
+    images_judge(&grading, &grader->pools, grader->options.first_index + row_index, entry);
     buffer_free(&program);
     return grading.outcome;
 }

@@ -7,15 +7,6 @@
 #include "grader/judges/options.h"
 #include "grader/judges/outcome.h"
 
-/* Where the grader's VMs come from. */
-struct grade_pools {
-    struct mayfly_pool *usual;
-    const char *named; /* the usual pool's image if the caller named one; NULL if the grader may choose */
-
-    /* Gives the pool of another image, which the caller owns. Threads may call it at once. */
-    struct mayfly_pool *(*get)(const char *image, struct mayfly_error *error);
-};
-
 /* What all of a run's samples share. */
 struct grader {
     struct grade_pools pools;

@@ -18,13 +18,15 @@
 #define WAITING_MAX 16384
 #define WAITING_BYTES_MAX (64 << 20)
 
-struct shared_sample {
-    struct sample sample;
+struct shared_item {
+    void *item;
+    uint64_t index;
+    size_t entries;
     atomic_size_t entries_left;
 };
 
 struct work {
-    struct shared_sample *shared;
+    struct shared_item *shared;
     size_t entry;
     uint64_t number;
     double rows; /* how many rows of the input are done when this entry is */
@@ -36,7 +38,7 @@ struct waiting {
 };
 
 struct pipeline {
-    const struct grader *grader;
+    const struct pipeline_steps *steps;
     int event_fd;
     pthread_t *threads;
     unsigned thread_count;
@@ -44,7 +46,7 @@ struct pipeline {
 
     pthread_mutex_t input_lock;
     struct rows *rows;
-    struct shared_sample *current; /* the sample whose entries are being handed out */
+    struct shared_item *current; /* the item whose entries are being handed out */
     size_t next_entry;
     uint64_t taken, to_skip;
 
@@ -62,11 +64,11 @@ struct pipeline {
     _Atomic double rows_done;
 };
 
-static void release(struct shared_sample *shared)
+static void release(const struct pipeline *pipeline, struct shared_item *shared)
 {
     if (atomic_fetch_sub(&shared->entries_left, 1) > 1)
         return;
-    sample_free(&shared->sample);
+    pipeline->steps->free(shared->item);
     free(shared);
 }
 
@@ -76,15 +78,16 @@ static bool next_entry(struct pipeline *pipeline, struct work *work)
         struct row row;
         if (!rows_next(pipeline->rows, &row))
             return false;
-        pipeline->current = allocated(malloc(sizeof *pipeline->current));
-        grader_read(pipeline->grader, &row, &pipeline->current->sample);
-        atomic_init(&pipeline->current->entries_left, pipeline->current->sample.count);
+        struct shared_item *shared = pipeline->current = allocated(malloc(sizeof *shared));
+        shared->index = row.index;
+        shared->item = pipeline->steps->read(pipeline->steps->context, &row, &shared->entries);
+        atomic_init(&shared->entries_left, shared->entries);
         pipeline->next_entry = 0;
     }
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): entries that are not yet taken keep it alive */
-    size_t count = pipeline->current->sample.count;
+    size_t count = pipeline->current->entries;
     *work = (struct work){.shared = pipeline->current, .entry = pipeline->next_entry++};
-    work->rows = pipeline->current->sample.index + (double)pipeline->next_entry / count;
+    work->rows = pipeline->current->index + (double)pipeline->next_entry / count;
     if (pipeline->next_entry == count)
         pipeline->current = NULL;
     return true;
@@ -106,7 +109,7 @@ static bool take(struct pipeline *pipeline, struct work *work)
     pthread_mutex_lock(&pipeline->input_lock);
     for (; pipeline->to_skip && next_entry(pipeline, work); pipeline->to_skip--) {
         pipeline->rows_done = work->rows;
-        release(work->shared);
+        release(pipeline, work->shared);
     }
     bool taken = wait_for_room(pipeline) && next_entry(pipeline, work);
     if (taken)
@@ -117,8 +120,9 @@ static bool take(struct pipeline *pipeline, struct work *work)
 
 static void note_progress(struct pipeline *pipeline)
 {
-    pipeline->samples_done = pipeline->results->summary.samples;
-    pipeline->samples_passed = pipeline->results->summary.verdicts[VERDICT_PASSED];
+    struct pipeline_progress counted = pipeline->steps->count(pipeline->steps->context);
+    pipeline->samples_done = counted.samples;
+    pipeline->samples_passed = counted.passed;
 }
 
 static void write_result(struct pipeline *pipeline, const struct buffer *result, double rows)
@@ -165,9 +169,9 @@ static void *work_on(void *argument)
     struct pipeline *pipeline = argument;
     struct buffer result = {0};
     for (struct work work; take(pipeline, &work);) {
-        grader_grade(pipeline->grader, &work.shared->sample, work.entry, &result);
+        pipeline->steps->run(pipeline->steps->context, work.shared->item, work.entry, &result);
         buffer_append_byte(&result, '\n');
-        release(work.shared);
+        release(pipeline, work.shared);
         deliver(pipeline, &work, &result);
     }
     buffer_free(&result);
@@ -183,20 +187,20 @@ static void free_pipeline(struct pipeline *pipeline)
     free(pipeline);
 }
 
-struct pipeline *pipeline_start(const struct grader *grader, struct rows *rows, struct results *results,
-                                unsigned threads, struct mayfly_error *error)
+struct pipeline *pipeline_start(const struct pipeline_steps *steps, struct rows *rows,
+                                struct results *results, unsigned threads, struct mayfly_error *error)
 {
     struct pipeline *pipeline = allocated(calloc(1, sizeof *pipeline));
-    pipeline->grader = grader;
+    pipeline->steps = steps;
     pipeline->rows = rows;
     pipeline->results = results;
-    pipeline->to_skip = results->summary.samples;
     pipeline->threads = allocated(calloc(threads, sizeof *pipeline->threads));
     pipeline->working = 1; /* this thread counts until it has started the others */
     pthread_mutex_init(&pipeline->input_lock, NULL);
     pthread_mutex_init(&pipeline->output_lock, NULL);
     pthread_cond_init(&pipeline->has_room, NULL);
     note_progress(pipeline);
+    pipeline->to_skip = pipeline->samples_done;
 
     pipeline->event_fd = eventfd(0, EFD_CLOEXEC);
     int failure = pipeline->event_fd < 0 ? errno : 0;

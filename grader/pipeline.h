@@ -1,8 +1,8 @@
-/* Grades a file's rows on several threads, and hands the results over in the rows' order. */
+/* Grades or checks a file's rows on several threads, and hands the results over in the rows' order. */
 #ifndef GRADER_PIPELINE_H
 #define GRADER_PIPELINE_H
 
-#include "grader/grader.h"
+#include "grader/formats/rows.h"
 #include "grader/report/results.h"
 
 struct pipeline;
@@ -12,11 +12,20 @@ struct pipeline_progress {
     double rows;              /* how many rows of the input those results cover */
 };
 
+/* What is done with each row. Reading makes an item of it, and each of the item's entries gives a result. */
+struct pipeline_steps {
+    void *(*read)(void *context, const struct row *row, size_t *entries); /* in order, one at a time */
+    void (*run)(void *context, const void *item, size_t entry, struct buffer *result);
+    void (*free)(void *item);
+    struct pipeline_progress (*count)(void *context); /* the results that were added; `rows` is not used */
+    void *context;
+};
+
 /*
  * Skips the entries that `results` already has from an earlier run. The arguments must outlive the pipeline.
  */
-struct pipeline *pipeline_start(const struct grader *grader, struct rows *rows, struct results *results,
-                                unsigned threads, struct mayfly_error *error);
+struct pipeline *pipeline_start(const struct pipeline_steps *steps, struct rows *rows,
+                                struct results *results, unsigned threads, struct mayfly_error *error);
 
 /* Returns a descriptor that becomes readable when every result is written, or when one could not be. */
 int pipeline_fd(const struct pipeline *pipeline);

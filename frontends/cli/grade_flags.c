@@ -1,4 +1,4 @@
-/* The flags of `mayfly grade`, and their help. */
+/* The flags of `mayfly grade` and `mayfly check`, and their help. */
 #include "frontends/cli/grade_flags.h"
 
 #include "common/hash.h"
@@ -13,6 +13,7 @@
 #define JOBS_MAX 1024
 #define K_VALUE_MAX 1000000
 #define HELP_WIDTH 72
+#define FLAGS_OF_GRADE_ALONE 3 /* they come first in the table */
 
 static const char description[] =
     "Runs each sample against its tests in a clean VM, and writes a result row for each, in order.\n"
@@ -26,6 +27,20 @@ static const char description[] =
 static const char epilogue[] =
     "Without --image, a sample that needs a module of the image \"data\" runs there.\n"
     "Exits with 0 if every row was judged, 1 if any is invalid or grader_error, and 2 on wrong usage.";
+
+static const char check_description[] =
+    "Finds the problems that would spoil a training run. For each problem it grades the reference solution,\n"
+    "an empty answer and a stub that returns nothing, and writes a row whose \"finding\" is one of:\n"
+    "  ok            none of these\n"
+    "  unwinnable    the reference fails\n"
+    "  free          the empty answer or the stub passes\n"
+    "  unreadable    the row or its test is broken, or its task was given before\n"
+    "PROBLEMS is any file that 'mayfly grade --problems' takes; - is stdin. Give the flags that you will\n"
+    "train with, above all --strict.";
+
+static const char check_epilogue[] =
+    "These are the flags of 'mayfly grade', but for --problems, -k and --report.\n"
+    "Exits with 0 if every problem is ok, 1 if any is not, and 2 on wrong usage.";
 
 static bool parse_k(const char *list, unsigned k[GRADE_K_MAX])
 {
@@ -66,9 +81,9 @@ static unsigned usable_cores(void)
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-void grade_command_parse(struct grade_command *command, int argc, char **argv)
+void grade_command_parse(struct grade_command *command, bool checks, int argc, char **argv)
 {
-    *command = (struct grade_command){0};
+    *command = (struct grade_command){.checks = checks};
     struct grade_options *options = &command->options;
     const char *format = NULL, *k = NULL, *tolerance = NULL, *reward = "fraction";
     struct buffer format_help = {0};
@@ -76,15 +91,20 @@ void grade_command_parse(struct grade_command *command, int argc, char **argv)
     uint64_t jobs = usable_cores();
     const struct flag flags[] = {
         {"problems", 0, "FILE", "The tests, in a data set's own format", .string = &command->problems},
+        {NULL, 'k', "LIST", "The values of k for pass@k (1,10,100)", .string = &k},
+        {"report", 0, "FILE.html", "Write a page of verdicts, timings and failures",
+         .string = &command->report},
         {"format", 0, "NAME", format_help.data, .string = &format, .choices = format_names()},
-        {"code-field", 0, "PATH", "The field that holds the answer, with dots between nested names",
+        {"code-field", 0, "PATH",
+         checks ? "The field that holds the reference, with dots between nested names"
+                : "The field that holds the answer, with dots between nested names",
          .string = &options->code_field},
         {"output", 'o', "RESULTS",
-         "Where the result rows go; - is stdout\n(SAMPLES_results.jsonl; stdout for a pipe)",
+         checks ? "Where the rows go; - is stdout\n(PROBLEMS_findings.jsonl; stdout for a pipe)"
+                : "Where the result rows go; - is stdout\n(SAMPLES_results.jsonl; stdout for a pipe)",
          .string = &command->results},
-        {"jobs", 'j', "N", "Samples to grade at once (one for each core)", .count = &jobs, .minimum = 1,
+        {"jobs", 'j', "N", "Rows to work on at once (one for each core)", .count = &jobs, .minimum = 1,
          .maximum = JOBS_MAX},
-        {NULL, 'k', "LIST", "The values of k for pass@k (1,10,100)", .string = &k},
         {"strict", 0, NULL, "Run Python tests in a second VM, out of the sample's reach",
          .on = &options->strict},
         {"extract", 0, NULL, "Take the code from a chat answer, leaving its reasoning and prose",
@@ -99,25 +119,23 @@ void grade_command_parse(struct grade_command *command, int argc, char **argv)
          .seconds = &options->sample_timeout_s},
         {"first-index", 0, "N", "The first row's place in the file that this is a shard of, for --seed (0)",
          .count = &options->first_index, .maximum = INT64_MAX},
-        {"resume", 0, NULL, "Keep the rows that RESULTS has, and grade the rest", .on = &command->resume},
-        {"report", 0, "FILE.html", "Write a page of verdicts, timings and failures",
-         .string = &command->report},
+        {"resume", 0, NULL, "Keep the rows that RESULTS has, and do the rest", .on = &command->resume},
         {"json", 0, NULL, "Print the summary as JSON", .on = &command->json},
         {0},
     };
-    const struct command_line line = {.name = "grade",
-                                      .usage = "SAMPLES [--problems FILE] [FLAGS]",
-                                      .description = description,
-                                      .epilogue = epilogue,
-                                      .flags = flags,
-                                      .limits = &command->shared,
-                                      .timeout_default = "the format's own, else 6",
-                                      .memory_default =
-                                          "the format's own, else " OPTIONS_TEXT(MAYFLY_DEFAULT_MEMORY_MIB)};
+    const struct command_line line = {
+        .name = checks ? "check" : "grade",
+        .usage = checks ? "PROBLEMS [FLAGS]" : "SAMPLES [--problems FILE] [FLAGS]",
+        .description = checks ? check_description : description,
+        .epilogue = checks ? check_epilogue : epilogue,
+        .flags = flags + (checks ? FLAGS_OF_GRADE_ALONE : 0),
+        .limits = &command->shared,
+        .timeout_default = "the format's own, else 6",
+        .memory_default = "the format's own, else " OPTIONS_TEXT(MAYFLY_DEFAULT_MEMORY_MIB)};
     struct string_list operands = options_parse(&line, argc, argv);
     buffer_free(&format_help);
     if (operands.count != 1)
-        options_fail(&line, "give one file of samples, or - for stdin");
+        options_fail(&line, "give one file of %s, or - for stdin", checks ? "problems" : "samples");
     command->samples = operands.items[0];
     string_list_free(&operands);
     if (k && !parse_k(k, options->k))
@@ -136,23 +154,24 @@ void grade_command_parse(struct grade_command *command, int argc, char **argv)
     options->limits = command->shared.limits;
 }
 
-uint64_t grade_command_hash(const struct grade_command *command)
+uint64_t grade_command_hash(const struct grade_command *command, const char *image)
 {
     const struct grade_options *options = &command->options;
     const struct mayfly_limits *limits = &options->limits;
     struct buffer text = {0};
-    buffer_printf(&text, "%s %s %a %a %a %u %" PRIu64 " %d %" PRIu64 " %" PRIu64 " %d%d%d%d%d",
-                  command->shared.pool.image ?: "python", command->format ? command->format->name : "",
-                  limits->timeout_s, limits->wall_timeout_s, options->sample_timeout_s, limits->memory_mib,
-                  limits->max_output_bytes, limits->seeded, limits->seed, options->first_index,
-                  options->strict, options->extract, options->fail_fast, options->binary_reward,
-                  options->loose);
+    buffer_printf(&text, "%s %s %a %a %a %u %" PRIu64 " %d %" PRIu64 " %" PRIu64 " %d%d%d%d%d", image,
+                  command->format ? command->format->name : "", limits->timeout_s, limits->wall_timeout_s,
+                  options->sample_timeout_s, limits->memory_mib, limits->max_output_bytes, limits->seeded,
+                  limits->seed, options->first_index, options->strict, options->extract, options->fail_fast,
+                  options->binary_reward, options->loose);
     for (size_t i = 0; i < command->shared.allow.count; i++)
         buffer_printf(&text, " %s", command->shared.allow.items[i]);
     if (options->tolerance > 0)
         buffer_printf(&text, "\ntolerance %a", options->tolerance);
     if (options->code_field)
         buffer_printf(&text, "\ncode-field %s", options->code_field);
+    if (command->checks)
+        buffer_append_string(&text, "\ncheck");
     uint64_t hash = hash64(text.data, text.size, 0);
     buffer_free(&text);
     return hash;

@@ -13,10 +13,10 @@
 #define REDRAW_MS 200
 #define LOG_MS 30000
 
-void progress_start(struct progress *progress, uint64_t total_rows, bool results_on_terminal)
+void progress_start(struct progress *progress, uint64_t total_rows, bool checks, bool results_on_terminal)
 {
-    *progress =
-        (struct progress){.total_rows = total_rows, .redraws = isatty(STDERR_FILENO) && !results_on_terminal};
+    *progress = (struct progress){
+        .total_rows = total_rows, .checks = checks, .redraws = isatty(STDERR_FILENO) && !results_on_terminal};
 }
 
 int progress_interval_ms(const struct progress *progress)
@@ -35,8 +35,9 @@ static void describe(struct buffer *line, const struct progress *progress, struc
     }
     double elapsed_s = clock_now_s() - progress->baseline_s, rows = now.rows - progress->baseline.rows;
     double rate = (now.samples - progress->baseline.samples) / elapsed_s;
-    buffer_printf(line, "%" PRIu64 " graded, %" PRIu64 " passed, %.*f/s", now.samples, now.passed, rate < 10,
-                  rate);
+    buffer_printf(line, "%" PRIu64 " %s, %" PRIu64 " %s, %.*f/s", now.samples,
+                  progress->checks ? "checked" : "graded", now.passed, progress->checks ? "ok" : "passed",
+                  rate < 10, rate);
     if (progress->total_rows > now.rows && rows > 0) {
         uint64_t left_s = ceil((progress->total_rows - now.rows) * elapsed_s / rows);
         buffer_printf(line, ", %" PRIu64 ":%02u:%02u left", left_s / 3600, (unsigned)(left_s / 60 % 60),

@@ -6,13 +6,14 @@
 
 struct progress {
     uint64_t total_rows; /* 0 if unknown */
-    bool redraws, is_drawn, has_baseline;
+    bool checks, redraws, is_drawn, has_baseline;
     double baseline_s;
     struct pipeline_progress baseline;
 };
 
-/* No bar is drawn if the result rows go to a terminal too, since they would tear it. */
-void progress_start(struct progress *progress, uint64_t total_rows, bool results_on_terminal);
+/* `checks` says that the rows are problems. No bar is drawn if the result rows go to a terminal too, since
+ * they would tear it. */
+void progress_start(struct progress *progress, uint64_t total_rows, bool checks, bool results_on_terminal);
 int progress_interval_ms(const struct progress *progress);
 void progress_show(struct progress *progress, struct pipeline_progress now);
 void progress_clear(struct progress *progress);

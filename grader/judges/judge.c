@@ -1,26 +1,28 @@
 /* Chooses a sample's limits and its judge, and holds the steps that the judges share. */
 #include "grader/judges/judge.h"
 
+#include "grader/judges/modules.h"
+
 #include <math.h>
 
 #define DEFAULT_TIMEOUT_S 6
 
+/* Returns the lower of two limits, where zero is one that was not given. */
+static double lower(double first, double second)
+{
+    return first > 0 && second > 0 ? fmin(first, second) : fmax(first, second);
+}
+
 static void choose_limits(struct grading *grading)
 {
     const struct grade_options *options = grading->options;
-    const struct problem_limits *own = &grading->problem->limits;
+    const struct problem_limits *own = &grading->problem->limits, *asked = &grading->problem->asked;
     struct mayfly_limits *limits = &grading->limits;
     *limits = options->limits;
-    if (limits->timeout_s <= 0) {
-        limits->timeout_s = own->timeout_s > 0 ? own->timeout_s : DEFAULT_TIMEOUT_S;
-        if (options->max_timeout_s > 0)
-            limits->timeout_s = fmin(limits->timeout_s, options->max_timeout_s);
-    }
-    if (!limits->memory_mib) {
-        limits->memory_mib = own->memory_mib ?: MAYFLY_DEFAULT_MEMORY_MIB;
-        if (options->max_memory_mib && limits->memory_mib > options->max_memory_mib)
-            limits->memory_mib = options->max_memory_mib;
-    }
+    double timeout_s = lower(asked->timeout_s, limits->timeout_s) ?: own->timeout_s ?: DEFAULT_TIMEOUT_S;
+    double memory_mib = lower(asked->memory_mib, limits->memory_mib) ?: own->memory_mib ?: MAYFLY_DEFAULT_MEMORY_MIB;
+    limits->timeout_s = lower(timeout_s, options->max_timeout_s);
+    limits->memory_mib = lower(memory_mib, options->max_memory_mib);
     limits->max_output_bytes = limits->max_output_bytes ?: own->max_output_bytes;
     grading->budget_s = options->sample_timeout_s > 0 ? options->sample_timeout_s : own->suite_timeout_s;
 }
@@ -57,6 +59,9 @@ bool judge_goes_on(struct grading *grading, size_t test)
         return false;
     if (verdict != VERDICT_PASSED && grading->options->fail_fast)
         return false;
+    if (verdict != VERDICT_PASSED && grading->options->stops_for_data &&
+        modules_in_data(buffer_bytes(&grading->outcome.missing_module)))
+        return false;
     if (grading->budget_s <= 0 || grading->spent_s < grading->budget_s)
         return true;
     outcome_fail(&grading->outcome, VERDICT_TIMEOUT, test + 1, "the sample's time limit was passed");
@@ -81,4 +86,25 @@ bool judge_compile(struct grading *grading, const char *kind, struct buffer *com
         guest_record_failure(&grading->outcome, &result, 1);
     mayfly_result_free(&result);
     return reply != NULL;
+}
+
+bool judge_ask(struct grading *grading, struct mayfly_message request, struct buffer *text,
+               struct mayfly_error *error)
+{
+    struct mayfly_limits limits = guest_trusted_limits(grading, 0);
+    struct mayfly_result result;
+    if (guest_run(grading, &limits, request, &result)) {
+        const struct mayfly_message *reply = guest_reply(&result, "text", 2);
+        if (reply)
+            buffer_append(text, reply->fields[1].data, reply->fields[1].size);
+        else
+            guest_record_failure(&grading->outcome, &result, 0);
+        mayfly_result_free(&result);
+    }
+    bool replied = grading->outcome.verdict == VERDICT_PASSED;
+    if (!replied)
+        mayfly_fail(error, MAYFLY_ERROR_INTERNAL, "%s",
+                    buffer_data(&grading->outcome.details[DETAIL_MESSAGE]));
+    outcome_free(&grading->outcome);
+    return replied;
 }

@@ -21,4 +21,8 @@ bool judge_goes_on(struct grading *grading, size_t test);
 /* Compiles the sample in a VM that runs none of it, so that no test can leave anything for the next. */
 bool judge_compile(struct grading *grading, const char *kind, struct buffer *compiled);
 
+/* Runs a job that holds nothing of a sample's, and appends the text that it replies with. */
+bool judge_ask(struct grading *grading, struct mayfly_message request, struct buffer *text,
+               struct mayfly_error *error);
+
 #endif

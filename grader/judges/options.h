@@ -19,8 +19,21 @@ struct grade_options {
     bool extract;
     bool fail_fast;
     bool binary_reward;
+    bool stops_for_data;     /* run no more tests once one has missed a module of the `data` image */
     bool loose;              /* compare stdout as APPS does */
     unsigned k[GRADE_K_MAX]; /* the values of k for pass@k, up to the first zero; by default 1, 10 and 100 */
+};
+
+#define USUAL_IMAGE "python"
+
+/* Where the grader's VMs come from. */
+struct grade_pools {
+    struct mayfly_pool *usual;
+    const char *named; /* the usual pool's image if the caller named one; NULL if the grader may choose */
+    bool is_default;   /* it was named only as a server's default, so a row may name another */
+
+    /* Gives the pool of another image, which the caller owns. Threads may call it at once. */
+    struct mayfly_pool *(*get)(const char *image, struct mayfly_error *error);
 };
 
 #endif

@@ -24,7 +24,8 @@ struct settings settings = {
 bool settings_settle(struct mayfly_error *error)
 {
     const struct mayfly_limits *defaults = &settings.defaults.limits;
-    if (!settings.defaults.pool.image)
+    settings.image_is_named = settings.defaults.pool.image != NULL;
+    if (!settings.image_is_named)
         settings.defaults.pool.image = "python";
     if (!settings.max_memory_mib)
         settings.max_memory_mib = fmax(DEFAULT_MAX_MEMORY_MIB, defaults->memory_mib);

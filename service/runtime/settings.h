@@ -7,6 +7,7 @@
 
 struct settings {
     struct limit_options defaults;
+    bool image_is_named;     /* the default image is the operator's choice */
     const char *api_key;     /* or NULL */
     uint64_t max_memory_mib; /* ceilings on what a request may ask for */
     double max_timeout_s;

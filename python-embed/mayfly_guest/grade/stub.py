@@ -99,4 +99,4 @@ def _stub(test: str, helpers: str, reference: str, entry_point: str) -> str:
 def write(test: bytes, is_list: bytes, helpers: bytes, reference: bytes, entry_point: bytes) -> None:
     """If `is_list` is not empty, the test is a JSON list of Python texts."""
     text = "\n".join(parse_json(decode(test))) if is_list else decode(test)
-    finish(b"code", _stub(text, decode(helpers), decode(reference), decode(entry_point)).encode())
+    finish(b"text", _stub(text, decode(helpers), decode(reference), decode(entry_point)).encode())
