@@ -1,4 +1,4 @@
-/* Chooses the image in which an answer is judged. docs/check.md gives the rules. */
+/* Chooses the image in which an answer is judged. docs/row-settings.md gives the rules. */
 #ifndef GRADER_JUDGES_IMAGES_H
 #define GRADER_JUDGES_IMAGES_H
 
