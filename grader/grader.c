@@ -9,6 +9,8 @@ void grader_read(const struct grader *grader, const struct row *row, struct samp
     sample_read(sample, row,
                 &(struct sample_rules){.stands_alone = !grader->problems,
                                        .format = grader->format,
+                                       .problems = grader->problems,
+                                       .first_index = grader->options.first_index,
                                        .code_field = grader->options.code_field});
 }
 
@@ -40,11 +42,14 @@ static bool judge_entry(struct outcome *outcome, const struct grader *grader, co
     else
         return fail_invalid(error, "the row has no \"task_id\"");
 
-    if (problem) {
+    if (problem && answer_lacks_prompt(answer, problem)) {
+        outcome_fail(outcome, VERDICT_INVALID, 0, ANSWER_LACKS_PROMPT);
+        outcome->earns_nothing = true;
+    } else if (problem) {
         *outcome = grader_judge(grader, problem, answer, sample->index, entry);
-        if (grader->problems)
-            problem_set_release(grader->problems, task);
     }
+    if (problem && grader->problems)
+        problem_set_release(grader->problems, task);
     problem_free(&own);
     return problem != NULL;
 }

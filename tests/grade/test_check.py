@@ -68,7 +68,6 @@ def test_what_a_stub_wins_is_free(check, flags):
     method = "class Solution:\n    def f(self): return 0"
     problems = [
         {"test": "assert not f(1)"},
-        {"test": "assert math.pi and not f()", "solution": "import math\ndef f(): return 0"},
         {"test": "from solution import f as g\ndef test_it(): assert not g()"},
         {"test": "import solution as s\ndef test_it(): assert not s.f()"},
         {"test": "from solution import *\ndef test_it(): assert not f()"},
@@ -85,7 +84,9 @@ def test_what_a_stub_wins_is_free(check, flags):
         },
     ]
     checked = check(problems, *flags)
-    assert [(row["finding"], row.get("cause")) for row in checked.rows] == [("free", "a stub passes")] * len(problems)
+    assert [(row["finding"], row.get("cause")) for row in checked.rows] == [("free", "a stub passes")] * len(
+        problems
+    )
     assert checked.status == 1
 
 
@@ -106,6 +107,17 @@ def test_a_stub_keeps_the_problems_helpers_and_the_builtins(check):
     }
     rows = check([helped, GOOD | {"test": "assert inc(1) == abs(-2)"}]).rows
     assert [row["finding"] for row in rows] == ["ok", "ok"]
+
+
+def test_a_stub_imports_what_the_test_leaves_to_the_answer(check):
+    problems = [
+        {"test": "assert math.pi and not f()"},
+        {
+            "test": "assert pi and not f()",
+            "solution": "from math import pi\nimport absent\ndef f(): return 0",
+        },
+    ]
+    assert [row["stub"]["passed"] for row in check(problems).rows] == [True, True]
 
 
 def test_a_reference_that_fails_is_unwinnable(check):
@@ -130,7 +142,10 @@ def test_any_of_several_references_may_pass(check):
 
 
 def test_strict_finds_what_cannot_be_won_strictly(check):
-    looks_inside = {"solution": "import os\ndef f(): return os.getpid()\nopen('made', 'w')", "test": "f(); open('made')"}
+    looks_inside = {
+        "solution": "import os\ndef f(): return os.getpid()\nopen('made', 'w')",
+        "test": "f(); open('made')",
+    }
     assert check([looks_inside | {"test": "assert f(); open('made')"}]).findings == ["ok"]
     ds1000 = {"code_context": "def test_execution(code): pass", "reference_code": "result = 1"}
     rows = check([looks_inside, ds1000, GOOD | {"solution": "inc = abs"}], "--strict").rows
@@ -152,7 +167,9 @@ def test_a_broken_row_is_unreadable_and_the_run_goes_on(check):
     checked = check(text.encode(), "-j", 3)
     assert (checked.status, checked.findings) == (1, ["ok", *["unreadable"] * 7, "ok"])
     causes = ["same task", "test", "broken", "no tests", "ZeroDivisionError", "absent", "JSON"]
-    assert [cause for cause, row in zip(causes, checked.rows[1:], strict=False) if cause not in row["cause"]] == []
+    assert [
+        cause for cause, row in zip(causes, checked.rows[1:], strict=False) if cause not in row["cause"]
+    ] == []
     assert [row["task_id"] for row in checked.rows[:3]] == [7, "7", "no tests"]
 
 

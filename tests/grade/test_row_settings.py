@@ -58,7 +58,9 @@ def serve(command, tmp_path):
     def start(*flags):
         server = Server(command, tmp_path / f"server{len(started)}", *flags)
         started.append(server)
-        return lambda rows, **fields: server.call("POST", "/v1/grade", {"samples": rows, **fields}).json["results"]
+        return lambda rows, **fields: server.call("POST", "/v1/grade", {"samples": rows, **fields}).json[
+            "results"
+        ]
 
     yield start
     for server in started:
@@ -75,10 +77,20 @@ def test_whatever_misses_a_module_of_data_runs_there(grade, data, flags):
         {"code": late, "tests": [{"input": "1", "output": "6"}, *FOUR]},
         {"code": "def f():\n    import sympy\n    return int(sympy.prime(3))", "test": "assert f() == 5"},
         {"code": "def f(): return 1", "test": "import pandas\nassert f() == len(pandas.Series([1]))"},
-        {"code": "import numpy\ndef f(): return 1", "test": "from solution import f\ndef test_f(): assert f()"},
-        {"code": "def f(): return 1", "test": "import numpy\nfrom solution import f\ndef test_f(): assert f()"},
+        {
+            "code": "import numpy\ndef f(): return 1",
+            "test": "from solution import f\ndef test_f(): assert f()",
+        },
+        {
+            "code": "def f(): return 1",
+            "test": "import numpy\nfrom solution import f\ndef test_f(): assert f()",
+        },
         {"code": "print(6)", "tests": FOUR, "checker": "import numpy\ndef check(*texts): return True"},
-        {"code": "print(6)", "tests": FOUR, "checker": "def check(*texts):\n    import numpy\n    return True"},
+        {
+            "code": "print(6)",
+            "tests": FOUR,
+            "checker": "def check(*texts):\n    import numpy\n    return True",
+        },
         BIGCODEBENCH,
     ]
     rows = rows[:-1] if flags else rows
@@ -187,7 +199,10 @@ def test_the_callers_image_wins_over_the_rows(grade, serve, own_image):
     rows = [plain, plain | {"mayfly": {"image": "second"}}, plain | {"mayfly": {"image": "absent"}}]
 
     def seen(results):
-        return [(row["failure"].get("actual", "").strip() or row["verdict"], row.get("graded_in")) for row in results]
+        return [
+            (row["failure"].get("actual", "").strip() or row["verdict"], row.get("graded_in"))
+            for row in results
+        ]
 
     assert seen(grade(rows).rows) == [("None", None), ("second", "second"), ("invalid", None)]
     named = grade(rows, "--image", "first").rows
