@@ -1,71 +1,148 @@
 """Reward functions for verl and TRL.
 
 The code is taken from the answer's Markdown fence and graded strictly. Whatever the answer holds, it gets a
-reward from 0 to 1. Tests that cannot be read raise ValueError, and a fault of Mayfly's raises `mayfly.Error`:
-neither is ever a reward of zero.
+reward from 0 to 1. Tests that cannot be read or cannot fail raise ValueError, unless `unusable_score` says
+what their answers get. A fault of Mayfly's raises `mayfly.Error`, and is never a reward of zero.
 """
 
-import inspect
-import json
-from collections.abc import Mapping, Sequence
-from typing import Any
+import numbers
+import re
+from collections.abc import Mapping, Sequence, Sized
+from typing import Any, TypedDict
 
 # Absolute, because verl can load this file by its path.
-from mayfly import Error, grade
+from mayfly import Error
+from mayfly._http import encode
+from mayfly._problems import OPTIONS, answer_texts, grade_groups, without_gaps
+from mayfly._warnings import WarnOnce
 
-__all__ = ["compute_score", "compute_scores", "trl_reward"]
+__all__ = ["Details", "compute_details", "compute_score", "compute_scores", "trl_reward"]
 
-_OPTIONS = frozenset(inspect.signature(grade).parameters) - {"rows"}
-_CODE_KEYS = ("code", "code_list", "completion", "solution", "solutions")
+_OPTIONS = OPTIONS | {"unusable_score"}
+_VERL_KEYWORDS = frozenset({"reward_router_address", "reward_model_tokenizer"})
+_TRL_KEYWORDS = frozenset({"completion_ids", "trainer_state", "log_extra", "log_metric", "environments"})
 
-
-def _rows(answer: str, tests: Any) -> list[dict[str, Any]]:
-    """The rows whose mean is the answer's reward."""
-    if isinstance(tests, str):
-        try:
-            tests = json.loads(tests)
-        except json.JSONDecodeError:
-            if tests.lstrip().startswith(("{", "[")):
-                raise ValueError(f"the tests are not valid JSON: {tests[:100]!r}") from None
-            tests = {"test": tests}
-        except ValueError:  # an integer has more digits than Python will read, so Mayfly gets the text
-            tests = {"input_output" if tests.lstrip().startswith("{") else "tests": tests}
-    if not isinstance(tests, Mapping):
-        tests = {"tests": tests}
-    if (cases := tests.get("assert_case")) is not None and len(cases):
-        return [{"code": answer, "test": case} for case in cases]
-    # A data set's row may hold its reference solution, which must not be graded in the answer's place.
-    return [{key: value for key, value in tests.items() if key not in _CODE_KEYS} | {"code": answer}]
+_unknown_options = WarnOnce("options")
+_missing_modules = WarnOnce("missing modules")
+_unusable_tests = WarnOnce("unusable tests")
 
 
-def _rewards(answers: Sequence[str], tests: Sequence[Any], options: Mapping[str, Any]) -> list[float]:
-    if not all(isinstance(answer, str) for answer in answers):
-        raise TypeError("an answer must be a string")
-    groups = [_rows(*pair) for pair in zip(answers, tests, strict=True)]
-    settings: dict[str, Any] = {"strict": True, "extract": True, **options}
-    results = iter(grade([row for group in groups for row in group], **settings))
-    rewards = []
-    for index, group in enumerate(groups):
-        parts = []
-        for result in [next(results) for _ in group]:
-            if result["reward"] is None:
-                kind = ValueError if result["verdict"] == "invalid" else Error
-                raise kind(f"answer {index} could not be graded: {result['failure']['message']}")
-            parts.append(result["reward"])
-        rewards.append(float(min(parts) if settings.get("reward") == "binary" else sum(parts) / len(parts)))
-    return rewards
+class Details(TypedDict):
+    """Every answer has every key, since verl makes a column of each key of a batch's first answer."""
+
+    score: float
+    verdict: str
+    missing_module: str | None
+    cpu_ms: float
 
 
-def _options(keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """verl passes keywords of its own beside the user's."""
+def _our_options(keywords: Mapping[str, Any], trainers: frozenset[str] = frozenset()) -> dict[str, Any]:
+    for name in sorted(keywords.keys() - _OPTIONS - trainers):
+        _unknown_options(
+            f"the option {name!r} is ignored; Mayfly's options are {', '.join(sorted(_OPTIONS))}"
+        )
     return {name: value for name, value in keywords.items() if name in _OPTIONS}
+
+
+def _encode_problem(tests: Any) -> bytes:
+    return encode({"ground_truth": without_gaps(tests)})
+
+
+def _group(tests: Sequence[Any]) -> dict[bytes, list[int]]:
+    """Maps each distinct problem to the places of its answers. Equal texts are encoded only once."""
+    known: dict[str | bytes | int, list[int]] = {}
+    groups: dict[bytes, list[int]] = {}
+    for place, item in enumerate(tests):
+        key = item if isinstance(item, str | bytes) else id(item)
+        if key not in known:
+            known[key] = groups.setdefault(_encode_problem(item), [])
+        known[key].append(place)
+    return groups
+
+
+def _grade(answers: Sequence[str], tests: Sequence[Any], options: Mapping[str, Any]) -> list[dict[str, Any]]:
+    groups = _group(tests)
+    settings = {"strict": True, "extract": True, "fail_fast": options.get("reward") == "binary", **options}
+    results = grade_groups(
+        ((problem, [answers[place] for place in places]) for problem, places in groups.items()), settings
+    )
+    by_place = dict(zip((place for places in groups.values() for place in places), results, strict=True))
+    return [by_place[place] for place in range(len(answers))]
+
+
+def _flaw(result: Mapping[str, Any]) -> str | None:
+    """Why the tests can give no reward, if they cannot. It never depends on the answer."""
+    if result["verdict"] == "invalid":
+        return f"the tests cannot be used: {result['failure']['message']}"
+    if "tests_free" in result and result["tests_free"] >= result["tests_total"]:
+        return "the tests cannot fail: they pass with no answer at all"
+    return None
+
+
+def _earned(result: Mapping[str, Any], binary: bool) -> float:
+    """Tests that pass with no answer at all earn nothing."""
+    free = result.get("tests_free", 0)
+    if binary or not free:
+        return float(result["reward"])
+    return float(max(0, result["tests_passed"] - free) / (result["tests_total"] - free))
+
+
+def _missing_module(result: Mapping[str, Any]) -> str | None:
+    """The answer chose this name and a terminal will show it, so only its plain start is kept."""
+    found = re.match(r"[\w.]{1,64}", result.get("failure", {}).get("missing_module", ""), re.ASCII)
+    if not found:
+        return None
+    _missing_modules(f"the image has no module {found[0]!r}, so code that imports it fails")
+    return found[0]
+
+
+def _details(answers: Sequence[str | bytes], tests: Sequence[Any], options: dict[str, Any]) -> list[Details]:
+    unusable_score = options.pop("unusable_score", None)
+    if not isinstance(unusable_score, numbers.Real | None):
+        raise TypeError(f"`unusable_score` must be a number, not {unusable_score!r}")
+    if isinstance(tests, str | bytes | Mapping):
+        raise TypeError("the tests must be a list, with an item for each answer")
+    texts, tests = answer_texts(answers), list(tests)
+    if len(texts) != len(tests):
+        raise ValueError(f"there are {len(texts)} answers, but tests for {len(tests)}")
+
+    details = []
+    for place, (text, result) in enumerate(zip(texts, _grade(texts, tests, options), strict=True)):
+        if result["verdict"] == "grader_error":
+            raise Error(f"answer {place} could not be graded: {result['failure']['message']}")
+        verdict, flaw = result["verdict"], _flaw(result)
+        if not flaw:
+            score = _earned(result, options.get("reward") == "binary")
+        elif unusable_score is None:
+            raise ValueError(
+                f"answer {place} could not be graded: {flaw} (to score such rows, set `unusable_score`)"
+            )
+        else:
+            score, verdict = float(unusable_score), "invalid"
+            _unusable_tests(f"answers get the score {score}, because {flaw}")
+        details.append(
+            Details(
+                score=score if text.strip() else min(score, 0.0),
+                verdict=verdict,
+                missing_module=_missing_module(result),
+                cpu_ms=float(result["cpu_ms"]),
+            )
+        )
+    return details
+
+
+def compute_details(
+    data_source: Any, solution_str: str, ground_truth: Any, extra_info: Any = None, **keywords: Any
+) -> Details:
+    """As `compute_score`, but with more for verl to log beside the score."""
+    return _details([solution_str], [ground_truth], _our_options(keywords, _VERL_KEYWORDS))[0]
 
 
 def compute_score(
     data_source: Any, solution_str: str, ground_truth: Any, extra_info: Any = None, **keywords: Any
 ) -> float:
-    """verl's custom reward function. Keywords that `mayfly.grade` takes are passed on to it."""
-    return _rewards([solution_str], [ground_truth], _options(keywords))[0]
+    """verl's custom reward function. It takes `unusable_score` and the options of `mayfly.grade_answers`."""
+    return compute_details(data_source, solution_str, ground_truth, extra_info, **keywords)["score"]
 
 
 def compute_scores(
@@ -75,17 +152,20 @@ def compute_scores(
     extra_infos: Any = None,
     **keywords: Any,
 ) -> list[float]:
-    """The same for verl's batch reward manager."""
-    return _rewards(solution_strs, ground_truths, _options(keywords))
+    """As `compute_score`, for a batch. The tests that several answers share are sent once."""
+    options = _our_options(keywords, _VERL_KEYWORDS)
+    return [item["score"] for item in _details(solution_strs, ground_truths, options)]
 
 
 def _text(completion: str | Sequence[Mapping[str, Any]]) -> str:
     """A completion's text, or that of the last thing that the assistant says in a conversation."""
-    if isinstance(completion, str):
+    if isinstance(completion, str | bytes):
         return completion
     said = [message.get("content") for message in completion if message.get("role") == "assistant"]
-    content = (said[-1] if said else None) or ""
-    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+    content = said[-1] if said else None
+    if content is None or isinstance(content, str):
+        return content or ""
+    return "".join(part.get("text") or "" for part in content)
 
 
 def trl_reward(
@@ -98,10 +178,15 @@ def trl_reward(
 ) -> list[float]:
     """TRL's reward function. The tests are in the data set's column `tests_column`.
 
-    TRL passes every column as a keyword, so the options for `mayfly.grade` have a keyword to themselves.
+    TRL passes every column as a keyword, so the options of `compute_score` go in `grade_options`.
     """
     if tests_column not in columns:
         raise ValueError(f"the data set has no column {tests_column!r}: name the tests' with `tests_column`")
-    return _rewards(
-        [_text(completion) for completion in completions], columns[tests_column], grade_options or {}
-    )
+    for name, value in columns.items():
+        is_column = isinstance(value, Sized) and not isinstance(value, str) and len(value) == len(completions)
+        if not is_column and name not in _TRL_KEYWORDS:
+            _unknown_options(f"the keyword {name!r} is ignored; trl_reward takes options in `grade_options`")
+    answers = [_text(completion) for completion in completions]
+    return [
+        item["score"] for item in _details(answers, columns[tests_column], _our_options(grade_options or {}))
+    ]

@@ -2,16 +2,43 @@
 
 import functools
 import json
+import math
 import multiprocessing
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 
 import mayfly
 import pytest
-from mayfly.rewards import compute_score, compute_scores, trl_reward
+from mayfly.rewards import compute_details, compute_score, compute_scores, trl_reward
 
 STDIN = {"inputs": ["2\n", "3\n"], "outputs": ["4\n", "6\n"]}
 CALLS = {"fn_name": "add", "inputs": ["1\n2", "2\n2"], "outputs": ["3", "4"]}
 ADD = "def add(a, b): return a + b"
+
+
+@pytest.fixture(autouse=True)
+def warned():
+    """The texts of the warnings that the test brings about, in a process that has given none."""
+    for value in vars(mayfly.rewards).values():
+        if isinstance(value, mayfly._warnings.WarnOnce):
+            value._given.clear()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        yield lambda: [str(item.message) for item in caught if str(item.message).startswith("mayfly")]
+
+
+@pytest.fixture
+def traffic(monkeypatch):
+    """The body of each request and of its reply."""
+    bodies, request = [], mayfly._http.Endpoint.request
+
+    def recorded(self, method, path, body):
+        reply = request(self, method, path, body)
+        bodies.append((body, reply.body))
+        return reply
+
+    monkeypatch.setattr(mayfly._http.Endpoint, "request", recorded)
+    return bodies
 
 
 def fenced(code):
@@ -93,17 +120,160 @@ def test_trl():
         {"inputs": ["1"], "outputs": []},
         {"inputs": [], "outputs": []},
         "def (",
+        float("nan"),
+        "pass",
+        "1/2",
+        "def test_nothing(): pass",
+        {"assert_case": ["assert True", "pass"]},
+        {"inputs": ["1"], "outputs": [""]},
     ],
 )
-def test_unusable_tests_raise(tests):
-    with pytest.raises(ValueError):
-        compute_score("", fenced(ADD), tests)
+def test_unusable_tests_raise_unless_they_have_a_score(tests, warned):
+    answers = [fenced(ADD), fenced("def ("), fenced("import os; os._exit(0)")]
+    for answer in [*answers, ""]:
+        with pytest.raises(ValueError, match="unusable_score"):
+            compute_score("", answer, tests)
+    scores = compute_scores(None, [*answers, "", fenced(ADD)], [tests] * 4 + [CALLS], unusable_score=0.25)
+    assert scores == [0.25, 0.25, 0.25, 0, 1]
+    assert len(warned()) == 1 and "0.25" in warned()[0]
+    assert compute_details("", fenced(ADD), tests, unusable_score=-1)["verdict"] == "invalid"
+
+
+def test_trl_can_skip_unusable_tests():
+    options = {"unusable_score": math.nan}
+    scores = trl_reward(None, [ADD, "", ADD], ground_truth=["pass", "pass", CALLS], grade_options=options)
+    assert math.isnan(scores[0]) and math.isnan(scores[1]) and scores[2] == 1
+    with pytest.raises(TypeError, match="unusable_score"):
+        compute_score("", ADD, CALLS, unusable_score="zero")
 
 
 def test_our_fault_raises(remote, monkeypatch):
     with pytest.raises(mayfly.Error, match="key"):
         compute_score("", fenced(ADD), CALLS, server=remote)
     failed = {"verdict": "grader_error", "reward": None, "failure": {"message": "out of descriptors"}}
-    monkeypatch.setattr("mayfly.rewards.grade", lambda rows, **options: [failed])
+    monkeypatch.setattr("mayfly.rewards.grade_groups", lambda groups, options: [failed])
     with pytest.raises(mayfly.Error, match="out of descriptors"):
-        compute_score("", fenced(ADD), CALLS)
+        compute_score("", fenced(ADD), CALLS, unusable_score=0)
+
+
+PYTEST = "from solution import add\ndef test_a(): assert add(1, 2) == 3\ndef test_b(): assert add(2, 2) == 4"
+ASSERTIONS = ["assert add(1, 2) == 3", "assert add(2, 2) == 4"]
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        PYTEST,
+        PYTEST.encode(),
+        {"pytest": PYTEST},
+        {"functional": "\n".join(ASSERTIONS)},
+        ASSERTIONS,
+        tuple(ASSERTIONS),
+        json.dumps(ASSERTIONS).encode(),
+        {"assert_case": tuple(ASSERTIONS), "inputs": None, "outputs": None, "fn_name": None},
+        {"assert_case": None, **CALLS},
+        {"assert_case": ["print(add(*map(int, input().split())))"], "inputs": ["1 2"], "outputs": ["3"]},
+        [{"input": "1\n2", "output": "3", "testtype": "functional", "metadata": {"func_name": "add"}}],
+        {"entry_point": "add", "prompt": "", "test": "def check(f): assert f(1, 2) == 3", "completion": ADD},
+    ],
+)
+def test_only_a_right_answer_earns_anything(tests):
+    wrong = [fenced("def add(a, b): pass"), "", " \n", "```python\n```", f"<think>{fenced(ADD)}"]
+    assert compute_scores(None, [fenced(ADD), *wrong], [tests] * 6) == [1, 0, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("tests", "right", "half"),
+    [
+        (
+            "def test_free(): pass\ndef test_a(): assert add(1, 2) == 3\ndef test_b(): assert add(2, 2) == 4",
+            ADD,
+            "def add(a, b): return 3",
+        ),
+        ({"assert_case": ["pass", *ASSERTIONS]}, ADD, "def add(a, b): return 3"),
+        (
+            {"inputs": ["0", "1", "2"], "outputs": ["", "x", "xx"]},
+            "print('x' * int(input()))",
+            "print('x' * min(1, int(input())))",
+        ),
+    ],
+)
+def test_tests_that_pass_with_no_answer_earn_nothing(tests, right, half):
+    answers = [right, half, "", "# nothing", "def ("]
+    assert compute_scores(None, answers, [tests] * 5) == [1, 0.5, 0, 0, 0]
+    assert compute_scores(None, answers, [tests] * 5, reward="binary") == [1, 0, 0, 0, 0]
+
+
+def test_assert_case_is_one_problem():
+    tests = {"assert_case": ["assert add(0, 0) == 1", *ASSERTIONS]}
+    assert compute_score("", ADD, tests) == 2 / 3
+    assert compute_score("", ADD, tests, fail_fast=True) == 0
+    spins_on_zero = "def add(a, b):\n    while not a: pass\n    return a + b"
+    assert compute_score("", spins_on_zero, tests, timeout=0.3) == 2 / 3
+    assert compute_score("", spins_on_zero, tests, sample_timeout=0.3) == 0
+
+
+def test_a_binary_reward_stops_at_the_first_failure(traffic):
+    for options in ({}, {"fail_fast": False}):
+        assert compute_score("", "print(6)", STDIN, reward="binary", **options) == 0
+    assert [json.loads(reply)["results"][0]["tests_passed"] for _, reply in traffic] == [0, 1]
+
+
+def test_tolerance():
+    tests = json.dumps({"inputs": [""], "outputs": ["0.333"]})
+    assert compute_score("", "print(1 / 3)", tests) == 0
+    assert compute_score("", "print(1 / 3)", tests, tolerance=0.01) == 1
+
+
+def test_rollouts_send_their_tests_once_and_get_none_back(traffic):
+    first, second = ({"inputs": ["", name], "outputs": [name[0]] * 2} for name in ("1st-mark", "2nd-mark"))
+    truths = [json.loads(json.dumps(tests)) for tests in (first, second, first, first, second)]
+    answers = [f"print({number})" for number in (1, 1, 2, 1, 2)]
+    assert trl_reward(None, answers, ground_truth=truths) == [1, 0, 0, 1, 1]
+    [(request, reply)] = traffic
+    assert (request.count(b"1st-mark"), request.count(b"2nd-mark"), reply.count(b"-mark")) == (1, 1, 0)
+    assert b'"image"' not in request
+
+
+def test_tests_that_python_calls_equal_are_kept_apart():
+    truths = [{"inputs": [[]], "outputs": [{key: 0}], "fn_name": "f"} for key in (1, True)]
+    assert truths[0] == truths[1]
+    assert compute_scores(None, ["def f(): return {1: 0}"] * 2, truths) == [1, 0]
+
+
+def test_details_and_one_warning_for_each_missing_module(warned):
+    details = compute_details(data_source="", solution_str=fenced(ADD), ground_truth=CALLS, extra_info={})
+    assert details.pop("cpu_ms") > 0
+    assert details == {"score": 1, "verdict": "passed", "missing_module": None}
+    for name in ("absent", "absent", "lacking"):
+        details = compute_details("", f"import {name}", STDIN)
+        assert (details["score"], details["verdict"], details["missing_module"]) == (0, "runtime_error", name)
+    assert [text.split("'")[1] for text in warned()] == ["absent", "lacking"]
+
+
+def test_answers_cannot_flood_the_log(warned):
+    answers = [f"__import__('absent{number}\\x1b[2J')" for number in range(70)]
+    compute_scores(None, answers, [[{"input": "", "output": "1"}]] * 70)
+    assert len(warned()) == 51 and "no more warnings" in warned()[-1]
+    assert all(text.isprintable() for text in warned())
+
+
+def test_an_unknown_option_warns_once(warned):
+    verls = {"reward_router_address": "host:1", "reward_model_tokenizer": object()}
+    trls = {"completion_ids": [[]], "trainer_state": None, "log_extra": print, "log_metric": print}
+    for _ in range(2):
+        assert compute_score("", ADD, CALLS, **verls, time_limit=3) == 1
+        call = {"ground_truth": [CALLS], "level": ["easy"], "timeout": 2, "grade_options": {"stirct": False}}
+        assert trl_reward([""], [ADD], **trls, **call) == [1]
+    assert [text.split("'")[1] for text in warned()] == ["time_limit", "timeout", "stirct"]
+
+
+def test_bad_arguments_name_the_cause():
+    with pytest.raises(ValueError, match="2 answers, but tests for 1"):
+        compute_scores(None, [ADD, ADD], [CALLS])
+    with pytest.raises(TypeError, match="an item for each answer"):
+        compute_scores(None, [ADD], {"test": "assert add(1, 2) == 3"})
+    with pytest.raises(TypeError, match="must be a string"):
+        compute_score("", None, CALLS)
+    with pytest.raises(ValueError, match="timeout"):
+        compute_score("", ADD, CALLS, timeout=-1, unusable_score=0)
