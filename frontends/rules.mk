@@ -17,6 +17,7 @@ $(call host_objects,frontends/api/status.c): frontends/api/openapi.json
 $(call host_objects,frontends/page/page.c): frontends/page/index.html frontends/page/page.js
 $(call host_objects,frontends/fusion/fusion.c): frontends/fusion/launcher.py
 $(call host_objects,frontends/mcp/protocol.c): frontends/mcp/tools.json
+$(call host_objects,grader/formats/contest.c): grader/formats/verl.py
 $(call host_objects,grader/formats/training.c): grader/formats/leetcode.py
 
 .PHONY: lint-types-frontends

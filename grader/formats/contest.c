@@ -1,4 +1,5 @@
 /* The formats whose tests are inputs and outputs: APPS, TACO, verl, CodeContests and LiveCodeBench. */
+#include "common/embed.h"
 #include "common/fields.h"
 #include "grader/formats/cases.h"
 #include "grader/formats/format.h"
@@ -7,6 +8,8 @@
 #include "grader/formats/tests.h"
 
 #define CONTEST_TOLERANCE 1e-5
+
+EMBED_TEXT(verl_imports, "grader/formats/verl.py");
 
 /* TACO runs a program that has failed once more, with these files in place of stdin and stdout. */
 static void follow_taco(struct problem *problem)
@@ -89,6 +92,10 @@ static bool read_assert_cases(struct problem *problem, yyjson_val *row, yyjson_v
         !get_list_beside(problem, row, "inputs", count, &inputs, error) ||
         !get_list_beside(problem, row, "outputs", count, &outputs, error))
         return false;
+    if (problem->entry_point.size) {
+        problem->helpers = bytes_of_string(verl_imports);
+        problem->shares_helpers = true;
+    }
     yyjson_arr_iter next_input = yyjson_arr_iter_with(inputs), next_output = yyjson_arr_iter_with(outputs);
     yyjson_arr_foreach (scripts, index, count, script) {
         if (!add_assert_case(problem, script, yyjson_arr_iter_next(&next_input),

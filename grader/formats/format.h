@@ -13,12 +13,12 @@ struct format {
     bool (*matches)(yyjson_val *row);
 
     struct problem_limits limits;
-    const char *image;      /* has the modules that the tests import; NULL for the default image */
-    bool never_strict;      /* the tests handle the solution's own objects, so they must share its VM */
-    bool code_is_reference; /* the data set keeps its reference solution in "code" */
-    const char
-        *reference_key; /* the member that holds the reference, if answers are kept under that name too */
-    bool names_repeat;  /* a row's "name" is not unique, so a row without an id goes by its place */
+    const char *image; /* has the modules that the tests import; NULL for the default image */
+    bool never_strict; /* the tests handle the solution's own objects, so they must share its VM */
+    bool names_repeat; /* a row's "name" is not unique, so a row without an id goes by its place */
+
+    /* The member that holds the reference solution, if that name is also used for answers. */
+    const char *reference_key;
 };
 
 extern const struct format format_humaneval, format_mbpp, format_evalplus, format_ds1000, format_bigcodebench,

@@ -63,6 +63,8 @@ static bool read_assets(struct problem *problem, yyjson_val *test, struct mayfly
         PROBLEM_JOIN(problem, quoted_after(problem->test, "unittest.main(\""), bytes_of_string(".py"));
 
     yyjson_val *assets = problem_get_nested(problem, test, "asset", YYJSON_TYPE_OBJ, error), *path, *encoded;
+    if (!assets)
+        return false;
     size_t index, count;
     yyjson_obj_foreach (assets, index, count, path, encoded) {
         struct buffer decoded = {0};
@@ -77,7 +79,7 @@ static bool read_assets(struct problem *problem, yyjson_val *test, struct mayfly
         else if (!settings_add_file(problem, json_get_bytes(path), content, error))
             return false;
     }
-    return assets != NULL;
+    return true;
 }
 
 bool fusion_read_test(struct problem *problem, yyjson_val *test, struct mayfly_error *error)

@@ -90,8 +90,7 @@ static bool read_mbpp(struct problem *problem, yyjson_val *row, struct mayfly_er
     return valid;
 }
 
-const struct format format_mbpp = {"mbpp", read_mbpp, .keys = {"test_list"}, .code_is_reference = true,
-                                   .reference_key = "code"};
+const struct format format_mbpp = {"mbpp", read_mbpp, .keys = {"test_list"}, .reference_key = "code"};
 
 static bool read_argument_lists(struct problem *problem, yyjson_val *row, const char *key,
                                 struct mayfly_error *error)

@@ -81,11 +81,13 @@ static bool read_files(struct problem *problem, yyjson_val *row, struct mayfly_e
         return true;
     }
     files = problem_get_nested(problem, row, "files", YYJSON_TYPE_OBJ, error);
+    if (!files)
+        return false;
     yyjson_obj_foreach (files, index, count, path, item) {
         if (!read_file(problem, path, item, error))
             return false;
     }
-    return files != NULL;
+    return true;
 }
 
 static bool read_image_and_limits(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
@@ -93,6 +95,8 @@ static bool read_image_and_limits(struct problem *problem, yyjson_val *row, stru
     if (!json_get(row, "mayfly"))
         return true;
     yyjson_val *asked = problem_get_nested(problem, row, "mayfly", YYJSON_TYPE_OBJ, error), *key, *value;
+    if (!asked)
+        return false;
     size_t index, count;
     yyjson_obj_foreach (asked, index, count, key, value) {
         if (!yyjson_is_null(value) && !yyjson_equals_str(key, "image") &&
@@ -102,7 +106,7 @@ static bool read_image_and_limits(struct problem *problem, yyjson_val *row, stru
                                 yyjson_get_str(key));
     }
     uint64_t memory_mib = problem->asked.memory_mib;
-    if (!asked || !field_string(asked, "image", &problem->image, error) ||
+    if (!field_string(asked, "image", &problem->image, error) ||
         !field_seconds(asked, "timeout", &problem->asked.timeout_s, error) ||
         !field_count(asked, "memory_mib", 1, MAYFLY_MEMORY_MIB_MAX, &memory_mib, error))
         return false;

@@ -227,6 +227,16 @@ def test_assert_cases(expect):
     assert rows[1]["reward"] == 0.5
 
 
+@BOTH_MODES
+def test_assert_cases_that_name_a_function_have_verls_imports(expect, flags):
+    tests = {"fn_name": "gcd", "assert_case": ["assert gcd([4, 6]) == 2 == floor(2.5)"]}
+    code = "def gcd(xs: List[int]): return reduce(math.gcd, xs) * pow(2, 0, 3)"
+    empty = {"fn_name": "gcd", "assert_case": ["assert gcd(4, 6) == 2"]}
+    cases = [(PASS, {**tests, key: code}) for key in ("code", "completion")]
+    cases += [(ERROR, {**empty, key: ""}) for key in ("code", "completion")]
+    expect([*cases, (ERROR, {**tests, "fn_name": None, "code": code})], *flags)
+
+
 def fusion(task, test, content="Add two numbers.", **labels):
     return {"id": task, "content": content, "labels": json.dumps(labels), "test": test}
 
