@@ -31,6 +31,7 @@ static const struct route {
     {"POST", "/v1/run", KEY, NULL, api_run},
     {"POST", "/v1/exec", KEY, NULL, api_exec},
     {"POST", "/v1/grade", KEY, NULL, api_grade},
+    {"POST", "/v1/check", KEY, NULL, api_check},
     {"POST", "/run_code", KEY, fusion_write_error, fusion_run},
     {"GET", "/v1/ping", ANYONE, NULL, fusion_ping},
     {"POST", "/mcp", KEY_AND_ORIGIN, NULL, mcp_handle_request},

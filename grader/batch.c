@@ -5,7 +5,9 @@
 #include "grader/batch.h"
 
 #include "common/report.h"
+#include "grader/check.h"
 #include "grader/formats/spans.h"
+#include "grader/report/findings.h"
 #include "grader/report/result_row.h"
 #include "grader/report/summary.h"
 
@@ -22,13 +24,14 @@ struct group {
     atomic_size_t answers_left;
 };
 
-/* A row of "samples", or a group. */
+/* A row of "samples", a group, or a row of "problems". */
 struct item {
-    struct mayfly_bytes row;
+    struct row row;
     struct sample *sample; /* the row, if it has several answers */
     struct group *group;
+    struct check *check;
     size_t job_count;     /* in the second round */
-    struct buffer result; /* of a row with one answer */
+    struct buffer result; /* of the first round */
 };
 
 struct job {
@@ -43,8 +46,10 @@ struct grade_batch {
     size_t item_count;
     struct job *jobs; /* of the second round; NULL until then */
     size_t job_count;
-    bool has_unread_rows;
+    bool has_first_round; /* it is yet to come */
+    bool is_check;        /* the totals are then in `findings` */
     struct summary summary;
+    struct findings findings;
 };
 
 static void make_items(struct grade_batch *batch, size_t count)
@@ -77,9 +82,9 @@ static bool open_rows(struct grade_batch *batch, struct mayfly_bytes text, const
     for (struct spans counting = rows; spans_next(&counting, &row);)
         count++;
     make_items(batch, count);
-    for (size_t i = 0; i < count; i++)
-        spans_next(&rows, &batch->items[i].row);
-    batch->has_unread_rows = count > 0;
+    for (size_t i = 0; spans_next(&rows, &row); i++)
+        batch->items[i].row = (struct row){.text = row, .index = i, .line = i + 1};
+    batch->has_first_round = count > 0;
     return true;
 }
 
@@ -142,10 +147,28 @@ struct grade_batch *grade_batch_open(const struct grade_pools *pools, const stru
     return NULL;
 }
 
+struct grade_batch *grade_batch_open_to_check(const struct grade_pools *pools,
+                                              const struct grade_options *options, struct mayfly_bytes text,
+                                              struct mayfly_error *error)
+{
+    struct grade_batch *batch = allocated(calloc(1, sizeof *batch));
+    *batch = (struct grade_batch){.grader = {.pools = *pools, .options = *options}, .is_check = true};
+    findings_start(&batch->findings);
+    if (!open_rows(batch, text, "problems", error)) {
+        grade_batch_close(batch);
+        return NULL;
+    }
+    struct checker checker = {.grader = &batch->grader};
+    for (size_t i = 0; i < batch->item_count; i++)
+        batch->items[i].check = check_read(&checker, &batch->items[i].row);
+    checker_free(&checker);
+    return batch;
+}
+
 size_t grade_batch_next_round(struct grade_batch *batch)
 {
-    if (batch->has_unread_rows) {
-        batch->has_unread_rows = false;
+    if (batch->has_first_round) {
+        batch->has_first_round = false;
         return batch->item_count;
     }
     if (batch->jobs)
@@ -168,10 +191,14 @@ static void free_sample(struct item *item)
     item->sample = NULL;
 }
 
-static void run_row(const struct grader *grader, struct item *item, size_t index)
+static void run_row(const struct grader *grader, struct item *item)
 {
+    if (item->check) {
+        check_run(item->check, &item->result);
+        return;
+    }
     item->sample = allocated(malloc(sizeof *item->sample));
-    grader_read(grader, &(struct row){.text = item->row, .index = index, .line = index + 1}, item->sample);
+    grader_read(grader, &item->row, item->sample);
     if (item->sample->count > 1) {
         item->job_count = item->sample->count;
         return;
@@ -218,7 +245,7 @@ void grade_batch_run(struct grade_batch *batch, size_t index)
 {
     struct job *job = batch->jobs ? &batch->jobs[index] : NULL;
     if (!job)
-        run_row(&batch->grader, &batch->items[index], index);
+        run_row(&batch->grader, &batch->items[index]);
     else if (job->item->group)
         run_answer(&batch->grader, job, index);
     else
@@ -230,7 +257,9 @@ static void add_result(struct grade_batch *batch, size_t place, struct buffer *r
 {
     struct mayfly_error ignored;
     yyjson_doc *document = json_parse(buffer_bytes(result), &ignored);
-    if (batch->items[place].group)
+    if (batch->is_check)
+        findings_add(&batch->findings, yyjson_doc_get_root(document));
+    else if (batch->items[place].group)
         summary_add_to_task(&batch->summary, yyjson_doc_get_root(document),
                             &(struct mayfly_bytes){&place, sizeof place});
     else
@@ -251,9 +280,13 @@ void grade_batch_reply(struct grade_batch *batch, struct buffer *reply)
         for (; job->item == &batch->items[i]; job++)
             add_result(batch, i, &job->result, reply);
     }
-    summary_finish(&batch->summary);
     buffer_append_string(reply, "],\"summary\":");
-    summary_write_json(reply, &batch->summary);
+    if (batch->is_check) {
+        findings_write_json(reply, &batch->findings);
+    } else {
+        summary_finish(&batch->summary);
+        summary_write_json(reply, &batch->summary);
+    }
     buffer_append_byte(reply, '}');
 }
 
@@ -263,6 +296,8 @@ void grade_batch_close(struct grade_batch *batch)
         if (item->group && item->group->answers_left)
             problem_free(&item->group->problem);
         free(item->group);
+        if (item->check)
+            check_free(item->check);
         free_sample(item);
         buffer_free(&item->result);
     }

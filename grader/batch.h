@@ -26,6 +26,11 @@ struct grade_batch;
 struct grade_batch *grade_batch_open(const struct grade_pools *pools, const struct grade_options *options,
                                      yyjson_val *body, struct mayfly_bytes text, struct mayfly_error *error);
 
+/* The same for a body whose "problems" are a list of rows to check. Its results are their findings. */
+struct grade_batch *grade_batch_open_to_check(const struct grade_pools *pools,
+                                              const struct grade_options *options, struct mayfly_bytes text,
+                                              struct mayfly_error *error);
+
 /* Returns how many jobs the next round has, or 0 at the end. All of the last round's must have been run. */
 size_t grade_batch_next_round(struct grade_batch *batch);
 

@@ -7,6 +7,7 @@
 bool api_run(struct request *request);
 bool api_exec(struct request *request);
 bool api_grade(struct request *request);
+bool api_check(struct request *request);
 
 bool api_health(struct request *request);
 bool api_metrics(struct request *request);

@@ -1,4 +1,4 @@
-/* POST /v1/grade: a batch of samples, graded on as many threads as there are cores. */
+/* POST /v1/grade and /v1/check: a batch of answers or of problems, on as many threads as there are cores. */
 #include "common/fields.h"
 #include "common/job_limits.h"
 #include "common/report.h"
@@ -18,7 +18,7 @@
 
 struct grading {
     const char *image;
-    bool image_is_named; /* by the caller or the operator; otherwise the grader may choose another */
+    bool is_check;
     struct grade_options options;
     yyjson_val *body;
     struct mayfly_bytes text;
@@ -66,11 +66,17 @@ static void open_on_thread(void *argument)
 {
     struct grading *grading = argument;
     struct mayfly_pool *pool = pools_get(grading->image, grading->error);
-    struct grade_pools pools = {
-        .usual = pool, .named = grading->image_is_named ? grading->image : NULL, .get = pools_get};
-    if (pool)
-        grading->batch =
-            grade_batch_open(&pools, &grading->options, grading->body, grading->text, grading->error);
+    if (!pool)
+        return;
+    bool is_default = !json_get(grading->body, "image");
+    struct grade_pools pools = {.usual = pool,
+                                .named = is_default && !settings.image_is_named ? NULL : grading->image,
+                                .is_default = is_default,
+                                .get = pools_get};
+    grading->batch =
+        grading->is_check
+            ? grade_batch_open_to_check(&pools, &grading->options, grading->text, grading->error)
+            : grade_batch_open(&pools, &grading->options, grading->body, grading->text, grading->error);
 }
 
 static void grade_on_thread(void *argument)
@@ -127,10 +133,10 @@ static bool grade(struct grading *grading, struct buffer *reply)
     return graded;
 }
 
-bool api_grade(struct request *request)
+static bool answer(struct request *request, bool is_check)
 {
     struct mayfly_error *error = &request->error;
-    struct grading grading = {.error = error};
+    struct grading grading = {.is_check = is_check, .error = error};
     struct asked_limits asked;
     yyjson_val *body = request_json(request);
     if (!body || !read_options(body, &grading.options, error) || !settings_read_limits(body, &asked, error) ||
@@ -141,7 +147,6 @@ bool api_grade(struct request *request)
     if (!egress)
         return false;
     grading.image = asked.image;
-    grading.image_is_named = json_get(body, "image") || strcmp(asked.image, "python") != 0;
     grading.body = body;
     grading.text = request_body(request);
     grading.options.limits = asked.limits;
@@ -156,4 +161,14 @@ bool api_grade(struct request *request)
     execution_end(&execution, graded ? MAYFLY_OK : execution_status_of(error), NULL, egress);
     egress_close(egress);
     return graded && request_reply_json(request, HTTP_OK, &reply);
+}
+
+bool api_grade(struct request *request)
+{
+    return answer(request, false);
+}
+
+bool api_check(struct request *request)
+{
+    return answer(request, true);
 }

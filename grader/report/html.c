@@ -119,9 +119,12 @@ static void write_failure(struct buffer *page, const struct html *html, yyjson_v
     buffer_append_string(page, json_get(failure, "error") && json_get(failure, "message") ? ": " : "");
     escape(page, json_get_bytes(json_get(failure, "message")), 2 * NAME_BYTES_MAX);
     buffer_append_string(page, "</summary>");
-    static const char *const code_keys[] = {"code", "solution", "completion"};
-    for (size_t i = 0; i < sizeof code_keys / sizeof *code_keys; i++)
-        write_block(page, code_keys[i], json_get(result, code_keys[i]));
+    static const char *const code_keys[] = {"code",     "solution",  "completion", "generation",
+                                            "response", "responses", "output"};
+    for (size_t i = 0; i < sizeof code_keys / sizeof *code_keys; i++) {
+        yyjson_val *code = json_get(result, code_keys[i]);
+        write_block(page, code_keys[i], yyjson_arr_size(code) == 1 ? yyjson_arr_get_first(code) : code);
+    }
     for (enum detail detail = DETAIL_MESSAGE; detail < DETAIL_COUNT; detail++)
         write_block(page, detail_name(detail), json_get(failure, detail_name(detail)));
     buffer_append_string(page, "</details>\n");

@@ -1,13 +1,14 @@
 """Run untrusted Python in clean KVM virtual machines.
 
 `run` runs one Python program, `exec` runs one command, `grade` and `grade_answers` judge code against its
-tests, and a `Sandbox` keeps its state between calls. `mayfly.aio` has the same for asyncio.
+tests, `check` judges the tests themselves, and a `Sandbox` keeps its state between calls.
+`mayfly.aio` has the same for asyncio.
 """
 
 from ._calls import exec as exec
 from ._calls import grade, run
 from ._errors import Error, SandboxGoneError
-from ._problems import grade_answers
+from ._problems import check, grade_answers
 from ._results import CommandResult, ExceptionInfo, FileInfo, Result, SandboxInfo
 from ._sandbox import Sandbox
 from ._server import Server
@@ -23,6 +24,7 @@ __all__ = [
     "SandboxGoneError",
     "SandboxInfo",
     "Server",
+    "check",
     "grade",
     "grade_answers",
     "run",

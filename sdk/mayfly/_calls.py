@@ -207,6 +207,11 @@ def grade(
     return request_rows("/v1/grade", "samples", rows, options)
 
 
+def has_line(result: Mapping[str, Any]) -> bool:
+    """Whether its `line` is the grader's, and not a sample's own member. A finding has no verdict."""
+    return result.get("verdict", "invalid") == "invalid"
+
+
 def request_grader(route: str, members: bytes, first_index: int, options: Mapping[str, Any]) -> list[Any]:
     """`members` is the JSON text of what is to be graded, and `options` are keywords of `grade`."""
     settings = given(
@@ -226,7 +231,7 @@ def request_rows(route: str, key: str, rows: Iterable[Any], options: Mapping[str
     for batch in batches(map(encode, rows), _BATCH_ROWS):
         members = b"%s:[%s]" % (encode(key), b",".join(batch))
         for result in request_grader(route, members, first_index, options):
-            if result.get("verdict") == "invalid":
+            if has_line(result):
                 result["line"] += first_index
             results.append(result)
         first_index += len(batch)

@@ -6,10 +6,11 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ._calls import batches, grade, request_grader
+from ._calls import batches, grade, request_grader, request_rows
 from ._http import encode, is_record
 
 OPTIONS = frozenset(inspect.signature(grade).parameters) - {"rows", "code_field"}
+_TRIALS = ("reference", "empty", "stub")
 
 
 def refuse_unknown(options: Iterable[str], known: frozenset[str]) -> None:
@@ -23,7 +24,7 @@ def without_gaps(value: Any) -> Any:
     if not is_record(value):
         return value
     members = dict(value).items()
-    return {key: item for key, item in members if not (isinstance(item, float) and math.isnan(item))}
+    return {key: None if isinstance(item, float) and math.isnan(item) else item for key, item in members}
 
 
 def problem_row(problem: Any) -> Any:
@@ -68,3 +69,30 @@ def grade_answers(problem: Any, answers: Iterable[str | bytes], **options: Any) 
     """
     refuse_unknown(options, OPTIONS)
     return grade_groups([(encode(problem_row(problem)), answer_texts(answers))], options)
+
+
+def mark_repeats(findings: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """The checker finds a task that is given twice only if both rows were in the same batch."""
+    seen = set()
+    for row in findings:
+        task = str(row["task_id"])
+        if row["finding"] == "unreadable":
+            yield row
+        elif task in seen:
+            cause = {"finding": "unreadable", "cause": "an earlier row has the same task"}
+            yield {"task_id": row["task_id"], "line": row["line"], **cause} | dict.fromkeys(_TRIALS)
+        else:
+            seen.add(task)
+            yield row
+
+
+def check(problems: Iterable[Any], **options: Any) -> list[dict[str, Any]]:
+    """Finds the problems that cannot be won and those that are won for free, as `mayfly check` does.
+
+    Each problem is as for `grade_answers`, and gets a row whose `finding` is "ok", "unwinnable", "free" or
+    "unreadable". The options are those of `grade`, where `code_field` names the reference solution.
+    """
+    if is_record(problems) or isinstance(problems, str | bytes):
+        raise TypeError("`problems` is a list of problems")
+    refuse_unknown(options, OPTIONS | {"code_field"})
+    return list(mark_repeats(request_rows("/v1/check", "problems", map(problem_row, problems), options)))

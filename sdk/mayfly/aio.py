@@ -20,7 +20,7 @@ from ._results import SandboxInfo
 from ._server import Server
 
 # `exec` is left out, so that a star import does not hide the builtin.
-__all__ = ["Sandbox", "grade", "grade_answers", "run"]
+__all__ = ["Sandbox", "check", "grade", "grade_answers", "run"]
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -82,6 +82,7 @@ run = _asynchronous(_calls.run)
 exec = _asynchronous(_calls.exec)
 grade = _asynchronous(_calls.grade)
 grade_answers = _asynchronous(_problems.grade_answers)
+check = _asynchronous(_problems.check)
 
 
 class Sandbox:

@@ -1,8 +1,9 @@
-"""mayfly.grade_answers: one problem and many answers."""
+"""mayfly.grade_answers and mayfly.check, which take problems apart from answers."""
 
 import asyncio
 import datetime
 import json
+import subprocess
 
 import mayfly
 import mayfly.aio
@@ -67,3 +68,30 @@ def test_bad_arguments_name_the_cause():
         mayfly.grade_answers(DOUBLE, ANSWERS, time_limit=1)
     with pytest.raises(ValueError, match="tolerance"):
         mayfly.grade_answers(DOUBLE, ANSWERS, tolerance=-1)
+    with pytest.raises(TypeError, match="list of problems"):
+        mayfly.check(DOUBLE)
+    with pytest.raises(TypeError, match="time_limit"):
+        mayfly.check([DOUBLE], time_limit=1)
+
+
+@pytest.mark.parametrize("rows_in_a_request", [2, 4096])
+def test_check_finds_what_the_command_does(command, monkeypatch, rows_in_a_request):
+    def outline(row):
+        trials = {name: row[name] and row[name]["verdict"] for name in ("reference", "empty", "stub")}
+        return row | trials
+
+    monkeypatch.setattr("mayfly._calls._BATCH_ROWS", rows_in_a_request)
+    unnamed = [{"tests": DOUBLE["tests"], "solution": code} for code in ANSWERS]
+    problems = [DOUBLE, *unnamed, {"test": "pass"}, {}, DOUBLE]
+    text = "\n".join(map(json.dumps, problems)).encode()
+    lines = subprocess.run([command, "check", "-"], input=text, capture_output=True).stdout.splitlines()
+    expected = [outline(json.loads(line)) for line in lines]
+    assert {row["finding"] for row in expected} == {"ok", "unwinnable", "free", "unreadable"}
+    assert [outline(row) for row in mayfly.check(iter(problems))] == expected
+
+
+def test_check_takes_bare_tests_and_a_named_reference():
+    assert [row["finding"] for row in asyncio.run(mayfly.aio.check(["1/2", "assert f()"]))] == ["free", "ok"]
+    problems = [{"tests": DOUBLE["tests"], "best": code} for code in (*ANSWERS[:2], float("nan"))]
+    found = mayfly.check(problems, code_field="best")
+    assert [row["finding"] for row in found] == ["ok", "unwinnable", "ok"]

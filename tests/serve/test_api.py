@@ -92,7 +92,7 @@ def test_each_of_mayflys_routes_is_described(api):
     assert routes - {"/mcp", "/page.js"} == set(api.description["paths"])
 
 
-@pytest.mark.parametrize("path", ["/v1/run", "/v1/exec", "/v1/grade", "/run_code"])
+@pytest.mark.parametrize("path", ["/v1/run", "/v1/exec", "/v1/grade", "/v1/check", "/run_code"])
 def test_each_described_member_is_read_and_checked(api, path):
     content = api.description["paths"][path]["post"]["requestBody"]["content"]["application/json"]
     validator = api.validator(content["schema"])
@@ -230,6 +230,16 @@ def test_rows_with_lists_of_answers_keep_their_order(api):
     assert [(row["code"], row["passed"]) for row in reply["results"]] == [
         (f"print({number})", number == 1) for number in range(7)
     ]
+
+
+def test_check(api):
+    problems = [{"solution": f"def f(): return {value}", "test": "assert f() == 1"} for value in (1, 2)]
+    reply = api.call("POST", "/v1/check", {"problems": [*problems, {"test": "pass"}, 5], "strict": True}).json
+    findings = ["ok", "unwinnable", "free", "unreadable"]
+    assert [(row["line"], row["finding"]) for row in reply["results"]] == list(enumerate(findings, 1))
+    assert reply["summary"]["findings"] == dict.fromkeys(findings, 1)
+    assert api.call("POST", "/v1/check", {"problems": []}).json["results"] == []
+    assert api.call("POST", "/v1/check", {"samples": problems}).status == 400
 
 
 def test_defaults_and_ceilings(serve):
