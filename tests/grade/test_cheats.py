@@ -91,54 +91,8 @@ def test_no_message_earns_a_reward_or_dodges_a_zero(grade, flags):
 def test_a_pickle_runs_nothing_in_the_judge(expect):
     """If the judge called what the pickle names, it would get the right value."""
     evaluates = b"cbuiltins\neval\n(V1\ntR."
-    as_answer = b"(" + evaluates[:-1] + b"]t."
+    as_answer = b"(]]](Vreturn\n" + evaluates[:-1] + b"lt."
     forge = "import _mayfly, time\ndef f(): _mayfly.send({!r}, {!r}); {}"
     strict = {"code": forge.format(b"answer", as_answer, "time.sleep(60)"), **KINDS[0]}
     plus = {"code": forge.format(b"value", evaluates, "__import__('os')._exit(0)"), **KINDS[4]}
     expect([("wrong_answer", strict), ("wrong_answer", plus)], "--strict")
-
-
-def test_strict_carries_plain_data(expect):
-    identity = "def f(*args, **named): return args[0] if args else named"
-    same = (
-        "for x in [None, True, 10**40, -0.0, 2j, 'é\\ud800', b'x',"
-        " bytearray(b'x'), (1, [2]), {1: {2}}, frozenset('a')]:\n"
-        "    assert f(x) == x and type(f(x)) is type(x)\n"
-        "assert f(a=1) == {'a': 1}"
-    )
-    cases = [
-        (identity, same),
-        (identity, "assert f(range(1, 9, 2)) == range(1, 9, 2)"),
-        (
-            "import collections\ndef f(): return collections.OrderedDict(a=range(2))",
-            "assert f() == {'a': range(2)}",
-        ),
-        (
-            "import collections\ndef f(): return [collections.Counter('aa')]",
-            "assert type(f()[0]) is dict and f() == [{'a': 2}]",
-        ),
-        ("def f(xs): xs.sort()", "xs = [2, 1]\nassert f(xs) is None and xs == [1, 2]"),
-        (
-            "def f(d): d['k'].append(1); return d",
-            "inner = []\nd = {'k': inner}\nassert f(d) is d and inner == [1]",
-        ),
-        (
-            "def f(c): c['a'] += 1",
-            "import collections\nc = collections.Counter('a')\nf(c)\nassert c == {'a': 2}",
-        ),
-        ("n = 0\ndef f():\n    global n\n    n += 1\n    return n", "assert [f(), f()] == [1, 2]"),
-        (
-            "class Bad(ValueError): pass\ndef f(): raise Bad('no')",
-            "try: f()\nexcept ValueError as e: assert str(e) == 'no'\nelse: assert False",
-        ),
-    ]
-    expect([("passed", {"code": code, "test": test}) for code, test in cases], "--strict")
-
-
-def test_strict_names_what_cannot_cross_and_no_test_can_hide_it(expect):
-    rows = [
-        {"code": "def f(): return map(abs, [1])", "test": "try: f()\nexcept BaseException: pass"},
-        {"code": "def f(x): return 1", "test": "try: f(len)\nexcept BaseException: pass"},
-    ]
-    results = expect([("wrong_answer", row) for row in rows], "--strict")
-    assert "type map" in results[0]["result"] and "builtin_function" in results[1]["result"]

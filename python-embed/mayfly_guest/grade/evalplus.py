@@ -100,7 +100,7 @@ def _comparable(value: Any) -> object:
 
 def run_call(source: bytes, compiled: bytes, task: bytes, entry_point: bytes, arguments: bytes) -> None:
     result = _call(source, compiled, task, decode(entry_point), arguments)
-    finish(b"value", values.dump(result, (), _comparable))
+    finish(b"value", values.dump(result, _comparable))
 
 
 def _is_floats(value: object) -> bool:
@@ -181,7 +181,7 @@ def judge(
     expected = _call(reference, compiled, task, name, arguments)
     floats = b"1" if _is_floats(expected) else b""
     if not answer:
-        values.dump(expected, (), repr)  # a sample's time includes this, so the reference's must too
+        values.dump(expected, repr)  # a sample's time includes this, so the reference's must too
         finish(b"accepted", floats)
     tolerance = float(atol) or (1e-6 if floats or after_floats else 0)
     actual = values.load(answer)

@@ -234,4 +234,6 @@ class Survey:
         if node.name != "check" or not isinstance(node, Function):
             return False
         parameters = required_parameters(node)
-        return not parameters or (len(parameters) == 1 and parameters[0] in self._uses[node].called | {"candidate"})
+        return not parameters or (
+            len(parameters) == 1 and parameters[0] in self._uses[node].called | {"candidate"}
+        )

@@ -1,0 +1,22 @@
+"""With --strict, the solution runs in one VM and its tests in another. The host carries calls between them.
+
+The rule is that the solution's VM never sees an expected value, and never decides a comparison with one.
+`serve` shares its VM with the sample, so no verdict may depend on its honesty. `connect` runs in a VM with
+none of the sample's code, and everything under it treats each answer as hostile.
+
+    wire.py            The messages. It copies values with containers.py, attributes.py, tables.py, library.py
+                       and errors.py.
+    solution_side.py   What the solution's VM answers.
+    test_side.py       What the test's VM gives, and lets the solution do.
+    handles.py         What a test may do with the solution's objects.
+    names.py           Which of the solution's names the test sees.
+    stage.py           The patches, seeds and files that a test sets up.
+"""
+
+from .names import connect
+from .rehearsal import rehearse
+from .solution_side import serve
+
+__all__ = ["connect", "serve"]
+
+rehearse()

@@ -1,0 +1,157 @@
+"""Decides which of the solution's names a test sees, and makes `solution` importable.
+
+An entry point is always the solution's. Any other name is taken only if the test mentions it, and neither the
+problem nor the builtins define it. One that the test defines is simply bound again when the test runs.
+"""
+
+import builtins
+import re
+import sys
+from types import ModuleType
+from typing import Any
+
+from ..replies import TEST_FILE, NotPlainError, decode, fail
+from . import handles, library
+from .test_side import TestSide
+
+# A name that the solution imported from one of these is imported anew for the test.
+MEMBER_MODULES = (
+    *("math", "cmath", "collections", "collections.abc", "typing", "itertools", "functools", "operator"),
+    *("heapq", "bisect", "string", "re", "datetime", "decimal", "fractions", "random", "statistics", "copy"),
+    *("json", "io", "pathlib", "dataclasses", "enum", "queue", "time", "numpy", "pandas", "sortedcontainers"),
+)
+_ALIASES = {"np": "numpy", "pd": "pandas", "plt": "matplotlib.pyplot", "ET": "xml.etree.ElementTree"}
+_MODULE_NAMES = sys.stdlib_module_names | {"pytest", "numpy", "pandas", "scipy", "sympy", "mock", *_ALIASES}
+
+_find_words = re.compile(r"[^\W\d]\w*").findall
+_is_class_name = re.compile(r"[A-Z][A-Za-z0-9]*").fullmatch
+_ABSENT = object()
+
+
+def roots_of(entries: bytes) -> list[str]:
+    """The root of the entry point `Solution().f` is `Solution`."""
+    return [word for entry in decode(entries).split() for word in _find_words(entry)[:1]]
+
+
+def _import(name: str, module: str) -> Any:
+    """Returns the test's own copy of a module that the solution has imported as `name`."""
+    if name in _MODULE_NAMES and module.rpartition(".")[2] != name:
+        module = _ALIASES.get(name, name)
+    if module.partition(".")[0] in ("solution", "mayfly_guest") or "._" in f".{module}":
+        return _ABSENT
+    try:
+        return library.import_module(module)
+    except ImportError:
+        return _ABSENT
+
+
+def _believe(side: TestSide, name: str, how: str, value: Any, is_entry: bool) -> Any:
+    if how == "absent":
+        return _ABSENT
+    if how == "module":
+        return _import(name, value)
+    if how == "member":
+        if is_entry or value not in MEMBER_MODULES or name.startswith("_"):
+            return side.ask("value", name)
+        return getattr(library.import_module(value), name, _ABSENT)
+    if name in _MODULE_NAMES and type(value) not in (bool, int, float, str, bytes, tuple, list, dict, set):
+        # It may be a function with a module's name. Its attributes must not pass for that module's.
+        return lambda *positional, **named: value(*positional, **named)
+    if _is_class_name(name) and isinstance(value, handles.Mirror):
+        handles.make_subject(value)
+    return value
+
+
+class _Names:
+    def __init__(self, side: TestSide, namespace: dict[str, Any], roots: list[str]) -> None:
+        self.side, self.roots = side, roots
+        self.of_problem = {name: value for name, value in namespace.items() if name not in roots}
+        self.claims: dict[str, tuple[Any, ...]] = {}
+        self.known: dict[str, Any] = {}
+
+    def fetch(self, names: list[str]) -> None:
+        if missing := [name for name in names if name not in self.claims]:
+            self.claims.update(zip(missing, self.side.ask("names", None, *missing), strict=True))
+
+    def find(self, name: str) -> Any:
+        """A variable is read again each time, since the solution may have changed it."""
+        if name in self.of_problem:
+            return self.of_problem[name]
+        if name in self.known:
+            return self.known[name]
+        self.fetch([name])
+        _, how, value = self.claims.pop(name)
+        value = _believe(self.side, name, how, value, name in self.roots)
+        if callable(value) or isinstance(value, ModuleType):
+            self.known[name] = value
+        return value
+
+
+def _follow_variables(names: _Names, namespace: dict[str, Any], test: bytes, variables: list[str]) -> None:
+    """Keeps the test's view of the solution's variables up to date, but for those that the test binds."""
+    if b"import *" in test:
+        return
+    table = library.import_module("symtable").symtable(decode(test), TEST_FILE, "exec")
+    bound = {each.get_name() for each in table.get_symbols() if each.is_local() or each.is_declared_global()}
+    followed = [name for name in variables if name not in bound]
+
+    def refresh() -> None:
+        names.fetch(followed)
+        namespace.update((name, value) for name in followed if (value := names.find(name)) is not _ABSENT)
+
+    names.side.after_call = refresh if followed else None
+
+
+def _module(names: _Names, namespace: dict[str, Any]) -> ModuleType:
+    """`from solution import *` binds nothing, since the test has all that it mentions already."""
+
+    class Solution(ModuleType):
+        __all__ = ()
+        __file__ = "solution.py"
+
+        def __getattr__(self, name: str) -> Any:
+            value = _ABSENT if name.startswith("__") else names.find(name)
+            if value is _ABSENT:
+                raise AttributeError(f"module 'solution' has no attribute {name!r}")
+            return value
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            names.known.pop(name, None)
+            if not name.startswith("__"):
+                names.side.ask("bind", name, value)
+
+        def __delattr__(self, name: str) -> None:
+            # mock.patch deletes the name, and puts the old value back if it then finds none.
+            names.known.pop(name, None)
+            names.side.ask("unbind", name)
+
+    return Solution("solution")
+
+
+def connect(namespace: dict[str, Any], test: bytes, entries: bytes) -> None:
+    """Stands in for running the solution. Call it after the problem's helpers, and before the test."""
+    side = handles.side = TestSide()
+    roots = roots_of(entries)
+    names = _Names(side, namespace, roots)
+    for value in names.of_problem.values():
+        if isinstance(value, type):
+            side.add_class(value)
+    try:
+        listed, claims = side.take()
+        names.claims = {claim[0]: claim for claim in claims}
+        others = set(str.split(listed)).difference(namespace, vars(builtins), roots)
+    except BaseException as error:
+        fail(NotPlainError(f"the solution's names cannot be read: {error}"))
+    side.stage.study(test, namespace)
+    wanted = roots
+    if others := {name for name in others if name.encode("utf-8", "replace") in test and name[:2] != "__"}:
+        wanted = roots + sorted(others.intersection(_find_words(decode(test))))
+    names.fetch(wanted)
+    for name in wanted:
+        namespace.pop(name, None)
+        if (value := names.find(name)) is not _ABSENT:
+            namespace[name] = value
+    if variables := [name for name in wanted if name in namespace and name not in names.known]:
+        _follow_variables(names, namespace, test, variables)
+    if b"solution" in test:
+        sys.modules["solution"] = _module(names, namespace)

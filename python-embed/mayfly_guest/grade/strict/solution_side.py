@@ -1,0 +1,247 @@
+"""The solution's end of the wire. It trusts the test's VM, and does whatever that asks."""
+
+import copy
+import enum
+import functools
+import importlib
+import operator
+import sys
+from collections import namedtuple
+from collections.abc import Awaitable, Callable
+from types import FunctionType, ModuleType
+from typing import Any, NoReturn
+
+from _mayfly import receive, send
+
+from .. import prelude
+from . import containers, errors, handles, library
+from .names import MEMBER_MODULES, roots_of
+from .stage import Receiver
+from .wire import UNCHANGING, Wire, plain_of
+
+
+@functools.cache
+def _event_loop() -> Any:
+    return importlib.import_module("asyncio").new_event_loop()
+
+
+async def _finished(awaitable: Awaitable[Any]) -> Any:
+    return await awaitable
+
+
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    "__call__": operator.call,
+    "construct": operator.call,
+    "getattr": getattr,
+    "setattr": setattr,
+    "delattr": delattr,
+    "getitem": operator.getitem,
+    "str": str,
+    "repr": repr,
+    "copy": copy.copy,
+    "deepcopy": copy.deepcopy,
+    "await": lambda awaitable: _event_loop().run_until_complete(_finished(awaitable)),
+}
+
+
+class _Given:
+    """Stands for an object of the test's."""
+
+
+class SolutionSide(Wire):
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        super().__init__(1)
+        self.namespace = namespace
+        self._stage = Receiver()
+        self._shared_classes: dict[str, int] = {}  # the numbers of the problem's and the test's, by name
+        self._is_silenced = sys.stdout is prelude._DISCARD
+
+    def transfer(self, message: tuple[Any, ...]) -> Any:
+        with self.lock:
+            send(b"answer", self.pack(message))
+            return self.unpack(receive()[1])
+
+    # ---- What the test asks ----
+
+    def claim(self, name: str) -> tuple[Any, ...]:
+        """Says what one of the solution's names stands for. names.py decides how far that is believed."""
+        if name not in self.namespace:
+            return name, "absent", None
+        value = self.namespace[name]
+        if isinstance(value, ModuleType):
+            return name, "module", value.__name__
+        for module in () if getattr(value, "__globals__", None) is self.namespace else MEMBER_MODULES:
+            if module in sys.modules and vars(sys.modules[module]).get(name, self) is value:
+                return name, "member", module
+        return name, "value", value
+
+    def _do(self, operation: str, target: Any, positional: Any, named: Any) -> Any:
+        if operation == "names":
+            return tuple(map(self.claim, positional))
+        if operation == "value":
+            return self.namespace[target]
+        if operation == "bind":
+            return self.namespace.__setitem__(target, *positional)
+        if operation == "unbind":
+            return self.namespace.pop(target, None) and None
+        function = _OPERATIONS.get(operation) or getattr(type(target), operation)
+        result = function(target, *positional, **dict(named))
+        # The test wants the methods of a class that it names, even if that derives from list or dict.
+        if operation == "construct" and type(result) is target and self._is_copied_by_base(result):
+            self._encode_handle(result)
+        return result
+
+    def _is_copied_by_base(self, value: object) -> bool:
+        kind = type(value)
+        is_known = id(value) in self.numbers or library.take_apart(value, kind) or containers.kind_of(kind)
+        return (
+            not is_known and not issubclass(kind, BaseException) and kind.__name__ not in self._shared_classes
+        )
+
+    def answer(self, *request: Any) -> tuple[Any, ...]:
+        *call, is_heard, changes = request
+        if self._is_silenced and sys.stdout in (sys.__stdout__, prelude._DISCARD):
+            sys.stdout = sys.__stdout__ if is_heard else prelude._DISCARD
+        if changes:
+            self._stage.apply(changes)
+        reply: tuple[Any, ...]
+        try:
+            reply = "return", self._do(*call)
+        except BaseException as error:
+            reply = "raise", error
+        files = self._stage.changed_files()
+        return (*reply, files) if files else reply
+
+    # ---- The solution's values ----
+
+    def _encode_class(self, kind: Any) -> Any:
+        is_error = issubclass(kind, BaseException)
+        bases = [
+            self.number_of(base)
+            for base in kind.__bases__
+            if base in UNCHANGING.values()
+            or (issubclass(base, BaseException) if is_error else self._has_mirror(base))
+            if base is not BaseException
+        ]
+        if not any(issubclass(self.objects[number], tuple(UNCHANGING.values())) for number in bases):
+            bases += [self.number_of(base) for base in UNCHANGING.values() if base in kind.__mro__[1:]]
+        members = {name: value for base in kind.__mro__[-2::-1] for name, value in vars(base).items()}
+        specials = [name for name in handles.SPECIAL_NAMES if members.get(name) is not None]
+        if issubclass(kind, enum.Enum):
+            specials.remove("__hash__")
+        is_nameless = (
+            kind.__module__ == "builtins" and not errors.is_built_in(kind) and kind is not type(None)
+        )
+        module = "" if is_nameless else str(kind.__module__)
+        return self.define(
+            kind, "class", module, kind.__qualname__, bases, specials, issubclass(kind, enum.Enum)
+        )
+
+    def _has_mirror(self, kind: type) -> bool:
+        is_plain = errors.is_built_in(kind) or containers.kind_of(kind)
+        return not is_plain and not issubclass(kind, _Given) and kind.__name__ not in self._shared_classes
+
+    def _encode_handle(self, value: Any) -> Any:
+        plain = plain_of(value)
+        return self.define(
+            value, "handle", self.number_of(type(value)), *([] if plain is None else [self.encode(plain)])
+        )
+
+    def _encode_awaitable(self, value: Awaitable[Any]) -> Any:
+        inner = self._encode_handle(value)
+        return self.define(object(), "awaitable", inner)
+
+    def number_of(self, value: Any) -> int:
+        return self._shared_classes.get(getattr(value, "__name__", "")) or super().number_of(value)
+
+    def encode_other(self, value: Any) -> Any:
+        kind = type(value)
+        if kind is FunctionType:
+            return self.define(value, "function")
+        if issubclass(kind, type):
+            number = self._shared_classes.get(value.__name__)
+            return ("@", number) if number else self._encode_class(value)
+        if issubclass(kind, BaseException):
+            return self.encode_error(value)
+        if number := self._shared_classes.get(kind.__name__):
+            if issubclass(kind, enum.Enum):
+                return self.define(value, "member", number, value.name)
+            if issubclass(kind, tuple):
+                return self.define(value, "record", number, self.encode(plain_of(value)))
+            self.structures[kind] = number
+            return self.encode(value)
+        if issubclass(kind, Awaitable):
+            return self._encode_awaitable(value)
+        return self.encode_by_base(value) or self._encode_handle(value)
+
+    # ---- The test's values ----
+
+    def ask(self, operation: str, target: Any, /, *positional: Any, **named: Any) -> Any:
+        how, value = self.exchange(operation, target, positional, tuple(named.items()))
+        if how == "raise":
+            raise value
+        return value
+
+    def _method(self, name: str) -> Callable[..., Any]:
+        def call(target: Any, /, *positional: Any, **named: Any) -> Any:
+            return self.ask("call", self.ask(name, target), *positional, **named)
+
+        return call
+
+    def _build_class(self, name: str, bases: Any, methods: Any, constants: Any, fields: Any) -> type:
+        """Uses the solution's class of that name, or else one whose methods run in the test's VM."""
+        kind = self.namespace.get(name)
+        if isinstance(kind, type) and issubclass(kind, BaseException) == bool(bases):
+            return kind
+        members = dict(constants)
+        if bases:
+            return type(name, (self.objects[bases[0]],), members | {"__str__": errors.text_of})
+        for method, what in methods.items():
+            is_property = what == "property"
+            members[method] = (
+                property(functools.partial(self.ask, method)) if is_property else self._method(method)
+            )
+        members["__new__"] = functools.partial(self.ask, "call")
+        kind = type(name, (_Given,) if fields is None else (namedtuple(name, fields), _Given), members)
+        self.namespace.setdefault(name, kind)  # a solution may use a class that only the test defines
+        return kind
+
+    def _build_function(self, name: str, doc: str | None) -> Callable[..., Any]:
+        def function(*positional: Any, **named: Any) -> Any:
+            return self.ask("call", function, *positional, **named)
+
+        function.__name__ = function.__qualname__ = name
+        function.__doc__ = doc
+        return function
+
+    def _build_given(self, name: str, specials: Any, is_callable: bool) -> Any:
+        members: dict[str, Any] = {special: self._method(special) for special in specials}
+        members["__getattr__"] = lambda given, attribute: self.ask(attribute, given)
+        if is_callable:
+            members["__call__"] = lambda given, /, *positional, **named: self.ask(
+                "call", given, *positional, **named
+            )
+        return type(name, (_Given,), members)()
+
+    def build_other(self, number: int, what: str, *parts: Any) -> Any:
+        if what == "import":
+            module = library.import_module(parts[0])
+            return operator.attrgetter(parts[1])(module) if parts[1] else module
+        if what == "class":
+            self._shared_classes[parts[0]] = number
+            return self._build_class(*parts)
+        if what == "member":
+            return self.objects[parts[0]][parts[1]]
+        if what == "record":
+            return tuple.__new__(self.objects[parts[0]], self.decode(parts[1]))
+        return (self._build_function if what == "function" else self._build_given)(*parts)
+
+
+def serve(namespace: dict[str, Any], entries: bytes) -> NoReturn:
+    """Answers calls until the VM is stopped. The solution has run in `namespace`."""
+    side = SolutionSide(namespace)
+    names = [name for name in namespace if type(name) is str]
+    offered = roots_of(entries) or [name for name in names if type(namespace[name]) is FunctionType]
+    request = side.transfer((" ".join(names), tuple(map(side.claim, offered))))
+    while True:
+        request = side.transfer(side.answer(*request[1:]))
