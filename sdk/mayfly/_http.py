@@ -14,6 +14,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -30,6 +31,8 @@ def _plain(value: Any) -> Any:
         return dict(value)
     if isinstance(value, bytes | bytearray):  # a Parquet column that is not marked as text
         return value.decode(errors="surrogateescape")
+    if isinstance(value, Decimal):
+        return int(value) if value.is_finite() and value == value.to_integral_value() else float(value)
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
     for method in ("as_py", "tolist", "isoformat"):

@@ -10,7 +10,7 @@ from ._calls import batches, grade, request_grader, request_rows
 from ._http import encode, is_record
 
 OPTIONS = frozenset(inspect.signature(grade).parameters) - {"rows", "code_field"}
-_TRIALS = ("reference", "empty", "stub")
+TRIALS = ("reference", "empty", "stub")  # the members of a finding that hold results
 
 
 def refuse_unknown(options: Iterable[str], known: frozenset[str]) -> None:
@@ -80,7 +80,7 @@ def mark_repeats(findings: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]
             yield row
         elif task in seen:
             cause = {"finding": "unreadable", "cause": "an earlier row has the same task"}
-            yield {"task_id": row["task_id"], "line": row["line"], **cause} | dict.fromkeys(_TRIALS)
+            yield {"task_id": row["task_id"], "line": row["line"], **cause} | dict.fromkeys(TRIALS)
         else:
             seen.add(task)
             yield row

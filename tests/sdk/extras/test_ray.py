@@ -75,6 +75,42 @@ def test_a_dataset_and_an_array(cluster, command, tmp_path):
         list(mayfly.ray.grade(rows, flags=["--nonsense"]))
 
 
+def test_parquet_and_lists_of_answers(cluster, command, tmp_path):
+    import mayfly.ray
+    import pandas
+
+    pandas.DataFrame([PROBLEM | {"code": code} for code in SOLUTIONS]).to_parquet(tmp_path / "rows.parquet")
+    results = mayfly.ray.grade(tmp_path / "rows.parquet", batch_size=3)
+    verdicts = ["passed", "wrong_answer", "runtime_error", "syntax_error"]
+    assert [row["verdict"] for row in results] == verdicts
+
+    lists, problems = tmp_path / "lists.json", tmp_path / "problems.jsonl"
+    lists.write_text(json.dumps([SOLUTIONS[:2], SOLUTIONS[2:]]))
+    problems.write_text(json.dumps([PROBLEM, PROBLEM | {"task_id": "again"}]))
+    expected = on_one_machine(command, lists, "--problems", problems)
+    assert [row["verdict"] for row in expected] == verdicts
+    results = mayfly.ray.grade(lists, problems=problems, flags=["--seed", "7"], batch_size=1)
+    assert without_timings(results) == expected
+
+
+@pytest.mark.parametrize("problem", [PROBLEM, json.dumps(PROBLEM["tests"])])
+def test_answers_to_one_problem(cluster, problem):
+    import mayfly.ray
+
+    results = mayfly.ray.grade_answers(problem, SOLUTIONS * 2, flags=["--seed", "7"], batch_size=3)
+    assert without_timings(results) == without_timings(mayfly.grade_answers(problem, SOLUTIONS * 2, seed=7))
+    assert [row["verdict"] for row in mayfly.ray.grade_answers({"tests": []}, [""])] == ["invalid"]
+
+
+def test_check(cluster):
+    import mayfly.ray
+
+    problems = [PROBLEM | {"task_id": place, "solution": code} for place, code in enumerate(SOLUTIONS[:2])]
+    found = mayfly.ray.check([*problems, "pass", problems[0]], flags=["--strict"], batch_size=2)
+    findings = ["ok", "unwinnable", "free", "unreadable"]
+    assert [(row["line"], row["finding"]) for row in found] == list(enumerate(findings, 1))
+
+
 def is_grading(pid):
     with contextlib.suppress(OSError):
         return Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")[1:2] == [b"grade"]
