@@ -10,7 +10,7 @@ none of the sample's code, and everything under it treats each answer as hostile
     test_side.py       What the test's VM gives, and lets the solution do.
     handles.py         What a test may do with the solution's objects.
     names.py           Which of the solution's names the test sees.
-    stage.py           The patches, seeds and files that a test sets up.
+    stage.py           The patches, seeds and files that a test sets up, with patches.py and passed_files.py.
 """
 
 from .names import connect

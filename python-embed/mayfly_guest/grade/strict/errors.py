@@ -22,7 +22,6 @@ def _built_in_base(kind: type) -> Any:
 
 def take_apart(error: BaseException) -> tuple[Any, ...]:
     """Returns the arguments of `build`, but for the class."""
-    base = _built_in_base(type(error))
     attributes = [(name, value) for name, value in vars(error).items() if not name.startswith("_")]
     for kind, names in _SLOTS.items():
         if isinstance(error, kind):
@@ -32,7 +31,7 @@ def take_apart(error: BaseException) -> tuple[Any, ...]:
         text = str(error)
     except Exception:
         text = decode(message_of(error))
-    cause = error.__cause__ if error.__cause__ is not error and base is not ExceptionGroup else None
+    cause = error.__cause__ if error.__cause__ is not error else None
     return arguments, text, tuple(attributes), cause
 
 

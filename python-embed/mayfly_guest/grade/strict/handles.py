@@ -14,7 +14,7 @@ import opcode
 import re
 import types
 from collections.abc import Callable
-from typing import Any, NoReturn, Protocol
+from typing import Any, NoReturn, Protocol, cast
 
 from . import errors
 from .attributes import JUDGING
@@ -25,11 +25,11 @@ class Side(Protocol):
     numbers: dict[int, int]
     mentions: dict[int, int]
 
-    def ask(self, operation: str, target: Any, *positional: Any, **named: Any) -> Any: ...
+    def ask(self, operation: str, target: Any, /, *positional: Any, **named: Any) -> Any: ...
     def call(self, operation: str, target: Any, positional: Any, named: Any, ends_loops: bool) -> Any: ...
 
 
-side: Side  # test_side.py sets it
+side = cast(Side, None)  # names.connect sets it
 
 _subjects: dict[int, int] = {}  # for the id of each, how often the solution had sent it when it became one
 _distances: set[int] = set()  # the ids of what came of subtracting a value of the test's
@@ -105,7 +105,7 @@ def _get(handle: object, name: str) -> Any:
 class Mirror(type):
     """The class of mirrors."""
 
-    def __new__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> NoReturn:
+    def __new__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> "Mirror":
         raise TypeError(
             f"under --strict, the test's class {name} cannot derive from a class of the solution's"
         )
@@ -279,7 +279,7 @@ class Function(Handle):
     __slots__ = ()
     __call__ = _SPECIALS["__call__"]
     __get__ = _SPECIALS["__get__"]
-    __doc__ = property(lambda self: _get(self, "__doc__"))  # type: ignore[assignment]
+    __doc__ = property(lambda self: _get(self, "__doc__"))
 
 
 async def awaited(handle: Handle) -> Any:

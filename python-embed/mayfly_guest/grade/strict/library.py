@@ -25,6 +25,11 @@ def import_module(name: str) -> Any:
     return importlib.import_module(name)
 
 
+def is_library(module: Any) -> bool:
+    origin = getattr(getattr(module, "__spec__", None), "origin", None) or ""
+    return origin in ("built-in", "frozen") or origin.startswith("/usr/")
+
+
 def numpy() -> Any:
     return import_module("numpy")
 

@@ -46,7 +46,7 @@ def _import(name: str, module: str) -> Any:
 
 
 def _believe(side: TestSide, name: str, how: str, value: Any, is_entry: bool) -> Any:
-    if how == "absent":
+    if how != "value" and type(value) is not str:
         return _ABSENT
     if how == "module":
         return _import(name, value)
@@ -130,7 +130,7 @@ def _module(names: _Names, namespace: dict[str, Any]) -> ModuleType:
 
 def connect(namespace: dict[str, Any], test: bytes, entries: bytes) -> None:
     """Stands in for running the solution. Call it after the problem's helpers, and before the test."""
-    side = handles.side = TestSide()
+    side = handles.side = TestSide(test, namespace)
     roots = roots_of(entries)
     names = _Names(side, namespace, roots)
     for value in names.of_problem.values():
@@ -142,7 +142,6 @@ def connect(namespace: dict[str, Any], test: bytes, entries: bytes) -> None:
         others = set(str.split(listed)).difference(namespace, vars(builtins), roots)
     except BaseException as error:
         fail(NotPlainError(f"the solution's names cannot be read: {error}"))
-    side.stage.study(test, namespace)
     wanted = roots
     if others := {name for name in others if name.encode("utf-8", "replace") in test and name[:2] != "__"}:
         wanted = roots + sorted(others.intersection(_find_words(decode(test))))

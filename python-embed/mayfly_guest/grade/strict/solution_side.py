@@ -14,9 +14,9 @@ from typing import Any, NoReturn
 from _mayfly import receive, send
 
 from .. import prelude
-from . import containers, errors, handles, library
+from . import containers, errors, handles, library, stage
 from .names import MEMBER_MODULES, roots_of
-from .stage import Receiver
+from .passed_files import PassedFiles
 from .wire import UNCHANGING, Wire, plain_of
 
 
@@ -52,7 +52,7 @@ class SolutionSide(Wire):
     def __init__(self, namespace: dict[str, Any]) -> None:
         super().__init__(1)
         self.namespace = namespace
-        self._stage = Receiver()
+        self._files = PassedFiles()
         self._shared_classes: dict[str, int] = {}  # the numbers of the problem's and the test's, by name
         self._is_silenced = sys.stdout is prelude._DISCARD
 
@@ -103,13 +103,13 @@ class SolutionSide(Wire):
         if self._is_silenced and sys.stdout in (sys.__stdout__, prelude._DISCARD):
             sys.stdout = sys.__stdout__ if is_heard else prelude._DISCARD
         if changes:
-            self._stage.apply(changes)
+            stage.repeat(changes, self._files)
         reply: tuple[Any, ...]
         try:
             reply = "return", self._do(*call)
         except BaseException as error:
             reply = "raise", error
-        files = self._stage.changed_files()
+        files = self._files.roots and self._files.changes()
         return (*reply, files) if files else reply
 
     # ---- The solution's values ----

@@ -19,7 +19,7 @@ from _mayfly import receive, send
 from .. import prelude
 from ..replies import NotPlainError, fail
 from . import containers, errors, handles, library
-from .stage import Sender
+from .stage import Stage
 from .wire import UNCHANGING, Wire, plain_of
 
 # These end a loop quietly, so a solution could use them to cut a test short.
@@ -46,15 +46,10 @@ _OWN_BUSINESS = {
 }
 
 
-def _is_library(module: Any) -> bool:
-    origin = getattr(getattr(module, "__spec__", None), "origin", None) or ""
-    return origin in ("built-in", "frozen") or origin.startswith("/usr/")
-
-
 def _find(module: str, name: str) -> Any:
     """Returns what a library that is already imported has under this name."""
     found = sys.modules.get(module)
-    if not _is_library(found):
+    if not library.is_library(found):
         return None
     for part in name.split("."):
         found = vars(found).get(part) if isinstance(found, ModuleType | type) else None
@@ -63,7 +58,7 @@ def _find(module: str, name: str) -> Any:
 
 def _library_name(value: Any) -> tuple[str, str] | None:
     if isinstance(value, ModuleType):
-        return (value.__name__, "") if _is_library(value) else None
+        return (value.__name__, "") if library.is_library(value) else None
     module = getattr(getattr(value, "__objclass__", value), "__module__", None)
     name = getattr(value, "__qualname__", None)
     return (
@@ -76,7 +71,11 @@ def _is_own(kind: type) -> bool:
     is_made_by_python = bool(kind.__flags__ & 1 << 9) and not kind.__flags__ & 1 << 8
     module = sys.modules.get(kind.__module__)
     is_nameless = module is builtins and not errors.is_built_in(kind)
-    return is_made_by_python and (is_nameless or not _is_library(module)) and type(kind) is not handles.Mirror
+    return (
+        is_made_by_python
+        and (is_nameless or not library.is_library(module))
+        and type(kind) is not handles.Mirror
+    )
 
 
 def _is_structure(kind: type) -> bool:
@@ -87,7 +86,7 @@ def _methods(kind: type) -> dict[str, Any]:
     members = {
         name: value for base in kind.__mro__[::-1] if _is_own(base) for name, value in vars(base).items()
     }
-    kinds = FunctionType | property | staticmethod | classmethod
+    kinds = (FunctionType, property, staticmethod, classmethod)
     return {
         name: value
         for name, value in members.items()
@@ -115,9 +114,9 @@ def _may_use(value: object, name: str) -> bool:
 
 
 class TestSide(Wire):
-    def __init__(self) -> None:
+    def __init__(self, test: bytes, namespace: dict[str, Any]) -> None:
         super().__init__(2)
-        self.stage = Sender()
+        self.stage = Stage(test, namespace)
         self.classes: dict[str, type] = {}  # the problem's, and those of the test's that it has passed
         self.after_call: Callable[[], None] | None = None
         self._untold: list[type] = []
@@ -157,13 +156,13 @@ class TestSide(Wire):
         with self.lock:
             while self._untold:
                 self.number_of(self._untold.pop())
-            changes = self.stage.changes((*positional, *named.values()))
+            changes = self.stage.changes(positional, named)
             is_heard = sys.stdout is not prelude._DISCARD
             how, value, *files = self.exchange(
                 operation, target, positional, tuple(named.items()), is_heard, changes
             )
             if files:
-                self.stage.take_files(files[0])
+                self.stage.files.apply(files[0])
             if self.after_call and operation in ("__call__", "construct"):
                 self.after_call()
         if how == "return":

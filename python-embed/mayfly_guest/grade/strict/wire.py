@@ -77,7 +77,7 @@ class Wire:
         raise NotImplementedError
 
     def check_class(self, kind: Any, base: type) -> None:
-        """Raises unless the other side may have an instance of this class built, which derives from `base`."""
+        """Raises unless the other side may have an instance of this subclass of `base` built."""
 
     def exchange(self, *request: Any) -> Any:
         """Returns the reply to a request, after answering any that the other side makes meanwhile."""
@@ -99,7 +99,7 @@ class Wire:
 
     def number_of(self, value: object) -> int:
         """Defines a class or the like, and gives its number. That is not counted among its mentions."""
-        return self.numbers.get(id(value)) or self.encode_other(value)[1]  # type: ignore[no-any-return]
+        return self.numbers.get(id(value)) or self.encode_other(value)[1]
 
     def share(self, value: object, kind: Kind, *parts: Any) -> tuple[str, int]:
         node = self.define(value, kind.name, *(parts or map(self.encode, kind.parts(value))))
