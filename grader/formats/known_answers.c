@@ -63,6 +63,9 @@ void known_answers_read(struct problem *problem, yyjson_val *row)
         add(problem, json_get(json_get(row, "extra_info"), "reference"));
     if (!problem->known_answer_count)
         add_solutions(problem, json_get(row, "solutions"));
+    /* Elsewhere a "response" is any model's answer, but KodCode's chosen one has passed its tests. */
+    if (!problem->known_answer_count && json_get(row, "chosen_trial") && !json_get(row, "solution"))
+        add(problem, json_get(row, "response"));
     for (size_t i = 0; i < sizeof places / sizeof places[0] && !problem->known_answer_count; i++) {
         add(problem, json_get(row, places[i].key));
         problem->known_answer_continues =

@@ -89,13 +89,18 @@ static const char *inflate_all(struct buffer *text, const struct buffer *compres
     return status == Z_STREAM_END ? NULL : "is neither JSON nor whole zlib data";
 }
 
+static bool is_among(unsigned char byte, const char *bytes)
+{
+    return byte && strchr(bytes, byte);
+}
+
 bool packed_looks_so(struct mayfly_bytes text)
 {
     const unsigned char *data = text.data;
-    if (text.size < 2 || data[0] != 'e' || !memchr("AFJN", data[1], 4)) /* zlib's four headers */
+    if (text.size < 2 || data[0] != 'e' || !is_among(data[1], "AFJN")) /* zlib's four headers */
         return false;
     size_t size = 0;
-    while (size < text.size && (isalnum(data[size]) || memchr("+/-_=\r\n", data[size], 7)))
+    while (size < text.size && (isalnum(data[size]) || is_among(data[size], "+/-_=\r\n")))
         size++;
     return size == text.size;
 }

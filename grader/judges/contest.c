@@ -25,6 +25,7 @@ static bool checker_accepts(struct grading *grading, size_t index, struct mayfly
         guest_record_failure(&cause, &result, 0);
         outcome_fail(&grading->outcome, VERDICT_WRONG_ANSWER, index + 1,
                      "the checker failed on the output: %s", cause.details[DETAIL_MESSAGE].data ?: "");
+        outcome_note_missing(&grading->outcome, buffer_bytes(&cause.missing_module));
         outcome_free(&cause);
     }
     mayfly_result_free(&result);

@@ -84,6 +84,10 @@ static bool is_right(struct suite *suite, size_t index, struct mayfly_bytes answ
         suite->grading->spent_s += result.usage.cpu_ms / 1000;
         outcome_fail(outcome, VERDICT_WRONG_ANSWER, index + 1, "the answer to test %zu cannot be compared",
                      index + 1);
+        struct outcome cause = {0};
+        guest_record_failure(&cause, &result, 0);
+        outcome_note_missing(outcome, buffer_bytes(&cause.missing_module));
+        outcome_free(&cause);
     }
     mayfly_result_free(&result);
     return accepted != NULL;

@@ -3,6 +3,7 @@
 import base64
 import json
 import pickle
+import subprocess
 import zlib
 
 import pytest
@@ -378,3 +379,35 @@ def test_a_row_sets_its_own_limits(expect):
     )
     assert "disk_mib" in rows[0]["failure"]["message"]
     assert rows[-1]["cpu_ms"] < 3000
+
+
+def test_check_finds_each_formats_reference(command, save):
+    fenced = f"```python\n{ADD}\n```"
+    contest = {"public_tests": {"input": ["1 2"], "output": ["3"]}}
+    problems = [
+        {**LEETCODE, "completion": METHOD, "response": "wrong"},
+        {"test_code": PYTEST, "solution": FUNCTION},
+        {"test_code": PYTEST, "response": FUNCTION, "chosen_trial": "first"},
+        {"input_output": {"inputs": ["1 2"], "outputs": ["3"]}, "solutions": json.dumps(["print 3", ADD])},
+        {**contest, "solutions": {"language": [2] * 5 + [3], "solution": ["int main;"] * 5 + [ADD]}},
+        {**contest, "solutions": [{"language": "PYTHON3", "solution": ADD}]},
+        {"verification_info": {"test_cases": STDIN}, "gold_standard_solution": fenced},
+        {"reward_model": {"ground_truth": STDIN}, "extra_info": {"reference": ADD}},
+        {"ground_truth": {"test_list": ["assert add(1, 2) == 3"], "code": FUNCTION}},
+        {**fusion("f", CHECK, "def add(a, b):", entry_point="add"), "canonical_solution": "    return a + b"},
+    ]
+    done = subprocess.run([command, "check", save(problems), "-o", "-"], capture_output=True, text=True)
+    rows = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [(row["finding"], row["reference"]["verdict"]) for row in rows] == [("ok", PASS)] * len(problems)
+
+
+def test_tests_that_expect_nothing_are_free(expect):
+    tests = [{"input": "", "output": text} for text in ("", " \n", "1")]
+    rows = expect(
+        [
+            (PASS, {"code": "", "tests": tests[:2]}),
+            ("syntax_error", {"code": "(", "tests": tests}),
+            (PASS, {"code": "print(1)", "tests": tests[2:]}),
+        ]
+    )
+    assert [row.get("tests_free") for row in rows] == [2, 2, None]
