@@ -140,15 +140,27 @@ static struct outcome grade_references(struct examination *exam, const struct gr
     return kept;
 }
 
+/* The stub is modelled on the first reference's program, or else on the prompt alone. */
+static bool write_stub(struct examination *exam, struct mayfly_error *error)
+{
+    const struct grader *grader = exam->check->grader;
+    struct answer none = {.text = bytes_of_string(""), .kind = ANSWER_COMPLETION};
+    struct buffer model = {0};
+    answer_program(&model, exam->reference_count ? exam->references[0] : none, &exam->problem,
+                   grader->options.extract);
+    bool written = stub_write(&exam->stub, grader->pools.usual, &grader->options, &exam->problem,
+                              buffer_bytes(&model), error);
+    buffer_free(&model);
+    return written;
+}
+
 /* Returns false if the trial shows that the problem cannot be judged. */
 static bool run_trial(struct examination *exam, enum trial trial, struct mayfly_error *error)
 {
     const struct grader *grader = exam->check->grader;
-    struct mayfly_bytes reference = exam->reference_count ? exam->references[0].text : bytes_of_string("");
     if (trial == TRIAL_REFERENCE && !exam->reference_count)
         return true;
-    if (trial == TRIAL_STUB &&
-        !stub_write(&exam->stub, grader->pools.usual, &grader->options, &exam->problem, reference, error))
+    if (trial == TRIAL_STUB && !write_stub(exam, error))
         return false;
     struct outcome *outcome = &exam->outcomes[trial];
     *outcome =

@@ -68,6 +68,7 @@ def test_what_a_stub_wins_is_free(check, flags):
     method = "class Solution:\n    def f(self): return 0"
     problems = [
         {"test": "assert not f(1)"},
+        {"test": "def run(f): assert not f(1)\nrun(f)"},
         {"test": "from solution import f as g\ndef test_it(): assert not g()"},
         {"test": "import solution as s\ndef test_it(): assert not s.f()"},
         {"test": "from solution import *\ndef test_it(): assert not f()"},
@@ -116,8 +117,9 @@ def test_a_stub_imports_what_the_test_leaves_to_the_answer(check):
             "test": "assert pi and not f()",
             "solution": "from math import pi\nimport absent\ndef f(): return 0",
         },
+        {"test_list": ["assert sys.path and not f()"], "code": "import sys\ndef f(): return 0"},
     ]
-    assert [row["stub"]["passed"] for row in check(problems).rows] == [True, True]
+    assert [row["stub"]["passed"] for row in check(problems).rows] == [True] * 3
 
 
 def test_a_reference_that_fails_is_unwinnable(check):

@@ -13,7 +13,7 @@ NUMPY = {"code": "import numpy\nprint(numpy.arange(int(input())).sum())", "tests
 BIGCODEBENCH = {
     "code": "def task_func(): return 1",
     "entry_point": "task_func",
-    "test": "import unittest\nclass TestCases(unittest.TestCase):\n    def test_a(self): assert task_func() == 1",
+    "test": "import unittest\nclass TestCases(unittest.TestCase):\n    def test_a(self): assert task_func()",
 }
 FAKE = "raise ModuleNotFoundError('missing', name={!r})"
 GROWS = {"code": "x = b'x' * (100 << 20)", "test": "assert x"}

@@ -7,13 +7,13 @@ import ast
 import builtins
 import re
 import sys
-from collections.abc import Iterable
 from keyword import iskeyword
 
 from .contest import parse_json
 from .replies import decode, finish
 
 _FUNCTION = "def {}(*arguments, **keywords): pass"
+_IMPORT = ast.Import | ast.ImportFrom
 
 
 def _parse(source: str) -> ast.Module:
@@ -25,30 +25,39 @@ def _parse(source: str) -> ast.Module:
     return ast.Module([], [])
 
 
-def _names_bound(nodes: Iterable[ast.AST]) -> set[str]:
-    names = set()
-    for node in nodes:
-        match node:
-            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-                names.add(node.name)
-            case ast.alias():
-                names.add(node.asname or node.name.partition(".")[0])
-            case ast.arg():
-                names.add(node.arg)
-            case ast.Name(ctx=ast.Store()):
-                names.add(node.id)
-            case ast.ExceptHandler(name=str(name)):
-                names.add(name)
-    return names
-
-
 def _top_level(module: ast.Module) -> dict[str, ast.stmt]:
     """Maps each name that the module defines to the statement that defines it."""
     found: dict[str, ast.stmt] = {}
     for statement in module.body:
-        is_simple = isinstance(statement, ast.Import | ast.ImportFrom | ast.Assign | ast.AnnAssign)
-        found |= dict.fromkeys(_names_bound(ast.walk(statement) if is_simple else [statement]), statement)
+        match statement:
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                found[statement.name] = statement
+            case ast.Import() | ast.ImportFrom():
+                found |= {each.asname or each.name.partition(".")[0]: statement for each in statement.names}
+            case ast.Assign() | ast.AnnAssign():
+                names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+                found |= {name.id: statement for name in names if isinstance(name.ctx, ast.Store)}
     return found
+
+
+def _undefined_names(source: str) -> set[str]:
+    """The global names that the source uses and never defines. Builtins are among them."""
+    import symtable  # here, so that other jobs' interpreters need not hold it
+
+    try:
+        scopes = [symtable.symtable(source, "<test>", "exec")]
+    except (SyntaxError, ValueError):
+        return set()
+    used, defined = set(), set()
+    while scopes:
+        scope = scopes.pop()
+        scopes += scope.get_children()
+        for symbol in scope.get_symbols():
+            if symbol.is_global() and (symbol.is_assigned() or symbol.is_imported()):
+                defined.add(symbol.get_name())
+            elif symbol.is_global():
+                used.add(symbol.get_name())
+    return {name for name in used - defined if not name.startswith("__")}
 
 
 def _names_from_solution(nodes: list[ast.AST]) -> set[str]:
@@ -67,7 +76,7 @@ def _names_from_solution(nodes: list[ast.AST]) -> set[str]:
 
 def _definition(name: str, original: ast.stmt | None, methods: set[str], is_class: bool) -> str:
     """`original` is the reference's statement for the name. A name with neither is taken for a function."""
-    if isinstance(original, ast.Import | ast.ImportFrom):
+    if isinstance(original, _IMPORT):
         return ast.unparse(original)
     if isinstance(original, ast.Assign | ast.AnnAssign) and not isinstance(original.value, ast.Lambda):
         return f"{name} = None"
@@ -78,19 +87,25 @@ def _definition(name: str, original: ast.stmt | None, methods: set[str], is_clas
 
 def _stub(test: str, helpers: str, reference: str, entry_point: str) -> str:
     nodes = list(ast.walk(_parse(test)))
-    given, originals = _top_level(_parse(helpers)), _top_level(_parse(reference))
+    helping = _top_level(_parse(helpers))
+    originals = helping | _top_level(_parse(reference))
+    # The helpers' imports are repeated, since some formats give the helpers only to a strict test.
+    given = {name for name, statement in helping.items() if not isinstance(statement, _IMPORT)}
     entries = [re.findall(r"\w+", entry) for entry in entry_point.split()]  # Solution().f has two parts
     classes = {parts[0] for parts in entries if len(parts) > 1}
     methods = {node.attr for node in nodes if isinstance(node, ast.Attribute) and node.attr[:2] != "__"}
     methods |= {part for parts in entries for part in parts[1:]}
 
     asked = {parts[0] for parts in entries if parts} | _names_from_solution(nodes)
-    others = originals.keys() & set(re.findall(r"\w+", test))
+    undefined = _undefined_names(test)
+    others = undefined & originals.keys()
     if not entries:
-        used = {node.id for node in nodes if isinstance(node, ast.Name) and node.id[:2] != "__"}
-        others |= used - _names_bound(nodes) - vars(builtins).keys()
+        others |= undefined - vars(builtins).keys()
+        # A test may also reach a name through a string, as when it runs the solution's text itself.
+        mentioned = set(re.findall(r"\w+", test)) & originals.keys()
+        others |= {name for name in mentioned if not isinstance(originals[name], _IMPORT)}
     lines = []
-    for name in sorted(asked | (others - given.keys())):
+    for name in sorted(asked | (others - given)):
         if name.isidentifier() and not iskeyword(name):
             lines.append(_definition(name, originals.get(name), methods, name in classes))
     return "".join(f"{line}\n" for line in lines)
