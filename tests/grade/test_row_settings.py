@@ -17,7 +17,8 @@ BIGCODEBENCH = {
 }
 FAKE = "raise ModuleNotFoundError('missing', name={!r})"
 GROWS = {"code": "x = b'x' * (100 << 20)", "test": "assert x"}
-SPINS = {"code": "import time\nwhile time.process_time() < 0.5: pass\nx = 1", "test": "assert x"}
+SPIN = "from time import process_time as now\nend = now() + 0.5\nwhile now() < end: pass"
+SPINS = {"code": SPIN, "test": "assert end"}
 
 
 def places(rows):
