@@ -20,7 +20,7 @@ static bool continues_as_it_is(struct range code, const struct problem *problem,
         return true;
     struct range rest = code;
     size_t indent = syntax_next_line(&rest, &first) ? range_size(first.indent) : 0;
-    if (indent && indent == range_size(function.indent))
+    if (indent && (function.is_begun || indent == range_size(function.indent)))
         return true;
     return !indent && !function.is_empty && !code_returns(code);
 }

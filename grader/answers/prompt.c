@@ -28,6 +28,7 @@ bool prompt_unfinished(const struct problem *problem, struct unfinished *functio
     syntax_next_line(&statement.text, &line);
     function->is_empty = !syntax_next_line(&statement.text, &line);
     function->indent = function->is_empty ? statement.head.indent : line.indent;
+    function->is_begun = statement.has_body;
     return !statement.has_body || is_entry_point(problem, function->name);
 }
 

@@ -10,6 +10,7 @@ struct unfinished {
     struct range name;
     struct range indent; /* of its docstring, or else of its `def` */
     bool is_empty;       /* it has not even a docstring, so the prompt is not valid Python by itself */
+    bool is_begun;       /* it has some of its code */
 };
 
 bool prompt_unfinished(const struct problem *problem, struct unfinished *function);

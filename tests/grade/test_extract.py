@@ -246,6 +246,18 @@ def test_without_extract_a_completion_is_appended_as_it_is(answers):
     answers(PROMPTED, cases, "completion", [])
 
 
+@pytest.mark.parametrize("flags", [[], ["--extract"]])
+def test_a_completion_may_go_on_from_the_middle_of_a_function(answers, flags):
+    for ending, completion in (
+        ("    return", " 9"),
+        ("    if xs:\n", "        return 9"),
+        ("    ", "return 9"),
+    ):
+        answers(
+            {**PROMPTED, "prompt": PROMPTED["prompt"] + ending}, [(PASS, completion)], "completion", flags
+        )
+
+
 def test_a_bom_before_code_changes_nothing(answers):
     answers(STDIN, [(PASS, "\ufeff" + ADD)], "code", [])
     answers(SCRIPT, [(PASS, "\ufeff" + RIGHT), (WRONG, "\ufeff" + DRAFT)], "code", [])
