@@ -4,6 +4,8 @@
  */
 #include "grader/answers/fences.h"
 
+#include "grader/answers/syntax.h"
+
 #include <strings.h>
 
 #define TAG_BYTES_MAX 40
@@ -124,10 +126,24 @@ static void take_body(struct range *rest, struct opening *opening)
     fence->body.end = rest->end;
 }
 
+/* An answer may be code with no fence around it, whose docstring has an example or an underlined title. */
+static bool take_docstring(struct range *rest)
+{
+    struct range after = *rest, token = range_trim(range_take_line(&after));
+    if (!range_starts_with(token, "\"\"\"") && !range_starts_with(token, "'''"))
+        return false;
+    after = *rest;
+    if (!syntax_next_token(&after, &token) || range_find(token, "\n```"))
+        return false;
+    range_take_line(&after);
+    *rest = after;
+    return true;
+}
+
 bool fence_next(struct range *rest, struct fence *fence)
 {
     for (struct opening opening; rest->start < rest->end;) {
-        if (!opens(range_take_line(rest), &opening))
+        if (take_docstring(rest) || !opens(range_take_line(rest), &opening))
             continue;
         if (!opening.fence.is_closed)
             take_body(rest, &opening);

@@ -43,7 +43,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                        {.prompt = first, .helpers = first, .shares_helpers = true},
                                        {.kind = PROBLEM_STDIN, .asks_for_tags = true}};
     for (size_t i = 0; i < sizeof problems / sizeof *problems; i++)
-        answer_program(&text, (struct answer){second, size % 2 ? ANSWER_WHOLE : ANSWER_COMPLETION},
+        answer_program(&text,
+                       (struct answer){.text = second, .kind = size % 2 ? ANSWER_WHOLE : ANSWER_COMPLETION},
                        &problems[i], true);
 
     struct mayfly_bytes part;

@@ -4,7 +4,7 @@
  */
 #include "common/files.h"
 #include "grader/grader.h"
-#include "grader/judges/judge.h"
+#include "grader/judges/images.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -26,9 +26,9 @@ static void touch(struct mayfly_bytes bytes)
 }
 
 /* Stands in for the judges, and reads all that they would send to a VM. */
-void judge(struct grading *grading, uint64_t row_index, size_t entry)
+void images_judge(struct grading *grading, const struct grade_pools *pools, uint64_t row_index, size_t entry)
 {
-    (void)row_index, (void)entry;
+    (void)pools, (void)row_index, (void)entry;
     const struct problem *problem = grading->problem;
     touch(grading->source);
     touch(problem->test);
@@ -45,7 +45,7 @@ static void grade_rows(int fd, const struct grader *grader)
     struct rows *rows = rows_open(fd);
     for (struct row row; rows_next(rows, &row);) {
         struct sample sample;
-        sample_read(&sample, &row, !grader->problems, NULL);
+        grader_read(grader, &row, &sample);
         for (size_t entry = 0; entry < sample.count; entry++) {
             struct buffer result = {0};
             grader_grade(grader, &sample, entry, &result);
@@ -72,6 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         grade_rows(fd, &grader);
     problem_set_free(grader.problems);
     grader.problems = NULL;
+    grader.options.code_field = size % 4 ? NULL : "a.b[-1]";
     grade_rows(fd, &grader);
     close(fd);
     return 0;

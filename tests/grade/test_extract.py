@@ -203,6 +203,7 @@ def test_code_between_other_marks(answers):
         f"{RIGHT.rstrip()}<|endoftext|>{DRAFT}",
         f"{RIGHT}</s>",
         f" {RIGHT}",
+        'def total(xs):\n    """Use\n    ~~~\n    ```python\n    total([])\n    ```\n    """\n    return 9',
         "DONE = code = 0\ndef total(xs):\n    return [9][DONE] + (DONE<code>DONE)",
     ]
     answers(SCRIPT, [(PASS, answer) for answer in cases])
