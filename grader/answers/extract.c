@@ -111,7 +111,7 @@ static void append_start(struct buffer *code, const struct range *codes, size_t 
 static void append_best(struct buffer *code, const struct candidates *candidates, struct wanted *wanted)
 {
     struct range *codes = allocated(calloc(candidates->count, sizeof *codes));
-    const char *text = candidates->text.data;
+    const char *text = buffer_data(&candidates->text);
     for (size_t i = 0; i < candidates->count; i++)
         codes[i] = marks_unwrap(
             (struct range){text + (i ? candidates->items[i - 1].end : 0), text + candidates->items[i].end});

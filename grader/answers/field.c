@@ -204,19 +204,36 @@ static bool choose_reply(struct field *field, const struct rivals *rivals, struc
     return true;
 }
 
+static bool looks_like_code(yyjson_val *value)
+{
+    struct range text = range_of(json_get_bytes(yyjson_arr_get_first(value) ?: value));
+    for (const char *const *sign = LIST("```", "def ", "return ", "print("); *sign; sign++) {
+        if (range_find(text, *sign))
+            return true;
+    }
+    return false;
+}
+
 /* `field` is code that is a reference or may be one. */
 static bool choose_between(struct field *field, yyjson_val *row, bool is_reference,
                            struct mayfly_error *error)
 {
     struct field code = *field;
     struct rivals rivals = find_rivals(row, &code, is_reference);
-    if (!rivals.rank)
+    bool is_empty = yyjson_equals_str(code.value, "");
+    if (!rivals.rank || (is_empty && !is_reference && rivals.rank == RANK_NULL))
         return true;
     if (rivals.rank == (is_reference ? RANK_HINT : RANK_NULL))
         return fail_ambiguous(code.key, rivals.first.key, error);
+    if (rivals.rank == RANK_HINT && looks_like_code(json_get(row, "output")))
+        rivals = (struct rivals){RANK_COPY, .first = {.key = "output", .value = json_get(row, "output")}};
     if (rivals.rank > RANK_HINT && !choose_reply(field, &rivals, error))
         return false;
-    if (rivals.rank != RANK_NULL && came_from(row, code.value, rivals.first.value)) {
+    /* A data set that lacks a reference has an empty one, or the text of an empty list, which any reply has.
+     */
+    bool may_be_lacking =
+        (is_empty && is_reference) || (yyjson_is_str(code.value) && strcmp(code.key, "solutions") == 0);
+    if (rivals.rank != RANK_NULL && !may_be_lacking && came_from(row, code.value, rivals.first.value)) {
         *field = code;
     } else {
         field->is_raw = rivals.rank > RANK_HINT;

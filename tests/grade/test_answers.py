@@ -122,12 +122,16 @@ def test_code_that_is_not_from_the_reply_gives_way_with_a_warning(regraded):
         OWN | {"code": RIGHT, "generation": fenced(DRAFT)},
         OWN | {"solution": RIGHT, "messages": [said(DRAFT)]},
         OWN | {"code": RIGHT, "completion": DRAFT},
+        OWN | {"code": RIGHT, "output": DRAFT},
+        DATA_SETS["apps"] | {"solutions": "", "generation": DRAFT},
+        DATA_SETS["apps"] | {"solutions": "[]", "generation": DRAFT + "x = []"},
+        DATA_SETS["kodcode"] | {"solution": "", "generation": DRAFT},
         OWN | {"code": RIGHT, "response": f"{fenced(RIGHT)}</think>{DRAFT}"},
         OWN | {"code": RIGHT, "response": RIGHT.rstrip() + " + 1"},
         OWN | {"code": RIGHT, "responses": [RIGHT, DRAFT]},
     ]
     graded = regraded(rows)
-    assert graded.verdicts == [WRONG] * 5 + [PASS, WRONG]
+    assert graded.verdicts == [WRONG] * 9 + [PASS, WRONG]
     assert all("--code-field" in row["warnings"][0] for row in graded.rows)
     assert graded.rows[0]["warnings"][0].startswith('graded "generation" and not "code"')
 
@@ -171,6 +175,7 @@ def test_a_reply_without_text_earns_nothing(expect):
     replies = [{"response": None}, {"completion": None}, {"messages": [said(None)]}, {"messages": [said([])]}]
     rows = expect([("runtime_error", DATA_SETS["mbpp"] | reply) for reply in replies])
     assert [row["reward"] for row in rows] == [0] * 4 and "null" in rows[0]["warnings"][0]
+    expect([("runtime_error", OWN | {"code": "", "response": None})])
     expect([(PASS, OWN | {"generation": None, "response": RIGHT}), (INVALID, OWN | {"messages": [ASKED]})])
 
 
