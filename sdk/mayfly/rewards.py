@@ -18,6 +18,7 @@ from mayfly._warnings import WarnOnce
 
 __all__ = ["Details", "compute_details", "compute_score", "compute_scores", "trl_reward"]
 
+_PROBLEM_MIB_MAX = 220  # a request may have 256 MiB, of which the answers may take 32
 _OPTIONS = OPTIONS | {"unusable_score"}
 _VERL_KEYWORDS = frozenset({"reward_router_address", "reward_model_tokenizer"})
 _TRL_KEYWORDS = frozenset({"completion_ids", "trainer_state", "log_extra", "log_metric", "environments"})
@@ -44,14 +45,21 @@ def _our_options(keywords: Mapping[str, Any], trainers: frozenset[str] = frozens
     return {name: value for name, value in keywords.items() if name in _OPTIONS}
 
 
-def _encode_problem(tests: Any) -> bytes:
-    return encode({"ground_truth": without_gaps(tests)})
+def _encode_problem(tests: Any) -> bytes | str:
+    """Gives the problem's JSON, or a string that says why it cannot be sent."""
+    try:
+        problem = encode({"ground_truth": without_gaps(tests)})
+    except (TypeError, ValueError, RecursionError) as error:
+        return str(error)
+    return (
+        problem if len(problem) <= _PROBLEM_MIB_MAX << 20 else f"they are over {_PROBLEM_MIB_MAX} MiB as JSON"
+    )
 
 
-def _group(tests: Sequence[Any]) -> dict[bytes, list[int]]:
+def _group(tests: Sequence[Any]) -> dict[bytes | str, list[int]]:
     """Maps each distinct problem to the places of its answers. Equal texts are encoded only once."""
     known: dict[str | bytes | int, list[int]] = {}
-    groups: dict[bytes, list[int]] = {}
+    groups: dict[bytes | str, list[int]] = {}
     for place, item in enumerate(tests):
         key = item if isinstance(item, str | bytes) else id(item)
         if key not in known:
@@ -61,13 +69,19 @@ def _group(tests: Sequence[Any]) -> dict[bytes, list[int]]:
 
 
 def _grade(answers: Sequence[str], tests: Sequence[Any], options: Mapping[str, Any]) -> list[dict[str, Any]]:
-    groups = _group(tests)
+    results: dict[int, dict[str, Any]] = {}
+    groups, order = [], []
+    for problem, places in _group(tests).items():
+        if isinstance(problem, str):
+            results |= dict.fromkeys(
+                places, {"verdict": "invalid", "failure": {"message": problem}, "cpu_ms": 0}
+            )
+        else:
+            groups.append((problem, [answers[place] for place in places]))
+            order += places
     settings = {"strict": True, "extract": True, "fail_fast": options.get("reward") == "binary", **options}
-    results = grade_groups(
-        ((problem, [answers[place] for place in places]) for problem, places in groups.items()), settings
-    )
-    by_place = dict(zip((place for places in groups.values() for place in places), results, strict=True))
-    return [by_place[place] for place in range(len(answers))]
+    results.update(zip(order, grade_groups(groups, settings), strict=True))
+    return [results[place] for place in range(len(answers))]
 
 
 def _flaw(result: Mapping[str, Any]) -> str | None:
@@ -115,7 +129,8 @@ def _details(answers: Sequence[str | bytes], tests: Sequence[Any], options: dict
             score = _earned(result, options.get("reward") == "binary")
         elif unusable_score is None:
             raise ValueError(
-                f"answer {place} could not be graded: {flaw} (to score such rows, set `unusable_score`)"
+                f"answer {place} could not be graded: {flaw} "
+                "(`mayfly check` finds such rows, and `unusable_score` gives them a score)"
             )
         else:
             score, verdict = float(unusable_score), "invalid"

@@ -121,6 +121,7 @@ def test_trl():
         {"inputs": [], "outputs": []},
         "def (",
         float("nan"),
+        {"inputs": [[1]], "outputs": [{1}], "fn_name": "add"},
         "pass",
         "1/2",
         "def test_nothing(): pass",
