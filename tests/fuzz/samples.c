@@ -28,7 +28,7 @@ static void touch(struct mayfly_bytes bytes)
 /* Stands in for the judges, and reads all that they would send to a VM. */
 void images_judge(struct grading *grading, const struct grade_pools *pools, uint64_t row_index, size_t entry)
 {
-    (void)pools, (void)row_index, (void)entry;
+    (void)pools, (void)pools, (void)row_index, (void)entry;
     const struct problem *problem = grading->problem;
     touch(grading->source);
     touch(problem->test);

@@ -24,6 +24,8 @@ PACKAGE = ["sdk/test_calls.py", "sdk/test_sandbox.py", "sdk/test_rewards.py"]
 LEFT_OUT = [
     "tests/serve/test_api.py::test_each_of_mayflys_routes_is_described",  # it reads the release's C source
     "tests/run/test_command.py::test_ctrl_c_raises_keyboard_interrupt",  # it races with Python's own blocking
+    "tests/sdk/test_rewards.py::test_our_fault_raises",  # it patches a name that the module merely imported
+    "tests/grade/test_formats.py::test_bigcodebench",  # it pays for a test that skips itself
 ]
 
 # Each is the release's tests to run, and whose Python package they import.
