@@ -10,6 +10,7 @@ SECTIONS: dict[str, Callable[[Harness], Iterator[Figure]]] = {
     "warm": calls.warm,
     "cold": calls.cold,
     "rows": grading.rows,
+    "pytest": grading.pytest_rows,
     "humaneval": grading.humaneval,
     "cores": grading.cores,
     "compute": python.compute,

@@ -25,6 +25,20 @@ from ..harness import (
 
 ROWS = 3000
 HUMANEVAL_COPIES = 10
+PYTEST_ROWS = 200
+TRIPLE = "def triple(n):\n    return 3 * n\n"
+TRIPLE_TESTS = """\
+import pytest
+from solution import triple
+
+@pytest.mark.parametrize("n", [0, 4])
+def test_triple(n):
+    assert triple(n) == 3 * n
+
+def test_none():
+    with pytest.raises(TypeError):
+        triple(None)
+"""
 
 
 def _write_rows(path: Path, rows: Iterable[dict[str, Any]]) -> Path:
@@ -64,6 +78,38 @@ def rows(harness: Harness) -> Iterator[Figure]:
     yield Figure("row", title, "ms", plain_ms, FORK_BASELINE, forked_ms, 0.5)
     yield Figure(
         "row-stdio", "The same as a test of stdin and stdout", "ms", compared_ms, FORK_BASELINE, forked_ms
+    )
+
+
+def _new_pytest_ms(folder: Path) -> float:
+    command = [sys.executable, "-B", "-m", "pytest", "-q", "--disable-plugin-autoload", "-pno:cacheprovider"]
+    start = time.perf_counter()
+    output = run([*command, "-c", os.devnull, "--rootdir", folder, folder])
+    elapsed_ms = (time.perf_counter() - start) * 1000
+    expect("3 passed" in output, True, "pytest")
+    return elapsed_ms
+
+
+def pytest_rows(harness: Harness) -> Iterator[Figure]:
+    """One row of three pytest tests, on one core, beside a new pytest process."""
+    folder = harness.scratch / "pytest"
+    folder.mkdir()
+    (folder / "solution.py").write_text(TRIPLE)
+    (folder / "test_solution.py").write_text(TRIPLE_TESTS)
+    made = [{"code": f"{TRIPLE}# {n}", "test": f"{TRIPLE_TESTS}# {n}"} for n in range(PYTEST_ROWS)]
+    distinct = _write_rows(harness.scratch / "pytest-distinct.jsonl", made)
+    same = _write_rows(harness.scratch / "pytest-same.jsonl", (row | {"test": TRIPLE_TESTS} for row in made))
+    grade_seconds(harness, same, 1)  # builds the template
+    distinct_ms, same_ms, new_ms = [], [], []
+    with on_cores(1):
+        for _ in range(harness.count(5)):
+            distinct_ms.append(grade_seconds(harness, distinct, 1) * 1000 / PYTEST_ROWS)
+            same_ms.append(grade_seconds(harness, same, 1) * 1000 / PYTEST_ROWS)
+            new_ms.append(_new_pytest_ms(folder))
+    baseline = "a new `python3 -m pytest`"
+    yield Figure("row-pytest", "A row of three pytest tests", "ms", distinct_ms, baseline, new_ms, 0.1)
+    yield Figure(
+        "row-pytest-again", "The same, when its tests were seen before", "ms", same_ms, baseline, new_ms
     )
 
 

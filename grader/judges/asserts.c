@@ -5,6 +5,7 @@
  */
 #include "grader/judges/judge.h"
 #include "grader/judges/plan.h"
+#include "grader/judges/shortcut.h"
 #include "grader/judges/strict.h"
 
 #include <ctype.h>
@@ -86,10 +87,11 @@ static void run_strictly(struct grading *grading, const struct run *run, struct 
 static void run_plainly(struct grading *grading, const struct run *run, struct mayfly_pool *pool)
 {
     const struct problem *problem = grading->problem;
+    struct mayfly_bytes unplanned = run->plan->compiled.size ? bytes_of_string("") : problem->test;
     struct mayfly_job job = {
         .limits = guest_test_limits(grading, run->index),
         .request = GUEST_MESSAGE("grade.test", run->token, plan_traits(problem), run->plan->compiled,
-                                 guest_flag(grading->options->fail_fast), problem->entry_point,
+                                 unplanned, guest_flag(grading->options->fail_fast), problem->entry_point,
                                  guest_flag(runs_helpers_first(grading)), grading->source),
         .input = run->test ? run->test->input : bytes_of_string(""),
         .files = problem->files,
@@ -143,8 +145,23 @@ static void judge_cases(struct grading *grading, const struct plan *plans)
     }
 }
 
+/* A plan would double the time of a small row whose test is its own. */
+static bool needs_no_plan(const struct grading *grading)
+{
+    const struct problem *problem = grading->problem;
+    return !problem->shared && !grading->options->strict && problem->shape == TEST_SCRIPT &&
+           !problem->helpers.size && shortcut_is_one_assertion_script(problem->test);
+}
+
 void judge_asserts(struct grading *grading)
 {
+    if (needs_no_plan(grading)) {
+        static const struct plan none;
+        run_plan(grading, (struct run){.plan = &none});
+        if (grading->outcome.verdict == VERDICT_SYNTAX_ERROR)
+            plans_of(grading); /* finds out whether the syntax error is the test's own */
+        return;
+    }
     const struct plan *plan = plans_of(grading);
     if (!plan)
         return;

@@ -174,17 +174,28 @@ def _run_solution(code: CodeType, namespace: dict[str, Any], plan: Plan) -> None
             raise
 
 
+def _plan_here(test: bytes) -> Plan:
+    try:
+        return make_plans(None, [test], "", has_pytest=False)[0]
+    except Exception as error:
+        fail(error, b"syntax_error")
+
+
 def run(
     token: bytes,
     traits: bytes,
     prepared: bytes,
+    test: bytes,
     fail_fast: bytes,
     entries: bytes,
     needs_helpers: bytes,
     source: bytes,
 ) -> None:
-    """Runs a solution and then its tests in this VM. A solution that lacks the prompt needs the helpers."""
-    plan = Plan(*marshal.loads(prepared))
+    """Runs a solution and then its tests in this VM.
+
+    A simple test may come as its text, in place of a plan. A solution that lacks the prompt needs the helpers.
+    """
+    plan = Plan(*marshal.loads(prepared)) if prepared else _plan_here(test)
     try:
         if b"given-source" in traits:
             _run_on_source(token, traits, plan, source)
