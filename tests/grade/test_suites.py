@@ -1,7 +1,11 @@
 """Tests that are written for pytest, unittest or doctest, or that nothing calls. docs/tests.md has the rules."""
 
 import json
+import re
+import shutil
+import subprocess
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -391,3 +395,113 @@ def test_a_missing_module_is_named(grade):
     ]
     rows = grade([row(test) for test in tests]).rows
     assert [(each["verdict"], each["failure"]["missing_module"]) for each in rows] == [(ERROR, "absent")] * 2
+
+
+def test_no_shortcut_hides_a_test_that_cannot_fail(grade):
+    checks = [
+        "try: candidate(1)\n    except NameError: pass",
+        "return\n    assert candidate(1) == 3",
+        "if not callable(candidate): assert candidate(1) == 3",
+        "candidate = abs\n    assert candidate(1)",
+        "assert candidate(1)\ncheck = id",
+        "assert candidate(1)\ntriple = abs",
+        "yield candidate(1)",
+    ]
+    rows = [
+        row(f"def check(candidate):\n    {body}", entry_point="triple", prompt="import math\n")
+        for body in checks
+    ]
+    rows += [row("assert abs(-1)"), row("assert not(0)"), row("assert triple(1) if 0 else 1")]
+    assert [each["test"] for each in grade(rows).rows if each.get("tests_free") != 1] == []
+
+
+def test_the_shortcut_knows_every_builtin_of_the_guest(grade, run):
+    names = run("import builtins; print(*dir(builtins))")["stdout"].split()
+    calls = [f"assert {name}() or 1" for name in names if name not in ("breakpoint", "help", "license")]
+    rows = grade([row(call, "") for call in calls]).rows
+    assert len([each for each in rows if each["passed"]]) > 50
+    assert [each["test"] for each in rows if each["passed"] != ("tests_free" in each)] == []
+    source = (Path(__file__).parents[2] / "grader/judges/shortcut.c").read_text()
+    assert {name for name in names if name[0].islower()} <= set(re.findall(r"\w+", source))
+
+
+def test_rows_with_one_test_and_other_files_share_no_plan(grade):
+    test = "if open('mode').read() == 'real': assert triple(1) == 3"
+    rows = grade([row(test, files={"mode": text}) for text in ("real", "idle", "real")], "-j", 1).rows
+    assert [each.get("tests_free") for each in rows] == [None, 1, None]
+
+
+def test_a_problems_files_may_hold_its_tests_and_fixtures(grade, mode):
+    imports = "from solution import triple\n"
+    fixture = "import pytest\n@pytest.fixture(params=[0, 1, 3])\ndef n(request): return request.param"
+    rows = [
+        row("def test_it(n): assert triple(n) == 3 * n", files={"conftest.py": fixture}),
+        row("import pytest\npytest.main()", files={"tests/test_it.py": imports + FUNCTIONS}),
+        row("import unittest\nunittest.main('cases')", files={"cases.py": imports + CASES}),
+        row("from test_it import *", files={"test_it.py": imports + FUNCTIONS}),
+    ]
+    cases = [(each, (PASS, 3, 3)) for each in rows] + [
+        ({**each, "code": HALF_RIGHT}, (WRONG, 2, 3)) for each in rows
+    ]
+    assert_scores(grade, cases, *mode)
+
+
+def scripts(code, *cases):
+    """A row of verl's, from a script, an input and an output for each case."""
+    return {
+        "code": code,
+        **dict(zip(("assert_case", "inputs", "outputs"), zip(*cases, strict=True), strict=True)),
+    }
+
+
+def test_each_script_makes_one_program_with_the_answer(grade, mode):
+    cases = [
+        ("assert triple(0) == 0 and __name__ == '__main__'", "", None),
+        ("print(triple(int(input())))", "1\n", "3\n"),
+        (CASES + "unittest.main()", "", None),
+        ("def test_it(): assert triple(3) == 9", "", ""),
+    ]
+    counter = "calls = []\ndef count(): calls.append(1); return len(calls)"
+    greets = "if __name__ == '__main__': print('hello')\ndef name(): print('you')"
+    rows = [
+        (scripts(RIGHT, *cases), (PASS, 4, 4)),
+        (scripts(HALF_RIGHT, *cases), (WRONG, 2, 4)),
+        (scripts(RIGHT + "\nraise SystemExit", *cases), (ERROR, 0, 4)),
+        (scripts("import os\ntriple = os._exit", *cases), (ERROR, 0, 4)),
+        (scripts("def (", *cases), ("syntax_error", 0, 4)),
+        (scripts(counter, *[("assert count() == 1", "", None)] * 2), (PASS, 2, 2)),
+        (scripts(greets, ("name(); print('!')", "", "hello\nyou\n!")), (PASS, 1, 1)),
+        (scripts("print(input())\nexit()", ("", "a", "a"), ("", "a", "b"), ("1", "a", "a")), (WRONG, 1, 3)),
+    ]
+    results = assert_scores(grade, rows, *mode)
+    assert [results[1]["failure"][key] for key in ("test", "input", "expected", "actual")] == [
+        2,
+        "1\n",
+        "3\n",
+        "1\n",
+    ]
+    assert not any("warnings" in each for each in results[:-1])
+
+
+def test_scripts_have_the_limits_and_checks_of_other_tests(grade, mode):
+    cases = [(f"assert triple({n}) == {3 * n}", "", None) for n in (0, 1, 3)]
+    assert scores(grade([scripts(HALF_RIGHT, *cases)], "--fail-fast", *mode)) == [(WRONG, 1, 3)]
+    slow = "def triple(n):\n    while n: pass\n    return 0"
+    limits = ["--timeout", 100, "--sample-timeout", 0.5]
+    assert scores(grade([scripts(slow, *cases * 20)], *limits, *mode)) == [("timeout", 1, 60)]
+    free, broken = grade(
+        [scripts("", *cases, (last, "", "1")) for last in ("print(1)", "assert (")], "--fail-fast", *mode
+    ).rows
+    assert (free["tests_free"], broken["verdict"]) == (1, "invalid")
+
+
+def test_an_image_without_pytest_runs_the_tests_that_need_none(command, grade, tmp_path, monkeypatch):
+    monkeypatch.setenv("MAYFLY_HOME", str(tmp_path / "home"))
+    (tmp_path / "empty").write_text("")
+    hidden = f"{tmp_path}/empty:/usr/lib/python3.13/site-packages/bundled-packages.pth"
+    subprocess.run([command, "image", "build", "bare", "--add", hidden], check=True, capture_output=True)
+    tests = [CASES, CASES + "unittest.main()", THREE_TESTS[4], FUNCTIONS]
+    graded = grade([*map(row, tests), row(FUNCTIONS, "def (")], "--image", "bare")
+    shutil.rmtree(tmp_path / "home")
+    assert graded.verdicts == [PASS, PASS, PASS, "invalid", "invalid"]
+    assert "need pytest" in graded.rows[3]["result"] and "mayfly image build" in graded.rows[3]["result"]

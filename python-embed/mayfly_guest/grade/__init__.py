@@ -29,6 +29,11 @@ _HANDLERS: dict[bytes, Callable[..., None]] = {
 }
 
 
+def warm() -> None:
+    """mayfly_guest.warm calls this."""
+    asserts.warm()
+
+
 def handle(fields: list[bytes]) -> None:
     """Every handler ends the process, except those that run a program, which ends as any script does."""
     try:

@@ -20,6 +20,11 @@ from .suites.run import run_plain, run_surveyed
 from .suites.tally import Tally, verdict_of
 
 _WARM_PYTEST = f"{__package__}.suites.warm_pytest"
+_REHEARSALS = 10
+_REHEARSED_TESTS = (
+    b"def check(candidate):\n    assert candidate(1) == [2]\ncheck(f)",
+    b"import unittest\nclass T(unittest.TestCase):\n    def test(self): self.assertEqual(f(1), 2)\nassert f",
+)
 
 
 def _compile_helpers(source: bytes) -> CodeType | None:
@@ -103,7 +108,7 @@ def _refuse_without_pytest() -> NoReturn:
     finish(b"refused", b"the tests need pytest, %s: %s" % (cause, remedy), b"pytest" if is_absent else b"")
 
 
-def _make_plans(traits: bytes, test: bytes, helpers: bytes, entries: bytes) -> tuple[Plan, Plan]:
+def _make_plans(traits: bytes, test: bytes, helpers: bytes, entries: bytes) -> tuple[Plan, Plan | None]:
     try:
         if b"given-source" in traits:
             plan = Plan(None, ((compile(decode(test), TEST_FILE, "exec"), test, True),))
@@ -130,6 +135,8 @@ def prepare(traits: bytes, test: bytes, helpers: bytes, entries: bytes) -> NoRet
         send(b"code", marshal.dumps(tuple(plan)), b"1" * ("needs pytest" in plan.features))
     except BrokenTestError as error:
         _refuse(error)
+    if not trial:
+        _exit(0)
     try:
         if b"given-source" in traits:
             _run_on_source(b"", traits, trial, b"")
@@ -144,6 +151,17 @@ def prepare(traits: bytes, test: bytes, helpers: bytes, entries: bytes) -> NoRet
     except BaseException:
         pass
     _exit(0)
+
+
+def warm() -> None:
+    """Rehearses, before the template is taken, what has no lasting effect."""
+    for _ in range(_REHEARSALS):
+        for test in _REHEARSED_TESTS:
+            plan = Plan(*marshal.loads(marshal.dumps(tuple(_make_plans(b"", test, b"import math", b"f")[0]))))
+            surroundings.run_helpers(plan.helpers, b"f", {})
+            surroundings.name_entry_points(b"f", {})
+            _given_files(plan)
+        run_plain(Plan(None, ((compile("1", TEST_FILE, "exec"), b"", True),)), {}, Tally(False, frozenset()))
 
 
 def _refuse(error: BrokenTestError) -> NoReturn:

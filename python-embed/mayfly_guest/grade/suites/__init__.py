@@ -4,6 +4,7 @@ A *step* is one text of the problem's: a script, or one entry in a list of asser
 functions and test classes that the steps define. The modules, from the lowest up:
 
     survey       reads the steps' syntax: what they define, what they call, and what nothing calls
+    bytecode     knows the steps that are too simple to need that
     plan         compiles the steps, once for all of a problem's samples
     blame        tells a skip or an exit that the test asked for from one that the solution raised
     tally        keeps the outcome of each test

@@ -2,28 +2,16 @@
 
 import ast
 import re
-from opcode import opmap
 from types import CodeType
 from typing import NamedTuple
 
 from ..replies import TEST_FILE, decode
+from .bytecode import always_calls, is_plain
 from .survey import Definition, Function, Survey, last_name, required_parameters
 
 # The names under which a step finds the helpers in script.py. No source can spell them.
 WATCH, GUARD, GOES_ON, COMPLETE = "@watch", "@guard", "@goes_on", "@complete"
 
-_SIGNS = (
-    b"test",
-    b"solution",
-    b"class",
-    b"async",
-    b"exit",
-    b"quit",
-    b"Exit",
-    b"Skip",
-    b"__file__",
-    b"getsource",
-)
 _TEST_MODULE = re.compile(r"tests?(_.*)?|.*_tests?")
 
 Step = tuple[CodeType, bytes, bool]  # its code, its text, and whether it counts as a test
@@ -49,22 +37,6 @@ class Plan(NamedTuple):
 
 def _file_name(number: int, texts: list[bytes]) -> str:
     return TEST_FILE if len(texts) == 1 else f"<test {number}>" if number else "<test setup>"
-
-
-def _loads(code: CodeType, name: str) -> bool:
-    index = code.co_names.index(name) if name in code.co_names else 256
-    if index > 255:
-        return False
-    instructions, wanted, at = code.co_code, bytes((opmap["LOAD_NAME"], index)), -1
-    while (at := instructions.find(wanted, at + 1)) > 0 and at % 2:
-        continue
-    return at >= 0
-
-
-def _is_plain(code: CodeType, text: bytes) -> bool:
-    """Says whether the step surely has no suite, and calls all its functions. A survey costs far more."""
-    inner = [each.co_name for each in code.co_consts if type(each) is CodeType and each.co_name[0] != "<"]
-    return all(_loads(code, name) for name in inner) and not any(sign in text for sign in _SIGNS)
 
 
 def _placed(source: str, near: ast.AST, **names: str) -> ast.stmt:
@@ -193,8 +165,8 @@ def _surveyed_plans(
 
 def make_plans(
     helpers: CodeType | None, texts: list[bytes], entry_point: str, has_pytest: bool
-) -> tuple[Plan, Plan]:
-    """Returns the plan for samples, and the one for a run with no answer.
+) -> tuple[Plan, Plan | None]:
+    """Returns the plan for samples, and the one for a run with no answer, unless that run would surely fail.
 
     `texts` is one script, or some setup code and then a text for each test.
     """
@@ -203,8 +175,8 @@ def make_plans(
         if b"def test" in text:  # it is not worth compiling twice
             return _surveyed_plans(helpers, texts, entry_point, has_pytest)
         code = compile(decode(text), _file_name(number, texts), "exec")
-        if not _is_plain(code, text):
+        if not is_plain(code) or b"solution.py" in text:
             return _surveyed_plans(helpers, texts, entry_point, has_pytest)
         steps.append((code, text, number > 0 or len(texts) == 1))
     plan = Plan(helpers, tuple(steps))
-    return plan, plan
+    return plan, None if len(texts) == 1 and always_calls(code, text, entry_point) else plan
