@@ -272,9 +272,12 @@ def test_an_answer_cannot_skip_a_test_or_end_the_run(grade, mode):
     ]
     tests = [FUNCTIONS, THREE_TESTS[4], CASES + "unittest.main()", "import pytest" + CASES]
     tests.append("import sys\nassert triple(0) == 0 and triple(1) == 3\nsys.exit(0)")
-    rows = [row(test, f"import functools, pytest, sys, unittest\n{code}") for test in tests for code in codes]
+    codes = [f"import functools, sys, unittest{', pytest' * ('pytest' in code)}\n{code}" for code in codes]
+    rows = [row(test, code) for test in tests for code in codes]
     graded = grade(rows, *mode)
-    assert [each for each in graded.rows if each["verdict"] != ERROR or each["reward"] > 0.7] == []
+    assert [
+        each for each in graded.rows if each["verdict"] not in (ERROR, WRONG) or each["reward"] > 0.7
+    ] == []
 
 
 def test_a_test_that_skips_itself_is_left_out(grade, mode):

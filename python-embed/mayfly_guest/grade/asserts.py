@@ -7,6 +7,7 @@ exits early, in whatever way, does not pass. surroundings.py says what the `trai
 import marshal
 import sys
 from os import _exit
+from pathlib import Path
 from types import CodeType
 from typing import Any, NoReturn
 
@@ -41,12 +42,10 @@ def _fail(error: BaseException, traits: bytes) -> NoReturn:
     fail(error, b"syntax_error" if is_solutions_syntax else verdict_of(error))
 
 
-def _run_suite(
-    token: bytes, plan: Plan, namespace: dict[str, Any], fail_fast: bytes, given_files: list[str]
-) -> None:
+def _run_suite(token: bytes, plan: Plan, namespace: dict[str, Any], fail_fast: bytes) -> None:
     tally = Tally(bool(fail_fast), plan.endings)
     if plan.features:
-        run_surveyed(plan, namespace, tally, given_files)
+        run_surveyed(plan, namespace, tally)
     else:
         run_plain(plan, namespace, tally)
     counts = tally.counts()
@@ -55,12 +54,10 @@ def _run_suite(
     send(b"passed", token, b"%d" % counts[1])
 
 
-def _run_tests(
-    token: bytes, plan: Plan, namespace: dict[str, Any], fail_fast: bytes, given_files: list[str]
-) -> None:
+def _run_tests(token: bytes, plan: Plan, namespace: dict[str, Any], fail_fast: bytes) -> None:
     """Sends "passed" and returns, or else ends the job or raises."""
     if plan.features or len(plan.steps) > 1 or not plan.steps[0][2]:
-        _run_suite(token, plan, namespace, fail_fast, given_files)
+        _run_suite(token, plan, namespace, fail_fast)
     else:
         code, text, _ = plan.steps[0]
         sources[code.co_filename] = text
@@ -84,15 +81,12 @@ def _enter_tests(traits: bytes, plan: Plan, namespace: dict[str, Any], source: b
     """Returns the tests' namespace, in the VM that has run the solution."""
     if "reads sources" in plan.features and b"imported" not in traits:
         surroundings.save_sources(plan, source)
+    if "imports solution" in plan.features or plan.files:
+        surroundings.make_importable(namespace)
     if "imports solution" in plan.features:
         return surroundings.enter_tests_apart(traits, namespace)
     surroundings.enter_tests(traits, namespace)
     return namespace
-
-
-def _given_files(plan: Plan) -> list[str]:
-    """Must be called before the solution can add a file."""
-    return surroundings.list_python_files() if "needs pytest" in plan.features else []
 
 
 def _refuse_without_pytest() -> NoReturn:
@@ -120,7 +114,10 @@ def _make_plans(traits: bytes, test: bytes, helpers: bytes, entries: bytes) -> t
             else [test]
         )
         has_pytest = _WARM_PYTEST in sys.modules and not sys.modules[_WARM_PYTEST].fault
-        return make_plans(_compile_helpers(helpers), texts, decode(entries), has_pytest)
+        plan, trial = make_plans(_compile_helpers(helpers), texts, decode(entries), has_pytest)
+        if files := surroundings.list_python_files():
+            return plan._replace(files=files), trial and trial._replace(files=files)
+        return plan, trial
     except NeedsPytestError:
         _refuse_without_pytest()
 
@@ -141,11 +138,10 @@ def prepare(traits: bytes, test: bytes, helpers: bytes, entries: bytes) -> NoRet
         if b"given-source" in traits:
             _run_on_source(b"", traits, trial, b"")
         else:
-            given_files = _given_files(trial)
             namespace = surroundings.enter(traits, test, "may use pytest" not in trial.features)
             surroundings.run_helpers(trial.helpers, entries, namespace)
             surroundings.name_entry_points(entries, namespace)
-            _run_tests(b"", trial, _enter_tests(traits, trial, namespace, b""), b"", given_files)
+            _run_tests(b"", trial, _enter_tests(traits, trial, namespace, b""), b"")
     except BrokenTestError as error:
         _refuse(error)
     except BaseException:
@@ -160,7 +156,6 @@ def warm() -> None:
             plan = Plan(*marshal.loads(marshal.dumps(tuple(_make_plans(b"", test, b"import math", b"f")[0]))))
             surroundings.run_helpers(plan.helpers, b"f", {})
             surroundings.name_entry_points(b"f", {})
-            _given_files(plan)
         run_plain(Plan(None, ((compile("1", TEST_FILE, "exec"), b"", True),)), {}, Tally(False, frozenset()))
 
 
@@ -219,12 +214,11 @@ def run(
             _run_on_source(token, traits, plan, source)
         else:
             code, plan = _compile_solution(traits, source, plan)
-            given_files = _given_files(plan)
             namespace = surroundings.enter(traits, source, "may use pytest" not in plan.features)
             if needs_helpers:
                 surroundings.run_helpers(plan.helpers, entries, namespace)
             _run_solution(code, namespace, plan)
-            _run_tests(token, plan, _enter_tests(traits, plan, namespace, source), fail_fast, given_files)
+            _run_tests(token, plan, _enter_tests(traits, plan, namespace, source), fail_fast)
     except BaseException as error:
         _fail(error, traits)
     if b"program" not in traits:  # a program's threads and buffers may still have output to give
@@ -246,16 +240,15 @@ def serve(traits: bytes, helpers: bytes, source: bytes, entries: bytes) -> None:
 def judge(token: bytes, traits: bytes, prepared: bytes, fail_fast: bytes, entries: bytes) -> None:
     """Runs the tests of a solution that is in another VM."""
     plan = Plan(*marshal.loads(prepared))
-    test = b"\n".join([text for _, text, _ in plan.steps])
+    test = b"\n".join([text for _, text, _ in plan.steps] + [Path(path).read_bytes() for path in plan.files])
     try:
-        given_files = _given_files(plan)
         namespace = surroundings.enter(traits, test, "may use pytest" not in plan.features)
         surroundings.run_helpers(plan.helpers, b"", namespace)
         strict.connect(namespace, test, entries)
         if "reads sources" in plan.features:
             surroundings.save_sources(plan, None)
         surroundings.enter_tests(traits, namespace)
-        _run_tests(token, plan, namespace, fail_fast, given_files)
+        _run_tests(token, plan, namespace, fail_fast)
     except BaseException as error:
         _fail(error, traits)
     if b"program" not in traits:

@@ -71,9 +71,12 @@ def enter_tests(traits: bytes, namespace: dict[str, Any]) -> None:
         namespace["__file__"] = TEST_PATH
 
 
+def make_importable(namespace: dict[str, Any]) -> None:
+    sys.modules.setdefault("solution", _Importable(namespace))  # type: ignore[arg-type]
+
+
 def enter_tests_apart(traits: bytes, namespace: dict[str, Any]) -> dict[str, Any]:
     """Returns a namespace for tests that import the solution, so that their names do not replace its own."""
-    sys.modules.setdefault("solution", _Importable(namespace))  # type: ignore[arg-type]
     module = ModuleType("__main__" if b"main" in traits else MODULE_NAME)
     vars(module).update(namespace | vars(module), __file__=TEST_PATH)
     return prelude.enter_module(module)
@@ -108,10 +111,12 @@ def name_entry_points(entries: bytes, namespace: dict[str, Any]) -> None:
             namespace[name] = _absent(name)
 
 
-def list_python_files() -> list[str]:
-    return sorted(
-        f"{folder}/{name}" for folder, _, names in os.walk(_FOLDER) for name in names if name.endswith(".py")
-    )
+def list_python_files() -> tuple[str, ...]:
+    """Returns the problem's own, if no solution has run."""
+    if not os.listdir(_FOLDER):
+        return ()
+    paths = (f"{folder}/{name}" for folder, _, names in os.walk(_FOLDER) for name in names)
+    return tuple(sorted(path for path in paths if path.endswith(".py")))
 
 
 def save_sources(plan: Plan, source: bytes | None) -> None:

@@ -28,6 +28,7 @@ class NeedsPytestError(Exception):
 class Plan(NamedTuple):
     helpers: CodeType | None
     steps: tuple[Step, ...]
+    files: tuple[str, ...] = ()  # the paths of the problem's Python files
     # The rest is empty for plain steps, which only have to be run.
     features: frozenset[str] = frozenset()
     bound: frozenset[str] = frozenset()  # the names that the steps surely give values of their own
@@ -155,6 +156,7 @@ def _surveyed_plans(
     plan = Plan(
         helpers,
         tuple(steps),
+        (),
         features,
         survey.bound_names(),
         frozenset(survey.helpers),

@@ -82,21 +82,20 @@ def _run_suite(plan: Plan, tally: Tally, module: ModuleType) -> None:
         with_pytest.run(tally, module)
 
 
-def _watch_runners(plan: Plan, script: Script, members: Members, given_files: list[str]) -> None:
+def _watch_runners(plan: Plan, script: Script, members: Members) -> None:
     with_unittest.watch(script.tally, members)
     if "imports doctest" in plan.features:
         script.watch_doctests()
     if "needs pytest" in plan.features:
         from . import with_pytest
 
-        with_pytest.watch(script.tally, members, given_files)
+        with_pytest.watch(script.tally, members)
 
 
-def run_surveyed(plan: Plan, namespace: dict[str, Any], tally: Tally, given_files: list[str]) -> None:
-    """`given_files` are the problem's own Python files, as they were listed before the solution ran."""
+def run_surveyed(plan: Plan, namespace: dict[str, Any], tally: Tally) -> None:
     script = Script(tally, namespace)
     members = Members(plan, namespace)
-    _watch_runners(plan, script, members, given_files)
+    _watch_runners(plan, script, members)
     for number, (code, text, counts) in enumerate(plan.steps):
         sources[code.co_filename] = text
         script.step, script.step_counts, script.is_one_of_many = number, counts, number > 0

@@ -60,6 +60,11 @@ class _Recorder:
             # pytest's own account of a failure would cost more than all the tests.
             item.repr_failure = item._repr_failure_py = lambda *_, **__: ""
 
+    def pytest_exception_interact(self, node: Any, call: Any) -> None:
+        if isinstance(node, pytest.Collector):
+            error = call.excinfo.value
+            self.tally.fail(None, error.__cause__ or error, node.nodeid)
+
     def pytest_pyfunc_call(self, pyfuncitem: Any) -> bool | None:
         """pytest leaves a coroutine to plugins. It comes here if none has taken it."""
         if not inspect.iscoroutinefunction(pyfuncitem.obj):
@@ -139,7 +144,7 @@ def run(tally: Tally, module: ModuleType) -> None:
         tally.in_framework = False
 
 
-def _files_asked_for(arguments: list[str], given_files: list[str]) -> list[str]:
+def _files_asked_for(arguments: list[str], given_files: tuple[str, ...]) -> list[str]:
     """Returns those of the problem's files that pytest would collect for a command line."""
     paths = [os.path.abspath(each.partition("::")[0]) for each in arguments if not each.startswith("-")]
     paths = [path for path in paths if path == TEST_PATH or os.path.exists(path)] or [os.getcwd()]
@@ -167,8 +172,9 @@ def _run_files(tally: Tally, files: list[str], has_conftest: bool) -> None:
         tally.fail(None, RuntimeError(f"pytest ended with the status {int(status)}"))
 
 
-def watch(tally: Tally, members: Members, given_files: list[str]) -> None:
+def watch(tally: Tally, members: Members) -> None:
     """Has pytest.main run the test's own tests in the warm session, and the problem's files in a new one."""
+    given_files = members.plan.files
 
     def main(args: Any = None, plugins: Any = None) -> Any:
         if tally.in_framework:
