@@ -209,7 +209,7 @@ def grade(
 
 def has_line(result: Mapping[str, Any]) -> bool:
     """Whether its `line` is the grader's, and not a sample's own member. A finding has no verdict."""
-    return result.get("verdict", "invalid") == "invalid"
+    return "verdict" not in result or result["verdict"] == "invalid"
 
 
 def request_grader(route: str, members: bytes, first_index: int, options: Mapping[str, Any]) -> list[Any]:
