@@ -122,6 +122,15 @@ def test_a_stub_imports_what_the_test_leaves_to_the_answer(check):
     assert [row["stub"]["passed"] for row in check(problems).rows] == [True] * 3
 
 
+def test_a_stub_for_a_test_that_runs_the_answers_text(check):
+    test = "def test_execution(code):\n    names = {{}}\n    exec({!r} + code, names)\n    assert not {}"
+    problems = [
+        {"code_context": test.format("", "names['result']"), "reference_code": "result = 0"},
+        {"code_context": test.format("def f():\n", "names['f']()"), "reference_code": "    return 0"},
+    ]
+    assert [row["cause"] for row in check(problems, "--image", "python").rows] == ["a stub passes"] * 2
+
+
 def test_a_reference_that_fails_is_unwinnable(check):
     problems = [
         GOOD | {"test": "assert inc(1) == 3, 'not three'"},

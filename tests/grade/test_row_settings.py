@@ -16,9 +16,6 @@ BIGCODEBENCH = {
     "test": "import unittest\nclass TestCases(unittest.TestCase):\n    def test_a(self): assert task_func()",
 }
 FAKE = "raise ModuleNotFoundError('missing', name={!r})"
-GROWS = {"code": "x = b'x' * (100 << 20)", "test": "assert x"}
-SPIN = "from time import process_time as now\nend = now() + 0.5\nwhile now() < end: pass"
-SPINS = {"code": SPIN, "test": "assert end"}
 
 
 def places(rows):
@@ -223,15 +220,34 @@ def test_a_named_image_is_never_left(grade, serve, data):
     assert places(served([NUMPY, BIGCODEBENCH])) == [("passed", "data")] * 2
 
 
-def test_a_rows_limits_hold_within_the_callers(grade, serve):
-    def asking(timeout, memory_mib):
-        return [SPINS | {"mayfly": {"timeout": timeout}}, GROWS | {"mayfly": {"memory_mib": memory_mib}}]
+def test_a_rows_time_limit_holds_within_the_callers(grade, serve):
+    def asking(timeout):
+        return [{"code": "while True: pass", "test": "assert x", "mayfly": {"timeout": timeout}}]
 
-    stopped = ["timeout", "memory_limit"]
-    assert grade(asking(0.1, 64)).verdicts == stopped
-    assert grade(asking(0.1, 64), "--timeout", 20, "--memory", 256).verdicts == stopped
-    assert grade(asking(20, 256)).verdicts == ["passed"] * 2
-    assert grade(asking(20, 256)[:1], "--timeout", 0.1).verdicts == stopped[:1]
-    assert grade(asking(20, 256)[1:], "--memory", 64).verdicts == stopped[1:]
-    served = serve("--max-timeout", "0.4", "--max-memory", "64")
-    assert [row["verdict"] for row in served(asking(20, 256))] == stopped
+    rows = [
+        *grade(asking(0.1)).rows,
+        *grade(asking(0.1), "--timeout", 20).rows,
+        *grade(asking(20), "--timeout", 0.1).rows,
+        *serve("--max-timeout", "0.5")(asking(20)),
+    ]
+    assert [(row["verdict"], row["cpu_ms"] < 5000) for row in rows] == [("timeout", True)] * 4
+
+
+def test_a_rows_memory_limit_holds_within_the_callers(grade, serve):
+    def asking(memory_mib, used_mib=100):
+        return [
+            {
+                "code": f"x = b'x' * ({used_mib} << 20)",
+                "test": "assert x",
+                "mayfly": {"memory_mib": memory_mib},
+            }
+        ]
+
+    rows = [
+        *grade(asking(64)).rows,
+        *grade(asking(64), "--memory", 256).rows,
+        *grade(asking(256), "--memory", 64).rows,
+        *serve("--max-memory", "64")(asking(256)),
+    ]
+    assert [row["verdict"] for row in rows] == ["memory_limit"] * 4
+    assert grade(asking(700, used_mib=520)).verdicts == ["passed"]

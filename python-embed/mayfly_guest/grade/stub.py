@@ -86,6 +86,8 @@ def _definition(name: str, original: ast.stmt | None, methods: set[str], is_clas
 
 
 def _stub(test: str, helpers: str, reference: str, entry_point: str) -> str:
+    if not entry_point and (indent := re.match(r"\n*([ \t]+)\S", reference)):
+        return f"{indent[1]}pass\n"  # the answer is the body of a function that the test begins
     nodes = list(ast.walk(_parse(test)))
     helping = _top_level(_parse(helpers))
     originals = helping | _top_level(_parse(reference))
