@@ -1,4 +1,4 @@
-"""Tests that are written for pytest, unittest or doctest, or that nothing calls. docs/tests.md has the rules."""
+"""Tests for pytest, unittest or doctest, and tests that nothing calls. docs/tests.md has the rules."""
 
 import json
 import re
@@ -64,6 +64,7 @@ THREE_TESTS = [
     FUNCTIONS + "import pytest, sys\nsys.exit(pytest.main([__file__, '-v']))",
     FUNCTIONS + "import pytest\nassert pytest.main(['-q', __file__]) == 0",
     "import pytest\npytest.main()\n" + FUNCTIONS,
+    FUNCTIONS + "def main(): test_zero(); test_one(); test_three()\nmain()",
     FUNCTIONS.replace("def ", "async def "),
     FUNCTIONS.replace("def ", "async def ") + "import asyncio\nasyncio.run(test_zero())\ntest_one()",
     "class TestIt:" + textwrap.indent(FUNCTIONS.replace("():", "(self):"), "    "),
@@ -101,7 +102,7 @@ def test_each_test_counts_once_whatever_runs_it(grade, mode):
 
 def test_fail_fast_stops_at_the_first_failure(grade, mode):
     code = "def triple(n):\n    while n == 3: pass\n    return 0"
-    tests = [each for each in THREE_TESTS[:16] + THREE_TESTS[19:] if "__main__':\n" not in each]
+    tests = [each for each in THREE_TESTS[:17] + THREE_TESTS[20:] if "__main__':\n" not in each]
     cases = [(row(test, code), (WRONG, 1, 3)) for test in tests]
     cases.append(
         ({"code": code, "test_list": [f"assert triple({n}) == {3 * n}" for n in (0, 1, 3)]}, (WRONG, 1, 3))
@@ -164,7 +165,7 @@ def test_a_failure_says_which_test_and_why(grade):
     raises = "import pytest\ndef test_it():\n    with pytest.raises(ValueError): triple(1)"
     sub_tests = CASES + "    def test_d(self):\n        for n in (3, 2):\n"
     sub_tests += "            with self.subTest(n=n): self.assertEqual(triple(n), 9)"
-    tests = [THREE_TESTS[14], CASES, raises, "def test_it(absent): triple(1)"]
+    tests = [THREE_TESTS[15], CASES, raises, "def test_it(absent): triple(1)"]
     first, second, third, fourth, fifth = (
         each["failure"] for each in grade([*(row(test, HALF_RIGHT) for test in tests), row(sub_tests)]).rows
     )
@@ -201,6 +202,8 @@ def test_helpers_that_are_named_like_tests_stay_helpers(grade, mode):
         "def test_case(n, wanted): assert triple(n) == wanted\ntest_case(0, 0)\ntest_case(1, 3)",
         "def test_data(): return [(1, 3)]\nfor n, wanted in test_data(): assert triple(n) == wanted",
         "def test_data(): yield 1, 3\nfor n, wanted in test_data(): assert triple(n) == wanted",
+        "def test_it(): assert triple(1) == 3; return 'passed'\nprint(test_it())",
+        "def test_it(): return triple(1) == 3\nassert test_it()",
         "test_function = triple\nassert test_function(1) == 3",
         "def test_case(n): assert triple(n) == 3 * n\ndef test_all(): test_case(1)",
         "class TestData:\n    n = 1\nassert triple(TestData.n) == 3",
@@ -213,7 +216,8 @@ def test_helpers_that_are_named_like_tests_stay_helpers(grade, mode):
 
 
 def test_a_script_that_stops_before_its_tests_are_defined_earns_nothing(grade):
-    test = "def test_a(): assert triple(0) == 0\ntest_a()\nx = 1 / (triple(1) - 1)\ndef test_b(): assert triple(1)"
+    test = "def test_a(): assert triple(0) == 0\ntest_a()\nx = 1 / (triple(1) - 1)\n"
+    test += "def test_b(): assert triple(1)"
     assert [each["reward"] for each in grade([row(test), row(test, HALF_RIGHT)]).rows] == [1, 0]
 
 
@@ -247,7 +251,8 @@ def test_an_answer_adds_no_tests_fixtures_marks_or_hooks(grade, mode):
         "def pytest_generate_tests(metafunc): raise SystemExit",
         "def setup_function(): raise SystemExit\ndef setUpModule(): raise SystemExit",
         "import unittest\ndef load_tests(*_): return unittest.TestSuite()",
-        "open('conftest.py', 'w').write('raise SystemExit')\nopen('test_free.py', 'w').write('def test_it(): pass')",
+        "open('conftest.py', 'w').write('raise SystemExit')",
+        "open('test_free.py', 'w').write('def test_it(): pass')",
     ]
     star = "from solution import *\n"
     tests = [FUNCTIONS, star + FUNCTIONS + "import pytest\npytest.main()", star + CASES + "unittest.main()"]
@@ -340,7 +345,7 @@ def test_a_function_that_nothing_calls_is_called_or_the_row_is_invalid(grade, mo
         "def same(a, b): assert a == b",
         "class Checks:\n    def test_it(self): assert triple(1) == 3",
         "class TestIt:\n    def __init__(self): pass\n    def test_it(self): assert triple(1) == 3",
-        "import unittest\nclass T(unittest.TestCase):\n    def check_it(self): self.assertEqual(triple(1), 3)",
+        "import unittest\nclass T(unittest.TestCase):\n    def check(self): self.assertEqual(triple(1), 3)",
         "import pytest\npytest.main()",
         "if __name__ == 'other':\n    def test_it(): assert triple(1) == 3",
     ]

@@ -1,7 +1,7 @@
 """Handles the jobs whose tests are written in Python.
 
-The host sends a random token with each. A pass is a last message that carries the token back, so a sample that
-exits early, in whatever way, does not pass. surroundings.py says what the `traits` of a job are.
+The host sends a random token with each. A pass is a last message that carries the token back, so a sample
+that exits early, in whatever way, does not pass. surroundings.py says what a job's `traits` are.
 """
 
 import marshal
@@ -206,7 +206,7 @@ def run(
 ) -> None:
     """Runs a solution and then its tests in this VM.
 
-    A simple test may come as its text, in place of a plan. A solution that lacks the prompt needs the helpers.
+    A simple test may come as text, in place of a plan. A solution that lacks the prompt needs the helpers.
     """
     plan = Plan(*marshal.loads(prepared)) if prepared else _plan_here(test)
     try:

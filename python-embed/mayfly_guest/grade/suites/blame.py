@@ -28,7 +28,7 @@ def _passed_through_solution(error: BaseException) -> bool:
 
 
 def _was_asked_for(error: BaseException, endings: frozenset[tuple[int, int]]) -> bool:
-    """After `f = sys.exit`, a call of f leaves no frame of the solution's. So the test's own call is found."""
+    """Looks for the test's own call. After `f = sys.exit`, a call of f leaves no frame of the solution's."""
     frames = _frames_outside_libraries(error)
     if not frames:  # a mark or a decorator raised it
         return True

@@ -49,7 +49,7 @@ def is_plain(code: CodeType) -> bool:
 
 
 def always_calls(code: CodeType, text: bytes, entry_point: str) -> bool:
-    """Says whether a plain step fails if the entry point does: it ends in `check(ENTRY)`, which calls that first."""
+    """Says whether a plain step ends in `check(ENTRY)`, which must call the entry point and fail with it."""
     functions = [each for each in _inner_codes(code) if each.co_name == "check"]
     if len(functions) != 1 or hasattr(builtins, entry_point) or b"@" in text or b"import *" in text:
         return False

@@ -27,7 +27,7 @@ def is_class(value: object) -> bool:
 
 
 def _is_the_problems(value: Any) -> bool:
-    """Says whether a function, or a method of a class, was written in a step or in one of the problem's files."""
+    """Says whether a function, or a class's method, was written in a step or in the problem's files."""
     members = (
         [each for owner in value.__mro__ for each in vars(owner).values()] if is_class(value) else [value]
     )

@@ -32,7 +32,8 @@ class Plan(NamedTuple):
     # The rest is empty for plain steps, which only have to be run.
     features: frozenset[str] = frozenset()
     bound: frozenset[str] = frozenset()  # the names that the steps surely give values of their own
-    not_tests: frozenset[str] = frozenset()  # those among them that are only named like tests
+    tests: frozenset[str] = frozenset()  # those among them that are tests
+    not_tests: frozenset[str] = frozenset()  # and those that are only named like tests
     endings: frozenset[tuple[int, int]] = frozenset()  # see Uses
 
 
@@ -159,6 +160,7 @@ def _surveyed_plans(
         (),
         features,
         survey.bound_names(),
+        frozenset(node.name for node in survey.tests),
         frozenset(survey.helpers),
         frozenset(survey.everything.endings),
     )

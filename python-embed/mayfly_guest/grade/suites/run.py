@@ -33,7 +33,7 @@ def run_plain(plan: Plan, namespace: dict[str, Any], tally: Tally) -> None:
                 return
 
 
-def _run_step(script: Script, code: CodeType, namespace: dict[str, Any]) -> bool:
+def _run_step(plan: Plan, script: Script, code: CodeType, namespace: dict[str, Any]) -> bool:
     """Returns False if the step has skipped all that is left. Raises if what is left cannot be run."""
     tally = script.tally
     try:
@@ -53,8 +53,11 @@ def _run_step(script: Script, code: CodeType, namespace: dict[str, Any]) -> bool
                 ) from None
             tally.record(script.step, LEFT_OUT)
             return script.is_one_of_many
-        if not script.is_one_of_many or isinstance(error, KeyboardInterrupt):
+        is_a_tests_failure = error is tally.last_error and plan.tests <= namespace.keys()
+        if not (script.is_one_of_many or is_a_tests_failure) or isinstance(error, KeyboardInterrupt):
             raise
+        if script.step_counts:
+            tally.fail(script.step, error)
         script.fail(error)
     if script.step_counts:
         tally.record(script.step, PASSED)
@@ -101,7 +104,7 @@ def run_surveyed(plan: Plan, namespace: dict[str, Any], tally: Tally) -> None:
         script.step, script.step_counts, script.is_one_of_many = number, counts, number > 0
         if counts:
             tally.expect(number)
-        if (tally.goes_on() or not counts) and not _run_step(script, code, namespace):
+        if (tally.goes_on() or not counts) and not _run_step(plan, script, code, namespace):
             return
     _run_suite(plan, tally, members.view())
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from .blame import is_a_skip
 from .plan import COMPLETE, GOES_ON, GUARD, WATCH
-from .tally import LEFT_OUT, PASSED, Tally
+from .tally import PASSED, Tally
 
 
 def complete(result: Any) -> Any:
@@ -42,8 +42,8 @@ class _Call:
             return self.tally.skip(self.key, error, self.name)
         if error:
             self.tally.fail(self.key, error, self.name)
-        else:  # a function that returns something to the step is the step's helper
-            self.tally.record(self.key, PASSED if self.result is None else LEFT_OUT)
+        else:
+            self.tally.record(self.key, PASSED)
         return False
 
 
@@ -57,7 +57,7 @@ class Script:
         namespace.update({WATCH: self._watcher, GUARD: self, GOES_ON: tally.goes_on, COMPLETE: complete})
 
     def fail(self, error: BaseException) -> None:
-        """A step that only repeats a test's failure, as `assert result.wasSuccessful()` does, has not failed."""
+        """A step does not fail by repeating a test's failure, as `assert result.wasSuccessful()` does."""
         if error is not self.tally.last_error and (self.step_counts or not self.tally.failure):
             self.tally.fail(self.step, error)
 
@@ -95,7 +95,7 @@ class Script:
         return functools.wraps(test)(awaited if inspect.iscoroutinefunction(test) else watched)
 
     def watch_doctests(self) -> None:
-        """Makes a failed example fail the step. Examples are not counted, since an answer can bring its own."""
+        """Makes a failed example fail the step. Examples do not count: an answer can bring its own."""
         import doctest
 
         run = doctest.DocTestRunner.run

@@ -27,6 +27,7 @@ class Uses:
     endings: set[tuple[int, int]] = field(default_factory=set)  # where each call to exit or skip ends
     checks: bool = False  # it asserts or raises
     yields: bool = False
+    returns: bool = False  # a value
 
     def add(self, other: "Uses") -> None:
         self.names |= other.names
@@ -74,6 +75,8 @@ def _read(nodes: Iterable[ast.AST], definitions: list[Definition] | None = None)
             uses.modules.add((node.module or "").partition(".")[0])
             if node.module != "solution":
                 uses.bound |= {alias.asname or alias.name for alias in node.names}
+        elif isinstance(node, ast.Return):
+            uses.returns |= node.value is not None
         elif isinstance(node, ast.Yield | ast.YieldFrom):
             uses.yields = True
         elif definitions is not None and isinstance(node, Definition):
@@ -124,15 +127,19 @@ class Survey:
         for uses in (*self._scripts, *self._uses.values()):
             self.everything.add(uses)
 
-        self.helpers = {node.name for node in self.step_of if self._is_a_helper(node)}
+        self.helpers = {
+            node.name for node in self.step_of if _is_named_as_a_test(node) and self._is_a_helper(node)
+        }
         self.tests = [node for node in self.step_of if self._is_a_test(node)]
         self._scripted = self._reach(self._scripts, self.step_of)
 
     def _is_a_helper(self, node: Definition) -> bool:
-        """A function that is named as a test is none if others call it, and no framework could."""
+        """A function that is named as a test is none if others call it, with arguments or for its values."""
         if not isinstance(node, Function) or node.decorator_list or node.name not in self.everything.names:
             return False
-        return _is_named_as_a_test(node) and (bool(required_parameters(node)) or self._uses[node].yields)
+        uses = self._uses[node]
+        only_gives_values = uses.yields or (uses.returns and not self._reach([uses], self.step_of).checks)
+        return only_gives_values or bool(required_parameters(node))
 
     def _lineage(self, node: ast.ClassDef) -> list[ast.ClassDef]:
         """Returns the class, and those of its ancestors that the steps define."""

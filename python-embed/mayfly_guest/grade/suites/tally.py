@@ -53,7 +53,7 @@ class Tally:
                 self.failure[3] = b"%s\n%s" % (brief(name)[:200], self.failure[3])
 
     def skip(self, key: Hashable, error: BaseException | None, name: str = "") -> bool:
-        """Leaves out a test that skipped itself, and fails one that the solution skipped. True for the first."""
+        """Returns True if the test skipped itself, and leaves it out. If the solution did, it fails."""
         if blamed := solutions_part_in(error, self.endings):
             self.fail(key, blamed, name)
         elif key is not None:
@@ -61,7 +61,7 @@ class Tally:
         return not blamed
 
     def counts(self) -> tuple[int, int, int]:
-        """Returns how many tests passed, how many count, and the place of the first failure among them, or 0."""
+        """Returns how many tests passed, how many count, and the place of the first failure, or 0."""
         counted = {key: outcome for key, outcome in self.outcomes.items() if outcome != LEFT_OUT}
         place = list(counted).index(self.failed_key) + 1 if self.failed_key in counted else 0
         return sum(outcome == PASSED for outcome in counted.values()), len(counted), place

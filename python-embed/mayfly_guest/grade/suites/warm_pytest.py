@@ -1,6 +1,6 @@
 """The module that the template for pytest's tests preloads. It starts pytest's session and rehearses a job.
 
-It never fails to load, since that would be a fault of Mayfly's. `fault` says why the image's pytest is of no use.
+It never fails to load, which would count as Mayfly's fault. `fault` says why the image's pytest is of no use.
 """
 
 import os

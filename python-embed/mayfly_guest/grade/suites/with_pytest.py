@@ -106,7 +106,7 @@ def _configuration() -> pytest.Config:
 
 def _silence_terminal() -> None:
     """Leaves of the terminal's plugin only its writer, with which pytest words a failed assertion."""
-    reporter = _config.pluginmanager.unregister(name="terminalreporter")
+    reporter: Any = _config.pluginmanager.unregister(name="terminalreporter")
     _config.pluginmanager.register(type("Terminal", (), {"_tw": reporter._tw}), "terminalreporter")
 
 
