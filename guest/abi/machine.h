@@ -63,7 +63,8 @@
 
 /*
  * Calls: `outl %eax, $port`, with the argument in eax. The host serves both vsock queues at every exit, so a
- * driver that is about to make a call need not notify as well.
+ * driver that is about to make a call need not notify as well. A driver that waits for its transmit buffers
+ * must idle with a deadline, since the host does not wake a guest that has none just to return them.
  */
 #define MACHINE_CALL_IDLE 0xa0   /* sleep until an interrupt is pending or eax µs pass; injects nothing */
 #define MACHINE_CALL_TIMER 0xa4  /* interrupt once after eax µs; replaces the last, and IDLE cancels it */

@@ -44,7 +44,7 @@ static void await(volatile struct queue *queue)
     volatile struct machine_page *page = direct(MACHINE_SHARED_PAGE);
     for (page->interrupt_pending = 0; queue->used_index != queue->available_index;
          page->interrupt_pending = 0)
-        port_write(MACHINE_CALL_IDLE, MACHINE_FOREVER);
+        port_write(MACHINE_CALL_IDLE, queue == TRANSMIT ? MACHINE_FOREVER - 1 : MACHINE_FOREVER);
     __asm__ volatile("" ::: "memory");
 }
 

@@ -119,11 +119,15 @@ static void check_alarm(struct job *job, uint64_t now_ns)
         send_usage(job, LINK_ALARMED);
 }
 
-/* The guest may have gone idle for want of transmit buffers, so getting some back wakes it. */
+/*
+ * A guest that goes idle for want of transmit buffers does so with a deadline, and getting some back wakes
+ * it. To wake any other for that would double the exits of each message that it sends and awaits an answer
+ * to.
+ */
 static void idle(struct job *job, uint64_t now_ns)
 {
     struct machine_page *page = vm_shared_page();
-    if (job->buffers_returned)
+    if (job->buffers_returned && job->wake_ns != CLOCK_NEVER)
         page->interrupt_pending = 1;
     if (!page->interrupt_pending && now_ns < job->wake_ns) {
         meter_sleep(&job->meter, job->wake_ns);
