@@ -42,7 +42,7 @@ static bool has_script(yyjson_val *scripts)
     size_t index, count;
     yyjson_val *script;
     yyjson_arr_foreach (scripts, index, count, script) {
-        if (!yyjson_is_str(script) || source_trimmed(json_get_bytes(script)).size)
+        if (!yyjson_is_str(script) || source_trimmed(source_of(script)).size)
             return true;
     }
     return false;
@@ -75,7 +75,7 @@ static bool add_assert_case(struct problem *problem, yyjson_val *script, yyjson_
         return cases_fail(problem, error,
                           "a call of \"fn_name\" cannot be checked beside an \"assert_case\"");
     problem_add_test(problem, input_text, output_text);
-    problem->tests[problem->test_count - 1].script = json_get_bytes(script);
+    problem->tests[problem->test_count - 1].script = source_of(script);
     problem->tests[problem->test_count - 1].ignores_output = ignores_output;
     return true;
 }

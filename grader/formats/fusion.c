@@ -75,7 +75,7 @@ static bool read_assets(struct problem *problem, yyjson_val *test, struct mayfly
         if (!valid)
             return fail_invalid(error, "the asset \"%.100s\" is not base64", yyjson_get_str(path));
         if (module.size && yyjson_equals_strn(path, suite.data, suite.size))
-            take_unittest_file(problem, module, content);
+            take_unittest_file(problem, module, source_without_bom(content));
         else if (!settings_add_file(problem, json_get_bytes(path), content, error))
             return false;
     }
@@ -90,6 +90,7 @@ bool fusion_read_test(struct problem *problem, yyjson_val *test, struct mayfly_e
     struct mayfly_bytes code, before = {0}, mark;
     if (!field_bytes(test, "code", &code, error))
         return false;
+    code = source_without_bom(code);
     if (source_contains(code, INSERT_MARK)) {
         const char *line = source_find_line(code, INSERT_MARK);
         if (!line)
@@ -125,7 +126,7 @@ static bool read_script(struct problem *problem, yyjson_val *row, struct mayfly_
         !field_bytes(row, "entry_point", &problem->entry_point, error) ||
         !field_bytes(labels, "entry_point", &problem->entry_point, error))
         return false;
-    struct mayfly_bytes prompt = json_get_bytes(json_get(row, "content") ?: json_get(row, "prompt"));
+    struct mayfly_bytes prompt = source_of(json_get(row, "content") ?: json_get(row, "prompt"));
     bool is_like_humaneval = problem->entry_point.size && source_find_line(problem->test, "def check(");
     if (is_like_humaneval)
         scripts_call_check(problem);
@@ -139,7 +140,7 @@ static bool read_script(struct problem *problem, yyjson_val *row, struct mayfly_
 static bool read_fusion(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
     yyjson_val *test = json_get(row, "test");
-    struct mayfly_bytes text = json_get_bytes(test);
+    struct mayfly_bytes text = source_of(test);
     if (yyjson_is_str(test) && !tests_look_like_data(text) && !packed_looks_so(text))
         return read_script(problem, row, error);
     test = tests_decode(problem, row, "test", error);

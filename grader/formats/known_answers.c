@@ -21,7 +21,7 @@ static struct mayfly_bytes without_fence(struct mayfly_bytes text)
 
 static void add(struct problem *problem, yyjson_val *value)
 {
-    struct mayfly_bytes code = json_get_bytes(value);
+    struct mayfly_bytes code = source_of(value);
     if (source_trimmed(code).size && problem->known_answer_count < KNOWN_ANSWERS_MAX)
         problem->known_answers[problem->known_answer_count++] = without_fence(code);
 }

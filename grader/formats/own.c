@@ -2,13 +2,14 @@
 #include "grader/formats/format.h"
 #include "grader/formats/packed.h"
 #include "grader/formats/scripts.h"
+#include "grader/formats/source.h"
 #include "grader/formats/tests.h"
 
 /* A "test" is Python unless it can be read as data. */
 static bool read_test(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
     yyjson_val *test = json_get(row, "test");
-    struct mayfly_bytes text = json_get_bytes(test);
+    struct mayfly_bytes text = source_of(test);
     if (tests_look_like_data(text) || packed_looks_so(text))
         test = tests_decode(problem, row, "test", error) ?: test;
     return tests_read_value(problem, test, row, "test", error);

@@ -105,7 +105,8 @@ struct problem {
     pthread_mutex_t lock; /* a twin has its own of everything from here on */
     bool is_prepared;
     struct buffer prepared;
-    size_t tests_free; /* how many tests pass with no answer at all */
+    bool has_tests_free;
+    size_t tests_free; /* how many tests its checker passes with no output at all */
     struct problem *twin;
 
     struct problem_storage *storage;

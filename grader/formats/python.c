@@ -76,14 +76,15 @@ static bool read_mbpp(struct problem *problem, yyjson_val *row, struct mayfly_er
     if (valid) {
         yyjson_val *labels = problem_get_object(problem, row, "labels");
         struct mayfly_bytes setup_code =
-            json_get_bytes(json_get(row, "test_setup_code") ?: json_get(labels, "test_setup_code"));
+            source_of(json_get(row, "test_setup_code") ?: json_get(labels, "test_setup_code"));
         buffer_append(&setup, setup_code.data, setup_code.size);
         buffer_append(&all, setup.data, setup.size);
         yyjson_val *plus = json_get(row, "test"); /* Hugging Face's copy of MBPP+ has its plus tests here. */
         scripts_set_assertions(problem, buffer_bytes(&setup), assertions, yyjson_is_str(plus) ? plus : NULL);
         const char *reference = find_mbpp_reference(problem, row);
         if (reference)
-            read_mbpp_reference(problem, reference, buffer_bytes(&all));
+            read_mbpp_reference(problem, source_without_bom(bytes_of_string(reference)).data,
+                                buffer_bytes(&all));
     }
     buffer_free(&setup);
     buffer_free(&all);
@@ -121,7 +122,8 @@ static bool read_evalplus(struct problem *problem, yyjson_val *row, struct mayfl
         return false;
 
     problem->has_tolerance = problem->tolerance > 0;
-    problem->reference = PROBLEM_JOIN(problem, problem->prompt, solution);
+    problem->prompt = source_without_bom(problem->prompt);
+    problem->reference = PROBLEM_JOIN(problem, problem->prompt, source_without_bom(solution));
     if (!read_argument_lists(problem, row, "base_input", error))
         return false;
     problem->base_count = problem->test_count;
@@ -157,11 +159,9 @@ static bool matches_bigcodebench(yyjson_val *row)
 static bool read_bigcodebench(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
     yyjson_val *labels = problem_get_object(problem, row, "labels"); /* SandboxFusion's copy has these */
-    problem->prompt = json_get_bytes(json_get(row, "complete_prompt")
-                                         ?: labels ? json_get(row, "content")
-                                                   : NULL);
+    problem->prompt = source_of(json_get(row, "complete_prompt") ?: labels ? json_get(row, "content") : NULL);
     problem->entry_point = json_get_bytes(json_get(row, "entry_point") ?: json_get(labels, "entry_point"));
-    struct mayfly_bytes signature = json_get_bytes(json_get(row, "code_prompt"));
+    struct mayfly_bytes signature = source_of(json_get(row, "code_prompt"));
     if (signature.size) /* as in the harness, an answer need not repeat the prompt's imports */
         problem->preamble = PROBLEM_JOIN(problem, signature, bytes_of_string("\n    pass\n"));
     return scripts_read(problem, TEST_UNITTEST_CLASS, row, "test", error);

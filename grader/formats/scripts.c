@@ -8,8 +8,8 @@ void scripts_set(struct problem *problem, enum test_shape shape, struct mayfly_b
 {
     problem->kind = PROBLEM_ASSERTS;
     problem->shape = shape;
-    problem->test = source;
-    problem->test_count = source_trimmed(source).size > 0;
+    problem->test = source_without_bom(source);
+    problem->test_count = source_trimmed(problem->test).size > 0;
 }
 
 bool scripts_read(struct problem *problem, enum test_shape shape, yyjson_val *row, const char *key,
@@ -39,7 +39,7 @@ void scripts_call_check(struct problem *problem)
 
 void scripts_share_prompt(struct problem *problem, struct mayfly_bytes prompt)
 {
-    problem->prompt = problem->helpers = prompt;
+    problem->prompt = problem->helpers = source_without_bom(prompt);
     problem->shares_helpers = true;
 }
 
@@ -48,6 +48,7 @@ void scripts_share_unfinished(struct problem *problem, struct mayfly_bytes promp
     scripts_share_prompt(problem, prompt);
     if (problem->entry_point.size)
         return;
+    prompt = problem->prompt;
     const char *end = (const char *)prompt.data + prompt.size;
     for (const char *line; (line = source_find_line(prompt, "def "));) {
         const char *name = line + strlen("def ");
@@ -72,7 +73,7 @@ bool scripts_append_lines(struct buffer *text, yyjson_val *list, const char *key
     yyjson_arr_foreach (list, index, count, item) {
         if (!yyjson_is_str(item))
             return fail_invalid(error, "item %zu of \"%s\" is not a string", index + 1, key);
-        buffer_append(text, yyjson_get_str(item), yyjson_get_len(item));
+        buffer_append(text, source_of(item).data, source_of(item).size);
         buffer_append_byte(text, '\n');
     }
     return true;
@@ -100,9 +101,9 @@ void scripts_set_assertions(struct problem *problem, struct mayfly_bytes setup, 
     size_t index, count;
     yyjson_val *assertion;
     yyjson_arr_foreach (list, index, count, assertion)
-        add_step(&steps, json_get_bytes(assertion));
+        add_step(&steps, source_of(assertion));
     if (last)
-        add_step(&steps, json_get_bytes(last));
+        add_step(&steps, source_of(last));
     set_steps(problem, &steps, count + (last != NULL));
 }
 
@@ -123,11 +124,11 @@ static void group_assertions(struct problem *problem, yyjson_val *list)
     size_t index, count, left = 0, test_count = 0;
     yyjson_val *item;
     yyjson_arr_foreach (list, index, count, item)
-        left += checks_something(json_get_bytes(item));
+        left += checks_something(source_of(item));
     yyjson_arr_foreach (list, index, count, item) {
         buffer_append_string(&group, group.size ? "\n" : "");
-        buffer_append(&group, yyjson_get_str(item), yyjson_get_len(item));
-        if (index + 1 == count || (checks_something(json_get_bytes(item)) && --left > 0)) {
+        buffer_append(&group, source_of(item).data, source_of(item).size);
+        if (index + 1 == count || (checks_something(source_of(item)) && --left > 0)) {
             add_step(&steps, buffer_bytes(&group));
             buffer_truncate(&group, 0);
             test_count++;

@@ -126,6 +126,7 @@ static bool read_comparison(struct problem *problem, yyjson_val *row, struct may
         return fail_invalid(error, "\"tolerance\" must be finite");
     if (!field_bytes(row, "checker", &problem->checker, error))
         return false;
+    problem->checker = source_without_bom(problem->checker);
     if (problem->checker.size && problem->kind != PROBLEM_STDIN)
         return fail_invalid(error, "a \"checker\" works only with tests of stdin and stdout");
     return true;

@@ -3,6 +3,8 @@
 
 #include <ctype.h>
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 bool source_contains(struct mayfly_bytes source, const char *part)
 {
     return source.size && memmem(source.data, source.size, part, strlen(part));
@@ -40,6 +42,19 @@ const char *source_find_line(struct mayfly_bytes source, const char *start)
             return at;
     }
     return NULL;
+}
+
+struct mayfly_bytes source_without_bom(struct mayfly_bytes source)
+{
+    struct mayfly_bytes mark;
+    if (source_starts_with(source, BYTE_ORDER_MARK))
+        bytes_split(&source, &mark, strlen(BYTE_ORDER_MARK));
+    return source;
+}
+
+struct mayfly_bytes source_of(yyjson_val *value)
+{
+    return source_without_bom(json_get_bytes(value));
 }
 
 struct mayfly_bytes source_trimmed(struct mayfly_bytes source)

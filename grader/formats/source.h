@@ -2,7 +2,7 @@
 #ifndef GRADER_FORMATS_SOURCE_H
 #define GRADER_FORMATS_SOURCE_H
 
-#include "common/bytes.h"
+#include "common/json.h"
 
 bool source_contains(struct mayfly_bytes source, const char *part);
 
@@ -14,6 +14,12 @@ struct mayfly_bytes source_first_name(struct mayfly_bytes source);
 
 /* Returns the first line that begins with `start`, or NULL. */
 const char *source_find_line(struct mayfly_bytes source, const char *start);
+
+/* An editor may have put a byte order mark before the text, which Python accepts only at the start of a file.
+ */
+struct mayfly_bytes source_without_bom(struct mayfly_bytes source);
+struct mayfly_bytes
+source_of(yyjson_val *value); /* a string's text without that mark; empty for any other value */
 
 /* Takes the blanks and line ends off both ends. */
 struct mayfly_bytes source_trimmed(struct mayfly_bytes source);

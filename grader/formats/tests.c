@@ -55,7 +55,7 @@ yyjson_val *tests_decode(struct problem *problem, yyjson_val *row, const char *k
         return NULL;
     yyjson_val *value = json_get(row, key);
     for (int round = 0; round < ENCODINGS_MAX && yyjson_is_str(value); round++) {
-        struct mayfly_bytes text = json_get_bytes(value);
+        struct mayfly_bytes text = source_of(value);
         if (tests_look_like_data(text))
             return parse_data(problem, text, key, error);
         if (packed_looks_so(text))
@@ -73,7 +73,7 @@ bool tests_read_value(struct problem *problem, yyjson_val *value, yyjson_val *ro
                       struct mayfly_error *error)
 {
     if (yyjson_is_str(value)) {
-        scripts_set(problem, TEST_SCRIPT, json_get_bytes(value));
+        scripts_set(problem, TEST_SCRIPT, source_of(value));
         return true;
     }
     if (yyjson_is_str(yyjson_arr_get_first(value)))

@@ -2,35 +2,9 @@
  * Judges by tests of stdin and stdout, or by calls. Each runs in a clean VM that never sees what is expected.
  */
 #include "grader/formats/source.h"
+#include "grader/judges/checker.h"
 #include "grader/judges/compare.h"
 #include "grader/judges/judge.h"
-
-/*
- * If the checker fails on an output, the answer is wrong. An invalid row would let a sample escape its zero.
- */
-static bool checker_accepts(struct grading *grading, size_t index, struct mayfly_bytes actual)
-{
-    const struct problem *problem = grading->problem;
-    const struct problem_test *test = &problem->tests[index];
-    struct mayfly_limits limits = guest_trusted_limits(grading, index);
-    struct mayfly_result result;
-    if (!guest_run(grading, &limits,
-                   GUEST_MESSAGE("grade.check", problem->checker, test->input, test->output, actual),
-                   &result))
-        return false;
-    bool accepted = guest_reply(&result, "accepted", 1);
-    if (!accepted && !guest_reply(&result, "rejected", 1)) {
-        grading->spent_s += result.usage.cpu_ms / 1000;
-        struct outcome cause = {0};
-        guest_record_failure(&cause, &result, 0);
-        outcome_fail(&grading->outcome, VERDICT_WRONG_ANSWER, index + 1,
-                     "the checker failed on the output: %s", cause.details[DETAIL_MESSAGE].data ?: "");
-        outcome_note_missing(&grading->outcome, buffer_bytes(&cause.missing_module));
-        outcome_free(&cause);
-    }
-    mayfly_result_free(&result);
-    return accepted;
-}
 
 static bool is_right(struct grading *grading, size_t index, struct mayfly_bytes actual)
 {
@@ -141,8 +115,7 @@ static void run_test(struct grading *grading, size_t index, struct mayfly_bytes 
 static size_t count_free_tests(const struct problem *problem)
 {
     size_t count = 0;
-    for (size_t i = 0; problem->kind == PROBLEM_STDIN && !problem->checker.size && i < problem->test_count;
-         i++)
+    for (size_t i = 0; problem->kind == PROBLEM_STDIN && i < problem->test_count; i++)
         count += source_trimmed(problem->tests[i].output).size == 0;
     return count;
 }
@@ -150,9 +123,9 @@ static size_t count_free_tests(const struct problem *problem)
 void judge_contest(struct grading *grading)
 {
     const struct problem *problem = grading->problem;
-    grading->outcome.tests_free = count_free_tests(problem);
-    if (problem->checker.size &&
-        !guest_prepare(grading, GUEST_MESSAGE("grade.check", problem->checker), "the checker"))
+    if (!problem->checker.size)
+        grading->outcome.tests_free = count_free_tests(problem);
+    else if (!checker_prepare(grading))
         return;
     struct buffer compiled = {0};
     if (judge_compile(grading, problem->kind == PROBLEM_STDIN ? "stdin" : "call", &compiled)) {

@@ -411,3 +411,37 @@ def test_tests_that_expect_nothing_are_free(expect):
         ]
     )
     assert [row.get("tests_free") for row in rows] == [2, 2, None]
+
+
+def test_tests_whose_checker_accepts_no_output_are_free(expect):
+    checker = "def check(given, expected, actual): return given == 'any' or int(actual) == int(expected)"
+    row = {"tests": [{"input": text, "output": "1"} for text in ("", "any", "", "any")], "checker": checker}
+    cases = [(PASS, "print(1)"), (WRONG, ""), ("syntax_error", "(")]
+    alone = expect([(verdict, {**row, "code": code}) for verdict, code in cases])
+    shared = expect([(verdict, {"id": 0, "code": code}) for verdict, code in cases], problems=[row])
+    assert [each["tests_free"] for each in alone + shared] == [2] * 6
+
+
+@BOTH_MODES
+def test_a_byte_order_mark_before_a_problems_code_changes_nothing(expect, flags):
+    mark, assertion = "\ufeff", "\ufeffassert add(1, 2) == 3"
+    prompt = mark + "import math\ndef add(a, b):\n"
+    plus = {"prompt": prompt, "canonical_solution": mark + "    return a + b", "entry_point": "add"}
+    problems = [
+        {"test": assertion},
+        {"test": mark + PYTEST},
+        {"tests": [mark + "import math", assertion, assertion]},
+        {
+            "test_list": [assertion] * 2,
+            "test_imports": [mark + "import math"],
+            "test_setup_code": mark + "x = 1",
+        },
+        {"assert_case": [assertion]},
+        {"ground_truth": mark + json.dumps({"functional": assertion})},
+        {"prompt": prompt, "entry_point": "add", "test": mark + CHECK.replace("3", "math.sqrt(9)")},
+        {**plus, "base_input": [[1, 2]], "plus_input": []},
+        fusion(0, {"code": mark + "#<INSERT>\nassert add(1, 2) == 3"}),
+    ]
+    cases = [case for problem in problems for case in right_and_wrong(FUNCTION, problem)]
+    checker = mark + "def check(given, expected, actual): return expected == actual"
+    expect(cases + right_and_wrong(ADD, {"tests": STDIN, "checker": checker}), *flags)

@@ -18,6 +18,7 @@ _HANDLERS: dict[bytes, Callable[..., None]] = {
     b"grade.stdin": contest.run_program,
     b"grade.call": contest.run_call,
     b"grade.check": contest.run_checker,
+    b"grade.check_no_output": contest.check_no_output,
     b"grade.prepare": asserts.prepare,
     b"grade.test": asserts.run,
     b"grade.serve": asserts.serve,

@@ -11,6 +11,8 @@ from io import BufferedReader, BufferedWriter, FileIO
 from types import CodeType
 from typing import Any
 
+from _mayfly import send
+
 from . import prelude
 from .replies import SOLUTION_FILE, NotPlainError, decode, fail, finish, sources
 
@@ -136,17 +138,39 @@ def run_call(source: bytes, compiled: bytes, name: bytes, arguments: bytes, inte
     finish(b"value", text.encode())
 
 
-def run_checker(source: bytes, *texts: bytes) -> None:
-    """Calls the checker with the input, expected and actual output. With none, only sees that it loads."""
+def _load_checker(source: bytes) -> Any:
     namespace = prelude.enter_contest(prelude.CALLED_MODULE)
     prelude.silence()
     exec(load(source, b""), namespace)
     check = namespace.get("check")
     if not callable(check):
         raise NameError("it defines no function named check")
-    if not texts:
-        finish(b"code", b"")
-    answer = check(*(text.decode("utf-8", "replace") for text in texts))
+    return check
+
+
+def _accepts(check: Any, *texts: str) -> bool:
+    answer = check(*texts)
     if isinstance(answer, tuple | list | dict | str):  # (False, "why") and "WA" would count as true
         raise TypeError(f"check must return a bool, not a {type(answer).__name__}")
-    finish(b"accepted" if answer else b"rejected")
+    return bool(answer)
+
+
+def run_checker(source: bytes, *texts: bytes) -> None:
+    """Calls the checker with the input, expected and actual output. With none, only sees that it loads."""
+    check = _load_checker(source)
+    if not texts:
+        finish(b"code", b"")
+    accepted = _accepts(check, *(text.decode("utf-8", "replace") for text in texts))
+    finish(b"accepted" if accepted else b"rejected")
+
+
+def check_no_output(source: bytes, tests: bytes) -> None:
+    """`tests` is a JSON list of [input, expected]. Sends a message for each that passes with no output."""
+    check = _load_checker(source)
+    for given, expected in parse_json(decode(tests)):
+        try:
+            if _accepts(check, given, expected, ""):
+                send(b"accepted")
+        except (Exception, SystemExit):
+            continue
+    finish(b"done")
