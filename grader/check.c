@@ -95,8 +95,7 @@ void checker_free(struct checker *checker)
     tasks_finish(&checker->seen, ignore_task, NULL);
 }
 
-/* A field that is null or an empty list is a problem's way to have no reference. One that is absent is not.
- */
+/* A problem that has no reference leaves the field blank. If it is absent, its name was probably mistyped. */
 static bool is_left_blank(yyjson_val *row, const char *field)
 {
     yyjson_val *value = yyjson_obj_get(row, field);
@@ -131,7 +130,9 @@ static struct outcome grade(struct examination *exam, const struct grader *grade
 static struct outcome grade_references(struct examination *exam, const struct grader *grader)
 {
     struct outcome kept = grade(exam, grader, exam->references[0]);
-    for (size_t i = 1; i < exam->reference_count && kept.verdict && verdict_is_judged(kept.verdict); i++) {
+    for (size_t i = 1;
+         i < exam->reference_count && kept.verdict != VERDICT_PASSED && verdict_is_judged(kept.verdict);
+         i++) {
         struct outcome next = grade(exam, grader, exam->references[i]);
         bool decides = next.verdict == VERDICT_PASSED || !verdict_is_judged(next.verdict);
         outcome_free(decides ? &kept : &next);
@@ -154,6 +155,12 @@ static bool write_stub(struct examination *exam, struct mayfly_error *error)
     return written;
 }
 
+/* A stub that has no text, as for a stdin task, is not graded a second time. */
+static const struct outcome *outcome_of(const struct examination *exam, enum trial trial)
+{
+    return &exam->outcomes[trial == TRIAL_STUB && !exam->stub.size ? TRIAL_EMPTY : trial];
+}
+
 /* Returns false if the trial shows that the problem cannot be judged. */
 static bool run_trial(struct examination *exam, enum trial trial, struct mayfly_error *error)
 {
@@ -162,12 +169,14 @@ static bool run_trial(struct examination *exam, enum trial trial, struct mayfly_
         return true;
     if (trial == TRIAL_STUB && !write_stub(exam, error))
         return false;
+    exam->tried[trial] = true;
+    if (trial == TRIAL_STUB && !exam->stub.size)
+        return true;
     struct outcome *outcome = &exam->outcomes[trial];
     *outcome =
         trial == TRIAL_REFERENCE
             ? grade_references(exam, grader)
             : grade(exam, grader, (struct answer){.text = buffer_bytes(&exam->stub), .kind = ANSWER_WHOLE});
-    exam->tried[trial] = true;
     return verdict_is_judged(outcome->verdict) ||
            fail_invalid(error, "%s%s", outcome->verdict == VERDICT_INVALID ? "" : "Mayfly failed to run it: ",
                         buffer_data(&outcome->details[DETAIL_MESSAGE]));
@@ -205,7 +214,7 @@ static size_t count_free_tests(const struct examination *exam)
 {
     size_t most = 0;
     for (enum trial trial = 0; trial < TRIAL_COUNT; trial++) {
-        const struct outcome *outcome = &exam->outcomes[trial];
+        const struct outcome *outcome = outcome_of(exam, trial);
         size_t passed = trial == TRIAL_REFERENCE ? outcome->tests_free : outcome->tests_passed;
         most = passed > most ? passed : most;
     }
@@ -237,7 +246,7 @@ static enum finding examine(struct examination *exam)
     }
 
     for (enum trial trial = TRIAL_EMPTY; trial < TRIAL_COUNT; trial++) {
-        if (exam->outcomes[trial].verdict == VERDICT_PASSED) {
+        if (outcome_of(exam, trial)->verdict == VERDICT_PASSED) {
             buffer_append_string(&exam->cause, trial_names[trial].words);
             return conclude(exam, FINDING_FREE, " passes");
         }
@@ -261,7 +270,7 @@ static void write_trials(struct buffer *row, const struct examination *exam)
             continue;
         if (trial == TRIAL_STUB)
             member_bytes(row, "code", buffer_bytes(&exam->stub));
-        result_row_write_outcome(row, &exam->outcomes[trial], exam->check->grader->options.binary_reward);
+        result_row_write_outcome(row, outcome_of(exam, trial), exam->check->grader->options.binary_reward);
         buffer_append_byte(row, '}');
     }
 }

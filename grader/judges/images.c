@@ -91,10 +91,13 @@ static struct outcome in_preferred(const struct attempt *attempt)
     return outcome;
 }
 
-/* Only the problem can make a row invalid, so a module that the sample has claimed to miss does not count. */
+/*
+ * Even a pass may have missed a module, for which a test skipped itself. Only the problem can make a row
+ * invalid, so in that case a module that the sample has claimed to miss does not count.
+ */
 static struct mayfly_bytes missing_module(const struct outcome *outcome)
 {
-    if (outcome->verdict == VERDICT_PASSED || outcome->verdict == VERDICT_GRADER_ERROR)
+    if (outcome->verdict == VERDICT_GRADER_ERROR)
         return bytes_of_string("");
     return buffer_bytes(outcome->verdict == VERDICT_INVALID ? &outcome->details[DETAIL_MISSING_MODULE]
                                                             : &outcome->missing_module);
