@@ -8,8 +8,7 @@
 #include "grader/grader.h"
 #include "grader/report/tasks.h"
 
-/* What the rows of one file or request share. Fill in `grader`, which has no `problems`, and zero the rest.
- */
+/* What the rows of a file or request share. Set `grader`, which has no `problems`, and zero the rest. */
 struct checker {
     const struct grader *grader;
     struct tasks seen;

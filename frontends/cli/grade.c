@@ -1,5 +1,4 @@
-/* One run of `mayfly grade`: loads its problems, grades its samples, and writes the summary and the report.
- */
+/* One run of `mayfly grade`: loads its problems, grades its samples, and writes the summary and report. */
 #include "common/files.h"
 #include "frontends/cli/commands.h"
 #include "frontends/cli/file_run.h"
