@@ -31,24 +31,27 @@ static void write_narrowed(struct buffer *text, yyjson_val *value, const struct 
     yyjson_val *key, *member;
     if (value == sample->nested)
         value = yyjson_doc_get_root(sample->nested_document);
-    if (!yyjson_is_ctn(value)) {
+    if (yyjson_is_obj(value)) {
+        buffer_append_byte(text, '{');
+        yyjson_obj_foreach (value, index, count, key, member) {
+            start_member(text);
+            json_write_value(text, key, 0);
+            buffer_append_byte(text, ':');
+            write_narrowed(text, member, sample, entry);
+        }
+        buffer_append_byte(text, '}');
+    } else if (yyjson_is_arr(value)) {
+        buffer_append_byte(text, '[');
+        yyjson_arr_foreach (value, index, count, member) {
+            if (value == sample->list && index != entry)
+                continue;
+            json_write_item(text);
+            write_narrowed(text, member, sample, entry);
+        }
+        buffer_append_byte(text, ']');
+    } else {
         json_write_value(text, value, 0);
-        return;
     }
-    buffer_append_byte(text, yyjson_is_obj(value) ? '{' : '[');
-    yyjson_obj_foreach (yyjson_is_obj(value) ? value : NULL, index, count, key, member) {
-        start_member(text);
-        json_write_value(text, key, 0);
-        buffer_append_byte(text, ':');
-        write_narrowed(text, member, sample, entry);
-    }
-    yyjson_arr_foreach (value, index, count, member) {
-        if (value == sample->list && index != entry)
-            continue;
-        json_write_item(text);
-        write_narrowed(text, member, sample, entry);
-    }
-    buffer_append_byte(text, yyjson_is_obj(value) ? '}' : ']');
 }
 
 /* A list in a field of code gives way to its entry, under the key that this returns. Otherwise it is NULL. */
