@@ -74,9 +74,9 @@ static bool is_wanted(struct wanted *wanted, struct range text)
 
 static bool takes_self(struct range parameters)
 {
-    struct range token;
-    return syntax_next_token(&parameters, &token) && syntax_next_token(&parameters, &token) &&
-           range_is(token, "self");
+    struct range bracket, first;
+    return syntax_next_token(&parameters, &bracket) && syntax_next_token(&parameters, &first) &&
+           range_is(first, "self");
 }
 
 static bool has_wanted_method(struct wanted *wanted, struct range class)

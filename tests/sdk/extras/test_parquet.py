@@ -52,7 +52,7 @@ def verdicts(rows):
 
 @pytest.fixture
 def bare_python(tmp_path):
-    """The folder of an environment that lacks pyarrow."""
+    """An environment that lacks pyarrow."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
     return tmp_path / "bare"
 
@@ -118,7 +118,8 @@ def test_a_row_group_need_not_fit_in_memory(command, save, tmp_path):
     problems = save(table, use_dictionary=False, write_batch_size=10)
     assert pq.ParquetFile(problems).num_row_groups == 1
     samples = save([{"task_id": count - 1, "code": "x = 1"}], "one")
-    measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True)\n"
+    measure += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
     output = subprocess.check_output(
         [sys.executable, "-c", measure, command, "grade", samples, "--problems", problems]
     )
