@@ -30,6 +30,9 @@ static bool record_counts(struct grading *grading, const struct run *run, const 
         outcome_note_missing(outcome, counts->missing_module);
         return false;
     }
+    outcome_note_missing(outcome, counts->missing_module);
+    if (counts->missing_module.size)
+        outcome_warn(outcome, "some tests were skipped for want of a module");
     /* If the tests do not all skip themselves when there is no answer, the answer has made them. */
     if (counts->total || run->plan->cannot_fail)
         return true;

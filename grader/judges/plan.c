@@ -72,6 +72,8 @@ bool plan_read_counts(const struct mayfly_result *result, struct mayfly_bytes to
     if (passed && same_bytes(passed->fields[1], token) && !guest_reply(result, "failed", 1)) {
         read_numbers(passed->fields[2], numbers);
         *counts = (struct plan_counts){.all_passed = true, .passed = numbers[0], .total = numbers[0]};
+        if (passed->count > 3)
+            counts->missing_module = passed->fields[3];
         return true;
     }
     const struct mayfly_message *failed = guest_reply(result, "failed", FAILED_FIELDS);

@@ -1,6 +1,8 @@
 /* The entries are a ring, in which the newest replaces the oldest. */
 #include "grader/judges/plan_cache.h"
 
+#include "grader/judges/compare.h"
+
 #include <sodium/crypto_generichash.h>
 #include <string.h>
 
@@ -25,16 +27,17 @@ struct plan_key plan_cache_key(const struct grading *grading)
     const struct problem *problem = grading->problem;
     const struct mayfly_limits *limits = &grading->limits;
     size_t case_count = problem->shape == TEST_SCRIPT_PER_CASE ? problem->test_count : 0;
-    const uint64_t integers[] = {
-        (uintptr_t)grading->pool, problem->shape,          problem->file_count, case_count,
-        problem->trim_start,      grading->options->loose, limits->memory_mib};
-    const double reals[] = {limits->timeout_s, limits->wall_timeout_s, problem->tolerance,
-                            grading->options->tolerance};
+    struct comparison how = compare_rule(problem, grading->options);
+    const uint64_t integers[] = {(uintptr_t)grading->pool, problem->shape, problem->file_count, case_count,
+                                 limits->memory_mib};
+    const bool flags[] = {how.absolute, how.any_case, how.any_lines, how.trim_start, how.loose};
+    const double reals[] = {limits->timeout_s, limits->wall_timeout_s, how.tolerance};
 
     struct plan_key key;
     crypto_generichash_state state;
     crypto_generichash_init(&state, NULL, 0, sizeof key.bytes);
     ADD_VALUE(&state, integers);
+    ADD_VALUE(&state, flags);
     ADD_VALUE(&state, reals);
     add_bytes(&state, problem->test);
     add_bytes(&state, problem->helpers);

@@ -513,3 +513,13 @@ def test_an_image_without_pytest_runs_the_tests_that_need_none(command, grade, t
     shutil.rmtree(tmp_path / "home")
     assert graded.verdicts == [PASS, PASS, PASS, "invalid", "invalid"]
     assert "need pytest" in graded.rows[3]["result"] and "mayfly image build" in graded.rows[3]["result"]
+
+
+def test_a_skip_for_want_of_a_module_is_not_silent(grade, mode):
+    skips = [
+        "import pytest\ndef test_more(): pytest.importorskip('absent')\n",
+        CASES.replace("test_", "unused_") + "    def test_more(self):\n        try: import absent\n"
+        "        except ImportError: self.skipTest('later')\n",
+    ]
+    for each in assert_scores(grade, [(row(skip + FUNCTIONS), (PASS, 3, 3)) for skip in skips], *mode):
+        assert each["warnings"] == ["some tests were skipped for want of a module"]

@@ -11,6 +11,7 @@ import sys
 import tarfile
 import threading
 import time
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -161,6 +162,22 @@ def test_refuses_an_archive_with_the_wrong_checksum(toy):
     assert "wrong checksum" in errors and toy.sha256 in errors
     assert toy.server.requests == ["/upstream/toy.tar.gz", "/second/toy.tar.gz"] * 3
     assert not list((toy.folder / "cache/sources").iterdir())
+
+
+def test_takes_a_wheel_from_where_pip_is_set_to_look(toy, command, monkeypatch):
+    with tarfile.open(toy.archive, "w:gz") as archive:
+        archive.add(Path(command).parents[1] / "libexec/mayfly/pip.zip", "Python/Lib/_bundled/pip-1.whl")
+    wheel = toy.folder / "toy-1.0-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr("toy-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: toy\nVersion: 1.0\n")
+        archive.writestr("toy-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
+    python, own = (hashlib.sha256(path.read_bytes()).hexdigest() for path in (toy.archive, wheel))
+    sources = f"[python]\ndebian = p/python.tar.gz\nupstream = {toy.address}/upstream/toy.tar.gz\n"
+    toy.write("sources.ini", f"{sources}sha256 = {python}\n[toy]\nwheel = {wheel.name}\nsha256 = {own}\n")
+    toy.write("recipes/bottom/build.sh", 'cp *.whl "$OUT/word"')
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(toy.folder))
+    assert (toy.build() / "word").read_bytes() == wheel.read_bytes()
 
 
 def test_a_changed_recipe_rebuilds_what_needs_it(toy):

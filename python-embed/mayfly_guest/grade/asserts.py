@@ -51,7 +51,7 @@ def _run_suite(token: bytes, plan: Plan, namespace: dict[str, Any], fail_fast: b
     counts = tally.counts()
     if tally.failure:
         finish(b"failed", *tally.failure, token, b"%d %d %d" % counts, tally.missing_module)
-    send(b"passed", token, b"%d" % counts[1])
+    send(b"passed", token, b"%d" % counts[1], tally.missing_module)
 
 
 def _run_tests(token: bytes, plan: Plan, namespace: dict[str, Any], fail_fast: bytes) -> None:

@@ -1,5 +1,6 @@
 """Tells a skip or an exit that the test asked for from one that the solution raised."""
 
+import re
 from itertools import islice
 from types import TracebackType
 from unittest import SkipTest
@@ -11,6 +12,16 @@ LIBRARY = "/usr/lib/"
 
 def is_a_skip(error: BaseException | None) -> bool:
     return isinstance(error, SkipTest) or type(error).__name__ in ("Skipped", "XFailed")
+
+
+def module_wanted_by(skip: BaseException | None) -> str | None:
+    """Returns the name of the module for want of which a test has skipped itself, if that was the cause."""
+    if found := re.match(r"could not import '([\w.]+)'", str(skip)):  # pytest.importorskip
+        return found[1]
+    for _ in range(3):  # pytest raises a skip of its own in place of unittest's
+        if isinstance(skip := skip and skip.__context__, ModuleNotFoundError):
+            return skip.name
+    return None
 
 
 def _frames_outside_libraries(error: BaseException) -> list[TracebackType]:

@@ -1,13 +1,12 @@
 """Runs a plan's steps, and then whatever part of its suite they have not run themselves."""
 
 import inspect
-import re
 from types import CodeType, ModuleType
 from typing import Any
 
 from ..replies import sources
 from . import with_unittest
-from .blame import is_a_skip, solutions_part_in
+from .blame import is_a_skip, module_wanted_by, solutions_part_in
 from .members import Members, is_test_case
 from .plan import BrokenTestError, Plan
 from .script import Script
@@ -47,8 +46,8 @@ def _run_step(plan: Plan, script: Script, code: CodeType, namespace: dict[str, A
             )
     except BaseException as error:
         if is_a_skip(error) and not solutions_part_in(error, tally.endings):
-            if absent := re.match(r"could not import '([\w.]+)'", str(error)):  # pytest.importorskip
-                raise ModuleNotFoundError(str(error), name=absent[1]).with_traceback(
+            if absent := module_wanted_by(error):
+                raise ModuleNotFoundError(str(error), name=absent).with_traceback(
                     error.__traceback__
                 ) from None
             tally.record(script.step, LEFT_OUT)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from ..replies import brief, describe
-from .blame import solutions_part_in
+from .blame import module_wanted_by, solutions_part_in
 
 NOT_RUN, PASSED, FAILED, LEFT_OUT = range(4)
 
@@ -45,8 +45,8 @@ class Tally:
         self.last_error = error
         if key is not None:
             self.outcomes[key] = FAILED
-        if isinstance(error, ModuleNotFoundError) and not self.missing_module:
-            self.missing_module = brief(str(error.name or ""))
+        if isinstance(error, ModuleNotFoundError):
+            self.note_missing(error.name)
         if not self.failure:
             self.failure, self.failed_key = describe(error, verdict_of(error)), key
             if name:
@@ -56,9 +56,14 @@ class Tally:
         """Returns True if the test skipped itself, and leaves it out. If the solution did, it fails."""
         if blamed := solutions_part_in(error, self.endings):
             self.fail(key, blamed, name)
-        elif key is not None:
+            return False
+        self.note_missing(module_wanted_by(error))
+        if key is not None:
             self.record(key, LEFT_OUT)
-        return not blamed
+        return True
+
+    def note_missing(self, module: object) -> None:
+        self.missing_module = self.missing_module or brief(str(module or ""))
 
     def counts(self) -> tuple[int, int, int]:
         """Returns how many tests passed, how many count, and the place of the first failure, or 0."""
