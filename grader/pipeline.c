@@ -104,13 +104,34 @@ static bool wait_for_room(struct pipeline *pipeline)
     return !failed;
 }
 
+/* Another version may have found other answers in the same rows. Going on would then drop or repeat some. */
+static void skip_finished(struct pipeline *pipeline)
+{
+    uint64_t numbering = 0;
+    for (struct work work; pipeline->to_skip && next_entry(pipeline, &work); pipeline->to_skip--) {
+        if (pipeline->steps->code_index)
+            numbering =
+                results_hash_number(numbering, pipeline->steps->code_index(work.shared->item, work.entry));
+        pipeline->rows_done = work.rows;
+        release(pipeline, work.shared);
+    }
+    pthread_mutex_lock(&pipeline->output_lock);
+    if (pipeline->to_skip || numbering != pipeline->results->numbering) {
+        mayfly_fail(&pipeline->error, MAYFLY_ERROR_INVALID,
+                    "cannot resume the run: its results are not of the answers that this "
+                    "version finds in the samples. Without --resume it starts again");
+        pipeline->failed = true;
+        eventfd_write(pipeline->event_fd, 1);
+    }
+    pthread_mutex_unlock(&pipeline->output_lock);
+    pipeline->to_skip = 0;
+}
+
 static bool take(struct pipeline *pipeline, struct work *work)
 {
     pthread_mutex_lock(&pipeline->input_lock);
-    for (; pipeline->to_skip && next_entry(pipeline, work); pipeline->to_skip--) {
-        pipeline->rows_done = work->rows;
-        release(pipeline, work->shared);
-    }
+    if (pipeline->to_skip)
+        skip_finished(pipeline);
     bool taken = wait_for_room(pipeline) && next_entry(pipeline, work);
     if (taken)
         work->number = pipeline->taken++;

@@ -19,10 +19,12 @@ struct pipeline_steps {
     void (*free)(void *item);
     struct pipeline_progress (*count)(void *context); /* the results that were added; `rows` is not used */
     void *context;
+    int64_t (*code_index)(const void *item, size_t entry); /* NULL if every item has one entry */
 };
 
 /*
- * Skips the entries that `results` already has from an earlier run. The arguments must outlive the pipeline.
+ * Skips the entries that `results` already has from an earlier run, and fails if they are numbered otherwise
+ * than that run's results. The arguments must outlive the pipeline.
  */
 struct pipeline *pipeline_start(const struct pipeline_steps *steps, struct rows *rows,
                                 struct results *results, unsigned threads, struct mayfly_error *error);

@@ -44,8 +44,8 @@ int check_main(int argc, char **argv)
 {
     static struct checking checking = {.checker.grader = &checking.run.grader,
                                        .run.results = {.count = add_finding, .context = &checking.findings}};
-    static const struct pipeline_steps steps = {read_problem, check_problem, free_problem, count_findings,
-                                                &checking};
+    static const struct pipeline_steps steps = {read_problem,   check_problem, free_problem,
+                                                count_findings, &checking,     NULL};
     struct file_run *run = &checking.run;
     struct findings *findings = &checking.findings;
     grade_command_parse(&run->command, true, argc, argv);

@@ -152,8 +152,11 @@ bool file_run_rows(struct file_run *run, const struct pipeline_steps *steps, str
     struct signalfd_siginfo received;
     if (!events[0].revents && read(signal_fd, &received, sizeof received) > 0)
         give_up(run, pipeline, "interrupted", 128 + received.ssi_signo);
-    if (!pipeline_finish(pipeline, error))
+    if (!pipeline_finish(pipeline, error)) {
+        if (error->kind == MAYFLY_ERROR_INVALID) /* it could not be resumed, so no row was begun */
+            exit(report_error(error));
         give_up(run, pipeline, error->message, EXIT_FAILURE);
+    }
     rows_close(rows);
     return true;
 }

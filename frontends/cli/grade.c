@@ -2,6 +2,7 @@
 #include "common/files.h"
 #include "frontends/cli/commands.h"
 #include "frontends/cli/file_run.h"
+#include "grader/report/result_row.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -70,6 +71,11 @@ static void grade_entry(void *context, const void *sample, size_t entry, struct 
     grader_grade(&run->grader, sample, entry, result);
 }
 
+static int64_t code_index_of(const void *sample, size_t entry)
+{
+    return result_row_code_index(sample, entry);
+}
+
 static void free_sample(void *sample)
 {
     sample_free(sample);
@@ -113,7 +119,8 @@ static bool conclude(struct file_run *run, int report_fd)
 int grade_main(int argc, char **argv)
 {
     static struct file_run run;
-    static const struct pipeline_steps steps = {read_sample, grade_entry, free_sample, count_results, &run};
+    static const struct pipeline_steps steps = {read_sample,   grade_entry, free_sample,
+                                                count_results, &run,        code_index_of};
     grade_command_parse(&run.command, false, argc, argv);
     struct mayfly_error error;
     int report_fd = -1;

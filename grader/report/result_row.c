@@ -63,12 +63,30 @@ static const char *key_of_entry(const struct sample *sample)
     return strcmp(key, "completion") == 0 || strcmp(key, "solution") == 0 ? key : "code";
 }
 
+/* A sample that is itself a result keeps its own number. */
+static bool is_numbered(const struct sample *sample, size_t entry)
+{
+    return yyjson_arr_get(sample->list, entry) &&
+           (key_of_entry(sample) || sample->count > 1 || !json_get(sample->root, "code_index"));
+}
+
+int64_t result_row_code_index_in(yyjson_val *row)
+{
+    uint64_t index;
+    return json_get_uint64(json_get(row, "code_index"), &index) ? (int64_t)index : -1;
+}
+
+int64_t result_row_code_index(const struct sample *sample, size_t entry)
+{
+    return is_numbered(sample, entry) ? (int64_t)entry : result_row_code_index_in(sample->root);
+}
+
 static void write_own_fields(struct buffer *text, const struct sample *sample, size_t entry,
                              const struct outcome *outcome)
 {
     yyjson_val *listed = yyjson_arr_get(sample->list, entry);
     const char *entry_key = listed ? key_of_entry(sample) : NULL;
-    bool is_numbered = listed && (entry_key || sample->count > 1 || !json_get(sample->root, "code_index"));
+    bool numbered = is_numbered(sample, entry);
     struct spans members;
     struct mayfly_bytes key, value;
     if (!spans_open(&members, buffer_bytes(&sample->text), '{'))
@@ -78,7 +96,7 @@ static void write_own_fields(struct buffer *text, const struct sample *sample, s
         bool has_list =
             yyjson_obj_iter_get_val(yyjson_obj_iter_next(&parsed)) == sample->field.value && listed;
         if ((entry_key && (has_list || span_is_key(key, entry_key))) ||
-            (is_numbered && span_is_key(key, "code_index")) || is_replaced(key, outcome))
+            (numbered && span_is_key(key, "code_index")) || is_replaced(key, outcome))
             continue;
         start_member(text);
         buffer_append(text, key.data, key.size);
@@ -90,7 +108,7 @@ static void write_own_fields(struct buffer *text, const struct sample *sample, s
     }
     if (entry_key)
         member_value(text, entry_key, listed);
-    if (is_numbered)
+    if (numbered)
         member_number(text, "code_index", entry);
 }
 

@@ -11,4 +11,8 @@ void result_row_write(struct buffer *text, const struct sample *sample, size_t e
 /* Appends only a result's own fields, to an object that the caller has opened. */
 void result_row_write_outcome(struct buffer *text, const struct outcome *outcome, bool binary_reward);
 
+/* Return the "code_index" that a row has, and the one that an entry's result will have. -1 means none. */
+int64_t result_row_code_index_in(yyjson_val *row);
+int64_t result_row_code_index(const struct sample *sample, size_t entry);
+
 #endif

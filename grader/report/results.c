@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "grader/report/result_row.h"
 
 static bool fail_to_write(const char *path, struct mayfly_error *error)
 {
@@ -25,6 +26,7 @@ static bool count_row(struct results *results, struct mayfly_bytes row)
     bool is_result =
         results->count ? results->count(results->context, root) : summary_verdict_of(root) != VERDICT_COUNT;
     if (is_result && !results->count) {
+        results->numbering = results_hash_number(results->numbering, result_row_code_index_in(root));
         summary_add(&results->summary, root);
         if (results->html)
             html_add(results->html, root);

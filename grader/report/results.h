@@ -13,7 +13,8 @@ struct results {
     const char *path; /* "-" is stdout */
     int fd;
     bool is_file;
-    uint64_t size; /* of the whole rows in the file */
+    uint64_t size;      /* of the whole rows in the file */
+    uint64_t numbering; /* the hash that results_hash_number() makes of those rows' "code_index" */
     struct summary summary;
     struct html *html; /* or NULL */
 
@@ -28,6 +29,12 @@ bool results_open(struct results *results, const struct fingerprint *fingerprint
 
 /* `row` ends in a newline. After a failure the file still holds only whole rows. */
 bool results_add(struct results *results, struct mayfly_bytes row, struct mayfly_error *error);
+
+/* Adds a row's "code_index" to a hash of those before it. A row that has none gives -1. */
+static inline uint64_t results_hash_number(uint64_t hash, int64_t code_index)
+{
+    return hash * 1000003 + code_index + 1;
+}
 
 bool results_close(struct results *results, struct mayfly_error *error);
 

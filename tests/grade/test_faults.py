@@ -90,6 +90,19 @@ def test_resume_from_the_note_of_release_1(command, save, results):
     assert json.loads(done.stdout)["verdicts"] == {"timeout": 1, "wrong_answer": 1}
 
 
+@pytest.mark.parametrize("numbers", [[None], [None, None], [0, 0], [0, 1, None, None]])
+def test_resume_refuses_results_of_other_answers(command, save, results, numbers):
+    """Release 1 gave one result for a list of responses, which now gives one for each."""
+    samples = save([{"responses": ["x = 1", "x = 2"], "test": "assert x"}, {"code": "", "test": "assert 1"}])
+    arguments = [command, "grade", samples, "-o", results, "--resume"]
+    subprocess.run(arguments, capture_output=True, check=True)
+    old = "".join(json.dumps({"verdict": "invalid", "code_index": number}) + "\n" for number in numbers)
+    results.write_text(old)
+    done = subprocess.run(arguments, capture_output=True, text=True)
+    assert done.returncode == 2 and "Without --resume it starts again" in done.stderr
+    assert results.read_text() == old
+
+
 def test_resume_after_the_disk_fills(start, results):
     """A limit on file size fails a write part of the way through, as a full disk does."""
     process = start()
