@@ -32,11 +32,12 @@ class Server:
         self.connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=120)
 
     def request(self, method: str, path: str, body: object = None, sandbox: Sandbox | None = None) -> bytes:
-        """Return the body of a reply that must be a success."""
+        """Return the body of a reply that must be a success. A body that is not bytes is sent as JSON."""
         headers = {"Content-Type": "application/json"}
         if sandbox:
             headers |= {"E2b-Sandbox-Id": sandbox.name, "X-Access-Token": sandbox.token}
-        self.connection.request(method, path, None if body is None else json.dumps(body).encode(), headers)
+        data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        self.connection.request(method, path, data, headers)
         reply = self.connection.getresponse()
         content = reply.read()
         if reply.status >= 300:
@@ -96,10 +97,10 @@ class Server:
 
 
 @contextlib.contextmanager
-def serving(harness: Harness) -> Iterator[Server]:
+def serving(harness: Harness, *extra_flags: str) -> Iterator[Server]:
     """Run a server with a new state folder. It is killed, so that it does not save its sandboxes."""
     with tempfile.TemporaryDirectory(dir=harness.scratch) as state:
-        flags = ["--listen", "127.0.0.1:0", "--state", state, "--max-sandboxes", "2000"]
+        flags = ["--listen", "127.0.0.1:0", "--state", state, "--max-sandboxes", "2000", *extra_flags]
         with subprocess.Popen([str(harness.mayfly), "serve", *flags], stdout=subprocess.PIPE) as process:
             try:
                 assert process.stdout

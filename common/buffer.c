@@ -1,11 +1,17 @@
 /* The host's one growable buffer. */
 #include "common/buffer.h"
 
+#include "common/thread.h"
+
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #define SMALLEST_CAPACITY 128
 #define KEPT_CAPACITY (64 * 1024 + 1) /* with the NUL */
+#define HUGE_CAPACITY (32 << 20)      /* malloc never keeps so much for reuse */
+#define SLICE_BYTES (2 << 20)
 
 void (*buffer_on_exhausted)(void);
 
@@ -120,8 +126,21 @@ void buffer_clear(struct buffer *buffer)
     buffer_trim(buffer);
 }
 
+/* The pages go a slice at a time, because no other thread can map memory during such a call. */
+static void *free_huge(void *allocation)
+{
+    char *end = (char *)allocation + malloc_usable_size(allocation);
+    char *slice = (char *)allocation + -(uintptr_t)allocation % SLICE_BYTES;
+    for (; end - slice >= SLICE_BYTES; slice += SLICE_BYTES)
+        madvise(slice, SLICE_BYTES, MADV_DONTNEED);
+    free(allocation);
+    return NULL;
+}
+
+/* Giving back hundreds of MiB takes tens of milliseconds, and the caller may be an event loop. */
 void buffer_free(struct buffer *buffer)
 {
-    free(allocation_of(buffer));
+    if (buffer->capacity <= HUGE_CAPACITY || thread_start(free_huge, allocation_of(buffer), 0) != 0)
+        free(allocation_of(buffer));
     *buffer = (struct buffer){0};
 }

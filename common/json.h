@@ -16,6 +16,7 @@
 #include <yyjson.h>
 
 #define JSON_DEPTH_MAX 512
+#define JSON_GROWTH_MAX 6 /* the most bytes that one byte of a string is written as */
 
 /* Copies what it needs of `source`. Free the document with yyjson_doc_free. */
 yyjson_doc *json_parse(struct mayfly_bytes source, struct mayfly_error *error);

@@ -10,4 +10,7 @@ void result_write_members(struct buffer *text, const struct mayfly_result *resul
 /* The object keyed by MIME type in a "result" message, or NULL for any other or a malformed message. */
 yyjson_doc *result_parse_rich(const struct mayfly_message *message);
 
+/* About how many bytes it holds. */
+size_t result_size(const struct mayfly_result *result);
+
 #endif

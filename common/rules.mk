@@ -2,12 +2,16 @@
 COMMON_SOURCES := $(wildcard common/*.c)
 COMMON_LIBRARY_SOURCES := $(addprefix common/,buffer.c error.c fail.c files.c hash.c)
 
+# The libraries that come from pinned sources. Each is a link to its recipe's result in the cache.
 YYJSON := $(BUILD)/yyjson
-HOST_CPPFLAGS += -isystem $(YYJSON)/include
+LLHTTP := $(BUILD)/llhttp
+PINNED_STAMPS := $(YYJSON).stamp $(LLHTTP).stamp
+HOST_CPPFLAGS += -isystem $(YYJSON)/include -isystem $(LLHTTP)/include
 
-$(YYJSON).stamp: images/sources.ini images/recipes/yyjson/build.sh $(if $(wildcard $(YYJSON)/lib),,FORCE)
+$(foreach library,$(YYJSON) $(LLHTTP),$(if $(wildcard $(library)/lib),,$(library).stamp)): FORCE
+$(PINNED_STAMPS): $(BUILD)/%.stamp: images/sources.ini images/recipes/%/build.sh
 	@mkdir -p $(@D)
-	$(Q)built=$$($(BUILD_RECIPE) yyjson) && ln -sfn "$$built" $(YYJSON)
+	$(Q)built=$$($(BUILD_RECIPE) $*) && ln -sfn "$$built" $(BUILD)/$*
 	$(Q)touch $@
 
-lint-tidy: $(YYJSON).stamp
+lint-tidy: $(PINNED_STAMPS)

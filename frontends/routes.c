@@ -110,7 +110,7 @@ static bool path_fits(const char *pattern, const char *path, struct mayfly_bytes
 
 static const struct route *find_route(struct request *request)
 {
-    const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
+    const char *method = strcmp(request->incoming.method, "HEAD") == 0 ? "GET" : request->incoming.method;
     if (request_header(request, "E2b-Sandbox-Id") && strcmp(request->path, sandbox_health.path) == 0)
         return &sandbox_health;
     const struct route *other_method = NULL;
@@ -123,6 +123,7 @@ static const struct route *find_route(struct request *request)
             continue;
         }
         char *encoded = allocated(strndup(segment.data, segment.size));
+        free(request->parameter); /* a large request is routed twice */
         request->parameter = allocated(evhttp_uridecode(encoded, false, NULL));
         free(encoded);
         return route;
@@ -132,10 +133,9 @@ static const struct route *find_route(struct request *request)
         return NULL;
     }
     request->write_error = other_method->write_error;
-    if (request->http)
-        request_add_header(request, "Allow", other_method->method);
+    request_add_header(request, "Allow", other_method->method);
     mayfly_fail(&request->error, SERVE_ERROR_METHOD, "%.200s does not take %.16s", request->path,
-                request->method);
+                request->incoming.method);
     return NULL;
 }
 
@@ -153,12 +153,12 @@ static const struct route *admitted_route(struct request *request)
     return admitted ? route : NULL;
 }
 
-static bool admit(struct request *request)
+static bool admit(struct request *request, bool is_large)
 {
     const struct route *route = admitted_route(request);
     sandbox_drop(&request->sandbox);
-    /* Only bodies are admitted early, and a stranger may not make the server hold one. */
-    if (route && route->guard == ANYONE && !request->http)
+    /* A stranger may not make the server hold a body. */
+    if (route && route->guard == ANYONE && is_large)
         return mayfly_fail(&request->error, SERVE_ERROR_TOO_LARGE, "%s takes no body", route->path);
     return route;
 }

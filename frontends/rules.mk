@@ -2,13 +2,14 @@
 MAYFLY := $(BUILD)/bin/mayfly
 COMMAND_SOURCES := $(shell find frontends service grader -name '*.c') $(filter-out %/fail.c,$(COMMON_SOURCES))
 COMMAND_OBJECTS := $(call host_objects,$(COMMAND_SOURCES)) $(OLDER_GLIBC)
-COMMAND_LIBS = $(YYJSON)/lib/libyyjson.a $(call libraries,event_extra event_pthreads event_core sodium z) -lm
+COMMAND_LIBS = $(YYJSON)/lib/libyyjson.a $(LLHTTP)/lib/libllhttp.a \
+	$(call libraries,event_extra event_pthreads event_core sodium z) -lm
 
 all: $(MAYFLY)
 
-$(COMMAND_OBJECTS): | $(YYJSON).stamp
+$(COMMAND_OBJECTS): | $(PINNED_STAMPS)
 
-$(MAYFLY): $(COMMAND_OBJECTS) $(LIBMAYFLY) $(YYJSON).stamp
+$(MAYFLY): $(COMMAND_OBJECTS) $(LIBMAYFLY) $(PINNED_STAMPS)
 	$(call announce,LINK,$@)
 	$(Q)$(CC) $(HOST_CFLAGS) $(LDFLAGS) $(COMMAND_OBJECTS) $(LIBMAYFLY) $(COMMAND_LIBS) $(LIBMAYFLY_LIBS) -o $@
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from ..figure import Figure
 from ..harness import Harness
-from . import calls, grading, memory, python, serving
+from . import calls, grading, memory, python, serving, stalls
 
 SECTIONS: dict[str, Callable[[Harness], Iterator[Figure]]] = {
     "warm": calls.warm,
@@ -19,6 +19,7 @@ SECTIONS: dict[str, Callable[[Harness], Iterator[Figure]]] = {
     "growth": memory.growth,
     "rivals": calls.rivals,
     "serve": serving.serve,
+    "stalls": stalls.stalls,
     "sandboxes": serving.sandboxes,
     "soak": serving.soak,
 }

@@ -5,30 +5,58 @@
 #include "service/accounting/admission.h"
 #include "service/jobs/job.h"
 #include "service/runtime/fiber.h"
+#include "service/runtime/work.h"
 
 #include <string.h>
 
 #define EVENT_STREAM "text/event-stream"
 
+/* One request. Reading it, writing its reply and freeing it are done on a thread if there is much to do. */
+struct order {
+    struct request *request;
+    yyjson_val *body;
+    bool is_command, is_sound;
+    struct job job;
+    struct string_list arguments, fetch_files, environment;
+    struct job_files files;
+    struct buffer input, reply;
+};
+
+static void open_event(struct buffer *event, const char *name)
+{
+    buffer_printf(event, "event: %s\ndata: ", name);
+}
+
 /* The stream starts only with its first event, so a call that is refused can still get an HTTP error. */
-static void send_event(struct request *request, const char *name, struct buffer *data)
+static void send_event(struct request *request, struct buffer *event)
 {
     if (!request->streaming)
         request_stream(request, EVENT_STREAM);
-    struct buffer event = {0};
-    buffer_printf(&event, "event: %s\ndata: %s\n\n", name, data->data);
-    buffer_free(data);
-    request_send(request, &event);
+    buffer_append_string(event, "\n\n");
+    request_send(request, event);
+}
+
+struct output {
+    struct mayfly_bytes bytes;
+    struct buffer event;
+};
+
+static void write_output(void *argument)
+{
+    struct output *output = argument;
+    buffer_append_string(&output->event, "{\"text\":");
+    if (!json_write_string(&output->event, output->bytes, JSON_ASCII))
+        member_base64(&output->event, "base64", output->bytes);
+    buffer_append_byte(&output->event, '}');
 }
 
 static void on_output(void *request, enum mayfly_stream stream, struct mayfly_bytes bytes)
 {
-    struct buffer data = {0};
-    buffer_append_string(&data, "{\"text\":");
-    if (!json_write_string(&data, bytes, JSON_ASCII))
-        member_base64(&data, "base64", bytes);
-    buffer_append_byte(&data, '}');
-    send_event(request, stream == MAYFLY_STDOUT ? "stdout" : "stderr", &data);
+    struct output output = {.bytes = bytes};
+    open_event(&output.event, stream == MAYFLY_STDOUT ? "stdout" : "stderr");
+    work_run_if_large(bytes.size, write_output, &output);
+    send_event(request, &output.event);
+    fiber_give_way();
 }
 
 static bool read_input(yyjson_val *body, struct buffer *decoded, struct mayfly_bytes *input,
@@ -46,31 +74,39 @@ static bool read_input(yyjson_val *body, struct buffer *decoded, struct mayfly_b
     return true;
 }
 
-static bool run_and_reply(struct request *request, struct job *job)
+static void write_result(void *argument)
 {
+    struct order *order = argument;
+    const struct job *job = &order->job;
+    if (job->on_output)
+        open_event(&order->reply, "result");
+    buffer_append_byte(&order->reply, '{');
+    result_write_members(&order->reply, &job->result, job->on_output ? JSON_ASCII : 0);
+    if (job->spec.fetch_files)
+        job_files_write(&order->reply, &job->result);
+    buffer_append_byte(&order->reply, '}');
+}
+
+static void run_and_reply(struct order *order)
+{
+    struct request *request = order->request;
+    struct job *job = &order->job;
     const char *accept = request_header(request, "Accept");
     if (accept && strcasestr(accept, EVENT_STREAM)) {
         job->on_output = on_output;
         job->context = request;
     }
-    struct buffer reply = {0};
-    if (!job_run(job, &request->caller, &request->error)) {
-        if (request->streaming) {
-            request_write_error(request, &reply);
-            send_event(request, "error", &reply);
-        }
-        return false;
+    if (job_run(job, &request->caller, &request->error) &&
+        request_write_result(request, &job->result, write_result, order)) {
+        if (job->on_output)
+            send_event(request, &order->reply);
+        else
+            request_reply_json(request, HTTP_OK, &order->reply);
+    } else if (request->streaming) {
+        open_event(&order->reply, "error");
+        request_write_error(request, &order->reply);
+        send_event(request, &order->reply);
     }
-    buffer_append_byte(&reply, '{');
-    result_write_members(&reply, &job->result, job->on_output ? JSON_ASCII : 0);
-    if (job->spec.fetch_files)
-        job_files_write(&reply, &job->result);
-    buffer_append_byte(&reply, '}');
-    mayfly_result_free(&job->result);
-    if (!job->on_output)
-        return request_reply_json(request, HTTP_OK, &reply);
-    send_event(request, "result", &reply);
-    return true;
 }
 
 static bool read_code(yyjson_val *body, struct job *job, struct string_list *words,
@@ -125,33 +161,53 @@ static bool check_text(const struct string_list *strings, struct mayfly_error *e
     return true;
 }
 
+static void read_order(void *argument)
+{
+    struct order *order = argument;
+    struct mayfly_error *error = &order->request->error;
+    struct job *job = &order->job;
+    yyjson_val *body = order->body, *variables = NULL;
+    if (!(order->is_command ? read_command : read_code)(body, job, &order->arguments, error) ||
+        !read_input(body, &order->input, &job->spec.input, error) ||
+        !field_environment(body, "env", &variables, error) || !job_files_read(&order->files, body, error) ||
+        !field_strings(body, "fetch_files", &order->fetch_files, error) ||
+        !settings_read_limits(body, &job->asked, error) || !caller_read(&order->request->caller, body, error))
+        return;
+
+    if (order->is_command)
+        allow_running(&order->files, job->program.name);
+    environment_add(&order->environment, variables);
+    job->spec.environment = order->environment.items;
+    job->spec.files = order->files.files;
+    job->spec.file_count = order->files.count;
+    job->spec.fetch_files = order->fetch_files.items;
+    order->is_sound = check_text(&order->arguments, error) && check_text(&order->environment, error);
+}
+
+static void free_order(void *argument)
+{
+    struct order *order = argument;
+    string_list_free(&order->arguments);
+    string_list_free(&order->fetch_files);
+    string_list_free_all(&order->environment);
+    job_files_free(&order->files);
+    buffer_free(&order->input);
+}
+
 static bool serve_job(struct request *request, bool is_command)
 {
-    struct mayfly_error *error = &request->error;
-    struct job job = {.start_by_s = clock_now_s() + ADMISSION_WAIT_S, .finish_by_s = FIBER_NEVER};
-    SCOPED(string_list_free) struct string_list arguments = {0};
-    SCOPED(string_list_free) struct string_list fetch_files = {0};
-    SCOPED(string_list_free_all) struct string_list environment = {0};
-    SCOPED(job_files_free) struct job_files files = {0};
-    SCOPED(buffer_free) struct buffer input = {0};
-    yyjson_val *body = request_json(request), *variables = NULL;
-    if (!body || !(is_command ? read_command : read_code)(body, &job, &arguments, error) ||
-        !read_input(body, &input, &job.spec.input, error) ||
-        !field_environment(body, "env", &variables, error) || !job_files_read(&files, body, error) ||
-        !field_strings(body, "fetch_files", &fetch_files, error) ||
-        !settings_read_limits(body, &job.asked, error) || !caller_read(&request->caller, body, error))
+    struct order order = {
+        .request = request,
+        .body = request_json(request),
+        .is_command = is_command,
+        .job = {.start_by_s = clock_now_s() + ADMISSION_WAIT_S, .finish_by_s = FIBER_NEVER}};
+    if (!order.body)
         return false;
-
-    if (is_command)
-        allow_running(&files, job.program.name);
-    environment_add(&environment, variables);
-    if (!check_text(&arguments, error) || !check_text(&environment, error))
-        return false;
-    job.spec.environment = environment.items;
-    job.spec.files = files.files;
-    job.spec.file_count = files.count;
-    job.spec.fetch_files = fetch_files.items;
-    return run_and_reply(request, &job);
+    work_run_if_large(request_body(request).size, read_order, &order);
+    if (order.is_sound)
+        run_and_reply(&order);
+    work_run_if_large(request_body(request).size, free_order, &order);
+    return request->replied || request->streaming;
 }
 
 bool api_run(struct request *request)

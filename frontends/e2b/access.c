@@ -16,7 +16,7 @@ static bool is_signed_by(struct request *request, const struct sandbox *sandbox)
     const char *expiry = request_query(request, "signature_expiration");
     SCOPED(buffer_free) struct buffer text = {0};
     buffer_printf(&text, "%s:%s:%s:%s%s%s", or_empty(request_query(request, "path")),
-                  strcmp(request->method, "POST") == 0 ? "write" : "read",
+                  strcmp(request->incoming.method, "POST") == 0 ? "write" : "read",
                   or_empty(request_query(request, "username")), sandbox->access_token, expiry ? ":" : "",
                   or_empty(expiry));
     unsigned char digest[crypto_hash_sha256_BYTES];
@@ -35,7 +35,7 @@ static bool check_signature(struct request *request)
     if (expiry && !(strtod(expiry, NULL) >= clock_epoch_s()))
         return mayfly_fail(&request->error, SERVE_ERROR_UNAUTHORIZED, "the signed URL has expired");
     /* The signature covers the user in the URL, and must not be lent to another in a header. */
-    while (evhttp_remove_header(request->headers, "Authorization") == 0)
+    while (evhttp_remove_header(&request->incoming.headers, "Authorization") == 0)
         continue;
     bool has_room = strlen(or_empty(request_query(request, "path"))) < PATH_MAX &&
                     strlen(or_empty(request_query(request, "username"))) < 32 &&

@@ -149,5 +149,5 @@ bool e2b_delete_snapshot(struct request *request)
 bool e2b_unsupported(struct request *request)
 {
     return mayfly_fail(&request->error, SERVE_ERROR_UNSUPPORTED, "Mayfly does not support %s %.200s",
-                       request->method, request->path);
+                       request->incoming.method, request->path);
 }

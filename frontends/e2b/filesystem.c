@@ -1,6 +1,7 @@
 /* The unary calls of E2B's filesystem.Filesystem service. */
 #include "common/fields.h"
 #include "frontends/e2b/e2b.h"
+#include "service/runtime/work.h"
 #include "service/sandboxes/files.h"
 
 #include <stdio.h>
@@ -141,14 +142,21 @@ static int compare_names(const void *first, const void *second)
                   ((const struct mayfly_file_entry *)second)->name);
 }
 
+static void sort_entries(void *argument)
+{
+    struct files *files = argument;
+    qsort(files->entries, files->entry_count, sizeof *files->entries, compare_names);
+}
+
 /* Writes a directory's entries, and adds the directories among them to `below`, which owns them. */
 static bool list_one(struct files *files, const char *directory, struct buffer *reply,
                      struct string_list *below, struct mayfly_error *error)
 {
     if (!files_do(files, MAYFLY_FILE_LIST, directory, error))
         return false;
-    qsort(files->entries, files->entry_count, sizeof *files->entries, compare_names);
+    work_run_if_large(files->entry_count * sizeof *files->entries, sort_entries, files);
     for (size_t i = 0; i < files->entry_count; i++) {
+        fiber_give_way();
         if (reply->size > LISTING_BYTES_MAX)
             return mayfly_fail(error, SERVE_ERROR_TOO_LARGE, "a listing may be at most %d MiB",
                                LISTING_BYTES_MAX >> 20);

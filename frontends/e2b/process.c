@@ -2,6 +2,7 @@
 #include "common/fields.h"
 #include "frontends/e2b/e2b.h"
 #include "frontends/http/envelope.h"
+#include "service/runtime/work.h"
 #include "service/sandboxes/command.h"
 
 #include <inttypes.h>
@@ -218,15 +219,28 @@ bool e2b_list_processes(struct request *request)
     return request_reply_json(request, HTTP_OK, &reply);
 }
 
+struct decoding {
+    struct mayfly_bytes encoded;
+    struct buffer *bytes;
+    bool is_base64;
+};
+
+static void decode(void *argument)
+{
+    struct decoding *decoding = argument;
+    decoding->is_base64 = base64_decode(decoding->bytes, decoding->encoded);
+}
+
 static bool write_input(struct request *request, int pid, yyjson_val *message)
 {
     yyjson_val *input = json_get(message, "input");
-    struct mayfly_bytes encoded = {0};
     SCOPED(buffer_free) struct buffer bytes = {0};
+    struct decoding decoding = {.bytes = &bytes};
     if (!e2b_refuse_member(input, "pty", &request->error) ||
-        !field_bytes(input, "stdin", &encoded, &request->error))
+        !field_bytes(input, "stdin", &decoding.encoded, &request->error))
         return false;
-    if (!base64_decode(&bytes, encoded))
+    work_run_if_large(decoding.encoded.size, decode, &decoding);
+    if (!decoding.is_base64)
         return mayfly_fail(&request->error, MAYFLY_ERROR_INVALID, "\"stdin\" must be base64");
     return command_write_input(request->sandbox, pid, buffer_bytes(&bytes), false, &request->error);
 }
@@ -247,7 +261,7 @@ bool e2b_send_input(struct request *request)
 bool e2b_stream_input(struct request *request)
 {
     int pid = 0;
-    for (struct mayfly_bytes frames = request_body(request); frames.size;) {
+    for (struct mayfly_bytes frames = request_body(request); frames.size; fiber_give_way()) {
         yyjson_val *message = take_message(request, &frames);
         yyjson_val *start = json_get(message, "start"), *data = json_get(message, "data");
         if (!message || (start && !read_pid(start, &pid, &request->error)) ||

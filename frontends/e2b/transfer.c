@@ -1,6 +1,7 @@
 /* GET and POST /files: a sandbox's files, whole. An upload is multipart, or raw and perhaps gzip. */
 #include "common/fields.h"
 #include "frontends/e2b/e2b.h"
+#include "frontends/http/budget.h"
 #include "frontends/http/multipart.h"
 #include "service/runtime/work.h"
 #include "service/sandboxes/files.h"
@@ -15,6 +16,17 @@ static bool require_path(struct request *request, const char *path)
            mayfly_fail(&request->error, MAYFLY_ERROR_INVALID, "the file's path must be given");
 }
 
+/* Only the guest knows a file's size. One that proves to be large is asked for again, when there is room. */
+static bool read_file(struct request *request, struct files *files, const char *path)
+{
+    files->max_bytes = REQUEST_SMALL_REPLY_BYTES;
+    if (files_do(files, MAYFLY_FILE_READ, path, &request->error))
+        return true;
+    files->max_bytes = FILE_BYTES_MAX;
+    return request->error.kind == SERVE_ERROR_TOO_LARGE && request_reserve_reply(request, FILE_BYTES_MAX) &&
+           files_do(files, MAYFLY_FILE_READ, path, &request->error);
+}
+
 bool e2b_download(struct request *request)
 {
     bool as_root;
@@ -24,14 +36,15 @@ bool e2b_download(struct request *request)
     SCOPED(files_end) struct files files = {0};
     files_resolve(&path, request_query(request, "path"), as_root);
     return files_begin(&files, request->sandbox, as_root, &request->error) &&
-           files_do(&files, MAYFLY_FILE_READ, path.data, &request->error) &&
+           read_file(request, &files, path.data) &&
            request_reply(request, HTTP_OK, "application/octet-stream", &files.content);
 }
 
 struct inflation {
-    struct mayfly_bytes compressed;
+    struct request *request;
     struct buffer *plain;
     int status;
+    bool has_room;
 };
 
 static void inflate_on_thread(void *argument)
@@ -41,13 +54,16 @@ static void inflate_on_thread(void *argument)
         GZIP_ONLY = 16 + MAX_WBITS
     };
     struct inflation *inflation = argument;
-    z_stream stream = {.next_in = inflation->compressed.data, .avail_in = inflation->compressed.size};
+    struct request *request = inflation->request;
+    z_stream stream = {.next_in = request_body(request).data, .avail_in = request_body(request).size};
     int status = inflateInit2(&stream, GZIP_ONLY);
-    while (status == Z_OK && inflation->plain->size <= FILE_BYTES_MAX) {
+    while (status == Z_OK && inflation->plain->size <= FILE_BYTES_MAX && inflation->has_room) {
         stream.next_out = (unsigned char *)buffer_reserve(inflation->plain, STEP_BYTES);
         stream.avail_out = STEP_BYTES;
         status = inflate(&stream, Z_NO_FLUSH);
         buffer_commit(inflation->plain, STEP_BYTES - stream.avail_out);
+        request_hold(request, STEP_BYTES - stream.avail_out);
+        inflation->has_room = budget_check(BUDGET_BODIES, &request->error);
         if (status == Z_STREAM_END && stream.avail_in)
             status = inflateReset(&stream); /* gzip files may be joined end to end */
     }
@@ -65,9 +81,11 @@ static bool decode_body(struct request *request, struct buffer *plain, struct ma
     if (!request_header_starts(request, "Content-Encoding", "gzip"))
         return mayfly_fail(&request->error, MAYFLY_ERROR_INVALID,
                            "an upload may be compressed only with gzip");
-    struct inflation inflation = {.compressed = *body, .plain = plain};
+    struct inflation inflation = {.request = request, .plain = plain, .has_room = true};
     work_run(inflate_on_thread, &inflation);
     *body = buffer_bytes(plain);
+    if (!inflation.has_room)
+        return false;
     if (plain->size > FILE_BYTES_MAX)
         return mayfly_fail(&request->error, SERVE_ERROR_TOO_LARGE, "an upload may inflate to at most %d MiB",
                            FILE_BYTES_MAX >> 20);
@@ -93,30 +111,60 @@ static bool write_one(struct request *request, struct files *files, const char *
     return true;
 }
 
+/* The parts that are named "file". Each search for a boundary may have to cross the whole body. */
+struct file_parts {
+    struct multipart reader;
+    struct multipart_part part;
+    size_t count; /* so far */
+    bool found;
+    const char *content_type;
+    struct mayfly_bytes body;
+};
+
+static void find_next(void *argument)
+{
+    struct file_parts *parts = argument;
+    while ((parts->found = multipart_next(&parts->reader, &parts->part)) &&
+           strcmp(parts->part.name, "file") != 0)
+        continue;
+    parts->count += parts->found;
+}
+
+static void find_first(void *argument)
+{
+    struct file_parts *parts = argument;
+    multipart_open(&parts->reader, parts->content_type, parts->body);
+    find_next(parts);
+}
+
+static void find_all(void *argument)
+{
+    struct file_parts *parts = argument;
+    for (find_first(parts); parts->found;)
+        find_next(parts);
+}
+
 static bool write_parts(struct request *request, struct files *files, struct mayfly_bytes body,
                         struct buffer *reply)
 {
-    struct multipart start, reader;
-    struct multipart_part part;
-    multipart_open(&start, request_header(request, "Content-Type"), body);
-
     /* Nothing is written until the whole body is known to be sound. */
-    size_t count = 0;
-    for (reader = start; multipart_next(&reader, &part);)
-        count += strcmp(part.name, "file") == 0;
+    struct file_parts parts = {.content_type = request_header(request, "Content-Type"), .body = body};
+    work_run_if_large(body.size, find_all, &parts);
     const char *path = request_query(request, "path");
-    const char *problem = reader.problem      ? reader.problem
-                          : !count            ? "it has no part named 'file'"
-                          : path && count > 1 ? "it has several files, and the URL names one path"
-                                              : NULL;
+    const char *problem = parts.reader.problem      ? parts.reader.problem
+                          : !parts.count            ? "it has no part named 'file'"
+                          : path && parts.count > 1 ? "it has several files, and the URL names one path"
+                                                    : NULL;
     if (problem)
         return mayfly_fail(&request->error, MAYFLY_ERROR_INVALID, "the multipart body is not usable: %s",
                            problem);
 
-    for (reader = start; multipart_next(&reader, &part);)
-        if (strcmp(part.name, "file") == 0 &&
-            !write_one(request, files, path ? path : part.filename, part.content, reply))
+    work_run_if_large(body.size, find_first, &parts);
+    while (parts.found) {
+        if (!write_one(request, files, path ? path : parts.part.filename, parts.part.content, reply))
             return false;
+        work_run_if_large(parts.reader.end - parts.reader.next, find_next, &parts);
+    }
     return true;
 }
 

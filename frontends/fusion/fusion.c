@@ -9,6 +9,7 @@
 #include "common/job_limits.h"
 #include "service/jobs/job.h"
 #include "service/runtime/fiber.h"
+#include "service/runtime/work.h"
 
 #include <string.h>
 
@@ -28,6 +29,18 @@ static const struct language {
     {"python", "tmp_main.py", false, false},
     {"pytest", "tmp_test.py", true, true},
     {"bash", "tmp_main.sh", true, false},
+};
+
+/* One request. Reading it, writing its reply and freeing it are done on a thread if there is much to do. */
+struct order {
+    struct request *request;
+    yyjson_val *body;
+    bool is_sound;
+    struct job job;
+    struct job_files files;
+    struct string_list fetch_files;
+    const char *arguments[3];
+    struct buffer reply;
 };
 
 static const struct language *read_language(yyjson_val *body, struct mayfly_error *error)
@@ -83,66 +96,86 @@ static void write_run_result(struct buffer *reply, const struct mayfly_result *r
     buffer_append_byte(reply, '}');
 }
 
-static void send_result(struct request *request, const struct mayfly_result *result)
+static void write_result(void *argument)
 {
+    struct order *order = argument;
+    const struct mayfly_result *result = &order->job.result;
+    struct buffer *reply = &order->reply;
     bool plain = result->status == MAYFLY_OK || result->status == MAYFLY_ERROR;
-    struct buffer reply = {0};
-    buffer_append_byte(&reply, '{');
-    member_string(&reply, "status", result->status == MAYFLY_OK ? "Success" : "Failed");
-    member_string(&reply, "message", plain ? "" : mayfly_status_name(result->status));
-    member_json(&reply, "compile_result", "null");
-    write_run_result(&reply, result);
-    member_json(&reply, "executor_pod_name", "null");
-    job_files_write(&reply, result);
-    buffer_append_byte(&reply, '}');
-    request_reply_json(request, HTTP_OK, &reply);
+    buffer_append_byte(reply, '{');
+    member_string(reply, "status", result->status == MAYFLY_OK ? "Success" : "Failed");
+    member_string(reply, "message", plain ? "" : mayfly_status_name(result->status));
+    member_json(reply, "compile_result", "null");
+    write_run_result(reply, result);
+    member_json(reply, "executor_pod_name", "null");
+    job_files_write(reply, result);
+    buffer_append_byte(reply, '}');
 }
 
-static bool run_and_reply(struct request *request, struct job *job)
+static bool run_and_reply(struct order *order)
 {
-    if (!job_run(job, &request->caller, &request->error))
+    struct request *request = order->request;
+    struct mayfly_result *result = &order->job.result;
+    if (!job_run(&order->job, &request->caller, &request->error))
         return false;
+    if (result->status != MAYFLY_INTERNAL_ERROR)
+        return request_write_result(request, result, write_result, order) &&
+               request_reply_json(request, HTTP_OK, &order->reply);
     /* A fault of the host's says nothing of the code. As an error, it has verl try again. */
-    const struct mayfly_result *result = &job->result;
-    bool answered = result->status != MAYFLY_INTERNAL_ERROR;
-    if (answered)
-        send_result(request, result);
-    else
-        mayfly_fail(&request->error, MAYFLY_ERROR_INTERNAL, "%s", result->detail);
-    mayfly_result_free(&job->result);
-    return answered;
+    mayfly_fail(&request->error, MAYFLY_ERROR_INTERNAL, "%s", result->detail);
+    mayfly_result_free(result);
+    return false;
+}
+
+static void read_order(void *argument)
+{
+    struct order *order = argument;
+    struct mayfly_error *error = &order->request->error;
+    struct job *job = &order->job;
+    struct job_files *files = &order->files;
+    yyjson_val *body = order->body;
+    const struct language *language = read_language(body, error);
+    if (!language || !field_required(body, "code", error) || !field_bytes(body, "code", &job->code, error) ||
+        !field_bytes(body, "stdin", &job->spec.input, error) || !job_files_read(files, body, error) ||
+        !field_strings(body, "fetch_files", &order->fetch_files, error) || !read_limits(body, job, error) ||
+        !caller_read(&order->request->caller, body, error))
+        return;
+
+    if (language->launched) {
+        /* It is not counted among the files, since its text is the request's to free. */
+        files->files[files->count] = (struct mayfly_file){language->script, job->code, 0};
+        order->arguments[0] = language->name;
+        order->arguments[1] = language->script;
+        job->spec.code = bytes_of_string(fusion_launcher);
+        job->spec.arguments = order->arguments;
+    } else {
+        job->spec.code = job->code;
+        job->spec.filename = language->script;
+    }
+    if (language->needs_packages && strcmp(job->asked.image, "python") == 0)
+        job->asked.image = "data";
+    job->spec.files = files->files;
+    job->spec.file_count = files->count + language->launched;
+    job->spec.fetch_files = order->fetch_files.items;
+    order->is_sound = true;
+}
+
+static void free_order(void *argument)
+{
+    struct order *order = argument;
+    job_files_free(&order->files);
+    string_list_free(&order->fetch_files);
 }
 
 bool fusion_run(struct request *request)
 {
-    struct mayfly_error *error = &request->error;
-    struct job job = {0};
-    SCOPED(job_files_free) struct job_files files = {0};
-    SCOPED(string_list_free) struct string_list fetch_files = {0};
-    yyjson_val *body = request_json(request);
-    const struct language *language = body ? read_language(body, error) : NULL;
-    if (!language || !field_required(body, "code", error) || !field_bytes(body, "code", &job.code, error) ||
-        !field_bytes(body, "stdin", &job.spec.input, error) || !job_files_read(&files, body, error) ||
-        !field_strings(body, "fetch_files", &fetch_files, error) || !read_limits(body, &job, error) ||
-        !caller_read(&request->caller, body, error))
+    struct order order = {.request = request, .body = request_json(request)};
+    if (!order.body)
         return false;
-
-    const char *arguments[] = {language->name, language->script, NULL};
-    if (language->launched) {
-        files.files[files.count++] = (struct mayfly_file){language->script, job.code, 0};
-        job.spec.code = bytes_of_string(fusion_launcher);
-        job.spec.arguments = arguments;
-    } else {
-        job.spec.code = job.code;
-        job.spec.filename = language->script;
-    }
-    if (language->needs_packages && strcmp(job.asked.image, "python") == 0)
-        job.asked.image = "data";
-    job.spec.files = files.files;
-    job.spec.file_count = files.count;
-    job.spec.fetch_files = fetch_files.items;
-    files.count -= language->launched; /* the script's text is the request's */
-    return run_and_reply(request, &job);
+    work_run_if_large(request_body(request).size, read_order, &order);
+    bool answered = order.is_sound && run_and_reply(&order);
+    work_run_if_large(request_body(request).size, free_order, &order);
+    return answered;
 }
 
 bool fusion_ping(struct request *request)

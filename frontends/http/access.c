@@ -48,8 +48,7 @@ bool access_check_key(struct request *request)
         (request_header_starts(request, "Authorization", bearer) &&
          secret_matches(request_header(request, "Authorization") + strlen(bearer), key)))
         return true;
-    if (request->http)
-        request_add_header(request, "WWW-Authenticate", "Bearer");
+    request_add_header(request, "WWW-Authenticate", "Bearer");
     return mayfly_fail(
         &request->error, SERVE_ERROR_UNAUTHORIZED,
         "the server's key is missing or wrong: send it as Authorization: Bearer, X-API-Key or ?key=");

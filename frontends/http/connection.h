@@ -1,20 +1,21 @@
-/* Holds each connection to the limits on size and time, and notices when its client has left. */
+/* A client's connection: reads its requests one after another, and holds it to the limits on time. */
 #ifndef HTTP_CONNECTION_H
 #define HTTP_CONNECTION_H
 
 #include "frontends/http/request.h"
 
-/* `admit` is asked about a request whose body is large, before most of it has been read. */
-void connection_supervise(struct evhttp *http, bool (*admit)(struct request *request));
-
-/* Whoever is answering a connection's request. The fiber is cancelled if the client leaves. */
-struct connection_user {
-    struct connection *connection; /* NULL once the connection, or the reply, has ended */
-    struct fiber *fiber;
+struct connection_handlers {
+    /* Is asked about a request whose body is large, before most of that has been read. */
+    bool (*admit)(struct request *request);
+    /* Is given each whole request, and must see to request_finish. */
+    void (*start)(struct request *request);
 };
 
-void connection_claim(struct evhttp_request *request, struct connection_user *user);
-void connection_release(struct connection_user *user);
+void connection_open(int fd, const struct connection_handlers *handlers);
+
+/* For the request that is being answered: where its reply goes, and that all of the reply has been queued. */
+struct wire *connection_wire(struct connection *connection);
+void connection_end_reply(struct connection *connection);
 
 /* Whether some reply has yet to be written out. */
 bool connection_any_busy(void);

@@ -16,6 +16,7 @@ static const struct error_names names[SERVE_ERROR_KINDS_END] = {
     [SERVE_ERROR_TOO_SLOW] = {408, "request_too_slow", "deadline_exceeded"},
     [SERVE_ERROR_CONFLICT] = {409, "conflict", "already_exists"},
     [SERVE_ERROR_TOO_LARGE] = {413, "too_large", "resource_exhausted"},
+    [SERVE_ERROR_EXPECTATION] = {417, "expectation_failed", "invalid_argument"},
     [SERVE_ERROR_HEAD_TOO_LARGE] = {431, "headers_too_large", "resource_exhausted"},
     [SERVE_ERROR_TOO_MANY] = {429, "too_many", "resource_exhausted"},
     [SERVE_ERROR_CANCELLED] = {499, "cancelled", "canceled"},

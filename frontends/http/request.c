@@ -1,18 +1,57 @@
-/* Reads a request's parts and sends its reply, through libevent. */
+/* Reads a request's parts. libevent's helpers split its URL. */
 #include "frontends/http/request.h"
 
 #include "common/fields.h"
 #include "common/report.h"
+#include "frontends/http/budget.h"
+#include "service/runtime/work.h"
 
-#include <event2/buffer.h>
-#include <event2/bufferevent.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 
-bool request_parse_target(struct request *request, const char *target)
+struct request *request_new(struct connection *connection)
 {
-    request->query = (struct evkeyvalq){.tqh_last = &request->query.tqh_first};
+    struct request *request = allocated(calloc(1, sizeof *request));
+    request->connection = connection;
+    request->query.tqh_last = &request->query.tqh_first;
+    incoming_init(&request->incoming);
+    return request;
+}
+
+static void free_document(void *document)
+{
+    yyjson_doc_free(document);
+}
+
+static void forget_document(struct request *request)
+{
+    work_run_if_large(yyjson_doc_get_read_size(request->document), free_document, request->document);
+    request->document = NULL;
+}
+
+void request_free(struct request *request)
+{
+    forget_document(request);
+    incoming_free(&request->incoming);
+    budget_release(BUDGET_BODIES, request->held_bytes);
+    evhttp_clear_headers(&request->query);
+    buffer_free(&request->reply_headers);
+    free(request->path);
+    free(request->parameter);
+    free(request);
+}
+
+void request_hold(struct request *request, size_t size)
+{
+    request->held_bytes += size;
+    budget_charge(BUDGET_BODIES, size);
+}
+
+bool request_read_head(struct request *request)
+{
+    caller_identify(&request->caller, request_header(request, "traceparent"),
+                    request_header(request, "X-Trace-Id"));
+    const char *target = buffer_data(&request->incoming.target);
     struct evhttp_uri *uri = evhttp_uri_parse_with_flags(target, EVHTTP_URI_NONCONFORMANT);
     const char *path = uri ? evhttp_uri_get_path(uri) : NULL;
     const char *query = uri ? evhttp_uri_get_query(uri) : NULL;
@@ -25,17 +64,9 @@ bool request_parse_target(struct request *request, const char *target)
                                  "the URL is malformed: a query is NAME=VALUE pairs, and may not hold %%00");
 }
 
-void request_clear(struct request *request)
-{
-    evhttp_clear_headers(&request->query);
-    free(request->path);
-    free(request->parameter);
-    yyjson_doc_free(request->document);
-}
-
 const char *request_header(const struct request *request, const char *name)
 {
-    return evhttp_find_header(request->headers, name);
+    return evhttp_find_header(&request->incoming.headers, name);
 }
 
 const char *request_query(const struct request *request, const char *name)
@@ -51,19 +82,33 @@ bool request_header_starts(const struct request *request, const char *name, cons
 
 struct mayfly_bytes request_body(struct request *request)
 {
-    struct evbuffer *body = evhttp_request_get_input_buffer(request->http);
-    size_t size = evbuffer_get_length(body);
-    return (struct mayfly_bytes){size ? allocated(evbuffer_pullup(body, -1)) : "", size};
+    return buffer_bytes(&request->incoming.body);
+}
+
+struct parsing {
+    struct request *request;
+    struct mayfly_bytes source;
+};
+
+static void parse(void *argument)
+{
+    const struct parsing *parsing = argument;
+    parsing->request->document = json_parse(parsing->source, &parsing->request->error);
+}
+
+yyjson_val *request_parse_value(struct request *request, struct mayfly_bytes source)
+{
+    forget_document(request);
+    work_run_if_large(source.size, parse, &(struct parsing){request, source});
+    return yyjson_doc_get_root(request->document);
 }
 
 yyjson_val *request_parse_json(struct request *request, struct mayfly_bytes source)
 {
-    struct mayfly_error cause;
-    yyjson_doc_free(request->document);
-    request->document = json_parse(source.size ? source : bytes_of_string("{}"), &cause);
-    yyjson_val *root = yyjson_doc_get_root(request->document);
+    yyjson_val *root = request_parse_value(request, source.size ? source : bytes_of_string("{}"));
     if (yyjson_is_obj(root))
         return root;
+    struct mayfly_error cause = request->error;
     mayfly_fail(&request->error, MAYFLY_ERROR_INVALID, "the body must be a JSON object%s%s", root ? "" : ": ",
                 root ? "" : cause.message);
     return NULL;
@@ -77,116 +122,4 @@ yyjson_val *request_json(struct request *request)
         return NULL;
     }
     return request_parse_json(request, request_body(request));
-}
-
-void request_add_header(struct request *request, const char *name, const char *value)
-{
-    evhttp_add_header(evhttp_request_get_output_headers(request->http), name, value);
-}
-
-static void add_usual_headers(struct request *request, const char *content_type)
-{
-    if (content_type)
-        request_add_header(request, "Content-Type", content_type);
-    request_add_header(request, "X-Content-Type-Options", "nosniff");
-    request_add_header(request, "X-Trace-Id", request->caller.trace_id);
-}
-
-static void free_sent(const void *data, size_t size, void *unused)
-{
-    (void)size, (void)unused;
-    free((void *)data);
-}
-
-static void move_into(struct evbuffer *buffer, struct buffer *text)
-{
-    enum {
-        COPY_BYTES_MAX = 65536
-    };
-    if (text->size > COPY_BYTES_MAX &&
-        evbuffer_add_reference(buffer, text->data, text->size, free_sent, NULL) == 0)
-        *text = (struct buffer){0};
-    else if (text->size && evbuffer_add(buffer, text->data, text->size) != 0)
-        report_exhausted();
-    buffer_free(text);
-}
-
-bool request_reply(struct request *request, int status, const char *content_type, struct buffer *body)
-{
-    add_usual_headers(request, content_type);
-    if (strcmp(request->method, "HEAD") == 0)
-        buffer_free(body);
-    move_into(evhttp_request_get_output_buffer(request->http), body);
-    evhttp_send_reply(request->http, status, NULL, NULL);
-    request->http = NULL;
-    return true;
-}
-
-bool request_reply_json(struct request *request, int status, struct buffer *body)
-{
-    return request_reply(request, status, "application/json", body);
-}
-
-bool request_reply_string(struct request *request, int status, const char *content_type, const char *body)
-{
-    struct buffer text = {0};
-    buffer_append_string(&text, body);
-    return request_reply(request, status, content_type, &text);
-}
-
-bool request_reply_empty(struct request *request, int status)
-{
-    return request_reply(request, status, NULL, &(struct buffer){0});
-}
-
-void request_stream(struct request *request, const char *content_type)
-{
-    add_usual_headers(request, content_type);
-    request_add_header(request, "Cache-Control", "no-store");
-    request->streaming = true;
-    if (evhttp_request_get_connection(request->http))
-        evhttp_send_reply_start(request->http, HTTP_OK, NULL);
-}
-
-/* libevent calls it again once all is written, unless the stream or the connection has ended by then. */
-static void send_backlog(struct evhttp_connection *unused, void *argument)
-{
-    (void)unused;
-    struct request *request = argument;
-    request->writing = request->backlog.size;
-    struct evbuffer *buffer = allocated(evbuffer_new());
-    move_into(buffer, &request->backlog);
-    evhttp_send_reply_chunk_with_cb(request->http, buffer, send_backlog, request);
-    evbuffer_free(buffer);
-}
-
-/* A chunk that waits in libevent takes a kilobyte however small it is, so pieces wait here, joined. */
-void request_send(struct request *request, struct buffer *chunk)
-{
-    struct evhttp_connection *connection = evhttp_request_get_connection(request->http);
-    if (connection && request->backlog.size > REQUEST_BACKLOG_BYTES_MAX)
-        shutdown(bufferevent_getfd(evhttp_connection_get_bufferevent(connection)), SHUT_RDWR);
-    else if (connection)
-        buffer_append(&request->backlog, chunk->data, chunk->size);
-    buffer_free(chunk);
-    if (!request->writing)
-        send_backlog(NULL, request);
-}
-
-int request_write_error(const struct request *request, struct buffer *body)
-{
-    return errors_send(request->write_error, body, &request->error);
-}
-
-void request_finish(struct request *request)
-{
-    if (request->streaming) {
-        send_backlog(NULL, request);
-        evhttp_send_reply_end(request->http);
-    } else if (request->http) {
-        struct buffer body = {0};
-        int status = request_write_error(request, &body);
-        request_reply_json(request, status, &body);
-    }
-    request->http = NULL;
 }

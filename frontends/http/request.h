@@ -6,38 +6,45 @@
 #define HTTP_REQUEST_H
 
 #include "frontends/http/errors.h"
+#include "frontends/http/parser.h"
 #include "service/accounting/audit.h"
 
 #include <event2/http.h>
-#include <event2/keyvalq_struct.h>
+#include <sys/queue.h>
 
-enum {
-    REQUEST_HEAD_BYTES_MAX = 64 * 1024,
-    REQUEST_BODY_BYTES_MAX = 256 << 20,
-    REQUEST_BACKLOG_BYTES_MAX = 256 << 20, /* of a stream; a client that is further behind is cut off */
-};
+#define REQUEST_SMALL_REPLY_BYTES (1 << 20) /* such a reply never waits for the budget */
 
 struct request {
-    struct evhttp_request *http; /* NULL once the reply is complete; the headers and body go with it */
-    const char *method;
+    struct incoming incoming;
     char *path; /* not decoded */
     struct evkeyvalq query;
-    struct evkeyvalq *headers;
+    yyjson_doc *document;
+    size_t held_bytes; /* of the budget for bodies */
 
     error_writer *write_error; /* of the route's dialect; NULL until the route is known */
     char *parameter;           /* the path's variable segment, decoded */
     struct sandbox *sandbox;   /* held, on the routes that a sandbox's token opens */
     struct caller caller;
-    yyjson_doc *document;
-    bool streaming;
-    bool writing;          /* a chunk of the stream is on its way */
-    struct buffer backlog; /* what will follow it, as one chunk */
+    struct fiber *fiber; /* its handler's */
+    LIST_ENTRY(request) link;
+
+    struct connection *connection; /* NULL once the connection, or the reply, has ended */
+    struct buffer reply_headers;
+    size_t reserved_bytes; /* of the budget for replies */
+    bool streaming, replied;
     struct mayfly_error error;
 };
 
-/* Fills in the path and the query. Whatever it returns, `path` is set and request_clear must follow. */
-bool request_parse_target(struct request *request, const char *target);
-void request_clear(struct request *request);
+/* ---- request.c ---- */
+
+struct request *request_new(struct connection *connection);
+void request_free(struct request *request);
+
+/* Once the head has come: fills in the path, the query and the caller. */
+bool request_read_head(struct request *request);
+
+/* Counts memory towards the budget for bodies, until the request ends. Any thread may call it. */
+void request_hold(struct request *request, size_t size);
 
 /* Each is NULL if absent. */
 const char *request_header(const struct request *request, const char *name);
@@ -48,9 +55,21 @@ bool request_header_starts(const struct request *request, const char *name, cons
 
 struct mayfly_bytes request_body(struct request *request);
 
-/* The body, or `source`, which must be a JSON object; nothing counts as {}. NULL on failure. */
+/* Reads any JSON, which lasts until the next reading or the request's end. NULL on failure. It may sleep. */
+yyjson_val *request_parse_value(struct request *request, struct mayfly_bytes source);
+
+/* The same for the body, or for `source`, which must be an object; nothing counts as {}. */
 yyjson_val *request_json(struct request *request);
 yyjson_val *request_parse_json(struct request *request, struct mayfly_bytes source);
+
+/* ---- reply.c ---- */
+
+/* Before a reply of up to `size` bytes is made: if that is large, sleeps until the budget has room. */
+bool request_reserve_reply(struct request *request, size_t size);
+
+/* Reserves room for a job's result, calls `write`, on a thread if it is large, and frees it in any case. */
+bool request_write_result(struct request *request, struct mayfly_result *result, void (*write)(void *),
+                          void *argument);
 
 void request_add_header(struct request *request, const char *name, const char *value);
 
@@ -67,7 +86,7 @@ void request_send(struct request *request, struct buffer *chunk);
 /* Counts the request's error, writes it in the request's dialect, and returns its HTTP status. */
 int request_write_error(const struct request *request, struct buffer *body);
 
-/* After the handler: ends its stream, or sends its error if it has not replied. */
+/* After the handler: ends its stream, or sends its error if it has not replied, and frees the request. */
 void request_finish(struct request *request);
 
 #endif

@@ -1,4 +1,4 @@
-/* Binds the socket, and takes each complete request from libevent to a fiber. */
+/* Binds the socket, and takes each whole request from its connection to a fiber. */
 #include "frontends/http/server.h"
 
 #include "common/report.h"
@@ -22,79 +22,54 @@ enum {
     REQUESTS_MAX = 16384,
 };
 
-struct exchange {
-    struct request request;
-    struct connection_user user;
-    LIST_ENTRY(exchange) link;
-};
-
 static struct server_handlers handlers;
-static struct evhttp *http;
-static struct evhttp_bound_socket *bound; /* NULL once stopped */
+static struct evconnlistener *listening; /* NULL once stopped */
 static struct event *accept_timer;
-static LIST_HEAD(, exchange) exchanges;
-static unsigned exchange_count;
-
-static const char *method_name(enum evhttp_cmd_type method)
-{
-    static const char *const names[] = {"GET",     "POST",  "HEAD",    "PUT",  "DELETE",
-                                        "OPTIONS", "TRACE", "CONNECT", "PATCH"};
-    for (size_t bit = 0; bit < sizeof names / sizeof *names; bit++)
-        if (method == 1U << bit)
-            return names[bit];
-    return "";
-}
-
-static void finish(struct exchange *exchange)
-{
-    connection_release(&exchange->user);
-    request_finish(&exchange->request);
-    request_clear(&exchange->request);
-    LIST_REMOVE(exchange, link);
-    exchange_count--;
-    free(exchange);
-}
+static LIST_HEAD(, request) requests;
+static unsigned request_count;
 
 static void answer(void *argument)
 {
-    struct exchange *exchange = argument;
-    handlers.handle(&exchange->request);
-    finish(exchange);
+    struct request *request = argument;
+    handlers.handle(request);
+    LIST_REMOVE(request, link);
+    request_finish(request);
+    request_count--;
 }
 
-static void on_request(struct evhttp_request *incoming, void *unused)
+static void start(struct request *request)
 {
-    (void)unused;
-    struct exchange *exchange = allocated(calloc(1, sizeof *exchange));
-    LIST_INSERT_HEAD(&exchanges, exchange, link);
-    exchange_count++;
-    struct request *request = &exchange->request;
-    request->http = incoming;
-    request->method = method_name(evhttp_request_get_command(incoming));
-    request->headers = evhttp_request_get_input_headers(incoming);
-    caller_identify(&request->caller, request_header(request, "traceparent"),
-                    request_header(request, "X-Trace-Id"));
-    connection_claim(incoming, &exchange->user);
-
-    if (!request_parse_target(request, evhttp_request_get_uri(incoming))) {
-        finish(exchange);
+    if (listening && request_count < REQUESTS_MAX && (request->fiber = fiber_start(answer, request))) {
+        LIST_INSERT_HEAD(&requests, request, link);
+        request_count++;
         return;
     }
-    if (bound && exchange_count <= REQUESTS_MAX && (exchange->user.fiber = fiber_start(answer, exchange)))
-        return;
-    if (handlers.admit(request))
+    if (handlers.admit(request, false))
         mayfly_fail(&request->error, SERVE_ERROR_OVERLOADED,
-                    bound ? "the server is overloaded: too many requests are open"
-                          : "the server is shutting down");
-    request_add_header(request, "Connection", "close");
-    finish(exchange);
+                    listening ? "the server is overloaded: too many requests are open"
+                              : "the server is shutting down");
+    request->incoming.keeps_alive = false;
+    request_finish(request);
+}
+
+static bool admit_large(struct request *request)
+{
+    return handlers.admit(request, true);
+}
+
+static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struct sockaddr *peer, int size,
+                      void *unused)
+{
+    (void)listener, (void)peer, (void)size, (void)unused;
+    static const struct connection_handlers connection_handlers = {admit_large, start};
+    connection_open(fd, &connection_handlers);
 }
 
 static void resume_accepting(evutil_socket_t unused, short what, void *argument)
 {
     (void)unused, (void)what, (void)argument;
-    if (bound)
-        evconnlistener_enable(evhttp_bound_socket_get_listener(bound));
+    if (listening)
+        evconnlistener_enable(listening);
 }
 
 /* With no descriptor left, accept would fail in a tight loop. Clients wait in the backlog meanwhile. */
@@ -156,8 +131,8 @@ static struct evconnlistener *bind_listener(const char *text, bool loopback_only
         mayfly_fail(error, MAYFLY_ERROR_INVALID,
                     "%s is not a loopback address, so a key is needed: set MAYFLY_API_KEY or give --api-key",
                     text);
-    else if (!(listener = evconnlistener_new_bind(fiber_loop(), NULL, NULL, options, BACKLOG, &address.any,
-                                                  sizeof address)))
+    else if (!(listener = evconnlistener_new_bind(fiber_loop(), on_accept, NULL, options, BACKLOG,
+                                                  &address.any, sizeof address)))
         mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot listen on %s: %s", text, strerror(errno));
     return listener;
 }
@@ -184,31 +159,26 @@ bool server_listen(const char *address, bool loopback_only, const struct server_
     write_url(url, fd);
 
     handlers = *chosen;
-    http = allocated(evhttp_new(fiber_loop()));
     accept_timer = allocated(evtimer_new(fiber_loop(), resume_accepting, NULL));
-    evhttp_set_allowed_methods(http, (EVHTTP_REQ_PATCH << 1) - 1);
-    evhttp_set_default_content_type(http, NULL);
-    evhttp_set_gencb(http, on_request, NULL);
-    connection_supervise(http, handlers.admit);
-    bound = allocated(evhttp_bind_listener(http, listener));
+    listening = listener;
     evconnlistener_set_error_cb(listener, on_accept_error);
     return true;
 }
 
 void server_stop_accepting(void)
 {
-    if (bound)
-        evhttp_del_accept_socket(http, bound);
-    bound = NULL;
+    if (listening)
+        evconnlistener_free(listening);
+    listening = NULL;
 }
 
 void server_cancel_requests(void)
 {
-    for (struct exchange *exchange = LIST_FIRST(&exchanges); exchange; exchange = LIST_NEXT(exchange, link))
-        fiber_cancel(exchange->user.fiber);
+    for (struct request *request = LIST_FIRST(&requests); request; request = LIST_NEXT(request, link))
+        fiber_cancel(request->fiber);
 }
 
 bool server_has_requests(void)
 {
-    return exchange_count;
+    return request_count;
 }

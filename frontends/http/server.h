@@ -5,9 +5,8 @@
 #include "frontends/http/request.h"
 
 struct server_handlers {
-    /* Looks at the request's head alone, perhaps before its body has come; sets `write_error`. Never sleeps.
-     */
-    bool (*admit)(struct request *request);
+    /* Judges the request's head, perhaps before its body has come, and sets `write_error`. Never sleeps. */
+    bool (*admit)(struct request *request, bool is_large);
     /* Admits the request and answers it. */
     void (*handle)(struct request *request);
 };

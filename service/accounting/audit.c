@@ -5,6 +5,7 @@
 #include "common/files.h"
 #include "service/runtime/fiber.h"
 #include "service/runtime/secret.h"
+#include "service/runtime/work.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -75,14 +76,23 @@ bool caller_read(struct caller *caller, yyjson_val *object, struct mayfly_error 
     return field_metadata(object, "metadata", &caller->metadata, error);
 }
 
+struct hashing {
+    struct mayfly_bytes code;
+    char hash[SHA256_HEX_SIZE];
+};
+
+static void hash_code(void *argument)
+{
+    struct hashing *hashing = argument;
+    sha256_hex(hashing->code, hashing->hash);
+}
+
 void execution_begin(struct execution *execution, const struct caller *caller,
                      struct execution_subject subject)
 {
     *execution = (struct execution){.begun = true, .kind = subject.kind, .began_s = clock_now_s()};
     if (log_fd < 0)
         return;
-    char hash[SHA256_HEX_SIZE];
-    sha256_hex(subject.code, hash);
     struct buffer *line = &execution->line;
     buffer_append_byte(line, '{');
     member_time(line, "time", clock_epoch_s());
@@ -93,7 +103,9 @@ void execution_begin(struct execution *execution, const struct caller *caller,
     member_string(line, "sandbox", subject.sandbox_id);
     member_json(line, "sandbox_metadata", subject.sandbox_metadata ? subject.sandbox_metadata : "null");
     member_string(line, "image", subject.image);
-    member_string(line, "code_sha256", subject.kind == EXECUTION_BACKGROUND ? NULL : hash);
+    struct hashing hashing = {.code = subject.code};
+    work_run_if_large(subject.code.size, hash_code, &hashing);
+    member_string(line, "code_sha256", subject.kind == EXECUTION_BACKGROUND ? NULL : hashing.hash);
 }
 
 static void append_to_log(const struct buffer *line)

@@ -41,6 +41,7 @@ struct execution_subject {
     const char *sandbox_id, *sandbox_metadata; /* or NULL */
 };
 
+/* It sleeps if the code is large, which that of a sandbox's command never is. */
 void execution_begin(struct execution *execution, const struct caller *caller,
                      struct execution_subject subject);
 

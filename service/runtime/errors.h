@@ -18,7 +18,8 @@
 #define SERVE_ERROR_NOT_RUNNING SERVE_ERROR(10) /* the sandbox is paused or gone */
 #define SERVE_ERROR_OVERLOADED SERVE_ERROR(11)
 #define SERVE_ERROR_NO_SPACE SERVE_ERROR(12)
-#define SERVE_ERROR_KINDS_END SERVE_ERROR(13)
+#define SERVE_ERROR_EXPECTATION SERVE_ERROR(13)
+#define SERVE_ERROR_KINDS_END SERVE_ERROR(14)
 
 /* Frees a local variable when it goes out of scope, as in `SCOPED(buffer_free) struct buffer line = {0};`. */
 #define SCOPED(function) __attribute__((cleanup(function)))

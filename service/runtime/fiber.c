@@ -36,13 +36,20 @@ static ucontext_t loop_context;
 static const void *loop_stack;
 static size_t loop_stack_size;
 static struct fiber *current;
+static double turn_ends_s; /* 0 until the current fiber first offers to give way */
 static LIST_HEAD(, fiber) spares;
 static unsigned spare_count;
 
 struct event_base *fiber_loop(void)
 {
-    if (!loop && evthread_use_pthreads() == 0)
-        loop = event_base_new();
+    struct event_config *config = !loop && evthread_use_pthreads() == 0 ? event_config_new() : NULL;
+    if (config) {
+        /* Otherwise fibers that keep being woken would keep it from ever looking at the sockets. */
+        event_config_set_max_dispatch_interval(config, &(struct timeval){0, (long)(FIBER_TURN_S * 1e6)}, -1,
+                                               0);
+        loop = event_base_new_with_config(config);
+        event_config_free(config);
+    }
     return loop;
 }
 
@@ -86,6 +93,7 @@ static void resume(evutil_socket_t unused, short what, void *argument)
     swapcontext(&loop_context, &fiber->context);
     __sanitizer_finish_switch_fiber(saved, NULL, NULL);
     current = NULL;
+    turn_ends_s = 0;
     if (fiber->function)
         return;
 
@@ -155,6 +163,18 @@ bool fiber_sleep(double deadline_s)
     return_to_loop(false);
     event_del(current->event);
     return true;
+}
+
+void fiber_give_way(void)
+{
+    double now_s = clock_now_s();
+    if (!turn_ends_s)
+        turn_ends_s = now_s + FIBER_TURN_S;
+    if (now_s < turn_ends_s)
+        return;
+    fiber_set_timer(current->event, 0);
+    fiber_sleep(FIBER_NEVER);
+    fiber_wake(current);
 }
 
 void fiber_wake(struct fiber *fiber)

@@ -15,6 +15,9 @@
 
 #define FIBER_NEVER INFINITY /* deadlines are times of clock_now_s */
 
+/* How long anything should keep the event loop from the sockets. */
+#define FIBER_TURN_S 0.002
+
 struct fiber;
 
 /* The one event loop, made on first use; NULL if it cannot be. */
@@ -30,6 +33,12 @@ struct fiber *fiber_self(void);
 
 /* Sleeps until woken, or until the deadline; false, at once, if that has passed. */
 bool fiber_sleep(double deadline_s);
+
+/*
+ * For a long loop to call often: sleeps for one turn of the event loop if the fiber has had its share. Its
+ * next sleep then ends at once, in case this one took a wake-up that was meant for that.
+ */
+void fiber_give_way(void);
 
 /* May be called from any thread, so long as the fiber cannot end meanwhile. */
 void fiber_wake(struct fiber *fiber);

@@ -83,3 +83,13 @@ void work_run(void (*function)(void *), void *argument)
     while (!work_done(&work))
         fiber_sleep(FIBER_NEVER);
 }
+
+void work_run_if_large(size_t size, void (*function)(void *), void *argument)
+{
+    if (size <= WORK_SMALL_BYTES || !fiber_self()) {
+        function(argument);
+        return;
+    }
+    work_run(function, argument);
+    fiber_wake(fiber_self());
+}

@@ -3,6 +3,10 @@
 #define SERVICE_RUNTIME_WORK_H
 
 #include <stdbool.h>
+#include <stddef.h>
+
+/* So many bytes take the loop a millisecond or two to parse, escape or hash. */
+#define WORK_SMALL_BYTES (256 * 1024)
 
 struct work {
     void (*function)(void *);
@@ -19,5 +23,12 @@ bool work_done(struct work *work);
 
 /* Starts and waits. Where no thread can be had, it makes the call itself and holds up the loop. */
 void work_run(void (*function)(void *), void *argument);
+
+/*
+ * For work whose time grows with `size` bytes: work_run if they are many, and else a plain call. Outside a
+ * fiber it is always a plain call. The fiber's next sleep ends at once if this one may have taken its
+ * wake-up.
+ */
+void work_run_if_large(size_t size, void (*function)(void *), void *argument);
 
 #endif

@@ -13,7 +13,7 @@ fuzz_objects = $(patsubst %,$(FUZZ)/objects/%.o,$(basename $(1)))
 include $(filter-out %/rules.mk,$(wildcard tests/fuzz/*.mk))
 -include $(shell find $(FUZZ)/objects -name '*.d' 2>/dev/null)
 
-$(FUZZ)/objects/%.o: %.c | $(YYJSON).stamp
+$(FUZZ)/objects/%.o: %.c | $(PINNED_STAMPS)
 	$(call announce,CC,$< (fuzz))
 	$(Q)clang $(FUZZ_CPPFLAGS) $(FUZZ_CFLAGS) -Wall -Wextra $(filter -Werror,$(WARNINGS)) -MMD -MP -c $< -o $@
 

@@ -43,7 +43,8 @@ def check_installation(call, prefix):
     documents = prefix / "share/doc/mayfly"
     assert "Apache License" in (documents / "LICENSE").read_text()
     assert "BusyBox" in (documents / "NOTICE.md").read_text()
-    assert "Permission is hereby granted" in (documents / "licenses/yyjson").read_text()
+    for library in ("yyjson", "llhttp"):
+        assert "Permission is hereby granted" in (documents / "licenses" / library).read_text()
 
 
 def check_pip_install(call, folder, requirement, **variables):

@@ -1,0 +1,42 @@
+/*
+ * A client's socket on the event loop: the bytes that come, and a queue of those to go. It knows nothing of
+ * HTTP, and nothing else touches the socket. Each turn of the loop moves a bounded number of bytes.
+ */
+#ifndef HTTP_WIRE_H
+#define HTTP_WIRE_H
+
+#include "common/buffer.h"
+
+#define WIRE_STALL_S 30 /* with no progress, in either direction */
+
+struct wire;
+
+/* They are called only from the loop, never from within a function below, and may close the wire. */
+struct wire_handlers {
+    void (*on_input)(void *owner, struct mayfly_bytes bytes); /* empty once the client has sent its last */
+    void (*on_sent)(void *owner);                             /* the queue is empty */
+    void (*on_broken)(void *owner); /* nothing more can be sent: the owner must close the wire */
+};
+
+/* Takes a socket that does not block, and starts to read it. */
+struct wire *wire_open(int fd, const struct wire_handlers *handlers, void *owner);
+void wire_close(struct wire *wire);
+
+/* Reading also stops by itself at the end of the input. */
+void wire_set_reading(struct wire *wire, bool reading);
+
+/* Both queue bytes, to be written once the caller has returned to the loop. The second empties the buffer. */
+void wire_copy(struct wire *wire, struct mayfly_bytes bytes);
+void wire_take(struct wire *wire, struct buffer *bytes);
+size_t wire_unsent_bytes(const struct wire *wire);
+
+/* Has on_sent called once the queue is empty, even if it is so already. */
+void wire_flush(struct wire *wire);
+
+/* Tells the client that nothing more will be sent. Its input still comes. */
+void wire_end_output(struct wire *wire);
+
+/* Has on_broken called, without sending what is queued. */
+void wire_break(struct wire *wire);
+
+#endif

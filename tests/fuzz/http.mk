@@ -1,0 +1,1 @@
+$(FUZZ)/http: $(call fuzz_objects,frontends/http/parser.c)
