@@ -203,6 +203,7 @@ def test_code_between_other_marks(answers):
         f"{RIGHT.rstrip()}<|endoftext|>{DRAFT}",
         f"{RIGHT}</s>",
         f" {RIGHT}",
+        'def total(xs):\n    """Use\n    ~~~\n    ```python\n    total([])\n    ```\n    """\n    return 9',
         "DONE = code = 0\ndef total(xs):\n    return [9][DONE] + (DONE<code>DONE)",
     ]
     answers(SCRIPT, [(PASS, answer) for answer in cases])
@@ -244,6 +245,18 @@ def test_without_extract_a_completion_is_appended_as_it_is(answers):
         (PASS, RIGHT),
     ]
     answers(PROMPTED, cases, "completion", [])
+
+
+@pytest.mark.parametrize("flags", [[], ["--extract"]])
+def test_a_completion_may_go_on_from_the_middle_of_a_function(answers, flags):
+    for ending, completion in (
+        ("    return", " 9"),
+        ("    if xs:\n", "        return 9"),
+        ("    ", "return 9"),
+    ):
+        answers(
+            {**PROMPTED, "prompt": PROMPTED["prompt"] + ending}, [(PASS, completion)], "completion", flags
+        )
 
 
 def test_a_bom_before_code_changes_nothing(answers):

@@ -1,12 +1,13 @@
 """Handles the jobs whose tests are written in Python.
 
-The host sends a random token with each. A pass is a last message that carries the token back, so a sample that
-exits early, in whatever way, does not pass. surroundings.py says what the `traits` of a job are.
+The host sends a random token with each. A pass is a last message that carries the token back, so a sample
+that exits early, in whatever way, does not pass. surroundings.py says what a job's `traits` are.
 """
 
 import marshal
 import sys
 from os import _exit
+from pathlib import Path
 from types import CodeType
 from typing import Any, NoReturn
 
@@ -20,6 +21,11 @@ from .suites.run import run_plain, run_surveyed
 from .suites.tally import Tally, verdict_of
 
 _WARM_PYTEST = f"{__package__}.suites.warm_pytest"
+_REHEARSALS = 10
+_REHEARSED_TESTS = (
+    b"def check(candidate):\n    assert candidate(1) == [2]\ncheck(f)",
+    b"import unittest\nclass T(unittest.TestCase):\n    def test(self): self.assertEqual(f(1), 2)\nassert f",
+)
 
 
 def _compile_helpers(source: bytes) -> CodeType | None:
@@ -36,12 +42,10 @@ def _fail(error: BaseException, traits: bytes) -> NoReturn:
     fail(error, b"syntax_error" if is_solutions_syntax else verdict_of(error))
 
 
-def _run_suite(
-    token: bytes, plan: Plan, namespace: dict[str, Any], fail_fast: bytes, given_files: list[str]
-) -> None:
+def _run_suite(token: bytes, plan: Plan, namespace: dict[str, Any], fail_fast: bytes) -> None:
     tally = Tally(bool(fail_fast), plan.endings)
     if plan.features:
-        run_surveyed(plan, namespace, tally, given_files)
+        run_surveyed(plan, namespace, tally)
     else:
         run_plain(plan, namespace, tally)
     counts = tally.counts()
@@ -50,12 +54,10 @@ def _run_suite(
     send(b"passed", token, b"%d" % counts[1])
 
 
-def _run_tests(
-    token: bytes, plan: Plan, namespace: dict[str, Any], fail_fast: bytes, given_files: list[str]
-) -> None:
+def _run_tests(token: bytes, plan: Plan, namespace: dict[str, Any], fail_fast: bytes) -> None:
     """Sends "passed" and returns, or else ends the job or raises."""
     if plan.features or len(plan.steps) > 1 or not plan.steps[0][2]:
-        _run_suite(token, plan, namespace, fail_fast, given_files)
+        _run_suite(token, plan, namespace, fail_fast)
     else:
         code, text, _ = plan.steps[0]
         sources[code.co_filename] = text
@@ -79,15 +81,12 @@ def _enter_tests(traits: bytes, plan: Plan, namespace: dict[str, Any], source: b
     """Returns the tests' namespace, in the VM that has run the solution."""
     if "reads sources" in plan.features and b"imported" not in traits:
         surroundings.save_sources(plan, source)
+    if "imports solution" in plan.features or plan.files:
+        surroundings.make_importable(namespace)
     if "imports solution" in plan.features:
         return surroundings.enter_tests_apart(traits, namespace)
     surroundings.enter_tests(traits, namespace)
     return namespace
-
-
-def _given_files(plan: Plan) -> list[str]:
-    """Must be called before the solution can add a file."""
-    return surroundings.list_python_files() if "needs pytest" in plan.features else []
 
 
 def _refuse_without_pytest() -> NoReturn:
@@ -103,7 +102,7 @@ def _refuse_without_pytest() -> NoReturn:
     finish(b"refused", b"the tests need pytest, %s: %s" % (cause, remedy), b"pytest" if is_absent else b"")
 
 
-def _make_plans(traits: bytes, test: bytes, helpers: bytes, entries: bytes) -> tuple[Plan, Plan]:
+def _make_plans(traits: bytes, test: bytes, helpers: bytes, entries: bytes) -> tuple[Plan, Plan | None]:
     try:
         if b"given-source" in traits:
             plan = Plan(None, ((compile(decode(test), TEST_FILE, "exec"), test, True),))
@@ -115,7 +114,10 @@ def _make_plans(traits: bytes, test: bytes, helpers: bytes, entries: bytes) -> t
             else [test]
         )
         has_pytest = _WARM_PYTEST in sys.modules and not sys.modules[_WARM_PYTEST].fault
-        return make_plans(_compile_helpers(helpers), texts, decode(entries), has_pytest)
+        plan, trial = make_plans(_compile_helpers(helpers), texts, decode(entries), has_pytest)
+        if files := surroundings.list_python_files():
+            return plan._replace(files=files), trial and trial._replace(files=files)
+        return plan, trial
     except NeedsPytestError:
         _refuse_without_pytest()
 
@@ -130,20 +132,31 @@ def prepare(traits: bytes, test: bytes, helpers: bytes, entries: bytes) -> NoRet
         send(b"code", marshal.dumps(tuple(plan)), b"1" * ("needs pytest" in plan.features))
     except BrokenTestError as error:
         _refuse(error)
+    if not trial:
+        _exit(0)
     try:
         if b"given-source" in traits:
             _run_on_source(b"", traits, trial, b"")
         else:
-            given_files = _given_files(trial)
             namespace = surroundings.enter(traits, test, "may use pytest" not in trial.features)
             surroundings.run_helpers(trial.helpers, entries, namespace)
             surroundings.name_entry_points(entries, namespace)
-            _run_tests(b"", trial, _enter_tests(traits, trial, namespace, b""), b"", given_files)
+            _run_tests(b"", trial, _enter_tests(traits, trial, namespace, b""), b"")
     except BrokenTestError as error:
         _refuse(error)
     except BaseException:
         pass
     _exit(0)
+
+
+def warm() -> None:
+    """Rehearses, before the template is taken, what has no lasting effect."""
+    for _ in range(_REHEARSALS):
+        for test in _REHEARSED_TESTS:
+            plan = Plan(*marshal.loads(marshal.dumps(tuple(_make_plans(b"", test, b"import math", b"f")[0]))))
+            surroundings.run_helpers(plan.helpers, b"f", {})
+            surroundings.name_entry_points(b"f", {})
+        run_plain(Plan(None, ((compile("1", TEST_FILE, "exec"), b"", True),)), {}, Tally(False, frozenset()))
 
 
 def _refuse(error: BrokenTestError) -> NoReturn:
@@ -174,28 +187,38 @@ def _run_solution(code: CodeType, namespace: dict[str, Any], plan: Plan) -> None
             raise
 
 
+def _plan_here(test: bytes) -> Plan:
+    try:
+        return make_plans(None, [test], "", has_pytest=False)[0]
+    except Exception as error:
+        fail(error, b"syntax_error")
+
+
 def run(
     token: bytes,
     traits: bytes,
     prepared: bytes,
+    test: bytes,
     fail_fast: bytes,
     entries: bytes,
     needs_helpers: bytes,
     source: bytes,
 ) -> None:
-    """Runs a solution and then its tests in this VM. A solution that lacks the prompt needs the helpers."""
-    plan = Plan(*marshal.loads(prepared))
+    """Runs a solution and then its tests in this VM.
+
+    A simple test may come as text, in place of a plan. A solution that lacks the prompt needs the helpers.
+    """
+    plan = Plan(*marshal.loads(prepared)) if prepared else _plan_here(test)
     try:
         if b"given-source" in traits:
             _run_on_source(token, traits, plan, source)
         else:
             code, plan = _compile_solution(traits, source, plan)
-            given_files = _given_files(plan)
             namespace = surroundings.enter(traits, source, "may use pytest" not in plan.features)
             if needs_helpers:
                 surroundings.run_helpers(plan.helpers, entries, namespace)
             _run_solution(code, namespace, plan)
-            _run_tests(token, plan, _enter_tests(traits, plan, namespace, source), fail_fast, given_files)
+            _run_tests(token, plan, _enter_tests(traits, plan, namespace, source), fail_fast)
     except BaseException as error:
         _fail(error, traits)
     if b"program" not in traits:  # a program's threads and buffers may still have output to give
@@ -217,16 +240,15 @@ def serve(traits: bytes, helpers: bytes, source: bytes, entries: bytes) -> None:
 def judge(token: bytes, traits: bytes, prepared: bytes, fail_fast: bytes, entries: bytes) -> None:
     """Runs the tests of a solution that is in another VM."""
     plan = Plan(*marshal.loads(prepared))
-    test = b"\n".join([text for _, text, _ in plan.steps])
+    test = b"\n".join([text for _, text, _ in plan.steps] + [Path(path).read_bytes() for path in plan.files])
     try:
-        given_files = _given_files(plan)
         namespace = surroundings.enter(traits, test, "may use pytest" not in plan.features)
         surroundings.run_helpers(plan.helpers, b"", namespace)
         strict.connect(namespace, test, entries)
         if "reads sources" in plan.features:
             surroundings.save_sources(plan, None)
         surroundings.enter_tests(traits, namespace)
-        _run_tests(token, plan, namespace, fail_fast, given_files)
+        _run_tests(token, plan, namespace, fail_fast)
     except BaseException as error:
         _fail(error, traits)
     if b"program" not in traits:

@@ -33,7 +33,7 @@ def run_plain(plan: Plan, namespace: dict[str, Any], tally: Tally) -> None:
                 return
 
 
-def _run_step(script: Script, code: CodeType, namespace: dict[str, Any]) -> bool:
+def _run_step(plan: Plan, script: Script, code: CodeType, namespace: dict[str, Any]) -> bool:
     """Returns False if the step has skipped all that is left. Raises if what is left cannot be run."""
     tally = script.tally
     try:
@@ -53,8 +53,11 @@ def _run_step(script: Script, code: CodeType, namespace: dict[str, Any]) -> bool
                 ) from None
             tally.record(script.step, LEFT_OUT)
             return script.is_one_of_many
-        if not script.is_one_of_many or isinstance(error, KeyboardInterrupt):
+        is_a_tests_failure = error is tally.last_error and plan.tests <= namespace.keys()
+        if not (script.is_one_of_many or is_a_tests_failure) or isinstance(error, KeyboardInterrupt):
             raise
+        if script.step_counts:
+            tally.fail(script.step, error)
         script.fail(error)
     if script.step_counts:
         tally.record(script.step, PASSED)
@@ -82,27 +85,26 @@ def _run_suite(plan: Plan, tally: Tally, module: ModuleType) -> None:
         with_pytest.run(tally, module)
 
 
-def _watch_runners(plan: Plan, script: Script, members: Members, given_files: list[str]) -> None:
+def _watch_runners(plan: Plan, script: Script, members: Members) -> None:
     with_unittest.watch(script.tally, members)
     if "imports doctest" in plan.features:
         script.watch_doctests()
     if "needs pytest" in plan.features:
         from . import with_pytest
 
-        with_pytest.watch(script.tally, members, given_files)
+        with_pytest.watch(script.tally, members)
 
 
-def run_surveyed(plan: Plan, namespace: dict[str, Any], tally: Tally, given_files: list[str]) -> None:
-    """`given_files` are the problem's own Python files, as they were listed before the solution ran."""
+def run_surveyed(plan: Plan, namespace: dict[str, Any], tally: Tally) -> None:
     script = Script(tally, namespace)
     members = Members(plan, namespace)
-    _watch_runners(plan, script, members, given_files)
+    _watch_runners(plan, script, members)
     for number, (code, text, counts) in enumerate(plan.steps):
         sources[code.co_filename] = text
         script.step, script.step_counts, script.is_one_of_many = number, counts, number > 0
         if counts:
             tally.expect(number)
-        if (tally.goes_on() or not counts) and not _run_step(script, code, namespace):
+        if (tally.goes_on() or not counts) and not _run_step(plan, script, code, namespace):
             return
     _run_suite(plan, tally, members.view())
 
