@@ -1,12 +1,12 @@
 /* /proc/PID and /proc/PID/task/TID, in the formats of proc(5). What the kernel does not count is 0. */
 #include "fs/descriptor.h"
-#include "fs/generator.h"
+#include "fs/proc.h"
 #include "memory/space.h"
 #include "task/task.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 
-#define NS_PER_TICK (NS_PER_SECOND / 100)
 #define KIB_PER_PAGE (PAGE_SIZE / 1024)
 #define MAPS_NAME_COLUMN 73
 #define BASE_PRIORITY 20
@@ -88,6 +88,19 @@ static void print_statm(struct text *text, const struct inode *inode)
     struct totals totals = totals_of(process_find(inode->process_id));
 
     text_print(text, "%lu %lu 0 0 0 %lu 0\n", totals.mapped_pages, totals.resident_pages, totals.data_pages);
+}
+
+/* Pages that processes share are not told apart, so each is counted as this process's own. */
+static void print_rollup(struct text *text, const struct inode *inode)
+{
+    uint64_t kib = totals_of(process_find(inode->process_id)).resident_pages * KIB_PER_PAGE;
+
+    text_print(
+        text,
+        "%08lx-%08lx ---p 00000000 00:00 0 [rollup]\nRss:            %8lu kB\nPss:            %8lu kB\n"
+        "Shared_Clean:          0 kB\nShared_Dirty:          0 kB\nPrivate_Clean:         0 kB\n"
+        "Private_Dirty:  %8lu kB\nSwap:                  0 kB\n",
+        USER_START, USER_END, kib, kib, kib);
 }
 
 static void print_credentials(struct text *text, const char *label, const struct credentials *ids)
@@ -247,6 +260,17 @@ static int follow_root(struct entry *link, struct place *place)
     return 0;
 }
 
+static void print_descriptor(struct text *text, const struct inode *inode)
+{
+    struct process *process;
+    const struct file *file =
+        find_inspected(inode, &process) ? NULL : descriptor_peek(process->files, inode->subject);
+
+    if (file)
+        text_print(text, "pos:\t%ld\nflags:\t0%o\n", file->offset,
+                   file->flags | (process->files->table[inode->subject].close_on_exec ? O_CLOEXEC : 0));
+}
+
 static int next_descriptor(const struct inode *directory, int from)
 {
     const struct process *process = process_find(directory->process_id);
@@ -285,28 +309,40 @@ static void refresh_process(struct inode *inode)
 
 static const struct generator descriptor_generator = {.mode = S_IFLNK | 0700, .follow = follow_descriptor};
 
+static const struct generator descriptor_facts_generator = {.mode = READ_ONLY, .print = print_descriptor};
+
+static const char mount_facts[] = "1 1 0:1 / / rw,noatime - tmpfs tmpfs rw\n"
+                                  "2 1 0:2 / /proc rw - proc proc rw\n"
+                                  "3 1 0:3 / /sys ro - sysfs sysfs ro\n"
+                                  "4 1 0:4 / /dev/pts rw - devpts devpts rw\n";
+
 /* A thread's directory has the same members as a process's, except for the first, "task". */
-static const struct generator task_generator = {.mode = S_IFDIR | 0555, .members = process_members + 1};
+static const struct generator task_generator = {.mode = DIRECTORY, .members = process_members + 1};
 
 const struct generator process_members[] = {
-    {"task", S_IFDIR | 0555, .child = &task_generator, .next = next_task},
-    {"fd", S_IFDIR | 0555, .child = &descriptor_generator, .next = next_descriptor},
+    {"task", DIRECTORY, .child = &task_generator, .next = next_task},
+    {"fd", DIRECTORY, .child = &descriptor_generator, .next = next_descriptor},
+    {"fdinfo", DIRECTORY, .child = &descriptor_facts_generator, .next = next_descriptor},
     {"exe", S_IFLNK | 0777, .follow = follow_exe},
     {"cwd", S_IFLNK | 0777, .follow = follow_cwd},
     {"root", S_IFLNK | 0777, .follow = follow_root},
-    {"cmdline", S_IFREG | 0444, .print = print_cmdline},
-    {"environ", S_IFREG | 0444, .print = print_environ},
-    {"comm", S_IFREG | 0444, .print = print_comm},
-    {"stat", S_IFREG | 0444, .print = print_stat},
-    {"statm", S_IFREG | 0444, .print = print_statm},
-    {"status", S_IFREG | 0444, .print = print_status},
-    {"maps", S_IFREG | 0444, .print = print_maps},
-    {"mounts", S_IFREG | 0444, .constant = PROC_MOUNTS},
+    {"cmdline", READ_ONLY, .print = print_cmdline},
+    {"environ", READ_ONLY, .print = print_environ},
+    {"comm", READ_ONLY, .print = print_comm},
+    {"stat", READ_ONLY, .print = print_stat},
+    {"statm", READ_ONLY, .print = print_statm},
+    {"status", READ_ONLY, .print = print_status},
+    {"maps", READ_ONLY, .print = print_maps},
+    {"mounts", READ_ONLY, .constant = PROC_MOUNTS},
+    {"mountinfo", READ_ONLY, .constant = mount_facts},
+    {"smaps_rollup", READ_ONLY, .print = print_rollup},
+    {"limits", READ_ONLY, .print = proc_print_limits},
+    {"cgroup", READ_ONLY, .constant = "0::/\n"},
     {0},
 };
 
 const struct generator process_generator = {
-    .mode = S_IFDIR | 0555,
+    .mode = DIRECTORY,
     .members = process_members,
     .refresh = refresh_process,
 };

@@ -1,13 +1,10 @@
 /* The parts of /proc and /sys that describe the machine: those that libraries and shell tools read. */
-#include "fs/generator.h"
+#include "fs/proc.h"
 #include "task/task.h"
 
 #include <cpuid.h>
 #include <sys/utsname.h>
 
-#define NS_PER_TICK (NS_PER_SECOND / 100)
-#define READ_ONLY (S_IFREG | 0444)
-#define DIRECTORY (S_IFDIR | 0555)
 #define CPUID_BRAND 0x80000002
 
 enum cpuid_register {
@@ -74,6 +71,13 @@ static void print_meminfo(struct text *text, const struct inode *inode)
                page_total_bytes() / 1024, free_kib, free_kib);
     for (size_t i = 0; i < ARRAY_SIZE(unused); i++)
         text_print(text, "%-16s%8d kB\n", unused[i], 0);
+}
+
+static void print_vmstat(struct text *text, const struct inode *inode)
+{
+    (void)inode;
+    text_print(text, "nr_free_pages %lu\npgpgin 0\npgpgout 0\npswpin 0\npswpout 0\npgmajfault 0\n",
+               page_free_bytes() / PAGE_SIZE);
 }
 
 struct activity {
@@ -159,14 +163,32 @@ static void print_hostname(struct text *text, const struct inode *inode)
     text_print(text, "%s\n", names.nodename);
 }
 
+static void print_as_uuid(struct text *text, const uint16_t parts[8])
+{
+    text_print(text, "%04x%04x-%04x-4%03x-%04x-%04x%04x%04x\n", parts[0], parts[1], parts[2],
+               parts[3] & 0xfff, (parts[4] & 0x3fff) | 0x8000, parts[5], parts[6], parts[7]);
+}
+
 static void print_uuid(struct text *text, const struct inode *inode)
 {
     uint16_t parts[8];
 
     (void)inode;
     random_fill(parts, sizeof(parts));
-    text_print(text, "%04x%04x-%04x-4%03x-%04x-%04x%04x%04x\n", parts[0], parts[1], parts[2],
-               parts[3] & 0xfff, (parts[4] & 0x3fff) | 0x8000, parts[5], parts[6], parts[7]);
+    print_as_uuid(text, parts);
+}
+
+/* Drawn when it is first read, so that the VMs of one template differ. */
+static void print_boot_id(struct text *text, const struct inode *inode)
+{
+    static uint16_t parts[8];
+    static bool drawn;
+
+    (void)inode;
+    if (!drawn)
+        random_fill(parts, sizeof(parts));
+    drawn = true;
+    print_as_uuid(text, parts);
 }
 
 static void print_self(struct text *text, const struct inode *inode)
@@ -210,13 +232,15 @@ static const struct generator kernel_settings[] = {
     {"osrelease", READ_ONLY, .print = print_osrelease},
     {"hostname", READ_ONLY, .print = print_hostname},
     {"pid_max", READ_ONLY, .constant = "4194304\n"},
-    {"random", DIRECTORY, MEMBERS({"uuid", READ_ONLY, .print = print_uuid})},
+    {"random", DIRECTORY,
+     MEMBERS({"uuid", READ_ONLY, .print = print_uuid}, {"boot_id", READ_ONLY, .print = print_boot_id})},
     {0},
 };
 
 static const struct generator settings[] = {
     {"kernel", DIRECTORY, .members = kernel_settings},
     {"fs", DIRECTORY, MEMBERS({"pipe-max-size", READ_ONLY, .constant = "1048576\n"})},
+    {"net", DIRECTORY, MEMBERS({"core", DIRECTORY, MEMBERS({"somaxconn", READ_ONLY, .constant = "4096\n"})})},
     {"vm", DIRECTORY, MEMBERS({"overcommit_memory", READ_ONLY, .constant = "1\n"})},
     {0},
 };
@@ -225,6 +249,12 @@ static const struct generator proc_members[] = {
     {"self", S_IFLNK | 0777, .print = print_self, .follow = follow_self},
     {"cpuinfo", READ_ONLY, .print = print_cpuinfo},
     {"meminfo", READ_ONLY, .print = print_meminfo},
+    {"vmstat", READ_ONLY, .print = print_vmstat},
+    {"swaps", READ_ONLY, .constant = "Filename\t\t\t\tType\t\tSize\t\tUsed\t\tPriority\n"},
+    {"diskstats", READ_ONLY, .constant = ""},
+    {"partitions", READ_ONLY, .constant = "major minor  #blocks  name\n\n"},
+    {"cmdline", READ_ONLY, .constant = "\n"},
+    {"net", DIRECTORY, .members = proc_network_members},
     {"stat", READ_ONLY, .print = print_stat},
     {"uptime", READ_ONLY, .print = print_uptime},
     {"loadavg", READ_ONLY, .print = print_loadavg},
