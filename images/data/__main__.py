@@ -37,6 +37,7 @@ LAYER_TOOLS = ("make-layer", "image/mayfly_image/wheels.py", "image/mayfly_image
 # Every VM pays for each MiB of its image. pyarrow treats its clients of remote services as optional.
 LEFT_OUT = (
     "**/tests",
+    "jedi/third_party/typeshed/stubs/*",
     "pyarrow/include",
     *(f"pyarrow/*_{part}*" for part in ("flight", "s3", "gcs", "azure")),
 )
@@ -61,7 +62,7 @@ def pin(store: Store, scratch: Path) -> None:
 
 
 def add_packages(store: Store, scratch: Path, tree: Path) -> None:
-    """Install the wheels, less what is left out and what the python image has."""
+    """Install the wheels, less what is left out and what the python image has, and patch them."""
     python = GuestPython(store, scratch / "python")
     for wheel in download_wheels(python, [], [HERE / "requirements.txt"], {}, scratch / "wheels"):
         if name_and_version(wheel.name) not in BUNDLED.items():
@@ -72,6 +73,9 @@ def add_packages(store: Store, scratch: Path, tree: Path) -> None:
             shutil.rmtree(path)
         else:
             path.unlink()
+    shutil.copyfile(HERE / "_cjk_font.py", packages / "matplotlib/_cjk_font.py")
+    for patch in sorted(HERE.resolve().glob("patches/*.patch")):
+        subprocess.run(["patch", "-s", "-p1", "--fuzz=0", "-d", packages, "-i", patch], check=True)
     progress("PYC", "the data image's packages")
     python.compile(tree, packages)
 
@@ -86,7 +90,6 @@ def add_font(tree: Path) -> None:
     )
     (tree / MATPLOTLIB_FOLDER).mkdir(parents=True)
     (tree / MATPLOTLIB_FOLDER).chmod(0o777)
-    shutil.copyfile(HERE / "matplotlibrc", tree / MATPLOTLIB_FOLDER / "matplotlibrc")
 
 
 def over(python: Manifest, layer: Layer, preload: list[str]) -> Manifest:

@@ -44,14 +44,83 @@ def test_the_numerical_libraries_work(data):
     assert data(code) == "1.0 x**2"
 
 
-def test_cjk_text_is_drawn_with_no_missing_glyph(data):
+def test_cjk_text_is_drawn_under_any_font_or_theme_with_no_warning(data):
     code = """
-        import matplotlib.pyplot as plt, PIL.Image, seaborn
-        seaborn.barplot(x=["销售额", "ひらがな", "한국어"], y=[1, 2, 3])
+        import matplotlib.pyplot as plt, seaborn
+        def draw(name):
+            plt.figure(figsize=(2, 2)).text(0, 0, "销售额 ひらがな 한국어", weight="bold")
+            plt.figtext(0, 0.5, "面积 $m^2$")
+            plt.savefig(name)
+        draw("plot.pdf")
+        for setting in {"family": "SimHei"}, {"sans-serif": ["Microsoft YaHei"]}, {"family": "serif"}:
+            plt.rcdefaults()
+            plt.rc("font", **setting)
+            draw("plot.png")
+        seaborn.set_theme()
+        seaborn.barplot(x=["销售额", "한국어"], y=[-1, 2])
         plt.savefig("plot.png")
-        print(PIL.Image.open("plot.png").size)
     """
-    assert data(code) == "(640, 480)"
+    assert data(code) == ""
+
+
+def test_another_missing_font_is_mentioned_once(data):
+    code = """
+        import sys, matplotlib.pyplot as plt
+        sys.stderr = sys.stdout
+        plt.rc("font", family="Papyrus")
+        plt.title("面积")
+        plt.savefig("plot.png")
+    """
+    assert data(code) == "findfont: Font family 'Papyrus' not found."
+
+
+def test_pandas_has_its_optional_packages(data):
+    code = """
+        import io, pandas as pd
+        table = pd.DataFrame({"a": [1, 2]})
+        assert table.to_markdown(index=False).startswith("|   a |")
+        assert "yellow" in table.style.highlight_max().to_html() and "tabular" in table.to_latex()
+        for flavor in "lxml", "bs4":
+            assert pd.read_html(io.StringIO(table.to_html(index=False)), flavor=flavor)[0].equals(table)
+        assert pd.read_xml(io.StringIO(table.to_xml(index=False))).equals(table)
+        table.to_excel("t.xlsx", sheet_name="one", engine="xlsxwriter")
+        with pd.ExcelWriter("t.xlsx", mode="a") as writer:
+            table.to_excel(writer, sheet_name="two")
+        old_reader = pd.compat._optional.import_optional_dependency("xlrd")
+        print(*pd.read_excel("t.xlsx", sheet_name=None), old_reader.__name__)
+    """
+    assert data(code) == "one two xlrd"
+
+
+def test_psutil_reads_the_machine_and_the_process(data):
+    code = """
+        import psutil, socket
+        listener, file = socket.create_server(("127.0.0.1", 8090)), open("/tmp/open", "w")
+        for name in "virtual_memory swap_memory cpu_times cpu_stats disk_io_counters net_io_counters".split():
+            getattr(psutil, name)()
+        process = psutil.Process()
+        process.as_dict(["memory_full_info", "threads", "cpu_times", "num_ctx_switches"])
+        print([each.laddr.port for each in process.net_connections()], process.open_files()[-1].path)
+    """
+    assert data(code) == "[8090] /tmp/open"
+
+
+def test_ipython_displays_as_text_in_a_script(data):
+    assert data("from IPython.display import display; display([1, 2])") == "[1, 2]"
+
+
+def test_the_default_image_knows_which_packages_and_modules_are_here(data):
+    code = """
+        from importlib import metadata
+        from packaging.utils import canonicalize_name
+        for package in metadata.distributions(path=["/usr/lib/python3.13/site-packages"]):
+            record = package.read_text("RECORD").splitlines()
+            tops = {line.split(",")[0].split("/")[0].removesuffix(".py") for line in record}
+            modules = [top for top in tops if top.isidentifier() and top[0] != "_"]
+            print(canonicalize_name(package.name), *sorted(modules))
+    """
+    listed = Path(__file__).parents[2] / "images/recipes/root/files/usr/lib/python3.13/site-packages/pip"
+    assert sorted(data(code).splitlines()) == (listed / "data-packages.txt").read_text().splitlines()
 
 
 def test_pytest_and_the_http_clients_load(data):

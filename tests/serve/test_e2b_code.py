@@ -151,6 +151,12 @@ def test_contexts_run_side_by_side_and_a_kill_ends_their_streams(server):
     eventually(lambda: server.audit(sandbox=box.id, status="cancelled"))
 
 
+def test_ipythons_display_gives_a_rich_result(serve, data_image):
+    box = serve().create(templateID="data")
+    lines = box.execute("from IPython.display import HTML, display\ndisplay(HTML('<b>a</b>'))")
+    assert lines["result"]["html"] == "<b>a</b>"
+
+
 def test_analyse_a_csv_across_a_restart(serve, client, data_image):
     server = serve()
     sandbox = client.create()
