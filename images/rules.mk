@@ -43,7 +43,7 @@ RUN_DATA := PYTHONPATH=images/tool /usr/bin/python3 -B -m images.data
 .PHONY: images pin-data ds1000
 images: $(DATA_IMAGE) ## Also build the data image: NumPy, pandas, matplotlib and the rest
 
-$(DATA_IMAGE): $(PYTHON_IMAGE) $(wildcard images/data/* images/tool/mayfly_image/*.py) | all
+$(DATA_IMAGE): $(PYTHON_IMAGE) $(wildcard images/data/* images/data/patches/* images/tool/mayfly_image/*.py) | all
 	$(call announce,IMAGE,$@)
 	$(Q)$(RUN_DATA) build $(BUILD)
 

@@ -20,7 +20,9 @@ def describe(error: BaseException) -> tuple[str, str, str]:
     """Return the exception's name, its value, and the text that python3 would print."""
     _skip_own_frames(error)
     try:
-        value = str(error)
+        # The traceback module adds the name of the image that has a missing module.
+        is_missing = type(error) is ModuleNotFoundError
+        value = str(traceback.TracebackException(type(error), error, None) if is_missing else error)
     except Exception:
         value = "<exception str() failed>"
     limit = traceback.BUILTIN_EXCEPTION_LIMIT  # type: ignore[attr-defined]

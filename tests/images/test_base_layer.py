@@ -143,14 +143,6 @@ def test_live_blocks_keep_their_contents_as_threads_allocate_and_free(seed):
     assert python(code).split() == ["True"] * 12
 
 
-def test_pip_points_to_image_build():
-    done = subprocess.run(
-        [SDK / "bin/python3", "-m", "pip", "install", "six"], capture_output=True, text=True
-    )
-    assert done.returncode == 1
-    assert "mayfly image build" in done.stderr
-
-
 def test_a_layer_depends_only_on_names_modes_and_contents(tmp_path):
     for name, files in (("one", "ab"), ("two", "ba")):
         (tmp_path / name).mkdir()

@@ -185,6 +185,13 @@ def test_added_files_are_readable_and_hide_nothing(shop):
     assert shop.output("mine", code) == "wordword replaced"
 
 
+def test_the_shared_folders_stay_writable_when_files_are_added_to_them(shop):
+    (shop.folder / "table").write_text("1")
+    shop.build("mine", "--add=table:/workspace/", "--add=table:/mnt/data/")
+    code = "for d in '/workspace/', '/mnt/data/': print(open(d + 'new', 'w').write(open(d + 'table').read()))"
+    assert shop.output("mine", code) == "1\n1"
+
+
 def test_a_new_authority_is_trusted_and_its_key_left_out(shop):
     if not shutil.which("openssl"):
         pytest.skip("needs the openssl command")

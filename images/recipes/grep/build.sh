@@ -1,6 +1,7 @@
 # GNU grep: agents use options that BusyBox's lacks, such as --include.
 cd grep
-with_host_loader ./configure --prefix=/usr --disable-nls --disable-perl-regexp --disable-dependency-tracking
+with_host_loader ./configure --prefix=/usr --disable-nls --enable-perl-regexp --disable-dependency-tracking \
+    PCRE_CFLAGS="-I$PCRE2/usr/include" PCRE_LIBS="-L$PCRE2/usr/lib -lpcre2-8"
 make -C lib
 make -C src
 install -D src/grep -t "$OUT/usr/bin"

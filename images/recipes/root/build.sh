@@ -1,7 +1,7 @@
 # The base layer: the guest's root tree in $OUT/tree, and packed as $OUT/base.erofs.
 tree="$OUT/tree"
 library="$tree/usr/lib/python3.13"
-mkdir -p "$tree"/{dev,proc,home,root,tmp,var/tmp,lib,usr/{bin,lib,local/bin,include/python3.13}}
+mkdir -p "$tree"/{dev,proc,home,root,tmp,workspace,mnt/data,var/tmp,lib,usr/{bin,lib,local/bin,include/python3.13}}
 ln -s usr/bin "$tree/bin"
 cp -a "$ETC"/{etc,usr} "$LICENSES/usr" "$tree"
 
@@ -11,7 +11,11 @@ cp -L "$ZLIB/usr/lib/libz.so.1" "$OPENSSL"/usr/lib/lib{crypto,ssl}.so.3 "$PYTHON
     "$tree/usr/lib"
 ln -s libpython3.13.so.1.0 "$tree/usr/lib/libpython3.13.so"
 
-cp -a {"$BUSYBOX","$GNU_BASH","$GREP","$FINDUTILS"}/usr/bin/* "$tree/usr/bin"
+# A later program replaces BusyBox's of the same name.
+for tools in "$BUSYBOX" "$GNU_BASH" "$COREUTILS" "$GREP" "$FINDUTILS" "$GNU_SED" "$GAWK" "$DIFFUTILS" "$GNU_PATCH" \
+    "$GNU_TAR" "$GNU_GZIP" "$PROCPS"; do
+    cp -a --remove-destination "$tools/usr" "$tree"
+done
 ln -s bash "$tree/usr/bin/sh"
 $CC "$PYTHON/objects/python.o" "$MALLOC/objects/malloc.o" -L"$tree/usr/lib" -lpython3.13 \
     -o "$tree/usr/bin/python3.13"
@@ -28,6 +32,8 @@ mv "$library"/lib-dynload/{_test,_xxtest,_ctypes_test,xx}* "$OUT/test-modules"
 find "$library" -name __pycache__ -prune -exec rm -r {} +
 patch -d "$library" -p2 --fuzz=0 <"$RECIPE/find-library.patch"
 cp -R "$RECIPE/files/." "$BUNDLED/usr" "$tree"
+data_modules=$(cut -d ' ' -f 2- "$library/site-packages/pip/data-packages.txt" | xargs)
+sed "s/@DATA_MODULES@/$data_modules/" "$RECIPE/name-the-image.patch" | patch -d "$library" -p1 --fuzz=0
 
 # sysconfig would otherwise name this machine's build cache.
 cache=$(dirname "$(dirname "$OUT")")
@@ -35,8 +41,10 @@ sed -i -E "s#$cache/(built|work)/[a-z0-9]+-[0-9a-f]+##g; s/guest-cc/cc/g" "$libr
 
 chmod -R u+w,go-w,a+rX "$tree"
 chmod 700 "$tree/root"
-strip "$tree"/lib/ld-musl* "$tree"/usr/lib/lib*.so.* "$library"/lib-dynload/*.so \
-    "$tree"/usr/bin/{python3.13,bash,grep,find,xargs}
+chmod 1777 "$tree"/{workspace,mnt/data}
+strip "$tree"/lib/ld-musl* "$tree"/usr/lib/lib*.so.* "$library"/lib-dynload/*.so "$tree"/usr/libexec/coreutils/* \
+    "$tree"/usr/bin/{python3.13,bash,coreutils,grep,find,xargs,sed,gawk,cmp,diff,diff3,sdiff,patch,tar,gzip} \
+    "$tree"/usr/bin/{free,kill,pgrep,ps,uptime}
 
 # A layer never changes, so its compiled files need no check against their sources.
 PYTHONHASHSEED=0 "$tree/lib/ld-musl-x86_64.so.1" --library-path "$tree/usr/lib" "$tree/usr/bin/python3.13" -B \

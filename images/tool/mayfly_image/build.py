@@ -70,6 +70,7 @@ def make_tree(store: Store, request: Request, parent: Manifest, scratch: Path) -
         files.add_certificates(certificates, lower_trees, tree)
     for source, guest in additions:
         files.add_path(source, guest, tree)
+    files.share_folders(tree)
 
     # An added file that replaces a module must replace its .pyc too, or the old code would still run.
     library = (tree / SITE_PACKAGES).parent

@@ -9,6 +9,8 @@ from pathlib import Path, PurePosixPath
 from .report import ImageError
 
 CERTIFICATES = "etc/ssl/certs/ca-certificates.crt"
+# Every user may write in these. A folder has the mode that its uppermost layer gives it.
+SHARED_FOLDERS = ("workspace", "mnt/data")
 # requests and httpx trust their own copy of the authorities unless these say otherwise.
 CERTIFICATE_VARIABLES = {"SSL_CERT_FILE": f"/{CERTIFICATES}", "REQUESTS_CA_BUNDLE": f"/{CERTIFICATES}"}
 
@@ -55,6 +57,13 @@ def add_path(source: Path, guest: PurePosixPath, tree: Path) -> None:
     else:
         shutil.copyfile(source, target)
         target.chmod(0o755 if source.stat().st_mode & 0o111 else 0o644)
+
+
+def share_folders(tree: Path) -> None:
+    """Keep the shared folders writable, where files were added to them."""
+    for folder in (tree.resolve() / name for name in SHARED_FOLDERS):
+        if folder.is_dir() and folder.resolve() == folder:
+            folder.chmod(0o1777)
 
 
 def read_certificates(path: Path) -> str:
