@@ -4,6 +4,8 @@
  */
 #include "fs/content.h"
 
+#include "fs/room.h"
+
 #define NODE_BITS 6
 #define NODE_SLOTS (1UL << NODE_BITS)
 
@@ -64,6 +66,17 @@ static size_t image_bytes(const struct content *content, uint64_t index)
     return start < content->image.size ? MIN(PAGE_SIZE, content->image.size - start) : 0;
 }
 
+bool content_has_data(const struct content *content, uint64_t index)
+{
+    return image_bytes(content, index) || find_page(content, index);
+}
+
+static void release_page(physical_t page)
+{
+    page_release(page);
+    room_count(-(int64_t)PAGE_SIZE);
+}
+
 physical_t content_page(struct content *content, uint64_t index, bool writable)
 {
     physical_t page = find_page(content, index);
@@ -75,10 +88,11 @@ physical_t content_page(struct content *content, uint64_t index, bool writable)
     if (original && !writable && original != content->image.tail)
         return physical_address(original);
 
-    uintptr_t *slot = make_slot(content, index);
-    page = slot ? page_allocate(1) : 0;
+    uintptr_t *slot = room_for(PAGE_SIZE) ? make_slot(content, index) : NULL;
+    page = slot ? page_allocate() : 0;
     if (!page)
         return 0;
+    room_count(PAGE_SIZE);
     if (original)
         memcpy(physical_pointer(page), original, size);
     else
@@ -143,7 +157,7 @@ static void drop_pages(struct content *content, uintptr_t *slot, unsigned height
             memset(physical_pointer(*slot), 0, PAGE_SIZE);
             return;
         }
-        page_release(*slot);
+        release_page(*slot);
         content->page_count -= !image_bytes(content, base);
         *slot = 0;
         return;
@@ -167,7 +181,7 @@ static int write_zeros(struct content *content, uint64_t start, uint64_t end)
         uint64_t index = start / PAGE_SIZE;
         size_t count = MIN(end - start, PAGE_SIZE - start % PAGE_SIZE);
 
-        if (find_page(content, index) || image_bytes(content, index)) {
+        if (content_has_data(content, index)) {
             physical_t page = content_page(content, index, true);
             if (!page)
                 return -ENOMEM;
@@ -233,7 +247,7 @@ uint64_t content_find_hole(struct content *content, uint64_t offset)
 {
     uint64_t index = offset / PAGE_SIZE;
 
-    while (image_bytes(content, index) || find_page(content, index))
+    while (content_has_data(content, index))
         index++;
     return MAX(offset, index * PAGE_SIZE);
 }
@@ -243,7 +257,7 @@ static void free_tree(uintptr_t node, unsigned height)
     if (!node)
         return;
     if (!height) {
-        page_release(node);
+        release_page(node);
         return;
     }
     for (size_t i = 0; i < NODE_SLOTS; i++)

@@ -24,6 +24,9 @@ physical_t content_page(struct content *content, uint64_t index, bool writable);
 /* Zeroes the bytes from `start` to `end`, and frees what it can. 0 or -ENOMEM. */
 int content_erase(struct content *content, uint64_t start, uint64_t end);
 
+/* Whether the page at `index` is anything but a hole. */
+bool content_has_data(const struct content *content, uint64_t index);
+
 /* The first offset at or after `offset` that has data, or that is in a hole; UINT64_MAX if none. */
 uint64_t content_find_data(struct content *content, uint64_t offset);
 uint64_t content_find_hole(struct content *content, uint64_t offset);

@@ -58,7 +58,7 @@ static long refuse(struct file *file, const void *buffer, size_t size, int64_t *
 static int fresh_page(struct file *file, uint64_t index, physical_t *page)
 {
     (void)file, (void)index;
-    *page = page_allocate(1);
+    *page = page_allocate();
     return *page ? 0 : -ENOMEM;
 }
 

@@ -6,6 +6,7 @@
 #include "fs/entry.h"
 
 #include "fs/generator.h"
+#include "fs/room.h"
 
 #define TABLE_SIZE_MIN 8
 #define TABLE_SIZE_MAX (MACHINE_CHUNK_SIZE / 2 / sizeof(struct entry *))
@@ -82,6 +83,7 @@ static struct entry *allocate(const char *name, size_t length)
 
     if (!entry)
         return NULL;
+    room_count(ROOM_NAME_BYTES);
     entry->name = memcpy(entry->first_name, name, length);
     entry->length = length;
     entry->references = 1;
@@ -121,6 +123,7 @@ void entry_release(struct entry *entry)
         inode_release(entry->inode);
         free_name(entry);
         heap_free(entry);
+        room_count(-ROOM_NAME_BYTES);
         entry = parent;
     }
 }
@@ -209,6 +212,7 @@ void directory_destroy(struct directory *directory)
         for (struct entry *marker = directory->hidden.buckets[i], *next; marker; marker = next) {
             next = marker->next_in_bucket;
             heap_free(marker);
+            room_count(-ROOM_NAME_BYTES);
         }
     }
     heap_free(directory->hidden.buckets);

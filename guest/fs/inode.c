@@ -3,7 +3,7 @@
 
 #include "fs/descriptor.h"
 #include "fs/entry.h"
-#include "host/agent.h"
+#include "fs/room.h"
 #include "task/task.h"
 
 /* A file that has several names in the image stays here for ever, so that each name finds the same inode. */
@@ -183,6 +183,7 @@ bool caller_may(const struct inode *inode, int access)
 
 int fs_out_of_space(void)
 {
-    agent_process_out_of_memory(current->process);
+    current->process->shortage.refused = true;
+    current->process->shortage.file_bytes = room_used_bytes();
     return -ENOSPC;
 }

@@ -80,7 +80,7 @@ bool caller_is_in_group(uint32_t group_id);
 bool caller_owns(const struct inode *inode);            /* root owns everything */
 bool caller_may(const struct inode *inode, int access); /* R_OK, W_OK and X_OK */
 
-/* Tells the agent that the memory limit was met, and gives -ENOSPC. */
+/* Notes that the current process met the memory limit, and gives -ENOSPC. */
 int fs_out_of_space(void);
 
 #endif

@@ -1,6 +1,8 @@
 /* Walking a path from name to name, through symbolic links and the links of /proc that lead to open files. */
 #include "fs/path.h"
 
+#include "fs/room.h"
+
 #include "fs/descriptor.h"
 #include "fs/generator.h"
 #include "task/task.h"
@@ -162,6 +164,10 @@ int directory_check_writable(const struct entry *directory)
 
 int place_fill(struct place *place, struct inode *inode)
 {
+    if (!room_for(ROOM_NAME_BYTES)) {
+        inode_release(inode);
+        return fs_out_of_space();
+    }
     place->entry = entry_add(place->parent, place->name, inode);
     if (!place->entry)
         return fs_out_of_space();

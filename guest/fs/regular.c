@@ -2,6 +2,7 @@
 #include "fs/descriptor.h"
 #include "fs/kinds.h"
 #include "fs/path.h"
+#include "fs/room.h"
 #include "task/task.h"
 
 #include <sys/ioctl.h>
@@ -127,7 +128,8 @@ SYSCALL(ftruncate, int descriptor, int64_t size)
 static int allocate_range(struct content *content, uint64_t start, uint64_t end)
 {
     /* A size that cannot fit is refused at once, before it has used up all the memory. */
-    if (end - start > page_free_bytes() + content->page_count * PAGE_SIZE + content->image.size)
+    uint64_t held = content->page_count * PAGE_SIZE + content->image.size;
+    if (end - start > held && !room_for(end - start - held))
         return -ENOMEM;
     for (uint64_t index = start / PAGE_SIZE; index * PAGE_SIZE < end; index++) {
         if (!content_page(content, index, true))

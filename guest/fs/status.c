@@ -3,6 +3,7 @@
 #include "fs/descriptor.h"
 #include "fs/kinds.h"
 #include "fs/path.h"
+#include "fs/room.h"
 #include "task/task.h"
 
 #include <linux/magic.h>
@@ -152,9 +153,9 @@ static long describe_volume(const struct entry *entry, struct statfs *user_statu
 
     if (volume == VOLUME_ROOT) {
         status.f_blocks = page_total_bytes() / PAGE_SIZE;
-        status.f_bfree = status.f_bavail = page_free_bytes() / PAGE_SIZE;
+        status.f_bfree = status.f_bavail = room_free_bytes() / PAGE_SIZE;
         status.f_files = page_total_bytes() / BYTES_PER_INODE;
-        status.f_ffree = page_free_bytes() / BYTES_PER_INODE;
+        status.f_ffree = room_free_bytes() / BYTES_PER_INODE;
     }
     return user_copy(user_status, &status, sizeof(status));
 }

@@ -6,6 +6,7 @@
 #include "host/channel.h"
 #include "host/vsock.h"
 #include "lib/random.h"
+#include "memory/reclaim.h"
 #include "memory/space.h"
 #include "task/clock.h"
 #include "task/process.h"
@@ -93,6 +94,8 @@ static void serve(const struct protocol_frame *frame, const void *payload)
     case PROTOCOL_PARK:
         if (frame->flags & PROTOCOL_PARK_TEMPLATE)
             prepare_template();
+        else
+            reclaim_for_snapshot();
         park();
         break;
     default:

@@ -35,7 +35,6 @@ bool agent_spares(const struct process *process);
 
 /* What the rest of the kernel tells the agent about processes. */
 void agent_process_forked(struct process *child);
-void agent_process_out_of_memory(struct process *process);
 void agent_process_exiting(struct process *process); /* before anything is torn down; may not return */
 void agent_process_gone(struct process *process);
 

@@ -21,7 +21,6 @@ struct host_process {
     struct process *process; /* NULL once it has exited */
     struct channel *channels[PROTOCOL_STREAMS];
     struct protocol_spawn *request; /* until the program starts */
-    bool out_of_memory;
 };
 
 _Static_assert(PROTOCOL_GROUPS_MAX <= PROCESS_GROUPS_MAX, "a command's groups must fit");
@@ -244,12 +243,6 @@ void agent_process_forked(struct process *child)
     child->host->references++;
 }
 
-void agent_process_out_of_memory(struct process *process)
-{
-    if (process->host)
-        process->host->out_of_memory = true;
-}
-
 void agent_process_exiting(struct process *process)
 {
     struct host_process *host = process->host;
@@ -260,7 +253,7 @@ void agent_process_exiting(struct process *process)
     struct protocol_exit report = {
         .code = WEXITSTATUS(process->exit_status),
         .signal = WTERMSIG(process->exit_status),
-        .out_of_memory = host->out_of_memory,
+        .out_of_memory = process->shortage.was_fatal,
     };
     agent_send(PROTOCOL_EXITED, 0, host->id, &report, sizeof report);
     if (host->id == (command_id ? command_id : PROTOCOL_MAIN_PROCESS) &&

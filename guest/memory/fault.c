@@ -2,9 +2,10 @@
  * Serving page faults. A fault costs as much as zeroing a hundred pages, so each fault fills a run of
  * adjacent pages. For anonymous memory, the run is as long as the filled run beside it. The runs in memory
  * that is used in order thus double until they are huge pages, while scattered touches are charged little
- * more than they use.
+ * more than they use. What was filled and never used is taken back if memory runs short (reclaim.h).
  */
-#include "fs/file.h"
+#include "fs/kinds.h"
+#include "memory/reclaim.h"
 #include "memory/table.h"
 #include "task/task.h"
 
@@ -13,25 +14,55 @@
 #define ANONYMOUS_RUN (4 * PAGE_SIZE)
 #define FILE_READ_RUN (128 * PAGE_SIZE)
 #define FILE_WRITE_RUN (16 * PAGE_SIZE)
+#define FILE_AHEAD_SHARE 16
+#define PROGRAM_DATA_MAX (2UL << 20)
 #define STACK_GUARD (1UL << 20)
 
 #define TEMPLATE_STACK (512UL << 10)
 #define TEMPLATE_REGION_MAX (2UL << 20)
 
 /* Gives the entry a page of its own, with the same contents. */
-static int unshare_page(const struct region *region, uint64_t *entry)
+static int unshare_page(struct address_space *space, const struct region *region, uint64_t *entry)
 {
     physical_t page = *entry & ENTRY_ADDRESS;
     if (!region->shared && !page_exclusive(page)) {
-        physical_t copy = page_allocate(1);
+        physical_t copy = page_allocate();
         if (!copy)
             return -ENOMEM;
+        if (!*entry) { /* it was reclaimed just now, so it may as well be zeros */
+            table_set(space, entry, table_leaf(region, copy, false));
+            return 0;
+        }
         memcpy(physical_pointer(copy), physical_pointer(page), PAGE_SIZE);
         page_release(page);
         page = copy;
     }
     *entry = table_leaf(region, page, false);
     return *entry & ENTRY_WRITABLE ? 0 : -EACCES;
+}
+
+static uint64_t file_index(const struct region *region, uintptr_t address)
+{
+    return (region->offset + address - region->start) / PAGE_SIZE;
+}
+
+/* Whether a page of a regular file exists, and either has data or is a hole, as asked. */
+static bool is_file_page(const struct region *region, uintptr_t address, bool with_data)
+{
+    const struct inode *inode = region->file->inode;
+    uint64_t index = file_index(region, address);
+    return region->file->operations == &regular_operations && index * PAGE_SIZE < inode->size &&
+           content_has_data(&inode->content, index) == with_data;
+}
+
+static int fill_with_zeros(struct address_space *space, const struct region *region, uintptr_t address)
+{
+    uint64_t *entry = table_reach(space, address);
+    physical_t page = entry ? page_allocate() : 0;
+    if (!page)
+        return -ENOMEM;
+    table_set(space, entry, table_leaf(region, page, false));
+    return 0;
 }
 
 static int fill_file_page(struct address_space *space, const struct region *region, uintptr_t address,
@@ -42,13 +73,14 @@ static int fill_file_page(struct address_space *space, const struct region *regi
         return -ENOMEM;
     if (*entry)
         return 0;
+    if (write && !region->shared && is_file_page(region, address, false))
+        return fill_with_zeros(space, region, address);
     physical_t page;
-    uint64_t index = (region->offset + address - region->start) / PAGE_SIZE;
-    int error = region->file->operations->page(region->file, index, &page);
+    int error = region->file->operations->page(region->file, file_index(region, address), &page);
     if (error)
         return error == -ENXIO ? error : -ENOMEM;
     table_set(space, entry, table_leaf(region, page, false));
-    return write ? unshare_page(region, entry) : 0;
+    return write ? unshare_page(space, region, entry) : 0;
 }
 
 static bool fill_huge(struct address_space *space, const struct region *region, uintptr_t address)
@@ -56,13 +88,13 @@ static bool fill_huge(struct address_space *space, const struct region *region, 
     if (address % HUGE_SIZE || address < region->start || address + HUGE_SIZE > region->end)
         return false;
     uint64_t *entry = table_reach_huge(space, address);
-    physical_t pages = entry ? page_allocate(CHUNK_PAGES) : 0;
+    physical_t pages = entry ? page_allocate_run(CHUNK_PAGES) : 0;
     if (pages)
         table_set(space, entry, table_leaf(region, pages, true));
     return pages;
 }
 
-/* Fills the empty entries of a range that lies in one table. */
+/* Fills the empty entries of a range that lies in one table, as far as there are free pages. */
 static int fill_anonymous(struct address_space *space, const struct region *region, uintptr_t start,
                           uintptr_t end)
 {
@@ -78,7 +110,7 @@ static int fill_anonymous(struct address_space *space, const struct region *regi
             continue;
         }
         physical_t pages;
-        while (!(pages = page_allocate(count)))
+        while (!(pages = page_allocate_run(count)))
             if (!(count /= 2))
                 return -ENOMEM;
         for (; count; count--, pages += PAGE_SIZE)
@@ -116,7 +148,7 @@ static int fault_anonymous(struct address_space *space, const struct region *reg
     /* The faulting page is filled first, because the others can be left out if memory runs short. */
     fill_anonymous(space, region, address, end);
     fill_anonymous(space, region, start, address);
-    return table_find(space, address) ? 0 : -ENOMEM;
+    return table_find(space, address) ? 0 : fill_with_zeros(space, region, address);
 }
 
 static int fault_file(struct address_space *space, const struct region *region, uintptr_t address, bool write)
@@ -124,11 +156,19 @@ static int fault_file(struct address_space *space, const struct region *region, 
     int error = fill_file_page(space, region, address, write);
     if (error)
         return error;
+
+    /*
+     * These pages cannot be reclaimed. So those that take memory are filled ahead only by a small share of
+     * the run that is in use, unless the region is as small as a library's data.
+     */
+    bool is_small = !region->shared && region->end - region->start <= PROGRAM_DATA_MAX;
+    bool copies = write && !region->shared;
+    size_t ahead = filled_run(space, region, address - PAGE_SIZE, -(long)PAGE_SIZE) / FILE_AHEAD_SHARE;
     size_t run = write || region->shared ? FILE_WRITE_RUN : FILE_READ_RUN;
-    uintptr_t start = ROUND_DOWN(address, run), end = MIN(start + run, region->end);
-    for (address = MAX(start, region->start); address < end; address += PAGE_SIZE)
-        if (fill_file_page(space, region, address, write))
-            break;
+    uintptr_t start = ROUND_DOWN(address, run), end = MIN(MAX(start + run, address + ahead), region->end);
+    for (uintptr_t other = MAX(start, region->start); other < end && !error; other += PAGE_SIZE)
+        if (is_small || other - address <= ahead || (!copies && is_file_page(region, other, true)))
+            error = fill_file_page(space, region, other, write);
     return 0;
 }
 
@@ -142,13 +182,16 @@ static int fault_read_only(struct address_space *space, const struct region *reg
     if (page_exclusive(*entry & ENTRY_ADDRESS)) {
         uintptr_t start = ROUND_DOWN(address, HUGE_SIZE);
         table_refresh(space, region, MAX(start, region->start), MIN(start + HUGE_SIZE, region->end));
-        if (*table_find(space, address) & ENTRY_WRITABLE)
+        entry = table_find(space, address);
+        if (entry && *entry & ENTRY_WRITABLE)
             return 0;
     }
 
     /* No flush: the fault dropped this page's translation, and a stale one would only fault again. */
     entry = table_reach(space, address);
-    return entry ? unshare_page(region, entry) : -ENOMEM;
+    if (!entry)
+        return -ENOMEM;
+    return *entry ? unshare_page(space, region, entry) : fill_with_zeros(space, region, address);
 }
 
 static void grow_stack(struct address_space *space, struct region *stack, uintptr_t address)
@@ -188,7 +231,8 @@ static int populate_anonymous(struct address_space *space, const struct region *
         const uint64_t *entry = table_find(space, start);
         if ((entry && *entry & ENTRY_HUGE) || (next - start == HUGE_SIZE && fill_huge(space, region, start)))
             continue;
-        if (fill_anonymous(space, region, start, next))
+        if (fill_anonymous(space, region, start, next) &&
+            (!reclaim_at_limit() || fill_anonymous(space, region, start, next)))
             return -ENOMEM;
     }
     return 0;
@@ -202,8 +246,9 @@ int space_populate(struct address_space *space, struct region *region, uintptr_t
     for (uintptr_t address = start; address < end && !error; address += PAGE_SIZE) {
         if (region->file)
             error = fill_file_page(space, region, address, write);
-        if (!error && write && !(*table_find(space, address) & ENTRY_WRITABLE)) {
-            error = fault_read_only(space, region, address, table_find(space, address));
+        uint64_t *entry = write && !error ? table_find(space, address) : NULL;
+        if (entry && !(*entry & ENTRY_WRITABLE)) {
+            error = fault_read_only(space, region, address, entry);
             replaced = true;
         }
     }

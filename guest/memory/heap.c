@@ -1,9 +1,10 @@
 /*
  * The kernel's heap. A small object takes a slot in a slab, which is a page cut into slots of one size.
- * Larger objects take whole pages.
+ * Larger objects take whole pages, which are adjacent if possible and otherwise joined in the window.
  */
 #include "lib/list.h"
 #include "memory/page.h"
+#include "memory/window.h"
 
 struct slab {
     struct list link; /* among its class's slabs that have a free slot */
@@ -22,7 +23,7 @@ static void slab_put(struct slab *slab, void *slot)
 
 static struct slab *slab_create(size_t class_index)
 {
-    physical_t page = page_allocate(1);
+    physical_t page = page_allocate();
     if (!page)
         return NULL;
     struct slab *slab = physical_pointer(page);
@@ -37,9 +38,11 @@ static struct slab *slab_create(size_t class_index)
 static void *allocate_pages(size_t size)
 {
     size_t count = ROUND_UP(size, PAGE_SIZE) / PAGE_SIZE;
-    physical_t run = size <= MACHINE_CHUNK_SIZE ? page_allocate(count) : 0;
-    if (!run)
+    if (size > MACHINE_CHUNK_SIZE)
         return NULL;
+    physical_t run = count == 1 ? page_allocate() : page_allocate_run(count);
+    if (!run)
+        return count == 1 ? NULL : window_allocate(count);
     *page_note(run) = count;
     return physical_pointer(run);
 }
@@ -68,6 +71,10 @@ void heap_free(void *memory)
 {
     if (!memory)
         return;
+    if (window_contains(memory)) {
+        window_free(memory);
+        return;
+    }
     physical_t page = ROUND_DOWN(physical_address(memory), PAGE_SIZE);
     struct slab *slab = physical_pointer(page);
     if (memory == slab) {

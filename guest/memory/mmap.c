@@ -1,5 +1,7 @@
 /* The system calls that shape an address space. */
+#include "abi/free_map.h"
 #include "fs/file.h"
+#include "memory/reclaim.h"
 #include "memory/table.h"
 #include "task/task.h"
 
@@ -26,6 +28,8 @@ static bool within_address_limit(struct address_space *space, size_t more)
         return true;
 
     /* Anonymous memory counts as far as it is filled: the allocator reserves far more than it needs. */
+    if (more <= limit && space->resident_pages * PAGE_SIZE + more > limit)
+        reclaim_unneeded();
     return space->resident_pages * PAGE_SIZE + more <= limit;
 }
 
@@ -112,6 +116,7 @@ static long move_mapping(struct address_space *space, struct region *model, size
     uintptr_t source = model->start;
     model->end += target - source;
     model->start = target;
+    model->has_free_maps = false;
     if (space_map(space, model))
         return -ENOMEM;
     if (table_share(space, source, MIN(old_size, model->end - target), space, model) ||
@@ -206,6 +211,10 @@ static int populate_range(struct address_space *space, uintptr_t start, uintptr_
 SYSCALL(madvise, uintptr_t address, size_t size, int advice)
 {
     struct address_space *space = current->process->space;
+    if (advice == FREE_MAP_ADVICE) {
+        bool whole = size && (address | size) % FREE_MAP_SPAN == 0 && range_end(address, size);
+        return whole ? space_use_free_maps(space, address, address + size) : -EINVAL;
+    }
     if (advice < 0 || advice > MADV_POPULATE_WRITE || advice == MADV_WIPEONFORK || advice == MADV_REMOVE)
         return -EINVAL;
     int error = check_mapped(address, size);

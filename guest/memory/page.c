@@ -7,6 +7,7 @@
 #include "memory/page.h"
 
 #include "arch/cpu.h"
+#include "memory/reclaim.h"
 
 #define CHUNK_COUNT_MAX (MACHINE_RAM_MAX / MACHINE_CHUNK_SIZE)
 #define BASE_RUN_MAX 16
@@ -29,7 +30,8 @@ static struct chunk *spare_records = first_records;
 static size_t spare_record_count = ARRAY_SIZE(first_records);
 
 static size_t chunk_count, base_chunk_count, taken_count, base_taken_count;
-static size_t cursor; /* the chunk that served the last small request */
+static size_t cursor;      /* the chunk that served the last small request */
+static size_t missing_run; /* unless 0, no free run is this long; it spares searches that would fail */
 
 static bool bit_is_set(const uint64_t *bitmap, size_t index)
 {
@@ -74,6 +76,7 @@ static bool grow(void)
     size_t step = base_chunk_count ? 1 + (chunk_count - base_chunk_count) / 16 : 1;
     machine_call(MACHINE_CALL_GROW, MIN(chunk_count + step, limit));
     adopt_granted_chunks();
+    missing_run = 0;
     return chunk_count > before;
 }
 
@@ -107,8 +110,10 @@ static physical_t take_from_chunks(size_t first, size_t end, size_t count)
     return 0;
 }
 
-physical_t page_allocate(size_t count)
+physical_t page_allocate_run(size_t count)
 {
+    if (missing_run && count >= missing_run && !grow())
+        return 0;
     bool from_base = count <= BASE_RUN_MAX && chunk_count == base_chunk_count;
     size_t first = from_base ? 0 : base_chunk_count;
 
@@ -117,7 +122,17 @@ physical_t page_allocate(size_t count)
         run = take_from_chunks(first, chunk_count, count);
     for (size_t known = chunk_count; !run && grow(); known = chunk_count)
         run = take_from_chunks(known, chunk_count, count);
-    return run ? run : take_from_chunks(0, first, count);
+    if (!run)
+        run = take_from_chunks(0, first, count);
+    if (!run)
+        missing_run = count;
+    return run;
+}
+
+physical_t page_allocate(void)
+{
+    physical_t page = page_allocate_run(1);
+    return page || !reclaim_at_limit() ? page : page_allocate_run(1);
 }
 
 static struct chunk *chunk_of(physical_t page)
@@ -151,12 +166,18 @@ void page_release(physical_t page)
     chunk->soiled[index / 64] |= 1UL << index % 64;
     chunk->taken_count--;
     taken_count--;
+    missing_run = 0;
 }
 
 bool page_exclusive(physical_t page)
 {
     const struct chunk *chunk = chunk_of(page);
     return chunk && chunk->pages[index_of(page)].references == 1;
+}
+
+bool page_is_growth(physical_t page)
+{
+    return page >= base_chunk_count * MACHINE_CHUNK_SIZE && page < MACHINE_RAM_MAX;
 }
 
 uint32_t *page_note(physical_t page)
@@ -182,13 +203,10 @@ void page_start(physical_t first_free)
         take_run(page / MACHINE_CHUNK_SIZE, index_of(page), 1);
 }
 
-void page_seal_base(void)
+void page_clean_growth(void)
 {
-    if (chunk_count * CHUNK_PAGES - taken_count < SPARE_BASE_PAGES)
-        grow();
-
-    /* Cleaning free pages now spares every job the work, and leaves holes in the template's file. */
-    for (physical_t page = 0; page < chunk_count * MACHINE_CHUNK_SIZE; page += PAGE_SIZE) {
+    physical_t end = chunk_count * MACHINE_CHUNK_SIZE;
+    for (physical_t page = base_chunk_count * MACHINE_CHUNK_SIZE; page < end; page += PAGE_SIZE) {
         struct chunk *chunk = chunks[page / MACHINE_CHUNK_SIZE];
         size_t index = index_of(page);
         if (!bit_is_set(chunk->taken, index) && bit_is_set(chunk->soiled, index)) {
@@ -196,6 +214,15 @@ void page_seal_base(void)
             chunk->soiled[index / 64] &= ~(1UL << index % 64);
         }
     }
+}
+
+void page_seal_base(void)
+{
+    if (chunk_count * CHUNK_PAGES - taken_count < SPARE_BASE_PAGES)
+        grow();
+
+    /* All RAM is still growth. Cleaning it now spares every job the work. */
+    page_clean_growth();
     base_chunk_count = chunk_count;
     base_taken_count = taken_count;
     cursor = chunk_count - 1;

@@ -19,8 +19,14 @@ static inline physical_t physical_address(const void *pointer)
     return (uintptr_t)pointer - MACHINE_DIRECT_MAP;
 }
 
-/* Up to CHUNK_PAGES adjacent zeroed pages, each with one reference; 0 at the memory limit. Never blocks. */
-physical_t page_allocate(size_t count);
+/*
+ * A zeroed page with one reference; 0 at the memory limit. Never blocks. It may reclaim (reclaim.h), so any
+ * leaf of private anonymous memory may have been emptied or split when it returns.
+ */
+physical_t page_allocate(void);
+
+/* Up to CHUNK_PAGES such pages side by side, or 0. It takes only what is free, and never reclaims. */
+physical_t page_allocate_run(size_t count);
 
 /* These ignore pages of the image. */
 void page_hold(physical_t page);
@@ -28,6 +34,9 @@ void page_release(physical_t page);
 
 /* True if the caller's is the only reference; never for a page of the image. */
 bool page_exclusive(physical_t page);
+
+/* True for a page of the RAM that was granted after the template was taken. */
+bool page_is_growth(physical_t page);
 
 /* A word that the owner of a page of RAM may use. */
 uint32_t *page_note(physical_t page);
@@ -37,6 +46,9 @@ uint64_t page_total_bytes(void);
 uint64_t page_free_bytes(void);
 
 void page_start(physical_t first_free);
+
+/* Zeroes the free pages of growth. A snapshot leaves out pages of zeros. */
+void page_clean_growth(void);
 
 /* Marks all the RAM granted so far as the template's. It is called just before a template is taken. */
 void page_seal_base(void);

@@ -73,6 +73,7 @@ static void join_at(struct address_space *space, uintptr_t address)
     struct region *upper = space_find(space, address), *lower = upper ? region_before(space, upper) : NULL;
     if (!lower || lower->end != upper->start || lower->protection != upper->protection ||
         lower->file != upper->file || lower->shared != upper->shared || lower->stack != upper->stack ||
+        lower->has_free_maps != upper->has_free_maps ||
         (lower->file && lower->offset + (lower->end - lower->start) != upper->offset))
         return;
     lower->end = upper->end;
@@ -151,6 +152,19 @@ int space_protect(struct address_space *space, uintptr_t start, uintptr_t end, i
         if (table_refresh(space, region, region->start, region->end))
             return -ENOMEM;
     }
+    join_at(space, start);
+    join_at(space, end);
+    return 0;
+}
+
+int space_use_free_maps(struct address_space *space, uintptr_t start, uintptr_t end)
+{
+    struct region *region = space_find(space, start);
+    if (!region || region->file || region->start > start || region->end < end)
+        return -EINVAL;
+    if (split_at(space, start) || split_at(space, end))
+        return -ENOMEM;
+    space_find(space, start)->has_free_maps = true;
     join_at(space, start);
     join_at(space, end);
     return 0;

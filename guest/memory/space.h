@@ -14,9 +14,10 @@ struct region {
     uintptr_t start, end;
     int protection; /* PROT_* */
     bool shared;
-    bool may_write;    /* false for a shared mapping of a file that was opened read-only */
-    bool stack;        /* the main thread's */
-    struct file *file; /* NULL for private zeros */
+    bool may_write;     /* false for a shared mapping of a file that was opened read-only */
+    bool stack;         /* the main thread's */
+    bool has_free_maps; /* see abi/free_map.h */
+    struct file *file;  /* NULL for private zeros */
     uint64_t offset;
 };
 
@@ -44,12 +45,13 @@ uintptr_t space_find_gap(struct address_space *space, uintptr_t hint, size_t siz
 int space_map(struct address_space *space, const struct region *model);
 int space_unmap(struct address_space *space, uintptr_t start, uintptr_t end);
 int space_protect(struct address_space *space, uintptr_t start, uintptr_t end, int protection);
+int space_use_free_maps(struct address_space *space, uintptr_t start, uintptr_t end);
 bool space_is_mapped(struct address_space *space, uintptr_t start, uintptr_t end);
 
 /* Serves a page fault: 0, -EFAULT (no region), -EACCES, -ENXIO (past a file's end) or -ENOMEM. */
 int space_fault(struct address_space *space, uintptr_t address, int access);
 
-/* Fills part of a region as if each page had been read, or written. */
+/* Fills part of a region as if each page had been read, or written. Pages of zeros may be reclaimed again. */
 int space_populate(struct address_space *space, struct region *region, uintptr_t start, uintptr_t end,
                    bool write);
 

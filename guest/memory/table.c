@@ -31,6 +31,7 @@ struct walk {
     const struct region *region;
     struct address_space *other;
     uintptr_t distance;
+    bool (*is_needed)(uintptr_t address, physical_t page);
 };
 
 static uint8_t table_pages[MACHINE_BASE_MAX / PAGE_SIZE / 8] __attribute__((section(".bss.table_pages")));
@@ -58,9 +59,9 @@ static void mark_table(physical_t page, bool is_table)
         table_pages[index / 8] = (table_pages[index / 8] & ~(1U << index % 8)) | is_table << index % 8;
 }
 
-static physical_t allocate_table(void)
+/* Makes an empty table of a new page, which may be 0. */
+static physical_t start_table(physical_t page)
 {
-    physical_t page = page_allocate(1);
     if (!page)
         return 0;
     volatile uint64_t *entries = physical_pointer(page);
@@ -79,7 +80,7 @@ static void free_table(physical_t page)
 static void map_directly(physical_t start, physical_t end)
 {
     for (physical_t address = ROUND_DOWN(start, GIBIBYTE); address < end; address += GIBIBYTE) {
-        physical_t table = allocate_table();
+        physical_t table = start_table(page_allocate());
         if (!table)
             panic("no memory for the direct map");
         for (physical_t chunk = address; chunk < address + GIBIBYTE; chunk += HUGE_SIZE)
@@ -107,8 +108,9 @@ void space_activate(struct address_space *space)
 
 void table_flush(struct address_space *space)
 {
-    if (space == active_space)
-        cpu_load_root(space->root);
+    /* The boot tables map the kernel, which is part of every space. */
+    if (space == active_space || space->root == MACHINE_BOOT_PML4)
+        cpu_load_root(active_space ? active_space->root : MACHINE_BOOT_PML4);
 }
 
 uint64_t table_leaf(const struct region *region, physical_t page, bool huge)
@@ -135,16 +137,25 @@ uint64_t *table_find(struct address_space *space, uintptr_t address)
     return *entry ? entry : NULL;
 }
 
-/* Puts a table in an entry that is empty or huge. */
-static int make_table(struct address_space *space, uint64_t *entry)
+/* Puts a new table in an entry that is empty or huge, so that it maps what it did before. */
+static void link_table(uint64_t *entry, physical_t table)
 {
-    physical_t table = allocate_table();
-    if (!table)
-        return -ENOMEM;
     uint64_t huge = *entry, *entries = physical_pointer(table);
     for (size_t index = 0; huge && index < ENTRY_COUNT; index++)
         entries[index] = (huge & ~ENTRY_HUGE) + index * PAGE_SIZE;
     *entry = table | ENTRY_OPEN;
+}
+
+static int make_table(struct address_space *space, uint64_t *entry)
+{
+    physical_t table = start_table(page_allocate());
+    if (!table)
+        return -ENOMEM;
+    bool huge = *entry & ENTRY_HUGE;
+    if (*entry && !huge)
+        free_table(table); /* the allocation reclaimed, and that split the leaf */
+    else
+        link_table(entry, table);
     if (huge)
         table_flush(space);
     return 0;
@@ -223,6 +234,46 @@ int table_clear(struct address_space *space, uintptr_t start, uintptr_t end)
                       end);
 }
 
+static int discard_leaf(struct walk *walk, uint64_t *entry, uintptr_t address)
+{
+    physical_t first = *entry & ENTRY_ADDRESS;
+    size_t count = leaf_pages(*entry), needed_count = 0;
+    static bool needed[CHUNK_PAGES];
+    for (size_t index = 0; index < count; index++)
+        needed_count += needed[index] =
+            walk->is_needed(address + index * PAGE_SIZE, first + index * PAGE_SIZE);
+    if (needed_count == count)
+        return 0;
+    if (!needed_count)
+        return release_leaf(walk, entry, address);
+
+    /*
+     * The huge leaf must be split. Its pages go first, so that one of them can be the table. If there is
+     * still no page for that, then others hold them all, and they can be taken back.
+     */
+    for (size_t index = 0; index < count; index++)
+        if (!needed[index])
+            page_release(first + index * PAGE_SIZE);
+    physical_t table = start_table(page_allocate_run(1));
+    if (table)
+        link_table(entry, table);
+    for (size_t index = 0; index < count; index++) {
+        if (!needed[index] && table)
+            *entry_at(table, 0, index * PAGE_SIZE) = 0;
+        else if (!needed[index])
+            page_hold(first + index * PAGE_SIZE);
+    }
+    walk->space->resident_pages -= table ? count - needed_count : 0;
+    walk->needs_flush = true;
+    return 0;
+}
+
+void table_discard(struct address_space *space, uintptr_t start, uintptr_t end,
+                   bool (*is_needed)(uintptr_t address, physical_t page))
+{
+    walk_range(&(struct walk){.space = space, .visit = discard_leaf, .is_needed = is_needed}, start, end);
+}
+
 static int refresh_leaf(struct walk *walk, uint64_t *entry, uintptr_t address)
 {
     (void)address;
@@ -245,18 +296,25 @@ static int share_leaf(struct walk *walk, uint64_t *entry, uintptr_t address)
     size_t count = leaf_pages(*entry);
     address += walk->distance;
 
-    uint64_t *huge = count > 1 && address % HUGE_SIZE == 0 ? table_reach_huge(walk->other, address) : NULL;
-    for (size_t offset = 0; offset < count * PAGE_SIZE; offset += PAGE_SIZE) {
-        uint64_t *small = huge ? NULL : table_reach(walk->other, address + offset);
-        if (!huge && !small)
-            return -ENOMEM;
+    /* The pages are held first, because making a table may reclaim them from the source. */
+    for (size_t offset = 0; offset < count * PAGE_SIZE; offset += PAGE_SIZE)
         page_hold(page + offset);
-        if (small)
-            table_set(walk->other, small, table_leaf(walk->region, page + offset, false));
-    }
-    if (huge)
+    uint64_t *huge = count > 1 && address % HUGE_SIZE == 0 ? table_reach_huge(walk->other, address) : NULL;
+    if (huge) {
         table_set(walk->other, huge, table_leaf(walk->region, page, true));
-    return 0;
+        return 0;
+    }
+    int error = 0;
+    for (size_t offset = 0; offset < count * PAGE_SIZE; offset += PAGE_SIZE) {
+        uint64_t *small = error ? NULL : table_reach(walk->other, address + offset);
+        if (small) {
+            table_set(walk->other, small, table_leaf(walk->region, page + offset, false));
+        } else {
+            page_release(page + offset);
+            error = -ENOMEM;
+        }
+    }
+    return error;
 }
 
 int table_share(struct address_space *from, uintptr_t start, size_t size, struct address_space *to,
@@ -269,7 +327,7 @@ int table_share(struct address_space *from, uintptr_t start, size_t size, struct
 
 int table_create(struct address_space *space)
 {
-    space->root = allocate_table();
+    space->root = start_table(page_allocate());
     if (!space->root)
         return -ENOMEM;
     *entry_at(space->root, ROOT_LEVEL, MACHINE_DIRECT_MAP) = MACHINE_BOOT_PDPT | ENTRY_OPEN;

@@ -48,6 +48,13 @@ int table_refresh(struct address_space *space, const struct region *region, uint
 int table_share(struct address_space *from, uintptr_t start, size_t size, struct address_space *to,
                 const struct region *target);
 
+/*
+ * Empties the leaves of a range whose pages are not needed. The range must not cut a huge leaf. No table is
+ * freed, and no page is reclaimed, so this may run inside any allocation.
+ */
+void table_discard(struct address_space *space, uintptr_t start, uintptr_t end,
+                   bool (*is_needed)(uintptr_t address, physical_t page));
+
 /* Drops cached translations. Not needed after filling an empty entry or allowing more. */
 void table_flush(struct address_space *space);
 

@@ -1,5 +1,6 @@
 /* The end of tasks and processes. A process with no parent is reaped at once. */
 #include "fs/file.h"
+#include "fs/room.h"
 #include "host/agent.h"
 #include "memory/space.h"
 #include "task/clock.h"
@@ -18,11 +19,11 @@ static void release_resources(struct process *process)
         files_destroy(process->files);
     if (process->space)
         space_release(process->space);
+    process->space = NULL;
     if (process->program)
         file_release(process->program);
     agent_process_gone(process);
     process->files = NULL;
-    process->space = NULL;
     process->program = NULL;
 }
 
@@ -114,12 +115,25 @@ void process_kill_others(struct process *process)
     }
 }
 
+/*
+ * Memory ended a process if it was killed for memory, if it passes on the status of a child that memory
+ * ended, or if it fails after the file system refused it, having made no room there.
+ */
+static bool ends_for_memory(const struct shortage *shortage, int status)
+{
+    if (WIFSIGNALED(status))
+        return WTERMSIG(status) == SIGKILL && (shortage->killed || shortage->child_code == 128 + SIGKILL);
+    return WEXITSTATUS(status) && (WEXITSTATUS(status) == shortage->child_code ||
+                                   (shortage->refused && room_used_bytes() >= shortage->file_bytes));
+}
+
 static void begin_exit(struct process *process, int status)
 {
     if (process->exiting)
         return;
     process->exiting = true;
     process->exit_status = status;
+    process->shortage.was_fatal = ends_for_memory(&process->shortage, status);
     process_kill_others(process);
     agent_process_exiting(process);
 }
@@ -163,7 +177,7 @@ struct process *process_largest(void)
 
 void process_kill_for_memory(struct process *process)
 {
-    agent_process_out_of_memory(process);
+    process->shortage.killed = true;
     signal_process(process, SIGKILL);
 }
 

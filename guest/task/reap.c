@@ -72,6 +72,9 @@ static bool take_report(struct process *child, int options, struct report *repor
     child->unreported = 0;
     if (child->zombie) {
         current->process->children_cpu_ns += cpu_ns;
+        if (child->shortage.was_fatal)
+            current->process->shortage.child_code =
+                WIFSIGNALED(report->status) ? 128 + WTERMSIG(report->status) : WEXITSTATUS(report->status);
         process_destroy(child);
     }
     return true;

@@ -32,6 +32,15 @@ struct credentials {
     uint32_t real, effective, saved;
 };
 
+/* What tells whether want of memory is what ended a process. */
+struct shortage {
+    bool killed;
+    bool refused;        /* the file system refused it, and it has started no program since */
+    uint64_t file_bytes; /* what files took at that refusal */
+    int child_code;      /* as a shell gives it, of a child that memory ended; 0 once another is started */
+    bool was_fatal;      /* set when it exits */
+};
+
 struct process {
     struct list link; /* in process_list */
     int id, group_id, session_id;
@@ -63,6 +72,8 @@ struct process {
     bool borrowing_space;       /* its parent is waiting in vfork */
     struct wait_queue changed;  /* woken when it exits, execs, continues, or loses a task */
     struct wait_queue children; /* woken when a child has something for wait */
+
+    struct shortage shortage;
 
     uint64_t started_ns, cpu_ns, children_cpu_ns;
     struct host_process *host; /* the process that the host started, which is this one or an ancestor */

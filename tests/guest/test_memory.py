@@ -197,17 +197,19 @@ print("matched")
 def test_an_mprotect_that_fails_at_the_limit_changes_nothing(run):
     code = f"""{LIBC}
 start = libc.mmap(None, 4 << 20, 3, PRIVATE | mmap.MAP_POPULATE, -1, 0)
+ctypes.memset(start, 1, 4 << 20)
 libc.mprotect(start, 4 << 20, 0)
-file, page = os.open("filler", os.O_WRONLY | os.O_CREAT), bytes(4096)
+pipes, page = [os.pipe2(os.O_NONBLOCK) for _ in range(400)], bytes(4000)
 try:
     while True:
-        os.write(file, page)
+        for _, pipe in pipes:
+            os.write(pipe, page)
 except OSError:
     outcome = libc.mprotect(start, 4096, 1)
-os.ftruncate(file, 0)
+os.closerange(3, 900)
 os.write(1, b"%d" % outcome)
 ctypes.string_at(start, 1)
 """
-    result = run(code, "--memory", 32, "--timeout", 10)
+    result = run(code, "--memory", 16, "--timeout", 10)
     assert result["stdout"] == "-1"
     assert result["status"] in ("crashed", "memory_limit")  # by SIGSEGV, and not after faulting for ever

@@ -9,7 +9,7 @@
  *
  * A template's table is a bitmap of the pages that are page tables, and its pages are all of RAM. A delta's
  * table lists runs of adjacent pages, which are stored one after another. They cover the base pages that
- * differ from the template, and all growth.
+ * differ from the template, and all growth that is not zeros.
  */
 #ifndef MONITOR_SNAPSHOT_FORMAT_H
 #define MONITOR_SNAPSHOT_FORMAT_H

@@ -15,9 +15,9 @@ static void send_bytes(uint64_t offset, const void *bytes, uint64_t size)
         peer_send(LINK_SNAPSHOT, &offset, sizeof(offset), bytes, size);
 }
 
-static bool is_zero(const uint8_t *page)
+static bool is_zero(const uint8_t *bytes, uint64_t size)
 {
-    return !page[0] && memcmp(page, page + 1, MACHINE_PAGE_SIZE - 1) == 0;
+    return !bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
 /* The last page is always sent, so that the file reaches its full size. */
@@ -25,7 +25,7 @@ static void send_pages(uint64_t offset, const uint8_t *pages, uint64_t size)
 {
     uint64_t start = 0;
     for (uint64_t at = 0; at < size; at += MACHINE_PAGE_SIZE) {
-        bool skip = at + MACHINE_PAGE_SIZE < size && is_zero(pages + at);
+        bool skip = at + MACHINE_PAGE_SIZE < size && is_zero(pages + at, MACHINE_PAGE_SIZE);
         if (skip || at - start == PIECE_MAX) {
             send_bytes(offset + start, pages + start, at - start);
             start = skip ? at + MACHINE_PAGE_SIZE : at;
@@ -87,6 +87,23 @@ static bool find_runs(const uint64_t *written, uint64_t gap, struct snapshot_run
     return true;
 }
 
+/*
+ * Adds runs for the chunks of growth that hold anything. The others are restored as fresh memory, whose huge
+ * pages are far quicker to touch than a file's holes. The last run takes in what there are no runs left for.
+ */
+static void add_growth_runs(struct snapshot_run *runs, uint32_t *count)
+{
+    guest_address end = 0;
+    for (guest_address chunk = vm.ram.base_size; chunk < vm.ram.size; chunk += MACHINE_CHUNK_SIZE) {
+        if (is_zero(vm.ram.host + chunk, MACHINE_CHUNK_SIZE))
+            continue;
+        if (chunk != end && *count < SNAPSHOT_RUNS_MAX)
+            runs[(*count)++].first_page = chunk / MACHINE_PAGE_SIZE;
+        end = chunk + MACHINE_CHUNK_SIZE;
+        runs[*count - 1].page_count = end / MACHINE_PAGE_SIZE - runs[*count - 1].first_page;
+    }
+}
+
 static void save_delta(struct snapshot *header, const struct snapshot *template)
 {
     header->kind = SNAPSHOT_DELTA;
@@ -97,12 +114,7 @@ static void save_delta(struct snapshot *header, const struct snapshot *template)
     const uint64_t *written = memory_written();
     for (uint64_t gap = 0; !find_runs(written, gap, runs, &header->run_count);)
         gap = 2 * gap + 1;
-    if (vm.ram.size > vm.ram.base_size) {
-        runs[header->run_count++] = (struct snapshot_run){
-            .first_page = vm.ram.base_size / MACHINE_PAGE_SIZE,
-            .page_count = (vm.ram.size - vm.ram.base_size) / MACHINE_PAGE_SIZE,
-        };
-    }
+    add_growth_runs(runs, &header->run_count);
     send_snapshot(header, runs, runs, header->run_count);
 }
 

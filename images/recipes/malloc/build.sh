@@ -1,6 +1,7 @@
 # The allocator of every program that embeds libpython, as one object file to link in.
-cd mimalloc
-apply_changes
 mkdir -p "$OUT/objects"
-$CC -O2 -fPIE -ftls-model=local-exec -fvisibility=hidden -fno-builtin-malloc -DNDEBUG -DMI_STATIC_LIB \
-    -DMI_SKIP_COLLECT_ON_EXIT -Iinclude -Isrc -c "$RECIPE/malloc.c" -o "$OUT/objects/malloc.o"
+for name in malloc spans; do
+    $CC -O2 -fPIE -fvisibility=hidden -fno-builtin-malloc -fno-strict-aliasing -c "$RECIPE/$name.c"
+done
+ld -r malloc.o spans.o -o "$OUT/objects/malloc.o"
+objcopy --localize-hidden "$OUT/objects/malloc.o"

@@ -1,109 +1,122 @@
-/* The C allocation functions: mimalloc for ordinary blocks, and a mapping of its own for each large one.
+/*
+ * The C allocation functions: spans.c for ordinary blocks, and a mapping of its own for each large one.
  *
- * mimalloc keeps the pages that it has touched, which is what makes it fast in a guest. But a job is charged
- * for those pages, so a large block must go back when freed, must not be touched by calloc, and must grow
- * without a second copy. mmap and mremap give all three. For the same reason, kept pages go back when the
- * process needs memory that they cannot supply: one live block would otherwise hold a segment of 32 MiB. */
+ * A job is charged for the pages that it touches. So a large block must go back when freed, must not be
+ * touched by calloc, and must grow without a second copy. mmap and mremap give all three.
+ */
 #define _GNU_SOURCE
-static void release_free_spans(void); /* keep-pages.patch calls it before a new segment is mapped. */
-#include "static.c"                   /* All of mimalloc, so that its fast paths are inlined here. */
+#include "spans.h"
 
+#include <errno.h>
 #include <malloc.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #define EXPORTED __attribute__((visibility("default")))
-#define PAGE_BYTES ((size_t)4096)
-#define MAPPED_FROM_BYTES ((size_t)16 << 20)
+#define MAPPED_FROM_BYTES SPANS_BLOCK_MAX
 /* Zeroed and growing blocks gain more from a mapping, so they get one sooner. */
 #define MAPPED_EARLY_FROM_BYTES ((size_t)4 << 20)
-/* Shorter spans are mostly what is left at a segment's end, and releasing one would split a huge page. */
-#define RELEASED_FROM_BYTES ((size_t)1 << 20)
-#define MAPPING_SEAL ((uintptr_t)0x9e3779b97f4a7c15)
+#define MAPPED_ALIGNMENT_BYTES ((size_t)64)
+#define SIZE_MAX_BYTES ((size_t)PTRDIFF_MAX / 2)
 
-/* Starts a mapping; the block follows it. */
-struct mapping {
-    _Alignas(64) uintptr_t seal; /* MAPPING_SEAL ^ the mapping's address */
-    size_t length_bytes;
-};
+static atomic_flag busy;
 
-/* Gives back the pages that lie free between the blocks of this thread's segments. */
-static void release_free_spans(void)
+/* A guest has one CPU, so whoever holds the lock is not running, and spinning would gain nothing. */
+static void lock(void)
 {
-    int saved_errno = errno;
-    mi_span_queue_t *queues = mi_heap_get_default()->tld->segments.spans;
-    for (size_t bin = 0; bin <= MI_SEGMENT_BIN_MAX; bin++) {
-        for (mi_slice_t *span = queues[bin].first; span; span = span->next) {
-            size_t span_bytes = span->slice_count * MI_SEGMENT_SLICE_SIZE;
-            if (span_bytes >= RELEASED_FROM_BYTES)
-                madvise(mi_slice_start(span), span_bytes, MADV_DONTNEED);
-        }
-    }
-    errno = saved_errno;
+    while (atomic_flag_test_and_set_explicit(&busy, memory_order_acquire))
+        sched_yield();
 }
 
-/* Releases what mimalloc keeps each time that the thread's mappings have grown by MAPPED_FROM_BYTES. What is
- * unmapped counts against the growth, so a loop that makes and frees a smaller mapping keeps its pages. */
-static void count_mapping_change(size_t old_bytes, size_t new_bytes)
+static void unlock(void)
 {
-    static __thread size_t growth_bytes;
-    growth_bytes = growth_bytes + new_bytes > old_bytes ? growth_bytes + new_bytes - old_bytes : 0;
-    if (growth_bytes < MAPPED_FROM_BYTES)
-        return;
-    growth_bytes = 0;
-    mi_collect(true); /* Takes in what other threads freed, and what ended threads left. */
-    _mi_segment_cache_free_all(&tld_main.os);
-    release_free_spans();
+    atomic_flag_clear_explicit(&busy, memory_order_release);
 }
 
-/* The mapping that holds a block, or NULL for one of mimalloc's. It reads only the block's own page. */
-static inline struct mapping *mapping_of(void *block)
+__attribute__((constructor)) static void guard_forks(void)
 {
-    if ((uintptr_t)block % PAGE_BYTES != sizeof(struct mapping))
-        return NULL;
-    struct mapping *mapping = (struct mapping *)block - 1;
-    return mapping->seal == (MAPPING_SEAL ^ (uintptr_t)mapping) ? mapping : NULL;
+    pthread_atfork(lock, unlock, unlock);
 }
 
-/* Gives a mapping a new size, or makes one if `old` is NULL. Returns its block. */
-static mi_decl_noinline void *mapping_resize(struct mapping *old, size_t size)
-{
-    if (size > PTRDIFF_MAX - 2 * PAGE_BYTES) {
-        errno = ENOMEM;
-        return NULL;
-    }
-    size_t length_bytes = _mi_align_up(sizeof(struct mapping) + size, PAGE_BYTES);
-    if (old && old->length_bytes == length_bytes)
-        return old + 1;
-
-    count_mapping_change(old ? old->length_bytes : 0, length_bytes);
-    struct mapping *mapping =
-        old ? mremap(old, old->length_bytes, length_bytes, MREMAP_MAYMOVE)
-            : mmap(NULL, length_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapping == MAP_FAILED) {
-        errno = ENOMEM;
-        return NULL;
-    }
-    mapping->seal = MAPPING_SEAL ^ (uintptr_t)mapping;
-    mapping->length_bytes = length_bytes;
-    return mapping + 1;
-}
-
-static mi_decl_noinline void mapping_free(struct mapping *mapping)
-{
-    count_mapping_change(mapping->length_bytes, 0);
-    munmap(mapping, mapping->length_bytes);
-}
-
-static inline void *or_out_of_memory(void *block)
+static void *or_out_of_memory(void *block)
 {
     if (!block)
         errno = ENOMEM;
     return block;
 }
 
+/*
+ * Releases the heap's free pages each time that the mappings have grown by MAPPED_FROM_BYTES, so that the VM
+ * does not grow instead. What is unmapped counts against the growth, so a loop that makes and frees a smaller
+ * mapping keeps its pages.
+ */
+static void count_mapping_change(size_t old_bytes, size_t new_bytes)
+{
+    static size_t growth_bytes;
+    lock();
+    growth_bytes = growth_bytes + new_bytes > old_bytes ? growth_bytes + new_bytes - old_bytes : 0;
+    if (growth_bytes >= MAPPED_FROM_BYTES) {
+        growth_bytes = 0;
+        spans_release();
+    }
+    unlock();
+}
+
+static bool is_mapped(void *block)
+{
+    return chunk_of(block)->size_and_flags & CHUNK_MAPPED;
+}
+
+static char *mapping_of(void *block)
+{
+    return (char *)block - chunk_of(block)->behind;
+}
+
+static void *place_block(char *mapping, size_t length, size_t offset)
+{
+    if (mapping == MAP_FAILED)
+        return or_out_of_memory(NULL);
+    chunk_of(mapping + offset)->behind = offset;
+    chunk_of(mapping + offset)->size_and_flags = length | CHUNK_MAPPED;
+    return mapping + offset;
+}
+
+static __attribute__((noinline)) void *mapping_create(size_t size, size_t alignment)
+{
+    if (size > SIZE_MAX_BYTES || alignment > SIZE_MAX_BYTES)
+        return or_out_of_memory(NULL);
+    if (alignment < MAPPED_ALIGNMENT_BYTES)
+        alignment = MAPPED_ALIGNMENT_BYTES;
+    size_t length = ROUND_UP(alignment + size, PAGE_BYTES);
+    count_mapping_change(0, length);
+    char *mapping = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return place_block(mapping, length, alignment - (uintptr_t)mapping % alignment);
+}
+
+static void *mapping_resize(void *block, size_t size)
+{
+    if (size > SIZE_MAX_BYTES)
+        return or_out_of_memory(NULL);
+    size_t offset = chunk_of(block)->behind, old_length = chunk_size(chunk_of(block));
+    size_t length = ROUND_UP(offset + size, PAGE_BYTES);
+    if (length == old_length)
+        return block;
+    count_mapping_change(old_length, length);
+    return place_block(mremap(mapping_of(block), old_length, length, MREMAP_MAYMOVE), length, offset);
+}
+
 EXPORTED void *malloc(size_t size)
 {
-    return size < MAPPED_FROM_BYTES ? or_out_of_memory(mi_malloc(size)) : mapping_resize(NULL, size);
+    if (size >= MAPPED_FROM_BYTES)
+        return mapping_create(size, 0);
+    lock();
+    void *block = spans_allocate(size);
+    unlock();
+    return or_out_of_memory(block);
 }
 
 EXPORTED void *calloc(size_t count, size_t each)
@@ -111,37 +124,50 @@ EXPORTED void *calloc(size_t count, size_t each)
     size_t size;
     if (__builtin_mul_overflow(count, each, &size))
         return or_out_of_memory(NULL);
-    return size < MAPPED_EARLY_FROM_BYTES ? or_out_of_memory(mi_zalloc(size)) : mapping_resize(NULL, size);
+    if (size >= MAPPED_EARLY_FROM_BYTES)
+        return mapping_create(size, 0);
+    void *block = malloc(size);
+    return block ? memset(block, 0, size) : NULL;
 }
 
 EXPORTED void free(void *block)
 {
-    struct mapping *mapping = mapping_of(block);
-    if (mapping)
-        mapping_free(mapping);
-    else
-        mi_free(block);
+    if (!block)
+        return;
+    if (is_mapped(block)) {
+        count_mapping_change(chunk_size(chunk_of(block)), 0);
+        munmap(mapping_of(block), chunk_size(chunk_of(block)));
+        return;
+    }
+    lock();
+    spans_free(block);
+    unlock();
 }
 
 EXPORTED size_t malloc_usable_size(void *block)
 {
-    struct mapping *mapping = mapping_of(block);
-    return mapping ? mapping->length_bytes - sizeof(*mapping) : mi_usable_size(block);
+    if (!block)
+        return 0;
+    return chunk_size(chunk_of(block)) - (is_mapped(block) ? chunk_of(block)->behind : sizeof(size_t));
 }
 
 EXPORTED void *realloc(void *block, size_t size)
 {
     if (!block)
         return malloc(size);
-    struct mapping *mapping = mapping_of(block);
     bool large = size >= MAPPED_EARLY_FROM_BYTES;
-    if (mapping && large)
-        return mapping_resize(mapping, size);
     size_t old_size = malloc_usable_size(block);
-    if (!mapping && (!large || size <= old_size))
-        return or_out_of_memory(mi_realloc(block, size));
+    if (is_mapped(block) && large)
+        return mapping_resize(block, size);
+    if (!is_mapped(block) && (!large || size <= old_size)) {
+        lock();
+        bool resized = spans_resize(block, size);
+        unlock();
+        if (resized)
+            return block;
+    }
 
-    void *moved = large ? mapping_resize(NULL, size) : malloc(size);
+    void *moved = large ? mapping_create(size, 0) : malloc(size);
     if (moved) {
         memcpy(moved, block, size < old_size ? size : old_size);
         free(block);
@@ -156,7 +182,12 @@ EXPORTED void *aligned_alloc(size_t alignment, size_t size)
         errno = EINVAL;
         return NULL;
     }
-    if (size >= MAPPED_FROM_BYTES && alignment <= sizeof(struct mapping))
-        return mapping_resize(NULL, size);
-    return or_out_of_memory(mi_malloc_aligned(size, alignment ? alignment : 1));
+    if (alignment <= ALIGNMENT_BYTES)
+        return malloc(size);
+    if (size >= MAPPED_FROM_BYTES || size + alignment >= MAPPED_FROM_BYTES)
+        return mapping_create(size, alignment);
+    lock();
+    void *block = spans_allocate_aligned(size, alignment);
+    unlock();
+    return or_out_of_memory(block);
 }
