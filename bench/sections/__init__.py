@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 
 from ..figure import Figure
 from ..harness import Harness
-from . import calls, grading, memory, python, serving
+from . import calls, grading, memory, python, serving, stalls
 
 SECTIONS: dict[str, Callable[[Harness], Iterator[Figure]]] = {
     "warm": calls.warm,
     "cold": calls.cold,
     "rows": grading.rows,
+    "pytest": grading.pytest_rows,
     "humaneval": grading.humaneval,
     "cores": grading.cores,
     "compute": python.compute,
@@ -19,6 +20,7 @@ SECTIONS: dict[str, Callable[[Harness], Iterator[Figure]]] = {
     "growth": memory.growth,
     "rivals": calls.rivals,
     "serve": serving.serve,
+    "stalls": stalls.stalls,
     "sandboxes": serving.sandboxes,
     "soak": serving.soak,
 }
