@@ -6,6 +6,9 @@
 #include "grader/judges/compare.h"
 #include "grader/judges/judge.h"
 
+/* A larger input goes on the job's own stdin, since the guest keeps a message for as long as the job runs. */
+#define INPUT_IN_MESSAGE_MAX (1 << 20)
+
 static bool is_right(struct grading *grading, size_t index, struct mayfly_bytes actual)
 {
     const struct problem *problem = grading->problem;
@@ -30,6 +33,29 @@ static bool find_answer(const struct problem *problem, const struct mayfly_resul
     return reply != NULL;
 }
 
+static bool streams_input(const struct problem *problem, size_t index)
+{
+    return problem->kind == PROBLEM_STDIN && problem->tests[index].input.size > INPUT_IN_MESSAGE_MAX;
+}
+
+/* The guest keeps the input in this many files. They get room of their own, as on a judge's disk. */
+static struct mayfly_job make_job(const struct grading *grading, size_t index, struct mayfly_message request,
+                                  size_t input_copies)
+{
+    const struct problem *problem = grading->problem;
+    struct mayfly_job job = {.limits = guest_test_limits(grading, index),
+                             .request = request,
+                             .files = problem->files,
+                             .file_count = problem->file_count};
+    if (streams_input(problem, index)) {
+        job.input = problem->tests[index].input;
+        uint32_t ceiling_mib = grading->options->max_memory_mib ?: MAYFLY_MEMORY_MIB_MAX;
+        size_t mib = mayfly_limits_complete(job.limits).memory_mib + (input_copies * job.input.size >> 20);
+        job.limits.memory_mib = mib < ceiling_mib ? mib : ceiling_mib;
+    }
+    return job;
+}
+
 /* Runs a program that may use the problem's two files. If it writes the second, that becomes its output. */
 static bool run_with_files(struct grading *grading, size_t index, struct mayfly_message request,
                            struct mayfly_result *result)
@@ -40,11 +66,10 @@ static bool run_with_files(struct grading *grading, size_t index, struct mayfly_
     struct mayfly_file input = {.path = problem->input_file, .content = problem->tests[index].input};
     if (input.path)
         buffer_append(&files, &input, sizeof input);
-    struct mayfly_job job = {.limits = guest_test_limits(grading, index),
-                             .request = request,
-                             .files = (const struct mayfly_file *)files.data,
-                             .file_count = files.size / sizeof input,
-                             .fetch_files = (const char *const[]){problem->output_file, NULL}};
+    struct mayfly_job job = make_job(grading, index, request, input.path ? 2 : 1);
+    job.files = (const struct mayfly_file *)files.data;
+    job.file_count = files.size / sizeof input;
+    job.fetch_files = (const char *const[]){problem->output_file, NULL};
     bool ran = guest_run_job(grading, &job, result);
     buffer_free(&files);
     if (!ran)
@@ -71,10 +96,10 @@ static bool run_sample(struct grading *grading, size_t index, struct mayfly_mess
     const struct problem *problem = grading->problem;
     if ((problem->input_file || problem->output_file) && !problem->files_are_fallback)
         return run_with_files(grading, index, request, result);
-    struct mayfly_limits limits = guest_test_limits(grading, index);
-    if (!guest_run(grading, &limits, request, result))
+    struct mayfly_job job = make_job(grading, index, request, 1);
+    if (!guest_run_job(grading, &job, result))
         return false;
-    guest_charge(grading, &limits, result);
+    guest_charge(grading, &job.limits, result);
     if (!may_have_wanted_files(grading, result))
         return true;
     mayfly_result_free(result);
@@ -87,8 +112,9 @@ static void run_test(struct grading *grading, size_t index, struct mayfly_bytes 
     const struct problem_test *test = &problem->tests[index];
     struct outcome *outcome = &grading->outcome;
     struct mayfly_bytes function = test->function.size ? test->function : problem->entry_point;
+    struct mayfly_bytes input = streams_input(problem, index) ? bytes_of_string("") : test->input;
     struct mayfly_message request = problem->kind == PROBLEM_STDIN
-                                        ? GUEST_MESSAGE("grade.stdin", grading->source, compiled, test->input)
+                                        ? GUEST_MESSAGE("grade.stdin", grading->source, compiled, input)
                                         : GUEST_MESSAGE("grade.call", grading->source, compiled, function,
                                                         test->input, guest_flag(problem->integer_keys));
     struct mayfly_result result;

@@ -102,7 +102,7 @@ struct protocol_execute {
 struct protocol_exit {
     int32_t code;           /* if signal is 0 */
     uint32_t signal;        /* the one that killed it */
-    uint32_t out_of_memory; /* the kernel killed it, or a process that it started, for want of memory */
+    uint32_t out_of_memory; /* want of memory ended it, or ended the child whose status it passed on */
 };
 
 /* Requests are served in order. A relative path starts at /home/user. */

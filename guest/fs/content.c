@@ -88,7 +88,8 @@ physical_t content_page(struct content *content, uint64_t index, bool writable)
     if (original && !writable && original != content->image.tail)
         return physical_address(original);
 
-    uintptr_t *slot = room_for(PAGE_SIZE) ? make_slot(content, index) : NULL;
+    /* A program must be able to load its libraries when files have no room left. */
+    uintptr_t *slot = !writable || room_for(PAGE_SIZE) ? make_slot(content, index) : NULL;
     page = slot ? page_allocate() : 0;
     if (!page)
         return 0;

@@ -1,10 +1,9 @@
 /* Walking a path from name to name, through symbolic links and the links of /proc that lead to open files. */
 #include "fs/path.h"
 
-#include "fs/room.h"
-
 #include "fs/descriptor.h"
 #include "fs/generator.h"
+#include "fs/room.h"
 #include "task/task.h"
 
 #define LINKS_FOLLOWED_MAX 40

@@ -219,8 +219,10 @@ long agent_message_call(long operation, void *buffer, size_t size)
     if (host->process != current->process)
         return -EBADF;
     struct channel *channel = host->channels[PROTOCOL_MESSAGES];
-    if (operation == PROTOCOL_MESSAGE_READ)
+    if (operation == PROTOCOL_MESSAGE_READ) {
+        process_forget_shortage(current->process); /* the last cell's is not the next one's */
         return channel_read(channel, buffer, size, false);
+    }
     return operation == PROTOCOL_MESSAGE_WRITE ? channel_write(channel, buffer, size, false) : -EINVAL;
 }
 

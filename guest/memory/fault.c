@@ -215,6 +215,8 @@ int space_fault(struct address_space *space, uintptr_t address, int access)
         return -EACCES;
 
     uint64_t *entry = table_find(space, address);
+    if (!entry && !region->file && access == PROT_WRITE)
+        reclaim_note_write(space, region, address);
     if (!entry)
         return region->file ? fault_file(space, region, address, access == PROT_WRITE)
                             : fault_anonymous(space, region, address);

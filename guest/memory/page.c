@@ -45,6 +45,7 @@ static physical_t take_run(size_t chunk_index, size_t first, size_t count)
     for (size_t index = first; index < first + count; index++) {
         chunk->taken[index / 64] |= 1UL << index % 64;
         chunk->pages[index].references = 1;
+        chunk->pages[index].note = 0;
         if (bit_is_set(chunk->soiled, index))
             memset(physical_pointer(base + index * PAGE_SIZE), 0, PAGE_SIZE);
     }

@@ -13,6 +13,8 @@
 #define POOR_SEARCH_MAX 16
 #define POOR_SEARCH_SHARE 256
 
+#define WRITTEN_WITH_ZEROS 1 /* a page's note */
+
 typedef bool page_test(uintptr_t address, physical_t page);
 
 static uint64_t free_map[FREE_MAP_WORDS]; /* of the span that is being searched */
@@ -23,15 +25,36 @@ static bool is_marked_free(uintptr_t address)
     return free_map[index / 64] >> index % 64 & 1;
 }
 
-static bool holds_data(uintptr_t address, physical_t page)
+static bool is_zeros(physical_t page)
 {
-    if (is_marked_free(address))
-        return false;
     const uint64_t *words = physical_pointer(page), *end = words + PAGE_SIZE / sizeof *words;
     for (; words < end; words += 4)
         if (words[0] | words[1] | words[2] | words[3])
-            return true;
-    return false;
+            return false;
+    return true;
+}
+
+/*
+ * The tables' Dirty bits are set in advance, so a page counts as written if it is not zeros. That misses a
+ * program which writes zeros, as bytearray(n) does, and Linux charges for those. Such a program is known by
+ * two write faults in order, the first of which left its page zeros. The pages between them get a note.
+ */
+void reclaim_note_write(struct address_space *space, const struct region *region, uintptr_t address)
+{
+    if (!table_find(space, address - PAGE_SIZE))
+        return;
+    uintptr_t start = space->last_write_in_order;
+    space->last_write_in_order = address;
+    physical_t page = start >= region->start && address - start <= 2 * HUGE_SIZE ? table_find_page(space, start) : 0;
+    if (!page || !is_zeros(page))
+        return;
+    for (; start < address && (page = table_find_page(space, start)); start += PAGE_SIZE)
+        *page_note(page) = WRITTEN_WITH_ZEROS;
+}
+
+static bool holds_data(uintptr_t address, physical_t page)
+{
+    return !is_marked_free(address) && (*page_note(page) == WRITTEN_WITH_ZEROS || !is_zeros(page));
 }
 
 /* The template's pages are left alone: cleaning one would only add it to the snapshot. */

@@ -27,6 +27,7 @@ struct address_space {
     physical_t root;
     unsigned references;
     uintptr_t break_start, break_end;
+    uintptr_t last_write_in_order; /* see reclaim_note_write */
     uint64_t resident_pages, peak_resident_pages;
 };
 

@@ -137,6 +137,12 @@ uint64_t *table_find(struct address_space *space, uintptr_t address)
     return *entry ? entry : NULL;
 }
 
+physical_t table_find_page(struct address_space *space, uintptr_t address)
+{
+    const uint64_t *entry = table_find(space, address);
+    return entry ? (*entry & ENTRY_ADDRESS) + address / PAGE_SIZE % leaf_pages(*entry) * PAGE_SIZE : 0;
+}
+
 /* Puts a new table in an entry that is empty or huge, so that it maps what it did before. */
 static void link_table(uint64_t *entry, physical_t table)
 {

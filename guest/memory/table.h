@@ -27,6 +27,9 @@ uint64_t table_leaf(const struct region *region, physical_t page, bool huge);
 /* The leaf that covers `address`, which may be huge; NULL if it is empty. */
 uint64_t *table_find(struct address_space *space, uintptr_t address);
 
+/* The page that is mapped at `address`, or 0. */
+physical_t table_find_page(struct address_space *space, uintptr_t address);
+
 /* The small leaf for `address`, making tables and splitting a huge page as needed; NULL without memory. */
 uint64_t *table_reach(struct address_space *space, uintptr_t address);
 

@@ -255,7 +255,7 @@ static void forget_old_program(struct process *process)
     alarm_forget(process, true);
     process_return_space(process);
     process->has_executed = true;
-    process->shortage = (struct shortage){.killed = process->shortage.killed};
+    process_forget_shortage(process);
 }
 
 /* Swaps the process's file and space with the program's, which the caller then releases. */

@@ -181,6 +181,11 @@ void process_kill_for_memory(struct process *process)
     signal_process(process, SIGKILL);
 }
 
+void process_forget_shortage(struct process *process)
+{
+    process->shortage = (struct shortage){.killed = process->shortage.killed};
+}
+
 SYSCALL(exit, int code)
 {
     task_exit(W_EXITCODE(code & 0xff, 0));

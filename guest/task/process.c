@@ -138,7 +138,7 @@ static int fork_process(uint64_t flags, struct task **task)
         return error;
     }
     (*task)->signal_stack = current->signal_stack;
-    parent->shortage = (struct shortage){.killed = parent->shortage.killed};
+    process_forget_shortage(parent);
     alarm_apply_cpu_limit(child);
     return 0;
 }

@@ -34,6 +34,9 @@ void process_return_space(struct process *process);
 struct process *process_largest(void);
 void process_kill_for_memory(struct process *process);
 
+/* The process has gone on to other work, so it survived whatever it was refused before. */
+void process_forget_shortage(struct process *process);
+
 void process_default_limits(struct process *process);
 bool process_is_root(const struct process *process);
 void process_describe_usage(const struct process *process, uint64_t cpu_ns, struct rusage *usage);

@@ -116,8 +116,7 @@ static void on_event(struct call *call, const struct mayfly_event *event)
                (event->type == MAYFLY_EVENT_SPAWNED && event->error_number)) {
         run->ended = run->interpreter_lost = true;
         run->loss = *event;
-        /* The flag stays set after any earlier cell has run short of memory, and then says nothing of this
-         * one. */
+        /* The kernel in a sandbox that an earlier version saved keeps the flag set from cell to cell. */
         run->loss.out_of_memory = event->out_of_memory && event->signal == SIGKILL;
     }
     if (run->ended)

@@ -44,6 +44,22 @@ def test_assert_style(expect, flags):
     assert rows[3]["result"] == "failed: integer division or modulo by zero"
 
 
+def test_a_large_input_is_not_charged_to_the_program(expect):
+    lines = "".join(f"{number:099}\n" for number in range(250_000))
+    cases = [
+        (PASS, "import sys\nprint(sum(int(line) == at for at, line in enumerate(sys.stdin)))"),
+        (PASS, "import os\nprint(len(os.read(0, os.fstat(0).st_size)) // 100)"),
+        ("memory_limit", "import sys\nprint(len(sys.stdin.buffer.read().split()))"),
+    ]
+    expect([(verdict, program(code, lines, "250000")) for verdict, code in cases], "--memory", 32)
+
+
+def test_a_shortage_that_was_survived_is_not_the_verdict(expect):
+    survive = "import os\nos.system('cat /dev/zero >/tmp/full; rm /tmp/full; tail /dev/zero')\n"
+    endings = {PASS: "print(1)", WRONG: "print(2)", ERROR: "exit(1)"}
+    expect([(verdict, program(survive + end, "", "1")) for verdict, end in endings.items()], "--memory", 32)
+
+
 @pytest.mark.parametrize("flags", [[], ["--strict"]])
 def test_time_limits(expect, flags):
     codes = ["def f():\n    while True: pass", "import time\ndef f(): time.sleep(600)"]

@@ -69,6 +69,19 @@ print([all(holds(*slot) for slot in slots) for slots in finished])
     assert output(code, "--memory", 48, "--timeout", 60) == "[True, True]\n"
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "bytearray(80 << 20)",
+        "[bytearray(1 << 20) for _ in range(80)]",
+        "[bytearray(30_000) for _ in range(3200)]",
+        "import mmap\nmmap.mmap(-1, 80 << 20, flags=mmap.MAP_PRIVATE)[99::4096] = bytes(20 << 10)",
+    ],
+)
+def test_zeros_that_are_written_are_charged_as_on_linux(run, code):
+    assert run(code, "--memory", 64)["status"] == "memory_limit"
+
+
 def test_large_blocks_keep_their_alignment_and_contents(output):
     code = """
 import ctypes
@@ -117,7 +130,7 @@ try:
     {filling}
 except OSError as error:
     print(errno.errorcode[error.errno], os.statvfs(".").f_bavail)
-subprocess.run("python3 -c 'print(1)' && cd .. && rm -r full", shell=True, check=True)
+subprocess.run("python3 -c 'import sqlite3; print(1)' && cd .. && rm -r full", shell=True, check=True)
 print(os.statvfs("/tmp").f_bavail > 4000)
 """
     assert output(code, "--memory", 32, "--timeout", 60) == "ENOSPC 0\n1\nTrue\n"
@@ -134,11 +147,12 @@ def test_a_program_near_the_limit_can_write_a_small_file(output):
         (f"{FILL}\nfill()", "memory_limit"),
         (f"{SURVIVE}os.remove('filler')\nassert 1 == 2", "error"),
         (f"{SURVIVE}os.remove('filler')\nopen('absent')", "error"),
+        (f"{SURVIVE}assert 1 == 2", "error"),
         (f"{SURVIVE}os.abort()", "crashed"),
         (f"{SURVIVE}os.kill(os.getpid(), 9)", "error"),
         (f"import os\nos.system({GLUTTON!r})\nassert 1 == 2", "error"),
     ],
-    ids=["refused", "made room", "other OSError", "crashed", "killed", "child killed"],
+    ids=["refused", "made room", "other OSError", "other exception", "crashed", "killed", "child killed"],
 )
 def test_code_has_the_memory_status_only_if_memory_ended_it(run, code, status):
     assert run(code, "--memory", 32)["status"] == status

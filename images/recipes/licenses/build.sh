@@ -1,5 +1,5 @@
 # The licence texts that must travel with the base layer's programs. SQLite and tzdata ask for none.
-for file in python/{LICENSE,Doc/license.rst} musl/COPYRIGHT mimalloc/LICENSE openssl/LICENSE.txt zlib/LICENSE \
+for file in python/{LICENSE,Doc/license.rst} musl/COPYRIGHT openssl/LICENSE.txt zlib/LICENSE \
     bzip2/LICENSE xz/COPYING.0BSD libffi/LICENSE {bash,grep,findutils}/COPYING busybox/LICENSE \
     {certificates,netbase}/debian/copyright; do
     install -Dm644 "$file" -t "$OUT/usr/share/licenses/${file%%/*}"

@@ -15,11 +15,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #define EXPORTED __attribute__((visibility("default")))
 #define MAPPED_FROM_BYTES SPANS_BLOCK_MAX
 /* Zeroed and growing blocks gain more from a mapping, so they get one sooner. */
 #define MAPPED_EARLY_FROM_BYTES ((size_t)4 << 20)
+#define CLEARED_BY_PAGE_FROM_BYTES ((size_t)64 << 10)
 #define MAPPED_ALIGNMENT_BYTES ((size_t)64)
 #define SIZE_MAX_BYTES ((size_t)PTRDIFF_MAX / 2)
 
@@ -119,6 +121,20 @@ EXPORTED void *malloc(size_t size)
     return or_out_of_memory(block);
 }
 
+/* Pages that are zeros already are only read, so that a fresh one does not count as used. */
+static void *clear(char *block, size_t size)
+{
+    static const char zeros[PAGE_BYTES];
+    if (size < CLEARED_BY_PAGE_FROM_BYTES)
+        return memset(block, 0, size);
+    for (size_t at = 0, part; at < size; at += part) {
+        part = MIN(size - at, PAGE_BYTES - (uintptr_t)(block + at) % PAGE_BYTES);
+        if (memcmp(block + at, zeros, part) != 0)
+            memset(block + at, 0, part);
+    }
+    return block;
+}
+
 EXPORTED void *calloc(size_t count, size_t each)
 {
     size_t size;
@@ -127,7 +143,7 @@ EXPORTED void *calloc(size_t count, size_t each)
     if (size >= MAPPED_EARLY_FROM_BYTES)
         return mapping_create(size, 0);
     void *block = malloc(size);
-    return block ? memset(block, 0, size) : NULL;
+    return block ? clear(block, size) : NULL;
 }
 
 EXPORTED void free(void *block)
@@ -169,7 +185,7 @@ EXPORTED void *realloc(void *block, size_t size)
 
     void *moved = large ? mapping_create(size, 0) : malloc(size);
     if (moved) {
-        memcpy(moved, block, size < old_size ? size : old_size);
+        memcpy(moved, block, MIN(size, old_size));
         free(block);
     }
     return moved;

@@ -19,8 +19,8 @@
 #define SPAN_BYTES ((size_t)32 << 20)
 #define FREE_MAP_BYTES (SPAN_BYTES / PAGE_BYTES / 8)
 #define CHUNK_MIN sizeof(struct chunk)
-#define CHUNK_MAX (SPAN_BYTES - FREE_MAP_BYTES - CHUNK_MIN) /* a span ends with a chunk that is never free   \
-                                                             */
+/* A span ends with a chunk that is never free. */
+#define CHUNK_MAX (SPAN_BYTES - FREE_MAP_BYTES - CHUNK_MIN)
 
 #define BINS_PER_DOUBLING 16
 #define BIN_COUNT 320
@@ -163,8 +163,7 @@ static bool open_new_span(void)
     return true;
 }
 
-/* Takes `size` bytes from the start of a free range, or all if the rest could be no chunk. Returns how many.
- */
+/* Takes `size` bytes of a free range, or all if the rest would be too short. Returns how many. */
 static size_t take(const char *start, const char *end, size_t size)
 {
     if ((size_t)(end - start) < size + CHUNK_MIN)

@@ -63,11 +63,15 @@ def _rebuild(stream: Any, buffer: object) -> None:
 
 
 def _read_from_file(contents: bytes) -> None:
-    """Makes stdin a regular file, as on a judge: programs size their reads by fstat, and some seek."""
+    """Makes stdin a regular file, as on a judge: programs size their reads by fstat, and some seek.
+
+    The host sends a large input on stdin itself, and leaves `contents` empty.
+    """
     file = os.memfd_create("stdin", 0)
-    written = 0
-    while written < len(contents):
-        written += os.pwrite(file, contents[written:], written)
+    for piece in [contents] if contents else iter(lambda: os.read(0, 1 << 18), b""):
+        while piece:
+            piece = piece[os.write(file, piece) :]
+    os.lseek(file, 0, os.SEEK_SET)
     os.dup2(file, 0)
     os.close(file)
     _rebuild(sys.stdin, BufferedReader(FileIO(0, closefd=False)))

@@ -117,7 +117,10 @@ enum mayfly_status mayfly_exit_status(const struct mayfly_event *exit, struct ma
 {
     if (!exit->signal && !exit->exit_code)
         return MAYFLY_OK;
-    if (exit->out_of_memory || bytes_equal_string(exception_name, "MemoryError"))
+    /* A full file system raises OSError. Any other exception shows that the program had got past that. */
+    bool has_other_cause =
+        !exit->signal && exception_name.size && !bytes_equal_string(exception_name, "OSError");
+    if ((exit->out_of_memory && !has_other_cause) || bytes_equal_string(exception_name, "MemoryError"))
         return MAYFLY_MEMORY_LIMIT;
     return is_crash(exit->signal) ? MAYFLY_CRASHED : MAYFLY_ERROR;
 }
