@@ -203,9 +203,9 @@ static void grow_stack(struct address_space *space, struct region *stack, uintpt
         stack->start = start;
 }
 
-int space_fault(struct address_space *space, uintptr_t address, int access)
+int space_fault(struct address_space *space, uintptr_t exact_address, int access)
 {
-    address = ROUND_DOWN(address, PAGE_SIZE);
+    uintptr_t address = ROUND_DOWN(exact_address, PAGE_SIZE);
     struct region *region = space_find(space, address);
     if (region && region->stack && address < region->start)
         grow_stack(space, region, address);
@@ -216,7 +216,7 @@ int space_fault(struct address_space *space, uintptr_t address, int access)
 
     uint64_t *entry = table_find(space, address);
     if (!entry && !region->file && access == PROT_WRITE)
-        reclaim_note_write(space, region, address);
+        reclaim_note_write(space, region, exact_address);
     if (!entry)
         return region->file ? fault_file(space, region, address, access == PROT_WRITE)
                             : fault_anonymous(space, region, address);

@@ -36,19 +36,21 @@ static bool is_zeros(physical_t page)
 
 /*
  * The tables' Dirty bits are set in advance, so a page counts as written if it is not zeros. That misses a
- * program which writes zeros, as bytearray(n) does, and Linux charges for those. Such a program is known by
- * two write faults in order, the first of which left its page zeros. The pages between them get a note.
+ * program which writes zeros, as bytearray(n) does, and Linux charges for those. So if a program is writing
+ * memory in order, and its last fault turns out to have written a zero, the pages since then get a note.
+ * malloc's blocks lie in order, though each is often written at its end first.
  */
 void reclaim_note_write(struct address_space *space, const struct region *region, uintptr_t address)
 {
-    if (!table_find(space, address - PAGE_SIZE))
+    if (!region->has_free_maps && !table_find(space, address - PAGE_SIZE))
         return;
     uintptr_t start = space->last_write_in_order;
-    space->last_write_in_order = address;
-    physical_t page = start >= region->start && address - start <= 2 * HUGE_SIZE ? table_find_page(space, start) : 0;
-    if (!page || !is_zeros(page))
+    space->last_write_in_order = ROUND_DOWN(address, sizeof(uint64_t));
+    uint64_t word;
+    if (start < region->start || address - start > 2 * HUGE_SIZE ||
+        !space_read(space, start, &word, sizeof word) || word)
         return;
-    for (; start < address && (page = table_find_page(space, start)); start += PAGE_SIZE)
+    for (physical_t page; start < address && (page = table_find_page(space, start)); start += PAGE_SIZE)
         *page_note(page) = WRITTEN_WITH_ZEROS;
 }
 

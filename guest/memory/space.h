@@ -36,6 +36,9 @@ struct address_space *space_fork(struct address_space *space);
 void space_release(struct address_space *space);
 void space_activate(struct address_space *space);
 
+/* Counts the mapped pages that are neither the image's nor the template's. It walks all the tables. */
+uint64_t space_charged_pages(struct address_space *space);
+
 /* The first region that ends after `address`, or NULL. */
 struct region *space_find(struct address_space *space, uintptr_t address);
 
@@ -50,7 +53,7 @@ int space_use_free_maps(struct address_space *space, uintptr_t start, uintptr_t 
 bool space_is_mapped(struct address_space *space, uintptr_t start, uintptr_t end);
 
 /* Serves a page fault: 0, -EFAULT (no region), -EACCES, -ENXIO (past a file's end) or -ENOMEM. */
-int space_fault(struct address_space *space, uintptr_t address, int access);
+int space_fault(struct address_space *space, uintptr_t exact_address, int access);
 
 /* Fills part of a region as if each page had been read, or written. Pages of zeros may be reclaimed again. */
 int space_populate(struct address_space *space, struct region *region, uintptr_t start, uintptr_t end,

@@ -32,6 +32,7 @@ struct walk {
     struct address_space *other;
     uintptr_t distance;
     bool (*is_needed)(uintptr_t address, physical_t page);
+    uint64_t count;
 };
 
 static uint8_t table_pages[MACHINE_BASE_MAX / PAGE_SIZE / 8] __attribute__((section(".bss.table_pages")));
@@ -278,6 +279,20 @@ void table_discard(struct address_space *space, uintptr_t start, uintptr_t end,
                    bool (*is_needed)(uintptr_t address, physical_t page))
 {
     walk_range(&(struct walk){.space = space, .visit = discard_leaf, .is_needed = is_needed}, start, end);
+}
+
+static int count_leaf(struct walk *walk, uint64_t *entry, uintptr_t address)
+{
+    (void)address;
+    walk->count += page_is_growth(*entry & ENTRY_ADDRESS) ? leaf_pages(*entry) : 0;
+    return 0;
+}
+
+uint64_t space_charged_pages(struct address_space *space)
+{
+    struct walk walk = {.space = space, .visit = count_leaf};
+    walk_range(&walk, 0, USER_END);
+    return walk.count;
 }
 
 static int refresh_leaf(struct walk *walk, uint64_t *entry, uintptr_t address)

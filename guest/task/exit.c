@@ -168,10 +168,14 @@ void process_exit(int status)
 struct process *process_largest(void)
 {
     struct process *largest = current->process;
-    list_for_each (process, &process_list, struct process, link)
-        if (process->space && !agent_spares(process) &&
-            process->space->resident_pages > largest->space->resident_pages)
+    uint64_t most_pages = space_charged_pages(largest->space);
+    list_for_each (process, &process_list, struct process, link) {
+        uint64_t pages = process->space && !agent_spares(process) ? space_charged_pages(process->space) : 0;
+        if (pages > most_pages) {
             largest = process;
+            most_pages = pages;
+        }
+    }
     return largest;
 }
 

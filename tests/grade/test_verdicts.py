@@ -55,7 +55,7 @@ def test_a_large_input_is_not_charged_to_the_program(expect):
 
 
 def test_a_shortage_that_was_survived_is_not_the_verdict(expect):
-    survive = "import os\nos.system('cat /dev/zero >/tmp/full; rm /tmp/full; tail /dev/zero')\n"
+    survive = "import os\nos.system('cat /dev/zero >full; rm full; python3 -c \"[1] * 10**8\"')\n"
     endings = {PASS: "print(1)", WRONG: "print(2)", ERROR: "exit(1)"}
     expect([(verdict, program(survive + end, "", "1")) for verdict, end in endings.items()], "--memory", 32)
 

@@ -73,8 +73,9 @@ print([all(holds(*slot) for slot in slots) for slots in finished])
     "code",
     [
         "bytearray(80 << 20)",
-        "[bytearray(1 << 20) for _ in range(80)]",
-        "[bytearray(30_000) for _ in range(3200)]",
+        "[bytearray(10 << 20) for _ in range(11)]",
+        "[bytearray(1 << 20) for _ in range(100)]",
+        "[bytearray(30_000) for _ in range(3500)]",
         "import mmap\nmmap.mmap(-1, 80 << 20, flags=mmap.MAP_PRIVATE)[99::4096] = bytes(20 << 10)",
     ],
 )
@@ -130,7 +131,7 @@ try:
     {filling}
 except OSError as error:
     print(errno.errorcode[error.errno], os.statvfs(".").f_bavail)
-subprocess.run("python3 -c 'import sqlite3; print(1)' && cd .. && rm -r full", shell=True, check=True)
+subprocess.run("cd .. && python3 -c 'import sqlite3; print(1)' && rm -r full", shell=True, check=True)
 print(os.statvfs("/tmp").f_bavail > 4000)
 """
     assert output(code, "--memory", 32, "--timeout", 60) == "ENOSPC 0\n1\nTrue\n"

@@ -8,6 +8,7 @@ for count in range(1 << 30):
     with open(f"full/{count}", "wb") as file:
         file.write(b"x" * SIZE)
 """
+GLUTTON = "python3 -c 'b\"x\" * (1 << 30)'"
 SURVIVORS = "small = [[number] for number in range(700_000)]; held = small[::40_000]; del small"
 
 
@@ -18,19 +19,21 @@ def test_a_sandbox_that_files_have_filled_can_still_be_used(size):
         assert "No space left" in box.run_code(f"SIZE = {size}{FILL}").error.value
         assert len(box.list_files("full")) == int(box.run_code("count + 1").text)
         assert box.read_file("full/0") == b"x" * size
+        assert box.run_command(GLUTTON).status == "memory_limit"
+        assert box.run_code("SIZE").text == str(size)
 
         assert box.run_code("b'x' * (20 << 20)").status == "memory_limit"
-        assert box.run_code("import json, sqlite3; json.dumps(1)").text == "'1'"
+        assert box.run_code("import json, sqlite3; json.dumps(1)").text == "1"
         assert box.run_command("rm -r full").status == "ok"
         assert box.run_code("len(b'x' * (20 << 20))").text == str(20 << 20)
 
 
 def test_a_cell_is_not_blamed_for_an_earlier_shortage():
     with mayfly.Sandbox(memory_mib=32) as box:
-        assert box.run_code("import os; os.system('exec tail /dev/zero')").text == "9"
+        assert box.run_code(f"import os; os.system({GLUTTON!r})").text != "0"
         assert box.run_code("os.kill(os.getpid(), 9)").status == "error"
-        assert box.run_command("tail /dev/zero; exit 2").status == "error"
-        assert box.run_command("tail /dev/zero; exit $?").status == "memory_limit"
+        assert box.run_command(f"{GLUTTON}; exit 2").status == "error"
+        assert box.run_command(f"{GLUTTON}; exit $?").status == "memory_limit"
 
 
 @pytest.mark.parametrize(

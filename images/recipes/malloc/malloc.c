@@ -121,17 +121,31 @@ EXPORTED void *malloc(size_t size)
     return or_out_of_memory(block);
 }
 
+static bool is_zeros(const char *page)
+{
+    typedef uint64_t vector __attribute__((vector_size(16)));
+    for (const vector *at = (const vector *)page, *end = at + PAGE_BYTES / sizeof *at; at < end; at += 16) {
+        vector any = at[0] | at[1] | at[2] | at[3] | at[4] | at[5] | at[6] | at[7] | at[8] | at[9] | at[10] |
+                     at[11] | at[12] | at[13] | at[14] | at[15];
+        if (any[0] | any[1])
+            return false;
+    }
+    return true;
+}
+
 /* Pages that are zeros already are only read, so that a fresh one does not count as used. */
 static void *clear(char *block, size_t size)
 {
-    static const char zeros[PAGE_BYTES];
-    if (size < CLEARED_BY_PAGE_FROM_BYTES)
-        return memset(block, 0, size);
-    for (size_t at = 0, part; at < size; at += part) {
-        part = MIN(size - at, PAGE_BYTES - (uintptr_t)(block + at) % PAGE_BYTES);
-        if (memcmp(block + at, zeros, part) != 0)
-            memset(block + at, 0, part);
+    char *start = block, *end = block + size;
+    if (size >= CLEARED_BY_PAGE_FROM_BYTES) {
+        for (char *page = block + -(uintptr_t)block % PAGE_BYTES; page + PAGE_BYTES <= end; page += PAGE_BYTES) {
+            if (is_zeros(page)) {
+                memset(start, 0, page - start);
+                start = page + PAGE_BYTES;
+            }
+        }
     }
+    memset(start, 0, end - start);
     return block;
 }
 
