@@ -1,8 +1,9 @@
-/* Threads that work in the background and are never joined. */
+/* Threads that work in the background and are never joined, and how many can run at once. */
 #ifndef COMMON_THREAD_H
 #define COMMON_THREAD_H
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 
 /* The thread takes none of the process's signals. A `stack_bytes` of 0 is the usual. Returns 0 or an errno.
@@ -21,6 +22,13 @@ static inline int thread_start(void *(*function)(void *), void *argument, size_t
                     ?: pthread_create(&thread, &attributes, function, argument);
     pthread_attr_destroy(&attributes);
     return error;
+}
+
+/* The cores that the calling thread may use. */
+static inline unsigned thread_count_cores(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
 #endif

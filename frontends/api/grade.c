@@ -2,6 +2,7 @@
 #include "common/fields.h"
 #include "common/job_limits.h"
 #include "common/report.h"
+#include "common/thread.h"
 #include "frontends/api/api.h"
 #include "grader/batch.h"
 #include "service/accounting/admission.h"
@@ -11,7 +12,6 @@
 #include "service/runtime/work.h"
 
 #include <float.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -88,8 +88,7 @@ static void grade_on_thread(void *argument)
 
 static size_t count_lanes(size_t jobs)
 {
-    cpu_set_t cores;
-    size_t count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    size_t count = thread_count_cores();
     if (count > settings.max_running)
         count = settings.max_running;
     if (count > jobs)

@@ -2,11 +2,11 @@
 #include "frontends/cli/grade_flags.h"
 
 #include "common/hash.h"
+#include "common/thread.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -75,12 +75,6 @@ static void describe_formats(struct buffer *help)
     }
 }
 
-static unsigned usable_cores(void)
-{
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
 void grade_command_parse(struct grade_command *command, bool checks, int argc, char **argv)
 {
     *command = (struct grade_command){.checks = checks};
@@ -88,7 +82,7 @@ void grade_command_parse(struct grade_command *command, bool checks, int argc, c
     const char *format = NULL, *k = NULL, *tolerance = NULL, *reward = "fraction";
     struct buffer format_help = {0};
     describe_formats(&format_help);
-    uint64_t jobs = usable_cores();
+    uint64_t jobs = thread_count_cores();
     const struct flag flags[] = {
         {"problems", 0, "FILE", "The tests, in a data set's own format", .string = &command->problems},
         {NULL, 'k', "LIST", "The values of k for pass@k (1,10,100)", .string = &k},

@@ -2,17 +2,16 @@
  * The two VMs take turns: the host passes on one "answer" from the solution, then one "call" from the tests,
  * and so on, so a solution can do nothing but answer. Each answer also carries what the solution has printed
  * since the last. The guest's package grade/strict says what the messages hold.
+ *
+ * Only the VM whose turn it is has its events read. The other is thus waiting for the host, which is not
+ * charged, so each VM's limits count only what that VM does.
  */
 #include "grader/judges/strict.h"
 
-#include "common/clock.h"
 #include "common/report.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#define EXTENSIONS_MAX 3
-#define EXTENSION_FACTOR 4
 
 struct strict_side {
     struct mayfly_vm *vm;
@@ -126,22 +125,7 @@ static void stop(struct strict_side *side)
 struct attempt {
     struct mayfly_limits limits;
     struct strict_side *solution, *tests;
-    double elapsed_s; /* since the tests began */
 };
-
-/*
- * While one VM waits for a core the other is idle, and the idle one's wall limit counts that as sleep. Each
- * VM's wall time leaves out its own waiting for a core. So the sum of the two, less the time that passed, is
- * the time in which neither was waiting. If that is small, the timeout was the busy host's doing.
- */
-static bool was_starved(const struct attempt *attempt, const struct mayfly_result *end)
-{
-    if (end->status != MAYFLY_TIMEOUT || end->usage.cpu_ms >= 1000 * attempt->limits.timeout_s ||
-        !attempt->tests->vm)
-        return false;
-    double both_ms = attempt->solution->end.usage.wall_ms + attempt->tests->end.usage.wall_ms;
-    return both_ms / 1000 - attempt->elapsed_s < attempt->limits.wall_timeout_s / 2;
-}
 
 /* Returns the side that ended first, with both stopped, or NULL after a fault of Mayfly's. */
 static struct strict_side *run(const struct grading *grading, const struct strict_job *job,
@@ -155,12 +139,10 @@ static struct strict_side *run(const struct grading *grading, const struct stric
     if (wait_for(solution, "answer", &first_answer)) {
         struct mayfly_limits limits = attempt->limits;
         limits.seed = guest_mix_seed(limits.seed, 1);
-        double started_s = clock_now_s();
         if (!start(tests, job->tests_pool ?: grading->pool, grading->problem, &limits, error))
             return NULL;
         send_request(tests, job->tests, job->input);
         ended = relay(solution, tests, first_answer);
-        attempt->elapsed_s = clock_now_s() - started_s;
     }
     stop(solution);
     stop(tests);
@@ -183,23 +165,15 @@ static void hand_over(struct grading *grading, const struct attempt *attempt, st
 
 bool strict_run(struct grading *grading, const struct strict_job *job, struct strict_end *end)
 {
-    struct mayfly_limits limits = job->limits;
-    if (limits.wall_timeout_s <= 0) /* twice the usual, since it has to cover both VMs */
-        limits.wall_timeout_s = 2 * mayfly_limits_complete(limits).wall_timeout_s;
     struct mayfly_error error;
-    for (unsigned faults = 0, extensions = 0; faults < GUEST_ATTEMPTS;) {
+    for (unsigned faults = 0; faults < GUEST_ATTEMPTS; faults++) {
         guest_wait_to_retry(faults);
-        struct attempt attempt = {.limits = limits,
+        struct attempt attempt = {.limits = job->limits,
                                   .solution = allocated(calloc(1, sizeof *attempt.solution)),
                                   .tests = allocated(calloc(1, sizeof *attempt.tests))};
         attempt.solution->is_solution = true;
         struct strict_side *ended = run(grading, job, &attempt, &error);
-        if (!ended) {
-            faults++;
-        } else if (extensions < EXTENSIONS_MAX && was_starved(&attempt, &ended->end)) {
-            extensions++;
-            limits.wall_timeout_s *= EXTENSION_FACTOR;
-        } else {
+        if (ended) {
             hand_over(grading, &attempt, ended, end);
             return true;
         }

@@ -60,6 +60,7 @@
  * interrupt.
  */
 #define MACHINE_TICK_US 10000
+#define MACHINE_ABSENT_AGE_US 250 /* see machine_page.absent_ns */
 
 /*
  * Calls: `outl %eax, $port`, with the argument in eax. The host serves both vsock queues at every exit, so a
@@ -131,6 +132,18 @@ struct machine_page {
     struct machine_layer layers[MACHINE_LAYER_COUNT_MAX];
 
     char panic_text[256];
+
+    /*
+     * Written by the guest before IDLE: nonzero if it is waiting for input from the host, or for room for its
+     * output. That wait is not charged as wall time for as long as the host finds itself to be behind.
+     */
+    uint64_t awaits_host;
+
+    /*
+     * Written by the host before every entry: how much of this generation's time the guest has spent off the
+     * CPU, whether idle or waiting for a core. It is then at most MACHINE_ABSENT_AGE_US out of date.
+     */
+    uint64_t absent_ns;
 };
 #endif
 

@@ -70,7 +70,8 @@ enum protocol_type {
 enum protocol_configure_flags {
     PROTOCOL_FINISH_ON_EXIT = 1, /* make MACHINE_CALL_FINISH right after the main process's EXITED */
     PROTOCOL_DEBUG = 2,
-    PROTOCOL_NETWORK = 4, /* the host answers CONNECT; without this, nothing but loopback is reachable */
+    PROTOCOL_NETWORK = 4,      /* the host answers CONNECT; without this, nothing but loopback is reachable */
+    PROTOCOL_KILL_ON_EXIT = 8, /* when the main process exits, kill those that it started */
 };
 
 #define PROTOCOL_SIGNAL_GROUP 1

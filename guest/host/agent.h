@@ -33,6 +33,9 @@ void agent_input_lost(uint32_t channel_id);
  */
 bool agent_spares(const struct process *process);
 
+/* Whether the job is waiting for the host: for input, for room for its output, or to be ended. */
+bool agent_awaits_host(void);
+
 /* What the rest of the kernel tells the agent about processes. */
 void agent_process_forked(struct process *child);
 void agent_process_out_of_memory(struct process *process);

@@ -116,6 +116,11 @@ unsigned channel_poll(const struct channel *channel)
            (channel->closed ? POLLHUP : 0);
 }
 
+bool channel_is_awaited(const struct channel *channel)
+{
+    return !channel->input.size && !channel->input_ended && !list_empty(&channel->changed->waiters);
+}
+
 static void channel_close(struct channel *channel)
 {
     if (!channel->connected)

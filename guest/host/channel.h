@@ -31,6 +31,7 @@ long channel_read(struct channel *channel, void *buffer, size_t size, bool nonbl
 long channel_write(struct channel *channel, const void *buffer, size_t size, bool nonblocking);
 void channel_end(struct channel *channel); /* may block */
 unsigned channel_poll(const struct channel *channel);
+bool channel_is_awaited(const struct channel *channel); /* it is empty, and a task is reading or polling it */
 
 /* For the agent. */
 void channel_receive(const struct protocol_frame *frame, const void *payload);

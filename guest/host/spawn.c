@@ -4,6 +4,7 @@
 #include "host/agent.h"
 #include "host/channel.h"
 #include "host/search.h"
+#include "host/vsock.h"
 #include "task/process.h"
 #include "task/scheduler.h"
 
@@ -238,6 +239,20 @@ bool agent_spares(const struct process *process)
     return command_id && process->host && process->host->id != command_id;
 }
 
+bool agent_awaits_host(void)
+{
+    bool any_alive = false;
+    list_for_each (host, &host_processes, struct host_process, link) {
+        if (!host->process || agent_spares(host->process))
+            continue;
+        if (channel_is_awaited(host->channels[PROTOCOL_STDIN]) ||
+            channel_is_awaited(host->channels[PROTOCOL_MESSAGES]))
+            return true;
+        any_alive = true;
+    }
+    return !any_alive || vsock_awaits_room();
+}
+
 void agent_process_forked(struct process *child)
 {
     child->host = child->parent->host;
@@ -263,9 +278,14 @@ void agent_process_exiting(struct process *process)
         .out_of_memory = host->out_of_memory,
     };
     agent_send(PROTOCOL_EXITED, 0, host->id, &report, sizeof report);
-    if (host->id == (command_id ? command_id : PROTOCOL_MAIN_PROCESS) &&
-        agent_flags & PROTOCOL_FINISH_ON_EXIT)
+    if (host->id != (command_id ? command_id : PROTOCOL_MAIN_PROCESS))
+        return;
+    if (agent_flags & PROTOCOL_FINISH_ON_EXIT)
         machine_call(MACHINE_CALL_FINISH, 0);
+    if (agent_flags & PROTOCOL_KILL_ON_EXIT)
+        list_for_each (other, &process_list, struct process, link)
+            if (other != process && other->host == host)
+                signal_process(other, SIGKILL);
 }
 
 void agent_process_gone(struct process *process)

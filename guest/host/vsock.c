@@ -55,11 +55,18 @@ static void wait_for_room(size_t size)
     while (!has_room(size)) {
         virtqueue_notify(&queues[TRANSMIT]);
         vsock_poll();
+        if (has_room(size))
+            return;
 
-        /* The host does not interrupt a busy guest just to return buffers. */
-        if (!has_room(size))
-            wait_uninterrupted(&room_queue, clock_monotonic_ns() + MACHINE_TICK_US * 1000UL);
+        /* Credit comes with an interrupt, however long the reader takes. Returned buffers bring none. */
+        bool lent = queues[TRANSMIT].collected != queues[TRANSMIT].offered;
+        wait_uninterrupted(&room_queue, lent ? clock_monotonic_ns() + MACHINE_TICK_US * 1000UL : NO_DEADLINE);
     }
+}
+
+bool vsock_awaits_room(void)
+{
+    return !list_empty(&room_queue.waiters);
 }
 
 /* Publishes the packet whose payload is already in place. */

@@ -18,6 +18,7 @@ void vsock_take(void *buffer, size_t size);
 
 /* Waits for room, then sends both parts with nothing between them. `body` may be the user's: 0 or -EFAULT. */
 int vsock_send(const void *head, size_t head_size, const void *body, size_t body_size);
+bool vsock_awaits_room(void); /* some task is waiting to send */
 
 /* Has the host look at the queues now, where it would otherwise wait for the next exit or tick. */
 void vsock_flush(void);

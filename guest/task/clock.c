@@ -89,7 +89,7 @@ static int read_cpu_clock(clockid_t clock, uint64_t *now_ns)
     const struct task *task = id ? task_find(id) : current;
     if (!task)
         return -EINVAL;
-    scheduler_account();
+    scheduler_account_closely();
     *now_ns = clock & per_thread ? task->cpu_ns : task->process->cpu_ns;
     return 0;
 }
@@ -110,7 +110,7 @@ int clock_read(clockid_t clock, uint64_t *now_ns)
         return 0;
     case CLOCK_PROCESS_CPUTIME_ID:
     case CLOCK_THREAD_CPUTIME_ID:
-        scheduler_account();
+        scheduler_account_closely();
         *now_ns = clock == CLOCK_THREAD_CPUTIME_ID ? current->cpu_ns : current->process->cpu_ns;
         return 0;
     default:

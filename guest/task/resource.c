@@ -81,7 +81,7 @@ SYSCALL(getrusage, int who, struct rusage *user_usage)
     struct rusage usage;
     if (who != RUSAGE_SELF && who != RUSAGE_THREAD && who != RUSAGE_CHILDREN)
         return -EINVAL;
-    scheduler_account();
+    scheduler_account_closely();
     uint64_t own_ns = who == RUSAGE_SELF ? process->cpu_ns : current->cpu_ns;
     process_describe_usage(process, who == RUSAGE_CHILDREN ? process->children_cpu_ns : own_ns, &usage);
     return user_copy(user_usage, &usage, sizeof usage);

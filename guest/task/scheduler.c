@@ -6,6 +6,7 @@
 #include "task/scheduler.h"
 
 #include "arch/cpu.h"
+#include "host/agent.h"
 #include "host/vsock.h"
 #include "memory/space.h"
 #include "task/clock.h"
@@ -15,6 +16,9 @@
 
 #define TICK_NS (MACHINE_TICK_US * 1000UL)
 
+#define REFRESH_NS 1000000UL /* reading a CPU clock costs an exit at most this often */
+#define LEAST_CHARGE_NS 1000UL
+
 struct task *current;
 
 static struct process agent_process;
@@ -22,6 +26,8 @@ static struct task agent_task;
 static struct list run_queue;
 static struct task *retired;
 static uint64_t accounted_ns;
+static uint64_t deducted_ns;  /* how much of the absent time has been left off the CPU clocks */
+static uint64_t refreshed_ns; /* when the host was last asked for the absent time */
 static uint64_t host_deadline_ns = NO_DEADLINE; /* when the host's timer will interrupt */
 static bool timers_changed;
 
@@ -33,10 +39,18 @@ void scheduler_start(void)
     current = &agent_task;
 }
 
+/*
+ * CPU time is the time that has passed, less the time for which the host says the guest was absent. The host
+ * may say so up to a tick late, when some of that has been charged already. A clock must not go back or stand
+ * still, so the excess is left off the time that comes next, all but a little.
+ */
 void scheduler_account(void)
 {
     uint64_t now_ns = clock_monotonic_ns(), spent_ns = now_ns - MIN(accounted_ns, now_ns);
+    uint64_t absent_ns = MIN(machine->absent_ns - deducted_ns, spent_ns - MIN(spent_ns / 2, LEAST_CHARGE_NS));
     accounted_ns = now_ns;
+    deducted_ns += absent_ns;
+    spent_ns -= absent_ns;
     current->cpu_ns += spent_ns;
     if (current->process)
         current->process->cpu_ns += spent_ns;
@@ -68,9 +82,16 @@ void scheduler_timers_changed(void)
     timers_changed = true;
 }
 
+static void restart_accounting(void)
+{
+    deducted_ns = machine->absent_ns;
+    accounted_ns = refreshed_ns = clock_monotonic_ns();
+}
+
 void scheduler_restored(void)
 {
     host_deadline_ns = NO_DEADLINE;
+    restart_accounting();
 }
 
 static uint32_t microseconds_until(uint64_t deadline_ns)
@@ -79,6 +100,16 @@ static uint32_t microseconds_until(uint64_t deadline_ns)
         return MACHINE_FOREVER;
     uint64_t now_ns = clock_monotonic_ns();
     return deadline_ns <= now_ns ? 0 : MIN((deadline_ns - now_ns) / 1000 + 1, MACHINE_FOREVER - 1);
+}
+
+void scheduler_account_closely(void)
+{
+    /* Any call has the host bring the absent time up to date, and this one changes nothing else. */
+    if (clock_monotonic_ns() - refreshed_ns > REFRESH_NS) {
+        machine_call(MACHINE_CALL_TIMER, microseconds_until(host_deadline_ns));
+        refreshed_ns = clock_monotonic_ns();
+    }
+    scheduler_account();
 }
 
 /*
@@ -109,9 +140,15 @@ static void serve_events(void)
 static void idle(void)
 {
     machine->wants_ticks = false;
+    machine->awaits_host = agent_awaits_host();
     machine_call(MACHINE_CALL_IDLE, microseconds_until(timer_next_deadline()));
     clock_correct();
-    accounted_ns = clock_monotonic_ns();
+
+    /* The guest's clock drifts from the host's, and over a long sleep that would add up to CPU time. */
+    if (clock_monotonic_ns() - accounted_ns > NS_PER_SECOND)
+        restart_accounting();
+    else
+        scheduler_account();
     host_deadline_ns = NO_DEADLINE;
     vsock_poll();
 }

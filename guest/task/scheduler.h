@@ -17,8 +17,9 @@ bool scheduler_others_ready(void);
 /* Frees the current task once another is running. */
 _Noreturn void scheduler_retire(void);
 
-/* Adds the time since the last switch to the current task and process. */
+/* Adds the time that the guest has run since the last switch to the current task and process. */
 void scheduler_account(void);
+void scheduler_account_closely(void); /* for a program that reads a CPU clock; it may cost an exit */
 
 void scheduler_timers_changed(void);
 

@@ -1,7 +1,6 @@
 /*
  * A job runs in mayfly_run on a thread of its own. Its fiber stays behind to pass on output and to notice
- * that the client has left. The longer a job has run, the lower its priority, so short ones overtake endless
- * loops.
+ * that the client has left. Long jobs take turns (turns.h), so that short ones overtake endless loops.
  */
 #include "service/jobs/job.h"
 
@@ -9,22 +8,17 @@
 #include "common/report.h"
 #include "service/accounting/admission.h"
 #include "service/jobs/pools.h"
+#include "service/jobs/turns.h"
 #include "service/runtime/fiber.h"
 #include "service/runtime/work.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 enum {
     PIECES_MAX = 4096 /* that wait for the fiber; beyond that, the job waits too */
 };
-
-static const struct {
-    double after_cpu_ms;
-    int nice; /* on top of the server's own */
-} demotions[] = {{150, 5}, {600, 10}, {2500, 15}};
 
 struct piece {
     enum mayfly_stream stream;
@@ -45,21 +39,14 @@ struct running {
 
     /* The thread's, until the work is done. */
     struct piece *last_piece;
-    size_t demotion_count;
+    struct turn turn;
     bool succeeded, cut_short;
 };
 
 static bool on_tick(void *context, struct mayfly_vm *vm, double cpu_ms)
 {
     struct running *running = context;
-    size_t due = running->demotion_count;
-    while (due < sizeof demotions / sizeof *demotions && cpu_ms >= demotions[due].after_cpu_ms)
-        due++;
-    if (due > running->demotion_count) {
-        int nice = getpriority(PRIO_PROCESS, 0) + demotions[due - 1].nice;
-        mayfly_vm_set_nice(vm, nice < PRIO_MAX ? nice : PRIO_MAX - 1);
-    }
-    running->demotion_count = due;
+    turn_update(&running->turn, vm, cpu_ms);
     running->cut_short =
         running->cut_short || running->abandoned || clock_now_s() >= running->job->finish_by_s;
     return !running->cut_short;
@@ -94,6 +81,7 @@ static void run_on_thread(void *context)
         running->succeeded = mayfly_exec(pool, &job->program, &job->spec, &job->result, running->error);
     else if (pool)
         running->succeeded = mayfly_run(pool, &job->spec, &job->result, running->error);
+    turn_leave(&running->turn);
 }
 
 /* `held` keeps, for each stream, a character that has not all come yet. */

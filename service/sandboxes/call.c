@@ -253,14 +253,18 @@ bool call_sleep(struct call *call, double deadline_s, struct mayfly_error *error
     return still_open(call, error);
 }
 
+uint64_t call_ask_usage(struct call *call)
+{
+    mayfly_vm_set_alarm(call->sandbox->vm, 0, 0);
+    return ++call->sandbox->usage_asked;
+}
+
 bool call_measure(struct call *call, struct mayfly_error *error)
 {
     struct sandbox *sandbox = call->sandbox;
-    struct mayfly_vm *vm = call_vm(call, error);
-    if (!vm)
+    if (!call_vm(call, error))
         return false;
-    mayfly_vm_set_alarm(vm, 0, 0);
-    uint64_t ticket = ++sandbox->usage_asked;
+    uint64_t ticket = call_ask_usage(call);
     while (!call->cut && sandbox->usage_answered < ticket)
         fiber_wait(&sandbox->changed, FIBER_NEVER);
     return still_open(call, error);

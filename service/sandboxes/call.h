@@ -34,6 +34,9 @@ struct mayfly_vm *call_vm(struct call *call, struct mayfly_error *error);
 /* Sleeps until something happens. False if the call is cut or its fiber cancelled. */
 bool call_sleep(struct call *call, double deadline_s, struct mayfly_error *error);
 
+/* Asks for a USAGE event, right after a call_vm. Returns what `usage_answered` will then be. */
+uint64_t call_ask_usage(struct call *call);
+
 /* Brings the sandbox's `usage` up to date. */
 bool call_measure(struct call *call, struct mayfly_error *error);
 

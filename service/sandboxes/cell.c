@@ -28,6 +28,8 @@ struct run {
     struct call call; /* first, so that on_event finds the rest */
     struct cell *cell;
     uint32_t process; /* 0 until the cell is sent */
+    uint64_t usage_ticket;
+    struct mayfly_usage before; /* the sandbox's, when the cell reached it */
     bool ended;
     bool interpreter_lost;
     struct mayfly_event loss; /* the EXITED or SPAWNED event that said so; only its numbers may be read */
@@ -105,6 +107,8 @@ static void take_message(struct run *run, const struct mayfly_message *message)
 static void on_event(struct call *call, const struct mayfly_event *event)
 {
     struct run *run = (struct run *)call;
+    if (event->type == MAYFLY_EVENT_USAGE && call->sandbox->usage_answered + 1 == run->usage_ticket)
+        run->before = event->usage;
     if (!run->process || run->ended || event->process != run->process)
         return;
     if (event->type == MAYFLY_EVENT_OUTPUT &&
@@ -219,6 +223,8 @@ static bool send_cell(struct run *run, struct context *context, struct mayfly_er
     buffer_append_byte(&options, '}');
 
     struct mayfly_bytes fields[] = {bytes_of_string("cell"), cell->code, buffer_bytes(&options)};
+    /* The two travel together, so that the cell is charged for no delay between them. */
+    run->usage_ticket = call_ask_usage(&run->call);
     mayfly_vm_send(sandbox->vm, context->process, (struct mayfly_message){fields, 3});
     run->process = context->process;
     context->busy = true;
@@ -229,27 +235,27 @@ static bool send_cell(struct run *run, struct context *context, struct mayfly_er
     return true;
 }
 
-static void update_usage(struct run *run, const struct mayfly_usage *before)
+static void update_usage(struct run *run)
 {
-    const struct mayfly_usage *now = &run->call.sandbox->usage;
+    const struct mayfly_usage *now = &run->call.sandbox->usage, *before = &run->before;
     if (!run->call.cut)
         run->cell->usage = (struct mayfly_usage){now->cpu_ms - before->cpu_ms, now->wall_ms - before->wall_ms,
                                                  now->memory_kib};
 }
 
 /* Waits for the cell's end. Returns MAYFLY_OK, or the status for which it must be stopped. */
-static int supervise(struct run *run, const struct mayfly_usage *before)
+static int supervise(struct run *run)
 {
     struct cell *cell = run->cell;
     struct mayfly_error error;
-    double measure_s = 0;
+    double measure_s = clock_now_s() + fmin(cell->timeout_s, cell->wall_timeout_s);
     while (!run->ended && !run->output_exceeded) {
         if (run->release_s && clock_now_s() >= run->release_s)
             release_output(run, run->held_stream, false);
         if (clock_now_s() >= measure_s) {
-            if (measure_s && !call_measure(&run->call, &error))
+            if (!call_measure(&run->call, &error))
                 return EXECUTION_CANCELLED;
-            update_usage(run, before);
+            update_usage(run);
             double cpu_left_s = cell->timeout_s - cell->usage.cpu_ms / 1000;
             double wall_left_s = cell->wall_timeout_s - cell->usage.wall_ms / 1000;
             double left_s = cpu_left_s < wall_left_s ? cpu_left_s : wall_left_s;
@@ -309,17 +315,14 @@ static void run_accepted(struct run *run)
 {
     struct call *call = &run->call;
     struct mayfly_error error;
-    struct context *context = NULL;
-    if (await_context(run, &error) && call_measure(call, &error))
-        context = await_context(run, &error); /* again, since measuring slept */
-    struct mayfly_usage before = call->sandbox->usage;
+    struct context *context = await_context(run, &error);
     if (!context || !send_cell(run, context, &error)) {
         conclude(run->cell, call->cut ? call->cut_status : execution_status_of(&error),
                  call->cut ? "SandboxStopped" : "NotStarted", "%s", error.message);
         return;
     }
 
-    int status = supervise(run, &before);
+    int status = supervise(run);
     if (status != MAYFLY_OK)
         stop_and_explain(run, status);
     else if (run->interpreter_lost)
@@ -328,7 +331,7 @@ static void run_accepted(struct run *run)
     release_output(run, MAYFLY_STDOUT, true);
     release_output(run, MAYFLY_STDERR, true);
     call_measure(call, &error);
-    update_usage(run, &before);
+    update_usage(run);
 }
 
 bool cell_run(struct cell *cell, struct sandbox *sandbox, const struct caller *caller,

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+from grade import steadiness
 
 COUNT = 120
 CODES = ["import time\ndef f(): time.sleep(0.02); return 1", "def f(): return 2"]
@@ -158,6 +159,23 @@ def test_waiting_for_a_core_is_no_timeout_under_strict(command, save):
     flags = ["-j", "24", "--json", "--strict", "--wall-timeout", "2"]
     done = subprocess.run(["taskset", "-c", core, command, "grade", samples, *flags], capture_output=True)
     assert json.loads(done.stdout)["verdicts"] == {"passed": 24}
+
+
+def test_under_strict_each_vm_pays_for_its_own_sleep_alone(expect):
+    def row(solution_s, test_s):
+        return {
+            "code": f"import time\ndef f(): time.sleep({solution_s})",
+            "test": f"import time\nfor _ in range(2): f(); time.sleep({test_s})",
+        }
+
+    stuck = {"code": "import ctypes\ndef f(): ctypes.CDLL(None).syscall(1000, 0, b'x' * 8, 8)", "test": "f()"}
+    cases = [("passed", row(0.35, 0.35)), ("timeout", row(0.6, 0)), ("timeout", stuck)]
+    expect(cases, "--strict", "--wall-timeout", 1, "-j", 3)
+
+
+def test_random_stops_change_no_verdict(command, tmp_path):
+    """`make test-steadiness` is the long form of this."""
+    assert steadiness.compare(command, 17, True, 1, tmp_path, ["stopped"]) == []
 
 
 @pytest.mark.parametrize("flags", [[], ["--strict"]])

@@ -186,6 +186,28 @@ static void the_caller_can_signal_and_end_a_job(void **state)
     assert_int_equal(pool_stats().idle, 0); /* it was lowered */
 }
 
+static void a_held_vm_does_nothing_and_pays_nothing(void **state)
+{
+    (void)state;
+    struct mayfly_vm *vm = mayfly_vm_acquire(pool, &(struct mayfly_limits){.wall_timeout_s = 0.5},
+                                             MAYFLY_UNTIL_EXIT, &test_error);
+    must(vm);
+    const struct mayfly_bytes fields[] = {text("run"), text("print()\nwhile True: pass"), text(""), text(""),
+                                          text("")};
+    mayfly_vm_send(vm, MAYFLY_MAIN, (struct mayfly_message){fields, COUNT(fields)});
+    await_event(vm, MAYFLY_EVENT_OUTPUT);
+    mayfly_vm_hold(vm, true);
+    for (int waited_ms = 0; waited_ms < 800 || mayfly_vm_is_busy(vm); waited_ms += 100) {
+        struct mayfly_event event;
+        assert_false(mayfly_vm_next_event(vm, &event, 100));
+    }
+    mayfly_vm_hold(vm, false);
+    struct mayfly_event end = await_event(vm, MAYFLY_EVENT_STOPPED);
+    assert_int_equal(end.status, MAYFLY_TIMEOUT);
+    assert_true(end.usage.cpu_ms > 400);
+    mayfly_vm_release(vm);
+}
+
 static void fresh_vms_are_never_reused(void **state)
 {
     (void)state;
@@ -307,6 +329,7 @@ int main(void)
         TEST(a_bad_job_is_refused_with_its_cause),
         TEST(the_caller_can_signal_and_end_a_job),
         TEST(commands_and_code_take_turns_in_one_vm),
+        TEST(a_held_vm_does_nothing_and_pays_nothing),
         TEST(fresh_vms_are_never_reused),
         TEST(a_child_pool_preloads_a_module_and_counts_in_its_parent),
         TEST(threads_share_a_pool),

@@ -6,11 +6,12 @@ import json
 import os
 import random
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import sandbox_fusion
 from sandbox_fusion import RunCodeRequest
-from serve.harness import eventually
+from serve.harness import eventually, is_alive
 
 CALLS = int(os.environ.get("MAYFLY_TEST_CALLS", "640"))
 
@@ -113,11 +114,32 @@ def test_endless_loops_give_way(serve):
         answers = list(threads.map(lambda n: verdict(as_verl(server, f"print({n})")), range(56)))
     assert answers == [f"{n}\n" for n in range(56)] and server.metric("calls_running") == 8
 
-    def lowered():
-        own = os.getpriority(os.PRIO_PROCESS, server.process.pid)
-        return own == 19 or sum(os.getpriority(os.PRIO_PROCESS, pid) > own for pid in server.children()) == 8
+    for connection in loops:
+        connection.close()
 
-    eventually(lowered)
+
+def scheduling(pid):
+    """A process's state, its CPU time in ticks and its priority."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return fields[0], int(fields[11]) + int(fields[12]), int(fields[16])
+
+
+def test_long_calls_take_turns_at_the_usual_priority(serve):
+    server = serve(wrapper=["taskset", "-c", str(min(os.sched_getaffinity(0)))])
+    loops = [as_verl(server, "while True: pass", run_timeout=600) for _ in range(4)]
+
+    def long_ones():
+        return [pid for pid in server.children() if is_alive(pid) and scheduling(pid)[1] >= 20]
+
+    eventually(lambda: len(long_ones()) == 4)
+    pids = long_ones()
+    eventually(lambda: [scheduling(pid)[0] for pid in pids].count("S") == 3)
+    for pid, ticks in [(pid, scheduling(pid)[1]) for pid in pids]:
+        eventually(lambda pid=pid, ticks=ticks: scheduling(pid)[1] > ticks + 2)
+        assert scheduling(pid)[2] == scheduling(server.process.pid)[2]
+
+    code = "import time\nwhile time.process_time() < 0.4: pass\nprint('right')"
+    assert verdict(as_verl(server, code, run_timeout=0.6, compile_timeout=600)) == "right\n"
     for connection in loops:
         connection.close()
 

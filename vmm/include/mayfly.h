@@ -219,7 +219,10 @@ struct mayfly_job {
 
     /* Takes output as it comes, which is then not kept in the result. Returning false ends the job. */
     bool (*on_output)(void *context, enum mayfly_stream stream, struct mayfly_bytes bytes);
-    /* Called about every 100 ms. The VM is only for mayfly_vm_set_nice. Returning false ends the job. */
+    /*
+     * Called about every 100 ms. The VM is only for mayfly_vm_hold, mayfly_vm_is_busy and mayfly_vm_set_nice.
+     * Returning false ends the job.
+     */
     bool (*on_tick)(void *context, struct mayfly_vm *vm, double cpu_ms);
     void *context;
 };
@@ -326,7 +329,8 @@ struct mayfly_event {
 /*
  * Sends what is queued and waits up to timeout_ms (-1: for ever) for an event; false if none came. In an
  * event loop, call it with 0 until it returns false: after making requests, and whenever mayfly_vm_fd is
- * readable, or writable while mayfly_vm_wants_write. A guest whose events are not taken is made to wait.
+ * readable, or writable while mayfly_vm_wants_write. A guest whose events are not taken is made to wait,
+ * and so is one that awaits input or a message between two calls. Neither wait counts as its wall time.
  * Call it once a second as well while you wait for anything: that is how a hung VM process is noticed.
  */
 bool mayfly_vm_next_event(struct mayfly_vm *vm, struct mayfly_event *event, int timeout_ms);
@@ -359,6 +363,13 @@ void mayfly_vm_set_network(struct mayfly_vm *vm, const struct mayfly_network *ne
 
 /* Moves the VM's process in the host's scheduler: 0 is normal, 19 the lowest. A lowered VM is not reused. */
 void mayfly_vm_set_nice(struct mayfly_vm *vm, int nice);
+
+/*
+ * A VM that is held does not run, until it is let go or stopped. To the guest that is like waiting for a
+ * core, and it is charged to neither time limit. Unlike a lower priority, it can be undone.
+ */
+void mayfly_vm_hold(struct mayfly_vm *vm, bool held);
+bool mayfly_vm_is_busy(const struct mayfly_vm *vm); /* at this moment it is running, or waiting for a core */
 
 struct mayfly_command {
     const char *const *arguments;   /* NULL-terminated; the first is an absolute path. NULL: a new runner */

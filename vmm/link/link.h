@@ -7,8 +7,8 @@
  * A snapshot is a file that holds a VM's saved state. It is either a template, the state of a freshly started
  * image from which jobs start, or a delta, which holds what a sandbox has changed since its template.
  *
- * A monitor is either idle or running a job. It ignores DATA, ALARM, END and SAVE while idle, because a job
- * can stop while they are on their way. It exits when the socket closes.
+ * A monitor is either idle or running a job. It ignores all but BEGIN while idle, because a job
+ * can stop while other messages are on their way. It exits when the socket closes.
  */
 #ifndef MAYFLY_LINK_H
 #define MAYFLY_LINK_H
@@ -38,6 +38,8 @@ enum link_type {
     LINK_ALARM,     /* struct link_alarm: replaces the job's alarm; answered by USAGE */
     LINK_END,       /* stop the job now; answered by STOPPED */
     LINK_SAVE,      /* at the guest's next PARK, send a snapshot; then the job goes on */
+    LINK_CAUGHT_UP, /* answers WAITING: the library has nothing more for the guest */
+    LINK_HOLD, /* uint32_t: while it is not 0, a guest that is ready to run waits, as it would for a core */
 
     LINK_DATA = 16, /* either way: bytes of the guest's vsock stream */
 
@@ -49,6 +51,13 @@ enum link_type {
     LINK_SNAPSHOT, /* a uint64_t offset, then bytes to write there; offsets rise, and gaps are zeros */
     LINK_SAVED,    /* uint64_t: the size of the snapshot, which is mapped from offset 0 of its file */
     LINK_FAULT,    /* text: the monitor has failed for a reason of the host's, and exits */
+
+    /*
+     * uint32_t: the job's count of DATA bytes so far, which wraps. The guest has taken them all, and says
+     * that it awaits more. Its sleep is not charged until the answer comes, which is more DATA or else
+     * CAUGHT_UP.
+     */
+    LINK_WAITING,
 };
 
 enum link_mode {
@@ -66,7 +75,7 @@ struct link_start {
 
 /*
  * Both times count from when the alarm is set, and 0 means no limit. Wall time is CPU time plus the time that
- * the guest slept.
+ * the guest slept, other than in waiting for the library.
  */
 struct link_alarm {
     uint64_t cpu_ns;

@@ -75,6 +75,10 @@ static void take_messages(struct job *job)
         } else if (message.type == LINK_ALARM) {
             meter_set_alarm(&job->meter, &message.alarm);
             send_usage(job, LINK_USAGE);
+        } else if (message.type == LINK_CAUGHT_UP) {
+            job->excuse.state = EXCUSE_REFUSED;
+        } else if (message.type == LINK_HOLD) {
+            job->held = message.hold;
         } else {
             peer_fault("the library began a job while another was running");
         }
@@ -130,7 +134,7 @@ static void idle(struct job *job, uint64_t now_ns)
     if (job->buffers_returned && job->wake_ns != CLOCK_NEVER)
         page->interrupt_pending = 1;
     if (!page->interrupt_pending && now_ns < job->wake_ns) {
-        meter_sleep(&job->meter, job->wake_ns);
+        meter_sleep(&job->meter, job->wake_ns, excuse_holds(&job->excuse));
         job->tick_ns = clock_ns(CLOCK_MONOTONIC) + TICK_NS;
         return;
     }
@@ -168,6 +172,7 @@ static void run_guest(struct job *job, uint64_t now_ns)
 
     page->realtime_ns = clock_ns(CLOCK_REALTIME);
     page->monotonic_ns = clock_ns(CLOCK_MONOTONIC);
+    page->absent_ns = meter_absent_ns(&job->meter, page->monotonic_ns);
     job->guest = JOB_RUNNING;
     job_enter_guest(job);
 }
@@ -175,6 +180,7 @@ static void run_guest(struct job *job, uint64_t now_ns)
 static void start(struct job *job, const struct link_begin *begin)
 {
     meter_start(&job->meter, &begin->alarm);
+    excuse_start(&job->excuse);
     job->tick_ns = clock_ns(CLOCK_MONOTONIC) + TICK_NS;
 
     uint64_t base_size = job->setting->template ? vm.ram.base_size : MACHINE_BOOT_RAM;
@@ -239,6 +245,8 @@ bool job_run(const struct job_setting *setting, const struct link_begin *begin)
             break;
         if (job.guest == JOB_IDLE)
             idle(&job, now_ns);
+        else if (job.held && vsock_bytes_are_empty(&peer_input)) /* or the release could stick behind input */
+            peer_poll(CLOCK_NEVER);
         else
             run_guest(&job, now_ns);
     }

@@ -2,6 +2,7 @@
 #ifndef MONITOR_JOB_H
 #define MONITOR_JOB_H
 
+#include "excuse.h"
 #include "meter.h"
 #include "snapshot_format.h"
 
@@ -22,9 +23,11 @@ enum job_guest_state {
 struct job {
     const struct job_setting *setting;
     struct meter meter;
+    struct excuse excuse;
     uint64_t ram_limit_bytes;
     enum job_guest_state guest;
     bool in_call; /* the last exit was one of the machine's calls */
+    bool held;    /* by LINK_HOLD */
     bool wants_save;
     bool wants_injection;
 

@@ -41,6 +41,7 @@ static void set_alarm(struct meter *meter, const struct link_alarm *alarm, struc
 void meter_start(struct meter *meter, const struct link_alarm *alarm)
 {
     *meter = (struct meter){.cpu_start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID)};
+    meter->start_ns = meter->absent_at_ns = clock_ns(CLOCK_MONOTONIC);
     set_alarm(meter, alarm, (struct link_usage){0});
 }
 
@@ -63,13 +64,28 @@ bool meter_alarm_is_due(struct meter *meter, uint64_t now_ns)
     return true;
 }
 
-void meter_sleep(struct meter *meter, uint64_t until_ns)
+void meter_sleep(struct meter *meter, uint64_t until_ns, bool excused)
 {
     uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     uint64_t timeout_ns = remaining(until_ns, start_ns);
+    if (excused) {
+        peer_poll(timeout_ns);
+        return;
+    }
     if (meter->wall_limit_ns != CLOCK_NEVER)
         timeout_ns = clock_earlier(timeout_ns, remaining(meter->wall_limit_ns, meter_read(meter).wall_ns));
     peer_poll(timeout_ns);
     meter->slept_ns +=
         clock_earlier(clock_ns(CLOCK_MONOTONIC) - start_ns, clock_after(timeout_ns, LATENESS_COUNTED_NS));
+}
+
+uint64_t meter_absent_ns(struct meter *meter, uint64_t now_ns)
+{
+    if (now_ns - meter->absent_at_ns >= MACHINE_ABSENT_AGE_US * 1000ull) {
+        uint64_t absent_ns = remaining(now_ns - meter->start_ns, meter_read(meter).cpu_ns);
+        if (absent_ns > meter->absent_ns)
+            meter->absent_ns = absent_ns;
+        meter->absent_at_ns = now_ns;
+    }
+    return meter->absent_ns;
 }

@@ -15,6 +15,8 @@ struct meter {
     uint64_t cpu_limit_ns, wall_limit_ns; /* the usage at which the alarm goes off, or CLOCK_NEVER */
     uint64_t check_ns;                    /* on the monotonic clock: the alarm cannot go off before this */
     bool fatal;
+
+    uint64_t start_ns, absent_ns, absent_at_ns; /* see meter_absent_ns */
 };
 
 void meter_start(struct meter *meter, const struct link_alarm *alarm);
@@ -26,7 +28,10 @@ struct link_usage meter_read(const struct meter *meter);
 /* Returns true when the alarm goes off, which each alarm does only once. */
 bool meter_alarm_is_due(struct meter *meter, uint64_t now_ns);
 
-/* Sleeps as peer_poll does, but not past the alarm, and counts the sleep as wall time. */
-void meter_sleep(struct meter *meter, uint64_t until_ns);
+/* Sleeps as peer_poll does. Unless it is excused, the sleep counts as wall time, and ends at the alarm. */
+void meter_sleep(struct meter *meter, uint64_t until_ns, bool excused);
+
+/* The time since the start that was not CPU time, as machine_page.absent_ns has it. It never falls. */
+uint64_t meter_absent_ns(struct meter *meter, uint64_t now_ns);
 
 #endif

@@ -17,6 +17,7 @@ struct peer_message {
         struct link_start start;
         struct link_begin begin;
         struct link_alarm alarm;
+        uint32_t hold;
     };
 };
 

@@ -40,6 +40,11 @@ struct vsock_bytes {
     size_t start, end;
 };
 
+static inline bool vsock_bytes_are_empty(const struct vsock_bytes *bytes)
+{
+    return bytes->start == bytes->end;
+}
+
 /*
  * Takes the packets that the guest has published, and appends their stream bytes to `output`. That buffer
  * holds VSOCK_WINDOW bytes, and the caller may empty it only together with a call of vsock_forwarded. Sets

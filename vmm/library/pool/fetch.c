@@ -5,11 +5,13 @@
 #include "vmm/library/vm/vm.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #define FETCHED_BYTES_MAX VM_FILE_BYTES_DEFAULT
 #define FETCHED_NAMES_MAX 10000
+#define FETCH_TIMEOUT_S 20 /* many times what the most files and bytes take */
 
 /* A file or folder to fetch. In the queue, its path follows it. */
 struct item {
@@ -50,6 +52,7 @@ void fetch_start(struct fetch *fetch, struct mayfly_vm *vm, const struct mayfly_
                  struct mayfly_result *result)
 {
     *fetch = (struct fetch){.vm = vm, .result = result};
+    vm_set_alarm(vm, FETCH_TIMEOUT_S, FETCH_TIMEOUT_S, true);
     for (const char *const *path = job->fetch_files; path && *path; path++)
         enqueue(fetch, (struct item){S_IFREG | 0644, 0}, *path);
     if (job->fetch_directory)
@@ -101,6 +104,19 @@ void fetch_take_reply(struct fetch *fetch, const struct mayfly_event *reply)
                               (struct mayfly_file){path + item.name_offset, reply->bytes, item.mode & 0777}))
         vm_out_of_memory(fetch->vm);
     ask_next(fetch);
+}
+
+void fetch_take_end(struct fetch *fetch, const struct mayfly_event *event)
+{
+    struct mayfly_result *result = fetch->result;
+    if (event->type == MAYFLY_EVENT_USAGE) {
+        fetch->usage = event->usage;
+    } else if (fetch->usage.cpu_ms > 0) {
+        result->usage = fetch->usage;
+        if (event->status == MAYFLY_TIMEOUT)
+            snprintf(result->detail, sizeof result->detail, "fetching the files took more than %d s",
+                     FETCH_TIMEOUT_S);
+    }
 }
 
 void fetch_free(struct fetch *fetch)

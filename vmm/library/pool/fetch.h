@@ -1,4 +1,7 @@
-/* Brings a finished job's files back into its result, then stops the VM. */
+/*
+ * Brings a finished job's files back into its result, then stops the VM. Fetching has a time limit of its
+ * own, and is no part of the job's usage.
+ */
 #ifndef LIBRARY_POOL_FETCH_H
 #define LIBRARY_POOL_FETCH_H
 
@@ -9,11 +12,15 @@ struct fetch {
     struct mayfly_result *result;
     struct buffer queue; /* the first item is the one that has been asked for */
     uint64_t bytes, names;
+    struct mayfly_usage usage; /* the job's, when fetching began; zero until the monitor has said */
 };
 
 void fetch_start(struct fetch *fetch, struct mayfly_vm *vm, const struct mayfly_job *job,
                  struct mayfly_result *result);
 void fetch_take_reply(struct fetch *fetch, const struct mayfly_event *reply);
+
+/* Takes USAGE, and takes STOPPED once the result has had it. */
+void fetch_take_end(struct fetch *fetch, const struct mayfly_event *event);
 void fetch_free(struct fetch *fetch);
 
 #endif

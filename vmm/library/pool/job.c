@@ -113,8 +113,12 @@ static void take_event(void *context, const struct mayfly_event *event)
         if (run->vm->session.lifetime == MAYFLY_UNTIL_LIMIT)
             fetch_start(&run->fetch, run->vm, job, run->result);
         break;
+    case MAYFLY_EVENT_USAGE:
+        fetch_take_end(&run->fetch, event);
+        break;
     case MAYFLY_EVENT_STOPPED:
         mayfly_result_take_end(run->result, event);
+        fetch_take_end(&run->fetch, event);
         break;
     default:
         break;
@@ -193,6 +197,8 @@ static bool run_once(struct mayfly_pool *pool, struct run run, bool *repeatable,
     bool fetches = job->fetch_directory || (job->fetch_files && *job->fetch_files);
     enum mayfly_lifetime lifetime = fetches ? MAYFLY_UNTIL_LIMIT : MAYFLY_UNTIL_EXIT;
     run.vm = (run.program ? pool_acquire : mayfly_vm_acquire)(pool, &job->limits, lifetime, error);
+    if (run.vm && fetches)
+        vm_configure(run.vm, PROTOCOL_KILL_ON_EXIT);
     if (!run.vm || (run.program && !send_command(&run, error))) {
         mayfly_vm_release(run.vm);
         mayfly_result_free(result);

@@ -24,6 +24,8 @@ void link_flush(struct mayfly_vm *vm)
             size = size < LINK_PAYLOAD_MAX ? size : LINK_PAYLOAD_MAX;
             link_send(vm, LINK_DATA, buffer_data(&vm->frames_out), size);
             buffer_consume(&vm->frames_out, size);
+            vm->session.data_sent += size;
+            vm->session.guest_waits = false;
         }
         if (vm->link_out.failed)
             return;
@@ -92,6 +94,16 @@ static bool take_usage(struct mayfly_vm *vm, enum link_type type, struct mayfly_
     return true;
 }
 
+/* Data that crossed the question on its way is the answer to it. */
+static bool take_waiting(struct mayfly_vm *vm, struct mayfly_bytes payload)
+{
+    uint32_t taken;
+    if (!bytes_take(&payload, &taken, sizeof taken) || payload.size)
+        return false;
+    vm->session.guest_waits = taken == vm->session.data_sent;
+    return true;
+}
+
 /* False if the message is malformed. ALARMED and USAGE fill in the event. */
 static bool take_message(struct mayfly_vm *vm, uint32_t type, struct mayfly_bytes payload,
                          struct mayfly_event *event)
@@ -108,6 +120,8 @@ static bool take_message(struct mayfly_vm *vm, uint32_t type, struct mayfly_byte
     case LINK_ALARMED:
     case LINK_USAGE:
         return take_usage(vm, type, payload, event);
+    case LINK_WAITING:
+        return take_waiting(vm, payload);
     case LINK_SNAPSHOT:
     case LINK_SAVED:
         if (!vm->save || !bytes_take(&payload, &offset, sizeof offset))

@@ -147,16 +147,17 @@ bool vm_begin(struct mayfly_vm *vm, const struct mayfly_limits *limits, enum may
     vm->session.alarm_patience_ms = patience_ms_for(begin.alarm);
     watchdog_set(vm, vm->session.alarm_patience_ms);
 
-    struct protocol_frame configure = {.type = PROTOCOL_CONFIGURE};
-    if (lifetime == MAYFLY_UNTIL_EXIT)
-        configure.flags |= PROTOCOL_FINISH_ON_EXIT;
-    if (limits->debug)
-        configure.flags |= PROTOCOL_DEBUG;
-    if (limits->network)
-        configure.flags |= PROTOCOL_NETWORK;
-    vm_submit(vm, configure, (struct mayfly_bytes){0}, (struct mayfly_bytes){0});
+    vm_configure(vm, (lifetime == MAYFLY_UNTIL_EXIT ? PROTOCOL_FINISH_ON_EXIT : 0) |
+                         (limits->debug ? PROTOCOL_DEBUG : 0) | (limits->network ? PROTOCOL_NETWORK : 0));
     channels_resume(vm);
     return true;
+}
+
+void vm_configure(struct mayfly_vm *vm, uint16_t more_flags)
+{
+    vm->session.configure_flags |= more_flags;
+    struct protocol_frame frame = {.type = PROTOCOL_CONFIGURE, .flags = vm->session.configure_flags};
+    vm_submit(vm, frame, (struct mayfly_bytes){0}, (struct mayfly_bytes){0});
 }
 
 void mayfly_vm_stop(struct mayfly_vm *vm)
@@ -197,16 +198,34 @@ void vm_out_of_memory(struct mayfly_vm *vm)
     vm_abort(vm);
 }
 
-void mayfly_vm_set_alarm(struct mayfly_vm *vm, double timeout_s, double wall_timeout_s)
+void vm_set_alarm(struct mayfly_vm *vm, double timeout_s, double wall_timeout_s, bool fatal)
 {
     if (vm->session.ending || vm->session.stopped)
         return;
-    struct link_alarm alarm = {.cpu_ns = to_ns(timeout_s), .wall_ns = to_ns(wall_timeout_s)};
+    struct link_alarm alarm = {.cpu_ns = to_ns(timeout_s), .wall_ns = to_ns(wall_timeout_s), .fatal = fatal};
     link_send(vm, LINK_ALARM, &alarm, sizeof alarm);
     vm->session.alarm_patience_ms = patience_ms_for(alarm);
     if (!vm->save)
         watchdog_set(vm, vm->session.alarm_patience_ms);
     vm->session.watchdog.answers_owed++;
+}
+
+void mayfly_vm_set_alarm(struct mayfly_vm *vm, double timeout_s, double wall_timeout_s)
+{
+    vm_set_alarm(vm, timeout_s, wall_timeout_s, false);
+}
+
+void mayfly_vm_hold(struct mayfly_vm *vm, bool held)
+{
+    if (vm->session.ending || vm->session.stopped || vm->session.held == held)
+        return;
+    vm->session.held = held;
+    link_send(vm, LINK_HOLD, &(uint32_t){held}, sizeof(uint32_t));
+}
+
+bool mayfly_vm_is_busy(const struct mayfly_vm *vm)
+{
+    return !vm->session.stopped && monitor_state(&vm->monitor) == MONITOR_BUSY;
 }
 
 void mayfly_vm_set_nice(struct mayfly_vm *vm, int nice)

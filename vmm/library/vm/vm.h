@@ -64,6 +64,10 @@ struct vm_session {
     int input_fd, signal_fd; /* forwarded to the main process; -1 for none */
     bool watching_output;    /* the broker's epoll also waits for room in the link */
     uint32_t stray_connections;
+    uint16_t configure_flags;
+    uint32_t data_sent; /* bytes of DATA; it wraps */
+    bool guest_waits;   /* WAITING has come, and has had no answer */
+    bool held;
 
     bool ending;                /* END has been sent, or the monitor is gone */
     enum mayfly_status verdict; /* once it is not OK, the guest's frames are dropped */
@@ -109,6 +113,9 @@ void vm_destroy(struct mayfly_vm *vm);
 bool vm_begin(struct mayfly_vm *vm, const struct mayfly_limits *limits, enum mayfly_lifetime lifetime,
               struct mayfly_bytes state, struct mayfly_error *error);
 void vm_forget_session(struct mayfly_vm *vm); /* frees what it held, and drops the guest's later frames */
+
+void vm_configure(struct mayfly_vm *vm, uint16_t more_flags); /* adds protocol_configure_flags */
+void vm_set_alarm(struct mayfly_vm *vm, double timeout_s, double wall_timeout_s, bool fatal);
 
 /* Has the monitor stop the guest, with this status unless there is one already. */
 void vm_end(struct mayfly_vm *vm, enum mayfly_status status, const char *format, ...)

@@ -33,6 +33,20 @@ static void forward_signal(struct mayfly_vm *vm)
         vm->session.signal_fd = -1;
 }
 
+/*
+ * The guest is waiting, and the caller has seen all that it said. If there is nothing to give it, then from
+ * now on it waits at its own expense.
+ */
+static void answer_waiting(struct mayfly_vm *vm)
+{
+    struct pollfd input = {.fd = vm->session.input_fd, .events = POLLIN};
+    if (input.fd >= 0 && channels_want_input(vm) && poll(&input, 1, 0) > 0)
+        forward_input(vm);
+    if (!vm->frames_out.size)
+        link_send(vm, LINK_CAUGHT_UP, NULL, 0);
+    vm->session.guest_waits = false;
+}
+
 /* True if the socket may have something to read. */
 static bool wait_for_monitor(struct mayfly_vm *vm, int timeout_ms)
 {
@@ -75,6 +89,8 @@ bool mayfly_vm_next_event(struct mayfly_vm *vm, struct mayfly_event *event, int 
             return true;
         if (vm->session.reported)
             return false;
+        if (vm->session.guest_waits)
+            answer_waiting(vm);
         link_flush(vm); /* what was read may have brought credit */
         network_serve(vm);
 

@@ -8,8 +8,8 @@
  * - has owed an answer to mayfly_vm_set_alarm for as long;
  * - has been waiting for a core or the disk for STUCK_MS without running at all.
  *
- * Otherwise, time that the monitor spent waiting for a core is not held against it, nor is time in which the
- * caller was away.
+ * Otherwise, time that the monitor spent waiting for a core is not counted against it, nor is time in which
+ * the caller was away or was holding the VM.
  */
 #include "common/clock.h"
 #include "vm.h"
@@ -59,8 +59,8 @@ void watchdog_check(struct mayfly_vm *vm, bool quiet)
     }
     if (passed_ms < WATCHDOG_PERIOD_MS / 2)
         return;
-    if (passed_ms > 2 * WATCHDOG_PERIOD_MS)
-        passed_ms = 2 * WATCHDOG_PERIOD_MS;
+    if (passed_ms > WATCHDOG_PERIOD_MS)
+        passed_ms = WATCHDOG_PERIOD_MS;
 
     enum monitor_state state = monitor_state(&vm->monitor);
     int64_t cpu_ms = monitor_cpu_ms(&vm->monitor);
@@ -68,7 +68,8 @@ void watchdog_check(struct mayfly_vm *vm, bool quiet)
     watchdog->checked_at_ms = now_ms;
     watchdog->cpu_ms = cpu_ms;
 
-    bool idle = quiet && state != MONITOR_BUSY;
+    bool held = vm->session.held && !vm->session.ending && state == MONITOR_ASLEEP;
+    bool idle = quiet && state != MONITOR_BUSY && !held;
     if (watchdog->patience_ms && quiet)
         watchdog->charged_ms += idle ? passed_ms : ran_ms;
     if (watchdog->answers_owed)
