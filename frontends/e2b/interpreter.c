@@ -7,6 +7,7 @@
 #include "common/job_limits.h"
 #include "frontends/e2b/e2b.h"
 #include "service/runtime/settings.h"
+#include "service/runtime/work.h"
 #include "service/sandboxes/call.h"
 #include "service/sandboxes/cell.h"
 
@@ -73,36 +74,55 @@ static struct mayfly_bytes unquoted(struct mayfly_bytes text)
     return (struct mayfly_bytes){data + 1, text.size - 2};
 }
 
-static void on_result(struct cell *cell, yyjson_val *by_mime_type, bool is_main)
+/* A line that may be long enough to be written on a thread. */
+struct long_line {
+    struct buffer text;
+    const struct cell *cell;
+    yyjson_val *by_mime_type;
+};
+
+static void write_formats(void *argument)
 {
-    struct buffer line = open_line("result");
+    struct long_line *line = argument;
     SCOPED(buffer_free) struct buffer extra = {0};
-    member_bool(&line, "is_main_result", is_main);
     buffer_append_byte(&extra, '{');
     size_t index, count;
     yyjson_val *mime_type, *value;
-    yyjson_obj_foreach (by_mime_type, index, count, mime_type, value) {
+    yyjson_obj_foreach (line->by_mime_type, index, count, mime_type, value) {
         const char *name = format_name(mime_type);
         if (name && strcmp(name, "text") == 0) {
-            member_bytes(&line, name, unquoted(json_get_bytes(value)));
+            member_bytes(&line->text, name, unquoted(json_get_bytes(value)));
             continue;
         }
-        member_value(name ? &line : &extra, name ? name : yyjson_get_str(mime_type), value);
+        member_value(name ? &line->text : &extra, name ? name : yyjson_get_str(mime_type), value);
     }
     buffer_append_byte(&extra, '}');
     if (extra.size > 2)
-        member_json(&line, "extra", extra.data);
-    send_line(cell, &line);
+        member_json(&line->text, "extra", extra.data);
+}
+
+static void on_result(struct cell *cell, yyjson_doc *by_mime_type, bool is_main)
+{
+    struct long_line line = {open_line("result"), .by_mime_type = yyjson_doc_get_root(by_mime_type)};
+    member_bool(&line.text, "is_main_result", is_main);
+    work_run_if_large(yyjson_doc_get_read_size(by_mime_type), write_formats, &line);
+    send_line(cell, &line.text);
+}
+
+static void write_exception(void *argument)
+{
+    struct long_line *line = argument;
+    member_bytes(&line->text, "name", buffer_bytes(&line->cell->name));
+    member_bytes(&line->text, "value", buffer_bytes(&line->cell->value));
+    member_bytes(&line->text, "traceback", buffer_bytes(&line->cell->traceback));
 }
 
 static void send_outcome(struct cell *cell)
 {
     if (cell->status != MAYFLY_OK) {
-        struct buffer line = open_line("error");
-        member_bytes(&line, "name", buffer_bytes(&cell->name));
-        member_bytes(&line, "value", buffer_bytes(&cell->value));
-        member_bytes(&line, "traceback", buffer_bytes(&cell->traceback));
-        send_line(cell, &line);
+        struct long_line line = {open_line("error"), .cell = cell};
+        work_run_if_large(cell->name.size + cell->value.size + cell->traceback.size, write_exception, &line);
+        send_line(cell, &line.text);
     }
     struct buffer line = open_line("end_of_execution");
     member_string(&line, "status", execution_status_name(cell->status));

@@ -3,6 +3,7 @@
 
 #include "common/fields.h"
 #include "service/runtime/settings.h"
+#include "service/runtime/work.h"
 #include "service/sandboxes/cell.h"
 #include "service/sandboxes/command.h"
 #include "service/sandboxes/files.h"
@@ -100,10 +101,15 @@ static void on_cell_output(struct cell *cell, enum mayfly_stream stream, struct 
     buffer_append(&((struct use *)cell->context)->text, bytes.data, bytes.size);
 }
 
-static void on_cell_result(struct cell *cell, yyjson_val *by_mime_type, bool is_main)
+struct rich {
+    struct use *use;
+    yyjson_val *by_mime_type;
+};
+
+static void add_rich(void *argument)
 {
-    (void)is_main;
-    struct use *use = cell->context;
+    struct use *use = ((struct rich *)argument)->use;
+    yyjson_val *by_mime_type = ((struct rich *)argument)->by_mime_type;
     end_line(&use->text);
     if (add_image(use, "image/png", json_get_bytes(json_get(by_mime_type, "image/png"))) ||
         add_image(use, "image/jpeg", json_get_bytes(json_get(by_mime_type, "image/jpeg"))))
@@ -111,6 +117,22 @@ static void on_cell_result(struct cell *cell, yyjson_val *by_mime_type, bool is_
     struct mayfly_bytes text = json_get_bytes(json_get(by_mime_type, "text/plain"));
     buffer_append(&use->text, text.data, text.size);
     end_line(&use->text);
+}
+
+static void on_cell_result(struct cell *cell, yyjson_doc *by_mime_type, bool is_main)
+{
+    (void)is_main;
+    work_run_if_large(yyjson_doc_get_read_size(by_mime_type), add_rich,
+                      &(struct rich){cell->context, yyjson_doc_get_root(by_mime_type)});
+}
+
+static void add_exception(void *argument)
+{
+    const struct cell *cell = argument;
+    struct buffer *text = &((struct use *)cell->context)->text;
+    const struct buffer *account = cell->traceback.size ? &cell->traceback : &cell->name;
+    end_line(text);
+    buffer_append(text, account->data, account->size);
 }
 
 static bool run_python(struct use *use)
@@ -122,11 +144,8 @@ static bool run_python(struct use *use)
         !cell_run(&cell, use->sandbox, use->caller, &use->error))
         return false;
     use->failed = cell.status != MAYFLY_OK;
-    if (use->failed) {
-        end_line(&use->text);
-        const struct buffer *account = cell.traceback.size ? &cell.traceback : &cell.name;
-        buffer_append(&use->text, account->data, account->size);
-    }
+    if (use->failed)
+        work_run_if_large(cell.traceback.size + cell.name.size, add_exception, &cell);
     return true;
 }
 
@@ -196,21 +215,23 @@ static const char *image_type_of(const struct buffer *content)
     return content->size > 3 && memcmp(content->data, "\xff\xd8\xff", 3) == 0 ? "image/jpeg" : NULL;
 }
 
-static bool read_file(struct use *use)
+/* A file's content on its way to or from text, which is done on a thread if it is large. */
+struct conversion {
+    struct use *use;
+    bool base64, succeeded;
+    struct mayfly_bytes given;
+    struct buffer *content;
+};
+
+static bool show_content(struct use *use, const struct buffer *content, bool as_base64)
 {
-    SCOPED(files_end) struct files files = {.max_bytes = READ_BYTES_MAX};
-    SCOPED(buffer_free) struct buffer path = {0};
     SCOPED(buffer_free) struct buffer encoded = {0};
-    bool as_base64;
-    if (!read_encoding(use, &as_base64) || !begin_file(use, &files, &path) ||
-        !files_do(&files, MAYFLY_FILE_READ, path.data, &use->error))
-        return false;
-    if (!as_base64 && utf8_is_valid(buffer_bytes(&files.content))) {
-        buffer_append(&use->text, files.content.data, files.content.size);
+    if (!as_base64 && utf8_is_valid(buffer_bytes(content))) {
+        buffer_append(&use->text, content->data, content->size);
         return true;
     }
-    base64_encode(&encoded, buffer_bytes(&files.content));
-    const char *image_type = image_type_of(&files.content);
+    base64_encode(&encoded, buffer_bytes(content));
+    const char *image_type = image_type_of(content);
     if (!as_base64 && image_type)
         return add_image(use, image_type, buffer_bytes(&encoded));
     if (!as_base64)
@@ -220,8 +241,32 @@ static bool read_file(struct use *use)
         return true;
     buffer_free(&use->text); /* clipped, it would be of no use */
     return mayfly_fail(&use->error, SERVE_ERROR_TOO_LARGE,
-                       "the file has %zu bytes, and at most %d can be read in base64", files.content.size,
+                       "the file has %zu bytes, and at most %d can be read in base64", content->size,
                        TEXT_BYTES_MAX / 4 * 3);
+}
+
+static void convert_to_text(void *argument)
+{
+    struct conversion *conversion = argument;
+    conversion->succeeded = show_content(conversion->use, conversion->content, conversion->base64);
+}
+
+static void convert_from_base64(void *argument)
+{
+    struct conversion *conversion = argument;
+    conversion->succeeded = base64_decode(conversion->content, conversion->given);
+}
+
+static bool read_file(struct use *use)
+{
+    SCOPED(files_end) struct files files = {.max_bytes = READ_BYTES_MAX};
+    SCOPED(buffer_free) struct buffer path = {0};
+    struct conversion conversion = {.use = use, .content = &files.content};
+    if (!read_encoding(use, &conversion.base64) || !begin_file(use, &files, &path) ||
+        !files_do(&files, MAYFLY_FILE_READ, path.data, &use->error))
+        return false;
+    work_run_if_large(files.content.size, convert_to_text, &conversion);
+    return conversion.succeeded;
 }
 
 static bool write_file(struct use *use)
@@ -229,15 +274,15 @@ static bool write_file(struct use *use)
     SCOPED(files_end) struct files files = {0};
     SCOPED(buffer_free) struct buffer path = {0};
     SCOPED(buffer_free) struct buffer decoded = {0};
-    struct mayfly_bytes content = {0};
-    bool is_base64;
-    if (!read_encoding(use, &is_base64) || !field_required(use->arguments, "content", &use->error) ||
-        !field_bytes(use->arguments, "content", &content, &use->error))
+    struct conversion conversion = {.content = &decoded};
+    if (!read_encoding(use, &conversion.base64) || !field_required(use->arguments, "content", &use->error) ||
+        !field_bytes(use->arguments, "content", &conversion.given, &use->error))
         return false;
-    if (is_base64 && !base64_decode(&decoded, content))
+    if (conversion.base64)
+        work_run_if_large(conversion.given.size, convert_from_base64, &conversion);
+    if (conversion.base64 && !conversion.succeeded)
         return mayfly_fail(&use->error, MAYFLY_ERROR_INVALID, "\"content\" is not base64");
-    if (is_base64)
-        content = buffer_bytes(&decoded);
+    struct mayfly_bytes content = conversion.base64 ? buffer_bytes(&decoded) : conversion.given;
     if (!begin_file(use, &files, &path) || !files_write(&files, path.data, content, &use->error))
         return false;
     buffer_printf(&use->text, "Wrote %zu bytes to %s.", content.size, path.data);

@@ -11,10 +11,6 @@
 #include <event2/event.h>
 #include <signal.h>
 
-enum {
-    EVENTS_PER_TURN = 64 /* so that one noisy guest cannot hold the loop */
-};
-
 static void cut_calls(struct sandbox *sandbox, int status, const char *why, const char *detail)
 {
     for (struct call *call; (call = TAILQ_FIRST(&sandbox->calls));) {
@@ -106,22 +102,78 @@ void calls_give_up_on(struct sandbox *sandbox, uint32_t process)
              &(struct mayfly_event){.type = MAYFLY_EVENT_EXITED, .process = process, .signal = SIGKILL});
 }
 
+static bool is_large(const struct mayfly_event *event)
+{
+    size_t size = 0;
+    if (event->type == MAYFLY_EVENT_FILE)
+        size = event->bytes.size + event->entry_count * sizeof *event->entries;
+    for (size_t i = 0; event->type == MAYFLY_EVENT_MESSAGE && i < event->message.count; i++)
+        size += event->message.fields[i].size;
+    return size > WORK_SMALL_BYTES;
+}
+
+static bool takes_events(const struct sandbox *sandbox)
+{
+    return !sandbox->frozen && !sandbox->lent;
+}
+
+static void resume_pumping(struct sandbox *sandbox)
+{
+    fiber_broadcast(&sandbox->changed);
+    event_add(sandbox->readable, NULL);
+    calls_flush(sandbox);
+}
+
+static void give_back(struct sandbox *sandbox)
+{
+    sandbox->lent = false;
+    resume_pumping(sandbox);
+}
+
+void calls_await_return(struct sandbox *sandbox)
+{
+    while (sandbox->lent)
+        fiber_wait(&sandbox->changed, FIBER_NEVER);
+}
+
+/* The event's memory is the VM's, and lasts only until the next event is taken. */
+static void dispatch_large(void *argument)
+{
+    struct sandbox *sandbox = argument;
+    dispatch(sandbox, &sandbox->large_event);
+    give_back(sandbox);
+}
+
+static void deliver(struct sandbox *sandbox, const struct mayfly_event *event)
+{
+    if (!is_large(event)) {
+        dispatch(sandbox, event);
+        return;
+    }
+    sandbox->lent = true;
+    sandbox->large_event = *event;
+    if (fiber_self() || !fiber_start(dispatch_large, sandbox))
+        dispatch_large(sandbox);
+}
+
 static void pump(evutil_socket_t unused, short what, void *argument)
 {
     (void)unused, (void)what;
     struct sandbox *sandbox = argument;
     struct mayfly_event event;
-    int taken = 0;
-    for (; taken < EVENTS_PER_TURN && !sandbox->frozen && mayfly_vm_next_event(sandbox->vm, &event, 0);
-         taken++)
-        dispatch(sandbox, &event);
+    bool in_time = true; /* one noisy guest may not hold the loop */
+    double end_s = clock_now_s() + FIBER_TURN_S;
+    while (in_time && takes_events(sandbox) && mayfly_vm_next_event(sandbox->vm, &event, 0)) {
+        deliver(sandbox, &event);
+        in_time = clock_now_s() < end_s;
+    }
 
-    if (sandbox->frozen) {
+    if (!takes_events(sandbox)) {
         event_del(sandbox->readable);
         event_del(sandbox->writable);
         return;
     }
-    if (taken == EVENTS_PER_TURN)
+    if (!in_time)
         fiber_set_timer(sandbox->writable, 0);
     else if (mayfly_vm_wants_write(sandbox->vm))
         event_add(sandbox->writable, NULL);
@@ -151,6 +203,7 @@ void calls_attach(struct sandbox *sandbox)
 
 void calls_detach(struct sandbox *sandbox, const char *why)
 {
+    calls_await_return(sandbox);
     cut_calls(sandbox, EXECUTION_CANCELLED, why, "");
     forget_processes(sandbox, EXECUTION_CANCELLED);
     event_free(sandbox->readable);
@@ -178,10 +231,11 @@ bool calls_freeze_and_save(struct sandbox *sandbox, const char *path, struct may
     double began_s = clock_now_s();
     struct saving saving = {.vm = sandbox->vm};
     sandbox->frozen = true;
+    calls_await_return(sandbox);
     mayfly_vm_save(sandbox->vm, path);
     while (!sandbox->lost && saving.event.type != MAYFLY_EVENT_SAVED) {
         work_run(await_event_on_thread, &saving);
-        dispatch(sandbox, &saving.event);
+        deliver(sandbox, &saving.event);
     }
     histogram_add(&metrics.sandbox_steps[SANDBOX_STEP_SAVE], clock_now_s() - began_s);
     if (sandbox->lost)
@@ -197,9 +251,7 @@ void calls_thaw(struct sandbox *sandbox)
     if (sandbox->lost)
         return;
     sandbox->frozen = false;
-    event_add(sandbox->readable, NULL);
-    calls_flush(sandbox);
-    fiber_broadcast(&sandbox->changed);
+    resume_pumping(sandbox);
 }
 
 bool call_begin(struct call *call, struct sandbox *sandbox, struct mayfly_error *error)
@@ -216,6 +268,8 @@ bool call_begin(struct call *call, struct sandbox *sandbox, struct mayfly_error 
 void call_end(struct call *call)
 {
     struct sandbox *sandbox = call->sandbox;
+    if (sandbox)
+        calls_await_return(sandbox); /* the thread may be working for this call */
     call->sandbox = NULL;
     if (!sandbox || call->cut)
         return;
@@ -236,12 +290,23 @@ static bool still_open(const struct call *call, struct mayfly_error *error)
 
 struct mayfly_vm *call_vm(struct call *call, struct mayfly_error *error)
 {
-    while (!call->cut && call->sandbox->frozen)
+    while (!call->cut && !takes_events(call->sandbox))
         fiber_wait(&call->sandbox->changed, FIBER_NEVER);
     if (!still_open(call, error))
         return NULL;
     calls_flush(call->sandbox);
     return call->sandbox->vm;
+}
+
+void call_submit(struct call *call, size_t size, void (*submit)(void *), void *argument)
+{
+    if (size <= WORK_SMALL_BYTES) {
+        submit(argument);
+        return;
+    }
+    call->sandbox->lent = true;
+    work_run(submit, argument);
+    give_back(call->sandbox);
 }
 
 bool call_sleep(struct call *call, double deadline_s, struct mayfly_error *error)

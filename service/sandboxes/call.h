@@ -9,7 +9,10 @@
 #include "service/sandboxes/sandbox.h"
 
 struct call {
-    /* Runs outside any fiber, before the sandbox's own lists are updated. It must not sleep. May be NULL. */
+    /*
+     * Runs before the sandbox's own lists are updated, and not in the call's fiber. It must not sleep, except
+     * in work_run_if_large over what the event holds. May be NULL.
+     */
     void (*on_event)(struct call *call, const struct mayfly_event *event);
 
     struct sandbox *sandbox; /* NULL unless it is open */
@@ -30,6 +33,12 @@ void call_end(struct call *call);
  * sleeps, it may send the VM requests and change the sandbox's lists.
  */
 struct mayfly_vm *call_vm(struct call *call, struct mayfly_error *error);
+
+/* Straight after call_vm: makes a request of `size` bytes. If it has to sleep, nothing changes meanwhile. */
+void call_submit(struct call *call, size_t size, void (*submit)(void *), void *argument);
+
+/* Sleeps while the VM is lent. That takes no longer than a copy does, whatever the guest is doing. */
+void calls_await_return(struct sandbox *sandbox);
 
 /* Sleeps until something happens. False if the call is cut or its fiber cancelled. */
 bool call_sleep(struct call *call, double deadline_s, struct mayfly_error *error);

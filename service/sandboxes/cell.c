@@ -7,6 +7,7 @@
 
 #include "common/fields.h"
 #include "common/result.h"
+#include "service/runtime/work.h"
 #include "service/sandboxes/call.h"
 
 #include <inttypes.h>
@@ -82,23 +83,50 @@ static void take_output(struct run *run, enum mayfly_stream stream, struct mayfl
     }
 }
 
+/* A message that may be large enough to be read on a thread. */
+struct reading {
+    struct cell *cell;
+    const struct mayfly_message *message;
+    yyjson_doc *rich;
+};
+
+static void read_exception(void *argument)
+{
+    const struct reading *reading = argument;
+    set_text(&reading->cell->name, reading->message->fields[1]);
+    set_text(&reading->cell->value, reading->message->fields[2]);
+    set_text(&reading->cell->traceback, reading->message->fields[3]);
+}
+
+static void read_rich(void *argument)
+{
+    struct reading *reading = argument;
+    reading->rich = result_parse_rich(reading->message);
+}
+
+static void free_rich(void *argument)
+{
+    yyjson_doc_free(((struct reading *)argument)->rich);
+}
+
 static void take_message(struct run *run, const struct mayfly_message *message)
 {
     struct cell *cell = run->cell;
+    const struct mayfly_bytes *fields = message->fields;
+    struct reading reading = {.cell = cell, .message = message};
     if (mayfly_message_is(message, "done")) {
         run->ended = true;
     } else if (mayfly_message_is(message, "exception") && message->count >= 4) {
-        set_text(&cell->name, message->fields[1]);
-        set_text(&cell->value, message->fields[2]);
-        set_text(&cell->traceback, message->fields[3]);
-        cell->status = mayfly_exit_status(&(struct mayfly_event){.exit_code = 1}, message->fields[1]);
+        work_run_if_large(fields[1].size + fields[2].size + fields[3].size, read_exception, &reading);
+        cell->status = mayfly_exit_status(&(struct mayfly_event){.exit_code = 1}, fields[1]);
     } else if (mayfly_message_is(message, "result") && message->count >= 3) {
-        size_t size = message->fields[1].size;
-        SCOPED(document_free)
-        yyjson_doc *rich = charge_output(run, size) == size ? result_parse_rich(message) : NULL;
+        if (charge_output(run, fields[1].size) == fields[1].size)
+            work_run_if_large(fields[1].size, read_rich, &reading);
         release_output(run, run->held_stream, false);
-        if (rich)
-            cell->on_result(cell, yyjson_doc_get_root(rich), bytes_equal_string(message->fields[2], "main"));
+        if (!reading.rich)
+            return;
+        cell->on_result(cell, reading.rich, bytes_equal_string(fields[2], "main"));
+        work_run_if_large(fields[1].size, free_rich, &reading);
     }
 }
 
@@ -203,6 +231,18 @@ static struct context *await_context(struct run *run, struct mayfly_error *error
     return NULL;
 }
 
+struct sending {
+    struct mayfly_vm *vm;
+    uint32_t process;
+    struct mayfly_message message;
+};
+
+static void submit_message(void *argument)
+{
+    const struct sending *sending = argument;
+    mayfly_vm_send(sending->vm, sending->process, sending->message);
+}
+
 static bool send_cell(struct run *run, struct context *context, struct mayfly_error *error)
 {
     struct sandbox *sandbox = run->call.sandbox;
@@ -219,7 +259,8 @@ static bool send_cell(struct run *run, struct context *context, struct mayfly_er
     buffer_append_byte(&options, '}');
 
     struct mayfly_bytes fields[] = {bytes_of_string("cell"), cell->code, buffer_bytes(&options)};
-    mayfly_vm_send(sandbox->vm, context->process, (struct mayfly_message){fields, 3});
+    call_submit(&run->call, cell->code.size + options.size, submit_message,
+                &(struct sending){sandbox->vm, context->process, {fields, 3}});
     run->process = context->process;
     context->busy = true;
     context->needs_seed = context->needs_environment = false;
@@ -291,6 +332,7 @@ static void stop_and_explain(struct run *run, int status)
     struct cell *cell = run->cell;
     bool was_cpu = cell->usage.cpu_ms >= cell->timeout_s * 1000;
     bool kept = run->ended ? !run->interpreter_lost : interrupt(run, run->process);
+    calls_await_return(run->call.sandbox); /* a thread may be writing the cell's exception */
     const char *aftermath = kept ? "" : "; it would not stop, so its interpreter's variables are lost";
     if (run->call.cut && !run->ended)
         conclude(cell, run->call.cut_status, "SandboxStopped", "%s", run->call.cut_error.message);

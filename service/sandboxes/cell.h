@@ -12,11 +12,11 @@ struct cell {
     yyjson_val *environment;          /* for this cell alone; or NULL */
     double timeout_s, wall_timeout_s; /* 0 is the sandbox's own */
 
-    /* None of these may sleep. The first two may be NULL. */
+    /* None may sleep, except the last in work_run_if_large over its document. The first two may be NULL. */
     void (*on_accepted)(struct cell *cell); /* from here on, a failure is reported as the cell's exception */
     void (*on_started)(struct cell *cell, uint64_t count);
     void (*on_output)(struct cell *cell, enum mayfly_stream stream, struct mayfly_bytes whole_characters);
-    void (*on_result)(struct cell *cell, yyjson_val *by_mime_type, bool is_main);
+    void (*on_result)(struct cell *cell, yyjson_doc *by_mime_type, bool is_main);
     void *context;
 
     /* The outcome. Every status but MAYFLY_OK comes with an exception, the server's own if need be. */

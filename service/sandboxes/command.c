@@ -177,6 +177,18 @@ void watch_end(struct watch *watch)
     call_end(&watch->call);
 }
 
+struct input {
+    struct mayfly_vm *vm;
+    uint32_t process;
+    struct mayfly_bytes bytes;
+};
+
+static void submit_input(void *argument)
+{
+    const struct input *input = argument;
+    mayfly_vm_write_input(input->vm, input->process, input->bytes);
+}
+
 bool command_write_input(struct sandbox *sandbox, int pid, struct mayfly_bytes bytes, bool then_close,
                          struct mayfly_error *error)
 {
@@ -199,7 +211,7 @@ bool command_write_input(struct sandbox *sandbox, int pid, struct mayfly_bytes b
                mayfly_fail(error, MAYFLY_ERROR_INVALID,
                            "the command's stdin is closed, or was not asked for");
     if (bytes.size)
-        mayfly_vm_write_input(sandbox->vm, command->process, bytes);
+        call_submit(&call, bytes.size, submit_input, &(struct input){sandbox->vm, command->process, bytes});
     if (then_close) {
         mayfly_vm_close_input(sandbox->vm, command->process);
         command->input_open = false;

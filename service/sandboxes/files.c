@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "common/report.h"
+#include "service/runtime/work.h"
 
 enum {
     ANSWER_S = 120
@@ -24,13 +25,15 @@ static void forget_answer(struct files *files)
     buffer_free(&files->content);
 }
 
-static void on_event(struct call *call, const struct mayfly_event *event)
+struct answer {
+    struct files *files;
+    const struct mayfly_event *event;
+};
+
+static void copy_answer(void *argument)
 {
-    struct files *files = (struct files *)call;
-    if (event->type != MAYFLY_EVENT_FILE || files->answered || event->request != files->request)
-        return;
-    files->answered = true;
-    files->error_number = event->error_number;
+    struct files *files = ((struct answer *)argument)->files;
+    const struct mayfly_event *event = ((struct answer *)argument)->event;
     buffer_append(&files->content, event->bytes.data, event->bytes.size);
     files->entries = allocated(calloc(event->entry_count + 1, sizeof *files->entries));
     files->entry_count = event->entry_count;
@@ -39,6 +42,17 @@ static void on_event(struct call *call, const struct mayfly_event *event)
         files->entries[i].name = allocated(strdup(event->entries[i].name));
         files->entries[i].target = allocated(strdup(event->entries[i].target));
     }
+}
+
+static void on_event(struct call *call, const struct mayfly_event *event)
+{
+    struct files *files = (struct files *)call;
+    if (event->type != MAYFLY_EVENT_FILE || files->answered || event->request != files->request)
+        return;
+    work_run_if_large(event->bytes.size + event->entry_count * sizeof *event->entries, copy_answer,
+                      &(struct answer){files, event});
+    files->answered = true;
+    files->error_number = event->error_number;
     fiber_wake(call->fiber);
 }
 
@@ -99,17 +113,27 @@ static bool fail_as_guest_did(const struct files *files, const char *path, struc
     }
 }
 
+struct question {
+    struct files *files;
+    const struct mayfly_file_request *request;
+};
+
+static void ask(void *argument)
+{
+    struct question *question = argument;
+    question->files->request = mayfly_vm_file(question->files->call.sandbox->vm, question->request);
+}
+
 static bool perform(struct files *files, struct mayfly_file_request request, struct mayfly_error *error)
 {
     if (strlen(request.file.path) >= PATH_MAX || (request.new_path && strlen(request.new_path) >= PATH_MAX))
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a path may be at most %d bytes", PATH_MAX - 1);
-    struct mayfly_vm *vm = call_vm(&files->call, error);
-    if (!vm)
+    if (!call_vm(&files->call, error))
         return false;
     forget_answer(files);
     request.as_root = files->as_root;
     request.max_bytes = files->max_bytes ? files->max_bytes : FILE_BYTES_MAX;
-    files->request = mayfly_vm_file(vm, &request);
+    call_submit(&files->call, request.file.content.size, ask, &(struct question){files, &request});
     files->answered = false;
 
     double deadline_s = clock_now_s() + ANSWER_S;

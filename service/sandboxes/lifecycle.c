@@ -65,6 +65,7 @@ void sandbox_lock(struct sandbox *sandbox)
     while (sandbox->locked)
         fiber_wait(&sandbox->changed, FIBER_NEVER);
     sandbox->locked = true;
+    calls_await_return(sandbox);
     if (!sandbox->lost)
         return;
     if (!sandbox->save_id[0]) {
@@ -351,6 +352,7 @@ bool sandbox_set_network(struct sandbox *sandbox, const char *network, struct ma
     if (accepted)
         sandbox_set(&sandbox->network, network);
     if (accepted && sandbox->vm) {
+        calls_await_return(sandbox);
         struct egress *old = sandbox->egress;
         mayfly_vm_set_network(sandbox->vm, egress_network(egress));
         calls_flush(sandbox);

@@ -94,6 +94,8 @@ struct sandbox {
     uint64_t usage_asked, usage_answered;
     bool frozen; /* the VM is left to whoever holds the lock */
     bool lost;   /* it has stopped, and stays frozen */
+    bool lent;   /* a thread is copying something large to or from the VM, and nothing else may use it */
+    struct mayfly_event large_event; /* the one that is being copied */
 };
 
 /* ---- table.c ---- */
