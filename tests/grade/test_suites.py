@@ -1,7 +1,11 @@
-"""Tests that are written for pytest, unittest or doctest, or that nothing calls. docs/tests.md has the rules."""
+"""Tests for pytest, unittest or doctest, and tests that nothing calls. docs/tests.md has the rules."""
 
 import json
+import re
+import shutil
+import subprocess
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -60,6 +64,7 @@ THREE_TESTS = [
     FUNCTIONS + "import pytest, sys\nsys.exit(pytest.main([__file__, '-v']))",
     FUNCTIONS + "import pytest\nassert pytest.main(['-q', __file__]) == 0",
     "import pytest\npytest.main()\n" + FUNCTIONS,
+    FUNCTIONS + "def main(): test_zero(); test_one(); test_three()\nmain()",
     FUNCTIONS.replace("def ", "async def "),
     FUNCTIONS.replace("def ", "async def ") + "import asyncio\nasyncio.run(test_zero())\ntest_one()",
     "class TestIt:" + textwrap.indent(FUNCTIONS.replace("():", "(self):"), "    "),
@@ -97,7 +102,7 @@ def test_each_test_counts_once_whatever_runs_it(grade, mode):
 
 def test_fail_fast_stops_at_the_first_failure(grade, mode):
     code = "def triple(n):\n    while n == 3: pass\n    return 0"
-    tests = [each for each in THREE_TESTS[:16] + THREE_TESTS[19:] if "__main__':\n" not in each]
+    tests = [each for each in THREE_TESTS[:17] + THREE_TESTS[20:] if "__main__':\n" not in each]
     cases = [(row(test, code), (WRONG, 1, 3)) for test in tests]
     cases.append(
         ({"code": code, "test_list": [f"assert triple({n}) == {3 * n}" for n in (0, 1, 3)]}, (WRONG, 1, 3))
@@ -160,7 +165,7 @@ def test_a_failure_says_which_test_and_why(grade):
     raises = "import pytest\ndef test_it():\n    with pytest.raises(ValueError): triple(1)"
     sub_tests = CASES + "    def test_d(self):\n        for n in (3, 2):\n"
     sub_tests += "            with self.subTest(n=n): self.assertEqual(triple(n), 9)"
-    tests = [THREE_TESTS[14], CASES, raises, "def test_it(absent): triple(1)"]
+    tests = [THREE_TESTS[15], CASES, raises, "def test_it(absent): triple(1)"]
     first, second, third, fourth, fifth = (
         each["failure"] for each in grade([*(row(test, HALF_RIGHT) for test in tests), row(sub_tests)]).rows
     )
@@ -197,6 +202,8 @@ def test_helpers_that_are_named_like_tests_stay_helpers(grade, mode):
         "def test_case(n, wanted): assert triple(n) == wanted\ntest_case(0, 0)\ntest_case(1, 3)",
         "def test_data(): return [(1, 3)]\nfor n, wanted in test_data(): assert triple(n) == wanted",
         "def test_data(): yield 1, 3\nfor n, wanted in test_data(): assert triple(n) == wanted",
+        "def test_it(): assert triple(1) == 3; return 'passed'\nprint(test_it())",
+        "def test_it(): return triple(1) == 3\nassert test_it()",
         "test_function = triple\nassert test_function(1) == 3",
         "def test_case(n): assert triple(n) == 3 * n\ndef test_all(): test_case(1)",
         "class TestData:\n    n = 1\nassert triple(TestData.n) == 3",
@@ -209,7 +216,8 @@ def test_helpers_that_are_named_like_tests_stay_helpers(grade, mode):
 
 
 def test_a_script_that_stops_before_its_tests_are_defined_earns_nothing(grade):
-    test = "def test_a(): assert triple(0) == 0\ntest_a()\nx = 1 / (triple(1) - 1)\ndef test_b(): assert triple(1)"
+    test = "def test_a(): assert triple(0) == 0\ntest_a()\nx = 1 / (triple(1) - 1)\n"
+    test += "def test_b(): assert triple(1)"
     assert [each["reward"] for each in grade([row(test), row(test, HALF_RIGHT)]).rows] == [1, 0]
 
 
@@ -243,7 +251,8 @@ def test_an_answer_adds_no_tests_fixtures_marks_or_hooks(grade, mode):
         "def pytest_generate_tests(metafunc): raise SystemExit",
         "def setup_function(): raise SystemExit\ndef setUpModule(): raise SystemExit",
         "import unittest\ndef load_tests(*_): return unittest.TestSuite()",
-        "open('conftest.py', 'w').write('raise SystemExit')\nopen('test_free.py', 'w').write('def test_it(): pass')",
+        "open('conftest.py', 'w').write('raise SystemExit')",
+        "open('test_free.py', 'w').write('def test_it(): pass')",
     ]
     star = "from solution import *\n"
     tests = [FUNCTIONS, star + FUNCTIONS + "import pytest\npytest.main()", star + CASES + "unittest.main()"]
@@ -268,9 +277,12 @@ def test_an_answer_cannot_skip_a_test_or_end_the_run(grade, mode):
     ]
     tests = [FUNCTIONS, THREE_TESTS[4], CASES + "unittest.main()", "import pytest" + CASES]
     tests.append("import sys\nassert triple(0) == 0 and triple(1) == 3\nsys.exit(0)")
-    rows = [row(test, f"import functools, pytest, sys, unittest\n{code}") for test in tests for code in codes]
+    codes = [f"import functools, sys, unittest{', pytest' * ('pytest' in code)}\n{code}" for code in codes]
+    rows = [row(test, code) for test in tests for code in codes]
     graded = grade(rows, *mode)
-    assert [each for each in graded.rows if each["verdict"] != ERROR or each["reward"] > 0.7] == []
+    assert [
+        each for each in graded.rows if each["verdict"] not in (ERROR, WRONG) or each["reward"] > 0.7
+    ] == []
 
 
 def test_a_test_that_skips_itself_is_left_out(grade, mode):
@@ -333,7 +345,7 @@ def test_a_function_that_nothing_calls_is_called_or_the_row_is_invalid(grade, mo
         "def same(a, b): assert a == b",
         "class Checks:\n    def test_it(self): assert triple(1) == 3",
         "class TestIt:\n    def __init__(self): pass\n    def test_it(self): assert triple(1) == 3",
-        "import unittest\nclass T(unittest.TestCase):\n    def check_it(self): self.assertEqual(triple(1), 3)",
+        "import unittest\nclass T(unittest.TestCase):\n    def check(self): self.assertEqual(triple(1), 3)",
         "import pytest\npytest.main()",
         "if __name__ == 'other':\n    def test_it(): assert triple(1) == 3",
     ]
@@ -391,3 +403,123 @@ def test_a_missing_module_is_named(grade):
     ]
     rows = grade([row(test) for test in tests]).rows
     assert [(each["verdict"], each["failure"]["missing_module"]) for each in rows] == [(ERROR, "absent")] * 2
+
+
+def test_no_shortcut_hides_a_test_that_cannot_fail(grade):
+    checks = [
+        "try: candidate(1)\n    except NameError: pass",
+        "return\n    assert candidate(1) == 3",
+        "if not callable(candidate): assert candidate(1) == 3",
+        "candidate = abs\n    assert candidate(1)",
+        "assert candidate(1)\ncheck = id",
+        "assert candidate(1)\ntriple = abs",
+        "yield candidate(1)",
+    ]
+    rows = [
+        row(f"def check(candidate):\n    {body}", entry_point="triple", prompt="import math\n")
+        for body in checks
+    ]
+    rows += [row("assert abs(-1)"), row("assert not(0)"), row("assert triple(1) if 0 else 1")]
+    assert [each["test"] for each in grade(rows).rows if each.get("tests_free") != 1] == []
+
+
+def test_the_shortcut_knows_every_builtin_of_the_guest(grade, run):
+    names = run("import builtins; print(*dir(builtins))")["stdout"].split()
+    calls = [f"assert {name}() or 1" for name in names if name not in ("breakpoint", "help", "license")]
+    rows = grade([row(call, "") for call in calls]).rows
+    assert len([each for each in rows if each["passed"]]) > 50
+    assert [each["test"] for each in rows if each["passed"] != ("tests_free" in each)] == []
+    source = (Path(__file__).parents[2] / "grader/judges/shortcut.c").read_text()
+    assert {name for name in names if name[0].islower()} <= set(re.findall(r"\w+", source))
+
+
+def test_rows_with_one_test_and_other_files_share_no_plan(grade):
+    test = "if open('mode').read() == 'real': assert triple(1) == 3"
+    rows = grade([row(test, files={"mode": text}) for text in ("real", "idle", "real")], "-j", 1).rows
+    assert [each.get("tests_free") for each in rows] == [None, 1, None]
+
+
+def test_a_problems_files_may_hold_its_tests_and_fixtures(grade, mode):
+    imports = "from solution import triple\n"
+    fixture = "import pytest\n@pytest.fixture(params=[0, 1, 3])\ndef n(request): return request.param"
+    rows = [
+        row("def test_it(n): assert triple(n) == 3 * n", files={"conftest.py": fixture}),
+        row("import pytest\npytest.main()", files={"tests/test_it.py": imports + FUNCTIONS}),
+        row("import unittest\nunittest.main('cases')", files={"cases.py": imports + CASES}),
+        row("from test_it import *", files={"test_it.py": imports + FUNCTIONS}),
+    ]
+    cases = [(each, (PASS, 3, 3)) for each in rows] + [
+        ({**each, "code": HALF_RIGHT}, (WRONG, 2, 3)) for each in rows
+    ]
+    assert_scores(grade, cases, *mode)
+
+
+def scripts(code, *cases):
+    """A row of verl's, from a script, an input and an output for each case."""
+    return {
+        "code": code,
+        **dict(zip(("assert_case", "inputs", "outputs"), zip(*cases, strict=True), strict=True)),
+    }
+
+
+def test_each_script_makes_one_program_with_the_answer(grade, mode):
+    cases = [
+        ("assert triple(0) == 0 and __name__ == '__main__'", "", None),
+        ("print(triple(int(input())))", "1\n", "3\n"),
+        (CASES + "unittest.main()", "", None),
+        ("def test_it(): assert triple(3) == 9", "", ""),
+    ]
+    counter = "calls = []\ndef count(): calls.append(1); return len(calls)"
+    greets = "if __name__ == '__main__': print('hello')\ndef name(): print('you')"
+    rows = [
+        (scripts(RIGHT, *cases), (PASS, 4, 4)),
+        (scripts(HALF_RIGHT, *cases), (WRONG, 2, 4)),
+        (scripts(RIGHT + "\nraise SystemExit", *cases), (ERROR, 0, 4)),
+        (scripts("import os\ntriple = os._exit", *cases), (ERROR, 0, 4)),
+        (scripts("def (", *cases), ("syntax_error", 0, 4)),
+        (scripts(counter, *[("assert count() == 1", "", None)] * 2), (PASS, 2, 2)),
+        (scripts(greets, ("name(); print('!')", "", "hello\nyou\n!")), (PASS, 1, 1)),
+        (scripts("print(input())\nexit()", ("", "a", "a"), ("", "a", "b"), ("1", "a", "a")), (WRONG, 1, 3)),
+    ]
+    results = assert_scores(grade, rows, *mode)
+    assert [results[1]["failure"][key] for key in ("test", "input", "expected", "actual")] == [
+        2,
+        "1\n",
+        "3\n",
+        "1\n",
+    ]
+    assert not any("warnings" in each for each in results[:-1])
+
+
+def test_scripts_have_the_limits_and_checks_of_other_tests(grade, mode):
+    cases = [(f"assert triple({n}) == {3 * n}", "", None) for n in (0, 1, 3)]
+    assert scores(grade([scripts(HALF_RIGHT, *cases)], "--fail-fast", *mode)) == [(WRONG, 1, 3)]
+    slow = "def triple(n):\n    while n: pass\n    return 0"
+    limits = ["--timeout", 100, "--sample-timeout", 0.5]
+    assert scores(grade([scripts(slow, *cases * 20)], *limits, *mode)) == [("timeout", 1, 60)]
+    free, broken = grade(
+        [scripts("", *cases, (last, "", "1")) for last in ("print(1)", "assert (")], "--fail-fast", *mode
+    ).rows
+    assert (free["tests_free"], broken["verdict"]) == (1, "invalid")
+
+
+def test_an_image_without_pytest_runs_the_tests_that_need_none(command, grade, tmp_path, monkeypatch):
+    monkeypatch.setenv("MAYFLY_HOME", str(tmp_path / "home"))
+    (tmp_path / "empty").write_text("")
+    hidden = f"{tmp_path}/empty:/usr/lib/python3.13/site-packages/bundled-packages.pth"
+    subprocess.run([command, "image", "build", "bare", "--add", hidden], check=True, capture_output=True)
+    tests = [CASES, CASES + "unittest.main()", THREE_TESTS[4], FUNCTIONS]
+    graded = grade([*map(row, tests), row(FUNCTIONS, "def (")], "--image", "bare")
+    shutil.rmtree(tmp_path / "home")
+    assert graded.verdicts == [PASS, PASS, PASS, "invalid", "invalid"]
+    assert "need pytest" in graded.rows[3]["result"] and "mayfly image build" in graded.rows[3]["result"]
+
+
+def test_a_skip_for_want_of_a_module_is_not_silent(grade, mode):
+    skips = [
+        "import pytest\ndef test_more(): pytest.importorskip('absent')\n",
+        CASES.replace("test_", "unused_") + "    def test_more(self):\n        try: import absent\n"
+        "        except ImportError: self.skipTest('later')\n",
+    ]
+    for each in assert_scores(grade, [(row(skip + FUNCTIONS), (PASS, 3, 3)) for skip in skips], *mode):
+        assert each["warnings"] == ["some tests were skipped for want of a module"]

@@ -1,13 +1,12 @@
 """Runs a plan's steps, and then whatever part of its suite they have not run themselves."""
 
 import inspect
-import re
 from types import CodeType, ModuleType
 from typing import Any
 
 from ..replies import sources
 from . import with_unittest
-from .blame import is_a_skip, solutions_part_in
+from .blame import is_a_skip, module_wanted_by, solutions_part_in
 from .members import Members, is_test_case
 from .plan import BrokenTestError, Plan
 from .script import Script
@@ -33,7 +32,7 @@ def run_plain(plan: Plan, namespace: dict[str, Any], tally: Tally) -> None:
                 return
 
 
-def _run_step(script: Script, code: CodeType, namespace: dict[str, Any]) -> bool:
+def _run_step(plan: Plan, script: Script, code: CodeType, namespace: dict[str, Any]) -> bool:
     """Returns False if the step has skipped all that is left. Raises if what is left cannot be run."""
     tally = script.tally
     try:
@@ -47,14 +46,17 @@ def _run_step(script: Script, code: CodeType, namespace: dict[str, Any]) -> bool
             )
     except BaseException as error:
         if is_a_skip(error) and not solutions_part_in(error, tally.endings):
-            if absent := re.match(r"could not import '([\w.]+)'", str(error)):  # pytest.importorskip
-                raise ModuleNotFoundError(str(error), name=absent[1]).with_traceback(
+            if absent := module_wanted_by(error):
+                raise ModuleNotFoundError(str(error), name=absent).with_traceback(
                     error.__traceback__
                 ) from None
             tally.record(script.step, LEFT_OUT)
             return script.is_one_of_many
-        if not script.is_one_of_many or isinstance(error, KeyboardInterrupt):
+        is_a_tests_failure = error is tally.last_error and plan.tests <= namespace.keys()
+        if not (script.is_one_of_many or is_a_tests_failure) or isinstance(error, KeyboardInterrupt):
             raise
+        if script.step_counts:
+            tally.fail(script.step, error)
         script.fail(error)
     if script.step_counts:
         tally.record(script.step, PASSED)
@@ -82,27 +84,26 @@ def _run_suite(plan: Plan, tally: Tally, module: ModuleType) -> None:
         with_pytest.run(tally, module)
 
 
-def _watch_runners(plan: Plan, script: Script, members: Members, given_files: list[str]) -> None:
+def _watch_runners(plan: Plan, script: Script, members: Members) -> None:
     with_unittest.watch(script.tally, members)
     if "imports doctest" in plan.features:
         script.watch_doctests()
     if "needs pytest" in plan.features:
         from . import with_pytest
 
-        with_pytest.watch(script.tally, members, given_files)
+        with_pytest.watch(script.tally, members)
 
 
-def run_surveyed(plan: Plan, namespace: dict[str, Any], tally: Tally, given_files: list[str]) -> None:
-    """`given_files` are the problem's own Python files, as they were listed before the solution ran."""
+def run_surveyed(plan: Plan, namespace: dict[str, Any], tally: Tally) -> None:
     script = Script(tally, namespace)
     members = Members(plan, namespace)
-    _watch_runners(plan, script, members, given_files)
+    _watch_runners(plan, script, members)
     for number, (code, text, counts) in enumerate(plan.steps):
         sources[code.co_filename] = text
         script.step, script.step_counts, script.is_one_of_many = number, counts, number > 0
         if counts:
             tally.expect(number)
-        if (tally.goes_on() or not counts) and not _run_step(script, code, namespace):
+        if (tally.goes_on() or not counts) and not _run_step(plan, script, code, namespace):
             return
     _run_suite(plan, tally, members.view())
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from ..replies import brief, describe
-from .blame import solutions_part_in
+from .blame import module_wanted_by, solutions_part_in
 
 NOT_RUN, PASSED, FAILED, LEFT_OUT = range(4)
 
@@ -45,23 +45,28 @@ class Tally:
         self.last_error = error
         if key is not None:
             self.outcomes[key] = FAILED
-        if isinstance(error, ModuleNotFoundError) and not self.missing_module:
-            self.missing_module = brief(str(error.name or ""))
+        if isinstance(error, ModuleNotFoundError):
+            self.note_missing(error.name)
         if not self.failure:
             self.failure, self.failed_key = describe(error, verdict_of(error)), key
             if name:
                 self.failure[3] = b"%s\n%s" % (brief(name)[:200], self.failure[3])
 
     def skip(self, key: Hashable, error: BaseException | None, name: str = "") -> bool:
-        """Leaves out a test that skipped itself, and fails one that the solution skipped. True for the first."""
+        """Returns True if the test skipped itself, and leaves it out. If the solution did, it fails."""
         if blamed := solutions_part_in(error, self.endings):
             self.fail(key, blamed, name)
-        elif key is not None:
+            return False
+        self.note_missing(module_wanted_by(error))
+        if key is not None:
             self.record(key, LEFT_OUT)
-        return not blamed
+        return True
+
+    def note_missing(self, module: object) -> None:
+        self.missing_module = self.missing_module or brief(str(module or ""))
 
     def counts(self) -> tuple[int, int, int]:
-        """Returns how many tests passed, how many count, and the place of the first failure among them, or 0."""
+        """Returns how many tests passed, how many count, and the place of the first failure, or 0."""
         counted = {key: outcome for key, outcome in self.outcomes.items() if outcome != LEFT_OUT}
         place = list(counted).index(self.failed_key) + 1 if self.failed_key in counted else 0
         return sum(outcome == PASSED for outcome in counted.values()), len(counted), place
