@@ -65,7 +65,10 @@ bool json_write_string(struct buffer *text, struct mayfly_bytes bytes, unsigned 
         if (character == UTF8_INVALID || (flags & JSON_ASCII) || !is_safe_unescaped(character)) {
             exact = exact && character != UTF8_INVALID;
             buffer_append(text, data + copied, at - copied);
-            write_escape(text, character == UTF8_INVALID ? 0xfffd : character);
+            if (character != UTF8_INVALID)
+                write_escape(text, character);
+            else
+                buffer_append_string(text, flags & JSON_ASCII ? "\\ufffd" : "\xef\xbf\xbd");
             copied = at + length;
         }
         at += length;

@@ -1,10 +1,7 @@
 /* Writes results. All that they hold came from the guest, so rich output is parsed and written afresh. */
 #include "common/result.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-
-#define BINARY_TEXT_BYTES_MAX (1 << 20)
 
 yyjson_doc *result_parse_rich(const struct mayfly_message *message)
 {
@@ -20,35 +17,13 @@ yyjson_doc *result_parse_rich(const struct mayfly_message *message)
     return NULL;
 }
 
-/* Whether it is not UTF-8, and over a quarter of it is control characters or what U+FFFD would stand for. */
-static bool is_binary(struct mayfly_bytes bytes)
+void result_write_output(struct buffer *text, const char *key, const char *exact_key,
+                         struct mayfly_bytes bytes, unsigned flags)
 {
-    if (utf8_is_valid(bytes))
-        return false;
-    size_t odd = 0;
-    for (size_t at = 0; at < bytes.size && odd <= bytes.size / 4;) {
-        uint32_t character;
-        at += utf8_decode((const unsigned char *)bytes.data + at, bytes.size - at, false, &character);
-        odd += character == UTF8_INVALID || (character < ' ' && !isspace((int)character));
-    }
-    return odd > bytes.size / 4;
-}
-
-struct stream_keys {
-    const char *text, *exact, *truncated;
-};
-
-/* As text, binary data is of no use and six times its size, so only its start is given in that form. */
-static void write_stream(struct buffer *text, struct stream_keys keys, struct mayfly_bytes bytes,
-                         unsigned flags)
-{
-    bool truncated = bytes.size > BINARY_TEXT_BYTES_MAX && is_binary(bytes);
-    struct mayfly_bytes shown = {bytes.data, truncated ? BINARY_TEXT_BYTES_MAX : bytes.size};
-    json_write_key(text, keys.text);
-    if (!json_write_string(text, shown, flags) || truncated)
-        member_base64(text, keys.exact, bytes);
-    if (truncated)
-        member_bool(text, keys.truncated, true);
+    bool has_text = !(flags & RESULT_BASE64_ONLY) || utf8_is_valid(bytes);
+    json_write_key(text, key);
+    if (!json_write_string(text, has_text ? bytes : bytes_of_string(""), flags) || !has_text)
+        member_base64(text, exact_key, bytes);
 }
 
 static void write_exception(struct buffer *text, const struct mayfly_result *result, unsigned flags)
@@ -85,10 +60,8 @@ void result_write_members(struct buffer *text, const struct mayfly_result *resul
 {
     member_string(text, "status", mayfly_status_name(result->status));
     buffer_printf(text, ",\"exit_code\":%d", result->exit_code);
-    write_stream(text, (struct stream_keys){"stdout", "stdout_base64", "stdout_truncated"}, result->output,
-                 flags);
-    write_stream(text, (struct stream_keys){"stderr", "stderr_base64", "stderr_truncated"},
-                 result->error_output, flags);
+    result_write_output(text, "stdout", "stdout_base64", result->output, flags);
+    result_write_output(text, "stderr", "stderr_base64", result->error_output, flags);
     json_write_key(text, "error");
     write_exception(text, result, flags);
     json_write_key(text, "results");

@@ -4,7 +4,14 @@
 
 #include "common/json.h"
 
-/* Writes the members without the braces, so that the caller can add its own. `flags` are json_flags. */
+/* The `flags` below are json_flags, and this one: output that is not UTF-8 has an empty text. */
+#define RESULT_BASE64_ONLY 0x100
+
+/* Writes output as a member of text, and then as one of base64 if the text is not exact. */
+void result_write_output(struct buffer *text, const char *key, const char *exact_key,
+                         struct mayfly_bytes bytes, unsigned flags);
+
+/* Writes the members without the braces, so that the caller can add its own. */
 void result_write_members(struct buffer *text, const struct mayfly_result *result, unsigned flags);
 
 /* The object keyed by MIME type in a "result" message, or NULL for any other or a malformed message. */

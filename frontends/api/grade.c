@@ -24,6 +24,8 @@ struct grading {
     struct mayfly_bytes text;
     struct mayfly_error *error;
     struct grade_batch *batch;
+    bool graded;
+    struct buffer reply;
     size_t job_count;
     atomic_size_t next_job;
     atomic_bool abandoned;
@@ -115,22 +117,42 @@ static bool run_round(struct grading *grading)
            mayfly_fail(grading->error, SERVE_ERROR_CANCELLED, "the call was cancelled");
 }
 
-static bool grade(struct grading *grading, struct buffer *reply)
+static void plan_round(void *argument)
+{
+    struct grading *grading = argument;
+    grading->job_count = grade_batch_next_round(grading->batch);
+}
+
+static void close_on_thread(void *argument)
+{
+    struct grading *grading = argument;
+    if (grading->graded)
+        grade_batch_reply(grading->batch, &grading->reply);
+    grade_batch_close(grading->batch);
+}
+
+static bool run_rounds(struct grading *grading)
+{
+    do
+        work_run_if_large(grading->text.size, plan_round, grading);
+    while (grading->job_count && run_round(grading));
+    return !grading->job_count;
+}
+
+static bool grade(struct grading *grading, struct request *request)
 {
     struct mayfly_limits usual = grading->options.limits;
     settings_complete_limits(&usual);
     if (!admission_enter(usual.memory_mib, clock_now_s() + ADMISSION_WAIT_S, grading->error))
         return false;
     work_run(open_on_thread, grading);
-    bool graded = grading->batch != NULL;
-    while (graded && (grading->job_count = grade_batch_next_round(grading->batch)))
-        graded = run_round(grading);
+    bool has_run = grading->batch && run_rounds(grading);
     admission_leave();
-    if (graded)
-        grade_batch_reply(grading->batch, reply);
+    /* The results repeat their rows, so the body's size is a fair guess at the reply's. */
+    grading->graded = has_run && request_reserve_reply(request, grading->text.size);
     if (grading->batch)
-        grade_batch_close(grading->batch);
-    return graded;
+        work_run(close_on_thread, grading);
+    return grading->graded;
 }
 
 static bool answer(struct request *request, bool is_check)
@@ -156,11 +178,10 @@ static bool answer(struct request *request, bool is_check)
     execution_begin(
         &execution, &request->caller,
         (struct execution_subject){.kind = EXECUTION_GRADE, .image = asked.image, .code = grading.text});
-    struct buffer reply = {0};
-    bool graded = grade(&grading, &reply);
+    bool graded = grade(&grading, request);
     execution_end(&execution, graded ? MAYFLY_OK : execution_status_of(error), NULL, egress);
     egress_close(egress);
-    return graded && request_reply_json(request, HTTP_OK, &reply);
+    return graded && request_reply_json(request, HTTP_OK, &grading.reply);
 }
 
 bool api_grade(struct request *request)

@@ -15,7 +15,7 @@
 struct order {
     struct request *request;
     yyjson_val *body;
-    bool is_command, is_sound;
+    bool is_command, is_sound, base64_only;
     struct job job;
     struct string_list arguments, fetch_files, environment;
     struct job_files files;
@@ -38,24 +38,30 @@ static void send_event(struct request *request, struct buffer *event)
 
 struct output {
     struct mayfly_bytes bytes;
+    unsigned flags;
     struct buffer event;
 };
 
 static void write_output(void *argument)
 {
     struct output *output = argument;
-    buffer_append_string(&output->event, "{\"text\":");
-    if (!json_write_string(&output->event, output->bytes, JSON_ASCII))
-        member_base64(&output->event, "base64", output->bytes);
+    buffer_append_byte(&output->event, '{');
+    result_write_output(&output->event, "text", "base64", output->bytes, output->flags);
     buffer_append_byte(&output->event, '}');
 }
 
-static void on_output(void *request, enum mayfly_stream stream, struct mayfly_bytes bytes)
+static unsigned flags_of(const struct order *order)
 {
-    struct output output = {.bytes = bytes};
+    return (order->job.on_output ? JSON_ASCII : 0) | (order->base64_only ? RESULT_BASE64_ONLY : 0);
+}
+
+static void on_output(void *context, enum mayfly_stream stream, struct mayfly_bytes bytes)
+{
+    struct order *order = context;
+    struct output output = {.bytes = bytes, .flags = flags_of(order)};
     open_event(&output.event, stream == MAYFLY_STDOUT ? "stdout" : "stderr");
     work_run_if_large(bytes.size, write_output, &output);
-    send_event(request, &output.event);
+    send_event(order->request, &output.event);
     fiber_give_way();
 }
 
@@ -81,7 +87,7 @@ static void write_result(void *argument)
     if (job->on_output)
         open_event(&order->reply, "result");
     buffer_append_byte(&order->reply, '{');
-    result_write_members(&order->reply, &job->result, job->on_output ? JSON_ASCII : 0);
+    result_write_members(&order->reply, &job->result, flags_of(order));
     if (job->spec.fetch_files)
         job_files_write(&order->reply, &job->result);
     buffer_append_byte(&order->reply, '}');
@@ -94,7 +100,7 @@ static void run_and_reply(struct order *order)
     const char *accept = request_header(request, "Accept");
     if (accept && strcasestr(accept, EVENT_STREAM)) {
         job->on_output = on_output;
-        job->context = request;
+        job->context = order;
     }
     if (job_run(job, &request->caller, &request->error) &&
         request_write_result(request, &job->result, write_result, order)) {
@@ -171,6 +177,7 @@ static void read_order(void *argument)
         !read_input(body, &order->input, &job->spec.input, error) ||
         !field_environment(body, "env", &variables, error) || !job_files_read(&order->files, body, error) ||
         !field_strings(body, "fetch_files", &order->fetch_files, error) ||
+        !field_bool(body, "base64_only", &order->base64_only, error) ||
         !settings_read_limits(body, &job->asked, error) || !caller_read(&order->request->caller, body, error))
         return;
 

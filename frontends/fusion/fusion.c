@@ -116,6 +116,7 @@ static bool run_and_reply(struct order *order)
 {
     struct request *request = order->request;
     struct mayfly_result *result = &order->job.result;
+    request->reply_by_s = order->job.finish_by_s;
     if (!job_run(&order->job, &request->caller, &request->error))
         return false;
     if (result->status != MAYFLY_INTERNAL_ERROR)

@@ -40,9 +40,9 @@ bool budget_check(enum budget budget, struct mayfly_error *error)
                        accounts[budget].name);
 }
 
-bool budget_await(enum budget budget, struct mayfly_error *error)
+bool budget_await(enum budget budget, double deadline_s, struct mayfly_error *error)
 {
-    double deadline_s = clock_now_s() + WAIT_S;
+    deadline_s = fmin(deadline_s, clock_now_s() + WAIT_S);
     while (budget_used(budget) > BUDGET_BYTES && clock_now_s() < deadline_s) {
         if (fiber_cancelled())
             return mayfly_fail(error, SERVE_ERROR_CANCELLED, "the call was cancelled");

@@ -19,7 +19,7 @@ size_t budget_used(enum budget budget);
 /* Fails, as overloaded, if more than the budget has been charged. */
 bool budget_check(enum budget budget, struct mayfly_error *error);
 
-/* The same, but it first sleeps for a while in the hope that others release theirs. */
-bool budget_await(enum budget budget, struct mayfly_error *error);
+/* The same, but it first sleeps, for a minute at most, in the hope that others release theirs. */
+bool budget_await(enum budget budget, double deadline_s, struct mayfly_error *error);
 
 #endif

@@ -74,7 +74,9 @@ static int on_head_end(llhttp_t *state)
     incoming->has_head = true;
     incoming->method = llhttp_method_name(state->method);
     incoming->is_http_1_0 = state->http_minor == 0;
-    incoming->keeps_alive = llhttp_should_keep_alive(state) && state->method != HTTP_CONNECT;
+    /* HTTP/1.0 has no chunks, so a proxy may have put the end of such a body elsewhere (RFC 9112, 6.1). */
+    bool is_doubtful = incoming->is_http_1_0 && state->flags & F_TRANSFER_ENCODING;
+    incoming->keeps_alive = llhttp_should_keep_alive(state) && state->method != HTTP_CONNECT && !is_doubtful;
     incoming->announced_bytes = state->content_length;
     state->upgrade = false; /* a client that offers another protocol, as Java's does, goes on in this one */
     return state->http_major == 1 ? HPE_OK : -1;

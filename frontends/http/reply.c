@@ -84,7 +84,7 @@ bool request_reserve_reply(struct request *request, size_t size)
 {
     if (size <= REQUEST_SMALL_REPLY_BYTES)
         return true;
-    if (!budget_await(BUDGET_REPLIES, &request->error))
+    if (!budget_await(BUDGET_REPLIES, request->reply_by_s, &request->error))
         return false;
     budget_charge(BUDGET_REPLIES, size);
     request->reserved_bytes += size;

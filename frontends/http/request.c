@@ -6,6 +6,7 @@
 #include "frontends/http/budget.h"
 #include "service/runtime/work.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,7 @@ struct request *request_new(struct connection *connection)
 {
     struct request *request = allocated(calloc(1, sizeof *request));
     request->connection = connection;
+    request->reply_by_s = INFINITY;
     request->query.tqh_last = &request->query.tqh_first;
     incoming_init(&request->incoming);
     return request;

@@ -31,6 +31,7 @@ struct request {
     struct connection *connection; /* NULL once the connection, or the reply, has ended */
     struct buffer reply_headers;
     size_t reserved_bytes; /* of the budget for replies */
+    double reply_by_s;     /* after which it waits no longer for that budget */
     bool streaming, replied;
     struct mayfly_error error;
 };

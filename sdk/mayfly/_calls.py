@@ -120,14 +120,16 @@ def exec(
 
 
 def _request_job(server: Server | str | None, route: str, body: Mapping[str, Any]) -> Result:
+    body = {**body, "base64_only": True}
     reply = endpoint(resolve(server), for_sandboxes=False).request("POST", route, body).checked().json()
     if reply["status"] == "internal_error":
         raise Error(reply.get("detail", "the server failed to run the program"))
+    stdout, stderr = _exact(reply, "stdout"), _exact(reply, "stderr")
     return Result(
         status=reply["status"],
         exit_code=reply["exit_code"],
-        stdout=reply["stdout"],
-        stderr=reply["stderr"],
+        stdout=stdout.decode(errors="replace"),
+        stderr=stderr.decode(errors="replace"),
         error=reply["error"] and exception_of(reply["error"]),
         results=reply["results"],
         cpu_ms=reply["cpu_ms"],
@@ -135,8 +137,8 @@ def _request_job(server: Server | str | None, route: str, body: Mapping[str, Any
         memory_kib=reply["memory_kib"],
         detail=reply.get("detail", ""),
         files={path: base64.b64decode(content) for path, content in reply.get("files", {}).items()},
-        stdout_bytes=_exact(reply, "stdout"),
-        stderr_bytes=_exact(reply, "stderr"),
+        stdout_bytes=stdout,
+        stderr_bytes=stderr,
     )
 
 

@@ -18,7 +18,8 @@
 #include <sys/resource.h>
 
 enum {
-    PIECES_MAX = 4096 /* that wait for the fiber; beyond that, the job waits too */
+    PIECES_MAX = 4096,     /* that wait for the fiber; beyond that, the job waits too */
+    PIECE_BYTES = 1 << 20, /* a larger one takes no more, because the event loop copies it */
 };
 
 static const struct {
@@ -73,7 +74,8 @@ static bool on_output(void *context, enum mayfly_stream stream, struct mayfly_by
     pthread_mutex_lock(&running->lock);
     while (running->piece_count == PIECES_MAX)
         pthread_cond_wait(&running->taken, &running->lock);
-    if (!running->piece_count || running->last_piece->stream != stream) {
+    if (!running->piece_count || running->last_piece->stream != stream ||
+        running->last_piece->bytes.size > PIECE_BYTES) {
         running->piece_count++;
         running->last_piece = allocated(calloc(1, sizeof(struct piece)));
         running->last_piece->stream = stream;

@@ -276,12 +276,12 @@ static bool resume(struct sandbox *sandbox, struct mayfly_error *error)
 {
     if (!boot_vm(sandbox, sandbox, error))
         return false;
-    store_mark_resumed(sandbox);
     double now_s = clock_epoch_s();
     if (sandbox->pause_reason == PAUSE_IDLE && sandbox->end_s > now_s)
         set_end(sandbox, sandbox->end_s);
     else
         set_end(sandbox, now_s + sandbox->timeout_s);
+    store_mark_resumed(sandbox);
     return true;
 }
 

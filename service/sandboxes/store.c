@@ -88,19 +88,40 @@ bool store_write_record(const struct sandbox *sandbox, struct mayfly_error *erro
     return writing.draft.in_place || fail_as_ours(error);
 }
 
+/* Even a new name waits for the file system's journal, which another sandbox's save may be holding. */
+struct naming {
+    struct name old, new;
+    int error_number;
+};
+
+static void link_on_thread(void *argument)
+{
+    struct naming *naming = argument;
+    naming->error_number = linkat(folder_fd, naming->old.text, folder_fd, naming->new.text, 0) ? errno : 0;
+}
+
 bool store_link_save(const struct sandbox *from, const struct sandbox *to, struct mayfly_error *error)
 {
-    struct name old = name_of(from->id, from->save_id, "vm"), new = name_of(to->id, to->save_id, "vm");
-    return linkat(folder_fd, old.text, folder_fd, new.text, 0) == 0 ||
-           error_from_errno(error, "cannot link a saved sandbox in %s", folder.data) || fail_as_ours(error);
+    struct naming naming = {.old = name_of(from->id, from->save_id, "vm"),
+                            .new = name_of(to->id, to->save_id, "vm")};
+    work_run(link_on_thread, &naming);
+    errno = naming.error_number;
+    return !errno || error_from_errno(error, "cannot link a saved sandbox in %s", folder.data) ||
+           fail_as_ours(error);
+}
+
+static void mark_on_thread(void *argument)
+{
+    const struct name *name = argument;
+    /* A full disk must not keep anybody from their sandbox. */
+    if (mknodat(folder_fd, name->text, S_IFREG | 0600, 0) != 0 && errno != EEXIST)
+        report("cannot note in %s that a sandbox was resumed: %s", folder.data, strerror(errno));
 }
 
 void store_mark_resumed(const struct sandbox *sandbox)
 {
-    /* A full disk must not keep anybody from their sandbox. */
-    if (mknodat(folder_fd, name_of(sandbox->id, sandbox->save_id, "resumed").text, S_IFREG | 0600, 0) != 0 &&
-        errno != EEXIST)
-        report("cannot note in %s that a sandbox was resumed: %s", folder.data, strerror(errno));
+    struct name name = name_of(sandbox->id, sandbox->save_id, "resumed");
+    work_run(mark_on_thread, &name);
 }
 
 /* False unless the file's name starts with an id and a dot. */

@@ -11,7 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void describe(struct buffer *account, const struct incoming *incoming)
 {
-    buffer_printf(account, "%s %s %d\n", incoming->method, buffer_data(&incoming->target), incoming->keeps_alive);
+    buffer_printf(account, "%s %s %d\n", incoming->method, buffer_data(&incoming->target),
+                  incoming->keeps_alive);
     assert(strlen(buffer_data(&incoming->target)) == incoming->target.size);
     assert(!incoming->announced_bytes || incoming->announced_bytes == incoming->body.size);
     const struct evkeyval *header;

@@ -80,6 +80,13 @@ def test_a_refusal_says_why_and_nothing_after_it_is_answered(talk, fault):
     assert replies.read() == b""
 
 
+def test_chunks_in_http_1_0_end_the_connection(talk):
+    connection, replies = talk
+    start = head(CHUNKED, "Connection: keep-alive", start="POST /v1/run HTTP/1.0")
+    connection.sendall(start + CHUNKS + b"\r\n" + HEALTH)
+    assert json.loads(read_reply(replies)[2])["stdout"] == "42\n" and replies.read() == b""
+
+
 def test_a_client_may_wait_to_be_asked_for_its_body(talk):
     connection, replies = talk
     for _ in range(2):

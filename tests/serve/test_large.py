@@ -63,6 +63,12 @@ def fusion(server, box):
     assert server.call("POST", "/run_code", body).json["run_result"]["stdout"] == "\x01\ufffd" * (SIZE // 2)
 
 
+def batch(server, box):
+    row = {"code": "x = 1", "test": "assert x == 1", "notes": ["\x01"] * (SIZE // 8)}
+    (result,) = server.call("POST", "/v1/grade", {"samples": [row]}).json["results"]
+    assert (result["verdict"], result["notes"]) == ("passed", row["notes"])
+
+
 def cell_result(server, box):
     assert box.value(f"'é' * {SIZE // 4}") == "é" * (SIZE // 4)
 
@@ -101,6 +107,7 @@ def mcp_files(server, box):
         run_events,
         run_files,
         fusion,
+        batch,
         cell_result,
         cell_exception,
         cell_code,
@@ -116,15 +123,18 @@ def test_threads_do_most_of_the_work(server, call):
     assert loop_s < 0.7 * all_s
 
 
-def test_binary_output_is_given_whole_only_in_base64(server):
-    reply = server.call("POST", "/v1/run", {"code": WRITE_BINARY})
-    assert len(reply.body) < 2.2 * SIZE and base64.b64decode(reply.json["stdout_base64"]) == BINARY
-    assert (reply.json["stdout"], reply.json["stdout_truncated"]) == ("\x01\ufffd" * (MIB // 2), True)
+def test_binary_output_is_whole_in_both_forms(server):
+    result = server.run(WRITE_BINARY + "; print('end')")
+    assert result["stdout"] == "\x01\ufffd" * (SIZE // 2) + "end\n"
+    assert base64.b64decode(result["stdout_base64"]) == BINARY + b"end\n"
 
 
-def test_a_long_text_with_stray_bytes_is_given_whole(server):
-    result = server.run(f"import sys; sys.stderr.buffer.write(b'caf\\xe9 noir\\n' * {MIB // 4})")
-    assert result["stderr"] == "caf\ufffd noir\n" * (MIB // 4) and "stderr_truncated" not in result
+def test_binary_output_comes_only_in_base64_if_asked(server):
+    body = {"code": WRITE_BINARY + "; print('é', file=sys.stderr)", "base64_only": True}
+    reply = server.call("POST", "/v1/run", body)
+    assert len(reply.body) < 1.4 * SIZE and base64.b64decode(reply.json["stdout_base64"]) == BINARY
+    assert (reply.json["stdout"], reply.json["stderr"]) == ("", "é\n")
+    assert len(server.call("POST", "/v1/run", body, {"Accept": "text/event-stream"}).body) < 1.4 * SIZE
 
 
 def test_large_calls_share_a_sandbox_with_pauses_and_clients_that_leave(server):
@@ -165,16 +175,34 @@ def test_bodies_are_limited_together(server):
     eventually(lambda: server.call("POST", "/v1/run", {"code": "#" * MIB}).status == 200)
 
 
+def test_what_gzip_inflates_to_counts_among_the_bodies(server):
+    box = server.create()
+    size = 250 * MIB
+    head = f"POST /v1/run HTTP/1.1\r\nX-API-Key: {KEY}\r\nContent-Length: {size + 1}\r\n\r\n".encode()
+    with contextlib.ExitStack() as stack:
+        for _ in range(4):
+            connection = stack.enter_context(server.socket())
+            for piece in [head, *[bytes(MIB)] * (size // MIB)]:
+                connection.sendall(piece)
+        small = gzip.compress(bytes(MIB)) * 100
+        refusal = box.call("POST", "/files?path=large", small, {"Content-Encoding": "gzip"})
+        assert refusal.status == 503 and b"1024 MiB of requests" in refusal.body
+    assert box.call("GET", "/files?path=large").status == 404
+
+
 def test_a_large_reply_waits_while_others_are_unread(serve):
     server = serve("--max-output", 200 * MIB, "--timeout", 120)
-    flood = {
-        "code": "import os\nfor _ in range(172): os.write(1, bytes(1 << 20))"
-    }  # each NUL takes six bytes
+    box = server.create()
+    box.value(f"open('large', 'wb').write(bytes({SIZE}))")
+    # Each NUL takes six bytes.
+    flood = {"code": "import os\nfor _ in range(172): os.write(1, bytes(1 << 20))", "trace_id": "flood"}
     with contextlib.closing(server.send("POST", "/v1/run", flood)) as hoarder:
-        eventually(lambda: server.audit(status="ok"), 120)
+        eventually(lambda: server.audit(trace_id="flood"), 120)
         waiting = server.send("POST", "/v1/run", {"code": f"print('x' * {MIB})", "trace_id": "waiting"})
+        download = server.send("GET", "/files?path=large", None, box.headers)
         eventually(lambda: server.audit(trace_id="waiting"))
         assert server.run("print(1)")["stdout"] == "1\n"
-        assert select.select([hoarder.sock, waiting.sock], [], [], 120)[0] == [hoarder.sock]
-    with contextlib.closing(waiting):
+        assert select.select([hoarder.sock, waiting.sock, download.sock], [], [], 120)[0] == [hoarder.sock]
+    with contextlib.closing(waiting), contextlib.closing(download):
+        assert download.getresponse().read() == bytes(SIZE)
         assert json.load(waiting.getresponse())["stdout"] == "x" * MIB + "\n"
