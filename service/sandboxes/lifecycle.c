@@ -65,6 +65,7 @@ void sandbox_lock(struct sandbox *sandbox)
     while (sandbox->locked)
         fiber_wait(&sandbox->changed, FIBER_NEVER);
     sandbox->locked = true;
+    calls_await_return(sandbox);
     if (!sandbox->lost)
         return;
     if (!sandbox->save_id[0]) {
@@ -275,12 +276,12 @@ static bool resume(struct sandbox *sandbox, struct mayfly_error *error)
 {
     if (!boot_vm(sandbox, sandbox, error))
         return false;
-    store_mark_resumed(sandbox);
     double now_s = clock_epoch_s();
     if (sandbox->pause_reason == PAUSE_IDLE && sandbox->end_s > now_s)
         set_end(sandbox, sandbox->end_s);
     else
         set_end(sandbox, now_s + sandbox->timeout_s);
+    store_mark_resumed(sandbox);
     return true;
 }
 
@@ -351,6 +352,7 @@ bool sandbox_set_network(struct sandbox *sandbox, const char *network, struct ma
     if (accepted)
         sandbox_set(&sandbox->network, network);
     if (accepted && sandbox->vm) {
+        calls_await_return(sandbox);
         struct egress *old = sandbox->egress;
         mayfly_vm_set_network(sandbox->vm, egress_network(egress));
         calls_flush(sandbox);
