@@ -116,13 +116,17 @@ enum protocol_file_operation {
     PROTOCOL_FILE_REMOVE, /* a directory goes with all that it holds */
 };
 
-/* Then the path, NUL-terminated. */
+/*
+ * Then the path, NUL-terminated. The pieces of a WRITE follow each other. If the first finds no room for
+ * `page_count` pages, all of them fail and the old file stays. The kernel of an older saved sandbox ignores
+ * that member, and writes as much as fits.
+ */
 struct protocol_file {
     uint32_t operation;
     uint32_t user_id;
     uint64_t offset;
-    uint32_t mode; /* of a new file; 0 means 0644 */
-    uint32_t unused;
+    uint32_t mode;       /* of a new file; 0 means 0644 */
+    uint32_t page_count; /* the 4 KiB pages that all of a WRITE's pieces fill; 0 if it is not known */
 };
 
 /* Then the name and a symbolic link's target, without NULs. */

@@ -4,6 +4,7 @@
  */
 #include "fs/calls.h"
 #include "fs/descriptor.h"
+#include "fs/kinds.h"
 #include "fs/path.h"
 #include "host/agent.h"
 #include "task/task.h"
@@ -84,41 +85,113 @@ static int open_regular(const char *path, int flags, mode_t mode)
     return sys_open(path, flags, mode);
 }
 
-static int write_file(struct request *request)
+/* `content` is NULL for a new file. A page that is still the image's will need a copy. */
+static bool has_room(struct content *content, uint64_t page_count)
 {
-    const struct protocol_file *header = request->header;
-    mode_t mode = header->mode ? header->mode : DEFAULT_FILE_MODE;
-    int flags = header->offset ? O_WRONLY : O_WRONLY | O_CREAT | O_TRUNC;
-    int descriptor = open_regular(request->path, flags, mode);
+    uint64_t missing = page_count;
 
-    if (descriptor == -ENOENT && !header->offset) {
-        int error = make_parents(request->path);
-        descriptor = error ? error : open_regular(request->path, flags, mode);
+    if (content) {
+        uint64_t first = ROUND_UP(content->image.size, PAGE_SIZE) / PAGE_SIZE;
+        for (uint64_t index = first; index < page_count; index++)
+            missing -= content_find_data(content, index * PAGE_SIZE) == index * PAGE_SIZE;
     }
+    return missing * PAGE_SIZE <= page_free_bytes();
+}
 
-    /*
-     * A file is written in pieces, and its mode may forbid writing the later ones. Its owner could change the
-     * mode anyway.
-     */
+/*
+ * Empties a file but leaves it with `page_count` pages, so that writing them cannot fail; or else changes
+ * nothing. The old pages are used again, so a file can be replaced where two copies of it would not fit.
+ */
+static int empty_with_room(struct inode *inode, uint64_t page_count)
+{
+    struct content *content = &inode->content;
+    uint64_t old_end = ROUND_UP(inode->size, PAGE_SIZE), end = page_count * PAGE_SIZE;
+
+    if (!has_room(content, page_count))
+        return -ENOSPC;
+    for (uint64_t index = 0; index < page_count; index++) {
+        if (!content_page(content, index, true)) {
+            content_erase(content, old_end, MAX(old_end, end));
+            return -ENOSPC;
+        }
+    }
+    regular_resize(inode, MIN(inode->size, end)); /* to drop whole pages takes no memory */
+    for (uint64_t index = 0; index * PAGE_SIZE < inode->size; index++)
+        memset(physical_pointer(content_page(content, index, true)), 0, PAGE_SIZE);
+    inode->size = 0;
+    return 0;
+}
+
+/* Gives a descriptor for the first piece of a write. */
+static int open_to_replace(const struct request *request)
+{
+    mode_t mode = request->header->mode ? request->header->mode : DEFAULT_FILE_MODE;
+    uint64_t page_count = request->header->page_count;
+    int descriptor = open_regular(request->path, O_WRONLY, 0);
+    bool is_new = descriptor == -ENOENT;
+
+    if (is_new && !has_room(NULL, page_count))
+        return -ENOSPC;
+    if (is_new)
+        descriptor = open_regular(request->path, O_WRONLY | O_CREAT, mode);
+    if (descriptor == -ENOENT) {
+        int error = make_parents(request->path);
+        descriptor = error ? error : open_regular(request->path, O_WRONLY | O_CREAT, mode);
+    }
+    if (descriptor < 0)
+        return descriptor;
+
+    struct file *file = descriptor_peek_usable(descriptor);
+    int error = empty_with_room(file->inode, page_count);
+    if (!error)
+        return descriptor;
+    if (is_new)
+        entry_detach(file->entry);
+    sys_close(descriptor);
+    return error;
+}
+
+/* The mode that the first piece gave a file may forbid writing the later ones. Its owner could change that.
+ */
+static int open_to_continue(const char *path)
+{
     struct place place;
-    if (descriptor == -EACCES && header->offset &&
-        !path_resolve(AT_FDCWD, request->path, PATH_FOLLOW, &place) && place.entry &&
+    int descriptor = open_regular(path, O_WRONLY, 0);
+
+    if (descriptor == -EACCES && !path_resolve(AT_FDCWD, path, PATH_FOLLOW, &place) && place.entry &&
         caller_owns(place.entry->inode)) {
         mode_t kept = place.entry->inode->mode;
 
         place.entry->inode->mode |= S_IWUSR;
-        descriptor = open_regular(request->path, flags, mode);
+        descriptor = open_regular(path, O_WRONLY, 0);
         place.entry->inode->mode = kept;
     }
+    return descriptor;
+}
+
+static int write_piece(const struct request *request)
+{
+    uint64_t offset = request->header->offset;
+    int descriptor = offset ? open_to_continue(request->path) : open_to_replace(request);
+
     if (descriptor < 0)
         return descriptor;
 
     long count = 0;
     for (size_t done = 0; count >= 0 && done < request->rest_size; done += count)
-        count =
-            sys_pwrite64(descriptor, request->rest + done, request->rest_size - done, header->offset + done);
+        count = sys_pwrite64(descriptor, request->rest + done, request->rest_size - done, offset + done);
     sys_close(descriptor);
     return MIN(count, 0);
+}
+
+/* The host sends all of a file's pieces at once. Those after a failure must not touch the old file. */
+static int write_file(struct request *request)
+{
+    static int error;
+
+    if (!request->header->offset || !error)
+        error = write_piece(request);
+    return error;
 }
 
 static int send_content(struct request *request, int descriptor)

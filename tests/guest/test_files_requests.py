@@ -82,3 +82,18 @@ def test_listing_that_spans_frames(ask):
     names = [f"{number:0200}" for number in range(400)]
     listing = ask(*(f"write {name}" for name in names), "list .")[-1]
     assert listing.split()[1:] == [f"{name}:100644:1000:" for name in names]
+
+
+def test_replacing_a_file_of_the_image(ask):
+    large = "0123456789" * 13000
+    check(
+        ask,
+        ("root-write /etc/passwd short", "ok"),
+        ("read /etc/passwd", "ok short"),
+        (f"root-write /etc/group {large}", "ok"),
+        ("read /etc/group", f"ok {large}"),
+        (f"root-write /bin/bash {large}", "ok"),
+        ("read /bin/bash", f"ok {large}"),
+        ("root-write /bin/bash", "ok"),
+        ("read /bin/bash", "ok"),
+    )

@@ -12,6 +12,7 @@ _Static_assert((int)MAYFLY_FILE_WRITE == PROTOCOL_FILE_WRITE &&
                "the operations have the same numbers");
 
 #define ERRNO_MAX 4095
+#define PAGE_BYTES 4096
 
 static int check_path(const char *path)
 {
@@ -45,8 +46,10 @@ static uint32_t submit_frames(struct mayfly_vm *vm, const struct mayfly_file_req
     memcpy(head.path, request->file.path, path_size);
 
     struct mayfly_bytes rest = {0}, part;
-    if (request->operation == MAYFLY_FILE_WRITE)
+    if (request->operation == MAYFLY_FILE_WRITE) {
         rest = request->file.content;
+        head.file.page_count = (rest.size + PAGE_BYTES - 1) / PAGE_BYTES;
+    }
     if (request->operation == MAYFLY_FILE_MOVE)
         rest = (struct mayfly_bytes){request->new_path, strlen(request->new_path) + 1};
     uint32_t count = 0;
