@@ -1,7 +1,7 @@
 /*
  * There is no reader or writer thread, since handing a row to another thread would cost as much as grading a
  * small one. Each worker reads a row, grades one entry, and writes every result whose turn has come. Only so
- * many results may wait behind a slow sample, which bounds the memory that a run takes.
+ * many results may wait behind a slow sample, which bounds the memory and the disk that a run takes.
  */
 #include "grader/pipeline.h"
 
@@ -14,9 +14,9 @@
 #include <unistd.h>
 
 #include "common/report.h"
+#include "grader/backlog.h"
 
 #define WAITING_MAX 16384
-#define WAITING_BYTES_MAX (64 << 20)
 
 struct shared_item {
     void *item;
@@ -33,7 +33,7 @@ struct work {
 };
 
 struct waiting {
-    struct buffer result;
+    struct backlog_entry result;
     double rows;
 };
 
@@ -54,7 +54,7 @@ struct pipeline {
     pthread_cond_t has_room;
     struct results *results;
     uint64_t written;
-    size_t waiting_bytes;
+    struct backlog backlog;
     bool failed;
     struct mayfly_error error;
     struct waiting waiting[WAITING_MAX];
@@ -96,8 +96,8 @@ static bool next_entry(struct pipeline *pipeline, struct work *work)
 static bool wait_for_room(struct pipeline *pipeline)
 {
     pthread_mutex_lock(&pipeline->output_lock);
-    while (!pipeline->failed && (pipeline->taken - pipeline->written >= WAITING_MAX ||
-                                 pipeline->waiting_bytes > WAITING_BYTES_MAX))
+    while (!pipeline->failed &&
+           (pipeline->taken - pipeline->written >= WAITING_MAX || backlog_is_full(&pipeline->backlog)))
         pthread_cond_wait(&pipeline->has_room, &pipeline->output_lock);
     bool failed = pipeline->failed;
     pthread_mutex_unlock(&pipeline->output_lock);
@@ -125,12 +125,19 @@ static void note_progress(struct pipeline *pipeline)
     pipeline->samples_passed = counted.passed;
 }
 
+static void fail(struct pipeline *pipeline, const struct mayfly_error *error)
+{
+    if (!pipeline->failed)
+        pipeline->error = *error;
+    pipeline->failed = true;
+    eventfd_write(pipeline->event_fd, 1);
+}
+
 static void write_result(struct pipeline *pipeline, const struct buffer *result, double rows)
 {
-    if (!pipeline->failed && !results_add(pipeline->results, buffer_bytes(result), &pipeline->error)) {
-        pipeline->failed = true;
-        eventfd_write(pipeline->event_fd, 1);
-    }
+    struct mayfly_error error;
+    if (!pipeline->failed && !results_add(pipeline->results, buffer_bytes(result), &error))
+        fail(pipeline, &error);
     pipeline->written++;
     pipeline->rows_done = rows;
 }
@@ -140,18 +147,19 @@ static void deliver(struct pipeline *pipeline, const struct work *work, struct b
 {
     pthread_mutex_lock(&pipeline->output_lock);
     if (work->number != pipeline->written) {
-        pipeline->waiting[work->number % WAITING_MAX] = (struct waiting){*result, work->rows};
-        pipeline->waiting_bytes += result->capacity;
-        *result = (struct buffer){0};
+        struct waiting *waiting = &pipeline->waiting[work->number % WAITING_MAX];
+        waiting->rows = work->rows;
+        backlog_put(&pipeline->backlog, &waiting->result, result);
     } else {
         write_result(pipeline, result, work->rows);
-        buffer_truncate(result, 0);
         for (struct waiting *next;
              next = &pipeline->waiting[pipeline->written % WAITING_MAX], next->result.size;) {
-            write_result(pipeline, &next->result, next->rows);
-            pipeline->waiting_bytes -= next->result.capacity;
-            buffer_free(&next->result);
+            struct mayfly_error error;
+            if (!backlog_take(&pipeline->backlog, &next->result, result, &error))
+                fail(pipeline, &error);
+            write_result(pipeline, result, next->rows);
         }
+        buffer_truncate(result, 0);
         note_progress(pipeline);
         pthread_cond_signal(&pipeline->has_room); /* only the holder of the input lock waits */
     }
@@ -183,6 +191,7 @@ static void free_pipeline(struct pipeline *pipeline)
 {
     if (pipeline->event_fd >= 0)
         close(pipeline->event_fd);
+    backlog_free(&pipeline->backlog);
     free(pipeline->threads);
     free(pipeline);
 }
@@ -194,6 +203,7 @@ struct pipeline *pipeline_start(const struct pipeline_steps *steps, struct rows 
     pipeline->steps = steps;
     pipeline->rows = rows;
     pipeline->results = results;
+    pipeline->backlog.fd = -1;
     pipeline->threads = allocated(calloc(threads, sizeof *pipeline->threads));
     pipeline->working = 1; /* this thread counts until it has started the others */
     pthread_mutex_init(&pipeline->input_lock, NULL);

@@ -57,17 +57,43 @@ static bool same_items(yyjson_val *expected, yyjson_val *actual, double toleranc
     return true;
 }
 
+static int order_names(yyjson_val *first, yyjson_val *second)
+{
+    size_t size = yyjson_get_len(first);
+    if (size != yyjson_get_len(second))
+        return size < yyjson_get_len(second) ? -1 : 1;
+    return memcmp(yyjson_get_str(first), yyjson_get_str(second), size);
+}
+
+/* Keys that repeat, as those of {1: a, "1": b} do in JSON, keep their order. */
+static int order_keys(const void *first, const void *second)
+{
+    yyjson_val *left = *(yyjson_val *const *)first, *right = *(yyjson_val *const *)second;
+    return order_names(left, right) ?: (left > right) - (left < right);
+}
+
+/* Sorting needs no hash, so a sample cannot choose keys that make it slow. */
+static yyjson_val **sorted_keys(yyjson_val *object)
+{
+    yyjson_val **keys = allocated(calloc(yyjson_obj_size(object) + 1, sizeof(yyjson_val *)));
+    yyjson_obj_iter members = yyjson_obj_iter_with(object);
+    size_t count = 0;
+    while ((keys[count] = yyjson_obj_iter_next(&members)))
+        count++;
+    qsort(keys, count, sizeof(yyjson_val *), order_keys);
+    return keys;
+}
+
 static bool same_members(yyjson_val *expected, yyjson_val *actual, double tolerance)
 {
-    yyjson_obj_iter members = yyjson_obj_iter_with(actual);
-    size_t index, count;
-    yyjson_val *key, *wanted;
-    yyjson_obj_foreach (expected, index, count, key, wanted) {
-        yyjson_val *given = yyjson_obj_iter_getn(&members, yyjson_get_str(key), yyjson_get_len(key));
-        if (!given || !same_value(wanted, given, tolerance))
-            return false;
-    }
-    return true;
+    yyjson_val **wanted = sorted_keys(expected), **given = sorted_keys(actual);
+    bool same = true;
+    for (size_t i = 0; same && wanted[i]; i++)
+        same = order_names(wanted[i], given[i]) == 0 &&
+               same_value(yyjson_obj_iter_get_val(wanted[i]), yyjson_obj_iter_get_val(given[i]), tolerance);
+    free(wanted);
+    free(given);
+    return same;
 }
 
 static bool same_value(yyjson_val *expected, yyjson_val *actual, double tolerance)
