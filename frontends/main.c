@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -39,13 +40,32 @@ static void print_usage(FILE *stream)
           stream);
 }
 
+/* What stands in for a closed stdout cannot be written, even by one who opens /dev/fd/1 anew. */
+static int open_stand_in(int fd)
+{
+    if (fd != STDOUT_FILENO)
+        return open("/dev/null", O_RDWR);
+    int full = open("/dev/full", O_RDONLY);
+    return full >= 0 ? full : open("/dev/null", O_RDONLY);
+}
+
 /* If one were closed, the next file opened would take its number, and a job would read or write that file. */
 static void open_standard_descriptors(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-        if (fcntl(fd, F_GETFD) < 0 && errno == EBADF && open("/dev/null", O_RDWR) != fd)
+        if (fcntl(fd, F_GETFD) < 0 && errno == EBADF && open_stand_in(fd) != fd)
             _exit(EXIT_INTERNAL);
     }
+}
+
+/* Help and the doctor's findings go through stdio, which only remembers that a write has failed. */
+static void check_printed(void)
+{
+    bool flushed = fflush(stdout) == 0;
+    if (flushed && !ferror(stdout))
+        return;
+    report("cannot write the output%s%s", flushed ? "" : ": ", flushed ? "" : strerror(errno));
+    _exit(EXIT_FAILURE);
 }
 
 int main(int argc, char **argv)
@@ -53,6 +73,8 @@ int main(int argc, char **argv)
     buffer_on_exhausted = report_exhausted;
     open_standard_descriptors();
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* passing a limit on file size then fails a write, as a full disk does */
+    atexit(check_printed);
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_USAGE;

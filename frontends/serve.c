@@ -177,7 +177,6 @@ static bool start(struct buffer *url, struct mayfly_error *error)
     static const int signals[] = {SIGTERM, SIGINT, SIGHUP};
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
         event_add(allocated(evsignal_new(fiber_loop(), signals[i], on_signal, NULL)), NULL);
-    signal(SIGXFSZ, SIG_IGN); /* a limit on the size of files is then an error like a full disk */
     return true;
 }
 
@@ -199,7 +198,8 @@ int serve_main(int argc, char **argv)
     buffer_append_byte(&ready, '{');
     member_string(&ready, "url", url.data);
     buffer_append_string(&ready, "}\n");
-    files_write_all(STDOUT_FILENO, buffer_bytes(&ready));
+    if (!files_write_all(STDOUT_FILENO, buffer_bytes(&ready)))
+        report("serving at %s, but cannot say so on stdout: %s", url.data, strerror(errno));
     event_base_loop(fiber_loop(), EVLOOP_NO_EXIT_ON_EMPTY);
     return exit_status;
 }

@@ -54,7 +54,7 @@ int check_main(int argc, char **argv)
     const char *image = run->command.format ? run->command.format->image : NULL;
     if (!file_run_open(run, &error) || !file_run_prepare(run, image, &error) ||
         !file_run_rows(run, &steps, &error))
-        return report_error(&error);
+        return file_run_fail(run, &error);
     checker_free(&checking.checker);
     if (!findings->problems) {
         report("%s holds no problems", run->command.samples);

@@ -85,7 +85,6 @@ static void raise_descriptor_limit(void)
 bool file_run_open(struct file_run *run, struct mayfly_error *error)
 {
     const struct grade_command *command = &run->command;
-    signal(SIGXFSZ, SIG_IGN); /* passing a limit on file size then fails a write, as a full disk does */
     raise_descriptor_limit();
     run->problems_fd = -1;
     if (!open_input(command->samples, &run->samples_fd, error) ||
@@ -107,6 +106,12 @@ bool file_run_prepare(struct file_run *run, const char *format_image, struct may
     run->grader.pools = (struct grade_pools){pools_get(named ?: USUAL_IMAGE, error), named, .get = pools_get};
     return run->grader.pools.usual && pools_get(image, error) &&
            results_open(&run->results, &run->fingerprint, command->resume, error);
+}
+
+int file_run_fail(const struct file_run *run, const struct mayfly_error *error)
+{
+    int status = report_error(error);
+    return run->results.unwritable ? EXIT_FAILURE : status;
 }
 
 /* Returns a descriptor that receives the signals. Call it before starting threads, which inherit the mask. */

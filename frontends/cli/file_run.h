@@ -31,4 +31,7 @@ bool file_run_finish(struct file_run *run, struct buffer *summary);
 /* Says whether `path`, where "-" is stdout, is the regular file that `fd` has open. */
 bool file_run_same_file(const char *path, int fd);
 
+/* Reports an error of the steps above, and returns the exit status. */
+int file_run_fail(const struct file_run *run, const struct mayfly_error *error);
+
 #endif

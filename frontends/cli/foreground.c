@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static int signal_pipe[2];
@@ -141,12 +142,12 @@ static int finish(struct foreground *run, const struct mayfly_result *result)
         return 128 + SIGPIPE;
     if (run->write_error) {
         report("cannot write the output: %s", strerror(run->write_error));
-        return EXIT_INTERNAL;
+        return EXIT_FAILURE;
     }
     if (!run->json)
         explain(run, result);
     if (!saved)
-        return EXIT_INTERNAL;
+        return EXIT_FAILURE;
     return run->json ? 0 : result->exit_code;
 }
 

@@ -118,7 +118,7 @@ int grade_main(int argc, char **argv)
     struct mayfly_error error;
     int report_fd = -1;
     if (!set_up(&run, &report_fd, &error) || !file_run_rows(&run, &steps, &error))
-        return report_error(&error);
+        return file_run_fail(&run, &error);
     bool complete = conclude(&run, report_fd);
     problem_set_free(run.grader.problems);
     html_free(run.results.html);

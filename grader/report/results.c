@@ -12,8 +12,9 @@
 
 #include "common/files.h"
 
-static bool fail_to_write(const char *path, struct mayfly_error *error)
+static bool fail_to_write(struct results *results, const char *path, struct mayfly_error *error)
 {
+    results->unwritable = true;
     return mayfly_fail(error, MAYFLY_ERROR_EXHAUSTED, "cannot write %s: %s", path, strerror(errno));
 }
 
@@ -63,9 +64,10 @@ static bool start_file(struct results *results, const struct fingerprint *finger
     resume = resume && lseek(results->fd, 0, SEEK_END) > 0;
     bool started =
         !resume || (resume_note_check(note.data, fingerprint, error) && count_old_rows(results, error));
-    started = started && (ftruncate(results->fd, results->size) == 0 || fail_to_write(results->path, error));
-    started =
-        started && (resume || resume_note_write(note.data, fingerprint) || fail_to_write(note.data, error));
+    started = started &&
+              (ftruncate(results->fd, results->size) == 0 || fail_to_write(results, results->path, error));
+    started = started && (resume || resume_note_write(note.data, fingerprint) ||
+                          fail_to_write(results, note.data, error));
     buffer_free(&note);
     return started;
 }
@@ -76,6 +78,8 @@ bool results_open(struct results *results, const struct fingerprint *fingerprint
     bool to_stdout = strcmp(results->path, "-") == 0 || strcmp(results->path, "/dev/stdout") == 0;
     results->fd =
         to_stdout ? STDOUT_FILENO : open(results->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (results->fd < 0 && (errno == ENOSPC || errno == EDQUOT))
+        return fail_to_write(results, results->path, error);
     struct stat status;
     if (results->fd < 0 || fstat(results->fd, &status) < 0)
         return fail_invalid(error, "cannot write %s: %s", results->path, strerror(errno));
@@ -90,7 +94,7 @@ bool results_add(struct results *results, struct mayfly_bytes row, struct mayfly
     if (files_write_all(results->fd, row))
         return count_row(results, row) ||
                mayfly_fail(error, MAYFLY_ERROR_INTERNAL, "a result row is not JSON");
-    fail_to_write(results->fd == STDOUT_FILENO ? "to stdout" : results->path, error);
+    fail_to_write(results, results->fd == STDOUT_FILENO ? "to stdout" : results->path, error);
     if (results->is_file)
         (void)!ftruncate(results->fd, results->size); /* if this fails, --resume drops the partial row */
     return false;
@@ -98,5 +102,6 @@ bool results_add(struct results *results, struct mayfly_bytes row, struct mayfly
 
 bool results_close(struct results *results, struct mayfly_error *error)
 {
-    return results->fd == STDOUT_FILENO || close(results->fd) == 0 || fail_to_write(results->path, error);
+    return results->fd == STDOUT_FILENO || close(results->fd) == 0 ||
+           fail_to_write(results, results->path, error);
 }

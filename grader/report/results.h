@@ -13,7 +13,8 @@ struct results {
     const char *path; /* "-" is stdout */
     int fd;
     bool is_file;
-    uint64_t size; /* of the whole rows in the file */
+    bool unwritable; /* a write has failed, or the disk had no room for the file */
+    uint64_t size;   /* of the whole rows in the file */
     struct summary summary;
     struct html *html; /* or NULL */
 

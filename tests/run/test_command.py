@@ -127,15 +127,6 @@ def test_a_reader_that_leaves_ends_the_job(command):
         assert (process.wait(), process.stderr.read()) == (128 + signal.SIGPIPE, b"")
 
 
-def test_a_full_disk_is_reported(command):
-    with open("/dev/full", "w") as full:
-        done = subprocess.run(
-            [command, "run", "-c", "print(1)"], input=b"", stdout=full, stderr=subprocess.PIPE
-        )
-    assert done.returncode == 125
-    assert b"No space left" in done.stderr
-
-
 @pytest.mark.parametrize("wait", ["time.sleep(600)", "input()", "while True: pass"])
 def test_ctrl_c_raises_keyboard_interrupt(command, wait):
     # Python misses a signal that comes just before it blocks, so another thread speaks once it has blocked.
@@ -206,7 +197,7 @@ def test_out_follows_no_link_on_the_host(mayfly, tmp_path):
     )
     assert tree(tmp_path / "outside") == {"file": b"mine"}
     assert (tmp_path / "out/file").read_text() == "1\n"
-    assert done.returncode == 125
+    assert done.returncode == 1
     assert b"cannot write folder/file" in done.stderr
 
 

@@ -15,7 +15,12 @@ def run_tool(name: str, *arguments: str | Path) -> str:
     if not program:
         raise ImageError(f"{name} is missing: install the packages erofs-utils and xxhash")
     done = subprocess.run(
-        [program, *arguments], capture_output=True, text=True, errors="replace", check=False
+        [program, *arguments],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+        restore_signals=False,  # with SIGXFSZ ignored, a limit on file size is an error that has a message
     )
     if done.returncode != 0:
         raise ImageError(f"{Path(name).name} failed: {done.stderr.strip()}")
