@@ -34,8 +34,11 @@ static struct buffer *open_reply(const struct call *call, const char *key)
 {
     struct buffer *reply = &call->exchange->reply;
     buffer_truncate(reply, 0);
-    buffer_append_string(reply, "{\"jsonrpc\":\"2.0\",\"id\":");
-    json_write_value(reply, call->id, JSON_ASCII);
+    buffer_append_string(reply, "{\"jsonrpc\":\"2.0\"");
+    if (call->id) { /* MCP has no null id: one that could not be read is left out */
+        json_write_key(reply, "id");
+        json_write_value(reply, call->id, JSON_ASCII);
+    }
     member_json(reply, key, "{");
     return reply;
 }
@@ -77,24 +80,57 @@ static bool agree(const char *header, const char *in_body)
     return header && in_body && strcmp(header, in_body) == 0;
 }
 
-static bool check_version(struct call *call)
+/* A name may be sent in base64, and must be if a header cannot hold it or it looks encoded already. */
+static bool names_agree(const char *header, struct mayfly_bytes name)
+{
+    static const char prefix[] = "=?base64?", suffix[] = "?=";
+    size_t size = header ? strlen(header) : 0;
+    if (size >= strlen(prefix) + strlen(suffix) && strncmp(header, prefix, strlen(prefix)) == 0 &&
+        strcmp(header + size - strlen(suffix), suffix) == 0) {
+        if (name.size > size)
+            return false;
+        SCOPED(buffer_free) struct buffer encoded = {0};
+        buffer_append_string(&encoded, prefix);
+        base64_encode(&encoded, name);
+        buffer_append_string(&encoded, suffix);
+        return agree(header, encoded.data);
+    }
+    for (size_t i = 0; i < size; i++)
+        if ((unsigned char)header[i] > '~')
+            return false;
+    return header && size == name.size && memcmp(header, name.data, size) == 0;
+}
+
+static bool check_headers(const struct call *call, const char *version)
 {
     const struct mcp_exchange *exchange = call->exchange;
-    const char *header = exchange->version_header;
-    const char *version =
-        json_get_c_string(json_get(json_get(call->params, "_meta"), META "protocolVersion"));
-    call->stateless = version;
-    if (!version && !agree(header, STATELESS_VERSION))
+    yyjson_val *name = strcmp(call->method, "tools/call") == 0 ? json_get(call->params, "name") : NULL;
+    const char *problem =
+        !agree(exchange->version_header, version)       ? "MCP-Protocol-Version must give the body's version"
+        : !agree(exchange->method_header, call->method) ? "Mcp-Method must give the body's method"
+        : yyjson_is_str(name) && !names_agree(exchange->name_header, json_get_bytes(name))
+            ? "Mcp-Name must give the name of the body's tool"
+            : NULL;
+    return !problem || refuse(call, HEADER_MISMATCH, problem, NULL);
+}
+
+static bool check_version(struct call *call)
+{
+    const char *header = call->exchange->version_header;
+    yyjson_val *meta = json_get(call->params, "_meta"), *version = json_get(meta, META "protocolVersion"),
+               *capabilities = json_get(meta, META "clientCapabilities");
+    call->stateless = version || capabilities || agree(header, STATELESS_VERSION) ||
+                      strcmp(call->method, "server/discover") == 0;
+    if (!call->stateless)
         return !header || find_handshake_version(header) || refuse_version(call, header);
 
-    const char *name = json_get_c_string(json_get(call->params, "name"));
-    if (exchange->over_http &&
-        (!agree(header, version) || !agree(exchange->method_header, call->method) ||
-         (strcmp(call->method, "tools/call") == 0 && name && !agree(exchange->name_header, name))))
-        return refuse(call, HEADER_MISMATCH,
-                      "The headers MCP-Protocol-Version, Mcp-Method and Mcp-Name must agree with the body",
-                      NULL);
-    return agree(version, STATELESS_VERSION) || refuse_version(call, version);
+    const char *asked = json_get_c_string(version);
+    if (!asked)
+        return refuse(call, INVALID_PARAMS, "_meta must have the string " META "protocolVersion", NULL);
+    if (!yyjson_is_obj(capabilities))
+        return refuse(call, INVALID_PARAMS, "_meta must have the object " META "clientCapabilities", NULL);
+    return (!call->exchange->over_http || check_headers(call, asked)) &&
+           (agree(asked, STATELESS_VERSION) || refuse_version(call, asked));
 }
 
 static void write_server_info(struct buffer *reply, const char *key)
@@ -125,9 +161,6 @@ static bool discover(const struct call *call, struct buffer *reply)
 {
     member_json(reply, "supportedVersions", "[\"" STATELESS_VERSION "\"]");
     member_json(reply, "capabilities", "{\"tools\":{}}");
-    member_json(reply, "_meta", "{");
-    write_server_info(reply, META "serverInfo");
-    buffer_append_byte(reply, '}');
     write_cache_hints(call, reply);
     return true;
 }
@@ -164,9 +197,10 @@ static bool call_tool(const struct call *call, struct buffer *reply)
 static const struct method {
     const char *name;
     bool (*write_result)(const struct call *call, struct buffer *reply); /* false once it has refused */
+    bool only_with_handshake;
 } methods[] = {
-    {"initialize", initialize}, {"server/discover", discover}, {"ping", ping},
-    {"tools/list", list_tools}, {"tools/call", call_tool},
+    {"initialize", initialize, true},  {"server/discover", discover, false}, {"ping", ping, true},
+    {"tools/list", list_tools, false}, {"tools/call", call_tool, false},
 };
 
 static void answer_request(struct call *call)
@@ -174,11 +208,15 @@ static void answer_request(struct call *call)
     if (!check_version(call))
         return;
     for (size_t i = 0; i < sizeof methods / sizeof *methods; i++) {
-        if (strcmp(call->method, methods[i].name) != 0)
+        if (strcmp(call->method, methods[i].name) != 0 || (call->stateless && methods[i].only_with_handshake))
             continue;
         struct buffer *reply = open_reply(call, "result");
-        if (call->stateless)
+        if (call->stateless) {
             member_string(reply, "resultType", "complete");
+            member_json(reply, "_meta", "{");
+            write_server_info(reply, META "serverInfo");
+            buffer_append_byte(reply, '}');
+        }
         if (methods[i].write_result(call, reply))
             buffer_append_string(reply, "}}");
         return;
@@ -188,18 +226,19 @@ static void answer_request(struct call *call)
 
 void mcp_answer(struct mcp_exchange *exchange, yyjson_val *message, const struct mayfly_error *parse_error)
 {
-    yyjson_val *id = json_get(message, "id");
+    yyjson_val *id = yyjson_obj_get(message, "id"); /* a null one is not absent, but wrong */
     struct call call = {.exchange = exchange,
-                        .id = yyjson_is_str(id) || yyjson_is_raw(id) ? id : NULL,
+                        .id = yyjson_is_str(id) || (yyjson_is_raw(id) && json_is_finite(id)) ? id : NULL,
                         .params = json_get(message, "params"),
                         .method = json_get_c_string(json_get(message, "method"))};
     bool is_response = !call.method && (json_get(message, "result") || json_get(message, "error"));
     exchange->http_status = 200;
     if (!message)
         refuse(&call, PARSE_ERROR, parse_error->message, NULL);
-    else if (!yyjson_equals_str(json_get(message, "jsonrpc"), "2.0") || id != call.id ||
-             (!call.method && !is_response))
+    else if (!yyjson_equals_str(json_get(message, "jsonrpc"), "2.0") || (!call.method && !is_response))
         refuse(&call, INVALID_REQUEST, "Not a single JSON-RPC 2.0 message", NULL);
+    else if (call.method && id != call.id)
+        refuse(&call, INVALID_REQUEST, "A request's id must be a string or a number", NULL);
     else if (is_response || !id)
         exchange->http_status = 202;
     else

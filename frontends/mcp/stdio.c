@@ -1,6 +1,6 @@
 /*
- * `mayfly mcp`: a message on each line of stdin, each answered by a fiber of its own. Nothing is kept on
- * disk.
+ * `mayfly mcp`: a message on each line of stdin, each answered by a fiber of its own. Threads do the reading
+ * and the writing, so calls keep their limits, and can be cancelled, while the client reads nothing.
  */
 #include "common/fields.h"
 #include "common/files.h"
@@ -22,7 +22,8 @@
 enum {
     READ_BYTES = 65536,
     LINE_BYTES_MAX = 256 << 20,
-    OPEN_MAX = 256, /* messages being answered; stdin waits beyond that */
+    OPEN_MAX = 256,              /* messages being answered; stdin waits beyond that */
+    UNSENT_BYTES_MAX = 64 << 20, /* of replies that the client has not read; the same */
 };
 
 struct message {
@@ -34,7 +35,11 @@ struct message {
 
 static LIST_HEAD(, message) open_messages;
 static unsigned open_count;
-static struct fiber_condition answered;
+static struct buffer queued, sending; /* replies; a thread is writing the second */
+static int write_error;
+static bool input_ended;
+static struct fiber_condition changed;                  /* any of the above */
+static struct fiber *volatile reader, *volatile writer; /* may still be asleep at exit, which is no leak */
 static const char *audit_path;
 
 static const struct flag flags[] = {
@@ -58,15 +63,36 @@ static void answer(void *argument)
     caller_identify(&exchange.caller, NULL, NULL);
     mcp_answer(&exchange, yyjson_doc_get_root(message->document), &message->error);
     if (exchange.reply.size && !fiber_cancelled()) {
-        buffer_append_byte(&exchange.reply, '\n');
-        files_write_all(STDOUT_FILENO, buffer_bytes(&exchange.reply));
+        buffer_append(&queued, exchange.reply.data, exchange.reply.size);
+        buffer_append_byte(&queued, '\n');
     }
     buffer_free(&exchange.reply);
     yyjson_doc_free(message->document);
     LIST_REMOVE(message, link);
     free(message);
     open_count--;
-    fiber_broadcast(&answered);
+    fiber_broadcast(&changed);
+}
+
+static void write_on_thread(void *error_number)
+{
+    *(int *)error_number = files_write_all(STDOUT_FILENO, buffer_bytes(&sending)) ? 0 : errno;
+}
+
+static void write_replies(void *unused)
+{
+    (void)unused;
+    while (!write_error) {
+        while (!queued.size)
+            fiber_wait(&changed, FIBER_NEVER);
+        sending = queued;
+        queued = (struct buffer){0};
+        int error_number;
+        work_run(write_on_thread, &error_number);
+        buffer_free(&sending);
+        write_error = error_number;
+        fiber_broadcast(&changed);
+    }
 }
 
 static void cancel_if_asked(yyjson_val *notification)
@@ -83,8 +109,6 @@ static void take_line(const struct buffer *text, bool too_long)
 {
     if (!too_long && (!text->size || strspn(text->data, " \t\r") == text->size))
         return;
-    while (open_count >= OPEN_MAX)
-        fiber_wait(&answered, FIBER_NEVER);
     struct message *message = allocated(calloc(1, sizeof *message));
     if (too_long)
         mayfly_fail(&message->error, SERVE_ERROR_TOO_LARGE, "a message may be at most %d MiB",
@@ -92,6 +116,8 @@ static void take_line(const struct buffer *text, bool too_long)
     else
         message->document = json_parse(buffer_bytes(text), &message->error);
     cancel_if_asked(yyjson_doc_get_root(message->document));
+    while (write_error || open_count >= OPEN_MAX || queued.size + sending.size > UNSENT_BYTES_MAX)
+        fiber_wait(&changed, FIBER_NEVER); /* for good, if no reply can be written */
     message->fiber = allocated(fiber_start(answer, message));
     LIST_INSERT_HEAD(&open_messages, message, link);
     open_count++;
@@ -109,8 +135,9 @@ static void read_on_thread(void *chunk)
         buffer_commit(chunk, size);
 }
 
-static void read_lines(void)
+static void read_lines(void *unused)
 {
+    (void)unused;
     SCOPED(buffer_free) struct buffer chunk = {0};
     SCOPED(buffer_free) struct buffer pending = {0};
     bool too_long = false;
@@ -130,16 +157,23 @@ static void read_lines(void)
         }
     }
     take_line(&pending, too_long);
+    input_ended = true;
+    fiber_broadcast(&changed);
 }
 
 static void serve(void *unused)
 {
     (void)unused;
-    read_lines();
+    while (!write_error && (!input_ended || open_count))
+        fiber_wait(&changed, FIBER_NEVER);
+    for (struct message *open = LIST_FIRST(&open_messages); open; open = LIST_NEXT(open, link))
+        fiber_cancel(open->fiber);
     while (open_count)
-        fiber_wait(&answered, FIBER_NEVER);
+        fiber_wait(&changed, FIBER_NEVER);
     sandboxes_shut_down();
     pools_close();
+    while (!write_error && queued.size + sending.size)
+        fiber_wait(&changed, FIBER_NEVER);
     event_base_loopbreak(fiber_loop());
 }
 
@@ -151,10 +185,13 @@ int mcp_main(int argc, char **argv)
         options_fail(&line, "%s", error.message);
     if ((audit_path && !audit_open(audit_path, &error)) || !pools_get(settings.defaults.pool.image, &error))
         return report_error(&error);
-    if (!fiber_loop() || !fiber_start(serve, NULL)) {
+    if (!fiber_loop() || !fiber_start(serve, NULL) || !(reader = fiber_start(read_lines, NULL)) ||
+        !(writer = fiber_start(write_replies, NULL))) {
         report("cannot start the event loop: %s", strerror(errno));
         return EXIT_INTERNAL;
     }
     event_base_loop(fiber_loop(), EVLOOP_NO_EXIT_ON_EMPTY);
-    return 0;
+    if (write_error)
+        report("cannot write the replies: %s", strerror(write_error));
+    return write_error ? EXIT_FAILURE : 0;
 }

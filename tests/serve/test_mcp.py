@@ -12,6 +12,8 @@ from serve.harness import eventually
 
 PNG = b"\x89PNG\r\n\x1a\n...."
 VERSION = "io.modelcontextprotocol/protocolVersion"
+CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
+META = {VERSION: "2026-07-28", CAPABILITIES: {}}
 
 
 @pytest.mark.parametrize(("mode", "version"), [("legacy", "2025-11-25"), ("auto", "2026-07-28")])
@@ -85,7 +87,7 @@ def test_the_rules_of_http(server):
         )
         return reply.status, reply.body and reply.json.get("error", {}).get("code")
 
-    modern = message("tools/list", _meta={VERSION: "2026-07-28"})
+    modern = message("tools/list", _meta=META)
     agreeing = {"MCP_Protocol_Version": "2026-07-28", "Mcp_Method": "tools/list"}
     assert post(message("ping")) == post(modern, **agreeing) == (200, None)
     assert post({"jsonrpc": "2.0", "method": "notifications/initialized"}) == (202, b"")
@@ -106,6 +108,87 @@ def test_the_rules_of_http(server):
         )
     )
     assert server.audit(route="/mcp", metadata={"risk": "low"})
+
+
+def post_stateless(server, body, name=None):
+    headers = {"MCP-Protocol-Version": "2026-07-28", "Mcp-Method": body["method"], "Mcp-Name": name}
+    reply = server.call("POST", "/mcp", body, headers)
+    assert reply.json["id"] == body["id"]
+    return reply.status, reply.json.get("error", {}).get("code")
+
+
+def encoded(name):
+    return f"=?base64?{base64.b64encode(name.encode()).decode()}?="
+
+
+def test_a_name_in_a_header_may_be_encoded(server):
+    def call(name, header):
+        return post_stateless(server, message("tools/call", name=name, _meta=META), header)
+
+    assert call("run_python", "run_python") == call("run_python", encoded("run_python")) == (200, None)
+    for unknown in ("世界", " padded ", "a\0b", "", encoded("run_python")):
+        assert call(unknown, encoded(unknown)) == (400, -32602)
+    right = encoded("run_python")
+    for wrong in (
+        None,
+        "run",
+        encoded("run_command"),
+        right.replace("base", "BASE"),
+        right.replace("==?", "?"),
+    ):
+        assert call("run_python", wrong) == (400, -32020)
+    assert (
+        call(right, right) == call("é", "é".encode()) == call("run_python\0", "run_python") == (400, -32020)
+    )
+
+
+def test_a_stateless_request_must_describe_itself(server):
+    for meta in (
+        {},
+        {VERSION: "2026-07-28"},
+        {CAPABILITIES: {}},
+        META | {CAPABILITIES: []},
+        META | {VERSION: 1},
+    ):
+        assert post_stateless(server, message("tools/list", _meta=meta)) == (400, -32602)
+    assert server.call("POST", "/mcp", message("server/discover")).json["error"]["code"] == -32602
+    for removed in ("ping", "initialize"):
+        assert post_stateless(server, message(removed, _meta=META)) == (404, -32601)
+
+
+def test_an_id_that_cannot_be_read_is_left_out(server):
+    for body in (b"{", [], *(message("ping", wrong) for wrong in (None, True, [1], float("nan")))):
+        reply = server.call("POST", "/mcp", body)
+        assert (reply.status, set(reply.json)) == (400, {"jsonrpc", "error"})
+    assert server.call("POST", "/mcp", {"id": "mine", "method": "ping"}).json["id"] == "mine"
+
+
+def start_stdio(command, log):
+    arguments = [command, "mcp", "--wall-timeout", "1000", "--audit-log", log]
+    return subprocess.Popen(arguments, **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE))
+
+
+def send_all(process, *messages):
+    process.stdin.writelines(json.dumps(each).encode() + b"\n" for each in messages)
+    process.stdin.flush()
+
+
+def test_stdio_goes_on_while_its_replies_are_not_read(command, tmp_path):
+    with start_stdio(command, tmp_path / "audit") as process:
+        send_all(process, *(message("tools/list", number) for number in range(3000)))
+        send_all(process, message("tools/call", 3000, name="run_command", arguments={"command": "true"}))
+        eventually(lambda: '"kind":"command"' in (tmp_path / "audit").read_text())
+        replies, _ = process.communicate()
+    assert process.returncode == 0
+    assert sorted(json.loads(line)["id"] for line in replies.splitlines()) == list(range(3001))
+
+
+def test_stdio_ends_when_no_reply_can_be_written(command, tmp_path):
+    with start_stdio(command, tmp_path / "audit") as process:
+        process.stdout.close()
+        send_all(process, message("tools/call", 1, name="run_command", arguments={"command": "sleep 999"}))
+        send_all(process, message("ping", 2))
+        assert process.wait(60) == 1 and b"cannot write the replies" in process.stderr.read()
 
 
 def test_stdio_answers_out_of_order_and_cancels(command, tmp_path):
