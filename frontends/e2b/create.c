@@ -142,6 +142,11 @@ static struct sandbox *find_earlier(const char *key)
     return sandbox;
 }
 
+static bool fail_cancelled(struct request *request)
+{
+    return mayfly_fail(&request->error, SERVE_ERROR_CANCELLED, "the call was cancelled");
+}
+
 bool e2b_create(struct request *request)
 {
     const char *template = "base";
@@ -151,14 +156,21 @@ bool e2b_create(struct request *request)
     SCOPED(sandbox_drop) struct sandbox *sandbox = find_earlier(request_header(request, "Idempotency-Key"));
     if (!sandbox && !(sandbox = create(request, body, template)))
         return false;
+    /* Its client will never learn its id. One with a key can be asked for again, or may be another's. */
+    if (fiber_cancelled() && !sandbox->name[0]) {
+        sandbox_kill(sandbox);
+        return fail_cancelled(request);
+    }
     struct buffer reply = {0};
     e2b_write_access(&reply, sandbox);
     return request_reply_json(request, HTTP_CREATED, &reply);
 }
 
-static void write_fork(struct buffer *reply, struct sandbox *snapshot, const char *template, double timeout_s)
+/* Returns the fork held, even if it did not start. */
+static struct sandbox *write_fork(struct buffer *reply, struct sandbox *snapshot, const char *template,
+                                  double timeout_s)
 {
-    SCOPED(sandbox_drop) struct sandbox *fork = sandbox_new_like(snapshot);
+    struct sandbox *fork = sandbox_new_like(snapshot);
     sandbox_set(&fork->made_from, template);
     fork->timeout_s = timeout_s;
     struct mayfly_error error;
@@ -171,6 +183,7 @@ static void write_fork(struct buffer *reply, struct sandbox *snapshot, const cha
         errors_send(e2b_write_error, reply, &error);
     }
     buffer_append_byte(reply, '}');
+    return fork;
 }
 
 bool e2b_fork(struct request *request)
@@ -186,11 +199,19 @@ bool e2b_fork(struct request *request)
     SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_take(source, "", true, error);
     if (!snapshot)
         return false;
-    struct buffer reply = {0};
+    SCOPED(buffer_free) struct buffer reply = {0};
+    struct sandbox *forks[FORKS_MAX];
+    size_t made = 0;
     buffer_append_byte(&reply, '[');
-    for (uint64_t i = 0; i < count && !fiber_cancelled(); i++)
-        write_fork(&reply, snapshot, source->made_from, timeout_s);
+    while (made < count && !fiber_cancelled())
+        forks[made++] = write_fork(&reply, snapshot, source->made_from, timeout_s);
     buffer_append_byte(&reply, ']');
     sandbox_kill(snapshot);
-    return request_reply_json(request, HTTP_CREATED, &reply);
+    bool cancelled = fiber_cancelled();
+    for (size_t i = 0; i < made; i++) {
+        if (cancelled && forks[i]->state != SANDBOX_NEW)
+            sandbox_kill(forks[i]);
+        sandbox_drop(&forks[i]);
+    }
+    return cancelled ? fail_cancelled(request) : request_reply_json(request, HTTP_CREATED, &reply);
 }

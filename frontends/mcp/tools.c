@@ -293,6 +293,10 @@ static bool create_sandbox(struct use *use)
 {
     if (!start_sandbox(use, false))
         return false;
+    if (fiber_cancelled()) { /* nobody will learn its id */
+        sandbox_kill(use->sandbox);
+        return mayfly_fail(&use->error, SERVE_ERROR_CANCELLED, "the call was cancelled");
+    }
     buffer_printf(&use->structured, "{\"sandbox_id\":\"%s\"}", use->sandbox->id);
     buffer_append_string(&use->text, use->structured.data);
     return true;

@@ -5,8 +5,10 @@ request is ever sent twice.
 """
 
 import contextlib
+import errno
 import http.client
 import json
+import os
 import select
 import socket
 import threading
@@ -23,6 +25,7 @@ from ._errors import Error
 _CONNECT_TIMEOUT_S = 30
 _IDLE_S = 30  # how long a connection is kept: less than the server keeps one
 _IDLE_CONNECTIONS_MAX = 64
+_DESCRIPTOR_POLL_S = 0.25
 
 
 def _plain(value: Any) -> Any:
@@ -86,24 +89,33 @@ class Reply:
 
 
 class Cancellation:
-    """Lets one thread end another's call. The server stops the code of a client that has hung up."""
+    """Lets one thread end another's call. The server stops the code of a client that has hung up.
 
-    def __init__(self) -> None:
+    Without `hangs_up`, a call can be cancelled only until it sends its first request.
+    """
+
+    def __init__(self, *, hangs_up: bool = True) -> None:
         self._lock = threading.Lock()
+        self._hangs_up = hangs_up
+        self._must_finish = False
         self._cancelled = False
         self._socket: socket.socket | None = None
 
     def cancel(self) -> None:
         with self._lock, contextlib.suppress(OSError):
-            self._cancelled = True
-            if self._socket:
+            self._cancelled = not self._must_finish
+            if self._cancelled and self._socket:
                 self._socket.shutdown(socket.SHUT_RDWR)
+
+    def check(self) -> None:
+        if self._cancelled:
+            raise Error("the call was cancelled")
 
     @contextlib.contextmanager
     def watching(self, connection: socket.socket) -> Iterator[None]:
         with self._lock:
-            if self._cancelled:
-                raise Error("the call was cancelled")
+            self.check()
+            self._must_finish = not self._hangs_up
             self._socket = connection
         try:
             yield
@@ -113,6 +125,9 @@ class Cancellation:
 
 
 cancellation: ContextVar[Cancellation | None] = ContextVar("cancellation", default=None)
+
+_holders: set[object] = set()  # a token for each request, to any server, that has or is opening a connection
+os.register_at_fork(after_in_child=_holders.clear)
 
 
 def has_event(descriptor: int, events: int) -> bool:
@@ -166,14 +181,31 @@ class Endpoint:
             connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 10)
         return connection
 
+    def _wait_to_connect(self, token: object, watcher: Cancellation) -> http.client.HTTPConnection:
+        """If the process has no descriptor left, waits for as long as another request may give one back."""
+        delay_s = 0.005
+        while True:
+            watcher.check()
+            had_others = bool(_holders)
+            _holders.add(token)
+            try:
+                return self._connect()
+            except OSError as error:
+                _holders.discard(token)
+                if error.errno not in (errno.EMFILE, errno.ENFILE) or not (had_others or _holders):
+                    raise
+            time.sleep(delay_s)
+            delay_s = min(2 * delay_s, _DESCRIPTOR_POLL_S)
+
     def request(self, method: str, path: str, body: Any = None, headers: Mapping[str, str] = {}) -> Reply:
         """`body` is sent as it is if it is bytes, and otherwise as JSON."""
         content = body if body is None or isinstance(body, bytes) else encode(body)
         all_headers = {"Content-Type": "application/json", **self._headers, **headers}
         watcher = cancellation.get() or Cancellation()
+        token = object()
         try:
             with contextlib.ExitStack() as on_failure:
-                connection = self._connect()
+                connection = self._wait_to_connect(token, watcher)
                 on_failure.callback(connection.close)
                 with watcher.watching(connection.sock):
                     # A server that refuses a body stops reading it, and its reply says why.
@@ -186,4 +218,6 @@ class Endpoint:
                     self._idle.append((connection, time.monotonic()))
         except (OSError, http.client.HTTPException) as error:
             raise Error(f"the connection to the server at {self._address} failed: {error!r}") from error
+        finally:
+            _holders.discard(token)
         return reply

@@ -1,20 +1,24 @@
 """The package's calls and its `Sandbox` for asyncio, with the same arguments and results.
 
-Each call waits on a thread of its own. Cancelling it hangs up, which makes the server stop the code.
+Each call waits on a thread. Cancelling it hangs up, which makes the server stop the code.
 """
 
 from __future__ import annotations
 
 import asyncio
+import atexit
 import builtins
 import contextlib
 import contextvars
 import functools
+import os
 import threading
+import time
 from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from . import _calls, _problems, _sandbox
+from . import _calls, _problems, _sandbox, _threads
 from ._http import Cancellation, cancellation
 from ._results import SandboxInfo
 from ._server import Server
@@ -25,31 +29,68 @@ __all__ = ["Sandbox", "check", "grade", "grade_answers", "run"]
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
+_EXIT_WAIT_S = 10
 
-def _asynchronous(function: Callable[_P, _T]) -> Callable[_P, Coroutine[Any, Any, _T]]:
+# For each call that was cancelled while it made something, an event that is set once that is undone.
+_undoing: set[threading.Event] = set()
+os.register_at_fork(after_in_child=_undoing.clear)
+
+
+@atexit.register  # Registered after _server's handler, so it runs while the servers are still up.
+def _finish_undoing() -> None:
+    deadline_s = time.monotonic() + _EXIT_WAIT_S
+    for undone in list(_undoing):
+        undone.wait(deadline_s - time.monotonic())
+
+
+def _undo_later(outcome: Future[_T], undo: Callable[[_T], None]) -> None:
+    undone = threading.Event()
+
+    def work() -> None:
+        with contextlib.suppress(Exception):  # nothing was made, or its server cannot be reached
+            undo(outcome.result())
+        undone.set()
+        _undoing.discard(undone)
+
+    def start(_: object) -> None:
+        # A finished call is seen on the loop's thread, which must not block. Otherwise this is the call's own
+        # thread, and Python may be exiting, when it starts no other.
+        if threading.current_thread() is loop_thread:
+            _threads.submit(work)
+        else:
+            work()
+
+    loop_thread = threading.current_thread()
+    _undoing.add(undone)
+    outcome.add_done_callback(start)
+
+
+def _asynchronous(
+    function: Callable[_P, _T], undo: Callable[[_T], None] | None = None
+) -> Callable[_P, Coroutine[Any, Any, _T]]:
+    """With `undo`, a cancelled call does not hang up, or it might never learn what the server has made."""
+
     @functools.wraps(function)
     async def call(*args: _P.args, **kwargs: _P.kwargs) -> _T:
-        loop = asyncio.get_running_loop()
-        outcome: asyncio.Future[_T] = loop.create_future()
-        this_call = Cancellation()
-
-        def settle(setter: Callable[[Any], None], value: object) -> None:
-            with contextlib.suppress(RuntimeError):  # the loop has closed
-                loop.call_soon_threadsafe(lambda: None if outcome.done() else setter(value))
+        outcome: Future[_T] = Future()
+        this_call = Cancellation(hangs_up=undo is None)
+        context = contextvars.copy_context()
+        context.run(cancellation.set, this_call)
 
         def work() -> None:
-            cancellation.set(this_call)
-            try:
-                settle(outcome.set_result, function(*args, **kwargs))
-            except Exception as error:
-                settle(outcome.set_exception, error)
+            if outcome.set_running_or_notify_cancel():
+                try:
+                    outcome.set_result(context.run(function, *args, **kwargs))
+                except BaseException as error:
+                    outcome.set_exception(error)
 
-        # Not the loop's executor, whose few threads would make quick calls wait for slow ones.
-        threading.Thread(
-            target=contextvars.copy_context().run, args=[work], name="mayfly", daemon=True
-        ).start()
+        _threads.submit(work)
         try:
-            return await outcome
+            return await asyncio.wrap_future(outcome)
+        except asyncio.CancelledError:
+            if undo and not outcome.cancel():
+                _undo_later(outcome, undo)
+            raise
         finally:
             this_call.cancel()
 
@@ -68,14 +109,21 @@ def _method(
     return call
 
 
-def _constructor(function: Callable[_P, _sandbox.Sandbox]) -> Callable[_P, Coroutine[Any, Any, Sandbox]]:
+def _kill_unless_kept(sandbox: Sandbox) -> None:
+    if not sandbox._inner._kept:  # one that has a name may be older than the call, or in another's use
+        sandbox._inner.kill()
+
+
+def _constructor(
+    function: Callable[_P, _sandbox.Sandbox], undo: Callable[[Sandbox], None] | None = _kill_unless_kept
+) -> Callable[_P, Coroutine[Any, Any, Sandbox]]:
     @functools.wraps(function, updated=())
     def construct(*args: _P.args, **kwargs: _P.kwargs) -> Sandbox:
         wrapper = object.__new__(Sandbox)
         wrapper._inner = function(*args, **kwargs)
         return wrapper
 
-    return _asynchronous(construct)
+    return _asynchronous(construct, undo)
 
 
 run = _asynchronous(_calls.run)
@@ -94,7 +142,7 @@ class Sandbox:
         raise TypeError("make one with `await Sandbox.create(...)`")
 
     create = staticmethod(_constructor(_sandbox.Sandbox))
-    connect = staticmethod(_constructor(_sandbox.Sandbox.connect))
+    connect = staticmethod(_constructor(_sandbox.Sandbox.connect, undo=None))
 
     run_code = _method(_sandbox.Sandbox.run_code)
     run_command = _method(_sandbox.Sandbox.run_command)
