@@ -7,6 +7,7 @@
 
 #include "common/fields.h"
 #include "common/result.h"
+#include "service/runtime/work.h"
 #include "service/sandboxes/call.h"
 
 #include <inttypes.h>
@@ -28,6 +29,8 @@ struct run {
     struct call call; /* first, so that on_event finds the rest */
     struct cell *cell;
     uint32_t process; /* 0 until the cell is sent */
+    uint64_t usage_ticket;
+    struct mayfly_usage before; /* the sandbox's, when the cell reached it */
     bool ended;
     bool interpreter_lost;
     struct mayfly_event loss; /* the EXITED or SPAWNED event that said so; only its numbers may be read */
@@ -82,29 +85,58 @@ static void take_output(struct run *run, enum mayfly_stream stream, struct mayfl
     }
 }
 
+/* A message that may be large enough to be read on a thread. */
+struct reading {
+    struct cell *cell;
+    const struct mayfly_message *message;
+    yyjson_doc *rich;
+};
+
+static void read_exception(void *argument)
+{
+    const struct reading *reading = argument;
+    set_text(&reading->cell->name, reading->message->fields[1]);
+    set_text(&reading->cell->value, reading->message->fields[2]);
+    set_text(&reading->cell->traceback, reading->message->fields[3]);
+}
+
+static void read_rich(void *argument)
+{
+    struct reading *reading = argument;
+    reading->rich = result_parse_rich(reading->message);
+}
+
+static void free_rich(void *argument)
+{
+    yyjson_doc_free(((struct reading *)argument)->rich);
+}
+
 static void take_message(struct run *run, const struct mayfly_message *message)
 {
     struct cell *cell = run->cell;
+    const struct mayfly_bytes *fields = message->fields;
+    struct reading reading = {.cell = cell, .message = message};
     if (mayfly_message_is(message, "done")) {
         run->ended = true;
     } else if (mayfly_message_is(message, "exception") && message->count >= 4) {
-        set_text(&cell->name, message->fields[1]);
-        set_text(&cell->value, message->fields[2]);
-        set_text(&cell->traceback, message->fields[3]);
-        cell->status = mayfly_exit_status(&(struct mayfly_event){.exit_code = 1}, message->fields[1]);
+        work_run_if_large(fields[1].size + fields[2].size + fields[3].size, read_exception, &reading);
+        cell->status = mayfly_exit_status(&(struct mayfly_event){.exit_code = 1}, fields[1]);
     } else if (mayfly_message_is(message, "result") && message->count >= 3) {
-        size_t size = message->fields[1].size;
-        SCOPED(document_free)
-        yyjson_doc *rich = charge_output(run, size) == size ? result_parse_rich(message) : NULL;
+        if (charge_output(run, fields[1].size) == fields[1].size)
+            work_run_if_large(fields[1].size, read_rich, &reading);
         release_output(run, run->held_stream, false);
-        if (rich)
-            cell->on_result(cell, yyjson_doc_get_root(rich), bytes_equal_string(message->fields[2], "main"));
+        if (!reading.rich)
+            return;
+        cell->on_result(cell, reading.rich, bytes_equal_string(fields[2], "main"));
+        work_run_if_large(fields[1].size, free_rich, &reading);
     }
 }
 
 static void on_event(struct call *call, const struct mayfly_event *event)
 {
     struct run *run = (struct run *)call;
+    if (event->type == MAYFLY_EVENT_USAGE && call->sandbox->usage_answered + 1 == run->usage_ticket)
+        run->before = event->usage;
     if (!run->process || run->ended || event->process != run->process)
         return;
     if (event->type == MAYFLY_EVENT_OUTPUT &&
@@ -202,6 +234,18 @@ static struct context *await_context(struct run *run, struct mayfly_error *error
     return NULL;
 }
 
+struct sending {
+    struct mayfly_vm *vm;
+    uint32_t process;
+    struct mayfly_message message;
+};
+
+static void submit_message(void *argument)
+{
+    const struct sending *sending = argument;
+    mayfly_vm_send(sending->vm, sending->process, sending->message);
+}
+
 static bool send_cell(struct run *run, struct context *context, struct mayfly_error *error)
 {
     struct sandbox *sandbox = run->call.sandbox;
@@ -218,7 +262,10 @@ static bool send_cell(struct run *run, struct context *context, struct mayfly_er
     buffer_append_byte(&options, '}');
 
     struct mayfly_bytes fields[] = {bytes_of_string("cell"), cell->code, buffer_bytes(&options)};
-    mayfly_vm_send(sandbox->vm, context->process, (struct mayfly_message){fields, 3});
+    /* The two travel together, so that the cell is charged for no delay between them. */
+    run->usage_ticket = call_ask_usage(&run->call);
+    call_submit(&run->call, cell->code.size + options.size, submit_message,
+                &(struct sending){sandbox->vm, context->process, {fields, 3}});
     run->process = context->process;
     context->busy = true;
     context->needs_seed = context->needs_environment = false;
@@ -228,27 +275,27 @@ static bool send_cell(struct run *run, struct context *context, struct mayfly_er
     return true;
 }
 
-static void update_usage(struct run *run, const struct mayfly_usage *before)
+static void update_usage(struct run *run)
 {
-    const struct mayfly_usage *now = &run->call.sandbox->usage;
+    const struct mayfly_usage *now = &run->call.sandbox->usage, *before = &run->before;
     if (!run->call.cut)
         run->cell->usage = (struct mayfly_usage){now->cpu_ms - before->cpu_ms, now->wall_ms - before->wall_ms,
                                                  now->memory_kib};
 }
 
 /* Waits for the cell's end. Returns MAYFLY_OK, or the status for which it must be stopped. */
-static int supervise(struct run *run, const struct mayfly_usage *before)
+static int supervise(struct run *run)
 {
     struct cell *cell = run->cell;
     struct mayfly_error error;
-    double measure_s = 0;
+    double measure_s = clock_now_s() + fmin(cell->timeout_s, cell->wall_timeout_s);
     while (!run->ended && !run->output_exceeded) {
         if (run->release_s && clock_now_s() >= run->release_s)
             release_output(run, run->held_stream, false);
         if (clock_now_s() >= measure_s) {
-            if (measure_s && !call_measure(&run->call, &error))
+            if (!call_measure(&run->call, &error))
                 return EXECUTION_CANCELLED;
-            update_usage(run, before);
+            update_usage(run);
             double cpu_left_s = cell->timeout_s - cell->usage.cpu_ms / 1000;
             double wall_left_s = cell->wall_timeout_s - cell->usage.wall_ms / 1000;
             double left_s = cpu_left_s < wall_left_s ? cpu_left_s : wall_left_s;
@@ -290,6 +337,7 @@ static void stop_and_explain(struct run *run, int status)
     struct cell *cell = run->cell;
     bool was_cpu = cell->usage.cpu_ms >= cell->timeout_s * 1000;
     bool kept = run->ended ? !run->interpreter_lost : interrupt(run, run->process);
+    calls_await_return(run->call.sandbox); /* a thread may be writing the cell's exception */
     const char *aftermath = kept ? "" : "; it would not stop, so its interpreter's variables are lost";
     if (run->call.cut && !run->ended)
         conclude(cell, run->call.cut_status, "SandboxStopped", "%s", run->call.cut_error.message);
@@ -308,17 +356,14 @@ static void run_accepted(struct run *run)
 {
     struct call *call = &run->call;
     struct mayfly_error error;
-    struct context *context = NULL;
-    if (await_context(run, &error) && call_measure(call, &error))
-        context = await_context(run, &error); /* again, since measuring slept */
-    struct mayfly_usage before = call->sandbox->usage;
+    struct context *context = await_context(run, &error);
     if (!context || !send_cell(run, context, &error)) {
         conclude(run->cell, call->cut ? call->cut_status : execution_status_of(&error),
                  call->cut ? "SandboxStopped" : "NotStarted", "%s", error.message);
         return;
     }
 
-    int status = supervise(run, &before);
+    int status = supervise(run);
     if (status != MAYFLY_OK)
         stop_and_explain(run, status);
     else if (run->interpreter_lost)
@@ -327,7 +372,7 @@ static void run_accepted(struct run *run)
     release_output(run, MAYFLY_STDOUT, true);
     release_output(run, MAYFLY_STDERR, true);
     call_measure(call, &error);
-    update_usage(run, &before);
+    update_usage(run);
 }
 
 bool cell_run(struct cell *cell, struct sandbox *sandbox, const struct caller *caller,
