@@ -1,4 +1,4 @@
-"""Ways of using memory. Given NAME MIB SEED, this runs one at about that size, and prints its result and peak.
+"""Ways of using memory. Given NAME MIB SEED, this runs one at that size, and prints its result and peak.
 
 The same file runs on the host and in a guest, so it uses only what every Python from 3.11 on has.
 """

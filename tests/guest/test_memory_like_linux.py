@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from guest import allocation_patterns
 
 SOURCE = Path(allocation_patterns.__file__).read_text()

@@ -32,9 +32,9 @@ def in_order(*functions: str) -> str:
 
 def test_a_fault_in_the_kernel_reaches_the_user_with_its_backtrace(command: str) -> None:
     read_address_8 = bytes.fromhex("48 8b 04 25 08 00 00 00")
-    code = f"import ctypes, os; {overwrite('entry_create', read_address_8)}; os.mkdir('/tmp/new')"
+    code = f"import ctypes, os; {overwrite('entry_add', read_address_8)}; os.mkdir('/tmp/new')"
     done = subprocess.run([command, "run", "-c", code], capture_output=True, text=True)
-    cause = r"guest kernel panic: page fault at address 0x8 \(error 0x4\), in entry_create\+0x0"
+    cause = r"guest kernel panic: page fault at address 0x8 \(error 0x4\), in entry_add\+0x0"
     callers = in_order("place_fill", "sys_mkdirat", "syscall_dispatch", "syscall_entry")
     assert re.search(f"the program crashed: {cause}{callers}$", done.stderr), done.stderr
 

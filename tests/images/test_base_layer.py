@@ -110,7 +110,7 @@ def test_large_blocks_are_untouched_grow_in_place_and_go_back():
     assert shrunk < 40
 
 
-def test_empty_segments_go_back_at_once_and_the_rest_before_a_large_block():
+def test_empty_spans_go_back_at_once_and_the_rest_before_a_large_block():
     full, freed, released = mib_grown("""
         small = [[number] for number in range(3_000_000)]
         note("VmRSS")
@@ -119,7 +119,7 @@ def test_empty_segments_go_back_at_once_and_the_rest_before_a_large_block():
         untouched = bytes(20 << 20)
         note("VmRSS")
     """)
-    # Of about eleven segments, those stay in which a long-lived block of the interpreter's happens to lie.
+    # Of about eleven spans, those stay in which a long-lived block of the interpreter's happens to lie.
     assert full - freed > 100
     assert released < 30
 

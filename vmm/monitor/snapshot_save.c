@@ -97,7 +97,7 @@ static void add_growth_runs(struct snapshot_run *runs, uint32_t *count)
     for (guest_address chunk = vm.ram.base_size; chunk < vm.ram.size; chunk += MACHINE_CHUNK_SIZE) {
         if (is_zero(vm.ram.host + chunk, MACHINE_CHUNK_SIZE))
             continue;
-        if (chunk != end && *count < SNAPSHOT_RUNS_MAX)
+        if (!*count || (chunk != end && *count < SNAPSHOT_RUNS_MAX))
             runs[(*count)++].first_page = chunk / MACHINE_PAGE_SIZE;
         end = chunk + MACHINE_CHUNK_SIZE;
         runs[*count - 1].page_count = end / MACHINE_PAGE_SIZE - runs[*count - 1].first_page;

@@ -138,7 +138,8 @@ static void *clear(char *block, size_t size)
 {
     char *start = block, *end = block + size;
     if (size >= CLEARED_BY_PAGE_FROM_BYTES) {
-        for (char *page = block + -(uintptr_t)block % PAGE_BYTES; page + PAGE_BYTES <= end; page += PAGE_BYTES) {
+        for (char *page = block + -(uintptr_t)block % PAGE_BYTES; page + PAGE_BYTES <= end;
+             page += PAGE_BYTES) {
             if (is_zeros(page)) {
                 memset(start, 0, page - start);
                 start = page + PAGE_BYTES;

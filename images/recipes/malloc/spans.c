@@ -27,7 +27,7 @@
 #define BIN_SEARCH_MAX 8
 #define CACHED_MAX 1024
 #define CACHE_DEPTH 16
-#define LONG_CHUNK_BYTES ((size_t)8 << 20) /* a longer chunk may be untouched, so it is opened to be cut */
+#define LONG_CHUNK_BYTES ((size_t)8 << 20)    /* a longer chunk may be untouched, so it is opened to be cut */
 #define RELEASED_FROM_BYTES ((size_t)1 << 20) /* a shorter chunk is not worth splitting a huge page for */
 
 static struct {
