@@ -301,7 +301,7 @@ def waiting_threads(total):
     import threading
 
     event = threading.Event()
-    threads = in_threads(min(total >> 18, 300), event.wait)
+    threads = in_threads(min(total >> 17, 400), event.wait)
     event.set()
     return len([thread.join() for thread in threads])
 

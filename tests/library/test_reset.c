@@ -63,6 +63,29 @@ static void free_pages_change_their_roles(void **state)
     assert_one_vm_served_all();
 }
 
+/* At the limit, the kernel unmaps pages of the template, and maps scattered pages for its threads' stacks. */
+static void a_job_at_its_memory_limit_leaves_nothing(void **state)
+{
+    (void)state;
+    const char *code = "import mmap, os, random, threading\n"
+                       "area = mmap.mmap(-1, 16 << 20, flags=mmap.MAP_PRIVATE)\n"
+                       "assert area.find(b'x') < 0 and bytes(40 << 20).count(0) == 40 << 20\n"
+                       "mark = (0x5eedface7e57ab1e).to_bytes(8, 'little') # as in traces.py\n"
+                       "for _ in range(4096): area.write(b'x' * 8 + mark * 511)\n"
+                       "for at in range(0, len(area), 8192): area.madvise(mmap.MADV_DONTNEED, at, 4096)\n"
+                       "barrier = threading.Barrier(random.randint(40, 90))\n"
+                       "for _ in range(barrier.parties - 1): threading.Thread(target=barrier.wait).start()\n"
+                       "barrier.wait()\n"
+                       "print(area[4096::8192].count(b'x'), flush=True)\n"
+                       "os._exit(0)";
+    for (int seed = 0; seed < 4; seed++) {
+        struct mayfly_limits limits = {.memory_mib = 16, .seeded = true, .seed = seed};
+        assert_prints(run_job((struct mayfly_job){.code = text(code), .limits = limits}), "2048\n");
+        assert_prints(trace("unused_memory", "look"), "False\n");
+    }
+    assert_one_vm_served_all();
+}
+
 static void a_vm_that_writes_an_msr_is_not_reused(void **state)
 {
     (void)state;
@@ -180,6 +203,7 @@ int main(void)
         TRACE(mapping_is_gone, "page_table_in_free_page"),
         TEST(a_mark_in_every_page_is_gone),
         TEST(free_pages_change_their_roles),
+        TEST(a_job_at_its_memory_limit_leaves_nothing),
         TEST(a_vm_that_writes_an_msr_is_not_reused),
         TEST(unread_input_is_gone),
         TEST(a_vm_released_while_it_runs_comes_back_clean),

@@ -74,6 +74,21 @@ def test_more_scattered_pages_than_a_delta_has_runs(start, tmp_path):
     assert vm.hash(2 * MIB, BASE_SIZE - 2 * MIB) == expected
 
 
+@pytest.mark.parametrize("base_runs", [0, 1000])
+def test_empty_growth_is_left_out_while_there_are_runs_to_spare(start, tmp_path, base_runs):
+    vm, end = start().begin(memory=120 * MIB), BASE_SIZE + 120 * MIB
+    assert vm.grow(end) == end
+    for page in range(2 * MIB, BASE_SIZE, 2 * PAGE)[:base_runs]:
+        vm.set_word(page, page)
+    places = range(BASE_SIZE + 4 * MIB - 8, end, 4 * MIB)
+    for place in places:
+        vm.set_word(place, place)
+    path = vm.save(tmp_path / "delta")
+    assert base_runs or path.stat().st_size < 64 * MIB
+    vm = start(DELTA, delta=path).begin()
+    assert [(vm.word(place), vm.word(place - 2 * MIB)) for place in places] == [(each, 0) for each in places]
+
+
 @pytest.mark.parametrize(
     "offset, data, words",
     [
