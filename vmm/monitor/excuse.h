@@ -23,6 +23,9 @@ struct excuse {
 
 void excuse_start(struct excuse *excuse);
 
+/* For an idle guest whose output is about to be sent: if that is short, the question shares its write. */
+void excuse_ask_with_output(struct excuse *excuse);
+
 /* Whether the sleep that the idle guest is about to take is free. This asks the library if need be. */
 bool excuse_holds(struct excuse *excuse);
 

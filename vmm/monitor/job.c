@@ -104,6 +104,8 @@ static void serve_device(struct job *job)
         job->wants_save = false;
         job->guest = JOB_RETURNING;
     }
+    if (job->guest == JOB_IDLE)
+        excuse_ask_with_output(&job->excuse);
     if (peer_flush())
         vsock_forwarded(&vm.vsock);
 
