@@ -70,7 +70,8 @@ enum protocol_type {
 enum protocol_configure_flags {
     PROTOCOL_FINISH_ON_EXIT = 1, /* make MACHINE_CALL_FINISH right after the main process's EXITED */
     PROTOCOL_DEBUG = 2,
-    PROTOCOL_NETWORK = 4, /* the host answers CONNECT; without this, nothing but loopback is reachable */
+    PROTOCOL_NETWORK = 4,      /* the host answers CONNECT; without this, nothing but loopback is reachable */
+    PROTOCOL_KILL_ON_EXIT = 8, /* when the main process exits, kill those that it started */
 };
 
 #define PROTOCOL_SIGNAL_GROUP 1
@@ -102,7 +103,7 @@ struct protocol_execute {
 struct protocol_exit {
     int32_t code;           /* if signal is 0 */
     uint32_t signal;        /* the one that killed it */
-    uint32_t out_of_memory; /* the kernel killed it, or a process that it started, for want of memory */
+    uint32_t out_of_memory; /* want of memory ended it, or ended the child whose status it passed on */
 };
 
 /* Requests are served in order. A relative path starts at /home/user. */
@@ -116,13 +117,17 @@ enum protocol_file_operation {
     PROTOCOL_FILE_REMOVE, /* a directory goes with all that it holds */
 };
 
-/* Then the path, NUL-terminated. */
+/*
+ * Then the path, NUL-terminated. The pieces of a WRITE follow each other. If the first finds no room for
+ * `page_count` pages, all of them fail and the old file stays. The kernel of an older saved sandbox ignores
+ * that member, and writes as much as fits.
+ */
 struct protocol_file {
     uint32_t operation;
     uint32_t user_id;
     uint64_t offset;
-    uint32_t mode; /* of a new file; 0 means 0644 */
-    uint32_t unused;
+    uint32_t mode;       /* of a new file; 0 means 0644 */
+    uint32_t page_count; /* the 4 KiB pages that all of a WRITE's pieces fill; 0 if it is not known */
 };
 
 /* Then the name and a symbolic link's target, without NULs. */

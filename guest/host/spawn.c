@@ -4,6 +4,7 @@
 #include "host/agent.h"
 #include "host/channel.h"
 #include "host/search.h"
+#include "host/vsock.h"
 #include "task/process.h"
 #include "task/scheduler.h"
 
@@ -21,7 +22,6 @@ struct host_process {
     struct process *process; /* NULL once it has exited */
     struct channel *channels[PROTOCOL_STREAMS];
     struct protocol_spawn *request; /* until the program starts */
-    bool out_of_memory;
 };
 
 _Static_assert(PROTOCOL_GROUPS_MAX <= PROCESS_GROUPS_MAX, "a command's groups must fit");
@@ -220,8 +220,10 @@ long agent_message_call(long operation, void *buffer, size_t size)
     if (host->process != current->process)
         return -EBADF;
     struct channel *channel = host->channels[PROTOCOL_MESSAGES];
-    if (operation == PROTOCOL_MESSAGE_READ)
+    if (operation == PROTOCOL_MESSAGE_READ) {
+        process_forget_shortage(current->process); /* the last cell's is not the next one's */
         return channel_read(channel, buffer, size, false);
+    }
     return operation == PROTOCOL_MESSAGE_WRITE ? channel_write(channel, buffer, size, false) : -EINVAL;
 }
 
@@ -238,16 +240,24 @@ bool agent_spares(const struct process *process)
     return command_id && process->host && process->host->id != command_id;
 }
 
+bool agent_awaits_host(void)
+{
+    bool any_alive = false;
+    list_for_each (host, &host_processes, struct host_process, link) {
+        if (!host->process || agent_spares(host->process))
+            continue;
+        if (channel_is_awaited(host->channels[PROTOCOL_STDIN]) ||
+            channel_is_awaited(host->channels[PROTOCOL_MESSAGES]))
+            return true;
+        any_alive = true;
+    }
+    return !any_alive || vsock_awaits_room();
+}
+
 void agent_process_forked(struct process *child)
 {
     child->host = child->parent->host;
     child->host->references++;
-}
-
-void agent_process_out_of_memory(struct process *process)
-{
-    if (process->host)
-        process->host->out_of_memory = true;
 }
 
 void agent_process_exiting(struct process *process)
@@ -260,12 +270,17 @@ void agent_process_exiting(struct process *process)
     struct protocol_exit report = {
         .code = WEXITSTATUS(process->exit_status),
         .signal = WTERMSIG(process->exit_status),
-        .out_of_memory = host->out_of_memory,
+        .out_of_memory = process->shortage.was_fatal,
     };
     agent_send(PROTOCOL_EXITED, 0, host->id, &report, sizeof report);
-    if (host->id == (command_id ? command_id : PROTOCOL_MAIN_PROCESS) &&
-        agent_flags & PROTOCOL_FINISH_ON_EXIT)
+    if (host->id != (command_id ? command_id : PROTOCOL_MAIN_PROCESS))
+        return;
+    if (agent_flags & PROTOCOL_FINISH_ON_EXIT)
         machine_call(MACHINE_CALL_FINISH, 0);
+    if (agent_flags & PROTOCOL_KILL_ON_EXIT)
+        list_for_each (other, &process_list, struct process, link)
+            if (other != process && other->host == host)
+                signal_process(other, SIGKILL);
 }
 
 void agent_process_gone(struct process *process)

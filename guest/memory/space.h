@@ -14,9 +14,10 @@ struct region {
     uintptr_t start, end;
     int protection; /* PROT_* */
     bool shared;
-    bool may_write;    /* false for a shared mapping of a file that was opened read-only */
-    bool stack;        /* the main thread's */
-    struct file *file; /* NULL for private zeros */
+    bool may_write;     /* false for a shared mapping of a file that was opened read-only */
+    bool stack;         /* the main thread's */
+    bool has_free_maps; /* see abi/free_map.h */
+    struct file *file;  /* NULL for private zeros */
     uint64_t offset;
 };
 
@@ -26,6 +27,7 @@ struct address_space {
     physical_t root;
     unsigned references;
     uintptr_t break_start, break_end;
+    uintptr_t last_write_in_order; /* see reclaim_note_write */
     uint64_t resident_pages, peak_resident_pages;
 };
 
@@ -33,6 +35,9 @@ struct address_space *space_create(void); /* or NULL */
 struct address_space *space_fork(struct address_space *space);
 void space_release(struct address_space *space);
 void space_activate(struct address_space *space);
+
+/* Counts the mapped pages that are neither the image's nor the template's. It walks all the tables. */
+uint64_t space_charged_pages(struct address_space *space);
 
 /* The first region that ends after `address`, or NULL. */
 struct region *space_find(struct address_space *space, uintptr_t address);
@@ -44,12 +49,13 @@ uintptr_t space_find_gap(struct address_space *space, uintptr_t hint, size_t siz
 int space_map(struct address_space *space, const struct region *model);
 int space_unmap(struct address_space *space, uintptr_t start, uintptr_t end);
 int space_protect(struct address_space *space, uintptr_t start, uintptr_t end, int protection);
+int space_use_free_maps(struct address_space *space, uintptr_t start, uintptr_t end);
 bool space_is_mapped(struct address_space *space, uintptr_t start, uintptr_t end);
 
 /* Serves a page fault: 0, -EFAULT (no region), -EACCES, -ENXIO (past a file's end) or -ENOMEM. */
-int space_fault(struct address_space *space, uintptr_t address, int access);
+int space_fault(struct address_space *space, uintptr_t exact_address, int access);
 
-/* Fills part of a region as if each page had been read, or written. */
+/* Fills part of a region as if each page had been read, or written. Pages of zeros may be reclaimed again. */
 int space_populate(struct address_space *space, struct region *region, uintptr_t start, uintptr_t end,
                    bool write);
 

@@ -27,6 +27,9 @@ uint64_t table_leaf(const struct region *region, physical_t page, bool huge);
 /* The leaf that covers `address`, which may be huge; NULL if it is empty. */
 uint64_t *table_find(struct address_space *space, uintptr_t address);
 
+/* The page that is mapped at `address`, or 0. */
+physical_t table_find_page(struct address_space *space, uintptr_t address);
+
 /* The small leaf for `address`, making tables and splitting a huge page as needed; NULL without memory. */
 uint64_t *table_reach(struct address_space *space, uintptr_t address);
 
@@ -47,6 +50,13 @@ int table_refresh(struct address_space *space, const struct region *region, uint
  */
 int table_share(struct address_space *from, uintptr_t start, size_t size, struct address_space *to,
                 const struct region *target);
+
+/*
+ * Empties the leaves of a range whose pages are not needed. The range must not cut a huge leaf. No table is
+ * freed, and no page is reclaimed, so this may run inside any allocation.
+ */
+void table_discard(struct address_space *space, uintptr_t start, uintptr_t end,
+                   bool (*is_needed)(uintptr_t address, physical_t page));
 
 /* Drops cached translations. Not needed after filling an empty entry or allowing more. */
 void table_flush(struct address_space *space);
