@@ -17,8 +17,9 @@
 #include <string.h>
 
 struct grading {
-    const char *image;
-    bool is_check;
+    bool is_check, is_sound;
+    struct caller *caller;
+    struct asked_limits asked;
     struct grade_options options;
     yyjson_val *body;
     struct mayfly_bytes text;
@@ -67,12 +68,12 @@ static bool read_options(yyjson_val *body, struct grade_options *options, struct
 static void open_on_thread(void *argument)
 {
     struct grading *grading = argument;
-    struct mayfly_pool *pool = pools_get(grading->image, grading->error);
+    struct mayfly_pool *pool = pools_get(grading->asked.image, grading->error);
     if (!pool)
         return;
     bool is_default = !json_get(grading->body, "image");
     struct grade_pools pools = {.usual = pool,
-                                .named = is_default && !settings.image_is_named ? NULL : grading->image,
+                                .named = is_default && !settings.image_is_named ? NULL : grading->asked.image,
                                 .is_default = is_default,
                                 .get = pools_get};
     grading->batch =
@@ -154,22 +155,31 @@ static bool grade(struct grading *grading, struct request *request)
     return grading->graded;
 }
 
+static void read_request(void *argument)
+{
+    struct grading *grading = argument;
+    grading->is_sound = read_options(grading->body, &grading->options, grading->error) &&
+                        settings_read_limits(grading->body, &grading->asked, grading->error) &&
+                        caller_read(grading->caller, grading->body, grading->error);
+}
+
 static bool answer(struct request *request, bool is_check)
 {
     struct mayfly_error *error = &request->error;
-    struct grading grading = {.is_check = is_check, .error = error};
-    struct asked_limits asked;
-    yyjson_val *body = request_json(request);
-    if (!body || !read_options(body, &grading.options, error) || !settings_read_limits(body, &asked, error) ||
-        !caller_read(&request->caller, body, error))
+    struct grading grading = {.is_check = is_check,
+                              .body = request_large_json(request),
+                              .text = request_body(request),
+                              .caller = &request->caller,
+                              .error = error};
+    if (grading.body)
+        work_run_if_large(grading.text.size, read_request, &grading);
+    if (!grading.is_sound)
         return false;
+    struct asked_limits asked = grading.asked;
     struct egress *egress =
         egress_open((struct egress_rules){.allow = asked.allow, .allow_others = !asked.allow}, error);
     if (!egress)
         return false;
-    grading.image = asked.image;
-    grading.body = body;
-    grading.text = request_body(request);
     grading.options.limits = asked.limits;
     grading.options.limits.network = egress_network(egress);
 

@@ -205,7 +205,7 @@ static bool serve_job(struct request *request, bool is_command)
 {
     struct order order = {
         .request = request,
-        .body = request_json(request),
+        .body = request_large_json(request),
         .is_command = is_command,
         .job = {.start_by_s = clock_now_s() + ADMISSION_WAIT_S, .finish_by_s = FIBER_NEVER}};
     if (!order.body)

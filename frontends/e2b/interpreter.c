@@ -140,6 +140,31 @@ static bool check_language(yyjson_val *body, struct mayfly_error *error)
                         "Mayfly does not support the language '%.40s', only python", language));
 }
 
+struct order {
+    struct request *request;
+    yyjson_val *body;
+    struct cell *cell;
+    bool is_sound;
+};
+
+static void read_order(void *argument)
+{
+    struct order *order = argument;
+    struct mayfly_error *error = &order->request->error;
+    struct cell *cell = order->cell;
+    yyjson_val *body = order->body;
+    order->is_sound =
+        field_required(body, "code", error) && field_bytes(body, "code", &cell->code, error) &&
+        field_string(body, "context_id", &cell->context_id, error) && check_language(body, error) &&
+        field_environment(body, "env_vars", &cell->environment, error) &&
+        field_number(body, "timeout", 0.001, LIMIT_SECONDS_MAX, &cell->timeout_s, error) &&
+        field_number(body, "wall_timeout", 0.001, LIMIT_SECONDS_MAX, &cell->wall_timeout_s, error) &&
+        settings_check_limits(
+            &(struct mayfly_limits){.timeout_s = cell->timeout_s, .wall_timeout_s = cell->wall_timeout_s},
+            error) &&
+        caller_read(&order->request->caller, body, error);
+}
+
 bool e2b_execute(struct request *request)
 {
     struct mayfly_error *error = &request->error;
@@ -149,18 +174,12 @@ bool e2b_execute(struct request *request)
                         .on_output = on_output,
                         .on_result = on_result,
                         .context = request};
-    yyjson_val *body = request_json(request);
-    if (!body || !field_required(body, "code", error) || !field_bytes(body, "code", &cell.code, error) ||
-        !field_string(body, "context_id", &cell.context_id, error) || !check_language(body, error) ||
-        !field_environment(body, "env_vars", &cell.environment, error) ||
-        !field_number(body, "timeout", 0.001, LIMIT_SECONDS_MAX, &cell.timeout_s, error) ||
-        !field_number(body, "wall_timeout", 0.001, LIMIT_SECONDS_MAX, &cell.wall_timeout_s, error) ||
-        !settings_check_limits(
-            &(struct mayfly_limits){.timeout_s = cell.timeout_s, .wall_timeout_s = cell.wall_timeout_s},
-            error) ||
-        !caller_read(&request->caller, body, error))
+    struct order order = {.request = request, .body = request_large_json(request), .cell = &cell};
+    if (order.body)
+        work_run_if_large(request_body(request).size, read_order, &order);
+    if (!order.is_sound)
         return false;
-    if (cell.context_id && json_get(body, "language"))
+    if (cell.context_id && json_get(order.body, "language"))
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "give \"context_id\" or \"language\", not both");
     if (!cell_run(&cell, request->sandbox, &request->caller, error))
         return false;

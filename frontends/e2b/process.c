@@ -134,7 +134,7 @@ static bool start(struct request *request, struct watch *watch)
 {
     struct mayfly_error *error = &request->error;
     struct mayfly_bytes frames = request_body(request);
-    yyjson_val *body = take_message(request, &frames), *process = NULL;
+    yyjson_val *body = request_check_small(request) ? take_message(request, &frames) : NULL, *process = NULL;
     const char *program = "", *tag = NULL;
     if (!body || !field_required(body, "process", error) || !field_object(body, "process", &process, error) ||
         !field_required(process, "cmd", error) || !field_string(process, "cmd", &program, error))
@@ -252,7 +252,7 @@ static bool reply_done(struct request *request)
 
 bool e2b_send_input(struct request *request)
 {
-    yyjson_val *body = request_json(request);
+    yyjson_val *body = request_large_json(request);
     int pid;
     return body && read_pid(body, &pid, &request->error) && write_input(request, pid, body) &&
            reply_done(request);

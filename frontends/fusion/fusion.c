@@ -170,7 +170,7 @@ static void free_order(void *argument)
 
 bool fusion_run(struct request *request)
 {
-    struct order order = {.request = request, .body = request_json(request)};
+    struct order order = {.request = request, .body = request_large_json(request)};
     if (!order.body)
         return false;
     work_run_if_large(request_body(request).size, read_order, &order);

@@ -10,6 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    SETTINGS_BYTES_MAX = 4 << 20
+};
+
 struct request *request_new(struct connection *connection)
 {
     struct request *request = allocated(calloc(1, sizeof *request));
@@ -116,7 +120,7 @@ yyjson_val *request_parse_json(struct request *request, struct mayfly_bytes sour
     return NULL;
 }
 
-yyjson_val *request_json(struct request *request)
+yyjson_val *request_large_json(struct request *request)
 {
     if (request_header(request, "Content-Encoding") &&
         !request_header_starts(request, "Content-Encoding", "identity")) {
@@ -124,4 +128,16 @@ yyjson_val *request_json(struct request *request)
         return NULL;
     }
     return request_parse_json(request, request_body(request));
+}
+
+bool request_check_small(struct request *request)
+{
+    return request_body(request).size <= SETTINGS_BYTES_MAX ||
+           mayfly_fail(&request->error, SERVE_ERROR_TOO_LARGE, "the body of %s may be at most %d MiB",
+                       request->caller.route, SETTINGS_BYTES_MAX >> 20);
+}
+
+yyjson_val *request_json(struct request *request)
+{
+    return request_check_small(request) ? request_large_json(request) : NULL;
 }

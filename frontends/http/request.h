@@ -60,8 +60,12 @@ struct mayfly_bytes request_body(struct request *request);
 yyjson_val *request_parse_value(struct request *request, struct mayfly_bytes source);
 
 /* The same for the body, or for `source`, which must be an object; nothing counts as {}. */
-yyjson_val *request_json(struct request *request);
+yyjson_val *request_large_json(struct request *request);
 yyjson_val *request_parse_json(struct request *request, struct mayfly_bytes source);
+
+/* A body that holds only names and settings is read on the event loop, so these two refuse a large one. */
+bool request_check_small(struct request *request);
+yyjson_val *request_json(struct request *request);
 
 /* ---- reply.c ---- */
 
