@@ -186,9 +186,9 @@ def test_what_gzip_inflates_to_counts_among_the_bodies(server):
     size = 250 * MIB
     head = f"POST /v1/run HTTP/1.1\r\nX-API-Key: {KEY}\r\nContent-Length: {size + 1}\r\n\r\n".encode()
     with contextlib.ExitStack() as stack:
-        for _ in range(4):
-            connection = stack.enter_context(server.socket())
-            for piece in [head, *[bytes(MIB)] * (size // MIB)]:
+        connections = [stack.enter_context(server.socket()) for _ in range(4)]
+        for piece in [head, *[bytes(MIB)] * (size // MIB)]:
+            for connection in connections:
                 connection.sendall(piece)
         small = gzip.compress(bytes(MIB)) * 100
         refusal = box.call("POST", "/files?path=large", small, {"Content-Encoding": "gzip"})
@@ -201,14 +201,14 @@ def test_a_large_reply_waits_while_others_are_unread(serve):
     box = server.create()
     box.value(f"open('large', 'wb').write(bytes({SIZE}))")
     # Each NUL takes six bytes.
-    flood = {"code": "import os\nfor _ in range(172): os.write(1, bytes(1 << 20))", "trace_id": "flood"}
+    flood = {"code": "import os\nfor _ in range(172): os.write(1, bytes(1 << 20))"}
     with contextlib.closing(server.send("POST", "/v1/run", flood)) as hoarder:
-        eventually(lambda: server.audit(trace_id="flood"), 120)
+        assert select.select([hoarder.sock], [], [], 300)[0]
         waiting = server.send("POST", "/v1/run", {"code": f"print('x' * {MIB})", "trace_id": "waiting"})
         download = server.send("GET", "/files?path=large", None, box.headers)
         eventually(lambda: server.audit(trace_id="waiting"))
         assert server.run("print(1)")["stdout"] == "1\n"
-        assert select.select([hoarder.sock, waiting.sock, download.sock], [], [], 120)[0] == [hoarder.sock]
+        assert not select.select([waiting.sock, download.sock], [], [], 0.3)[0]
     with contextlib.closing(waiting), contextlib.closing(download):
         assert download.getresponse().read() == bytes(SIZE)
         assert json.load(waiting.getresponse())["stdout"] == "x" * MIB + "\n"
