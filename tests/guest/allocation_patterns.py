@@ -204,6 +204,11 @@ def many_zeros_that_are_read(total):
 
 
 @pattern
+def many_zeros_that_are_left_alone(total):
+    return len([bytes(1 << 20) for _ in range(6 * total >> 20)])
+
+
+@pattern
 def zeros_that_are_read_beside_data(total):
     held = blocks(total, 100_000)
     return bytes(3 * total).count(1) + checksum(held)

@@ -145,6 +145,8 @@ static void *clear(char *block, size_t size)
                 start = page + PAGE_BYTES;
             }
         }
+        /* If writing a zero were what faulted here, the kernel would charge for the pages that follow. */
+        (void)*(volatile char *)(end - 1);
     }
     memset(start, 0, end - start);
     return block;
