@@ -46,9 +46,10 @@ void reclaim_note_write(struct address_space *space, const struct region *region
         return;
     uintptr_t start = space->last_write_in_order;
     space->last_write_in_order = ROUND_DOWN(address, sizeof(uint64_t));
-    uint64_t word;
-    if (start < region->start || address - start > 2 * HUGE_SIZE ||
-        !space_read(space, start, &word, sizeof word) || word)
+    if (start <= region->start || address - start > 2 * HUGE_SIZE)
+        return;
+    uint64_t words[2]; /* a zero that follows data only ends a string */
+    if (space_read(space, start - sizeof *words, words, sizeof words) < sizeof words || words[0] || words[1])
         return;
     for (physical_t page; start < address && (page = table_find_page(space, start)); start += PAGE_SIZE)
         *page_note(page) = WRITTEN_WITH_ZEROS;

@@ -209,6 +209,12 @@ def many_zeros_that_are_left_alone(total):
 
 
 @pattern
+def zeros_between_data(total):
+    size = 1 << random.randint(19, 20)
+    return len([(b"x" * size, bytes(size)) for _ in range(total // size)])
+
+
+@pattern
 def zeros_that_are_read_beside_data(total):
     held = blocks(total, 100_000)
     return bytes(3 * total).count(1) + checksum(held)
