@@ -63,3 +63,21 @@ def test_a_large_write_leaves_a_read_only_file_alone(box):
     with pytest.raises(OSError, match="Permission denied"):
         box.write_file("file", b"x" * MIB)
     assert box.read_file("file") == b"old"
+
+
+@pytest.mark.parametrize("smallest", [MIB, 0])
+def test_a_sandbox_that_uploads_have_filled_can_still_be_used(box, smallest):
+    """With a smallest size of 0, there is not even room for another name."""
+    paths = []
+    for size in (size for size in (MIB, 65536, 4096, 0) if size >= smallest):
+        with pytest.raises(OSError, match="no room"):
+            for _ in range(5000):
+                box.write_file(f"full/{len(paths)}", b"x" * size)
+                paths.append(str(len(paths)))
+    assert [each.name for each in box.list_files("full")] == sorted(paths)
+    box.write_file("full/0", b"y" * MIB)
+    assert box.read_file("full/0") == b"y" * MIB
+    assert box.run_code("import json; json.dumps(kept)").text == "42"
+    box.pause()
+    assert box.run_command("ls full | wc -l; rm -r full").stdout == f"{len(paths)}\n"
+    box.write_file("file", bytes(12 * MIB))
