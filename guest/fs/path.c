@@ -3,6 +3,7 @@
 
 #include "fs/descriptor.h"
 #include "fs/generator.h"
+#include "fs/room.h"
 #include "task/task.h"
 
 #define LINKS_FOLLOWED_MAX 40
@@ -162,6 +163,10 @@ int directory_check_writable(const struct entry *directory)
 
 int place_fill(struct place *place, struct inode *inode)
 {
+    if (!room_for(ROOM_NAME_BYTES)) {
+        inode_release(inode);
+        return fs_out_of_space();
+    }
     place->entry = entry_add(place->parent, place->name, inode);
     if (!place->entry)
         return fs_out_of_space();

@@ -6,6 +6,7 @@
 #include "fs/descriptor.h"
 #include "fs/kinds.h"
 #include "fs/path.h"
+#include "fs/room.h"
 #include "host/agent.h"
 #include "task/task.h"
 
@@ -95,7 +96,7 @@ static bool has_room(struct content *content, uint64_t page_count)
         for (uint64_t index = first; index < page_count; index++)
             missing -= content_find_data(content, index * PAGE_SIZE) == index * PAGE_SIZE;
     }
-    return missing * PAGE_SIZE <= page_free_bytes();
+    return room_for(missing * PAGE_SIZE);
 }
 
 /*

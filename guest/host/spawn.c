@@ -22,7 +22,6 @@ struct host_process {
     struct process *process; /* NULL once it has exited */
     struct channel *channels[PROTOCOL_STREAMS];
     struct protocol_spawn *request; /* until the program starts */
-    bool out_of_memory;
 };
 
 _Static_assert(PROTOCOL_GROUPS_MAX <= PROCESS_GROUPS_MAX, "a command's groups must fit");
@@ -221,8 +220,10 @@ long agent_message_call(long operation, void *buffer, size_t size)
     if (host->process != current->process)
         return -EBADF;
     struct channel *channel = host->channels[PROTOCOL_MESSAGES];
-    if (operation == PROTOCOL_MESSAGE_READ)
+    if (operation == PROTOCOL_MESSAGE_READ) {
+        process_forget_shortage(current->process); /* the last cell's is not the next one's */
         return channel_read(channel, buffer, size, false);
+    }
     return operation == PROTOCOL_MESSAGE_WRITE ? channel_write(channel, buffer, size, false) : -EINVAL;
 }
 
@@ -259,12 +260,6 @@ void agent_process_forked(struct process *child)
     child->host->references++;
 }
 
-void agent_process_out_of_memory(struct process *process)
-{
-    if (process->host)
-        process->host->out_of_memory = true;
-}
-
 void agent_process_exiting(struct process *process)
 {
     struct host_process *host = process->host;
@@ -275,7 +270,7 @@ void agent_process_exiting(struct process *process)
     struct protocol_exit report = {
         .code = WEXITSTATUS(process->exit_status),
         .signal = WTERMSIG(process->exit_status),
-        .out_of_memory = host->out_of_memory,
+        .out_of_memory = process->shortage.was_fatal,
     };
     agent_send(PROTOCOL_EXITED, 0, host->id, &report, sizeof report);
     if (host->id != (command_id ? command_id : PROTOCOL_MAIN_PROCESS))
