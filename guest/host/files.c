@@ -87,14 +87,14 @@ static int open_regular(const char *path, int flags, mode_t mode)
 }
 
 /* `content` is NULL for a new file. A page that is still the image's will need a copy. */
-static bool has_room(struct content *content, uint64_t page_count)
+static bool has_room(const struct content *content, uint64_t page_count)
 {
     uint64_t missing = page_count;
 
     if (content) {
         uint64_t first = ROUND_UP(content->image.size, PAGE_SIZE) / PAGE_SIZE;
         for (uint64_t index = first; index < page_count; index++)
-            missing -= content_find_data(content, index * PAGE_SIZE) == index * PAGE_SIZE;
+            missing -= content_has_data(content, index);
     }
     return room_for(missing * PAGE_SIZE);
 }
