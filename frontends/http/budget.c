@@ -23,7 +23,8 @@ void budget_charge(enum budget budget, size_t size)
 
 void budget_release(enum budget budget, size_t size)
 {
-    if ((accounts[budget].used -= size) <= BUDGET_BYTES)
+    accounts[budget].used -= size;
+    if (budget_used(budget) <= BUDGET_BYTES)
         fiber_broadcast(&accounts[budget].has_room);
 }
 

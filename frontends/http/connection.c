@@ -63,7 +63,7 @@ static void close_connection(void *owner)
     struct request *request = connection->request;
     if (request)
         request->connection = NULL;
-    if (connection->state == ANSWERING)
+    if (request && connection->state == ANSWERING)
         fiber_cancel(request->fiber);
     else if (request)
         request_free(request);
@@ -126,11 +126,17 @@ static bool read_more(struct connection *connection, struct mayfly_bytes *input)
            (had_head || !incoming->has_head || meet_expectation(connection));
 }
 
+static bool starts_with_line_break(struct mayfly_bytes bytes)
+{
+    const char *text = bytes.data;
+    return bytes.size && (text[0] == '\r' || text[0] == '\n');
+}
+
 /* Takes from `input` what belongs to the request that is arriving. */
 static void receive(struct connection *connection, struct mayfly_bytes *input)
 {
     /* Some clients end a body with a line break too many, which starts no request. */
-    while (!connection->request && input->size && memchr("\r\n", *(const char *)input->data, 2))
+    while (!connection->request && starts_with_line_break(*input))
         bytes_take(input, &(char){0}, 1);
     if (!input->size)
         return;
