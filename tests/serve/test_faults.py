@@ -264,3 +264,15 @@ def test_processes_killed_at_random_cause_no_wrong_answer(serve):
     assert False not in outcomes and True in outcomes
     assert server.metric("vms_discarded_total") > 0 and server.metric("calls_running") == 0
     assert server.run("print(1)")["stdout"] == "1\n"
+
+
+def test_a_cell_is_not_charged_while_a_stopped_server_takes_no_output(serve):
+    server = serve()
+    code = "import time; print(); time.sleep(0.2); print('x' * 4_000_000); 7"
+    connection, response = server.create().begin(code, wall_timeout=1)
+    server.process.send_signal(signal.SIGSTOP)
+    time.sleep(1.3)
+    server.process.send_signal(signal.SIGCONT)
+    end = json.loads(response.read().splitlines()[-1])
+    connection.close()
+    assert end["status"] == "ok" and 200 <= end["wall_ms"] < 1000
