@@ -158,6 +158,12 @@ def test_large_calls_share_a_sandbox_with_pauses_and_clients_that_leave(server):
         user.result()
 
 
+def test_a_body_of_names_and_settings_must_be_small(server):
+    refusal = server.call("POST", "/sandboxes", {"templateID": "x" * SIZE})
+    assert refusal.status == 413 and b"at most 4 MiB" in refusal.body
+    assert b"at most 4 MiB" in server.create().call("POST", "/process.Process/Start", bytes(SIZE)).body
+
+
 def test_bodies_are_limited_together(server):
     size = 210 * MIB
     head = f"POST /v1/run HTTP/1.1\r\nX-API-Key: {KEY}\r\nContent-Length: {size + 1}\r\n\r\n".encode()
@@ -180,9 +186,9 @@ def test_what_gzip_inflates_to_counts_among_the_bodies(server):
     size = 250 * MIB
     head = f"POST /v1/run HTTP/1.1\r\nX-API-Key: {KEY}\r\nContent-Length: {size + 1}\r\n\r\n".encode()
     with contextlib.ExitStack() as stack:
-        for _ in range(4):
-            connection = stack.enter_context(server.socket())
-            for piece in [head, *[bytes(MIB)] * (size // MIB)]:
+        connections = [stack.enter_context(server.socket()) for _ in range(4)]
+        for piece in [head, *[bytes(MIB)] * (size // MIB)]:
+            for connection in connections:
                 connection.sendall(piece)
         small = gzip.compress(bytes(MIB)) * 100
         refusal = box.call("POST", "/files?path=large", small, {"Content-Encoding": "gzip"})
@@ -195,14 +201,14 @@ def test_a_large_reply_waits_while_others_are_unread(serve):
     box = server.create()
     box.value(f"open('large', 'wb').write(bytes({SIZE}))")
     # Each NUL takes six bytes.
-    flood = {"code": "import os\nfor _ in range(172): os.write(1, bytes(1 << 20))", "trace_id": "flood"}
+    flood = {"code": "import os\nfor _ in range(172): os.write(1, bytes(1 << 20))"}
     with contextlib.closing(server.send("POST", "/v1/run", flood)) as hoarder:
-        eventually(lambda: server.audit(trace_id="flood"), 120)
+        assert select.select([hoarder.sock], [], [], 300)[0]
         waiting = server.send("POST", "/v1/run", {"code": f"print('x' * {MIB})", "trace_id": "waiting"})
         download = server.send("GET", "/files?path=large", None, box.headers)
         eventually(lambda: server.audit(trace_id="waiting"))
         assert server.run("print(1)")["stdout"] == "1\n"
-        assert select.select([hoarder.sock, waiting.sock, download.sock], [], [], 120)[0] == [hoarder.sock]
+        assert not select.select([waiting.sock, download.sock], [], [], 0.3)[0]
     with contextlib.closing(waiting), contextlib.closing(download):
         assert download.getresponse().read() == bytes(SIZE)
         assert json.load(waiting.getresponse())["stdout"] == "x" * MIB + "\n"
