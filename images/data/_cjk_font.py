@@ -22,6 +22,9 @@ def is_news(record: logging.LogRecord) -> bool:
     message = record.getMessage()
     if not message.startswith("findfont:"):
         return True
+    # Another warning lists the fonts that a generic family stands for, and this one adds nothing to it.
+    if re.match(r"findfont: Font family \['(sans-serif|serif|monospace)'\] not found", message):
+        return False
     is_repeated = message in _said
     _said.add(message)
     return not is_repeated and not _STANDS_IN_FOR.search(message)

@@ -88,7 +88,8 @@ def test_machine_description(output):
         for root in ["/proc", "/sys"]:
             for folder, _, names in os.walk(root):
                 for path in (os.path.join(folder, name) for name in names):
-                    if not os.path.islink(path):
+                    # The descriptor that listed fdinfo is closed by now.
+                    if not os.path.islink(path) and not path.endswith("/fdinfo/3"):
                         open(path, "rb").read()
     """
     assert output(dedent(code), "--memory", 128).split() == ["128", "128", "1", "0"]
