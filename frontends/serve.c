@@ -14,6 +14,7 @@
 
 #include <errno.h>
 #include <event2/event.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -99,6 +100,16 @@ static void raise_descriptor_limit(void)
         limit.rlim_cur = limit.rlim_max;
         setrlimit(RLIMIT_NOFILE, &limit);
     }
+}
+
+/*
+ * Left to itself, malloc comes to keep blocks of up to 32 MiB in its heap, where one that grows is copied
+ * while the event loop waits. A block that has a mapping of its own is moved without a copy.
+ */
+static void map_large_blocks(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
 }
 
 static void on_signal(evutil_socket_t number, short what, void *unused)
@@ -190,6 +201,7 @@ int serve_main(int argc, char **argv)
         options_fail(&line, "--no-state cannot go with --state or --idle-pause");
     take_key();
     raise_descriptor_limit();
+    map_large_blocks();
 
     SCOPED(buffer_free) struct buffer url = {0};
     if (!start(&url, &error))
