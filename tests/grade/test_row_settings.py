@@ -163,7 +163,7 @@ def test_a_faked_module_gains_nothing(grade, data):
         rows.append({"code": code, "tests": FOUR, "checker": fails_in_data})
     graded = grade(rows, "-j", 1)
     assert [(row["verdict"], row["reward"]) for row in graded.rows] == [("runtime_error", 0)] * len(rows)
-    assert all("cannot be judged" in row["warnings"][0] for row in graded.rows[-2:])
+    assert all("cannot be judged" in row["warnings"][-1] for row in graded.rows[-2:])
 
 
 def test_a_damaged_data_image_leaves_the_verdict(grade, own_image):
