@@ -17,11 +17,12 @@ yyjson_doc *result_parse_rich(const struct mayfly_message *message)
     return NULL;
 }
 
-static void write_stream(struct buffer *text, const char *key, const char *exact_key,
+void result_write_output(struct buffer *text, const char *key, const char *exact_key,
                          struct mayfly_bytes bytes, unsigned flags)
 {
+    bool has_text = !(flags & RESULT_BASE64_ONLY) || utf8_is_valid(bytes);
     json_write_key(text, key);
-    if (!json_write_string(text, bytes, flags))
+    if (!json_write_string(text, has_text ? bytes : bytes_of_string(""), flags) || !has_text)
         member_base64(text, exact_key, bytes);
 }
 
@@ -59,8 +60,8 @@ void result_write_members(struct buffer *text, const struct mayfly_result *resul
 {
     member_string(text, "status", mayfly_status_name(result->status));
     buffer_printf(text, ",\"exit_code\":%d", result->exit_code);
-    write_stream(text, "stdout", "stdout_base64", result->output, flags);
-    write_stream(text, "stderr", "stderr_base64", result->error_output, flags);
+    result_write_output(text, "stdout", "stdout_base64", result->output, flags);
+    result_write_output(text, "stderr", "stderr_base64", result->error_output, flags);
     json_write_key(text, "error");
     write_exception(text, result, flags);
     json_write_key(text, "results");
@@ -71,4 +72,16 @@ void result_write_members(struct buffer *text, const struct mayfly_result *resul
         json_write_key(text, "detail");
         json_write_string(text, bytes_of_string(result->detail), flags);
     }
+}
+
+size_t result_size(const struct mayfly_result *result)
+{
+    size_t size = result->output.size + result->error_output.size + result->exception.name.size +
+                  result->exception.value.size + result->exception.traceback.size;
+    for (size_t i = 0; i < result->file_count; i++)
+        size += sizeof *result->files + result->files[i].content.size;
+    for (size_t i = 0; i < result->message_count; i++)
+        for (size_t field = 0; field < result->messages[i].count; field++)
+            size += sizeof(struct mayfly_bytes) + result->messages[i].fields[field].size;
+    return size;
 }

@@ -14,6 +14,7 @@
 
 #include <errno.h>
 #include <event2/event.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -101,6 +102,16 @@ static void raise_descriptor_limit(void)
     }
 }
 
+/*
+ * Left to itself, malloc comes to keep blocks of up to 32 MiB in its heap, where one that grows is copied
+ * while the event loop waits. A block that has a mapping of its own is moved without a copy.
+ */
+static void map_large_blocks(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
+}
+
 static void on_signal(evutil_socket_t number, short what, void *unused)
 {
     (void)what, (void)unused;
@@ -177,7 +188,6 @@ static bool start(struct buffer *url, struct mayfly_error *error)
     static const int signals[] = {SIGTERM, SIGINT, SIGHUP};
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
         event_add(allocated(evsignal_new(fiber_loop(), signals[i], on_signal, NULL)), NULL);
-    signal(SIGXFSZ, SIG_IGN); /* a limit on the size of files is then an error like a full disk */
     return true;
 }
 
@@ -191,6 +201,7 @@ int serve_main(int argc, char **argv)
         options_fail(&line, "--no-state cannot go with --state or --idle-pause");
     take_key();
     raise_descriptor_limit();
+    map_large_blocks();
 
     SCOPED(buffer_free) struct buffer url = {0};
     if (!start(&url, &error))
@@ -199,7 +210,8 @@ int serve_main(int argc, char **argv)
     buffer_append_byte(&ready, '{');
     member_string(&ready, "url", url.data);
     buffer_append_string(&ready, "}\n");
-    files_write_all(STDOUT_FILENO, buffer_bytes(&ready));
+    if (!files_write_all(STDOUT_FILENO, buffer_bytes(&ready)))
+        report("serving at %s, but cannot say so on stdout: %s", url.data, strerror(errno));
     event_base_loop(fiber_loop(), EVLOOP_NO_EXIT_ON_EMPTY);
     return exit_status;
 }

@@ -13,6 +13,7 @@ struct results {
     const char *path; /* "-" is stdout */
     int fd;
     bool is_file;
+    bool unwritable;    /* a write has failed, or the disk had no room for the file */
     uint64_t size;      /* of the whole rows in the file */
     uint64_t numbering; /* the hash that results_hash_number() makes of those rows' "code_index" */
     struct summary summary;
