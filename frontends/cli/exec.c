@@ -23,7 +23,7 @@ int exec_main(int argc, char **argv)
         .epilogue =
             "It exits with the program's status, or 127 if there is no such program, 126 if it cannot be\n"
             "started, 124 on a timeout, 137 on a memory or output limit, 139 on a crash, 125 on a fault\n"
-            "of Mayfly's own, 1 if the output cannot be written, and 2 on wrong usage.",
+            "of Mayfly's own or if the output cannot be written, and 2 on wrong usage.",
         .flags = flags,
     };
     operands = foreground_parse(&run, line, argc, argv);

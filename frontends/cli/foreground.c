@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 static int signal_pipe[2];
@@ -142,12 +141,12 @@ static int finish(struct foreground *run, const struct mayfly_result *result)
         return 128 + SIGPIPE;
     if (run->write_error) {
         report("cannot write the output: %s", strerror(run->write_error));
-        return EXIT_FAILURE;
+        return EXIT_INTERNAL;
     }
     if (!run->json)
         explain(run, result);
     if (!saved)
-        return EXIT_FAILURE;
+        return EXIT_INTERNAL;
     return run->json ? 0 : result->exit_code;
 }
 

@@ -36,7 +36,7 @@ int run_main(int argc, char **argv)
             "Flags come first: the words after FILE or CODE are the program's own.",
         .epilogue =
             "It exits with the program's status, or 124 on a timeout, 137 on a memory or output limit,\n"
-            "139 on a crash, 125 on a fault of Mayfly's own, 1 if the output cannot be written, and 2 on\n"
+            "139 on a crash, 125 on a fault of Mayfly's own or if the output cannot be written, and 2 on\n"
             "wrong usage.",
         .flags = flags,
     };

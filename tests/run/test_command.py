@@ -197,7 +197,7 @@ def test_out_follows_no_link_on_the_host(mayfly, tmp_path):
     )
     assert tree(tmp_path / "outside") == {"file": b"mine"}
     assert (tmp_path / "out/file").read_text() == "1\n"
-    assert done.returncode == 1
+    assert done.returncode == 125
     assert b"cannot write folder/file" in done.stderr
 
 

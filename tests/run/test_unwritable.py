@@ -1,4 +1,4 @@
-"""Whatever a command has to say, it exits with 1 and a message if that cannot be written."""
+"""Whatever a command has to say, it fails with a message if that cannot be written."""
 
 import os
 import resource
@@ -41,7 +41,8 @@ def test_stdout_that_cannot_be_written(command, tmp_path, name, obstacle):
         done = subprocess.run(
             [command, *words], input=stdin, stdout=stdout, stderr=subprocess.PIPE, preexec_fn=prepare
         )
-    assert done.returncode == 1 and b"cannot write" in done.stderr, done.stderr
+    status = 125 if name in ("run", "run --json", "exec") else 1
+    assert done.returncode == status and b"cannot write" in done.stderr, done.stderr
 
 
 def test_a_closed_stdout_cannot_be_opened_anew(mayfly):
@@ -54,7 +55,7 @@ def test_a_limit_on_file_size_stops_a_file_from_coming_out(mayfly, tmp_path):
     (tmp_path / "out/big").write_text("old")
     code = "open('big', 'wb').write(bytes(2 << 20))"
     done = mayfly("run", "--out=out", "-c", code, preexec_fn=limit_files(1 << 20))
-    assert done.returncode == 1 and b"cannot write big: File too large" in done.stderr
+    assert done.returncode == 125 and b"cannot write big: File too large" in done.stderr
     assert [path.read_text() for path in (tmp_path / "out").iterdir()] == ["old"]
 
 

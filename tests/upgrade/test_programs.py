@@ -27,9 +27,7 @@ LEFT_OUT = [
     "tests/sdk/test_rewards.py::test_our_fault_raises",  # it patches a name that the module merely imported
     "tests/grade/test_formats.py::test_bigcodebench",  # it pays for a test that skips itself
     "tests/serve/test_mcp.py::test_the_rules_of_http",  # it omits the capabilities that MCP requires
-    # These expect 125, and not 1, for output that cannot be written.
-    "tests/run/test_command.py::test_a_full_disk_is_reported",
-    "tests/run/test_command.py::test_out_follows_no_link_on_the_host",
+    "tests/serve/test_fusion.py::test_endless_loops_give_way",  # it expects the nice value that starved calls
 ]
 
 # Each is the release's tests to run, and whose Python package they import.
