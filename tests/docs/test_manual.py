@@ -81,5 +81,5 @@ def test_links(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = re.findall(r"^\| \[.*\]\(docs/(.*?)\)", (ROOT / "README.md").read_text(), re.MULTILINE)
+    listed = re.findall(r"\]\(docs/(.*?)\)", (ROOT / "README.md").read_text().partition("## Manual")[2])
     assert sorted(listed) == sorted(page.name for page in (ROOT / "docs").glob("*.md"))
