@@ -253,7 +253,7 @@ static enum finding examine(struct examination *exam)
     }
     const struct outcome *empty = &exam->outcomes[TRIAL_EMPTY];
     if (empty->tests_free && empty->tests_free >= empty->tests_total)
-        return conclude(exam, FINDING_FREE, "the tests pass with no answer at all");
+        return conclude(exam, FINDING_FREE, "the tests need no answer, or ignore their checks");
     if (!exam->reference_count)
         return conclude(exam, FINDING_OK, "it has no reference, so nothing shows that it can be won");
     if (exam->outcomes[TRIAL_REFERENCE].verdict == VERDICT_PASSED)

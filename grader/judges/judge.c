@@ -48,8 +48,8 @@ void judge(struct grading *grading, uint64_t row_index, size_t entry)
     struct outcome *outcome = &grading->outcome;
     if (outcome->tests_free && verdict_is_judged(outcome->verdict))
         outcome_warn(outcome, outcome->tests_free < outcome->tests_total
-                                  ? "some tests pass with no answer at all"
-                                  : "the tests pass with no answer at all");
+                                  ? "some tests cannot fail: they need no answer, or ignore their checks"
+                                  : "the tests cannot fail: they need no answer, or ignore their checks");
 }
 
 bool judge_goes_on(struct grading *grading, size_t test)

@@ -50,7 +50,7 @@ struct outcome {
     double cpu_ms;
     size_t failed_test; /* from 1; 0 if the failure was not one test's */
     struct buffer details[DETAIL_COUNT];
-    size_t tests_free;            /* how many tests pass with no answer at all */
+    size_t tests_free;            /* how many tests cannot fail */
     struct buffer missing_module; /* the first that any test lacked, whether or not that set the verdict */
     struct buffer warnings;       /* texts that each end in NUL */
     struct buffer image;          /* where it was graded, if the row or the grader chose that; else empty */

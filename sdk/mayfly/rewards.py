@@ -89,12 +89,12 @@ def _flaw(result: Mapping[str, Any]) -> str | None:
     if result["verdict"] == "invalid":
         return f"the tests cannot be used: {result['failure']['message']}"
     if "tests_free" in result and result["tests_free"] >= result["tests_total"]:
-        return "the tests cannot fail: they pass with no answer at all"
+        return "the tests cannot fail: they need no answer, or ignore their checks"
     return None
 
 
 def _earned(result: Mapping[str, Any], binary: bool) -> float:
-    """Tests that pass with no answer at all earn nothing."""
+    """Tests that cannot fail earn nothing."""
     free = result.get("tests_free", 0)
     if binary or not free:
         return float(result["reward"])

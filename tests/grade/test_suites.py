@@ -297,6 +297,15 @@ def test_a_test_that_skips_itself_is_left_out(grade, mode):
         @pytest.mark.xfail
         def test_passes(): pass
         def test_gives_up(): pytest.xfail("later")
+        def test_stops_late():
+            n = triple(1)
+            pytest.skip(f"{n} is enough")
+        @pytest.mark.parametrize("n", [9])
+        def test_too_large(n):
+            if n > 5: pytest.skip()
+        import os
+        @pytest.mark.skipif(os.name == "posix", reason="for Windows")
+        def test_elsewhere(): assert triple(1) == 4
     """
     unittests = """
         @unittest.skip("later")
@@ -333,11 +342,16 @@ def test_a_function_that_nothing_calls_is_called_or_the_row_is_invalid(grade, mo
         row(takes_one, entry_point="triple"),
         row("async def check(f): assert f(1) == 3", entry_point="triple"),
         row("def unused(a, b): assert a == b\nassert triple(1) == 3"),
+        row("assert triple(0) == 0\ndef run_tests(): assert triple(1) == 3"),
+        row("def _old(): assert triple(1) == 4\ndef boom(): raise KeyError\nassert triple(1) == 3"),
     ]
     cases = [(each, (PASS, 1, 1)) for each in called] + [
         ({**each, "code": HALF_RIGHT}, (WRONG, 0, 1)) for each in called
     ]
     assert_scores(grade, cases, *mode)
+
+    beside = FUNCTIONS + "def two_test(): assert triple(2) == 6\ndef main(): test_one()"
+    assert_scores(grade, [(row(beside), (PASS, 4, 4)), (row(beside, HALF_RIGHT), (WRONG, 2, 4))], *mode)
 
     invalid = [
         takes_one,
@@ -368,12 +382,69 @@ def test_tests_that_cannot_fail_keep_their_verdict_with_a_warning(grade, mode):
         row(f"import unittest\nfrom solution import triple\n{skipped}"),
         row("import pytest\npytest.skip('later', allow_module_level=True)"),
         row("def check(candidate): assert True", entry_point="triple"),
+        row("triple(1) == 4"),
+        row("assert (triple(1) == 4, 'why')"),
+        row("got = triple(1)\nprint('right' if got == 4 else 'wrong')"),
+        row("got = triple(1)\nif got == 4: print('right')"),
+        row("got = triple(1)\ntry: assert got == 4\nexcept AssertionError as error: print(error)"),
+        row("def main(): assert triple(1) == 4\ntry: main()\nexcept AssertionError: pass"),
+        row("got = triple(1)\ndef test_it(): return got == 4"),
+        row("def check(candidate): candidate(1) == 4", entry_point="triple"),
+        {"code": RIGHT, "test_list": ["triple(1) == 4"]},
     ]
     for each in assert_scores(grade, [(each, (PASS, 1, 1)) for each in free], *mode):
-        assert (each["tests_free"], each["warnings"]) == (1, ["the tests pass with no answer at all"])
+        assert each["tests_free"] == 1 and each["warnings"][0].startswith("the tests cannot fail"), each
     partly = [row(FUNCTIONS + "def test_free(): pass", code) for code in (RIGHT, "", "def (")]
     partly.append({"code": RIGHT, "test_list": ["assert triple(1) == 3"] * 3 + ["assert True"]})
+    partly.append({"code": RIGHT, "test_list": ["assert triple(1) == 3"] * 3 + ["triple(1) == 4"]})
+    partly.append(row(FUNCTIONS + "def test_free(): return triple(1) == 4"))
+    partly.append(row(CASES + "    def test_free(self): triple(1) == 4"))
     assert {(each["tests_free"], each["tests_total"]) for each in grade(partly, *mode).rows} == {(1, 4)}
+
+
+def test_a_check_that_is_heeded_later_is_not_free(grade, mode):
+    caught = "try: assert triple(1) == 3\nexcept AssertionError:"
+    tests = [
+        f"bad = 0\n{caught} bad += 1\nassert not bad",
+        f"{caught} print('wrong'); raise",
+        f"import sys\n{caught} sys.exit(1)",
+        "try: assert triple(1) == 3\nexcept KeyError: pass",
+        "def same(a, b): assert a == b\nprint(triple(1) == 3)\nsame(triple(1), 3)",
+        "def check(): return triple(1) == 3",
+    ]
+    cases = [(row(test), (PASS, 1, 1)) for test in tests]
+    cases += [(row(test, HALF_RIGHT), (WRONG, 0, 1)) for test in tests]
+    assert not any("warnings" in each for each in assert_scores(grade, cases, *mode))
+
+
+def test_an_answer_escapes_no_test_through_the_tests_own_skip(grade, mode):
+    check = "assert half(4) == 2"
+    tests = [
+        f"def test_it():\n    if not hasattr(solution, 'half'): pytest.skip()\n    {check}",
+        f"def test_it():\n    if 'half' not in globals(): pytest.xfail()\n    {check}",
+        "def test_it():\n    if 'half' in dir(solution):\n"
+        f"        {check}\n        return\n    pytest.skip()",
+        "def need(it):\n    if not it: pytest.skip()\n"
+        f"def test_it():\n    need(hasattr(solution, 'half'))\n    {check}",
+        "@pytest.fixture\ndef f(): return getattr(solution, 'half', None)\n"
+        f"def test_it(f): f or pytest.skip(); {check}",
+        f"@pytest.mark.skipif(not hasattr(solution, 'half'), reason='absent')\ndef test_it(): {check}",
+        "absent = pytest.mark.xfail(condition=not hasattr(solution, 'half'), reason='')\n"
+        f"@absent\ndef test_it(): {check}",
+        "try: from solution import half\nexcept ImportError: ready = False\nelse: ready = True\n"
+        f"@unittest.skipUnless(ready, '')\nclass T(unittest.TestCase):\n    def test_it(self): {check}",
+        "class T(unittest.TestCase):\n    def setUp(self): self.f = getattr(solution, 'half', None)\n"
+        f"    def test_it(self):\n        if self.f is None: self.skipTest('')\n        {check}",
+    ]
+    head = "import pytest, unittest, solution\nfrom solution import *\n" + FUNCTIONS
+    rows = [row(head + test) for test in tests]
+    rows += [row("import pytest\npytest.main()", files={"test_it.py": head + test}) for test in tests[::5]]
+    whole = RIGHT + "\ndef half(n): return n // 2"
+    assert_scores(grade, [({**each, "code": whole}, (PASS, 4, 4)) for each in rows], *mode)
+    assert {(each["passed"], each["reward"]) for each in grade(rows, *mode).rows} == {(False, 0.75)}
+    listed = head + "@pytest.mark.parametrize('n', SIZES)\ndef test_it(n): assert n"
+    graded = grade([row(listed, f"{RIGHT}\nSIZES = {sizes}") for sizes in ([1], [])], *mode)
+    assert graded.verdicts == [PASS, WRONG]
 
 
 def test_a_test_that_never_ends_without_an_answer_is_not_free(grade):

@@ -16,7 +16,7 @@ from _mayfly import send
 from . import strict, surroundings
 from .contest import load, parse_json
 from .replies import SOLUTION_FILE, TEST_FILE, brief, decode, fail, finish, message_of, sources
-from .suites.plan import BrokenTestError, NeedsPytestError, Plan, make_plans
+from .suites.plan import BrokenTestError, NeedsPytestError, Plan, make_plans, with_files
 from .suites.run import run_plain, run_surveyed
 from .suites.tally import Tally, verdict_of
 
@@ -116,7 +116,7 @@ def _make_plans(traits: bytes, test: bytes, helpers: bytes, entries: bytes) -> t
         has_pytest = _WARM_PYTEST in sys.modules and not sys.modules[_WARM_PYTEST].fault
         plan, trial = make_plans(_compile_helpers(helpers), texts, decode(entries), has_pytest)
         if files := surroundings.list_python_files():
-            return plan._replace(files=files), trial and trial._replace(files=files)
+            return with_files(plan, files), trial and with_files(trial, files)
         return plan, trial
     except NeedsPytestError:
         _refuse_without_pytest()

@@ -5,6 +5,8 @@ functions and test classes that the steps define. The modules, from the lowest u
 
     survey       reads the steps' syntax: what they define, what they call, and what nothing calls
     bytecode     knows the steps that are too simple to need that
+    hollow       finds the tests that ignore the results of their own checks
+    skips        finds the skips that depend on the answer
     plan         compiles the steps, once for all of a problem's samples
     blame        tells a skip or an exit that the test asked for from one that the solution raised
     tally        keeps the outcome of each test

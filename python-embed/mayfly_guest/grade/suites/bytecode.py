@@ -13,6 +13,7 @@ from types import CodeType
 _SIGNS = re.compile(r"[tT]est|solution|exit|quit|Exit|globals|__file__|getsource")
 _DETOURS = {*hasjump, *(code for name, code in opmap.items() if name.startswith(("RETURN", "STORE_FAST")))}
 _CALL_OF_FIRST_PARAMETER = bytes((opmap["LOAD_FAST"], 0, opmap["PUSH_NULL"], 0))
+_TRUTH_OF_A_TUPLE = bytes((opmap["BUILD_TUPLE"], opmap["TO_BOOL"]))
 
 
 def _inner_codes(code: CodeType) -> list[CodeType]:
@@ -35,8 +36,14 @@ def _loads(code: CodeType, name: str) -> bool:
     )
 
 
+def _may_ignore_checks(code: CodeType) -> bool:
+    """Looks for a handler of exceptions, and for a tuple whose truth is asked."""
+    operations = code.co_code[::2]
+    return opmap["PUSH_EXC_INFO"] in operations or _TRUTH_OF_A_TUPLE in operations
+
+
 def is_plain(code: CodeType) -> bool:
-    """Says whether the step has no suite, and uses all its functions."""
+    """Says whether the step has no suite, uses all its functions, and heeds its assertions."""
     codes, names = _inner_codes(code), list(code.co_names)
     for each in codes:
         is_function = each.co_flags & (CO_OPTIMIZED | CO_COROUTINE) == CO_OPTIMIZED
@@ -45,7 +52,7 @@ def is_plain(code: CodeType) -> bool:
     for each in codes:
         names += each.co_names
         codes += _inner_codes(each)
-    return not _SIGNS.search(" ".join(names))
+    return not _SIGNS.search(" ".join(names)) and not any(map(_may_ignore_checks, [code, *codes]))
 
 
 def always_calls(code: CodeType, text: bytes, entry_point: str) -> bool:

@@ -2,15 +2,19 @@
 
 import ast
 import re
+from pathlib import Path
 from types import CodeType
 from typing import NamedTuple
 
 from ..replies import TEST_FILE, decode
 from .bytecode import always_calls, is_plain
+from .hollow import Hollows
+from .skips import disarm, has_answers_skips, may_skip
 from .survey import Definition, Function, Survey, last_name, required_parameters
 
 # The names under which a step finds the helpers in script.py. No source can spell them.
 WATCH, GUARD, GOES_ON, COMPLETE = "@watch", "@guard", "@goes_on", "@complete"
+NO_SKIP, NOT_EMPTY = "@no_skip", "@not_empty"
 
 _TEST_MODULE = re.compile(r"tests?(_.*)?|.*_tests?")
 
@@ -134,8 +138,10 @@ def _surveyed_plans(
         raise NeedsPytestError
 
     counts = [not survey.tests or survey.step_checks(number) for number in range(len(trees))]
-    for tree in trees:
-        _adapt(tree.body, survey)
+    hollows = Hollows(trees, survey)
+    is_all_hollow, hollow_parts = hollows.all(), hollows.parts()
+    if any(map(may_skip, texts)):
+        disarm(trees, NO_SKIP, NOT_EMPTY)
     for function, is_method in survey.watched():
         _watch(function, is_method)
     for node in survey.never_run():
@@ -143,6 +149,8 @@ def _surveyed_plans(
         trees[number].body.append(_call_of(node, entry_point))
         counts[number] = True
     counts[0] &= len(trees) == 1
+    for tree in trees:
+        _adapt(tree.body, survey)
 
     steps, dry_steps = [], []
     for tree, text, name, counted in zip(trees, texts, names, counts, strict=True):
@@ -151,9 +159,11 @@ def _surveyed_plans(
 
             rewrite_asserts(tree, text, name)
         steps.append((compile(tree, name, "exec"), text, counted))
-        dry_steps.append(
-            (compile(tree, name, "exec"), text, counted) if _without_named_imports(tree) else steps[-1]
-        )
+    for part in hollow_parts:
+        part.body = [ast.copy_location(ast.Pass(), part.body[0])]
+    for tree, name, step in zip(trees, names, steps, strict=True):
+        is_changed = _without_named_imports(tree) or hollow_parts
+        dry_steps.append((compile(tree, name, "exec"), *step[1:]) if is_changed else step)
     plan = Plan(
         helpers,
         tuple(steps),
@@ -164,6 +174,8 @@ def _surveyed_plans(
         frozenset(survey.helpers),
         frozenset(survey.everything.endings),
     )
+    if is_all_hollow:
+        return plan, Plan(None, ((compile("", TEST_FILE, "exec"), b"", True),) * max(1, len(texts) - 1))
     return plan, plan._replace(steps=tuple(dry_steps))
 
 
@@ -179,8 +191,15 @@ def make_plans(
         if b"def test" in text:  # it is not worth compiling twice
             return _surveyed_plans(helpers, texts, entry_point, has_pytest)
         code = compile(decode(text), _file_name(number, texts), "exec")
-        if not is_plain(code) or b"solution.py" in text:
+        counts = number > 0 or len(texts) == 1
+        if not is_plain(code) or b"solution.py" in text or (counts and b"assert" not in text):
             return _surveyed_plans(helpers, texts, entry_point, has_pytest)
-        steps.append((code, text, number > 0 or len(texts) == 1))
+        steps.append((code, text, counts))
     plan = Plan(helpers, tuple(steps))
     return plan, None if len(texts) == 1 and always_calls(code, text, entry_point) else plan
+
+
+def with_files(plan: Plan, files: tuple[str, ...]) -> Plan:
+    if plan.features and any(has_answers_skips(Path(path).read_bytes()) for path in files):
+        plan = plan._replace(features=plan.features | {"files skip for the answer"})
+    return plan._replace(files=files)

@@ -97,6 +97,7 @@ def _watch_runners(plan: Plan, script: Script, members: Members) -> None:
 def run_surveyed(plan: Plan, namespace: dict[str, Any], tally: Tally) -> None:
     script = Script(tally, namespace)
     members = Members(plan, namespace)
+    tally.fails_skips = "files skip for the answer" in plan.features
     _watch_runners(plan, script, members)
     for number, (code, text, counts) in enumerate(plan.steps):
         sources[code.co_filename] = text

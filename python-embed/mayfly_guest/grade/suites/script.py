@@ -5,12 +5,12 @@ plan.py puts calls of these helpers into a step's code.
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from .blame import is_a_skip
-from .plan import COMPLETE, GOES_ON, GUARD, WATCH
-from .tally import PASSED, Tally
+from .blame import is_a_skip, module_wanted_by, solutions_part_in
+from .plan import COMPLETE, GOES_ON, GUARD, NO_SKIP, NOT_EMPTY, WATCH
+from .tally import ANSWERS_SKIP, PASSED, Tally
 
 
 def complete(result: Any) -> Any:
@@ -20,6 +20,26 @@ def complete(result: Any) -> Any:
     import asyncio
 
     return asyncio.run(result)
+
+
+def _not_empty(parameters: Iterable[Any]) -> list[Any]:
+    if not (found := list(parameters)):
+        raise AssertionError(f"{ANSWERS_SKIP}: it has no parameters")
+    return found
+
+
+class _NoSkip:
+    """Turns a skip into a failure, unless it is for want of a module or the tally will blame it anyway."""
+
+    def __init__(self, tally: Tally) -> None:
+        self.endings = tally.endings
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if is_a_skip(error) and not module_wanted_by(error) and not solutions_part_in(error, self.endings):
+            raise AssertionError(f"{ANSWERS_SKIP}: {error}") from None
 
 
 class _Call:
@@ -55,6 +75,7 @@ class Script:
         self.step, self.step_counts = 0, False
         self.is_one_of_many = False  # the step is an entry in a list, and the next does not depend on it
         namespace.update({WATCH: self._watcher, GUARD: self, GOES_ON: tally.goes_on, COMPLETE: complete})
+        namespace.update({NO_SKIP: _NoSkip(tally), NOT_EMPTY: _not_empty})
 
     def fail(self, error: BaseException) -> None:
         """A step does not fail by repeating a test's failure, as `assert result.wasSuccessful()` does."""

@@ -1,6 +1,7 @@
 """Reads the syntax of a problem's steps: which tests they define, and which of their code nothing runs."""
 
 import ast
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -8,9 +9,10 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 
 _ENDING_CALLS = {"exit", "quit", "skip", "skipTest", "importorskip", "xfail"}
-_CHECKING_CALLS = ("assert", "raises", "fail", "warns", "testmod", "run_docstring_examples")
+CHECKING_CALLS = ("assert", "raises", "fail", "warns", "testmod", "run_docstring_examples")
 _RUNNER_RESULTS = {"wasSuccessful", "main"}
 _REFLECTION = {"globals", "locals", "vars", "dir", "getmembers"}
+_NOT_FOR_US_TO_CALL = re.compile(r"_|x_?test|skip|disabled|set_?up|tear_?down|pytest_", re.IGNORECASE)
 
 
 @dataclass
@@ -61,7 +63,7 @@ def _read(nodes: Iterable[ast.AST], definitions: list[Definition] | None = None)
             if name in (_ENDING_CALLS if isinstance(node, ast.Call) else ("SystemExit", "SkipTest")):
                 uses.endings.add((node.end_lineno or 0, node.end_col_offset or 0))
             else:
-                uses.checks |= isinstance(node, ast.Raise) or name.startswith(_CHECKING_CALLS)
+                uses.checks |= isinstance(node, ast.Raise) or name.startswith(CHECKING_CALLS)
         elif isinstance(node, ast.Attribute):
             uses.attributes.add(node.attr)
         elif isinstance(node, ast.Assert):
@@ -101,7 +103,7 @@ def required_parameters(function: Function) -> list[str]:
     return [each.arg for each in positional[: len(positional) - len(arguments.defaults)] + named]
 
 
-def _is_named_as_a_test(node: ast.AST) -> bool:
+def is_named_as_a_test(node: ast.AST) -> bool:
     return (
         isinstance(node, Function)
         and node.name.startswith(("test", "runTest"))
@@ -128,7 +130,7 @@ class Survey:
             self.everything.add(uses)
 
         self.helpers = {
-            node.name for node in self.step_of if _is_named_as_a_test(node) and self._is_a_helper(node)
+            node.name for node in self.step_of if is_named_as_a_test(node) and self._is_a_helper(node)
         }
         self.tests = [node for node in self.step_of if self._is_a_test(node)]
         self._scripted = self._reach(self._scripts, self.step_of)
@@ -158,13 +160,11 @@ class Survey:
 
     def _is_a_test(self, node: Definition) -> bool:
         if not isinstance(node, ast.ClassDef):
-            return (
-                _is_named_as_a_test(node) and node.name.startswith("test") and node.name not in self.helpers
-            )
+            return is_named_as_a_test(node) and node.name.startswith("test") and node.name not in self.helpers
         inner = (member for each in self._lineage(node) for member in ast.walk(each))
         return (node.name.startswith("Test") or self._may_be_a_test_case(node)) and (
             any(last_name(base).endswith("TestCase") for base in node.bases)
-            or any(map(_is_named_as_a_test, inner))
+            or any(map(is_named_as_a_test, inner))
         )
 
     def _reach(self, start: Iterable[Uses], among: Iterable[Definition]) -> Uses:
@@ -191,8 +191,14 @@ class Survey:
         return script.checks or self._reach([Uses(script.called)], self.step_of.keys() - self.tests).checks
 
     def _script_may_call(self, test: Definition) -> bool:
-        scripted = self._scripted
-        return test.name in scripted.names or bool(_REFLECTION & (scripted.names | scripted.attributes))
+        return test.name in self._scripted.names or self.reflects()
+
+    def reflects(self) -> bool:
+        """Says whether the steps may call a function without naming it."""
+        return bool(_REFLECTION & (self._scripted.names | self._scripted.attributes))
+
+    def returns(self, node: Definition) -> bool:
+        return self._uses[node].returns
 
     def watched(self) -> list[tuple[Function, bool]]:
         """Returns the tests that a step may call by itself, and for each whether it is a method."""
@@ -200,7 +206,7 @@ class Survey:
         for test in filter(self._script_may_call, self.tests):
             members = [each for each in getattr(test, "body", []) if isinstance(each, Function)]
             if isinstance(test, ast.ClassDef):
-                found += [(each, True) for each in members if _is_named_as_a_test(each)]
+                found += [(each, True) for each in members if is_named_as_a_test(each)]
             else:
                 found.append((test, False))
         return [(node, is_method) for node, is_method in found if not _read([node]).yields]
@@ -230,12 +236,29 @@ class Survey:
             mentioned |= uses.names - {node.name}
         unused = [node for node in self.step_of if node.name not in mentioned and node not in self.tests]
         if self.tests or self._scripted.checks:
-            return [node for node in unused if self._checks_a_candidate(node)]
+            return [node for node in unused if self._checks_a_candidate(node) or self._is_forgotten(node)]
         return [
             node
             for node in unused
             if node.name == "check" or self._reach([self._uses[node]], self.step_of).checks
         ]
+
+    def _is_forgotten(self, node: Definition) -> bool:
+        """Says whether an unused function has assertions that no test runs, and needs nothing to run them."""
+        if (
+            not isinstance(node, Function)
+            or node.decorator_list
+            or required_parameters(node)
+            or self.reflects()
+        ):
+            return False
+        others = self._reach([self._uses[node]], self.step_of.keys() - self.tests).names
+        return not _NOT_FOR_US_TO_CALL.match(node.name) and any(
+            isinstance(each, ast.Assert) and not _is_about_a_runner(_read([each]))
+            for function in self.step_of
+            if function is node or (function.name in others and function not in self.tests)
+            for each in ast.walk(function)
+        )
 
     def _checks_a_candidate(self, node: Definition) -> bool:
         if node.name != "check" or not isinstance(node, Function):

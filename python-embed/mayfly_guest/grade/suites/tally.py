@@ -6,6 +6,7 @@ from ..replies import brief, describe
 from .blame import module_wanted_by, solutions_part_in
 
 NOT_RUN, PASSED, FAILED, LEFT_OUT = range(4)
+ANSWERS_SKIP = "the answer made the test skip itself"
 
 
 def verdict_of(error: BaseException) -> bytes:
@@ -25,6 +26,7 @@ class Tally:
         self.missing_module = b""
         self.in_framework = False  # a framework is running a test, and so will report what happens in it
         self.expects_tests = False
+        self.fails_skips = False  # the problem's files have skips that depend on the answer
 
     def goes_on(self) -> bool:
         return not (self.fail_fast and self.failure)
@@ -54,7 +56,10 @@ class Tally:
 
     def skip(self, key: Hashable, error: BaseException | None, name: str = "") -> bool:
         """Returns True if the test skipped itself, and leaves it out. If the solution did, it fails."""
-        if blamed := solutions_part_in(error, self.endings):
+        blamed = solutions_part_in(error, self.endings)
+        if not blamed and self.fails_skips and not module_wanted_by(error):
+            blamed = AssertionError(f"{ANSWERS_SKIP}, or may have")
+        if blamed:
             self.fail(key, blamed, name)
             return False
         self.note_missing(module_wanted_by(error))

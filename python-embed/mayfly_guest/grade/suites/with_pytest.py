@@ -15,7 +15,7 @@ from _pytest.config import get_config
 from .blame import is_a_skip
 from .members import TEST_PATH, Members
 from .script import complete
-from .tally import LEFT_OUT, PASSED, Tally
+from .tally import PASSED, Tally
 
 # These plugins serve a person at a terminal, or a later run.
 _UNUSED_PLUGINS = """
@@ -88,7 +88,7 @@ class _Recorder:
         if report.failed:
             self.tally.fail(key, error or AssertionError(str(report.longrepr)), name)
         elif hasattr(report, "wasxfail") and (not is_a_skip(error) or item.get_closest_marker("xfail")):
-            self.tally.record(key, LEFT_OUT)
+            self.tally.skip(key, None, name)
         elif report.skipped:
             self.tally.skip(key, error, name)
         elif call.when == "call":
