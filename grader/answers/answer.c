@@ -4,6 +4,8 @@
 #include "grader/answers/extract.h"
 #include "grader/answers/marks.h"
 #include "grader/answers/prompt.h"
+#include "grader/answers/runner.h"
+#include "grader/answers/turn.h"
 
 /* An empty program could pass a test. This one fails them all, and says why. */
 #define NO_ANSWER "raise RuntimeError('the reasoning never ends, so there is no answer')\n"
@@ -42,24 +44,34 @@ static bool append_code(struct buffer *program, struct range code, const struct 
     return false;
 }
 
+enum extracted answer_extract(struct buffer *code, struct range text, const struct problem *problem)
+{
+    text = turn_of_model(text);
+    if (!marks_drop_reasoning(&text))
+        return EXTRACTED_NOTHING;
+    struct buffer fence = {0};
+    bool is_fenced = extract_fence(&fence, text, problem);
+    text = is_fenced ? range_of(buffer_bytes(&fence)) : marks_unwrap(text);
+    runner_append_without(code, problem->asks_for_tags ? extract_tagged(text) : text);
+    buffer_free(&fence);
+    return is_fenced ? EXTRACTED_FENCE : EXTRACTED_TEXT;
+}
+
 bool answer_program(struct buffer *program, struct answer answer, const struct problem *problem, bool extract)
 {
     struct range code = range_without_bom(range_of(answer.text));
-    struct buffer fence = {0};
+    struct buffer extracted = {0};
     bool continues = answer.kind == ANSWER_COMPLETION;
     extract |= answer.is_raw;
-    if (extract && !marks_drop_reasoning(&code)) {
-        buffer_append_string(program, NO_ANSWER);
-        return false;
+    if (extract) {
+        enum extracted found = answer_extract(&extracted, code, problem);
+        if (found == EXTRACTED_NOTHING) {
+            buffer_append_string(program, NO_ANSWER);
+            return false;
+        }
+        code = range_of(buffer_bytes(&extracted));
+        continues = continues && found == EXTRACTED_TEXT;
     }
-    if (extract && extract_fence(&fence, code, problem)) {
-        code = range_of(buffer_bytes(&fence));
-        continues = false;
-    } else if (extract) {
-        code = marks_unwrap(code);
-    }
-    if (extract && problem->asks_for_tags)
-        code = extract_tagged(code);
 
     range_append(program, range_of(problem->preamble));
     if (continues && problem->prompt.size && continues_as_it_is(code, problem, extract)) {
@@ -68,7 +80,7 @@ bool answer_program(struct buffer *program, struct answer answer, const struct p
     } else {
         continues = append_code(program, code, problem, extract);
     }
-    buffer_free(&fence);
+    buffer_free(&extracted);
     return continues;
 }
 

@@ -2,6 +2,7 @@
 #ifndef GRADER_ANSWERS_ANSWER_H
 #define GRADER_ANSWERS_ANSWER_H
 
+#include "grader/answers/range.h"
 #include "grader/formats/problem.h"
 
 enum answer_kind {
@@ -14,6 +15,15 @@ struct answer {
     enum answer_kind kind;
     bool is_raw; /* its code must be extracted, whatever the caller chose */
 };
+
+enum extracted {
+    EXTRACTED_NOTHING, /* the reasoning never ends */
+    EXTRACTED_TEXT,
+    EXTRACTED_FENCE
+};
+
+/* Appends the code that is in a chat model's answer. */
+enum extracted answer_extract(struct buffer *code, struct range text, const struct problem *problem);
 
 /* Appends the program that an answer makes, and returns whether the problem's prompt was put before it. */
 bool answer_program(struct buffer *program, struct answer answer, const struct problem *problem,

@@ -116,12 +116,12 @@ static const char *end_of_future_imports(struct range code)
 }
 
 void borrow_append(struct buffer *program, const struct range *codes, size_t count, size_t chosen,
-                   const struct names *wanted, struct range provided)
+                   size_t last, const struct names *wanted, struct range provided)
 {
     struct lender lender = {0};
     for (size_t i = 0; i < count; i++) {
         if (i != chosen)
-            offer_statements(&lender, codes[i], i < chosen);
+            offer_statements(&lender, codes[i], i <= last);
     }
     struct range code = codes[chosen];
     names_scan(&lender.own, code);

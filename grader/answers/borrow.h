@@ -6,9 +6,9 @@
 
 /*
  * Appends `codes[chosen]`, after the statements from the other codes that define a name which it or `wanted`
- * uses and which neither it nor `provided` defines.
+ * uses and which neither it nor `provided` defines. The codes after `last` lend only functions and classes.
  */
 void borrow_append(struct buffer *program, const struct range *codes, size_t count, size_t chosen,
-                   const struct names *wanted, struct range provided);
+                   size_t last, const struct names *wanted, struct range provided);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "common/report.h"
 #include "grader/answers/borrow.h"
+#include "grader/answers/correct.h"
 #include "grader/answers/fences.h"
 #include "grader/answers/marks.h"
 #include "grader/answers/prompt.h"
@@ -15,6 +16,7 @@ struct candidates {
     struct candidate {
         size_t end; /* of its code in the text */
         enum fence_language language;
+        bool is_aside; /* it is quoted or marked as text, so it gives way to another that fits as well */
     } * items;
     size_t count, capacity;
 };
@@ -29,13 +31,40 @@ static void add(struct candidates *candidates, const struct fence *fence)
             allocated(reallocarray(candidates->items, candidates->capacity, sizeof *candidates->items));
     }
     fence_append_code(&candidates->text, fence);
-    candidates->items[candidates->count++] = (struct candidate){candidates->text.size, fence->language};
+    candidates->items[candidates->count++] = (struct candidate){
+        candidates->text.size, fence->language, fence->quotes || fence->language == FENCE_TEXT};
 }
 
 static bool starts_as_body(struct range code, const struct wanted *wanted)
 {
     struct line line;
     return wanted->takes_body && syntax_next_line(&code, &line) && range_size(line.indent) > 1;
+}
+
+/* Text is most often what a program prints, so it counts only if it is plainly an answer. */
+static void add_if_code(struct candidates *candidates, const struct fence *fence, struct wanted *wanted)
+{
+    struct buffer text = {0};
+    if (fence->language == FENCE_TEXT)
+        fence_append_code(&text, fence);
+    struct range code = range_of(buffer_bytes(&text));
+    if (fence->language != FENCE_TEXT || wanted_fit(wanted, code, NULL) >= FIT_BODY)
+        add(candidates, fence);
+    buffer_free(&text);
+}
+
+/* A model may put its whole reply, fences and all, in a fence of Markdown or in one with no language. */
+static void add_with_inner(struct candidates *candidates, const struct fence *fence, struct wanted *wanted)
+{
+    size_t count = candidates->count;
+    struct range body = fence->body;
+    if (fence->language == FENCE_TEXT ||
+        (fence->language == FENCE_UNMARKED && range_starts_with(range_trim(body), "```"))) {
+        for (struct fence inner; fence_next(&body, &inner);)
+            add_if_code(candidates, &inner, wanted);
+    }
+    if (candidates->count == count)
+        add_if_code(candidates, fence, wanted);
 }
 
 /*
@@ -74,7 +103,8 @@ static size_t choose(const struct candidates *candidates, const struct range *co
     for (size_t i = 0; i < candidates->count; i++) {
         struct range definition = {0};
         enum fit fit = wanted_fit(wanted, codes[i], &definition);
-        unsigned rank = fit ? FENCE_PYTHON + fit : candidates->items[i].language;
+        const struct candidate *candidate = &candidates->items[i];
+        unsigned rank = 2 * (fit ? FENCE_PYTHON + fit : candidate->language) + !candidate->is_aside;
         if (rank < best_rank || is_excerpt(definition, best_definition))
             continue;
         best = i;
@@ -108,6 +138,28 @@ static void append_start(struct buffer *code, const struct range *codes, size_t 
     names_free(&defined);
 }
 
+/* A corrected helper may have needs of its own, which the imports and constants beside it then meet. */
+static void append_completed(struct buffer *code, struct range *codes, size_t count, size_t chosen,
+                             struct wanted *wanted)
+{
+    const struct problem *problem = wanted->problem;
+    struct range provided = range_of(problem->shares_helpers ? problem->helpers : (struct mayfly_bytes){0});
+    struct buffer whole = {0}, corrected = {0};
+    borrow_append(&whole, codes, count, chosen, chosen, wanted_names(wanted), provided);
+    size_t used = correct_append(&corrected, range_of(buffer_bytes(&whole)), codes + chosen + 1,
+                                 count - chosen - 1, wanted);
+    if (used) {
+        struct range own = codes[chosen];
+        codes[chosen] = range_of(buffer_bytes(&corrected));
+        borrow_append(code, codes, count, chosen, chosen + used, wanted_names(wanted), provided);
+        codes[chosen] = own;
+    } else {
+        range_append(code, range_of(buffer_bytes(&whole)));
+    }
+    buffer_free(&whole);
+    buffer_free(&corrected);
+}
+
 static void append_best(struct buffer *code, const struct candidates *candidates, struct wanted *wanted)
 {
     struct range *codes = allocated(calloc(candidates->count, sizeof *codes));
@@ -120,9 +172,7 @@ static void append_best(struct buffer *code, const struct candidates *candidates
     if (candidates->count == 1 || (problem->kind != PROBLEM_STDIN && code_is_body(codes[chosen]))) {
         range_append(code, codes[chosen]);
     } else {
-        struct range provided =
-            range_of(problem->shares_helpers ? problem->helpers : (struct mayfly_bytes){0});
-        borrow_append(code, codes, candidates->count, chosen, wanted_names(wanted), provided);
+        append_completed(code, codes, candidates->count, chosen, wanted);
         if (problem->kind == PROBLEM_STDIN)
             append_start(code, codes, candidates->count, chosen);
     }
@@ -136,7 +186,7 @@ bool extract_fence(struct buffer *code, struct range answer, const struct proble
     struct candidates candidates = {0};
     take_fence_of_prompt(&answer, &wanted, &candidates);
     for (struct fence fence; fence_next(&answer, &fence);)
-        add(&candidates, &fence);
+        add_with_inner(&candidates, &fence, &wanted);
     if (candidates.count)
         append_best(code, &candidates, &wanted);
     wanted_free(&wanted);

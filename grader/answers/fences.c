@@ -5,6 +5,7 @@
 #include "grader/answers/fences.h"
 
 #include "grader/answers/syntax.h"
+#include "grader/answers/words.h"
 
 #include <strings.h>
 
@@ -14,22 +15,45 @@ struct opening {
     struct fence fence;
     char mark;
     size_t mark_count;
+    bool is_markdown, has_open_fence;
 };
 
-/* Takes Python's name off the start of what follows a mark. */
+static bool names_one_of(struct range name, const char *const *names)
+{
+    while (*names &&
+           (range_size(name) != strlen(*names) || strncasecmp(name.start, *names, range_size(name)) != 0))
+        names++;
+    return *names != NULL;
+}
+
+/* Takes Python's name off the start of what follows a mark. Pandoc writes it as {.python}. */
 static enum fence_language take_language(struct range *info)
 {
-    size_t size = 0;
-    while (size < range_size(*info) && isalnum((unsigned char)info->start[size]))
-        size++;
-    static const char *const names[] = {"python", "python3", "py", "py3"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        if (size == strlen(names[i]) && strncasecmp(info->start, names[i], size) == 0) {
-            *info = range_trim((struct range){info->start + size, info->end});
-            return FENCE_PYTHON;
+    struct range name = *info;
+    for (const char *const *prefix = LIST("{", " ", ".", "language-", "lang-"); *prefix; prefix++)
+        name.start += range_starts_with(name, *prefix) ? strlen(*prefix) : 0;
+    for (name.end = name.start; name.end < info->end && isalnum((unsigned char)*name.end);)
+        name.end++;
+    if (names_one_of(name, LIST("python", "python3", "py", "py3", "ipython", "ipython3", "pypy", "pypy3"))) {
+        *info = range_trim((struct range){name.end, info->end});
+        return FENCE_PYTHON;
+    }
+    if (names_one_of(name, LIST("text", "txt", "plain", "plaintext", "code", "none", "markdown", "md")))
+        return FENCE_TEXT;
+    return range_size(*info) ? FENCE_OTHER : FENCE_UNMARKED;
+}
+
+/* Takes up to `most` marks of block quotes off the start of a line, and returns how many. */
+static size_t take_quotes(struct range *line, size_t most)
+{
+    size_t count = 0;
+    for (const char *at = line->start; count < most && at < line->end && (*at == ' ' || *at == '>'); at++) {
+        if (*at == '>') {
+            count++;
+            line->start = at + 1 + (at + 1 < line->end && at[1] == ' ');
         }
     }
-    return range_size(*info) ? FENCE_OTHER : FENCE_UNMARKED;
+    return count;
 }
 
 /* Tells code from the title or the options that an opening line may have. */
@@ -57,6 +81,8 @@ static struct range without_tags(struct range text)
 /* If the fence also closes on this line, it is given its whole body. Otherwise only `body.start` is set. */
 static bool opens(struct range line, struct opening *opening)
 {
+    const char *start = line.start;
+    size_t quotes = take_quotes(&line, SIZE_MAX);
     struct range text = range_trim(line);
     const char *mark = range_starts_with(text, "~~~") ? text.start : range_find(text, "```"), *after = mark;
     if (!mark)
@@ -67,9 +93,12 @@ static bool opens(struct range line, struct opening *opening)
     bool is_first = mark == text.start;
     *opening = (struct opening){.mark = *mark, .mark_count = after - mark};
     struct fence *fence = &opening->fence;
-    *fence = (struct fence){.start = line.start, .body.start = line.end, .language = take_language(&info)};
+    *fence = (struct fence){
+        .start = start, .body.start = line.end, .language = take_language(&info), .quotes = quotes};
+    opening->is_markdown = names_one_of(info, LIST("markdown", "md"));
     fence->indent = is_first ? mark - line.start : 0;
-    fence->is_bare = is_first && !range_size(without_tags(info)) && fence->language != FENCE_PYTHON;
+    fence->is_bare =
+        is_first && !quotes && !range_size(without_tags(info)) && fence->language != FENCE_PYTHON;
 
     const char *closing = range_find(info, "```");
     if (closing) {
@@ -98,26 +127,41 @@ static size_t count_marks(struct range text, char mark, bool from_end)
     return count;
 }
 
+/* A fence of Markdown may hold other fences, even with marks like its own. `rest` follows the line of this
+ * mark. */
+static bool belongs_to_inner_fence(struct opening *opening, struct range info, struct range rest)
+{
+    bool was_open = opening->has_open_fence;
+    opening->has_open_fence =
+        !was_open && (range_size(without_tags(range_trim(info))) || starts_code(range_take_line(&rest)));
+    return was_open || opening->has_open_fence;
+}
+
 /* Takes lines up to the closing mark. A mark that is indented deeper is code, as in a docstring's example. */
 static void take_body(struct range *rest, struct opening *opening)
 {
     struct fence *fence = &opening->fence;
     while (rest->start < rest->end) {
-        struct range line = range_take_line(rest), text = range_trim(line);
+        const char *start = rest->start;
+        struct range line = range_take_line(rest);
+        take_quotes(&line, fence->quotes);
+        struct range text = range_trim(line);
         size_t leading = count_marks(text, opening->mark, false);
         if (leading >= opening->mark_count && (size_t)(text.start - line.start) < fence->indent + 4) {
             struct range info = {text.start + leading, text.end};
-            fence->body.end = line.start;
+            if (opening->is_markdown && belongs_to_inner_fence(opening, info, *rest))
+                continue;
+            fence->body.end = start;
             fence->is_closed = take_language(&info) != FENCE_PYTHON;
             if (!fence->is_closed)
-                rest->start = line.start;
+                rest->start = start;
             return;
         }
         text = without_tags(text);
         size_t trailing = count_marks(text, '`', true);
         text.end -= trailing;
-        if (opening->mark == '`' && trailing >= opening->mark_count && range_size(text) &&
-            !memchr(text.start, '`', range_size(text))) {
+        if (opening->mark == '`' && !opening->is_markdown && trailing >= opening->mark_count &&
+            range_size(text) && !memchr(text.start, '`', range_size(text))) {
             fence->body.end = text.end;
             fence->is_closed = true;
             return;
@@ -157,6 +201,7 @@ void fence_append_code(struct buffer *code, const struct fence *fence)
 {
     for (struct range rest = range_without_bom(fence->body); rest.start < rest.end;) {
         struct range line = range_take_line(&rest);
+        take_quotes(&line, fence->quotes);
         for (size_t i = 0; i < fence->indent && range_size(line) && isblank((unsigned char)*line.start); i++)
             line.start++;
         range_append(code, line);

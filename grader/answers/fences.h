@@ -6,6 +6,7 @@
 
 enum fence_language {
     FENCE_OTHER,
+    FENCE_TEXT, /* such as "text" or "markdown", which may hold anything */
     FENCE_UNMARKED,
     FENCE_PYTHON
 };
@@ -15,6 +16,7 @@ struct fence {
     struct range body;
     enum fence_language language;
     size_t indent;  /* of its opening mark, which its lines share */
+    size_t quotes;  /* how many block quotes it is in */
     bool is_bare;   /* its opening line is the mark alone, so it might be meant to close another */
     bool is_closed; /* it does not run into another fence or the end of the text */
 };
@@ -22,7 +24,7 @@ struct fence {
 /* Takes the next fence off `rest`, with what comes before it. */
 bool fence_next(struct range *rest, struct fence *fence);
 
-/* Appends the body without the fence's own indentation. */
+/* Appends the body without the fence's own indentation, or the marks of its block quotes. */
 void fence_append_code(struct buffer *code, const struct fence *fence);
 
 #endif

@@ -5,12 +5,13 @@
  */
 #include "grader/answers/field.h"
 
-#include "grader/answers/marks.h"
+#include "grader/answers/keys.h"
+#include "grader/answers/origin.h"
 #include "grader/answers/reply.h"
+#include "grader/answers/syntax.h"
+#include "grader/answers/words.h"
 
 #include <stdio.h>
-
-#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* The fields of code, in the order that they are tried: in a row that stands alone, and in one that names its
  * task or has its reference in "code". */
@@ -18,90 +19,149 @@ static const char *const own_keys[] = {"code", "code_list", "completion", "solut
 static const char *const sample_keys[] = {"solution",  "completion", "code_list", "code",
                                           "solutions", "output",     NULL};
 
-/* How sure it is that a field holds a model's reply. */
-enum rank {
-    RANK_NONE,
-    RANK_HINT, /* only its name suggests so, and it is never graded unasked */
-    RANK_NULL,
-    RANK_COPY, /* such as "raw_response", which is often kept beside another */
-    RANK_REPLY
-};
-
 struct rivals {
     enum rank rank;
     struct field first, second; /* of that rank */
 };
 
-struct context {
-    yyjson_val *row;
-    const struct format *format;
-    struct problem_set *problems;
-    bool stands_alone;
+/* What a row's field of code is taken for. */
+enum standing {
+    CODE_ABSENT,
+    CODE_ANSWER,
+    CODE_IN_DOUBT,
+    CODE_REFERENCE
 };
 
-static bool is_among(const char *key, const char *const *keys)
+static bool has_reference_in(const struct origin *origin, const char *key)
 {
-    while (*keys && strcmp(key, *keys) != 0)
-        keys++;
-    return *keys != NULL;
+    return origin->format && origin->format->reference_key && strcmp(origin->format->reference_key, key) == 0;
 }
 
-static bool starts_with_any(const char *key, const char *const *starts)
+/* A name, a number or a date has none. */
+static bool has_words(struct range text)
 {
-    while (*starts && strncmp(key, *starts, strlen(*starts)) != 0)
-        starts++;
-    return *starts != NULL;
+    text = range_trim(text);
+    for (const char *at = text.start; at + 1 < text.end; at++) {
+        if (*at == '\n' || (at[1] == ' ' && !isdigit((unsigned char)*at)))
+            return true;
+    }
+    return false;
 }
 
-static enum rank rank_of_key(const char *key)
+/* A statement may show a signature, or say "return" in a sentence. Neither counts. */
+static bool has_code(struct range text)
 {
-    if (is_among(key, LIST("generation", "generations", "response", "responses", "completions", "output",
-                           "filtered_resps", "choices")))
-        return RANK_REPLY;
-    const char *last_word = strrchr(key, '_') ?: "";
-    bool ends_as_reply = is_among(last_word, LIST("_response", "_responses", "_generation", "_generations",
-                                                  "_completion", "_completions"));
-    if (starts_with_any(key, LIST("raw_", "model_", "generated_")) &&
-        (ends_as_reply || is_among(last_word, LIST("_output", "_outputs"))))
-        return RANK_COPY;
-    if (starts_with_any(key, LIST("canonical_", "reference_")))
+    while (text.start < text.end) {
+        struct range rest = text, line = range_take_line(&text), words = range_trim(line);
+        struct statement statement;
+        if (range_starts_with(words, "def ") && syntax_next_statement(&rest, &statement)) {
+            if (statement.has_body)
+                return true;
+            text = rest;
+        } else if (range_starts_with(words, "print(") || range_find(words, "input()") ||
+                   range_find(words, "sys.stdin") || range_find(words, "= lambda ") ||
+                   (range_starts_with(words, "return ") && words.start > line.start)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool has_text(yyjson_val *value, bool (*is_wanted)(struct range text))
+{
+    size_t index, count;
+    yyjson_val *key, *member;
+    yyjson_arr_foreach (value, index, count, member) {
+        if (has_text(member, is_wanted))
+            return true;
+    }
+    yyjson_obj_foreach (value, index, count, key, member) {
+        if (has_text(member, is_wanted))
+            return true;
+    }
+    return yyjson_is_str(value) && is_wanted(range_of(json_get_bytes(value)));
+}
+
+/* "text" is MBPP's name for a statement, and other rows with code may use it so too. */
+static enum rank rank_of_text(struct origin *origin, yyjson_val *value, enum standing code)
+{
+    bool is_mbpp = has_reference_in(origin, "code");
+    if (code == CODE_ANSWER || (code == CODE_ABSENT && is_mbpp))
         return RANK_NONE;
-    bool is_hint = ends_as_reply || is_among(last_word, LIST("_solution", "_answer")) ||
-                   is_among(key, LIST("answer", "prediction", "predictions", "output_list", "generated_code",
-                                      "generated_text", "extracted_code", "model_code"));
-    return is_hint ? RANK_HINT : RANK_NONE;
+    if (code != CODE_ABSENT && has_text(value, has_code))
+        return RANK_TEXT;
+    if (origin_is_problem(origin, "text"))
+        return origin->format && !is_mbpp ? RANK_STRAY : RANK_NONE;
+    if (!is_mbpp)
+        return code == CODE_IN_DOUBT ? RANK_STRAY : RANK_TEXT;
+    return origin->problems || json_get(origin->row, "prompt") ? RANK_STRAY : RANK_NONE;
 }
 
-/* A chat that does not end with the assistant may be only the prompt, with its examples. */
-static enum rank rank_of(const char *key, yyjson_val *value)
+/* Beside a known reference any words may be an answer. Beside code that may well be one, only code is. */
+static enum rank rank_of_stray(yyjson_val *row, const char *key, yyjson_val *value, enum standing code)
+{
+    if (code == CODE_ANSWER || (strcmp(key, "result") == 0 && json_get(row, "passed")))
+        return RANK_NONE;
+    return has_text(value, code == CODE_IN_DOUBT ? has_code : has_words) ? RANK_STRAY : RANK_NONE;
+}
+
+/* vLLM's "outputs" are objects. Others are the expected ones of tests, if there are inputs to go with them.
+ */
+static bool are_expected_outputs(yyjson_val *row, yyjson_val *value)
+{
+    return (json_get(row, "inputs") || json_get(row, "assert_case")) &&
+           !json_get(yyjson_arr_get_first(value), "text");
+}
+
+/*
+ * A chat that does not end with the assistant may be only the prompt, with its examples. One in which the
+ * assistant never speaks may have lost its answer.
+ */
+static enum rank rank_of(struct origin *origin, const char *key, yyjson_val *value, enum standing code)
 {
     if (is_among(key, LIST("messages", "conversations", "conversation"))) {
         yyjson_val *said = reply_in_chat(value);
-        return !said ? RANK_NONE : said == yyjson_arr_get_last(value) ? RANK_REPLY : RANK_COPY;
+        return !said ? RANK_HINT : said == yyjson_arr_get_last(value) ? RANK_REPLY : RANK_COPY;
     }
-    enum rank rank = rank_of_key(key);
+    enum rank rank = strcmp(key, "message") == 0 && json_get(value, "role") ? RANK_LIKELY : key_rank(key);
     if (yyjson_is_null(value))
-        return rank > RANK_HINT ? RANK_NULL : RANK_NONE;
-    return yyjson_is_str(value) || yyjson_is_ctn(value) ? rank : RANK_NONE;
+        return rank > RANK_HINT                              ? RANK_NULL
+               : rank == RANK_TEXT && code == CODE_REFERENCE ? RANK_STRAY
+                                                             : RANK_NONE;
+    if (!yyjson_is_str(value) && !yyjson_is_ctn(value))
+        return RANK_NONE;
+    if (strcmp(key, "outputs") == 0 && are_expected_outputs(origin->row, value))
+        return code == CODE_REFERENCE && !yyjson_is_arr(json_get(origin->row, "inputs")) ? RANK_STRAY
+                                                                                         : RANK_NONE;
+    if (rank == RANK_TEXT)
+        return rank_of_text(origin, value, code);
+    return rank == RANK_STRAY ? rank_of_stray(origin->row, key, value, code) : rank;
+}
+
+static bool may_be_printed(const char *key, yyjson_val *value)
+{
+    return is_among(key, LIST("output", "outputs")) && !json_get(yyjson_arr_get_first(value), "text");
 }
 
 /* Beside "code" that may well be the answer, "output" may be what it printed, and a chat repeats a reply. */
-static struct rivals find_rivals(yyjson_val *row, const struct field *code, bool is_reference)
+static struct rivals find_rivals(struct origin *origin, yyjson_val *skipped, enum standing code)
 {
-    bool is_in_doubt = code->key && !is_reference;
+    bool may_be_answer = code == CODE_ANSWER || code == CODE_IN_DOUBT;
     struct rivals rivals = {0};
     size_t index, count;
     yyjson_val *name, *value;
-    yyjson_obj_foreach (row, index, count, name, value) {
+    yyjson_obj_foreach (origin->row, index, count, name, value) {
         const char *key = yyjson_get_str(name);
-        enum rank rank = value == code->value ? RANK_NONE : rank_of(key, value);
-        if (is_reference && yyjson_is_null(value) && is_among(key, own_keys))
+        if (value == skipped)
+            continue;
+        enum rank rank = rank_of(origin, key, value, code);
+        if (code == CODE_REFERENCE && yyjson_is_null(value) && is_among(key, own_keys))
             rank = RANK_NULL;
-        else if (is_in_doubt && rank && strcmp(key, "output") == 0)
+        else if (may_be_answer && rank && may_be_printed(key, value))
             rank = yyjson_is_null(value) ? RANK_NONE : RANK_HINT;
-        else if (is_in_doubt && rank && reply_in_chat(value))
+        else if (may_be_answer && rank > RANK_COPY && reply_in_chat(value))
             rank = RANK_COPY;
-        else if (is_in_doubt && yyjson_is_str(value) && strcmp(key, "completion") == 0)
+        else if (code == CODE_IN_DOUBT && yyjson_is_str(value) && strcmp(key, "completion") == 0)
             rank = RANK_REPLY;
         if (rank > rivals.rank)
             rivals = (struct rivals){rank, .first = {.key = key, .value = value}};
@@ -109,71 +169,6 @@ static struct rivals find_rivals(yyjson_val *row, const struct field *code, bool
             rivals.second = (struct field){.key = key, .value = value};
     }
     return rivals;
-}
-
-static bool is_copy_of_problem(const struct context *context, const char *key)
-{
-    struct mayfly_bytes task;
-    struct mayfly_error ignored;
-    if (!context->problems || !task_of_row(context->row, true, &task))
-        return false;
-    const struct problem *problem = problem_set_acquire(context->problems, task, &ignored);
-    bool is_copy = problem && yyjson_equals(json_get(context->row, key), json_get(problem->row, key));
-    if (problem)
-        problem_set_release(context->problems, task);
-    return is_copy;
-}
-
-static bool holds_reference(const struct context *context, const char *key)
-{
-    const char *reference_key = context->format ? context->format->reference_key : NULL;
-    return (reference_key && strcmp(key, reference_key) == 0) || is_copy_of_problem(context, key);
-}
-
-/* Whether `text` has all of `code`, ending where a line or a fence does. */
-static bool has_code(struct range text, struct range code)
-{
-    code = range_trim(code);
-    const char *at = memmem(text.start, range_size(text), code.start, range_size(code));
-    if (!at || !range_size(code))
-        return at != NULL;
-    text.start = at + range_size(code);
-    struct range after = range_trim(range_take_line(&text));
-    return !range_size(after) || range_starts_with(after, "```") || range_starts_with(after, "</");
-}
-
-/* Code that was made from a completion starts with the prompt. A draft in the reasoning does not count. */
-static bool came_from_reply(yyjson_val *row, yyjson_val *code, yyjson_val *reply)
-{
-    struct buffer text = {0};
-    bool is_readable = yyjson_is_str(code) && reply_append(&text, reply);
-    struct range said = range_of(buffer_bytes(&text)), own = range_of(json_get_bytes(code));
-    struct range prompt = range_of(json_get_bytes(json_get(row, "prompt")));
-    if (range_starts_with_range(own, prompt))
-        own.start += range_size(prompt);
-    bool came = is_readable && marks_drop_reasoning(&said) && has_code(said, own);
-    buffer_free(&text);
-    return came;
-}
-
-/* A list of code is compared with a list of replies entry by entry, and a result row by its "code_index". */
-static bool came_from(yyjson_val *row, yyjson_val *code, yyjson_val *value)
-{
-    struct mayfly_error ignored;
-    yyjson_val *replies = reply_unwrap(value, &ignored), *reply;
-    if (!reply_is_list(replies))
-        return came_from_reply(row, code, replies);
-    uint64_t entry;
-    if (!yyjson_is_arr(code))
-        return json_get_uint64(json_get(row, "code_index"), &entry) &&
-               came_from_reply(row, code, yyjson_arr_get(replies, entry));
-    yyjson_arr_iter codes = yyjson_arr_iter_with(code);
-    size_t index, count;
-    yyjson_arr_foreach (replies, index, count, reply) {
-        if (!came_from_reply(row, yyjson_arr_iter_next(&codes), reply))
-            return false;
-    }
-    return count == yyjson_arr_size(code);
 }
 
 static bool fail_ambiguous(const char *first, const char *second, struct mayfly_error *error)
@@ -190,9 +185,14 @@ static void warn(struct field *field, const char *passed_over)
              passed_over);
 }
 
+static bool is_graded(enum rank rank)
+{
+    return rank == RANK_TEXT || rank > RANK_HINT;
+}
+
 static bool choose_reply(struct field *field, const struct rivals *rivals, struct mayfly_error *error)
 {
-    if (!rivals->rank)
+    if (rivals->rank <= RANK_STRAY)
         return fail_invalid(error, "the row has no \"code\", \"completion\", \"solution\" or other known "
                                    "field of an answer: name one with --code-field");
     if (rivals->rank == RANK_HINT)
@@ -204,76 +204,120 @@ static bool choose_reply(struct field *field, const struct rivals *rivals, struc
     return true;
 }
 
-static bool looks_like_code(yyjson_val *value)
+/* With no code beside it, "text" is graded whatever it holds, although it may be only the statement. */
+static bool choose_without_code(struct field *field, struct origin *origin, struct mayfly_error *error)
 {
-    struct range text = range_of(json_get_bytes(yyjson_arr_get_first(value) ?: value));
-    for (const char *const *sign = LIST("```", "def ", "return ", "print("); *sign; sign++) {
-        if (range_find(text, *sign))
-            return true;
-    }
-    return false;
+    struct rivals rivals = find_rivals(origin, NULL, CODE_ABSENT);
+    if (!choose_reply(field, &rivals, error))
+        return false;
+    if (rivals.rank == RANK_TEXT && !has_text(field->value, has_code))
+        snprintf(field->warning, sizeof field->warning,
+                 "graded \"text\", which may be no answer; --code-field names the answer's field");
+    return true;
 }
 
 /* `field` is code that is a reference or may be one. */
-static bool choose_between(struct field *field, yyjson_val *row, bool is_reference,
+static bool choose_between(struct field *field, struct origin *origin, enum standing standing,
                            struct mayfly_error *error)
 {
     struct field code = *field;
-    struct rivals rivals = find_rivals(row, &code, is_reference);
-    bool is_empty = yyjson_equals_str(code.value, "");
+    struct rivals rivals = find_rivals(origin, code.value, standing);
+    bool is_reference = standing == CODE_REFERENCE, is_empty = yyjson_equals_str(code.value, "");
     if (!rivals.rank || (is_empty && !is_reference && rivals.rank == RANK_NULL))
         return true;
     if (rivals.rank == (is_reference ? RANK_HINT : RANK_NULL))
         return fail_ambiguous(code.key, rivals.first.key, error);
-    if (rivals.rank == RANK_HINT && looks_like_code(json_get(row, "output")))
-        rivals = (struct rivals){RANK_COPY, .first = {.key = "output", .value = json_get(row, "output")}};
-    if (rivals.rank > RANK_HINT && !choose_reply(field, &rivals, error))
+    for (const char *const *key = LIST("output", "outputs"); *key && rivals.rank == RANK_HINT; key++) {
+        yyjson_val *printed = json_get(origin->row, *key);
+        if (rank_of(origin, *key, printed, standing) && has_text(printed, has_code))
+            rivals = (struct rivals){RANK_COPY, .first = {.key = *key, .value = printed}};
+    }
+    if (is_graded(rivals.rank) && !choose_reply(field, &rivals, error))
         return false;
-    /* A data set that lacks a reference has an empty one, or the text of an empty list, which any reply has.
-     */
+    /* A data set that lacks a reference has an empty one, or the text of an empty list. */
     bool may_be_lacking =
         (is_empty && is_reference) || (yyjson_is_str(code.value) && strcmp(code.key, "solutions") == 0);
-    if (rivals.rank != RANK_NULL && !may_be_lacking && came_from(row, code.value, rivals.first.value)) {
+    if (rivals.rank != RANK_NULL && !may_be_lacking &&
+        origin_is_reply(origin, code.value, rivals.first.value)) {
         *field = code;
     } else {
-        field->is_raw = rivals.rank > RANK_HINT;
+        field->is_raw = is_graded(rivals.rank);
         warn(field, field->is_raw ? code.key : rivals.first.key);
     }
     return true;
 }
 
-/* Data sets keep their references under these names. A sample of its own may call its answer "solution". */
-static bool may_be_reference(const struct context *context, const char *key)
+/* LeetCodeDataset brings a "response" of its own, which must not hide an answer that was added to its row. */
+static bool check_beside_response(struct field *field, struct origin *origin, struct mayfly_error *error)
 {
-    return !json_get(context->row, "canonical_solution") &&
-           (is_among(key, LIST("code", "solutions")) ||
-            (context->stands_alone && strcmp(key, "solution") == 0));
+    yyjson_val *response = json_get(origin->row, "response");
+    struct rivals rivals = response ? find_rivals(origin, response, CODE_REFERENCE) : (struct rivals){0};
+    if (rivals.rank > RANK_STRAY)
+        return fail_ambiguous("response", rivals.first.key, error);
+    if (rivals.rank)
+        warn(field, rivals.first.key);
+    return true;
 }
 
-bool field_choose(struct field *field, yyjson_val *row, const struct format *format, bool stands_alone,
-                  struct problem_set *problems, struct mayfly_error *error)
+/* `field` is code under a name that references seldom have, so it is graded even if the reply differs. */
+static void check_against_reply(struct field *field, struct origin *origin)
 {
-    const struct context context = {row, format, problems, stands_alone};
-    bool is_code_last = format && format->reference_key && strcmp(format->reference_key, "code") == 0;
-    const char *const *keys = !stands_alone || is_code_last ? sample_keys : own_keys;
+    struct rivals rivals = find_rivals(origin, field->value, CODE_ANSWER);
+    if (rivals.rank > RANK_NULL && !origin_is_reply(origin, field->value, rivals.first.value))
+        warn(field, rivals.first.key);
+}
+
+/* Data sets keep their references under these names. A sample of its own may call its answer "solution". */
+static bool may_be_reference(const struct origin *origin, const char *key)
+{
+    return !json_get(origin->row, "canonical_solution") &&
+           (is_among(key, LIST("code", "solutions")) || (!origin->problems && strcmp(key, "solution") == 0));
+}
+
+/* Most rows have one field of code and nothing like an answer beside it, so their problem can wait. */
+static bool has_choice(struct origin *origin, const char *const *keys)
+{
+    size_t index, count, found = 0;
+    yyjson_val *name, *value;
+    yyjson_obj_foreach (origin->row, index, count, name, value) {
+        const char *key = yyjson_get_str(name);
+        found += is_among(key, keys) || rank_of(origin, key, value, CODE_REFERENCE);
+    }
+    return found > 1;
+}
+
+static bool choose(struct field *field, struct origin *origin, struct mayfly_error *error)
+{
+    const char *const *keys = origin->problems || has_reference_in(origin, "code") ? sample_keys : own_keys;
     const char *code = NULL, *reference = NULL;
-    size_t count = 0;
-    for (const char *const *key = keys; *key; key++)
-        count += yyjson_obj_get(row, *key) != NULL;
-    bool has_choice = count > 1 || find_rivals(row, &(struct field){0}, false).rank;
+    bool is_sole = !has_choice(origin, keys);
     for (; *keys; keys++) {
-        if (json_get(row, *keys) && has_choice && holds_reference(&context, *keys))
+        if (!json_get(origin->row, *keys))
+            continue;
+        if (!is_sole && (has_reference_in(origin, *keys) || origin_is_problem(origin, *keys)))
             reference = reference ?: *keys;
-        else if (json_get(row, *keys))
+        else
             code = code ?: *keys;
     }
     const char *key = code ?: reference;
-    *field = (struct field){key, key ? json_get(row, key) : NULL, .is_code = key != NULL};
-    if (!key) {
-        struct rivals rivals = find_rivals(row, field, false);
-        return choose_reply(field, &rivals, error);
-    }
-    if (code && (reference || !may_be_reference(&context, code)))
+    if (!key)
+        return choose_without_code(field, origin, error);
+    *field = (struct field){key, json_get(origin->row, key), .is_code = true};
+    if (is_sole)
         return true;
-    return choose_between(field, row, !code, error);
+    if (code && (reference || !may_be_reference(origin, code))) {
+        check_against_reply(field, origin);
+        return true;
+    }
+    return choose_between(field, origin, code ? CODE_IN_DOUBT : CODE_REFERENCE, error) &&
+           (code || strcmp(reference, "completion") != 0 || check_beside_response(field, origin, error));
+}
+
+bool field_choose(struct field *field, yyjson_val *row, const struct format *format,
+                  struct problem_set *problems, struct mayfly_error *error)
+{
+    struct origin origin = {.row = row, .format = format, .problems = problems};
+    bool is_chosen = choose(field, &origin, error);
+    origin_free(&origin);
+    return is_chosen;
 }

@@ -12,8 +12,8 @@ struct field {
     char warning[200];
 };
 
-/* `format` is that of the problem in the row, and `problems` those of the run. Either may be NULL. */
-bool field_choose(struct field *field, yyjson_val *row, const struct format *format, bool stands_alone,
+/* `format` is that of the problem in the row, and `problems` those of the run. One of them may be NULL. */
+bool field_choose(struct field *field, yyjson_val *row, const struct format *format,
                   struct problem_set *problems, struct mayfly_error *error);
 
 #endif

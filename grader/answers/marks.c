@@ -1,16 +1,12 @@
-/*
- * The text mixes prose and code, so Python's own rules for strings will not do: an apostrophe would open one.
- * Here a quotation counts only if it is closed, on its line or, with three quotes, before the next fence.
- */
+/* Reasoning is told by tags or, in gpt-oss, by the channel that a message is on. */
 #include "grader/answers/marks.h"
 
+#include "grader/answers/scanner.h"
 #include "grader/answers/syntax.h"
 
-#define TOKEN_BYTES_MAX 40
-
 enum role {
-    ROLE_NONE,
     ROLE_STARTS_REASONING,
+    ROLE_STARTS_CHANNEL, /* of reasoning, after which only the final channel has an answer */
     ROLE_ENDS_REASONING,
     ROLE_STARTS_CODE,
     ROLE_ENDS_CODE
@@ -26,6 +22,13 @@ static const struct {
     {"</thinking>", ROLE_ENDS_REASONING},
     {"[THINK]", ROLE_STARTS_REASONING},
     {"[/THINK]", ROLE_ENDS_REASONING},
+    {"<|begin_of_thought|>", ROLE_STARTS_REASONING},
+    {"<|end_of_thought|>", ROLE_ENDS_REASONING},
+    {"<|channel|>analysis", ROLE_STARTS_CHANNEL},
+    {"<|channel|>commentary", ROLE_STARTS_CHANNEL},
+    {"<|channel|>final<|message|>", ROLE_ENDS_REASONING},
+    {"<|channel|>final", ROLE_ENDS_REASONING},
+    {"<|begin_of_solution|>", ROLE_STARTS_CODE},
     {"<answer>", ROLE_STARTS_CODE},
     {"</answer>", ROLE_ENDS_CODE},
     {"<solution>", ROLE_STARTS_CODE},
@@ -47,37 +50,19 @@ struct mark {
     bool starts_line;
 };
 
-struct scanner {
-    struct range text;
-    const char *at;
-    bool in_prose; /* which has no comments, and whose quotations have one line */
-
-    /* For each kind of quote, none before this place is closed. Remembering that keeps the scan linear. */
-    const char *unclosed_until[5];
-};
-
-/* Special tokens are written <|name|>, by DeepSeek with full-width bars. */
-static size_t special_token_size(struct range rest)
-{
-    if (!range_starts_with(rest, "<|") && !range_starts_with(rest, "<\xef\xbd\x9c"))
-        return 0;
-    const char *end =
-        memchr(rest.start, '>', range_size(rest) < TOKEN_BYTES_MAX ? range_size(rest) : TOKEN_BYTES_MAX);
-    return end ? end + 1 - rest.start : 0;
-}
-
 static bool read_mark(const struct scanner *scanner, struct mark *mark)
 {
     const char *at = scanner->at;
     struct range rest = {at, scanner->text.end};
-    size_t size = special_token_size(rest);
-    mark->role = size ? ROLE_ENDS_CODE : ROLE_NONE;
+    size_t size = 0;
+    mark->role = ROLE_ENDS_CODE;
     for (size_t i = 0; !size && i < sizeof known / sizeof *known; i++) {
         if (range_starts_with(rest, known[i].text)) {
             size = strlen(known[i].text);
             mark->role = known[i].role;
         }
     }
+    size = size ?: scanner_token_size(rest);
     mark->text = (struct range){at, at + size};
     mark->starts_line = at == scanner->text.start || at[-1] == '\n';
     /* In the middle of a line, `states[DONE]` and `low<code>high` are Python. */
@@ -86,65 +71,39 @@ static bool read_mark(const struct scanner *scanner, struct mark *mark)
     return size > 0;
 }
 
-/* An apostrophe follows a letter, as does the quote after a string's prefix. */
-static bool is_apostrophe(const struct scanner *scanner)
-{
-    const char *word = scanner->at;
-    while (word > scanner->text.start && scanner->at - word < 3 && syntax_is_name_byte(word[-1]))
-        word--;
-    for (const char *at = word; at < scanner->at; at++) {
-        if (!strchr("bfr", *at) || scanner->at - word == 3)
-            return *scanner->at == '\'';
-    }
-    return false;
-}
-
-/* Returns the end of the quotation that opens here, or of its opening quotes if it is never closed. */
-static const char *skip_quotation(struct scanner *scanner)
-{
-    const char *opening = scanner->at, *end = scanner->text.end, *at;
-    ptrdiff_t quotes = end - opening >= 3 && opening[1] == *opening && opening[2] == *opening ? 3 : 1;
-    if (is_apostrophe(scanner) || (quotes == 3 && (*opening == '`' || scanner->in_prose)))
-        return opening + quotes;
-    size_t kind = *opening == '`' ? 4 : (*opening == '"') + (quotes == 3 ? 2 : 0);
-    if (scanner->unclosed_until[kind] && opening < scanner->unclosed_until[kind])
-        return opening + quotes;
-    for (at = opening + quotes; at < end; at++) {
-        struct range rest = {at, end};
-        if (quotes == 3 ? *at == '\n' && range_starts_with(rest, "\n```")
-                        : *at == '\n' || (*opening == '`' && range_starts_with(rest, "```")))
-            break;
-        if (*at == '\\' && at + 1 < end)
-            at++;
-        else if (*at == *opening && end - at >= quotes && memcmp(at, opening, quotes) == 0)
-            return at + quotes;
-    }
-    scanner->unclosed_until[kind] = at;
-    return opening + quotes;
-}
-
 static bool next_mark(struct scanner *scanner, struct mark *mark)
 {
-    const char *end = scanner->text.end;
-    while (scanner->at < end) {
-        char byte = *scanner->at;
-        if ((byte == '<' || byte == '[') && read_mark(scanner, mark)) {
+    for (; scanner_find_bracket(scanner); scanner->at++) {
+        if (read_mark(scanner, mark)) {
             scanner->at = mark->text.end;
             return true;
         }
-        if (byte == '"' || byte == '\'' || byte == '`')
-            scanner->at = skip_quotation(scanner);
-        else if (byte == '#' && !scanner->in_prose)
-            scanner->at = memchr(scanner->at, '\n', end - scanner->at) ?: end;
-        else
-            scanner->at++;
     }
     return false;
+}
+
+/* Decoded without its special tokens, gpt-oss reads "analysisWe need ...assistantfinalHere is ...". */
+static bool drop_bare_channel(struct range *text)
+{
+    struct range rest = range_trim(*text), word, next;
+    if (!range_starts_with(rest, "analysis"))
+        return true;
+    const char *final = range_find(rest, "assistantfinal");
+    if (final) {
+        text->start = final + strlen("assistantfinal");
+        return true;
+    }
+    /* Python does not start with two names, but a sentence does. */
+    return !(syntax_next_token(&rest, &word) && range_size(word) > strlen("analysis") &&
+             isupper((unsigned char)word.start[strlen("analysis")]) && syntax_next_token(&rest, &next) &&
+             (syntax_is_name(next) || *next.start == '\''));
 }
 
 /* The opening tag may be missing, since many chat templates put it at the end of the prompt. */
 bool marks_drop_reasoning(struct range *text)
 {
+    if (!drop_bare_channel(text))
+        return false;
     struct scanner scanner = {.text = *text, .at = text->start};
     const char *first = range_trim(*text).start;
     for (struct mark mark; next_mark(&scanner, &mark);) {
@@ -153,6 +112,9 @@ bool marks_drop_reasoning(struct range *text)
             for (first = text->start; first < text->end && isspace((unsigned char)*first);)
                 first++;
             scanner.in_prose = false;
+        } else if (mark.role == ROLE_STARTS_CHANNEL) {
+            first = text->start = text->end = mark.text.start;
+            scanner.in_prose = true;
         } else if (mark.role == ROLE_STARTS_REASONING && !scanner.in_prose &&
                    (mark.starts_line || mark.text.start == first)) {
             text->end = mark.text.start;

@@ -88,9 +88,14 @@ static void append_reindented(struct buffer *program, struct range code, size_t 
     range_append(program, (struct range){copied, code.end});
 }
 
+void code_append_indented(struct buffer *program, struct range code, struct range indent)
+{
+    append_reindented(program, code, first_indent(code), indent);
+}
+
 void code_append_dedented(struct buffer *program, struct range code)
 {
-    append_reindented(program, code, first_indent(code), (struct range){code.start, code.start});
+    code_append_indented(program, code, (struct range){code.start, code.start});
 }
 
 /* A body that was saved with strip() has lost the indentation of its first line only. */

@@ -26,7 +26,8 @@ bool code_defines(struct range code, struct range name);
 void prompt_join(struct buffer *program, const struct problem *problem, const struct unfinished *function,
                  struct range body);
 
-/* Appends code without the indentation that it starts with. */
+/* These append code without the indentation that it starts with, or with `indent` in its place. */
+void code_append_indented(struct buffer *program, struct range code, struct range indent);
 void code_append_dedented(struct buffer *program, struct range code);
 
 #endif

@@ -31,6 +31,11 @@ static inline bool range_starts_with_range(struct range range, struct range part
     return range_size(range) >= range_size(part) && memcmp(range.start, part.start, range_size(part)) == 0;
 }
 
+static inline bool range_equals(struct range range, struct range other)
+{
+    return range_size(range) == range_size(other) && range_starts_with_range(range, other);
+}
+
 static inline bool range_starts_with(struct range range, const char *part)
 {
     return range_starts_with_range(range, range_of(bytes_of_string(part)));

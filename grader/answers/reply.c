@@ -40,7 +40,7 @@ yyjson_val *reply_unwrap(yyjson_val *value, struct mayfly_error *error)
     yyjson_val *body = json_get(value, "body") ?: value;
     if (status != 200 || json_get(body, "error"))
         return fail_request(body, error);
-    yyjson_val *replies = json_get(body, "choices") ?: json_get(body, "output") ?: body;
+    yyjson_val *replies = json_get(body, "choices") ?: json_get(body, "output") ?: json_get(body, "outputs") ?: body;
     yyjson_val *only = yyjson_arr_size(replies) == 1 ? yyjson_arr_get_first(replies) : NULL;
     bool is_choice = only && replies == json_get(body, "choices");
     return is_choice || reply_is_list(only) ? only : replies; /* lm-eval has a list for each request */

@@ -191,8 +191,7 @@ void sample_read(struct sample *sample, const struct row *row, const struct samp
     yyjson_val *value = NULL;
     if (rules->code_field)
         value = follow_path(sample, rules->code_field);
-    else if (field_choose(&sample->field, sample->root, sample->format, rules->stands_alone, rules->problems,
-                          &sample->error))
+    else if (field_choose(&sample->field, sample->root, sample->format, rules->problems, &sample->error))
         value = sample->field.value;
     if (value)
         read_entries(sample, value);

@@ -152,6 +152,13 @@ bool syntax_definition(struct line line, struct range *name, struct range *rest)
            syntax_is_name(*name);
 }
 
+bool syntax_takes_self(struct range parameters)
+{
+    struct range bracket, first;
+    return syntax_next_token(&parameters, &bracket) && syntax_next_token(&parameters, &first) &&
+           range_is(first, "self");
+}
+
 bool syntax_assignment(struct line line, struct range *name)
 {
     struct range next;

@@ -34,6 +34,7 @@ bool syntax_starts_with(struct line line, const char *word);
 
 /* Gives the name after `def` or `class`, and what follows it. False for any other line. */
 bool syntax_definition(struct line line, struct range *name, struct range *rest);
+bool syntax_takes_self(struct range parameters); /* which are what follows the name */
 
 /* Gives the name in `NAME = ...` or `NAME: TYPE = ...`. */
 bool syntax_assignment(struct line line, struct range *name);

@@ -66,17 +66,10 @@ const struct names *wanted_names(struct wanted *wanted)
     return &wanted->names;
 }
 
-static bool is_wanted(struct wanted *wanted, struct range text)
+bool wanted_is(struct wanted *wanted, struct range text)
 {
     const struct name *name = names_find(wanted_names(wanted), text);
     return name && name->used;
-}
-
-static bool takes_self(struct range parameters)
-{
-    struct range bracket, first;
-    return syntax_next_token(&parameters, &bracket) && syntax_next_token(&parameters, &first) &&
-           range_is(first, "self");
 }
 
 static bool has_wanted_method(struct wanted *wanted, struct range class)
@@ -86,7 +79,7 @@ static bool has_wanted_method(struct wanted *wanted, struct range class)
     while (syntax_next_line(&class, &header) && !syntax_starts_with(header, "class"))
         continue;
     for (struct statement member; syntax_next_statement(&class, &member);) {
-        if (member.has_body && syntax_definition(member.head, &name, &rest) && is_wanted(wanted, name))
+        if (member.has_body && syntax_definition(member.head, &name, &rest) && wanted_is(wanted, name))
             return true;
     }
     return false;
@@ -96,11 +89,11 @@ static enum fit fit_of_statement(struct wanted *wanted, const struct statement *
 {
     struct range name, rest;
     if (!syntax_definition(statement->head, &name, &rest))
-        return syntax_assignment(statement->head, &name) && is_wanted(wanted, name) ? FIT_PART : FIT_NONE;
+        return syntax_assignment(statement->head, &name) && wanted_is(wanted, name) ? FIT_PART : FIT_NONE;
     if (!statement->has_body)
         return FIT_NONE;
-    if (is_wanted(wanted, name))
-        return wanted->wants_method || takes_self(rest) ? FIT_PART : FIT_WHOLE;
+    if (wanted_is(wanted, name))
+        return wanted->wants_method || syntax_takes_self(rest) ? FIT_PART : FIT_WHOLE;
     if (!syntax_starts_with(statement->head, "class") || !has_wanted_method(wanted, statement->text))
         return FIT_NONE;
     return wanted->wants_method || wanted->problem->kind == PROBLEM_CALLS ? FIT_WHOLE : FIT_PART;

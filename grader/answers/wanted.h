@@ -27,6 +27,7 @@ void wanted_free(struct wanted *wanted);
 
 /* The problem's entry points or, if it has none, the names that its test uses and does not define. */
 const struct names *wanted_names(struct wanted *wanted);
+bool wanted_is(struct wanted *wanted, struct range text); /* one of those names */
 
 /* Unless `definition` is NULL, it is given the statement that defines a wanted name, if there is one. */
 enum fit wanted_fit(struct wanted *wanted, struct range code, struct range *definition);

@@ -1,2 +1,2 @@
 $(FUZZ)/samples: $(call fuzz_objects,$(wildcard grader/formats/*.c grader/answers/*.c) \
-	$(addprefix grader/,judges/outcome.c report/result_row.c grader.c))
+	$(addprefix grader/,judges/compare_values.c judges/outcome.c report/result_row.c grader.c))

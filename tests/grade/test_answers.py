@@ -67,6 +67,12 @@ SHAPES = {
     },
     "lm-eval": lambda text: {"resps": [["?"]], "filtered_resps": [[text]]},
     "choices": lambda text: {"response": {"choices": [{"text": text}]}},
+    "vllm": lambda text: {"outputs": [{"index": 0, "text": text, "finish_reason": "stop"}]},
+    "vllm's request": lambda text: {"response": {"prompt": "?", "outputs": [{"text": text}]}},
+    "ollama": lambda text: {"message": said(text)},
+    "pred": lambda text: {"pred": text},
+    "predictions": lambda text: {"predictions": [text]},
+    "text": lambda text: {"text": text},
     "responses api": lambda text: {
         "response": {"output": [{"type": "reasoning"}, said([{"type": "output_text", "text": text}])]}
     },
@@ -137,11 +143,11 @@ def test_code_that_is_not_from_the_reply_gives_way_with_a_warning(regraded):
 
 
 def test_code_that_was_extracted_from_the_reply_is_graded(regraded):
-    reply = fenced(RIGHT) + fenced(DRAFT)
+    reply = fenced(DRAFT) + fenced(RIGHT) + fenced("triple(4)")
     rows = [
         OWN | {"code": RIGHT, "response": reply},
         OWN | {"code": RIGHT, "response": reply, "messages": [said(reply)]},
-        OWN | {"code": RIGHT, "messages": [ASKED], "response": 200},
+        OWN | {"code": RIGHT, "outputs": [{"text": fenced(RIGHT)}], "response": 200},
         OWN | {"solution": [RIGHT, RIGHT], "responses": [reply, reply]},
         OWN | {"prompt": "def triple(n):\n", "code": RIGHT, "completion": "    return 3 * n"},
         DATA_SETS["mbpp"] | {"raw_response": reply},
@@ -149,7 +155,78 @@ def test_code_that_was_extracted_from_the_reply_is_graded(regraded):
     graded = regraded(rows)
     assert graded.verdicts == [PASS] * 7 and not any("warnings" in row for row in graded.rows)
     rows = [{"task_id": "a", key: "    return 3 * n", "response": "?"} for key in ("completion", "solution")]
-    assert regraded(rows, problems=PROBLEMS).verdicts == [PASS, PASS]
+    graded = regraded(rows, problems=PROBLEMS)
+    assert graded.verdicts == [PASS, PASS] and all('not "response"' in r["warnings"][0] for r in graded.rows)
+
+
+@pytest.mark.parametrize("with_problems", [False, True])
+@pytest.mark.parametrize("name", ["mbpp", "kodcode", "leetcode", "own"])
+def test_a_reply_that_quotes_the_reference_is_graded_by_its_own_answer(regraded, name, with_problems):
+    problem = DATA_SETS.get(name, OWN | {"task_id": 1, "code": RIGHT})
+    right = METHOD if name == "leetcode" else RIGHT
+    wrong = right.replace("*", "+")
+    replies = [
+        fenced(right) + fenced(wrong),
+        f"Given:\n{right}\n{fenced(wrong)}",
+        f"{right}\n{wrong}",
+        f"{fenced(wrong)}<|im_end|>{fenced(right)}",
+    ]
+    rows = [problem | {"generation": reply} for reply in replies]
+    graded = regraded(rows, problems=[problem] if with_problems else None)
+    assert graded.verdicts == [WRONG] * len(rows)
+
+
+@pytest.mark.parametrize("with_problems", [False, True])
+@pytest.mark.parametrize("name", DATA_SETS)
+def test_a_reference_is_not_graded_in_silence_beside_an_unknown_field(grade, name, with_problems):
+    problem = DATA_SETS[name]
+    strays = [{"mine": DRAFT}, {"mine": "I give up."}, {"mine": {"tries": [DRAFT]}}, {"result": DRAFT}]
+    quiet = [{}, {"model": "m-7b", "seed": 1, "question": "Triple it.", "at": "2024-02-29 12:00:00"}]
+    rows = [problem | fields for fields in strays + quiet]
+    graded = grade(rows, problems=[problem] if with_problems else None)
+    assert graded.verdicts == [PASS] * len(rows)
+    for fields, row in zip(strays, graded.rows, strict=False):
+        assert f'not "{next(iter(fields))}"; --code-field' in row["warnings"][0]
+    assert not any("warnings" in row for row in graded.rows[len(strays) :])
+
+
+def test_beside_code_that_may_be_the_answer_only_more_code_is_warned_of(expect):
+    fields = [{"mine": fenced(DRAFT)}, {"messages": [ASKED]}, {"note": "Write def f(n): to return n."}]
+    rows = expect([(PASS, OWN | {"code": RIGHT} | each) for each in fields])
+    assert ["warnings" in row for row in rows] == [True, True, False]
+
+
+def test_text_may_be_the_statement(expect):
+    statement = {"text": "Write a function to return 3n:\n```python\ndef triple(n):\n```"}
+    mbpp = DATA_SETS["mbpp"] | statement
+    rows = expect([(PASS, mbpp), (PASS, mbpp | {"prompt": "?"}), (PASS, OWN | {"code": RIGHT} | statement)])
+    assert ["warnings" in row for row in rows] == [False, True, True]
+    expect(
+        [("syntax_error", DATA_SETS["kodcode"] | {"text": "I give up."}), (INVALID, mbpp | {"code": None})]
+    )
+    sample = {"task_id": 1, "code": RIGHT}
+    cases = [(PASS, sample | statement), ("syntax_error", sample | {"text": "I give up."})]
+    assert "warnings" not in expect(cases, problems=[mbpp])[0]
+
+
+def test_the_expected_outputs_of_tests_are_no_reply(expect):
+    row = {"inputs": ["4\n"], "outputs": ["print(12)\n"], "code": "print('print(12)')"}
+    assert "warnings" not in expect([(PASS, row)])[0]
+
+
+def test_leetcodes_own_response_does_not_hide_an_added_answer(expect):
+    saved = DATA_SETS["leetcode"] | {"response": fenced(METHOD)}
+    cases = [(INVALID, saved | {key: DRAFT}) for key in ("pred", "model_output", "text", "my_answer")]
+    rows = expect([*cases, (PASS, saved | {"mine": DRAFT}), (PASS, saved)])
+    assert 'not "mine"' in rows[-2]["warnings"][0] and "warnings" not in rows[-1]
+
+
+def test_a_large_object_is_compared_with_the_problems_in_one_pass(expect):
+    """Looking each key up in the other object would take many minutes."""
+    keys = [f"{n:07}" for n in range(500_000)]
+    problem = OWN | {"task_id": 1, "solution": dict.fromkeys(keys, 0)}
+    row = {"task_id": 1, "solution": dict.fromkeys(reversed(keys), 0), "response": DRAFT}
+    expect([(WRONG, row)], problems=[problem])
 
 
 def test_a_field_that_may_be_an_answer_is_named(expect):
@@ -163,12 +240,18 @@ def test_an_ambiguous_row_is_invalid_until_the_field_is_named(expect):
         (OWN | {"generation": RIGHT, "messages": [said(DRAFT)]}, "generation", "messages"),
         (OWN | {"code": RIGHT, "response": None}, "code", "response"),
         (DATA_SETS["kodcode"] | {"r1_solution": DRAFT}, "solution", "r1_solution"),
-        (OWN | {"prediction": DRAFT}, "prediction", "prediction"),
+        (OWN | {"answer": DRAFT}, "answer", "answer"),
     ]
     for row, first, second in cases:
         message = expect([(INVALID, row)])[0]["failure"]["message"]
         assert all(part in message for part in (f'"{first}"', f'"{second}"', "--code-field"))
         expect([(WRONG if row[second] else "runtime_error", row)], "--code-field", second)
+
+
+@pytest.mark.parametrize("chat", [[ASKED], [ASKED, {"role": "bot", "content": DRAFT}], [], None])
+def test_a_chat_with_no_assistant_does_not_leave_the_reference_to_be_graded(expect, chat):
+    rows = expect([(INVALID, problem | {"messages": chat}) for problem in DATA_SETS.values()])
+    assert all('"messages": name its field with --code-field' in row["failure"]["message"] for row in rows)
 
 
 def test_a_reply_without_text_earns_nothing(expect):

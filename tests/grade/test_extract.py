@@ -69,6 +69,18 @@ def test_how_a_fence_is_written(answers, key):
         f"```python\n{RIGHT}``` That is all.",
         f"\ufeff```python\n\ufeff{RIGHT}```",
         "```python\n  def total(xs):\n      return 9\n```",
+        *(
+            f"So:\n```{tag}\n{RIGHT}```"
+            for tag in ("text", "{.python}", "{python}", "language-py", "markdown")
+        ),
+        f"```text\n{RIGHT}```\n```python\ntotal([])\n```\n```text\n9\n```",
+        "> ```python\n> def total(xs):\n>\n>     return 9\n> ```\n> Done.",
+        "So:\n> > ```\n> > def total(xs):\n> >     return 9\n> > ```",
+        fences(RIGHT) + "Not:\n> ```python\n> def total(xs):\n>     return 0\n> ```",
+        f"````markdown\n# Mine\n{fences(RIGHT, 'total()')}````\nDone.",
+        f"```markdown\n# Mine\n```\n{RIGHT}```\nThat's it.\n```\nDone.",
+        f"```md\n{fences(DRAFT)}```bash\nls\n```\n```\n{fences(RIGHT)}",
+        f"````\n```python\n{RIGHT}```\n````",
     ]
     answers(PROMPTED, [(PASS, answer) for answer in written], key)
 
@@ -153,6 +165,106 @@ def test_what_the_answer_needs_is_borrowed_from_its_other_fences(answers):
     answers(PROMPTED, [(PASS, fences("def scale(x):\n    return 0", uses.replace("triple", "scale")))])
 
 
+def test_a_later_fence_corrects_a_helper(answers):
+    uses = "def total(xs):\n    return triple(sum(xs))\n"
+    right, wrong = "def triple(x):\n    y = 3 * x\n    return y\n", "def triple(x):\n    return x\n"
+    cases = [
+        (PASS, fences(wrong + uses, right)),
+        (PASS, fences(wrong, uses, right, "print(total(input()))")),
+        (PASS, fences(wrong + "NINE = triple(3)\n" + RIGHT.replace("9", "NINE"), right)),
+        (PASS, fences(wrong + uses, "import math\nN = 3\ndef triple(x):\n    return math.prod([N, x])")),
+        (PASS, fences(right + uses, "def triple(x):\n    y = 3 * x  # scales")),
+        (PASS, fences(right + uses, "def triple(x):\n    ...\n    return y")),
+        (PASS, fences(right + uses, "def triple(x, n):\n    return n * x")),
+        (WRONG, fences(right + uses, wrong)),
+    ]
+    answers(SCRIPT, cases)
+    method = (
+        "class Solution:\n    def by(self):\n        return 0\n    def total(s, xs):\n        return s.by()"
+    )
+    nine = "def by(self):\n  return 9"
+    inside = "class {}:\n  def by(self):\n    return 9"
+    cases = [(PASS, nine), (PASS, inside.format("Solution")), (WRONG, inside.format("Other"))]
+    answers(METHOD, [(verdict, fences(method, later)) for verdict, later in cases])
+    program = "def add(a, b):\n    return 0\ndef main():\n    print(add(*map(int, input().split())))\nmain()"
+    answers(STDIN, [(PASS, fences(program, "def add(a, b):\n    return a + b", "def main():\n    print(7)"))])
+
+
+@pytest.mark.parametrize("flags", [[], ["--strict"]])
+def test_an_answers_own_test_runner_is_not_called(answers, flags):
+    own = "import sys, unittest\nclass T(unittest.TestCase):\n    def test(self): assert total([]) == 0\n"
+    calls = ["unittest.main()", "unittest.main(\n  verbosity=2)  # go", "sys.exit(pytest.main([__file__]))"]
+    codes = [
+        (verdict, code + own + call) for verdict, code in ((PASS, RIGHT), (WRONG, DRAFT)) for call in calls
+    ]
+    cases = [(verdict, text) for verdict, code in codes for text in (code, fences(code))]
+    for problem in (SCRIPT, PROMPTED, CALLS):
+        answers(problem, cases, flags=["--extract", *flags])
+    answers(STDIN, [(PASS, fences(f"{ADD}import unittest\nif __name__ == '__main__':\n    unittest.main()"))])
+
+
+ENDS = [
+    "<|endoftext|>",
+    "<|im_end|>",
+    "</s>",
+    "<|eot_id|>",
+    "<end_of_turn>",
+    "<｜end▁of▁sentence｜>",
+    "<|end|>",
+]
+
+
+@pytest.mark.parametrize("end", ENDS)
+def test_what_follows_an_end_of_text_token_is_no_answer(answers, end):
+    befores = ["{}", "{}# done", "```python\n{}", fences("{}"), fences("{}") + "It's O(1), as in C# "]
+    afters = [fences("{}"), " <think>No.</think>" + fences("{}"), "\n<|im_start|>assistant\n" + fences("{}")]
+    cases = [
+        (verdict, before.format(first) + end + after.format(second))
+        for verdict, first, second in ((PASS, RIGHT, DRAFT), (WRONG, DRAFT, RIGHT))
+        for before in befores
+        for after in afters
+    ]
+    cases += [
+        (ERROR, end + fences(RIGHT)),
+        (ERROR, f"<think>Hm.{end}</think>{fences(RIGHT)}"),
+        (PASS, f"It leaves `{end}` and the {end} token alone.\n{fences(RIGHT)}"),
+        (PASS, fences(DRAFT, f"END = '{end}'  # as in a{end}\n{RIGHT}")),
+    ]
+    answers(SCRIPT, cases)
+
+
+def test_a_text_that_holds_its_prompt_or_a_tools_turn(answers):
+    templates = [
+        "<|im_start|>user\n{0}<|im_end|>\n<|im_start|>assistant\n{1}<|im_end|><|endoftext|>{0}",
+        "<|endoftext|><|im_start|>system\nIt's #1.<|im_end|>\n<|im_start|>assistant\n{1}",
+        "<|begin_of_text|><|start_header_id|>user<|end_header_id|>{0}<|eot_id|>"
+        "<|start_header_id|>assistant<|end_header_id|>\n\n{1}<|eot_id|>",
+        "<bos><start_of_turn>user\n{0}<end_of_turn>\n<start_of_turn>model\n{1}",
+        "<｜begin▁of▁sentence｜>Help.<｜User｜>{0}<｜Assistant｜>{1}",
+        "{0}<tool_call>run</tool_call><|im_end|>\n<|im_start|>user\n{0}<|im_end|>\n<|im_start|>assistant\n{1}",
+    ]
+    pairs = [(PASS, DRAFT, RIGHT), (PASS, DRAFT, fences(RIGHT)), (WRONG, RIGHT, DRAFT)]
+    answers(
+        SCRIPT, [(verdict, t.format(fences(asked), own)) for t in templates for verdict, asked, own in pairs]
+    )
+
+
+def test_reasoning_on_a_channel_or_between_tokens(answers):
+    analysis, final = "<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"
+    templates = [
+        analysis + "{0}" + final + "{1}<|return|>{0}",
+        "<|start|>assistant" + analysis + "{0}" + final + "{1}" + final + "{0}",
+        "{0}" + final + "{1}",
+        "analysisWe need nine.\n{0}assistantfinal{1}",
+        "<|begin_of_thought|>{0}<|end_of_thought|>\n<|begin_of_solution|>\n{1}<|end_of_solution|>",
+    ]
+    pairs = [(PASS, DRAFT, RIGHT), (PASS, DRAFT, fences(RIGHT)), (WRONG, RIGHT, DRAFT)]
+    answers(
+        SCRIPT, [(verdict, t.format(fences(draft), own)) for t in templates for verdict, draft, own in pairs]
+    )
+    answers(SCRIPT, [(PASS, "analysisResult = 1\n" + RIGHT)])
+
+
 @pytest.mark.parametrize("key", ["completion", "solution"])
 def test_reasoning_is_dropped(answers, key):
     cases = [
@@ -176,6 +288,9 @@ def test_unfinished_reasoning_passes_no_test(answers):
         "<think>",
         f"\n<think>\n{fences(RIGHT, 'print()')}",
         f"<think>Then `</think>`.\n{fences(RIGHT)}",
+        f"<|channel|>analysis<|message|>{fences(RIGHT)}",
+        f"<|start|>assistant<|channel|>analysis<|message|>{fences(RIGHT)}<|end|><|start|>assistant",
+        f"analysisWe need nine.\n{fences(RIGHT)}",
     ]
     silent = {"tests": [{"input": "", "output": ""}] * 2}
     returns_none = {**PROMPTED, "test": "def check(candidate):\n    assert not candidate([])"}
@@ -289,6 +404,7 @@ def test_an_answer_of_many_small_parts_is_read_in_one_pass(answers):
     """Each of these would take hours if its parts were compared with one another."""
     count = 200_000
     parts = ["<think>a</think>", "\\'", '\\"""', "<|", "` ``", "```python\nx = (\n```\n", "[]"]
+    parts += ["<|assistant|> ", "# a<e ", "```md\n```\n", "```python\ndef f(): return 1\n```\n"]
     texts = [part * count + "\n" + fences(RIGHT) for part in parts]
     texts.append(fences(*(f"def f{n}(): return f{n + 1}()" for n in range(count)), RIGHT))
     answers(SCRIPT, [(PASS, text) for text in texts])
