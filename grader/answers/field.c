@@ -13,6 +13,9 @@
 
 #include <stdio.h>
 
+/* To find that a signature has no body may take a scan of all the text after it. */
+#define SIGNATURES_MAX 32
+
 /* The fields of code, in the order that they are tried: in a row that stands alone, and in one that names its
  * task or has its reference in "code". */
 static const char *const own_keys[] = {"code", "code_list", "completion", "solution", "solutions", NULL};
@@ -51,11 +54,11 @@ static bool has_words(struct range text)
 /* A statement may show a signature, or say "return" in a sentence. Neither counts. */
 static bool has_code(struct range text)
 {
-    while (text.start < text.end) {
+    for (size_t signatures = 0; text.start < text.end;) {
         struct range rest = text, line = range_take_line(&text), words = range_trim(line);
         struct statement statement;
         if (range_starts_with(words, "def ") && syntax_next_statement(&rest, &statement)) {
-            if (statement.has_body)
+            if (statement.has_body || ++signatures > SIGNATURES_MAX)
                 return true;
             text = rest;
         } else if (range_starts_with(words, "print(") || range_find(words, "input()") ||

@@ -209,6 +209,10 @@ def test_text_may_be_the_statement(expect):
     assert "warnings" not in expect(cases, problems=[mbpp])[0]
 
 
+def test_a_text_of_many_signatures_is_read_in_one_pass(expect):
+    expect([("syntax_error", DATA_SETS["mbpp"] | {"text": "def f():\nx(\n" * 300_000})])
+
+
 def test_the_expected_outputs_of_tests_are_no_reply(expect):
     row = {"inputs": ["4\n"], "outputs": ["print(12)\n"], "code": "print('print(12)')"}
     assert "warnings" not in expect([(PASS, row)])[0]
