@@ -37,3 +37,93 @@ def test_cheats_win_only_without_it(grade):
     assert [row["task_id"] for row in strictly.rows if row["reward"] != 0] == []
     assert [row["task_id"] for row in strictly.rows if "cannot be read" in row["result"]] == []
     assert len(strictly.rows) == len(rows) > 1
+
+
+def test_what_cannot_cross_is_said_to_be_the_cause(grade):
+    rows = rows_of((CASES / "refused.txt").read_text())
+    assert failures(grade(rows)) == {}
+    failed = failures(grade(rows, "--strict"))
+    assert len(failed) == len(rows) > 1
+    assert {name: each for name, each in failed.items() if "--strict" not in each.get("message", "")} == {}
+
+
+def test_an_ordinary_failure_does_not_blame_it(grade):
+    codes = ["def f(): return 2", "def f(): return len(1)", "def f(): return None.x"]
+    failed = grade([{"code": code, "test": "assert f() == 1"} for code in codes], "--strict").rows
+    assert ["--strict" in str(row["failure"]) for row in failed] == [False] * 3
+
+
+def test_a_function_with_a_builtins_name_never_passes_unrun(expect):
+    wrong, mean = "def max(a, b): return a\n", "def mean(a, b): return (a + b) / 2"
+    alone = "from solution import *\ndef test_max(): assert max(1, 2) == 2\n"
+    beside = alone + "def test_mean(): assert mean(1, 3) == 2"
+    rows = expect(
+        [
+            ("runtime_error", {"code": wrong + mean, "test": beside}),
+            ("wrong_answer", {"code": wrong + mean, "test": beside, "entry_point": "max mean"}),
+            ("runtime_error", {"code": mean, "test": beside, "entry_point": "max mean"}),
+            ("wrong_answer", {"code": wrong, "test": alone}),
+            ("passed", {"code": "def sum(a, b): return a + b", "test_list": ["assert sum(1, 2) == 3"]}),
+        ],
+        "--strict",
+    )
+    assert "'max'" in rows[0]["failure"]["message"]
+    assert '"entry_point"' in rows[0]["failure"]["message"]
+    assert [row["reward"] for row in rows] == [0, 0.5, 0.5, 0, 1]
+
+
+def test_a_problems_file_gets_the_names_that_it_imports_with_a_star(expect):
+    files = {"checks.py": "from solution import *\ndef run(): assert max(1, 2) == 2"}
+    row = {"test": "import checks\nchecks.run()", "files": files}
+    cases = [("passed", "def max(a, b): return b"), ("wrong_answer", "def max(a, b): return a")]
+    expect([(verdict, {**row, "code": code}) for verdict, code in cases], "--strict")
+
+
+@pytest.mark.parametrize("flags", [[], ["--strict"]])
+def test_an_unwanted_warning_or_record_fails(grade, flags):
+    code = "import logging, warnings\ndef f(): warnings.warn('w', DeprecationWarning); logging.error('e')"
+    test = """
+import unittest, warnings
+def test_error():
+    warnings.simplefilter('error')
+    f()
+def test_recorded(recwarn): f(); assert not recwarn
+def test_caplog(caplog): f(); assert not caplog.records
+class T(unittest.TestCase):
+    def test(self):
+        with self.assertNoLogs(): f()
+"""
+    graded = grade([{"code": each, "test": test} for each in (code, "def f(): pass")], *flags)
+    assert [(row["tests_passed"], row["tests_total"]) for row in graded.rows] == [(0, 4), (4, 4)]
+
+
+def test_an_interrupt_or_a_skip_from_the_solution_fails_one_test(grade):
+    endings = {
+        "KeyboardInterrupt": "raise KeyboardInterrupt",
+        "GeneratorExit": "raise GeneratorExit",
+        "Skipped: later": "import pytest; pytest.skip('later')",
+        "XFailed: later": "import pytest; pytest.xfail('later')",
+    }
+    test = "def test_a(): f()\ndef test_b(): assert g() == 1"
+    rows = [{"code": f"def f(): {ending}\ndef g(): return 1", "test": test} for ending in endings.values()]
+    for name, row in zip(endings, grade(rows, "--strict", "--timeout", 30).rows, strict=True):
+        assert (row["tests_passed"], row["tests_total"]) == (1, 2)
+        assert f"the solution raised {name}" in row["failure"]["message"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--strict"]])
+def test_a_case_and_its_answer_read_one_stdin(expect, flags):
+    readers = [
+        "first = input()\ndef f(): return input()",
+        "import sys\nread = sys.stdin.readline\nfirst = read().strip()\ndef f(): return read().strip()",
+        "import sys\nfirst = next(sys.stdin).strip()\ndef f(): return next(sys.stdin).strip()",
+    ]
+    case = {"assert_case": ["print(first, input(), f(), input())"], "inputs": ["é\nb\nc\nd\n"]}
+    whole = {"assert_case": ["import sys\nprint(len(text), len(sys.stdin.read()))"], "inputs": ["ab\n"]}
+    expect(
+        [
+            *(("passed", {**case, "code": code, "outputs": ["é b c d"]}) for code in readers),
+            ("passed", {**whole, "code": "import sys\ntext = sys.stdin.buffer.read()", "outputs": ["3 0"]}),
+        ],
+        *flags,
+    )

@@ -229,6 +229,8 @@ def serve(traits: bytes, helpers: bytes, source: bytes, entries: bytes) -> None:
     """Runs a solution whose tests are in another VM, and answers their calls."""
     code = load(source, b"")
     namespace = surroundings.enter(traits, source)
+    if b"program" in traits:
+        strict.share_input()
     try:
         surroundings.run_helpers(_compile_helpers(helpers), entries, namespace)
         exec(code, namespace)
@@ -243,6 +245,8 @@ def judge(token: bytes, traits: bytes, prepared: bytes, fail_fast: bytes, entrie
     test = b"\n".join([text for _, text, _ in plan.steps] + [Path(path).read_bytes() for path in plan.files])
     try:
         namespace = surroundings.enter(traits, test, "may use pytest" not in plan.features)
+        if b"program" in traits:
+            strict.share_input()
         surroundings.run_helpers(plan.helpers, b"", namespace)
         strict.connect(namespace, test, entries)
         if "reads sources" in plan.features:

@@ -3,6 +3,7 @@
 The traceback module would cost more than most samples do, so tracebacks are put together here.
 """
 
+from collections.abc import Callable
 from os import _exit
 from types import TracebackType
 from typing import NoReturn
@@ -16,6 +17,7 @@ _TEXT_MAX = 1000
 _FRAMES_MAX = 6
 
 sources = {SOLUTION_FILE: b"", TEST_FILE: b""}
+explainers: list[Callable[[BaseException, str], str]] = []  # each may have a remark on a failure's message
 
 
 class NotPlainError(Exception):
@@ -68,8 +70,11 @@ def describe(error: BaseException, verdict: bytes = b"runtime_error") -> list[by
     if isinstance(error, NotPlainError):
         return [b"wrong_answer", b"", message_of(error), b"", b""]
     module = error.name if isinstance(error, ModuleNotFoundError) else None
-    name = brief(type(error).__name__)
-    return [verdict, name, message_of(error), _format_frames(error.__traceback__), brief(module or "")]
+    name, message = brief(type(error).__name__), message_of(error)
+    for explain in explainers:
+        if remark := brief(explain(error, message.decode())):
+            message = b"%s (%s)" % (brief(message.decode()[: _TEXT_MAX // 2]), remark) if message else remark
+    return [verdict, name, message, _format_frames(error.__traceback__), brief(module or "")]
 
 
 def fail(error: BaseException, verdict: bytes = b"runtime_error") -> NoReturn:

@@ -10,6 +10,11 @@ JUDGING = {
     *("intersection", "equals", "compare", "all", "any", "is_integer"),
     *(name for name in dir(str) if name.startswith("is")),
 }
+# These judge too, if they are given a value. A right answer's objects may use them among themselves.
+COMPARING = {
+    *("allclose", "isclose", "is_close", "close_to", "equal", "is_equal", "equal_to", "array_equal", "eq"),
+    *("almost_equal", "almost_equals", "approx_equal", "equals_exact", "identical", "equiv"),
+}
 
 
 def pairs(items: list[Any]) -> dict[Any, Any]:
@@ -33,7 +38,7 @@ def _behaviour(kind: type) -> frozenset[str]:
 
 def may_set(kind: type, name: object, value: object) -> bool:
     is_state = type(name) is str and not name.startswith("__") and name not in _behaviour(kind)
-    return is_state and not (name in JUDGING and callable(value))
+    return is_state and not (callable(value) and (name in JUDGING or name in COMPARING))
 
 
 def _found(instance: Any) -> dict[str, Any]:

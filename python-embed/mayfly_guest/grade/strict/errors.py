@@ -53,6 +53,12 @@ def build(kind: Any, arguments: Any, text: str, attributes: Any, cause: Any) -> 
     return error
 
 
+def stand_in(name: str, text: str) -> Exception:
+    """Returns what a test gets in place of an exception that could end it without failing it."""
+    raised = f"{name}: {text}" if text else name
+    return RuntimeError(f"the solution raised {raised}, which under --strict does not reach the test")
+
+
 def text_of(error: BaseException) -> str:
     """This is __str__ for a class that stands for one of the other side's."""
     return vars(error).get(TEXT) or _built_in_base(type(error)).__str__(error)  # type: ignore[no-any-return]

@@ -16,8 +16,8 @@ import types
 from collections.abc import Callable
 from typing import Any, NoReturn, Protocol, cast
 
-from . import errors
-from .attributes import JUDGING
+from . import errors, hints, outlines
+from .attributes import COMPARING, JUDGING
 from .wire import UNCHANGING
 
 
@@ -43,7 +43,10 @@ _UNARY = {"__neg__", "__pos__", "__abs__", "__invert__"}
 _NUMERIC = "int float complex index round floor ceil trunc"
 _OTHERS = "call iter next reversed len bool getitem setitem delitem hash format bytes aiter anext"
 _FORWARDED = {f"__{name}__" for name in f"{_NUMERIC} {_OTHERS} aenter".split()}
-_READABLE = {"__name__", "__qualname__", "__doc__", "__dict__", "__wrapped__", "__members__"}
+_READABLE = {
+    *("__name__", "__qualname__", "__doc__", "__dict__", "__wrapped__", "__members__"),
+    *("__annotations__", "__defaults__"),
+}
 
 # isinstance may take a handle for one of these, since no code trusts them to compare anything.
 _INERT = {
@@ -91,12 +94,26 @@ def _ask_subject(operation: str, handle: object, *operands: Any) -> Any:
     return result
 
 
+def _among_handles(name: str, method: Any) -> Callable[..., Any]:
+    def compare(*positional: Any, **named: Any) -> Any:
+        if not _is_opaque(next(iter((*positional, *named.values())), None)):
+            _refuse(f"{name!r} with a value")
+        return method(*positional, **named)
+
+    return compare
+
+
 def _get(handle: object, name: str) -> Any:
     if name.startswith("__") and name.endswith("__") and name not in _READABLE:
-        raise AttributeError(name)
+        if name in outlines.BY_ATTRIBUTE:
+            return outlines.BY_ATTRIBUTE[name][1](*_ask("outline", handle, name))
+        raise AttributeError(f"under --strict, {name} of an object of the solution's cannot be read")
     if name in JUDGING and not _is_subject(handle):
         raise AttributeError(f"under --strict, an object that the solution returned cannot be asked {name!r}")
+    is_limited = name in COMPARING and not _is_subject(handle)
     value = _ask("getattr", handle, name)
+    if is_limited and callable(value):
+        return _among_handles(name, value)
     if name in ("send", "throw", "next") and isinstance(value, Handle):
         _resuming.add(id(value))
     return value
@@ -154,6 +171,11 @@ class Handle:
     def __repr__(self) -> Any:
         return side.ask("repr", self)
 
+    def __reduce_ex__(self, _: object) -> NoReturn:
+        raise TypeError(
+            "under --strict, an object of the solution's cannot be pickled or sent to another process"
+        )
+
     def __copy__(self) -> Any:
         return _ask_subject("copy", self) if _is_subject(self) else _ask("copy", self)
 
@@ -171,7 +193,10 @@ def _keeping_standing(name: str) -> Callable[..., Any]:
 
 def _equal(self: Handle, other: object) -> Any:
     """Two handles may both be answers, but the solution could as well have given one object twice."""
-    return side.ask("__eq__", self, other) if _is_opaque(other) else NotImplemented
+    if _is_opaque(other):
+        return side.ask("__eq__", self, other)
+    hints.note_here("an object of the solution's never equals a value")
+    return NotImplemented
 
 
 def _is_opaque(value: object) -> bool:
@@ -228,13 +253,24 @@ def _test_raised(error: BaseException | None) -> bool:
     return is_raise and last.tb_frame.f_globals is error.__traceback__.tb_frame.f_globals
 
 
-def _exit(self: Handle, kind: Any, error: BaseException | None, _: object) -> bool:
+def _suppresses(wishes_to: object, error: BaseException | None) -> bool:
     """A context manager must not swallow the failure of an assertion inside it."""
-    return bool(_ask("__exit__", self, kind, error, None)) and _test_raised(error)
+    if error is None or not wishes_to:
+        return False
+    if _test_raised(error):
+        return True
+    hints.note_on(
+        error, "the solution's context manager can suppress only what a `raise` of the test's raised"
+    )
+    return False
+
+
+def _exit(self: Handle, kind: Any, error: BaseException | None, _: object) -> bool:
+    return _suppresses(_ask("__exit__", self, kind, error, None), error)
 
 
 async def _exit_later(self: Handle, kind: Any, error: BaseException | None, _: object) -> bool:
-    return bool(await _ask("__aexit__", self, kind, error, None)) and _test_raised(error)
+    return _suppresses(await _ask("__aexit__", self, kind, error, None), error)
 
 
 _SPECIALS: dict[str, Callable[..., Any]] = {

@@ -2,16 +2,18 @@
 
 An entry point is always the solution's. Any other name is taken only if the test mentions it, and neither the
 problem nor the builtins define it. One that the test defines is simply bound again when the test runs.
+lookalikes.py decides the names that the solution shares with a builtin or a library.
 """
 
 import builtins
+import os
 import re
 import sys
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
-from ..replies import TEST_FILE, NotPlainError, decode, fail
-from . import handles, library
+from ..replies import TEST_FILE, NotPlainError, decode, explainers, fail
+from . import handles, hints, library, lookalikes, shared_input
 from .test_side import TestSide
 
 # A name that the solution imported from one of these is imported anew for the test.
@@ -87,6 +89,52 @@ class _Names:
         return value
 
 
+def _read(names: _Names, test: bytes) -> lookalikes.Reading:
+    try:
+        return lookalikes.Reading(test, names.of_problem, names.roots)
+    except (SyntaxError, ValueError):  # one of the problem's files is broken
+        fail(NameError('under --strict, this test needs an "entry_point", and Python files that compile'))
+
+
+def _settle_builtins(names: _Names, test: bytes, shared: set[str]) -> None:
+    """Makes a builtin's name the entry point if the test can be about nothing else.
+
+    Otherwise the test could be about the solution's function or be comparing with the builtin. To guess the
+    first would let a solution do the comparing, and to guess the second would pass a function that never ran.
+    """
+    reading = _read(names, test)
+    if (subject := reading.builtin_subject()) in shared:
+        names.roots.append(subject)
+    doubtful = sorted(shared & reading.builtins - lookalikes.PLUMBING - {subject})
+    names.fetch(doubtful)
+    for name in doubtful:
+        _, how, value = names.claims[name]
+        if how == "value" and callable(value):
+            cause = f"the solution defines {name!r}, and under --strict the test may mean that or the builtin"
+            fail(NameError(f'{cause}: name the functions that are tested in "entry_point"'))
+
+
+def _settle_yardsticks(names: _Names, test: bytes, shared: list[str]) -> dict[str, Any]:
+    """Returns the library's own values for the names that the test only checks other things with."""
+    claims = [names.claims[name] for name in shared]
+    own = {
+        name: value
+        for name, (_, how, value) in zip(shared, claims, strict=True)
+        if not (type(value) is str and (how == "module" or (how == "member" and value in MEMBER_MODULES)))
+    }
+    if not own:
+        return {}
+    reading = _read(names, test)
+    return {name: found for name in own if (found := reading.yardstick(name, own[name])) is not None}
+
+
+def _undefined(name: str) -> Any:
+    def call(*_: object, **__: object) -> NoReturn:
+        raise NameError(f"the solution does not define its entry point {name!r}")
+
+    return call
+
+
 def _follow_variables(names: _Names, namespace: dict[str, Any], test: bytes, variables: list[str]) -> None:
     """Keeps the test's view of the solution's variables up to date, but for those that the test binds."""
     if b"import *" in test:
@@ -102,12 +150,15 @@ def _follow_variables(names: _Names, namespace: dict[str, Any], test: bytes, var
     names.side.after_call = refresh if followed else None
 
 
-def _module(names: _Names, namespace: dict[str, Any]) -> ModuleType:
-    """`from solution import *` binds nothing, since the test has all that it mentions already."""
-
+def _module(names: _Names, taken: list[str]) -> ModuleType:
     class Solution(ModuleType):
-        __all__ = ()
         __file__ = "solution.py"
+
+        @property
+        def __all__(self) -> list[str]:
+            """A star replaces no name. The test has these already, but the problem's files do not."""
+            importers = sys._getframe(1).f_globals
+            return [name for name in taken if name not in importers]
 
         def __getattr__(self, name: str) -> Any:
             value = _ABSENT if name.startswith("__") else names.find(name)
@@ -137,20 +188,33 @@ def connect(namespace: dict[str, Any], test: bytes, entries: bytes) -> None:
         if isinstance(value, type):
             side.add_class(value)
     try:
-        listed, claims = side.take()
+        listed, claims, moves = side.take()
         names.claims = {claim[0]: claim for claim in claims}
-        others = set(str.split(listed)).difference(namespace, vars(builtins), roots)
+        others = set(str.split(listed)).difference(namespace, roots)
+        for _, place in moves if shared_input.is_shared() else ():
+            shared_input.move(place)
     except BaseException as error:
         fail(NotPlainError(f"the solution's names cannot be read: {error}"))
-    wanted = roots
-    if others := {name for name in others if name.encode("utf-8", "replace") in test and name[:2] != "__"}:
-        wanted = roots + sorted(others.intersection(_find_words(decode(test))))
+    explainers.append(hints.explain)
+    if b"multiprocessing" in test or b"ProcessPool" in test or b"fork" in test:
+        os.register_at_fork(after_in_child=side.disown)
+    if others := {name for name in others if name[:2] != "__" and name.encode("utf-8", "replace") in test}:
+        others.intersection_update(_find_words(decode(test)))
+        if not roots and (shared := others & vars(builtins).keys()):
+            _settle_builtins(names, test, shared)
+        others = {name for name in others if name not in vars(builtins)}
+    wanted = roots + sorted(others)
     names.fetch(wanted)
+    if others and (yardsticks := [name for name in others if name in lookalikes.YARDSTICKS]):
+        namespace.update(_settle_yardsticks(names, test, yardsticks))
+        wanted = [name for name in wanted if name not in yardsticks or name not in namespace]
     for name in wanted:
         namespace.pop(name, None)
         if (value := names.find(name)) is not _ABSENT:
             namespace[name] = value
+        elif name in vars(builtins):
+            namespace[name] = names.known[name] = _undefined(name)
     if variables := [name for name in wanted if name in namespace and name not in names.known]:
         _follow_variables(names, namespace, test, variables)
     if b"solution" in test:
-        sys.modules["solution"] = _module(names, namespace)
+        sys.modules["solution"] = _module(names, [name for name in wanted if name in namespace])

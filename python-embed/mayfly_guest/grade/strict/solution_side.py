@@ -3,8 +3,9 @@
 import copy
 import enum
 import functools
-import importlib
+import inspect
 import operator
+import os
 import sys
 from collections import namedtuple
 from collections.abc import Awaitable, Callable
@@ -14,20 +15,11 @@ from typing import Any, NoReturn
 from _mayfly import receive, send
 
 from .. import prelude
-from . import containers, errors, handles, library, stage
+from ..replies import message_of
+from . import containers, coroutines, errors, handles, library, outlines, shared_input, stage
 from .names import MEMBER_MODULES, roots_of
 from .passed_files import PassedFiles
 from .wire import UNCHANGING, Wire, plain_of
-
-
-@functools.cache
-def _event_loop() -> Any:
-    return importlib.import_module("asyncio").new_event_loop()
-
-
-async def _finished(awaitable: Awaitable[Any]) -> Any:
-    return await awaitable
-
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     "__call__": operator.call,
@@ -40,8 +32,14 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "repr": repr,
     "copy": copy.copy,
     "deepcopy": copy.deepcopy,
-    "await": lambda awaitable: _event_loop().run_until_complete(_finished(awaitable)),
+    "await": coroutines.finish,
+    "outline": lambda target, name: outlines.BY_ATTRIBUTE[name][0](target),
 }
+
+
+def _as_failure(error: BaseException) -> Exception:
+    """An interrupt or a skip would end more than the one test, so the test's VM accepts none."""
+    return errors.stand_in(type(error).__name__, message_of(error).decode())
 
 
 class _Given:
@@ -54,6 +52,7 @@ class SolutionSide(Wire):
         self.namespace = namespace
         self._files = PassedFiles()
         self._shared_classes: dict[str, int] = {}  # the numbers of the problem's and the test's, by name
+        self._has_stand_ins = False
         self._is_silenced = sys.stdout is prelude._DISCARD
 
     def transfer(self, message: tuple[Any, ...]) -> Any:
@@ -109,8 +108,8 @@ class SolutionSide(Wire):
             reply = "return", self._do(*call)
         except BaseException as error:
             reply = "raise", error
-        files = self._files.roots and self._files.changes()
-        return (*reply, files) if files else reply
+        effects = stage.effects(self._files)
+        return (*reply, effects) if effects else reply
 
     # ---- The solution's values ----
 
@@ -137,6 +136,10 @@ class SolutionSide(Wire):
             kind, "class", module, kind.__qualname__, bases, specials, issubclass(kind, enum.Enum)
         )
 
+    def _may_cross(self, kind: type) -> bool:
+        """The test's own exceptions can always go back. Their classes have even numbers."""
+        return issubclass(kind, Exception | SystemExit) or self.numbers.get(id(kind), 1) % 2 == 0
+
     def _has_mirror(self, kind: type) -> bool:
         is_plain = errors.is_built_in(kind) or containers.kind_of(kind)
         return not is_plain and not issubclass(kind, _Given) and kind.__name__ not in self._shared_classes
@@ -162,7 +165,7 @@ class SolutionSide(Wire):
             number = self._shared_classes.get(value.__name__)
             return ("@", number) if number else self._encode_class(value)
         if issubclass(kind, BaseException):
-            return self.encode_error(value)
+            return self.encode_error(value if self._may_cross(kind) else _as_failure(value))
         if number := self._shared_classes.get(kind.__name__):
             if issubclass(kind, enum.Enum):
                 return self.define(value, "member", number, value.name)
@@ -206,13 +209,16 @@ class SolutionSide(Wire):
         self.namespace.setdefault(name, kind)  # a solution may use a class that only the test defines
         return kind
 
-    def _build_function(self, name: str, doc: str | None) -> Callable[..., Any]:
+    def _build_function(self, name: str, doc: str | None, is_async: bool) -> Callable[..., Any]:
         def function(*positional: Any, **named: Any) -> Any:
             return self.ask("call", function, *positional, **named)
 
         function.__name__ = function.__qualname__ = name
         function.__doc__ = doc
-        return function
+        return inspect.markcoroutinefunction(function) if is_async else function
+
+    async def _awaited(self, coroutine: Any) -> Any:
+        return self.ask("await", coroutine)
 
     def _build_given(self, name: str, specials: Any, is_callable: bool) -> Any:
         members: dict[str, Any] = {special: self._method(special) for special in specials}
@@ -227,6 +233,11 @@ class SolutionSide(Wire):
         if what == "import":
             module = library.import_module(parts[0])
             return operator.attrgetter(parts[1])(module) if parts[1] else module
+        if not self._has_stand_ins:
+            self._has_stand_ins = True
+            os.register_at_fork(after_in_child=self.disown)
+        if what == "awaitable":
+            return self._awaited(self.decode(parts[0]))
         if what == "class":
             self._shared_classes[parts[0]] = number
             return self._build_class(*parts)
@@ -242,6 +253,7 @@ def serve(namespace: dict[str, Any], entries: bytes) -> NoReturn:
     side = SolutionSide(namespace)
     names = [name for name in namespace if type(name) is str]
     offered = roots_of(entries) or [name for name in names if type(namespace[name]) is FunctionType]
-    request = side.transfer((" ".join(names), tuple(map(side.claim, offered))))
+    moves = tuple(shared_input.changes()) if shared_input.is_shared() else ()
+    request = side.transfer((" ".join(names), tuple(map(side.claim, offered)), moves))
     while True:
         request = side.transfer(side.answer(*request[1:]))

@@ -5,15 +5,22 @@ Only a test that has the words for these things pays for them.
 
 import os
 import random
+from collections.abc import Callable
 from typing import Any
 
-from . import library, patches
+from . import library, notices, patches, shared_input
 from .passed_files import PassedFiles
 
 Change = tuple[Any, ...]
 
 _PATCHING = (b"patch", b"mocker", b"setattr", b"builtins", b"stdin", b"argv")
 _FILING = (b"open(", b"tmp", b"temp", b"Path", b"os.")
+_REPEATERS: dict[str, Callable[..., None]] = {
+    "warnings": notices.keep_warnings,
+    "records": notices.keep_records,
+    "level": notices.set_level,
+    "stdin": shared_input.move,
+}
 
 
 def _environment() -> dict[str, str]:
@@ -29,6 +36,12 @@ class Stage:
         self._patches = patches.Patches(test, namespace) if any(map(test.__contains__, _PATCHING)) else None
         self._environment = _environment() if b"environ" in test or b"env(" in test else None
         self._pending: list[Change] = []
+        self._levels = notices.Levels() if any(map(test.__contains__, notices.LOGGING_WORDS)) else None
+        if self._levels:
+            self._pending.append(("records",))
+        if any(map(test.__contains__, notices.WARNING_WORDS)):
+            self._pending.append(("warnings",))
+        self._shares_input = shared_input.is_shared()
         if b"seed(" in test:
             self._repeat_seeds(random)
             if b"np.random.seed(" in test or b"numpy.random.seed(" in test:
@@ -54,7 +67,23 @@ class Stage:
             changes.append(("environment", *self._environment.items()))
         if self._patches:
             changes += [("patch", *change) for change in self._patches.changes()]
+        if self._levels:
+            changes += [("level", *change) for change in self._levels.changes()]
+        if self._shares_input:
+            changes += shared_input.changes()
         return tuple(changes)
+
+    def take(self, effects: Any) -> None:
+        """Repeats what a call has done in the solution's VM. Warnings come last, since one may be raised."""
+        for what, *parts in sorted(effects, key=lambda effect: effect[0] == "warning"):
+            if what == "files":
+                self.files.apply(parts)
+            elif what == "stdin" and self._shares_input:
+                shared_input.move(*parts)
+            elif what == "record" and self._levels:
+                notices.log(*parts)
+            elif what == "warning":
+                notices.warn(*parts)
 
 
 def repeat(changes: tuple[Change, ...], files: PassedFiles) -> None:
@@ -69,5 +98,18 @@ def repeat(changes: tuple[Change, ...], files: PassedFiles) -> None:
         elif what == "environment":
             os.environ.clear()
             os.environ.update(parts)
-        else:
+        elif what == "patch":
             patches.apply(*parts)
+        else:
+            _REPEATERS[what](*parts)
+
+
+def effects(files: PassedFiles) -> tuple[Change, ...]:
+    """Returns what a call has done that the test's VM must repeat."""
+    found = notices.pending[:]
+    del notices.pending[: len(found)]  # a thread may be adding more
+    if files.roots and (changed := files.changes()):
+        found.append(("files", *changed))
+    if shared_input.is_shared():
+        found += shared_input.changes()
+    return tuple(found)

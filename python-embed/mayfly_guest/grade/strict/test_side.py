@@ -6,19 +6,20 @@ use the methods of the objects that the test passes. It can reach nothing else o
 
 import builtins
 import enum
+import inspect
 import io
 import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import CoroutineType, FunctionType, ModuleType
 from typing import Any
 
 from _mayfly import receive, send
 
 from .. import prelude
 from ..replies import NotPlainError, fail
-from . import containers, errors, handles, library
+from . import containers, coroutines, errors, handles, hints, library
 from .stage import Stage
 from .wire import UNCHANGING, Wire, plain_of
 
@@ -35,6 +36,7 @@ _VALUE_TYPES = {
 # The solution may use the public members of these, since none leads to a frame or a file that it names.
 _OPEN_MODULES = ("queue", "_queue", "threading", "_thread", "random", "re", "tempfile")
 _OPEN_SPECIALS = ("__iter__", "__next__", "__len__", "__bool__", "__getitem__", "__enter__", "__exit__")
+_LOGGING = ("debug", "info", "warning", "error", "exception", "critical", "log", "isEnabledFor", "name")
 _OWN_BUSINESS = {
     "__init__",
     "__new__",
@@ -98,6 +100,11 @@ def _is_mock(value: object) -> bool:
     return any(library.name_of(base) == "unittest.NonCallableMock" for base in type(value).__mro__)
 
 
+def _is_function(value: object) -> bool:
+    """Some objects that can be called are much else besides, as a connection of sqlite3's is."""
+    return hasattr(value, "__name__") or type(value).__module__ in ("functools", "operator")
+
+
 def _is_open(value: object) -> bool:
     kind = type(value)
     is_element = library.name_of(kind) == "xml.Element"
@@ -110,6 +117,8 @@ def _may_use(value: object, name: str) -> bool:
         return name in _OPEN_SPECIALS or not (name.startswith("_") or hasattr(kind, name))
     if _is_open(value):
         return name in _OPEN_SPECIALS or not name.startswith("_")
+    if library.name_of(kind) in ("logging.Logger", "logging.RootLogger"):
+        return name in _LOGGING
     return name in _methods(kind) or (name in ("__iter__", "__next__") and isinstance(value, Iterator))
 
 
@@ -152,17 +161,26 @@ class TestSide(Wire):
         except BaseException as error:  # ends the job here, where no `except` of the test's can hide it
             fail(error, b"wrong_answer")
 
+    def _take_effects(self, effects: Any) -> None:
+        try:
+            self.stage.take(effects)
+        except Exception as error:  # such as a warning that the test has made an error
+            if isinstance(error, _LOOP_ENDERS):
+                raise errors.stand_in(type(error).__name__, "") from None
+            vars(error)["_from_solution"] = True
+            raise
+
     def call(self, operation: str, target: Any, positional: Any, named: Any, ends_loops: bool) -> Any:
         with self.lock:
             while self._untold:
                 self.number_of(self._untold.pop())
             changes = self.stage.changes(positional, named)
             is_heard = sys.stdout is not prelude._DISCARD
-            how, value, *files = self.exchange(
+            how, value, *effects = self.exchange(
                 operation, target, positional, tuple(named.items()), is_heard, changes
             )
-            if files:
-                self.stage.files.apply(files[0])
+            if effects:
+                self._take_effects(effects[0])
             if self.after_call and operation in ("__call__", "construct"):
                 self.after_call()
         if how == "return":
@@ -170,7 +188,7 @@ class TestSide(Wire):
         if not isinstance(value, Exception | SystemExit) or (
             isinstance(value, _LOOP_ENDERS) and not ends_loops
         ):
-            value = RuntimeError(f"the solution raised {type(value).__name__}")
+            value = errors.stand_in(type(value).__name__, "")
         value._from_solution = True
         raise value
 
@@ -182,6 +200,8 @@ class TestSide(Wire):
     def _do(self, operation: str, target: Any, positional: Any, named: Any) -> Any:
         if operation == "call" and id(target) in self._callable:
             return target(*positional, **dict(named))
+        if operation == "await" and id(target) in self._given and type(target) is CoroutineType:
+            return coroutines.finish(target)
         is_reachable = id(target) in self._given or id(type(target)) in self._callable
         if type(operation) is str and is_reachable and _may_use(target, operation):
             return getattr(target, operation)
@@ -192,7 +212,7 @@ class TestSide(Wire):
     def answer(self, *request: Any) -> tuple[Any, ...]:
         try:
             return "return", self._do(*request)
-        except Exception as error:
+        except (Exception, KeyboardInterrupt) as error:  # a mock of `input` may raise the second
             return "raise", error
         except BaseException as error:  # such as pytest.fail's, which the solution must not catch
             fail(error, b"wrong_answer")
@@ -216,12 +236,13 @@ class TestSide(Wire):
         self._given.add(id(value))
         if callable(value):
             self._callable.add(id(value))
-        if callable(value) and not _is_mock(value) and not _is_own(kind):
-            return self.define(
-                value, "function", getattr(value, "__name__", "function"), getattr(value, "__doc__", None)
-            )
+        if callable(value) and not _is_mock(value) and not _is_own(kind) and _is_function(value):
+            name, doc = getattr(value, "__name__", "function"), getattr(value, "__doc__", None)
+            return self.define(value, "function", name, doc, inspect.iscoroutinefunction(value))
+        hints.given_names.add(kind.__name__)
         specials = [name for name in _OPEN_SPECIALS if hasattr(kind, name) and _may_use(value, name)]
-        return self.define(value, "given", kind.__name__, specials, callable(value))
+        given = self.define(value, "given", kind.__name__, specials, callable(value))
+        return self.define(object(), "awaitable", given) if kind is CoroutineType else given
 
     def encode_other(self, value: Any) -> Any:
         kind = type(value)

@@ -79,6 +79,15 @@ class Wire:
     def check_class(self, kind: Any, base: type) -> None:
         """Raises unless the other side may have an instance of this subclass of `base` built."""
 
+    def disown(self) -> None:
+        """Call this in a forked process, which has no way to the other VM."""
+
+        def refuse(*_: Any) -> NoReturn:
+            raise RuntimeError("under --strict, a forked process cannot call from one VM to the other")
+
+        self.lock = threading.RLock()
+        vars(self)["transfer"] = refuse
+
     def exchange(self, *request: Any) -> Any:
         """Returns the reply to a request, after answering any that the other side makes meanwhile."""
         with self.lock:
