@@ -150,7 +150,7 @@ def _follow_variables(names: _Names, namespace: dict[str, Any], test: bytes, var
     names.side.after_call = refresh if followed else None
 
 
-def _module(names: _Names, taken: list[str]) -> ModuleType:
+def _module(names: _Names, listed: list[str], taken: list[str]) -> ModuleType:
     class Solution(ModuleType):
         __file__ = "solution.py"
 
@@ -159,6 +159,9 @@ def _module(names: _Names, taken: list[str]) -> ModuleType:
             """A star replaces no name. The test has these already, but the problem's files do not."""
             importers = sys._getframe(1).f_globals
             return [name for name in taken if name not in importers]
+
+        def __dir__(self) -> list[str]:
+            return listed
 
         def __getattr__(self, name: str) -> Any:
             value = _ABSENT if name.startswith("__") else names.find(name)
@@ -190,7 +193,8 @@ def connect(namespace: dict[str, Any], test: bytes, entries: bytes) -> None:
     try:
         listed, claims, moves = side.take()
         names.claims = {claim[0]: claim for claim in claims}
-        others = set(str.split(listed)).difference(namespace, roots)
+        listed = str.split(listed)
+        others = set(listed).difference(namespace, roots)
         for _, place in moves if shared_input.is_shared() else ():
             shared_input.move(place)
     except BaseException as error:
@@ -217,4 +221,4 @@ def connect(namespace: dict[str, Any], test: bytes, entries: bytes) -> None:
     if variables := [name for name in wanted if name in namespace and name not in names.known]:
         _follow_variables(names, namespace, test, variables)
     if b"solution" in test:
-        sys.modules["solution"] = _module(names, [name for name in wanted if name in namespace])
+        sys.modules["solution"] = _module(names, listed, [name for name in wanted if name in namespace])
