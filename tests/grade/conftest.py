@@ -68,3 +68,8 @@ def expect(grade):
         return graded.rows
 
     return expect_verdicts
+
+
+@pytest.fixture(params=["plain", "strict"])
+def mode(request):
+    return ["--strict"] if request.param == "strict" else []
