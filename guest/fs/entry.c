@@ -83,7 +83,7 @@ static struct entry *allocate(const char *name, size_t length)
 
     if (!entry)
         return NULL;
-    room_count(ROOM_NAME_BYTES);
+    room_count_names(1);
     entry->name = memcpy(entry->first_name, name, length);
     entry->length = length;
     entry->references = 1;
@@ -123,7 +123,7 @@ void entry_release(struct entry *entry)
         inode_release(entry->inode);
         free_name(entry);
         heap_free(entry);
-        room_count(-ROOM_NAME_BYTES);
+        room_count_names(-1);
         entry = parent;
     }
 }
@@ -212,7 +212,7 @@ void directory_destroy(struct directory *directory)
         for (struct entry *marker = directory->hidden.buckets[i], *next; marker; marker = next) {
             next = marker->next_in_bucket;
             heap_free(marker);
-            room_count(-ROOM_NAME_BYTES);
+            room_count_names(-1);
         }
     }
     heap_free(directory->hidden.buckets);

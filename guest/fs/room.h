@@ -1,6 +1,6 @@
 /*
  * How much of the memory files may take. They stop short of the limit, so that a guest whose files have
- * filled it can still start the program that deletes them.
+ * filled it can still run the programs that list and delete them.
  */
 #ifndef GUEST_FS_ROOM_H
 #define GUEST_FS_ROOM_H
@@ -12,8 +12,9 @@
 /* Whether files may grow by this much. It may reclaim, as page_allocate does. */
 bool room_for(uint64_t bytes);
 
-/* Records that files have grown or shrunk. */
+/* These record that files have grown or shrunk, and that names have come or gone. */
 void room_count(int64_t bytes);
+void room_count_names(int count);
 
 uint64_t room_used_bytes(void);
 uint64_t room_free_bytes(void);

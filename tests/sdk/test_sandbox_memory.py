@@ -28,6 +28,18 @@ def test_a_sandbox_that_files_have_filled_can_still_be_used(size):
         assert box.run_code("len(b'x' * (20 << 20))").text == str(20 << 20)
 
 
+@pytest.mark.parametrize("size", [0, 1])
+def test_a_sandbox_that_is_full_of_tiny_files_can_list_and_delete_them(size):
+    with mayfly.Sandbox(memory_mib=256) as box:
+        for remove in "os.system('rm -r full')", "shutil.rmtree('full')":
+            box.run_code("import os, shutil; os.mkdir('full')")
+            assert "No space left" in box.run_code(f"SIZE = {size}{FILL}").error.value
+            count = box.run_code("len(os.listdir('full'))").text
+            assert int(count) > 40_000
+            assert box.run_command("ls full | wc -l; find full -type f | wc -l").stdout == f"{count}\n" * 2
+            assert box.run_code(f"{remove}; SIZE, os.path.exists('full')").text == f"({size}, False)"
+
+
 def test_a_cell_is_not_blamed_for_an_earlier_shortage():
     with mayfly.Sandbox(memory_mib=32) as box:
         assert box.run_code(f"import os; os.system({GLUTTON!r})").text != "0"
