@@ -157,7 +157,7 @@ bool e2b_create(struct request *request)
     if (!sandbox && !(sandbox = create(request, body, template)))
         return false;
     /* Its client will never learn its id. One with a key can be asked for again, or may be another's. */
-    if (fiber_cancelled() && !sandbox->name[0]) {
+    if (!sandbox->name[0] && fiber_cancelled_by_now()) {
         sandbox_kill(sandbox);
         return fail_cancelled(request);
     }
@@ -207,7 +207,7 @@ bool e2b_fork(struct request *request)
         forks[made++] = write_fork(&reply, snapshot, source->made_from, timeout_s);
     buffer_append_byte(&reply, ']');
     sandbox_kill(snapshot);
-    bool cancelled = fiber_cancelled();
+    bool cancelled = fiber_cancelled_by_now();
     for (size_t i = 0; i < made; i++) {
         if (cancelled && forks[i]->state != SANDBOX_NEW)
             sandbox_kill(forks[i]);

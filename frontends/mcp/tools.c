@@ -293,7 +293,7 @@ static bool create_sandbox(struct use *use)
 {
     if (!start_sandbox(use, false))
         return false;
-    if (fiber_cancelled()) { /* nobody will learn its id */
+    if (fiber_cancelled_by_now()) { /* nobody will learn its id */
         sandbox_kill(use->sandbox);
         return mayfly_fail(&use->error, SERVE_ERROR_CANCELLED, "the call was cancelled");
     }

@@ -27,8 +27,8 @@ struct fiber {
     struct event *event;
     void (*function)(void *); /* NULL once it has returned */
     void *argument;
-    bool cancelled;
-    LIST_ENTRY(fiber) link; /* in a condition, or among the spares */
+    bool cancelled, was_woken; /* the second: its last sleep was not ended by its timer alone */
+    LIST_ENTRY(fiber) link;    /* in a condition, or among the spares */
 };
 
 static struct event_base *loop;
@@ -86,8 +86,9 @@ static void destroy(struct fiber *fiber)
 
 static void resume(evutil_socket_t unused, short what, void *argument)
 {
-    (void)unused, (void)what;
+    (void)unused;
     struct fiber *fiber = current = argument;
+    fiber->was_woken = what != EV_TIMEOUT;
     void *saved = NULL;
     __sanitizer_start_switch_fiber(&saved, fiber->mapping + GUARD_BYTES, STACK_BYTES);
     swapcontext(&loop_context, &fiber->context);
@@ -165,6 +166,12 @@ bool fiber_sleep(double deadline_s)
     return true;
 }
 
+static void sleep_one_turn(void)
+{
+    fiber_set_timer(current->event, 0);
+    fiber_sleep(FIBER_NEVER);
+}
+
 void fiber_give_way(void)
 {
     double now_s = clock_now_s();
@@ -172,8 +179,7 @@ void fiber_give_way(void)
         turn_ends_s = now_s + FIBER_TURN_S;
     if (now_s < turn_ends_s)
         return;
-    fiber_set_timer(current->event, 0);
-    fiber_sleep(FIBER_NEVER);
+    sleep_one_turn();
     fiber_wake(current);
 }
 
@@ -191,6 +197,14 @@ void fiber_cancel(struct fiber *fiber)
 
 bool fiber_cancelled(void)
 {
+    return current->cancelled;
+}
+
+bool fiber_cancelled_by_now(void)
+{
+    do /* only a timer is sure to come after a look at the sockets */
+        sleep_one_turn();
+    while (current->was_woken);
     return current->cancelled;
 }
 

@@ -47,6 +47,9 @@ void fiber_wake(struct fiber *fiber);
 void fiber_cancel(struct fiber *fiber);
 bool fiber_cancelled(void);
 
+/* The same, after a turn of the event loop, in which it may learn that a client has left. */
+bool fiber_cancelled_by_now(void);
+
 /* Fibers that wait for something to change. A zeroed one is empty. */
 struct fiber_condition {
     LIST_HEAD(, fiber) waiting;

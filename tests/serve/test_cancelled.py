@@ -31,11 +31,9 @@ def test_a_sandbox_that_nobody_will_hear_of_is_killed(server, how):
         "fork": (f"/sandboxes/{first.id}/fork", {"count": 3}),
         "mcp": ("/mcp", CREATE_BY_MCP),
     }[how]
-    # Now and then a sandbox is ready before the server has looked at the socket again.
-    answers = [send_and_leave(server, path, body) for _ in range(5)]
-    listed = [each["sandboxID"] for each in server.call("GET", "/v2/sandboxes").json]
-    assert [each for each in listed if each not in "".join(answers)] == [first.id]
-    assert any("cancelled" in answer for answer in answers)
+    for _ in range(20):  # now and then a sandbox is ready without the server's having waited
+        assert "cancelled" in send_and_leave(server, path, body)
+    assert [each["sandboxID"] for each in server.call("GET", "/v2/sandboxes").json] == [first.id]
 
 
 def test_forks_that_were_made_before_the_client_left_are_killed(server):
