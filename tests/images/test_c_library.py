@@ -67,6 +67,19 @@ def test_strftime_agrees_on_any_date(zone):
     assert differences(FORMAT + code, TZ=zone) == {}
 
 
+@pytest.mark.parametrize("zone", ["EST5EDT", "PST8PDT", "AAA4BBB", "GMT+3", "CET-1CEST,M3.5.0,M10.5.0/3"])
+def test_summer_time_comes_and_goes_as_on_linux(zone):
+    code = """
+        import time
+        for day in range(19_000, 20_000, 3):
+            answers[day] = time.strftime("%F %T %Z %z", time.localtime(day * 86400 + 60_000))
+        for day in 10, 31:  # on which 02:30 was skipped, in America and in Europe
+            for hour in 1, 2, 3:
+                answers[f"{day} {hour}"] = time.mktime((2024, 3, day, hour, 30, 0, 0, 0, -1))
+    """
+    assert differences(code, TZ=zone, TZDIR="/absent") == {}
+
+
 def test_python_formats_dates_as_on_linux():
     code = """
         import datetime, time

@@ -39,6 +39,10 @@ ANSWERS = {
     "ps -ef | head -1 | xargs; free | awk 'NR == 2 { print $1, NF }'": (
         "UID PID PPID C STIME TTY TIME CMD\nMem: 7\n"
     ),
+    r"for r in '(a)\1' 'a\d' 'a\w' '\x61'; do for s in aa a1 ad; do [[ $s =~ $r ]]; printf $?; done; done": (
+        "011110000111"
+    ),
+    "TZ=EST5EDT date -d @0 +%Z; TZ=PST8PDT date -d @1720000000 +%Z": "EST\nPDT\n",
     "seq 2 >f; sleep 0.05 & tail -f -s 0.01 --pid $! f": "1\n2\n",
     "cat absent 2>&1; ln -s l l; cat l 2>&1": (
         "cat: absent: No such file or directory\ncat: l: Too many levels of symbolic links\n"
