@@ -71,6 +71,7 @@ def test_pip_lists_and_shows_packages(pip):
     assert {"name": "sortedcontainers", "version": "2.4.0"} in json.loads(pip("list --format=json").stdout)
     assert "Version: 2.4.0\n" in pip("show sortedcontainers").stdout
     assert pip("show absent").returncode == 1
+    assert pip("--version").stdout.endswith("/site-packages/pip (python 3.13)\n")
 
 
 @pytest.mark.parametrize(("module", "is_named"), [("scipy.stats", True), ("PIL", True), ("absent", False)])
