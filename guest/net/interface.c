@@ -1,6 +1,7 @@
 /* The ioctl requests that describe network interfaces. There is only loopback. */
 #include "net/address.h"
 
+#include <linux/sockios.h>
 #include <net/if.h>
 #include <net/if_arp.h>
 #include <sys/ioctl.h>
@@ -28,7 +29,7 @@ long interface_control(unsigned request, void *argument)
 {
     if (request == SIOCGIFCONF)
         return list_interfaces(argument);
-    if (request < SIOCGIFNAME || request > SIOCGIFINDEX)
+    if ((request < SIOCGIFNAME || request > SIOCGIFINDEX) && request != SIOCETHTOOL)
         return -ENOTTY;
     struct ifreq interface;
     if (user_copy(&interface, argument, sizeof interface))

@@ -12,6 +12,7 @@
 
 #define NS_PER_CLOCK_TICK 10000000UL
 #define DESCRIPTORS_MAX 65536
+#define IOPRIO_WHO_PROCESS 1
 
 void process_default_limits(struct process *process)
 {
@@ -116,6 +117,12 @@ SYSCALL(setpriority, unsigned kind, int id, int nice)
 static int check_named(int id)
 {
     return id < 0 ? -EINVAL : process_named(id) ? 0 : -ESRCH;
+}
+
+/* No priority for I/O can be set, so each process has the class "none", which is 0. */
+SYSCALL(ioprio_get, int kind, int id)
+{
+    return kind == IOPRIO_WHO_PROCESS ? check_named(id) : -EINVAL;
 }
 
 SYSCALL(sched_getaffinity, int id, size_t size, uint64_t *user_mask)

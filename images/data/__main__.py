@@ -98,16 +98,20 @@ def over(python: Manifest, layer: Layer, preload: list[str]) -> Manifest:
 
 
 def make_layer(store: Store, python: Manifest, scratch: Path) -> Layer:
-    """Make the layer. Listing the fonts runs matplotlib, so it is done in a VM, on a draft of the layer."""
+    """Make the layer. The fonts are prepared by its own packages, so in a VM, on a draft of the layer."""
     tree = scratch / "tree"
     add_packages(store, scratch, tree)
     add_font(tree)
-    progress("FONTS", "listing them in a VM")
+    progress("FONTS", "preparing them in a VM")
     draft = over(python, pack_layer(store.prefix, tree, scratch / "draft.erofs"), [])
-    run_in_image(store.prefix, draft, scratch, "--out", scratch / "out", HERE / "save_font_list.py")
+    flags = ["--timeout", "300", "--out", str(scratch / "out")]
+    run_in_image(store.prefix, draft, scratch, *flags, HERE / "prepare_fonts.py")
     (font_list,) = (scratch / "out").rglob("fontlist-*.json")
     shutil.copyfile(font_list, tree / MATPLOTLIB_FOLDER / font_list.name)
     (tree / MATPLOTLIB_FOLDER / font_list.name).chmod(0o666)
+    for font in (tree / "usr/share/fonts").rglob("*.ttc"):
+        (mended,) = (scratch / "out").rglob(font.name)
+        shutil.copyfile(mended, font)
     return pack_layer(store.prefix, tree, scratch / "data.erofs")
 
 

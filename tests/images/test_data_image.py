@@ -63,6 +63,15 @@ def test_cjk_text_is_drawn_under_any_font_or_theme_with_no_warning(data):
     assert data(code) == ""
 
 
+def test_korean_is_as_wide_in_a_formula_or_an_outline_as_chinese(data):
+    code = """
+        from matplotlib.textpath import TextPath
+        def width(text): return TextPath((0, 0), text, size=10).get_extents().width
+        print(*(round(width("한국어" + tail) / width("销售额" + tail)) for tail in ("", " $x$")))
+    """
+    assert data(code) == "1 1"
+
+
 def test_another_missing_font_is_mentioned_once(data):
     code = """
         import sys, matplotlib.pyplot as plt
@@ -99,7 +108,7 @@ def test_psutil_reads_the_machine_and_the_process(data):
         for name in "virtual_memory swap_memory cpu_times cpu_stats disk_io_counters net_io_counters".split():
             getattr(psutil, name)()
         process = psutil.Process()
-        process.as_dict(["memory_full_info", "threads", "cpu_times", "num_ctx_switches"])
+        assert process.as_dict()["ionice"].value == 0 and psutil.net_if_stats()["lo"].isup
         print([each.laddr.port for each in process.net_connections()], process.open_files()[-1].path)
     """
     assert data(code) == "[8090] /tmp/open"
