@@ -58,21 +58,17 @@ def run(
     """
     body = given(
         code=code,
-        stdin_base64=_base64(stdin),
         args=as_list("args", args),
         env=env,
-        files=files and {path: _base64(content) for path, content in files.items()},
-        fetch_files=as_list("fetch_files", fetch_files),
         image=image,
         timeout=timeout,
         wall_timeout=wall_timeout,
         memory_mib=memory_mib,
         max_output=max_output,
         seed=seed,
-        allow=as_list("allow", allow),
         metadata=metadata,
     )
-    return _request_job(server, "/v1/run", body)
+    return _request_job(server, "/v1/run", body, stdin, files, fetch_files, allow)
 
 
 def exec(
@@ -103,24 +99,35 @@ def exec(
         command=as_list("command", command),
         user=None if user is None else str(user),
         cwd=cwd,
-        stdin_base64=_base64(stdin),
         env=env,
-        files=files and {path: _base64(content) for path, content in files.items()},
-        fetch_files=as_list("fetch_files", fetch_files),
         image=image,
         timeout=timeout,
         wall_timeout=wall_timeout,
         memory_mib=memory_mib,
         max_output=max_output,
         seed=seed,
-        allow=as_list("allow", allow),
         metadata=metadata,
     )
-    return _request_job(server, "/v1/exec", body)
+    return _request_job(server, "/v1/exec", body, stdin, files, fetch_files, allow)
 
 
-def _request_job(server: Server | str | None, route: str, body: Mapping[str, Any]) -> Result:
-    body = {**body, "base64_only": True}
+def _request_job(
+    server: Server | str | None,
+    route: str,
+    fields: Mapping[str, Any],
+    stdin: str | bytes,
+    files: Mapping[str, str | bytes] | None,
+    fetch_files: Sequence[str] | None,
+    allow: Sequence[str] | None,
+) -> Result:
+    body = given(
+        **fields,
+        stdin_base64=_base64(stdin),
+        files=files and {path: _base64(content) for path, content in files.items()},
+        fetch_files=as_list("fetch_files", fetch_files),
+        allow=as_list("allow", allow),
+        base64_only=True,
+    )
     reply = endpoint(resolve(server), for_sandboxes=False).request("POST", route, body).checked().json()
     if reply["status"] == "internal_error":
         raise Error(reply.get("detail", "the server failed to run the program"))
