@@ -4,7 +4,7 @@
 
 #include "grader/answers/answer.h"
 #include "grader/answers/reply.h"
-#include "grader/judges/compare.h"
+#include "grader/formats/equality.h"
 
 /* Returns NULL if there is no problem that can be read, which grading then reports. */
 static const struct problem *problem_of(struct origin *origin)
@@ -30,25 +30,11 @@ void origin_free(struct origin *origin)
     problem_free(&origin->own);
 }
 
-/* yyjson_equals takes quadratic time on an object. */
-static bool are_equal(yyjson_val *first, yyjson_val *second)
-{
-    if (!yyjson_is_ctn(first) || !yyjson_is_ctn(second))
-        return yyjson_equals(first, second);
-    struct buffer texts[2] = {{0}};
-    json_write_value(&texts[0], first, 0);
-    json_write_value(&texts[1], second, 0);
-    bool equal = compare_values(buffer_bytes(&texts[0]), buffer_bytes(&texts[1]), &(struct comparison){0});
-    buffer_free(&texts[0]);
-    buffer_free(&texts[1]);
-    return equal;
-}
-
 bool origin_is_problem(struct origin *origin, const char *key)
 {
     const struct problem *problem = origin->problems ? problem_of(origin) : NULL;
     yyjson_val *value = problem ? json_get(problem->row, key) : NULL;
-    return value && are_equal(json_get(origin->row, key), value);
+    return value && values_are_equal(value, json_get(origin->row, key), 0);
 }
 
 /* The problem only chooses among fences, and a large one is slow to read. */
