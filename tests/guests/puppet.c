@@ -60,6 +60,15 @@ static void dump(void)
     stream_write(registers, sizeof(registers));
 }
 
+/* An invalid instruction is taken for a call of in_ring0, whose first argument is in %rdi. */
+static uint32_t swap_pkru(uint32_t rights)
+{
+    uint32_t old;
+    __asm__ volatile("rdpkru" : "=a"(old) : "c"(0), "D"(PUPPET_HALT) : "edx");
+    __asm__ volatile("wrpkru" : : "a"(rights), "c"(0), "d"(0) : "memory");
+    return old;
+}
+
 static void obey(uint64_t order, uint64_t a, uint64_t b, uint64_t c)
 {
     switch (order) {
@@ -105,6 +114,8 @@ static void obey(uint64_t order, uint64_t a, uint64_t b, uint64_t c)
     case PUPPET_XRSTOR:
         __asm__ volatile("xrstor64 (%0)" : : "r"(a), "a"(b), "d"(0) : "memory");
         return;
+    case PUPPET_PKRU:
+        return send_word(swap_pkru(a));
     default:
         port_write(MACHINE_CALL_PANIC, 0);
     }

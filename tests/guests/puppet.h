@@ -23,6 +23,7 @@
 #define PUPPET_SCRAMBLE 16 /* change every register within reach, by the seed a; those of AVX only if b */
 #define PUPPET_DUMP 17     /* send them all: PUPPET_DUMP_SIZE bytes */
 #define PUPPET_XRSTOR 18   /* load the parts b of the vector registers from the XSAVE area at a */
+#define PUPPET_PKRU 19     /* send that register, and set it to a; halt if it is out of reach */
 
 #define PUPPET_WRMSR 0
 #define PUPPET_RDMSR 1

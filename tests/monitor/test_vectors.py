@@ -14,7 +14,7 @@ from monitor import driver
 from monitor.driver import BOOT, CAN_USE_AVX, DELTA, MACHINE, PAGE, PUPPET, SCRATCH, Monitor
 
 XSAVE_IN_SNAPSHOT, XSAVE_IN_DUMP = 1472, 0x100
-X87, SSE, AVX = 1, 2, 4
+X87, SSE, AVX, PKRU = 1, 2, 4, 1 << 9
 
 # Offsets in the layout.
 CONTROL_WORD, MXCSR, X87_REGISTERS, XMM_END, XSTATE_BV = 0, 24, 32, 416, 512
@@ -129,19 +129,37 @@ def test_mxcsr_is_not_read_by_code_that_the_guest_has_written_to(
     assert "the monitor's own memory" in stopped.value.detail
 
 
-@pytest.mark.parametrize(
-    "register, bits, allowed",
-    [
-        (PUPPET.ADD_CR4, 1 << 7, True),  # global pages
-        (PUPPET.ADD_CR4, 1 << 22, False),
-        (PUPPET.ADD_XCR0, AVX, True),
-        (PUPPET.ADD_XCR0, 1 << 9, False),
-    ],
-)
-def test_protection_keys_cannot_be_turned_on(vm: Monitor, register: int, bits: int, allowed: bool) -> None:
-    """KVM would carry their register, PKRU, into the next job."""
-    if register == PUPPET.ADD_XCR0 and "QEMU TCG" in Path("/proc/cpuinfo").read_text():
-        pytest.skip("QEMU 7.2's emulated processor does not let KVM check XSETBV")
-    vm.begin().order(PUPPET.RING0, register, bits)
-    vm.call(MACHINE.CALL_FINISH)
-    assert vm.wait().reason == ("finished" if allowed else "crashed")
+@pytest.mark.parametrize("in_use", [None, X87 | SSE], ids=["as saved", "unmarked"])
+@pytest.mark.parametrize("in_xcr0", [False, True])
+@pytest.mark.parametrize("in_cr4", [False, True])
+def test_the_rights_of_protection_keys_do_not_survive(
+    start: Callable[..., Monitor],
+    template: Path,
+    tmp_path: Path,
+    in_use: int | None,
+    in_xcr0: bool,
+    in_cr4: bool,
+) -> None:
+    """Most hosts stop a guest that reaches for their register, PKRU. Some versions of PVM let it."""
+    vm = start(base=template if in_use is None else with_vectors(template, tmp_path / "template", in_use, {}))
+
+    def find_and_change() -> int:
+        vm.begin().order(PUPPET.RING0, PUPPET.ADD_CR4, in_cr4 << 22)
+        vm.order(PUPPET.RING0, PUPPET.ADD_XCR0, in_xcr0 * PKRU)
+        found = vm.ask(PUPPET.PKRU, 0x1234_5670)
+        vm.finish()
+        return found
+
+    try:
+        first = find_and_change()
+    except driver.Stopped as stopped:
+        assert stopped.reason == "crashed"
+    else:
+        assert find_and_change() == first
+
+
+def test_a_snapshot_that_holds_pkru_opens_on_any_host(
+    start: Callable[..., Monitor], template: Path, tmp_path: Path
+) -> None:
+    vm = start(base=with_vectors(template, tmp_path / "template", X87 | SSE | PKRU, {}))
+    assert mxcsr(vectors_of_a_job(vm)) == INITIAL_MXCSR

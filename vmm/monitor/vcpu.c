@@ -66,16 +66,21 @@ void vcpu_save(struct vcpu_state *state)
 
 void vcpu_load_vectors(const struct vcpu_state *state)
 {
+    static bool takes_pkru = true; /* until KVM refuses it */
+
     /* A snapshot is made explicit when it is taken, but those of earlier versions hold what KVM gave. */
-    const struct xsave *xsave = &state->xsave;
-    struct xsave copy;
-    if (!xsave_is_explicit(xsave)) {
-        copy = *xsave;
-        xsave_make_explicit(&copy);
-        xsave = &copy;
-    }
+    struct xsave xsave = state->xsave;
+    xsave_make_explicit(&xsave);
     control(KVM_SET_XCRS, &(struct kvm_xcrs){.nr_xcrs = 1, .xcrs = {{.value = state->xcr0}}}, "set XCR0");
-    control(KVM_SET_XSAVE, xsave, "set the vCPU's vector registers");
+
+    xsave_mark_pkru(&xsave, takes_pkru);
+    int result = ioctl(vm.vcpu_fd, KVM_SET_XSAVE, &xsave);
+    if (result < 0 && errno == EINVAL && takes_pkru) {
+        takes_pkru = false;
+        xsave_mark_pkru(&xsave, false);
+        result = ioctl(vm.vcpu_fd, KVM_SET_XSAVE, &xsave);
+    }
+    peer_must(result, "set the vCPU's vector registers");
 }
 
 void vcpu_load_msrs(const struct vcpu_state *state)

@@ -6,9 +6,9 @@
  * processor loads MXCSR from the vCPU's buffer whatever the marks say. If no part that holds it was copied,
  * the buffer still has the last job's value. So the x87 and SSE parts are always spelt out and marked as in
  * use.
- * - PKRU, the rights of protection keys, which KVM keeps unless it is marked. No guest can change it: cpu.c
- * hides the feature, so KVM lets no guest turn it on, and PVM discards what a guest wrote there at every
- * exit.
+ * - PKRU, the rights of protection keys, which KVM keeps unless it is marked. cpu.c hides the feature,
+ * but some versions of PVM let a guest use it all the same. A snapshot may come from a host that did not
+ * mark it, so it is marked at every load wherever KVM accepts that.
  *
  * KVM_GET_XSAVE can give a wrong MXCSR when the SSE part is not marked, as happens while a program has not
  * touched an XMM register since it or its signal handler began:
@@ -25,7 +25,8 @@
 enum part {
     PART_X87 = 1,
     PART_SSE = 2,
-    PART_AVX = 4
+    PART_AVX = 4,
+    PART_PKRU = 1 << 9,
 };
 
 #define INITIAL_X87_CONTROL 0x37f
@@ -44,9 +45,10 @@ void xsave_make_explicit(struct xsave *state)
     state->parts_in_use |= PART_X87 | PART_SSE;
 }
 
-bool xsave_is_explicit(const struct xsave *state)
+void xsave_mark_pkru(struct xsave *state, bool in_use)
 {
-    return state->parts_in_use & PART_X87 && state->parts_in_use & PART_SSE;
+    state->parts_in_use =
+        in_use ? state->parts_in_use | PART_PKRU : state->parts_in_use & ~(uint64_t)PART_PKRU;
 }
 
 bool xsave_has_true_mxcsr(const struct xsave *state)

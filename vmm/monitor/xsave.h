@@ -22,9 +22,11 @@ struct xsave {
 
 _Static_assert(sizeof(struct xsave) == 4096, "this is struct kvm_xsave, and is stored in snapshots");
 
-/* Rewrites the state to mean the same, in a form of which KVM_SET_XSAVE loads every register. */
+/* Rewrites the state to mean the same, in a form of which KVM_SET_XSAVE loads every vector register. */
 void xsave_make_explicit(struct xsave *state);
-bool xsave_is_explicit(const struct xsave *state);
+
+/* If PKRU was not marked, KVM gave zeros for it, which are its initial value. */
+void xsave_mark_pkru(struct xsave *state, bool in_use);
 
 /* Whether the MXCSR in a state that KVM_GET_XSAVE has just given is sure to be the guest's. */
 bool xsave_has_true_mxcsr(const struct xsave *state);
