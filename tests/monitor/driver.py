@@ -43,7 +43,7 @@ TABLE_ENTRY, PAGE_ENTRY, CHUNK_ENTRY = 0x27, 0x67, 0xE7
 UNMAPPED = 2**64 - 1
 
 # Offsets in struct machine_page.
-REALTIME, GENERATION, RAM_LIMIT, ENTROPY, RAM_BYTES = 0, 16, 32, 40, 72
+REALTIME, GENERATION, RAM_LIMIT, ENTROPY, RAM_BYTES, ABSENT = 0, 16, 32, 40, 72, 624
 WANTS_TICKS, PAGE_TABLE_BITMAP, LAYER_COUNT, PANIC_TEXT = 84, 88, 96, 360
 
 # The template that the tests share. It maps WINDOW through three tables of its own to the page VISIBLE.

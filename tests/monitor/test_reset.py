@@ -49,7 +49,10 @@ def survey(vm):
         for slot in range(SLOTS)
     ]
     seen["boot tables"] = vm.hash(0, MACHINE.SHARED_PAGE)
-    seen["shared page"] = vm.hash(MACHINE.SHARED_PAGE + 88, PAGE - 88)
+    seen["shared page"] = [
+        vm.hash(MACHINE.SHARED_PAGE + start, end - start)
+        for start, end in ((88, driver.ABSENT), (driver.ABSENT + 8, PAGE))
+    ]
     seen["base"] = vm.hash(PUPPET.FREE, PLAYGROUND - PUPPET.FREE)
     seen["granted"] = vm.word(MACHINE.SHARED_PAGE + driver.RAM_BYTES)
     vm.grow(BASE_SIZE + GROWTH)

@@ -85,7 +85,7 @@ def test_grading(mayfly, image, flags):
     [
         (f"{SECOND_RUNNER}\nenv CLAIMED_VERSION=2", b"needs a newer Mayfly"),
         ("runner /absent", b"cannot start its runner /absent (No such file or directory)"),
-        ("runner /bin/cat /absent", b"can't open '/absent'"),
+        ("runner /bin/cat /absent", b"/absent: No such file"),
     ],
 )
 def test_a_runner_that_cannot_serve_is_refused(mayfly, home, line, cause):
