@@ -192,7 +192,8 @@ def make_plans(
             return _surveyed_plans(helpers, texts, entry_point, has_pytest)
         code = compile(decode(text), _file_name(number, texts), "exec")
         counts = number > 0 or len(texts) == 1
-        if not is_plain(code) or b"solution.py" in text or (counts and b"assert" not in text):
+        may_only_look = counts and b"assert" not in text and code.co_names
+        if not is_plain(code) or b"solution.py" in text or may_only_look:
             return _surveyed_plans(helpers, texts, entry_point, has_pytest)
         steps.append((code, text, counts))
     plan = Plan(helpers, tuple(steps))
