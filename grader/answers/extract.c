@@ -88,11 +88,13 @@ static void take_fence_of_prompt(struct range *rest, struct wanted *wanted, stru
     rest->start = first.body.start;
 }
 
-/* An explanation may quote the start of the function that it follows. */
+/* An explanation may quote the first lines of the function that it follows. A shortened line is a change. */
 static bool is_excerpt(struct range definition, struct range earlier)
 {
-    return definition.start && earlier.start && range_size(definition) < range_size(earlier) &&
-           range_starts_with_range(earlier, definition);
+    if (!definition.start || !earlier.start || !range_starts_with_range(earlier, definition))
+        return false;
+    struct range rest = {earlier.start + range_size(definition), earlier.end}, next;
+    return syntax_next_token(&rest, &next) && range_is(next, "\n");
 }
 
 static size_t choose(const struct candidates *candidates, const struct range *codes, struct wanted *wanted)

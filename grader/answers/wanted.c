@@ -85,11 +85,21 @@ static bool has_wanted_method(struct wanted *wanted, struct range class)
     return false;
 }
 
+static bool assigns_a_lambda(struct line line)
+{
+    struct range token;
+    while (syntax_next_token(&line.code, &token) && !range_is(token, "="))
+        continue;
+    return syntax_starts_with(line, "lambda");
+}
+
 static enum fit fit_of_statement(struct wanted *wanted, const struct statement *statement)
 {
     struct range name, rest;
+    if (syntax_assignment(statement->head, &name) && wanted_is(wanted, name))
+        return !wanted->wants_method && assigns_a_lambda(statement->head) ? FIT_WHOLE : FIT_PART;
     if (!syntax_definition(statement->head, &name, &rest))
-        return syntax_assignment(statement->head, &name) && wanted_is(wanted, name) ? FIT_PART : FIT_NONE;
+        return FIT_NONE;
     if (!statement->has_body)
         return FIT_NONE;
     if (wanted_is(wanted, name))

@@ -112,6 +112,12 @@ def test_the_last_fence_that_defines_what_the_test_uses(answers, problem):
         (PASS, fences(longer, longer.removesuffix("    return 9\n"))),
         (PASS, fences("total = lambda xs: 9", "print(9)") + "```\n9 9\n```"),
         (WRONG, fences(RIGHT, DRAFT)),
+        (PASS, fences(longer.replace("return 0", "return 0  # none"), longer.removesuffix("    return 9\n"))),
+        (PASS, fences(longer.replace("return 9", "return 9 - 1"), longer)),
+        (PASS, fences(longer.replace("return 9", "return 90"), longer)),
+        (WRONG, fences(longer.replace("return 9", "return 8 + 1"), longer.replace("return 9", "return 8"))),
+        (PASS, fences(DRAFT, "total = lambda xs: 9")),
+        (WRONG, fences(RIGHT, "total = lambda xs: 0")),
     ]
     answers(FUNCTION_PROBLEMS[problem], cases)
 
