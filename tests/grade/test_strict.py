@@ -47,6 +47,13 @@ def test_what_cannot_cross_is_said_to_be_the_cause(grade):
     assert {name: each for name, each in failed.items() if "--strict" not in each.get("message", "")} == {}
 
 
+def test_a_subject_that_is_wrong_about_a_value_fails(grade):
+    bodies = ["isinstance(other, Money)", "NotImplemented", "True", "other.amount == 1"]
+    codes = [f"class Money:\n    def __eq__(self, other): return {body}" for body in bodies]
+    graded = grade([{"code": code, "test": "assert Money() != 2"} for code in codes], "--strict")
+    assert [row["passed"] for row in graded.rows] == [True, True, False, False]
+
+
 def test_an_ordinary_failure_does_not_blame_it(grade):
     codes = ["def f(): return 2", "def f(): return len(1)", "def f(): return None.x"]
     failed = grade([{"code": code, "test": "assert f() == 1"} for code in codes], "--strict").rows

@@ -199,6 +199,15 @@ def _equal(self: Handle, other: object) -> Any:
     return NotImplemented
 
 
+def _unequal(self: Handle, other: object) -> Any:
+    """A subject can fail this check, but must not win `if subject != expected: raise` by it."""
+    if _is_subject(self) and not _is_opaque(other):
+        answer = side.ask("__ne__", self, other)
+        if answer is not NotImplemented and not answer:
+            raise TypeError("under --strict, an object of the solution's may not claim to equal a value")
+    return object.__ne__(self, other)
+
+
 def _is_opaque(value: object) -> bool:
     return isinstance(value, Handle) and not issubclass(type(value), tuple(UNCHANGING.values()))
 
@@ -300,6 +309,8 @@ def mirror(name: str, bases: tuple[type, ...], specials: Any, is_enum: bool) -> 
         is_copy = any(issubclass(base, tuple(UNCHANGING.values())) for base in bases)
         members |= {each: _SPECIALS[each] for each in specials if each in _BINARY or not is_copy}
         members["__slots__"] = ()
+        if "__eq__" in members:
+            members["__ne__"] = _unequal
         if is_copy:
             members |= {each: vars(Handle)[each] for each in ("__str__", "__repr__")}
         if name in _INERT:
