@@ -148,6 +148,16 @@ def test_a_script_that_stops_before_its_tests_are_defined_earns_nothing(grade):
     assert [each["reward"] for each in grade([row(test), row(test, HALF_RIGHT)]).rows] == [1, 0]
 
 
+def test_an_assertion_that_fails_in_a_thread_is_a_failure(grade, mode):
+    head = "from threading import Thread\ndef run(work): (thread := Thread(target=work)).start(); thread.join()\n"
+    script = head + "def work(): assert triple(1) == 3\nrun(work)\nrun(lambda: 1 / 0)"
+    suite = CASES.replace("self.assertEqual(triple(1), 3)", "run(lambda: self.assertEqual(triple(1), 3))")
+    cases = [(row(script), (PASS, 1, 1)), (row(script, HALF_RIGHT), (WRONG, 0, 1))]
+    cases += [(row(head + suite), (PASS, 3, 3)), (row(head + suite, HALF_RIGHT), (WRONG, 2, 3))]
+    assert not any("tests_free" in each for each in assert_scores(grade, cases[:2], *mode))
+    assert_scores(grade, cases[2:], *mode)
+
+
 def test_a_failed_shared_setup_or_doctest_is_a_failure(grade, mode):
     setup = CASES + "    @classmethod\n    def setUpClass(cls): assert triple(1) == 3\n"
     doctest = 'import doctest\ndef examples():\n    """\n    >>> triple(1)\n    3\n    """\n'

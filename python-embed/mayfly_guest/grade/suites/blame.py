@@ -38,6 +38,13 @@ def _passed_through_solution(error: BaseException) -> bool:
     return SOLUTION_FILE in files or hasattr(error, "_from_solution")
 
 
+def is_a_failed_check(error: BaseException) -> bool:
+    """Says whether one of the test's own assertions failed, or lacked a name of the solution's."""
+    frames = _frames_outside_libraries(error) if isinstance(error, AssertionError | NameError) else []
+    is_in_test = bool(frames) and frames[-1].tb_frame.f_code.co_filename.startswith("<test")
+    return is_in_test and not hasattr(error, "_from_solution")
+
+
 def _was_asked_for(error: BaseException, endings: frozenset[tuple[int, int]]) -> bool:
     """Looks for the test's own call. After `f = sys.exit`, a call of f leaves no frame of the solution's."""
     frames = _frames_outside_libraries(error)

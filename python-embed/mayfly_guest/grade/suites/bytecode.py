@@ -10,7 +10,7 @@ from opcode import hasjump, opmap
 from types import CodeType
 
 # A step in which no name matches this has no suite and no runner, and asks for nothing else of a survey.
-_SIGNS = re.compile(r"[tT]est|solution|exit|quit|Exit|globals|__file__|getsource")
+_SIGNS = re.compile(r"[tT]est|solution|exit|quit|Exit|globals|__file__|getsource|threading")
 _DETOURS = {*hasjump, *(code for name, code in opmap.items() if name.startswith(("RETURN", "STORE_FAST")))}
 _CALL_OF_FIRST_PARAMETER = bytes((opmap["LOAD_FAST"], 0, opmap["PUSH_NULL"], 0))
 _TRUTH_OF_A_TUPLE = bytes((opmap["BUILD_TUPLE"], opmap["TO_BOOL"]))

@@ -109,6 +109,7 @@ def _features(survey: Survey, texts: list[bytes]) -> frozenset[str]:
         "may use pytest": survey.needs_pytest() or bool(survey.pytest_tests()) or imports_tests,
         "imports pytest": "pytest" in uses.modules,
         "imports doctest": "doctest" in uses.modules,
+        "imports threading": "threading" in uses.modules,
         "imports solution": "solution" in uses.modules,
         "reads sources": "__file__" in uses.names
         or any(sign in text for text in texts for sign in (b"solution.py", b"getsource")),

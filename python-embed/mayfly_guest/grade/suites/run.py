@@ -86,6 +86,8 @@ def _run_suite(plan: Plan, tally: Tally, module: ModuleType) -> None:
 
 def _watch_runners(plan: Plan, script: Script, members: Members) -> None:
     with_unittest.watch(script.tally, members)
+    if "imports threading" in plan.features:
+        script.watch_threads()
     if "imports doctest" in plan.features:
         script.watch_doctests()
     if "needs pytest" in plan.features:

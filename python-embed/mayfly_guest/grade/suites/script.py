@@ -5,10 +5,11 @@ plan.py puts calls of these helpers into a step's code.
 
 import functools
 import inspect
+import threading
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .blame import is_a_skip, module_wanted_by, solutions_part_in
+from .blame import is_a_failed_check, is_a_skip, module_wanted_by, solutions_part_in
 from .plan import COMPLETE, GOES_ON, GUARD, NO_SKIP, NOT_EMPTY, WATCH
 from .tally import ANSWERS_SKIP, PASSED, Tally
 
@@ -114,6 +115,17 @@ class Script:
             return call.result
 
         return functools.wraps(test)(awaited if inspect.iscoroutinefunction(test) else watched)
+
+    def watch_threads(self) -> None:
+        """Python and pytest only print a failure in a thread, so wrong code would pass."""
+        report = threading.excepthook
+
+        def watched(details: threading.ExceptHookArgs) -> None:
+            if details.exc_value and is_a_failed_check(details.exc_value):
+                self.tally.fail(None, details.exc_value)
+            report(details)
+
+        threading.excepthook = watched
 
     def watch_doctests(self) -> None:
         """Makes a failed example fail the step. Examples do not count: an answer can bring its own."""
