@@ -37,7 +37,7 @@ def test_nothing_is_left_when_python_exits(python):
     assert len(children(process.pid)) == 2
     process.communicate()
     assert process.returncode == 0
-    assert not any(map(is_running, started))
+    wait_until(lambda: not any(map(is_running, started)))  # a server lets go of its lock as it exits
     assert mayfly.Sandbox.list() == []
 
 
