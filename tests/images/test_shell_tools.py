@@ -43,6 +43,7 @@ ANSWERS = {
         "011110000111"
     ),
     "TZ=EST5EDT date -d @0 +%Z; TZ=PST8PDT date -d @1720000000 +%Z": "EST\nPDT\n",
+    "python3 -c 'import time; print(time.mktime((1970, 1, 2, 0, 0, 0, 0, 0, 1)))'": "82800.0\n",
     "seq 2 >f; sleep 0.05 & tail -f -s 0.01 --pid $! f": "1\n2\n",
     "cat absent 2>&1; ln -s l l; cat l 2>&1": (
         "cat: absent: No such file or directory\ncat: l: Too many levels of symbolic links\n"
