@@ -149,7 +149,7 @@ def test_a_script_that_stops_before_its_tests_are_defined_earns_nothing(grade):
 
 
 def test_an_assertion_that_fails_in_a_thread_is_a_failure(grade, mode):
-    head = "from threading import Thread\ndef run(work): (thread := Thread(target=work)).start(); thread.join()\n"
+    head = "from threading import Thread\ndef run(work): (it := Thread(target=work)).start(); it.join()\n"
     script = head + "def work(): assert triple(1) == 3\nrun(work)\nrun(lambda: 1 / 0)"
     suite = CASES.replace("self.assertEqual(triple(1), 3)", "run(lambda: self.assertEqual(triple(1), 3))")
     cases = [(row(script), (PASS, 1, 1)), (row(script, HALF_RIGHT), (WRONG, 0, 1))]
