@@ -7,7 +7,7 @@ what their answers get. A fault of Mayfly's raises `mayfly.Error`, and is never 
 
 import numbers
 import re
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any, TypedDict
 
 # Absolute, because verl can load this file by its path.
@@ -176,7 +176,7 @@ def _text(completion: str | Sequence[Mapping[str, Any]]) -> str:
     """A completion's text, or that of the last thing that the assistant says in a conversation."""
     if isinstance(completion, str | bytes):
         return completion
-    if not isinstance(completion, Iterable):
+    if not hasattr(completion, "__iter__"):
         raise TypeError(
             f"a completion must be a string or a list of messages, not {type(completion).__name__}"
         )
