@@ -3,7 +3,7 @@
     make ds1000 MAYFLY_DATASETS=FOLDER      where FOLDER holds ds1000/ds1000.jsonl.gz
 
 It fails if under 99% of the solutions that pass on the host pass in the guest. The host's side has no
-sandbox, so give it only the data set's own file.
+network but loopback. It has no other sandbox, so give it only the data set's own file.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import collections
 import gzip
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -49,7 +50,8 @@ def run_on_host(programs, scratch):
         "MPLBACKEND": "agg",
         "OPENBLAS_NUM_THREADS": "1",
     }
-    command = [BUILD / "guest/sdk/bin/python3", Path(__file__).with_name("fork_each.py"), str(TIMEOUT_S)]
+    command = [shutil.which("bwrap") or "bwrap", "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
+    command += [BUILD / "guest/sdk/bin/python3", Path(__file__).with_name("fork_each.py"), str(TIMEOUT_S)]
     return json.loads(subprocess.check_output(command, input=json.dumps(programs).encode(), env=settings))
 
 
