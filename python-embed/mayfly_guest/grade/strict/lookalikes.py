@@ -23,11 +23,14 @@ _TOOLS = {
 # A program may have its own versions of these, which no test is about.
 PLUMBING = {"input", "print", "open", "exit", "quit"}
 
+# Problems ask for functions with these names too, such as the `floor` of a key in a search tree.
+_FORMULAS = "sqrt exp log log2 log10 floor ceil hypot sin cos tan asin acos atan atan2 radians degrees"
+
 # Tests state expected values with these, or compare with them. Each has the modules that it may come from.
 YARDSTICKS = {
     name: modules
     for modules, names in {
-        ("math",): "inf nan pi isclose isnan isinf fabs",
+        ("math",): f"inf nan pi isclose isnan isinf fabs {_FORMULAS}",
         ("decimal",): "Decimal",
         ("collections",): "Counter OrderedDict defaultdict deque",
         ("datetime",): "date datetime timedelta timezone",
@@ -130,6 +133,9 @@ class Reading:
             return False
         if any(used & values and not used & others for used in statements):
             return False
+        if name in _FORMULAS.split():
+            calls = (each for each in self.nodes if isinstance(each, ast.Call) and name in _heads(each.func))
+            return not any(_names(call) & others for call in calls)
         # Many problems ask for a class named Counter, and for functions that take one.
         return name != "Counter" or any(
             _heads(operand) & values
