@@ -19,9 +19,12 @@ struct outcome grader_judge(const struct grader *grader, struct problem *problem
 {
     struct grading grading = {.options = &grader->options, .problem = problem};
     struct buffer program = {0};
-    grading.lacks_prompt = !answer_program(&program, answer, problem, grader->options.extract);
+    struct assembly assembly = answer_program(&program, answer, problem, grader->options.extract);
+    grading.lacks_prompt = !assembly.has_prompt;
     grading.source = buffer_bytes(&program);
     images_judge(&grading, &grader->pools, grader->options.first_index + row_index, entry);
+    if (assembly.warning)
+        outcome_warn(&grading.outcome, assembly.warning);
     buffer_free(&program);
     return grading.outcome;
 }

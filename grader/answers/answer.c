@@ -1,7 +1,6 @@
 /* Joins an answer's code to what its problem puts before it. */
 #include "grader/answers/answer.h"
 
-#include "grader/answers/extract.h"
 #include "grader/answers/marks.h"
 #include "grader/answers/prompt.h"
 #include "grader/answers/runner.h"
@@ -9,6 +8,9 @@
 
 /* An empty program could pass a test. This one fails them all, and says why. */
 #define NO_ANSWER "raise RuntimeError('the reasoning never ends, so there is no answer')\n"
+
+#define SHORTER_FENCE                                                                                        \
+    "a later fence has only the first lines of the graded code, and was taken for a quotation"
 
 /*
  * A completion is appended to its prompt as it is, as the harnesses do. A chat model may write the whole
@@ -50,27 +52,30 @@ enum extracted answer_extract(struct buffer *code, struct range text, const stru
     if (!marks_drop_reasoning(&text))
         return EXTRACTED_NOTHING;
     struct buffer fence = {0};
-    bool is_fenced = extract_fence(&fence, text, problem);
-    text = is_fenced ? range_of(buffer_bytes(&fence)) : marks_unwrap(text);
+    enum extracted found = extract_fence(&fence, text, problem);
+    text = found == EXTRACTED_TEXT ? marks_unwrap(text) : range_of(buffer_bytes(&fence));
     runner_append_without(code, problem->asks_for_tags ? extract_tagged(text) : text);
     buffer_free(&fence);
-    return is_fenced ? EXTRACTED_FENCE : EXTRACTED_TEXT;
+    return found;
 }
 
-bool answer_program(struct buffer *program, struct answer answer, const struct problem *problem, bool extract)
+struct assembly answer_program(struct buffer *program, struct answer answer, const struct problem *problem,
+                               bool extract)
 {
     struct range code = range_without_bom(range_of(answer.text));
     struct buffer extracted = {0};
     bool continues = answer.kind == ANSWER_COMPLETION;
+    const char *warning = NULL;
     extract |= answer.is_raw;
     if (extract) {
         enum extracted found = answer_extract(&extracted, code, problem);
         if (found == EXTRACTED_NOTHING) {
             buffer_append_string(program, NO_ANSWER);
-            return false;
+            return (struct assembly){0};
         }
         code = range_of(buffer_bytes(&extracted));
         continues = continues && found == EXTRACTED_TEXT;
+        warning = found == EXTRACTED_FENCE_IN_DOUBT ? SHORTER_FENCE : NULL;
     }
 
     range_append(program, range_of(problem->preamble));
@@ -81,7 +86,7 @@ bool answer_program(struct buffer *program, struct answer answer, const struct p
         continues = append_code(program, code, problem, extract);
     }
     buffer_free(&extracted);
-    return continues;
+    return (struct assembly){continues, warning};
 }
 
 bool answer_lacks_prompt(struct answer answer, const struct problem *problem)

@@ -2,8 +2,7 @@
 #ifndef GRADER_ANSWERS_ANSWER_H
 #define GRADER_ANSWERS_ANSWER_H
 
-#include "grader/answers/range.h"
-#include "grader/formats/problem.h"
+#include "grader/answers/extract.h"
 
 enum answer_kind {
     ANSWER_WHOLE,      /* is meant as a whole program */
@@ -16,18 +15,17 @@ struct answer {
     bool is_raw; /* its code must be extracted, whatever the caller chose */
 };
 
-enum extracted {
-    EXTRACTED_NOTHING, /* the reasoning never ends */
-    EXTRACTED_TEXT,
-    EXTRACTED_FENCE
+struct assembly {
+    bool has_prompt;     /* the problem's prompt was put before the answer */
+    const char *warning; /* or NULL */
 };
 
 /* Appends the code that is in a chat model's answer. */
 enum extracted answer_extract(struct buffer *code, struct range text, const struct problem *problem);
 
-/* Appends the program that an answer makes, and returns whether the problem's prompt was put before it. */
-bool answer_program(struct buffer *program, struct answer answer, const struct problem *problem,
-                    bool extract);
+/* Appends the program that an answer makes. */
+struct assembly answer_program(struct buffer *program, struct answer answer, const struct problem *problem,
+                               bool extract);
 
 /* Whether the answer is only a function's body, and the prompt that it continues is missing. */
 bool answer_lacks_prompt(struct answer answer, const struct problem *problem);

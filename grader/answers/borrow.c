@@ -10,13 +10,22 @@
 
 struct offer {
     struct range text;
+    size_t fence;
     bool is_definition, is_taken;
     size_t next_to_scan;
+};
+
+/* A later fence's imports and variables may be those of an example. */
+enum loan {
+    LOAN_DEFINITIONS,
+    LOAN_LATER,
+    LOAN_EARLIER
 };
 
 struct lender {
     struct offer *offers; /* in the answer's order. They are numbered from 1, so that 0 means none */
     size_t count, capacity;
+    size_t fence;         /* whose statements are being offered */
     struct names offered; /* a name's value is the number of the offer that defines it */
     struct names own;     /* what the chosen code does with each name */
     size_t to_scan;       /* starts a list of the taken offers, whose own needs are not yet met */
@@ -36,7 +45,7 @@ static struct offer *add_offer(struct lender *lender, struct range text)
         lender->capacity = 2 * lender->capacity + 16;
         lender->offers = allocated(reallocarray(lender->offers, lender->capacity, sizeof *lender->offers));
     }
-    lender->offers[lender->count] = (struct offer){.text = text};
+    lender->offers[lender->count] = (struct offer){.text = text, .fence = lender->fence};
     return &lender->offers[lender->count];
 }
 
@@ -49,31 +58,31 @@ static bool has_only_imports(struct range code)
     return true;
 }
 
-static void offer_import(struct lender *lender, struct range text, bool stands_apart)
+static void offer_import(struct lender *lender, struct range text, bool stands_apart, bool is_earlier)
 {
     add_offer(lender, text)->is_taken = stands_apart && text.end[-1] == '*';
     struct names names = {0};
     names_scan(&names, text);
     for (struct name *name = NULL; (name = names_next(&names, name));)
-        offer_name(lender, name->text, true);
+        offer_name(lender, name->text, is_earlier);
     names_free(&names);
 }
 
-/* A later fence's imports and variables are those of an example, so it offers only functions and classes. */
-static void offer_statements(struct lender *lender, struct range code, bool is_earlier)
+static void offer_statements(struct lender *lender, struct range code, enum loan loan)
 {
-    bool stands_apart = has_only_imports(code);
+    bool is_earlier = loan == LOAN_EARLIER, lends_all = loan != LOAN_DEFINITIONS;
+    bool stands_apart = is_earlier && has_only_imports(code);
     struct range name, rest;
     for (struct statement statement; syntax_next_statement(&code, &statement);) {
         if (range_size(statement.head.indent))
             continue;
         bool defines = statement.has_body || syntax_starts_with(statement.head, "class");
         defines = defines && syntax_definition(statement.head, &name, &rest);
-        if (defines || (is_earlier && syntax_assignment(statement.head, &name))) {
+        if (defines || (lends_all && syntax_assignment(statement.head, &name))) {
             add_offer(lender, statement.text)->is_definition = defines;
             offer_name(lender, name, is_earlier);
-        } else if (is_earlier && syntax_is_import(statement.head)) {
-            offer_import(lender, statement.text, stands_apart);
+        } else if (lends_all && syntax_is_import(statement.head)) {
+            offer_import(lender, statement.text, stands_apart, is_earlier);
         }
     }
 }
@@ -115,26 +124,84 @@ static const char *end_of_future_imports(struct range code)
     return end;
 }
 
+static bool is_constant(struct range name)
+{
+    while (name.start < name.end && !islower((unsigned char)*name.start))
+        name.start++;
+    return name.start == name.end;
+}
+
+/* Whether the code only adds imports and constants, and does not show how to import the answer. */
+static bool is_afterthought(struct range code, const struct names *own, const struct names *wanted)
+{
+    struct range rest = code, assigned;
+    for (struct line line; syntax_next_line(&rest, &line);) {
+        if (!syntax_is_import(line) && !(syntax_assignment(line, &assigned) && is_constant(assigned)))
+            return false;
+    }
+    struct names names = {0};
+    names_scan(&names, code);
+    bool imports_answer = false;
+    for (struct name *name = NULL; (name = names_next(&names, name));) {
+        const struct name *defined = names_find(own, name->text);
+        imports_answer |= name->imported && defined && defined->bound && names_find(wanted, name->text);
+    }
+    names_free(&names);
+    return !imports_answer;
+}
+
+static void take_offers(struct lender *lender, const struct range *codes, const enum loan *loans,
+                        size_t count, size_t chosen, const struct names *wanted)
+{
+    lender->count = 0;
+    names_free(&lender->offered);
+    for (lender->fence = 0; lender->fence < count; lender->fence++) {
+        if (lender->fence != chosen)
+            offer_statements(lender, codes[lender->fence], loans[lender->fence]);
+    }
+    take_free_names(lender, &lender->own, false);
+    take_free_names(lender, wanted, true);
+    while (lender->to_scan) {
+        struct names names = {0};
+        names_scan(&names, lender->offers[lender->to_scan].text);
+        lender->to_scan = lender->offers[lender->to_scan].next_to_scan;
+        take_free_names(lender, &names, false);
+        names_free(&names);
+    }
+}
+
+/* A fence that has lent a function is part of the answer. Returns whether that is news of any. */
+static bool widen_loans(const struct lender *lender, enum loan *loans)
+{
+    bool is_wider = false;
+    for (size_t number = 1; number <= lender->count; number++) {
+        const struct offer *offer = &lender->offers[number];
+        if (offer->is_taken && loans[offer->fence] == LOAN_DEFINITIONS) {
+            loans[offer->fence] = LOAN_LATER;
+            is_wider = true;
+        }
+    }
+    return is_wider;
+}
+
 void borrow_append(struct buffer *program, const struct range *codes, size_t count, size_t chosen,
                    size_t last, const struct names *wanted, struct range provided)
 {
     struct lender lender = {0};
-    for (size_t i = 0; i < count; i++) {
-        if (i != chosen)
-            offer_statements(&lender, codes[i], i <= last);
-    }
     struct range code = codes[chosen];
     names_scan(&lender.own, code);
     add_provided(&lender, provided);
-    take_free_names(&lender, &lender.own, false);
-    take_free_names(&lender, wanted, true);
-    while (lender.to_scan) {
-        struct names names = {0};
-        names_scan(&names, lender.offers[lender.to_scan].text);
-        lender.to_scan = lender.offers[lender.to_scan].next_to_scan;
-        take_free_names(&lender, &names, false);
-        names_free(&names);
+    enum loan *loans = allocated(calloc(count, sizeof *loans));
+    for (size_t i = 0; i < count; i++) {
+        if (i <= last)
+            loans[i] = LOAN_EARLIER;
+        else if (is_afterthought(codes[i], &lender.own, wanted))
+            loans[i] = LOAN_LATER;
     }
+    take_offers(&lender, codes, loans, count, chosen, wanted);
+    if (widen_loans(&lender, loans))
+        take_offers(&lender, codes, loans, count, chosen, wanted);
+    free(loans);
 
     const char *place = end_of_future_imports(code);
     range_append(program, (struct range){code.start, place});

@@ -19,6 +19,7 @@ struct candidates {
         bool is_aside; /* it is quoted or marked as text, so it gives way to another that fits as well */
     } * items;
     size_t count, capacity;
+    bool skips_excerpt; /* one after the chosen would have won, but was taken for a quotation */
 };
 
 static void add(struct candidates *candidates, const struct fence *fence)
@@ -97,7 +98,7 @@ static bool is_excerpt(struct range definition, struct range earlier)
     return syntax_next_token(&rest, &next) && range_is(next, "\n");
 }
 
-static size_t choose(const struct candidates *candidates, const struct range *codes, struct wanted *wanted)
+static size_t choose(struct candidates *candidates, const struct range *codes, struct wanted *wanted)
 {
     size_t best = 0;
     unsigned best_rank = 0;
@@ -107,7 +108,10 @@ static size_t choose(const struct candidates *candidates, const struct range *co
         enum fit fit = wanted_fit(wanted, codes[i], &definition);
         const struct candidate *candidate = &candidates->items[i];
         unsigned rank = 2 * (fit ? FENCE_PYTHON + fit : candidate->language) + !candidate->is_aside;
-        if (rank < best_rank || is_excerpt(definition, best_definition))
+        if (rank < best_rank)
+            continue;
+        candidates->skips_excerpt = is_excerpt(definition, best_definition);
+        if (candidates->skips_excerpt)
             continue;
         best = i;
         best_rank = rank;
@@ -162,7 +166,7 @@ static void append_completed(struct buffer *code, struct range *codes, size_t co
     buffer_free(&corrected);
 }
 
-static void append_best(struct buffer *code, const struct candidates *candidates, struct wanted *wanted)
+static void append_best(struct buffer *code, struct candidates *candidates, struct wanted *wanted)
 {
     struct range *codes = allocated(calloc(candidates->count, sizeof *codes));
     const char *text = buffer_data(&candidates->text);
@@ -181,7 +185,7 @@ static void append_best(struct buffer *code, const struct candidates *candidates
     free(codes);
 }
 
-bool extract_fence(struct buffer *code, struct range answer, const struct problem *problem)
+enum extracted extract_fence(struct buffer *code, struct range answer, const struct problem *problem)
 {
     struct wanted wanted;
     wanted_start(&wanted, problem);
@@ -194,7 +198,9 @@ bool extract_fence(struct buffer *code, struct range answer, const struct proble
     wanted_free(&wanted);
     buffer_free(&candidates.text);
     free(candidates.items);
-    return candidates.count > 0;
+    if (!candidates.count)
+        return EXTRACTED_TEXT;
+    return candidates.skips_excerpt ? EXTRACTED_FENCE_IN_DOUBT : EXTRACTED_FENCE;
 }
 
 struct range extract_tagged(struct range answer)

@@ -171,6 +171,29 @@ def test_what_the_answer_needs_is_borrowed_from_its_other_fences(answers):
     answers(PROMPTED, [(PASS, fences("def scale(x):\n    return 0", uses.replace("triple", "scale")))])
 
 
+def test_a_later_fence_adds_an_import_or_a_constant_unless_it_is_an_example(answers):
+    root, uses = "def total(xs):\n    return math.sqrt(SQUARE)", "def total(xs):\n    return triple(sum(xs))"
+    helper = "import functools\nfactor = 3\n@functools.cache\ndef triple(x):\n    return factor * x"
+    cases = [
+        (PASS, fences(root, "import math\nSQUARE = 81")),
+        (PASS, fences(root, "import math", "SQUARE = 81  # nine nines")),
+        (PASS, fences("import math\nSQUARE = 81", root, "SQUARE = 4")),
+        (PASS, fences(uses, "factor = 0\nprint(total([]))", helper)),
+        (PASS, fences("def total(xs):\n    return 3 * sum(xs)", "sum = 0", "from mine import total, sum")),
+        (PASS, fences(RIGHT, "from mine import *")),
+        (ERROR, fences(root, "import math\nSQUARE = 81\nprint(total([]))")),
+    ]
+    answers(SCRIPT, cases)
+
+
+def test_a_fence_that_may_be_a_quotation_or_a_shorter_version_is_warned_of(answers):
+    short = "def total(xs):\n    if not xs:\n        return 0\n"
+    whole = short + "    return 9\n"
+    replies = [fences(whole, short), fences(whole, short, "total([])"), fences(whole, short, RIGHT)]
+    rows = answers(SCRIPT, [(PASS, reply) for reply in [*replies, fences(whole, whole)]])
+    assert ["quotation" in str(row.get("warnings")) for row in rows] == [True, True, False, False]
+
+
 def test_a_later_fence_corrects_a_helper(answers):
     uses = "def total(xs):\n    return triple(sum(xs))\n"
     right, wrong = "def triple(x):\n    y = 3 * x\n    return y\n", "def triple(x):\n    return x\n"
