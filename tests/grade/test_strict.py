@@ -79,6 +79,23 @@ def test_a_function_with_a_builtins_name_never_passes_unrun(expect):
     assert [row["reward"] for row in rows] == [0, 0.5, 0.5, 0, 1]
 
 
+def test_a_name_that_may_be_the_solutions_or_anothers_is_refused(expect):
+    square = "\ndef square(x): return x * x"
+    root = {"code": "def sqrt(x): return 0" + square, "test": "assert sqrt(4) == 2 and square(2) == 4"}
+    larger = {"code": "def max(a, b): return a" + square, "entry_point": "square"}
+    rows = expect(
+        [
+            ("runtime_error", root),
+            ("runtime_error", {**larger, "test": "assert max(1, 2) == 2\nassert square(2) == 4"}),
+            ("wrong_answer", {**root, "entry_point": "sqrt square"}),
+            ("passed", {**root, "test": "from math import sqrt\nassert square(2) == sqrt(16)"}),
+            ("passed", {**larger, "test": "assert square(2) == max(1, 4)"}),
+        ],
+        "--strict",
+    )
+    assert ['"entry_point"' in row["failure"]["message"] for row in rows[:2]] == [True, True]
+
+
 def test_a_problems_file_gets_the_names_that_it_imports_with_a_star(expect):
     files = {"checks.py": "from solution import *\ndef run(): assert max(1, 2) == 2"}
     row = {"test": "import checks\nchecks.run()", "files": files}

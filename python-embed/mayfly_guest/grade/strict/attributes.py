@@ -15,6 +15,9 @@ COMPARING = {
     *("allclose", "isclose", "is_close", "close_to", "equal", "is_equal", "equal_to", "array_equal", "eq"),
     *("almost_equal", "almost_equals", "approx_equal", "equals_exact", "identical", "equiv"),
 }
+# These search a text or a sequence. Each has the kind of argument that the built-in method takes.
+SEARCHING: dict[str, Any] = {"find": str | bytes, "rfind": str | bytes, "rindex": str | bytes}
+SEARCHING |= {"index": object, "count": object}
 
 
 def pairs(items: list[Any]) -> dict[Any, Any]:
@@ -38,7 +41,7 @@ def _behaviour(kind: type) -> frozenset[str]:
 
 def may_set(kind: type, name: object, value: object) -> bool:
     is_state = type(name) is str and not name.startswith("__") and name not in _behaviour(kind)
-    return is_state and not (callable(value) and (name in JUDGING or name in COMPARING))
+    return is_state and not (callable(value) and (name in JUDGING or name in COMPARING or name in SEARCHING))
 
 
 def _found(instance: Any) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn, Protocol, cast
 
 from . import errors, hints, outlines
-from .attributes import COMPARING, JUDGING
+from .attributes import COMPARING, JUDGING, SEARCHING
 from .wire import UNCHANGING
 
 
@@ -96,7 +96,12 @@ def _ask_subject(operation: str, handle: object, *operands: Any) -> Any:
 
 def _among_handles(name: str, method: Any) -> Callable[..., Any]:
     def compare(*positional: Any, **named: Any) -> Any:
-        if not _is_opaque(next(iter((*positional, *named.values())), None)):
+        given = (*positional, *named.values())[:1]
+        if name in SEARCHING:
+            has_value = any(isinstance(each, SEARCHING[name]) and not _is_opaque(each) for each in given)
+        else:
+            has_value = not any(map(_is_opaque, given))
+        if has_value:
             _refuse(f"{name!r} with a value")
         return method(*positional, **named)
 
@@ -110,7 +115,7 @@ def _get(handle: object, name: str) -> Any:
         raise AttributeError(f"under --strict, {name} of an object of the solution's cannot be read")
     if name in JUDGING and not _is_subject(handle):
         raise AttributeError(f"under --strict, an object that the solution returned cannot be asked {name!r}")
-    is_limited = name in COMPARING and not _is_subject(handle)
+    is_limited = (name in COMPARING or name in SEARCHING) and not _is_subject(handle)
     value = _ask("getattr", handle, name)
     if is_limited and callable(value):
         return _among_handles(name, value)

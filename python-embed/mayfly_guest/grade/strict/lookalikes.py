@@ -23,14 +23,11 @@ _TOOLS = {
 # A program may have its own versions of these, which no test is about.
 PLUMBING = {"input", "print", "open", "exit", "quit"}
 
-# Problems ask for functions with these names too, such as the `floor` of a key in a search tree.
-_FORMULAS = "sqrt exp log log2 log10 floor ceil hypot sin cos tan asin acos atan atan2 radians degrees"
-
 # Tests state expected values with these, or compare with them. Each has the modules that it may come from.
 YARDSTICKS = {
     name: modules
     for modules, names in {
-        ("math",): f"inf nan pi isclose isnan isinf fabs {_FORMULAS}",
+        ("math",): "inf nan pi isclose isnan isinf fabs",
         ("decimal",): "Decimal",
         ("collections",): "Counter OrderedDict defaultdict deque",
         ("datetime",): "date datetime timedelta timezone",
@@ -45,6 +42,11 @@ YARDSTICKS = {
     }.items()
     for name in names.split()
 }
+
+# Tests state expected values with these too, but problems ask for them as well, so neither can be assumed.
+_FORMULAS = {name for name, value in vars(math).items() if callable(value)} - YARDSTICKS.keys()
+DOUBTFUL = _FORMULAS | {"Fraction", "Path"}
+NAMES = DOUBTFUL | YARDSTICKS.keys()
 
 _BINDINGS = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.For, ast.withitem, ast.FunctionDef)
 
@@ -117,9 +119,10 @@ class Reading:
             found |= more
         return found
 
-    def _only_checks_others(self, name: str) -> bool:
+    def only_checks_others(self, name: str) -> bool:
         """Says whether the test has another subject, and no statement that is about this name alone."""
-        subjects = self.subjects - YARDSTICKS.keys() - (sys.stdlib_module_names & self.free) | {"candidate"}
+        modules = sys.stdlib_module_names & self.free
+        subjects = self.subjects - {name, *YARDSTICKS, *modules} | {"candidate"}
         others = self._made_from(subjects, set())
         values = self._made_from({name}, others)
         others -= values
@@ -133,11 +136,11 @@ class Reading:
             return False
         if any(used & values and not used & others for used in statements):
             return False
-        if name in _FORMULAS.split():
+        if name in _FORMULAS:  # `floor(tree, 5)` is about a search tree
             calls = (each for each in self.nodes if isinstance(each, ast.Call) and name in _heads(each.func))
             return not any(_names(call) & others for call in calls)
-        # Many problems ask for a class named Counter, and for functions that take one.
-        return name != "Counter" or any(
+        # Many problems ask for a class with such a name, and for functions that take one.
+        return name not in ("Counter", "Fraction", "Path") or any(
             _heads(operand) & values
             for node in self.nodes
             if isinstance(node, ast.Compare) or "Equal" in getattr(getattr(node, "func", None), "attr", "")
@@ -168,7 +171,7 @@ class Reading:
     def yardstick(self, name: str, solutions: Any) -> Any:
         """Returns the library's value if the test only checks other things with the name, or else None."""
         is_rounded = name == "pi" and type(solutions) is float and abs(solutions - math.pi) < 0.01
-        if is_rounded or name not in self.free or not self._only_checks_others(name):
+        if is_rounded or name not in self.free or not self.only_checks_others(name):
             return None
         for module_name in YARDSTICKS[name]:
             try:

@@ -96,6 +96,16 @@ def _read(names: _Names, test: bytes) -> lookalikes.Reading:
         fail(NameError('under --strict, this test needs an "entry_point", and Python files that compile'))
 
 
+def _refuse_own(names: _Names, doubtful: list[str], rival: str) -> None:
+    """Fails the sample if the solution has a function or a class of its own under one of the names."""
+    names.fetch(doubtful)
+    for name in doubtful:
+        _, how, value = names.claims[name]
+        if how == "value" and callable(value):
+            cause = f"the solution defines {name!r}, and under --strict the test may mean that or {rival}"
+            fail(NameError(f'{cause}: name the functions that are tested in "entry_point"'))
+
+
 def _settle_builtins(names: _Names, test: bytes, shared: set[str]) -> None:
     """Makes a builtin's name the entry point if the test can be about nothing else.
 
@@ -103,15 +113,13 @@ def _settle_builtins(names: _Names, test: bytes, shared: set[str]) -> None:
     first would let a solution do the comparing, and to guess the second would pass a function that never ran.
     """
     reading = _read(names, test)
-    if (subject := reading.builtin_subject()) in shared:
+    doubtful = shared & reading.builtins - lookalikes.PLUMBING
+    if names.roots:
+        doubtful = {name for name in doubtful if not reading.only_checks_others(name)}
+    elif (subject := reading.builtin_subject()) in shared:
         names.roots.append(subject)
-    doubtful = sorted(shared & reading.builtins - lookalikes.PLUMBING - {subject})
-    names.fetch(doubtful)
-    for name in doubtful:
-        _, how, value = names.claims[name]
-        if how == "value" and callable(value):
-            cause = f"the solution defines {name!r}, and under --strict the test may mean that or the builtin"
-            fail(NameError(f'{cause}: name the functions that are tested in "entry_point"'))
+        doubtful.discard(subject)
+    _refuse_own(names, sorted(doubtful), "the builtin")
 
 
 def _settle_yardsticks(names: _Names, test: bytes, shared: list[str]) -> dict[str, Any]:
@@ -125,7 +133,10 @@ def _settle_yardsticks(names: _Names, test: bytes, shared: list[str]) -> dict[st
     if not own:
         return {}
     reading = _read(names, test)
-    return {name: found for name in own if (found := reading.yardstick(name, own[name])) is not None}
+    doubtful = own.keys() & lookalikes.DOUBTFUL & reading.free
+    _refuse_own(names, sorted(filter(reading.only_checks_others, doubtful)), "a library's, not imported")
+    known = own.keys() & lookalikes.YARDSTICKS.keys()
+    return {name: found for name in known if (found := reading.yardstick(name, own[name])) is not None}
 
 
 def _undefined(name: str) -> Any:
@@ -204,12 +215,12 @@ def connect(namespace: dict[str, Any], test: bytes, entries: bytes) -> None:
         os.register_at_fork(after_in_child=side.disown)
     if others := {name for name in others if name[:2] != "__" and name.encode("utf-8", "replace") in test}:
         others.intersection_update(_find_words(decode(test)))
-        if not roots and (shared := others & vars(builtins).keys()):
+        if shared := others & vars(builtins).keys():
             _settle_builtins(names, test, shared)
         others = {name for name in others if name not in vars(builtins)}
     wanted = roots + sorted(others)
     names.fetch(wanted)
-    if others and (yardsticks := [name for name in others if name in lookalikes.YARDSTICKS]):
+    if others and (yardsticks := [name for name in others if name in lookalikes.NAMES]):
         namespace.update(_settle_yardsticks(names, test, yardsticks))
         wanted = [name for name in wanted if name not in yardsticks or name not in namespace]
     for name in wanted:
