@@ -80,6 +80,20 @@ def test_summer_time_comes_and_goes_as_on_linux(zone):
     assert differences(code, TZ=zone, TZDIR="/absent") == {}
 
 
+def test_an_odd_zone_is_read_as_on_linux():
+    code = """
+        import os, time
+        unknown = ["JST", "utc", "asia/tokyo", "Foo-bar", ":Foo", "/absent", "+05:30", "Z", "AB3", ""]
+        odd = ["UTC+25", "AAA3:99", "ABCDEFGHIJ3", "EST5EDT,M3.2.0", "AAA-10BBB,M10.1.0,M4.1.0/3"]
+        for zone in unknown + odd:
+            os.environ["TZ"] = zone
+            time.tzset()
+            moments = -47_000_000, -30_000_000, 1_704_067_200, 1_720_000_000
+            answers[zone] = [time.strftime("%F %T %Z %z", time.localtime(each)) for each in moments]
+    """
+    assert differences(code) == {}
+
+
 def test_python_formats_dates_as_on_linux():
     code = """
         import datetime, time
