@@ -42,6 +42,9 @@ ANSWERS = {
     r"for r in '(a)\1' 'a\d' 'a\w' '\x61'; do for s in aa a1 ad; do [[ $s =~ $r ]]; printf $?; done; done": (
         "011110000111"
     ),
+    "for r in '(a(b)?)+' '(a|ab)(a|ba)?' 'a{,2}'; do [[ aba =~ $r ]]; echo ${BASH_REMATCH[@]}; done": (
+        "aba a b\naba a ba\na\n"
+    ),
     "TZ=EST5EDT date -d @0 +%Z; TZ=PST8PDT date -d @1720000000 +%Z": "EST\nPDT\n",
     "python3 -c 'import time; print(time.mktime((1970, 1, 2, 0, 0, 0, 0, 0, 1)))'": "82800.0\n",
     "seq 2 >f; sleep 0.05 & tail -f -s 0.01 --pid $! f": "1\n2\n",
