@@ -6,6 +6,7 @@
 
 #define LIMIT_SECONDS_MAX 31536000 /* a year */
 #define LIMIT_MEMORY_MIB_MIN 16
+#define LIMIT_PROCESSES_MIN 2 /* a runner, and a command */
 #define LIMIT_OUTPUT_BYTES_MAX (UINT64_C(1) << 40)
 
 #endif

@@ -174,11 +174,13 @@ struct string_list options_parse(const struct command_line *line, int argc, char
 {
     struct limit_options unused = {0}, *options = line->limits ? line->limits : &unused;
     struct mayfly_limits *limits = &options->limits;
-    uint64_t memory_mib = limits->memory_mib;
+    uint64_t memory_mib = limits->memory_mib, disk_mib = limits->disk_mib,
+             max_processes = limits->max_processes;
     char timeout_help[128], memory_help[128];
     snprintf(timeout_help, sizeof(timeout_help), "CPU seconds (default: %s)",
              line->timeout_default ? line->timeout_default : OPTIONS_TEXT(MAYFLY_DEFAULT_TIMEOUT_S));
-    snprintf(memory_help, sizeof(memory_help), "memory in use, files included (default: %s)",
+    snprintf(memory_help, sizeof(memory_help),
+             "memory in use, files included unless --disk is set (default: %s)",
              line->memory_default ? line->memory_default : OPTIONS_TEXT(MAYFLY_DEFAULT_MEMORY_MIB));
     const struct flag limit_flags[] = {
         {"image", 0, "NAME", "the guest's programs and packages (default: python)",
@@ -188,6 +190,10 @@ struct string_list options_parse(const struct command_line *line, int argc, char
          .seconds = &limits->wall_timeout_s},
         {"memory", 0, "MIB", memory_help, .count = &memory_mib, .minimum = LIMIT_MEMORY_MIB_MIN,
          .maximum = MAYFLY_MEMORY_MIB_MAX},
+        {"disk", 0, "MIB", "keep files on the host's disk, up to this size (default: 0, in memory)",
+         .count = &disk_mib, .maximum = MAYFLY_DISK_MIB_MAX},
+        {"max-processes", 0, "N", "processes at once (default: " OPTIONS_TEXT(MAYFLY_DEFAULT_PROCESSES) ")",
+         .count = &max_processes, .minimum = LIMIT_PROCESSES_MIN, .maximum = MAYFLY_PROCESSES_MAX},
         {"max-output", 0, "BYTES",
          "stdout and stderr together (default: " OPTIONS_TEXT(MAYFLY_DEFAULT_OUTPUT_BYTES) ")",
          .count = &limits->max_output_bytes, .minimum = 1, .maximum = LIMIT_OUTPUT_BYTES_MAX},
@@ -215,13 +221,17 @@ struct string_list options_parse(const struct command_line *line, int argc, char
             parser.flags_ended = parser.flags_ended || line->operand_ends_flags;
         } else if (strcmp(word, "--") == 0) {
             parser.flags_ended = true;
-        } else if (parse_flag(&parser, word)->count == &limits->seed) {
-            limits->seeded = true;
+        } else {
+            const uint64_t *given = parse_flag(&parser, word)->count;
+            limits->seeded = limits->seeded || given == &limits->seed;
+            options->has_disk = options->has_disk || given == &disk_mib;
         }
     }
     if (!line->usage && operands.count)
         options_fail(line, "unexpected argument '%s'", operands.items[0]);
     limits->memory_mib = memory_mib;
+    limits->disk_mib = disk_mib;
+    limits->max_processes = max_processes;
     options->pool.progress = report_progress;
     const char *debug = getenv("MAYFLY_DEBUG");
     limits->debug = limits->debug || (debug && *debug);

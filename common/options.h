@@ -36,6 +36,7 @@ struct limit_options {
     struct mayfly_pool_options pool; /* --image, --fresh-vm, --namespaces; progress goes to stderr */
     struct mayfly_limits limits;     /* the rest, with `network` made from `allow` */
     struct string_list allow, allow_private;
+    bool has_disk; /* --disk was given, if only as 0 */
 };
 
 struct command_line {

@@ -1,7 +1,9 @@
 # libmayfly. The monitor has rules of its own.
 LIBMAYFLY := $(BUILD)/lib/libmayfly.a
 LIBMAYFLY_SHARED := $(BUILD)/lib/libmayfly.so
-LIBMAYFLY_SOURCES := $(wildcard vmm/library/*.c vmm/library/*/*.c) $(COMMON_LIBRARY_SOURCES)
+LIBMAYFLY_RELEASED := vmm/library/released.c
+LIBMAYFLY_SOURCES := $(filter-out $(LIBMAYFLY_RELEASED),$(wildcard vmm/library/*.c vmm/library/*/*.c)) \
+	$(COMMON_LIBRARY_SOURCES)
 LIBMAYFLY_OBJECTS := $(call host_objects,$(LIBMAYFLY_SOURCES)) $(OLDER_GLIBC)
 
 # The archive holds one object whose only global names are mayfly_*. Unit tests link LIBMAYFLY_OBJECTS.
@@ -11,10 +13,10 @@ $(LIBMAYFLY): $(LIBMAYFLY_OBJECTS)
 	$(Q)$(OBJCOPY) --wildcard --keep-global-symbol='mayfly_*' $(BUILD)/host/libmayfly.o
 	$(Q)rm -f $@ && $(AR) rcs $@ $(BUILD)/host/libmayfly.o
 
-$(LIBMAYFLY_SHARED): $(LIBMAYFLY_OBJECTS) vmm/exports.map
+$(LIBMAYFLY_SHARED): $(LIBMAYFLY_OBJECTS) $(call host_objects,$(LIBMAYFLY_RELEASED)) vmm/exports.map
 	$(call announce,LD,$@)
 	$(Q)$(CC) $(HOST_CFLAGS) $(LDFLAGS) -shared -Wl,--version-script=vmm/exports.map,-z,defs,-z,nodelete \
-		-Wl,-soname,$(@F).0 $(LIBMAYFLY_OBJECTS) -o $@
+		-Wl,-soname,$(@F).0 $(filter %.o,$^) -o $@
 	$(Q)ln -sf $(@F) $@.0
 
 all: $(LIBMAYFLY) $(LIBMAYFLY_SHARED)

@@ -6,17 +6,23 @@
  * stdout, stderr and messages. A template holds one process, PROTOCOL_MAIN_PROCESS, which is the image's
  * runner, or none if the image names no runner.
  *
- * Version 2 is version 1 with one more frame, EXECUTE. The host sends that only to a VM that has just started
- * from a template, and so has the installed kernel. A saved sandbox may have a kernel of either version.
+ * Each version adds to the one before. Version 2 added EXECUTE. Version 3 added ACCOUNT, PART and RESIZE, the
+ * flags of SPAWN and EXECUTE, the id of CONFIGURE, and the file operations from CHANGES on. A VM that starts
+ * from a template has the installed kernel, but a saved sandbox may have a kernel of any version.
  */
 #ifndef MAYFLY_ABI_PROTOCOL_H
 #define MAYFLY_ABI_PROTOCOL_H
 
 #include <stdint.h>
 
-#define PROTOCOL_VERSION 2
+#define PROTOCOL_VERSION 3
 #define PROTOCOL_PAYLOAD_MAX 65536
 #define PROTOCOL_MAIN_PROCESS 1
+
+/*
+ * In a request, this number stands for the image's user: the one that ACCOUNT gave, or else the user and the
+ * group 1000. The only other user that SPAWN and FILE may name is root.
+ */
 #define PROTOCOL_USER_ID 1000
 
 /*
@@ -51,13 +57,16 @@ enum protocol_type {
     PROTOCOL_CLOSE,  /* connections only: the sender has forgotten the channel */
 
     /* Host to guest. */
-    PROTOCOL_CONFIGURE = 16, /* flags: protocol_configure_flags */
+    PROTOCOL_CONFIGURE = 16, /* id: the most processes, or 0 for no change; flags: protocol_configure_flags */
     PROTOCOL_SPAWN,          /* id: the new process; struct protocol_spawn */
     PROTOCOL_SIGNAL,         /* id: a process; uint32_t signal; flags: PROTOCOL_SIGNAL_GROUP */
     PROTOCOL_FILE,           /* id: a request; struct protocol_file */
     PROTOCOL_PARK,           /* make MACHINE_CALL_PARK, between two frames; flags: PROTOCOL_PARK_TEMPLATE */
     PROTOCOL_CONNECTED,      /* id: a connection; int32_t: 0 or an errno */
     PROTOCOL_EXECUTE,        /* id: the new process; struct protocol_execute */
+    PROTOCOL_ACCOUNT,        /* id: the image's user, who is given /home/user; struct protocol_execute */
+    PROTOCOL_PART,           /* an earlier part of the payload of the next SPAWN or EXECUTE */
+    PROTOCOL_RESIZE,         /* id: a process that has a terminal; struct protocol_window */
 
     /* Guest to host. */
     PROTOCOL_SPAWNED = 32, /* id: a process; int32_t: its pid, or a negated errno (and then no EXITED) */
@@ -78,6 +87,19 @@ enum protocol_configure_flags {
 #define PROTOCOL_PARK_TEMPLATE 1 /* first wait until every process is blocked, and map memory ahead */
 #define PROTOCOL_MORE 1          /* more replies to this request follow */
 
+/* Of all the payload of a SPAWN or an EXECUTE. Linux gives a new program's strings as much. */
+#define PROTOCOL_COMMAND_MAX (2 * 1024 * 1024)
+
+/*
+ * A flag of SPAWN and EXECUTE. The process's three streams are a new controlling terminal. What the host
+ * writes to stdin is typed there, and what the terminal displays comes back as stdout.
+ */
+#define PROTOCOL_SPAWN_TERMINAL 1
+
+struct protocol_window {
+    uint16_t rows, columns;
+};
+
 /* Then NUL-terminated strings: the directory, the program's path, the arguments, the environment. */
 struct protocol_spawn {
     uint32_t user_id; /* the group too */
@@ -96,7 +118,7 @@ struct protocol_spawn {
  * the new process takes the main process's place for PROTOCOL_FINISH_ON_EXIT.
  */
 struct protocol_execute {
-    uint32_t group_count;
+    uint32_t group_count;                 /* if 0, the user is as in SPAWN */
     uint32_t groups[PROTOCOL_GROUPS_MAX]; /* the first is the primary group */
 };
 
@@ -115,7 +137,19 @@ enum protocol_file_operation {
     PROTOCOL_FILE_MKDIR,  /* with parents; EEXIST if it is there */
     PROTOCOL_FILE_MOVE,   /* the new path, NUL-terminated, follows the path; makes parents */
     PROTOCOL_FILE_REMOVE, /* a directory goes with all that it holds */
+
+    /* Replies with an OCI layer: a tar of all that differs from the image. The path is "/". */
+    PROTOCOL_FILE_CHANGES,
+
+    /*
+     * Replies as LIST does, with an entry for each regular file under a directory, at any depth, that is not
+     * just as the image has it. An entry's name is its path from that directory.
+     */
+    PROTOCOL_FILE_LIST_CHANGED,
 };
+
+/* As a FILE's user: root, whose new files and directories belong to the image's user. */
+#define PROTOCOL_USER_INSTALLER 0xffffffff
 
 /*
  * Then the path, NUL-terminated. The pieces of a WRITE follow each other. If the first finds no room for

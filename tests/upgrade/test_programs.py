@@ -73,7 +73,8 @@ def test_no_flag_has_gone(release, command):
 
 
 def exports_of(library):
-    return set(output_of("nm", "--dynamic", "--defined-only", "--format=just-symbols", library).split())
+    symbols = output_of("nm", "--dynamic", "--defined-only", "--format=just-symbols", library)
+    return {symbol.partition("@")[0] for symbol in symbols.split()}
 
 
 def test_no_function_has_gone(release, present):

@@ -139,6 +139,9 @@ bool mayfly_pool_inspect_jail(struct mayfly_pool *pool, struct mayfly_jail *jail
 /* ---- Limits and outcomes ---- */
 
 #define MAYFLY_MEMORY_MIB_MAX 30720
+#define MAYFLY_DISK_MIB_MAX 15360
+#define MAYFLY_PROCESSES_MAX 32768
+#define MAYFLY_DEFAULT_PROCESSES 64
 #define MAYFLY_DEFAULT_TIMEOUT_S 30
 #define MAYFLY_DEFAULT_MEMORY_MIB 512
 #define MAYFLY_DEFAULT_OUTPUT_BYTES 16777216 /* 16 MiB */
@@ -152,6 +155,8 @@ struct mayfly_limits {
     uint64_t seed;
     const struct mayfly_network *network; /* none */
     bool debug;                           /* have the guest kernel log, unimplemented system calls included */
+    uint16_t max_processes;
+    uint32_t disk_mib; /* files are kept on the host's disk, up to this size; 0 keeps them in memory */
 };
 
 /* Returns the limits with each zero time or size replaced by its default. */
@@ -225,6 +230,9 @@ struct mayfly_job {
      */
     bool (*on_tick)(void *context, struct mayfly_vm *vm, double cpu_ms);
     void *context;
+
+    bool fetch_only_changed; /* leave out the files under fetch_directory that are just as the image has them
+                              */
 };
 
 /* Everything in a result came from an untrusted program: text may hold any bytes. A NUL follows each. */
@@ -412,8 +420,8 @@ uint32_t mayfly_vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *
 void mayfly_vm_save(struct mayfly_vm *vm, const char *path);
 
 /*
- * A sandbox as it was saved, with its process numbers and its memory limit. Those from one file share memory
- * until they write.
+ * A sandbox as it was saved, with its process numbers and its limits of memory, disk and processes. Those
+ * from one file share memory until they write.
  */
 struct mayfly_vm *mayfly_vm_restore(const char *path, const struct mayfly_limits *limits,
                                     struct mayfly_error *error);
