@@ -20,7 +20,7 @@ int socket_take_error(struct socket *socket)
 struct ucred socket_caller_credentials(void)
 {
     const struct process *process = current->process;
-    return (struct ucred){process->id, process->user.effective, process->group.effective};
+    return (struct ucred){process->id, current->identity->user.effective, current->identity->group.effective};
 }
 
 uint64_t socket_deadline(uint64_t timeout_ns)

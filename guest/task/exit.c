@@ -31,6 +31,7 @@ void process_destroy(struct process *process)
 {
     release_resources(process);
     signal_queue_clear(&process->signals);
+    identity_release(process->identity);
     list_remove(&process->link);
     heap_free(process);
 }
@@ -46,7 +47,7 @@ void process_describe_status(const struct process *process, int status, siginfo_
 {
     *details = (siginfo_t){.si_signo = SIGCHLD};
     details->si_pid = process->id;
-    details->si_uid = process->user.real;
+    details->si_uid = process->identity->user.real;
     if (WIFCONTINUED(status)) {
         details->si_code = CLD_CONTINUED;
         details->si_status = SIGCONT;

@@ -58,6 +58,8 @@ static void inherit_settings(struct process *process, struct process *parent)
     process->parent = parent;
     process->group_id = parent->group_id;
     process->session_id = parent->session_id;
+    process->identity = identity_hold(current->identity);
+    process->is_private = parent->is_private;
     process->user = parent->user;
     process->group = parent->group;
     process->group_count = parent->group_count;
@@ -74,10 +76,10 @@ static void inherit_settings(struct process *process, struct process *parent)
 
 int process_create(struct process *parent, struct process **created)
 {
-    size_t count = 0, limit = PROCESS_COUNT_MAX + (parent ? 0 : HOST_PROCESS_RESERVE);
+    size_t count = 0, limit = process_limit + (parent ? 0 : HOST_PROCESS_RESERVE);
     list_for_each (other, &process_list, struct process, link)
         count++;
-    if (parent && !process_is_root(parent))
+    if (parent && current->identity->user.real && !caller_can(CAP_SYS_RESOURCE))
         limit = MIN(limit, parent->limits[RLIMIT_NPROC].rlim_cur);
     if (count >= limit)
         return -EAGAIN;
@@ -99,6 +101,9 @@ int task_create(struct process *process, void (*entry)(void), struct task **crea
 {
     if (process->task_count >= TASK_COUNT_MAX)
         return -EAGAIN;
+    if (!process->identity &&
+        process_set_user(process, process->user.real, process->groups, process->group_count)) // OLD
+        return -ENOMEM;                                                                       // OLD
     struct task *task = *created = heap_allocate(sizeof *task);
     if (!task || context_create(&task->context, entry)) {
         heap_free(task);
@@ -106,6 +111,7 @@ int task_create(struct process *process, void (*entry)(void), struct task **crea
     }
     task->id = process->task_count++ ? allocate_id() : process->id;
     task->process = process;
+    task->identity = identity_hold(process == current->process ? current->identity : process->identity);
     task->blocked = true;
     task->signal_stack.ss_flags = SS_DISABLE;
     list_append(&process->tasks, &task->link);

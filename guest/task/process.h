@@ -38,7 +38,10 @@ void process_kill_for_memory(struct process *process);
 void process_forget_shortage(struct process *process);
 
 void process_default_limits(struct process *process);
-bool process_is_root(const struct process *process);
+
+/* Sets process_limit, and the RLIMIT_NPROC of the processes that have not lowered theirs. */
+void process_set_limit(unsigned limit);
+
 void process_describe_usage(const struct process *process, uint64_t cpu_ns, struct rusage *usage);
 
 /* Fills in what a signal or waitid tells of a child's status. */

@@ -14,6 +14,19 @@
 #define DESCRIPTORS_MAX 65536
 #define IOPRIO_WHO_PROCESS 1
 
+unsigned process_limit = PROCESS_LIMIT_DEFAULT;
+
+void process_set_limit(unsigned limit)
+{
+    limit = limit ? MIN(limit, PROCESS_LIMIT_MAX) : PROCESS_LIMIT_DEFAULT;
+    if (limit == process_limit)
+        return;
+    list_for_each (process, &process_list, struct process, link)
+        if (process->limits[RLIMIT_NPROC].rlim_cur == process_limit)
+            process->limits[RLIMIT_NPROC] = (struct rlimit){limit, limit};
+    process_limit = limit;
+}
+
 void process_default_limits(struct process *process)
 {
     for (int resource = 0; resource < RLIM_NLIMITS; resource++)
@@ -23,7 +36,7 @@ void process_default_limits(struct process *process)
     process->limits[RLIMIT_STACK].rlim_cur = 256UL << 20;
     process->limits[RLIMIT_CORE].rlim_cur = 0;
     process->limits[RLIMIT_NOFILE] = (struct rlimit){4096, DESCRIPTORS_MAX};
-    process->limits[RLIMIT_NPROC] = (struct rlimit){PROCESS_COUNT_MAX, PROCESS_COUNT_MAX};
+    process->limits[RLIMIT_NPROC] = (struct rlimit){process_limit, process_limit};
     process->limits[RLIMIT_NICE] = process->limits[RLIMIT_RTPRIO] = (struct rlimit){0, 0};
 }
 
@@ -37,12 +50,12 @@ static struct process *process_named(int id)
 SYSCALL(prlimit64, int id, unsigned resource, const struct rlimit *user_new, struct rlimit *user_old)
 {
     struct process *process = process_named(id);
-    bool root = process_is_root(current->process);
+    bool root = caller_can(CAP_SYS_RESOURCE);
     if (!process)
         return -ESRCH;
     if (resource >= RLIM_NLIMITS)
         return -EINVAL;
-    if (process->user.real != current->process->user.real && !root)
+    if (process->identity->user.real != current->identity->user.real && !root)
         return -EPERM;
 
     struct rlimit new, old = process->limits[resource];
@@ -108,7 +121,7 @@ SYSCALL(setpriority, unsigned kind, int id, int nice)
     struct process *process = process_named(kind == PRIO_PROCESS ? id : 0);
     if (kind > PRIO_USER || !process)
         return process ? -EINVAL : -ESRCH;
-    if (nice < process->nice && !process_is_root(current->process))
+    if (nice < process->nice && !caller_can(CAP_SYS_NICE))
         return -EACCES;
     process->nice = MAX(MIN(nice, 19), -20);
     return 0;

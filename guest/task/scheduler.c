@@ -35,6 +35,8 @@ void scheduler_start(void)
 {
     agent_process.id = agent_process.group_id = agent_process.session_id = agent_task.id = 1;
     agent_task.process = &agent_process;
+    agent_process.identity = identity_hold(&identity_of_root);
+    agent_task.identity = identity_hold(&identity_of_root);
     list_append(&agent_process.tasks, &agent_task.link);
     current = &agent_task;
 }
@@ -157,6 +159,7 @@ static void free_retired(void)
 {
     if (retired && retired != current) {
         context_destroy(&retired->context);
+        identity_release(retired->identity);
         heap_free(retired);
         retired = NULL;
     }

@@ -194,15 +194,16 @@ void signal_fault(int signal, int code, uintptr_t address)
 
 static int send_from_user(struct process *target, struct task *task, const siginfo_t *details)
 {
-    const struct process *sender = current->process;
+    const struct identity *sender = current->identity;
     if ((unsigned)details->si_signo > SIGNAL_COUNT)
         return -EINVAL;
     if (!target)
         return -ESRCH;
-    bool same_user = sender->user.real == target->user.real || sender->user.real == target->user.saved ||
-                     sender->user.effective == target->user.real ||
-                     sender->user.effective == target->user.saved;
-    if (!same_user && !process_is_root(sender))
+    bool same_user = sender->user.real == target->identity->user.real ||
+                     sender->user.real == target->identity->user.saved ||
+                     sender->user.effective == target->identity->user.real ||
+                     sender->user.effective == target->identity->user.saved;
+    if (!same_user && !caller_can(CAP_KILL))
         return -EPERM;
     if (details->si_signo)
         signal_send(target, task, details);
@@ -213,7 +214,7 @@ static siginfo_t details_from_user(int signal, int code)
 {
     siginfo_t details = {.si_signo = signal, .si_code = code};
     details.si_pid = current->process->id;
-    details.si_uid = current->process->user.real;
+    details.si_uid = current->identity->user.real;
     return details;
 }
 

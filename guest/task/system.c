@@ -20,11 +20,6 @@ SYSCALL(sethostname, void)
     return -EPERM;
 }
 
-SYSCALL(chroot, void)
-{
-    return -EPERM;
-}
-
 SYSCALL(sysinfo, struct sysinfo *user_summary)
 {
     struct sysinfo summary = {

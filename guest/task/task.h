@@ -3,12 +3,14 @@
 #define GUEST_TASK_TASK_H
 
 #include "arch/frame.h"
+#include "task/credentials.h"
 #include "task/wait.h"
 
 #include <signal.h>
 #include <sys/resource.h>
 
-#define PROCESS_COUNT_MAX 64
+#define PROCESS_LIMIT_DEFAULT 64
+#define PROCESS_LIMIT_MAX 32768
 #define TASK_COUNT_MAX 4096 /* in each process */
 #define SIGNAL_COUNT 64
 #define PROCESS_GROUPS_MAX 32
@@ -49,7 +51,9 @@ struct process {
     unsigned task_count;
     struct address_space *space;
     struct files *files;
-    struct credentials user, group; /* effective user 0 may do anything */
+    struct identity *identity; /* its first task's */
+    bool is_private;           /* not "dumpable", so its own user may not inspect it */
+    struct credentials user, group;
     uint32_t groups[PROCESS_GROUPS_MAX];
     unsigned group_count;
     struct rlimit limits[RLIM_NLIMITS];
@@ -85,6 +89,7 @@ struct task {
     int id;
     char name[16];
     struct process *process;
+    struct identity *identity;
     struct context context;
     bool blocked, killed;
     bool interrupted; /* has a signal to take, or must stop or die */
@@ -100,6 +105,7 @@ struct task {
 
 extern struct task *current;
 extern struct list process_list;
+extern unsigned process_limit; /* how many processes there may be */
 
 struct process *process_find(int id);
 struct task *task_find(int id);
