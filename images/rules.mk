@@ -40,8 +40,9 @@ $(PYTHON_IMAGE): $(BASE_LAYER) images/python.image.in
 DATA_IMAGE := $(SHARE)/images/data.image
 RUN_DATA := PYTHONPATH=images/tool /usr/bin/python3 -B -m images.data
 
-.PHONY: images pin-data ds1000
-images: $(DATA_IMAGE) ## Also build the data image: NumPy, pandas, matplotlib and the rest
+.PHONY: images data-image pin-data ds1000
+images: data-image ## Also build the stock images
+data-image: $(DATA_IMAGE) ## Also build the data image: NumPy, pandas, matplotlib and the rest
 
 $(DATA_IMAGE): $(PYTHON_IMAGE) $(wildcard images/data/* images/data/patches/* images/tool/mayfly_image/*.py) | all
 	$(call announce,IMAGE,$@)
@@ -50,7 +51,7 @@ $(DATA_IMAGE): $(PYTHON_IMAGE) $(wildcard images/data/* images/data/patches/* im
 pin-data: all ## Choose the data image's versions anew
 	$(Q)$(RUN_DATA) pin $(BUILD)
 
-ds1000: images ## Compare DS-1000's reference solutions in the data image and on the host
+ds1000: data-image ## Compare DS-1000's reference solutions in the data image and on the host
 	$(Q)/usr/bin/python3 tests/images/ds1000.py $(MAYFLY_DATASETS)/ds1000/ds1000.jsonl.gz
 
 # The recipes' C is compiled inside other projects' trees, whose headers clang-tidy does not have.

@@ -1,5 +1,6 @@
 """`mayfly image build`: one new layer on top of another image's. A failed build changes nothing."""
 
+import argparse
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -104,3 +105,33 @@ def build_image(store: Store, request: Request) -> None:
             progress(f"Checking that it starts{imports}")
             run_in_image(store.prefix, manifest, scratch, "-c", "pass")
         store.save(request.name, manifest)
+
+
+def run(store: Store, given: argparse.Namespace) -> None:
+    """Build the image that the command line describes."""
+    build_image(
+        store, Request(given.name, given.parent, given.pip, given.r, given.add, given.preload, given.ca)
+    )
+    progress(f"Built {given.name}. Use it with --image {given.name}")
+
+
+def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    """Describe `mayfly image build`."""
+    build = commands.add_parser(
+        "build",
+        help="build an image, or replace one of your own",
+        description="Build an image from another, with more packages and files. No package's code runs on "
+        "the host, so packages must have wheels that are pure Python or tagged musllinux.",
+        usage="%(prog)s NAME [--from IMAGE] [--pip SPEC...] [-r FILE] [--add HOST:GUEST] "
+        "[--preload MODULE...] [--ca FILE]",
+        allow_abbrev=False,
+    )
+    add = build.add_argument
+    add("name", metavar="NAME", help="what --image will call it")
+    add("--from", dest="parent", metavar="IMAGE", default="python", help="the image to build on (python)")
+    add("--pip", metavar="SPEC", nargs="+", action="extend", default=[], help="packages, as pip takes them")
+    add("-r", metavar="FILE", type=Path, action="append", default=[], help="a pip requirements file")
+    add("--add", metavar="HOST:GUEST", action="append", default=[], help="copy a file or a folder in")
+    add("--preload", metavar="MODULE", nargs="+", action="extend", default=[], help="import before any job")
+    add("--ca", metavar="FILE", type=Path, action="append", default=[], help="trust a PEM file's authorities")
+    build.set_defaults(run=run)
