@@ -29,9 +29,25 @@
 #define MACHINE_RAM_MAX 0x800000000
 #define MACHINE_LAYERS 0x800000000 /* the image's layers, read-only, each aligned to a page */
 #define MACHINE_LAYERS_MAX 0x400000000
+#define MACHINE_DISK 0xc00000000 /* the job's disk, if it has one: memory that the host keeps in a file */
+#define MACHINE_DISK_MAX 0x3c0000000
 #define MACHINE_VSOCK 0xfc0000000    /* virtio-mmio registers */
 #define MACHINE_RESERVED 0xfe0000000 /* from here up is the VMM's own */
 #define MACHINE_LAYER_COUNT_MAX 16
+
+/*
+ * The host pays for each VM in proportion to the addresses that it can use. So the layers of a large image
+ * are cut into pieces, counted from MACHINE_LAYERS, and a piece is present only once the guest has asked for
+ * it with REACH. To touch any other is a forbidden access.
+ */
+#define MACHINE_PIECE_SIZE 0x400000
+#define MACHINE_PIECE_COUNT (MACHINE_LAYERS_MAX / MACHINE_PIECE_SIZE)
+
+/*
+ * The disk is one range of machine_page.disk_bytes from MACHINE_DISK, and is zero when granted. It starts
+ * with its map, which the guest writes: a bitmap, lowest bit first, of its pages that are in use. A snapshot
+ * keeps only those pages. After a restore the others are zero, and the grant ends with the last chunk in use.
+ */
 
 /* The boot tables map the first GiB here in 2 MiB pages: user, writable, accessed and dirty. */
 #define MACHINE_DIRECT_MAP 0x7f0000000000
@@ -73,6 +89,8 @@
 #define MACHINE_CALL_PARK 0xac   /* a snapshot may be taken here, and every restore and reset returns here */
 #define MACHINE_CALL_FINISH 0xb0 /* the job is over; does not return */
 #define MACHINE_CALL_PANIC 0xb4  /* the kernel is broken, and panic_text says why; does not return */
+#define MACHINE_CALL_REACH 0xb8  /* make piece number eax of the layers present */
+#define MACHINE_CALL_EXTEND 0xbc /* ask for disk_bytes to be at least eax chunks; the host may refuse */
 #define MACHINE_FOREVER 0xffffffff
 
 /* The guest connects once, at boot, to this vsock port of the host (CID 2). The stream carries protocol.h. */
@@ -122,8 +140,8 @@ struct machine_page {
     uint32_t wants_ticks;
 
     /*
-     * Written by the guest, and read only when a template is taken, before any untrusted code has run: the
-     * guest-physical address of a bitmap, lowest bit first, of the base pages that are page tables.
+     * Written by the guest, and read only when a template is taken: the guest-physical address of a bitmap,
+     * lowest bit first, of the base pages that are page tables. A wrong one harms only this template's jobs.
      */
     uint64_t page_table_bitmap;
 
@@ -144,6 +162,13 @@ struct machine_page {
      * CPU, whether idle or waiting for a core. It is then at most MACHINE_ABSENT_AGE_US out of date.
      */
     uint64_t absent_ns;
+
+    /* Written by the host whenever a job or a restored sandbox begins; the second by EXTEND as well. */
+    uint64_t disk_limit_bytes; /* what disk_bytes may reach; 0 if there is no disk */
+    uint64_t disk_bytes;
+
+    /* Written by the host at boot and by REACH: a bitmap, lowest bit first, of pieces that are present. */
+    uint64_t present_pieces[MACHINE_PIECE_COUNT / 64];
 };
 #endif
 

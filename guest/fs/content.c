@@ -1,13 +1,16 @@
 /*
  * A file's pages hang from a radix tree that is only as tall as its last page needs, so a small file costs
- * one page and no node. A page that the tree lacks comes from the image, or is a hole.
+ * one page and no node. A page that the tree lacks comes from the image, or is a hole. New pages are taken
+ * from the job's disk if it has one, and otherwise from RAM. The nodes are always in RAM, so they are small.
  */
 #include "fs/content.h"
 
 #include "fs/room.h"
+#include "memory/disk.h"
 
-#define NODE_BITS 6
+#define NODE_BITS 4
 #define NODE_SLOTS (1UL << NODE_BITS)
+#define RAM_PER_DISK_PAGE 16 /* a little more than its slot in a node and its count of references */
 
 static const char zeros[PAGE_SIZE];
 
@@ -74,7 +77,45 @@ bool content_has_data(const struct content *content, uint64_t index)
 static void release_page(physical_t page)
 {
     page_release(page);
-    room_count(-(int64_t)PAGE_SIZE);
+    if (!page_is_disk(page))
+        room_count(-(int64_t)PAGE_SIZE);
+}
+
+static bool goes_to_disk(bool in_memory)
+{
+    return !in_memory && disk_total_bytes();
+}
+
+uint64_t content_total_bytes(bool in_memory)
+{
+    return goes_to_disk(in_memory) ? disk_total_bytes() : page_total_bytes();
+}
+
+uint64_t content_free_bytes(bool in_memory)
+{
+    return goes_to_disk(in_memory) ? disk_free_bytes() : room_free_bytes();
+}
+
+int content_check_room(const struct content *content, uint64_t bytes)
+{
+    if (!goes_to_disk(content->in_memory))
+        return room_for(bytes) ? 0 : -ENOMEM;
+    if (!disk_reserve(bytes))
+        return -ENOSPC;
+    return room_for(bytes / PAGE_SIZE * RAM_PER_DISK_PAGE) ? 0 : -ENOMEM;
+}
+
+int content_shortage(const struct content *content)
+{
+    return goes_to_disk(content->in_memory) && disk_is_full() ? -ENOSPC : -ENOMEM;
+}
+
+static physical_t allocate_page(bool on_disk)
+{
+    physical_t page = on_disk ? disk_allocate() : page_allocate();
+    if (page && !on_disk)
+        room_count(PAGE_SIZE);
+    return page;
 }
 
 physical_t content_page(struct content *content, uint64_t index, bool writable)
@@ -88,12 +129,14 @@ physical_t content_page(struct content *content, uint64_t index, bool writable)
     if (original && !writable && original != content->image.tail)
         return physical_address(original);
 
-    /* A program must be able to load its libraries when files have no room left. */
-    uintptr_t *slot = !writable || room_for(PAGE_SIZE) ? make_slot(content, index) : NULL;
-    page = slot ? page_allocate() : 0;
+    /* A program must be able to load its libraries, and to read holes, when files have no room left. */
+    if (writable && content_check_room(content, PAGE_SIZE))
+        return 0;
+    bool on_disk = goes_to_disk(content->in_memory) && (writable || (!original && disk_reserve(PAGE_SIZE)));
+    uintptr_t *slot = make_slot(content, index);
+    page = slot ? allocate_page(on_disk) : 0;
     if (!page)
         return 0;
-    room_count(PAGE_SIZE);
     if (original)
         memcpy(physical_pointer(page), original, size);
     else
@@ -136,7 +179,7 @@ long content_write(struct content *content, const void *buffer, size_t size, uin
         physical_t page = content_page(content, (offset + done) / PAGE_SIZE, true);
 
         if (!page)
-            return done ? (long)done : -ENOMEM;
+            return done ? (long)done : content_shortage(content);
         if (user_copy(physical_pointer(page + within), (const char *)buffer + done, count))
             return done ? (long)done : -EFAULT;
         done += count;
@@ -175,7 +218,7 @@ static void drop_pages(struct content *content, uintptr_t *slot, unsigned height
     }
 }
 
-/* Zeroes a range page by page. A page that is still the image's is first copied into RAM. */
+/* Zeroes a range page by page. A page that is still the image's is first copied. */
 static int write_zeros(struct content *content, uint64_t start, uint64_t end)
 {
     while (start < end) {
@@ -185,7 +228,7 @@ static int write_zeros(struct content *content, uint64_t start, uint64_t end)
         if (content_has_data(content, index)) {
             physical_t page = content_page(content, index, true);
             if (!page)
-                return -ENOMEM;
+                return content_shortage(content);
             memset(physical_pointer(page + start % PAGE_SIZE), 0, count);
         }
         start += count;
@@ -209,10 +252,11 @@ int content_erase(struct content *content, uint64_t start, uint64_t end)
     uint64_t whole_start = MIN(ROUND_UP(start, PAGE_SIZE), end);
     uint64_t whole_end = MAX(ROUND_DOWN(end, PAGE_SIZE), whole_start);
 
-    if (write_zeros(content, start, whole_start) || write_zeros(content, whole_end, end))
-        return -ENOMEM;
-    if (whole_start == whole_end)
-        return 0;
+    int error = write_zeros(content, start, whole_start);
+    if (!error)
+        error = write_zeros(content, whole_end, end);
+    if (error || whole_start == whole_end)
+        return error;
     if (whole_end < content->image.size)
         return write_zeros(content, whole_start, whole_end);
     shorten_image(content, whole_start / PAGE_SIZE);

@@ -7,6 +7,7 @@
 #include "memory/page.h"
 
 #include "arch/cpu.h"
+#include "memory/disk.h"
 #include "memory/reclaim.h"
 
 #define CHUNK_COUNT_MAX (MACHINE_RAM_MAX / MACHINE_CHUNK_SIZE)
@@ -151,12 +152,16 @@ void page_hold(physical_t page)
     struct chunk *chunk = chunk_of(page);
     if (chunk)
         chunk->pages[index_of(page)].references++;
+    else if (page_is_disk(page))
+        disk_hold(page);
 }
 
 void page_release(physical_t page)
 {
     struct chunk *chunk = chunk_of(page);
     size_t index = index_of(page);
+    if (page_is_disk(page))
+        disk_release(page);
     if (!chunk)
         return;
     if (!chunk->pages[index].references)
@@ -173,7 +178,7 @@ void page_release(physical_t page)
 bool page_exclusive(physical_t page)
 {
     const struct chunk *chunk = chunk_of(page);
-    return chunk && chunk->pages[index_of(page)].references == 1;
+    return chunk ? chunk->pages[index_of(page)].references == 1 : page_is_disk(page) && disk_exclusive(page);
 }
 
 bool page_is_growth(physical_t page)

@@ -1,4 +1,4 @@
-/* Physical pages, counted by reference. All of RAM and the image are mapped at MACHINE_DIRECT_MAP. */
+/* Physical pages, counted by reference. RAM, the image and the disk are mapped at MACHINE_DIRECT_MAP. */
 #ifndef GUEST_MEMORY_PAGE_H
 #define GUEST_MEMORY_PAGE_H
 
@@ -19,16 +19,26 @@ static inline physical_t physical_address(const void *pointer)
     return (uintptr_t)pointer - MACHINE_DIRECT_MAP;
 }
 
+static inline bool page_is_image(physical_t page)
+{
+    return page >= MACHINE_LAYERS && page < MACHINE_DISK;
+}
+
+static inline bool page_is_disk(physical_t page)
+{
+    return page >= MACHINE_DISK;
+}
+
 /*
- * A zeroed page with one reference; 0 at the memory limit. Never blocks. It may reclaim (reclaim.h), so any
- * leaf of private anonymous memory may have been emptied or split when it returns.
+ * A zeroed page of RAM with one reference; 0 at the memory limit. Never blocks. It may reclaim (reclaim.h),
+ * so any leaf of private anonymous memory may have been emptied or split when it returns.
  */
 physical_t page_allocate(void);
 
 /* Up to CHUNK_PAGES such pages side by side, or 0. It takes only what is free, and never reclaims. */
 physical_t page_allocate_run(size_t count);
 
-/* These ignore pages of the image. */
+/* These serve pages of RAM and of the disk, and ignore those of the image. */
 void page_hold(physical_t page);
 void page_release(physical_t page);
 
