@@ -1,11 +1,22 @@
-# What `mayfly image` needs at run time: its Python program, pip, and the script that packs a layer.
-IMAGE_PROGRAM := $(wildcard images/tool/*.py images/tool/mayfly_image/*.py)
-IMAGE_TOOL := $(IMAGE_PROGRAM:images/tool/%=$(LIBEXEC)/image/%) $(LIBEXEC)/make-layer $(LIBEXEC)/pip.zip
+# What `mayfly image` needs at run time: its Python program, the Dockerfile parser, pip, and the script that
+# packs a layer.
+IMAGE_PROGRAM := $(shell find images/tool -name '*.py')
+IMAGE_TOOL := $(IMAGE_PROGRAM:images/tool/%=$(LIBEXEC)/image/%) $(LIBEXEC)/image/dockerfile.abi3.so \
+              $(LIBEXEC)/make-layer $(LIBEXEC)/pip.zip
 
 all: $(IMAGE_TOOL)
 
+# The tool never writes into its prefix, so it is compiled here.
 $(LIBEXEC)/image/%.py: images/tool/%.py
 	$(Q)install -Dm644 $< $@
+	$(Q)/usr/bin/python3 -m compileall -q --invalidation-mode checked-hash $@
+
+# Also makes $(BUILD)/dockerfile, a link into the build cache that holds the parser's LICENSE.
+$(LIBEXEC)/image/dockerfile.abi3.so: images/sources.ini images/recipes/dockerfile/build.sh \
+                                     $(if $(wildcard $(BUILD)/dockerfile/LICENSE),,FORCE)
+	@mkdir -p $(@D)
+	$(Q)built=$$($(BUILD_RECIPE) dockerfile) && ln -sfn "$$built" $(BUILD)/dockerfile
+	$(Q)install -m644 $(BUILD)/dockerfile/dockerfile.abi3.so $@
 
 $(LIBEXEC)/make-layer: images/make-layer
 	$(Q)install -D $< $@

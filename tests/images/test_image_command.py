@@ -229,7 +229,7 @@ def test_a_damaged_image_is_listed_refused_and_removable(shop):
     (layer,) = (path for path in shop.images.rglob("*.erofs") if path.stat().st_size < 1 << 20)
     layer.write_bytes(layer.read_bytes().replace(b"word", b"ward"))
     assert "damaged" in shop.refusal("build", "child", "--from", "mine")
-    (shop.images / "mine.image").write_text("mayfly-image 3\n")
+    (shop.images / "mine.image").write_text("mayfly-image 99\n")
     assert "damaged" in shop.mayfly("image", "list")
     shop.mayfly("image", "rm", "mine")
     assert shop.names() == []

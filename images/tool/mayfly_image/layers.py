@@ -33,9 +33,19 @@ def pack_layer(prefix: Path, tree: Path, path: Path) -> Layer:
     return Layer(Path(f"{path}.xxh").read_text().strip(), path)
 
 
+def hash_of(path: Path) -> str:
+    """Return the hash that names a layer."""
+    return run_tool("xxhsum", "-H2", path.absolute()).partition(" ")[0].lstrip("\\")
+
+
+def is_sound(layer: Layer) -> bool:
+    """Return whether a layer's file is there, and has the bytes that its hash says."""
+    return layer.path.is_file() and hash_of(layer.path) == layer.hash
+
+
 def unpack_layer(layer: Layer, tree: Path) -> Path:
     """Check a layer against its hash, and unpack it into a new folder, which is returned."""
-    if not layer.path.is_file() or layer.hash not in run_tool("xxhsum", "-H2", layer.path).partition(" ")[0]:
+    if not is_sound(layer):
         raise ImageError(f"the layer {layer.path} is missing or damaged: build its image again")
     run_tool("fsck.erofs", f"--extract={tree}", layer.path)
     return tree

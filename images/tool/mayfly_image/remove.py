@@ -1,0 +1,26 @@
+"""`mayfly image rm`."""
+
+import argparse
+
+from .report import ImageError, progress, size_text
+from .store import Store
+
+
+def run(store: Store, given: argparse.Namespace) -> None:
+    """Remove the images, or none if one of them cannot be removed."""
+    for name in given.names:
+        if store.is_shipped(store.path_of(name)):
+            raise ImageError(f"{name} is shipped with Mayfly and cannot be removed")
+    for name in dict.fromkeys(given.names):
+        progress(f"Removed {name}, which freed {size_text(store.remove(name))}")
+
+
+def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    """Describe the command."""
+    parser = commands.add_parser(
+        "rm",
+        help="remove images of your own",
+        description="Remove images, and the layers that no other image and no cached build step uses.",
+    )
+    parser.add_argument("names", metavar="NAME", nargs="+")
+    parser.set_defaults(run=run)
