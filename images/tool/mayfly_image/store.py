@@ -24,8 +24,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from .layers import is_sound
-from .manifest import IMAGE_BYTES_MAX, LAYERS_MAX, Layer, Manifest
-from .manifest import read_manifest, replace_durably, write_manifest
+from .manifest import (
+    IMAGE_BYTES_MAX,
+    LAYERS_MAX,
+    Layer,
+    Manifest,
+    read_manifest,
+    replace_durably,
+    write_manifest,
+)
 from .report import ImageError, shown, size_text
 
 SHIPPED_NAMES = ("python", "data")
