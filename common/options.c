@@ -176,12 +176,14 @@ struct string_list options_parse(const struct command_line *line, int argc, char
     struct mayfly_limits *limits = &options->limits;
     uint64_t memory_mib = limits->memory_mib, disk_mib = limits->disk_mib,
              max_processes = limits->max_processes;
-    char timeout_help[128], memory_help[128];
+    char timeout_help[128], memory_help[128], output_help[128];
     snprintf(timeout_help, sizeof(timeout_help), "CPU seconds (default: %s)",
              line->timeout_default ? line->timeout_default : OPTIONS_TEXT(MAYFLY_DEFAULT_TIMEOUT_S));
     snprintf(memory_help, sizeof(memory_help),
              "memory in use, files included unless --disk is set (default: %s)",
              line->memory_default ? line->memory_default : OPTIONS_TEXT(MAYFLY_DEFAULT_MEMORY_MIB));
+    snprintf(output_help, sizeof(output_help), "stdout and stderr together (default: %s)",
+             line->output_default ? line->output_default : OPTIONS_TEXT(MAYFLY_DEFAULT_OUTPUT_BYTES));
     const struct flag limit_flags[] = {
         {"image", 0, "NAME", "the guest's programs and packages (default: python)",
          .string = &options->pool.image},
@@ -194,9 +196,8 @@ struct string_list options_parse(const struct command_line *line, int argc, char
          .count = &disk_mib, .maximum = MAYFLY_DISK_MIB_MAX},
         {"max-processes", 0, "N", "processes at once (default: " OPTIONS_TEXT(MAYFLY_DEFAULT_PROCESSES) ")",
          .count = &max_processes, .minimum = LIMIT_PROCESSES_MIN, .maximum = MAYFLY_PROCESSES_MAX},
-        {"max-output", 0, "BYTES",
-         "stdout and stderr together (default: " OPTIONS_TEXT(MAYFLY_DEFAULT_OUTPUT_BYTES) ")",
-         .count = &limits->max_output_bytes, .minimum = 1, .maximum = LIMIT_OUTPUT_BYTES_MAX},
+        {"max-output", 0, "BYTES", output_help, .count = &limits->max_output_bytes, .minimum = 1,
+         .maximum = LIMIT_OUTPUT_BYTES_MAX},
         {"seed", 0, "N", "make the guest's randomness repeatable", .count = &limits->seed,
          .maximum = UINT64_MAX},
         {"allow", 0, "HOST[:PORT]", "let the guest connect there; may be repeated (default: no network)",

@@ -47,7 +47,7 @@ struct command_line {
     const struct flag *flags;     /* ended by a zeroed one; or NULL */
     struct limit_options *limits; /* NULL for a command without the shared flags */
     const char *timeout_default;  /* for the help, where they are not libmayfly's */
-    const char *memory_default;
+    const char *memory_default, *output_default;
     bool operand_ends_flags; /* as with python3: the words after the first operand are not flags */
 };
 

@@ -20,11 +20,12 @@ static const struct command {
 } commands[] = {
     {"run", run_main, "Run a Python program in a clean VM"},
     {"exec", exec_main, "Run a command in a clean VM"},
+    {"shell", shell_main, "Open an interactive shell in a clean VM"},
     {"grade", grade_main, "Grade a file of samples against their tests"},
     {"check", check_main, "Find the problems that cannot be won, and those that are won for free"},
     {"serve", serve_main, "Serve the HTTP API, with sandboxes that keep their state"},
     {"mcp", mcp_main, "Serve the Model Context Protocol on stdin and stdout"},
-    {"image", image_main, "Build, list and remove images"},
+    {"image", image_main, "Import, pull, build, install, list and remove images"},
     {"doctor", doctor_main, "Check what this machine can do, and say how to mend what it can't"},
     {0},
 };

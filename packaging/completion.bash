@@ -15,7 +15,7 @@ _mayfly() {
         words="$("$program" "${command[@]}" --help 2>/dev/null |
             sed -n 's/^  \(-[a-z][^,]*, \)\{0,1\}\(--[a-z][a-z-]*\).*/\2/p') --help"
     elif [[ ${command[*]} == image ]]; then
-        words="build list rm"
+        words="build import install list prune pull rm"
     fi
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
 }

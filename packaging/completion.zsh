@@ -15,7 +15,7 @@ elif [[ $PREFIX == -* ]]; then
     compadd -- $($program $command --help 2>/dev/null |
         sed -n 's/^  \(-[a-z][^,]*, \)\{0,1\}\(--[a-z][a-z-]*\).*/\2/p') --help
 elif [[ $command == image ]]; then
-    compadd build list rm
+    compadd build import install list prune pull rm
 else
     _files
 fi

@@ -4,6 +4,7 @@
 
 int run_main(int argc, char **argv);
 int exec_main(int argc, char **argv);
+int shell_main(int argc, char **argv);
 int grade_main(int argc, char **argv);
 int check_main(int argc, char **argv);
 int image_main(int argc, char **argv);

@@ -1,10 +1,10 @@
 /* Runs one job for a command line, and reports its end as a shell expects. */
 #include "frontends/cli/foreground.h"
 
-#include "common/files.h"
 #include "common/result.h"
 #include "frontends/cli/denials.h"
 #include "frontends/cli/out.h"
+#include "frontends/cli/terminal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,9 +17,10 @@ static volatile sig_atomic_t interrupted;
 struct string_list foreground_parse(struct foreground *run, struct command_line line, int argc, char **argv)
 {
     const struct flag shared_flags[] = {
-        {"file", 0, "HOST[:GUEST]", "copy a file or folder in, by default to /home/user; may be repeated",
+        {"file", 0, "HOST[:GUEST]",
+         "copy a file or folder in, by default to the working folder; may be repeated",
          .list = &run->file_arguments},
-        {"out", 0, "DIR", "save rich results, and the files made or changed in /home/user",
+        {"out", 0, "DIR", "save rich results, and the files made or changed in the working folder",
          .string = &run->out_path},
         {"env", 0, "NAME=VALUE", "set a variable in the guest; may be repeated", .list = &run->environment},
         {"json", 0, NULL, "print one JSON result, and exit with 0 whenever there is one", .on = &run->json},
@@ -56,45 +57,66 @@ static bool take_output(void *context, enum mayfly_stream stream, struct mayfly_
     return !run->write_error;
 }
 
+/* The changes go to a draft, so that a failed job leaves no half of a layer and spoils no earlier file. */
+static bool open_changes(struct foreground *run, struct mayfly_error *error)
+{
+    char directory[PATH_MAX];
+    if (!run->changes_path)
+        return true;
+    if (!path_directory(directory, run->changes_path) || !draft_create(&run->changes, directory, error))
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot write %s: %s", run->changes_path,
+                           strerror(errno));
+    run->program.changes_to_fd = true;
+    run->program.changes_fd = run->changes.fd;
+    return true;
+}
+
 static bool prepare_job(struct foreground *run, struct mayfly_error *error)
 {
     run->job.limits = run->options.limits;
     run->job.environment = run->environment.items;
     run->job.input_fd = STDIN_FILENO;
-    run->job.fetch_directory = run->out_path ? OUT_GUEST_FOLDER : NULL;
+    run->job.fetch_directory = run->out_path ? "." : NULL;
     run->job.on_output = take_output;
     run->job.context = run;
 
-    uint64_t memory_mib = mayfly_limits_complete(run->job.limits).memory_mib;
-    run->inputs.room_bytes = memory_mib << 20;
+    struct mayfly_limits limits = mayfly_limits_complete(run->job.limits);
+    run->inputs.on_disk = limits.disk_mib;
+    run->inputs.room_bytes = (uint64_t)(limits.disk_mib ?: limits.memory_mib) << 20;
     for (size_t i = 0; i < run->file_arguments.count; i++) {
         if (!inputs_add(&run->inputs, run->file_arguments.items[i], error))
             return false;
     }
     run->job.files = run->inputs.files;
     run->job.file_count = run->inputs.count;
-    return !run->out_path || (run->out_folder = out_open(run->out_path, error)) >= 0;
+    return (!run->out_path || (run->out_folder = out_open(run->out_path, error)) >= 0) &&
+           open_changes(run, error);
 }
 
-static void pass_interrupt(int number)
+static void pass_signal(int number)
 {
     int saved = errno;
     unsigned char byte = number;
-    interrupted = write(signal_pipe[1], &byte, 1) == 1;
+    interrupted = write(signal_pipe[1], &byte, 1) == 1 && number == SIGINT;
     errno = saved;
 }
 
-/* The first Ctrl-C is the program's. The second ends this process, and with it the VM. */
-static void pass_interrupts(struct mayfly_job *job)
+/*
+ * The first Ctrl-C is the program's. The second ends this process, and with it the VM. A guest's terminal
+ * gets Ctrl-C as a key, and needs only to hear of a new size.
+ */
+static void pass_signals(struct foreground *run)
 {
+    int number = run->program.terminal ? SIGWINCH : SIGINT;
     struct sigaction action;
-    if (sigaction(SIGINT, NULL, &action) != 0 || action.sa_handler == SIG_IGN ||
+    if (sigaction(number, NULL, &action) != 0 || action.sa_handler == SIG_IGN ||
         pipe2(signal_pipe, O_CLOEXEC | O_NONBLOCK) != 0)
         return;
-    action = (struct sigaction){.sa_handler = pass_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    job->signals_from_fd = true;
-    job->signal_fd = signal_pipe[0];
+    action = (struct sigaction){.sa_handler = pass_signal,
+                                .sa_flags = SA_RESTART | (number == SIGINT ? SA_RESETHAND : 0)};
+    sigaction(number, &action, NULL);
+    run->job.signals_from_fd = true;
+    run->job.signal_fd = signal_pipe[0];
 }
 
 static void print_json(struct foreground *run, struct mayfly_result result)
@@ -135,6 +157,12 @@ static void explain(const struct foreground *run, const struct mayfly_result *re
 static int finish(struct foreground *run, const struct mayfly_result *result)
 {
     bool saved = !run->out_path || out_write(run->out_folder, &run->job, result);
+    struct mayfly_error error;
+    if (run->changes_path && result->status == MAYFLY_OK &&
+        !draft_commit(&run->changes, run->changes_path, &error)) {
+        report("%s", error.message);
+        saved = false;
+    }
     if (run->json)
         print_json(run, *result);
     if (run->write_error == EPIPE)
@@ -159,10 +187,14 @@ static int run_job(struct foreground *run)
     if (!pool)
         return report_error(&error);
 
-    pass_interrupts(&run->job);
+    pass_signals(run);
+    if (run->program.terminal)
+        terminal_make_raw();
     struct mayfly_result result = {0};
-    bool ran = run->program.name ? mayfly_exec(pool, &run->program, &run->job, &result, &error)
-                                 : mayfly_run(pool, &run->job, &result, &error);
+    bool ran = run->is_program ? mayfly_exec(pool, &run->program, &run->job, &result, &error)
+                               : mayfly_run(pool, &run->job, &result, &error);
+    if (run->program.terminal)
+        terminal_restore();
     int status = ran ? finish(run, &result) : report_error(&error);
     mayfly_result_free(&result);
     mayfly_pool_close(pool);
@@ -173,6 +205,8 @@ int foreground_run(struct foreground *run)
 {
     run->options.pool.fresh_vm = true; /* no job follows, so a reset would be wasted */
     int status = run_job(run);
+    if (run->program.changes_to_fd)
+        draft_discard(&run->changes);
 
     /* A shell stops a loop or a script only if its child died of the signal. */
     if (interrupted && status == 128 + SIGINT)

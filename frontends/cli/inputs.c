@@ -33,7 +33,9 @@ static bool add_file(struct inputs *inputs, const char *host, const char *guest,
     if (size < 0)
         fail_to_read(host, error);
     else if (size > 0)
-        mayfly_fail(error, MAYFLY_ERROR_INVALID, "%s does not fit in the guest's memory: raise --memory",
+        mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                    inputs->on_disk ? "%s does not fit on the guest's disk: raise --disk"
+                                    : "%s does not fit in the guest's memory: raise --memory",
                     host);
     close(fd);
     if (size != 0) {

@@ -7,6 +7,7 @@
 struct inputs {
     struct mayfly_file *files;
     size_t count;
+    bool on_disk;
     uint64_t room_bytes; /* how much more the guest could hold */
 };
 

@@ -16,6 +16,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define GUEST_HOME "/home/user"
+
 static const struct rich_type {
     const char *mime, *extension;
     bool binary;
@@ -65,8 +67,8 @@ static bool write_file(int root, const char *path, struct mayfly_bytes content)
 
 static const char *relative_to_home(const char *path)
 {
-    if (strncmp(path, OUT_GUEST_FOLDER "/", sizeof(OUT_GUEST_FOLDER)) == 0)
-        path += sizeof(OUT_GUEST_FOLDER);
+    if (strncmp(path, GUEST_HOME "/", sizeof(GUEST_HOME)) == 0)
+        path += sizeof(GUEST_HOME);
     while (strncmp(path, "./", 2) == 0)
         path += 2;
     return path;

@@ -4,8 +4,6 @@
 
 #include <mayfly.h>
 
-#define OUT_GUEST_FOLDER "/home/user"
-
 /* Makes the folder if need be, and returns its descriptor, or -1. */
 int out_open(const char *path, struct mayfly_error *error);
 

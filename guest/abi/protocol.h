@@ -65,8 +65,8 @@ enum protocol_type {
     PROTOCOL_CONNECTED,      /* id: a connection; int32_t: 0 or an errno */
     PROTOCOL_EXECUTE,        /* id: the new process; struct protocol_execute */
     PROTOCOL_ACCOUNT,        /* id: the image's user, who is given /home/user; struct protocol_execute */
-    PROTOCOL_PART,           /* an earlier part of the payload of the next SPAWN or EXECUTE */
-    PROTOCOL_RESIZE,         /* id: a process that has a terminal; struct protocol_window */
+    PROTOCOL_PART,   /* id: the size of the next SPAWN's or EXECUTE's payload; an earlier part of that */
+    PROTOCOL_RESIZE, /* id: a process that has a terminal; struct protocol_window */
 
     /* Guest to host. */
     PROTOCOL_SPAWNED = 32, /* id: a process; int32_t: its pid, or a negated errno (and then no EXITED) */

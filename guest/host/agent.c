@@ -3,7 +3,9 @@
 
 #include "arch/cpu.h"
 #include "fs/file.h"
+#include "host/account.h"
 #include "host/channel.h"
+#include "host/console.h"
 #include "host/vsock.h"
 #include "lib/random.h"
 #include "memory/reclaim.h"
@@ -78,12 +80,21 @@ static void serve(const struct protocol_frame *frame, const void *payload)
         break;
     case PROTOCOL_CONFIGURE:
         agent_flags = frame->flags;
+        if (frame->id)
+            process_set_limit(frame->id);
+        break;
+    case PROTOCOL_ACCOUNT:
+        account_set(frame->id, payload);
+        break;
+    case PROTOCOL_PART:
+        agent_serve_part(frame->id, payload, frame->size);
         break;
     case PROTOCOL_SPAWN:
-        agent_serve_spawn(frame->id, payload, frame->size);
-        break;
     case PROTOCOL_EXECUTE:
-        agent_serve_execute(frame->id, payload, frame->size);
+        agent_serve_spawn(frame, payload);
+        break;
+    case PROTOCOL_RESIZE:
+        agent_serve_resize(frame->id, payload);
         break;
     case PROTOCOL_SIGNAL:
         agent_serve_signal(frame->id, *(const int *)payload, frame->flags & PROTOCOL_SIGNAL_GROUP);
@@ -127,10 +138,12 @@ void agent_run(void)
     current->process->files = files_create();
     if (!current->process->files)
         panic("no memory for the agent");
+    account_start();
 
     for (;;) {
         channel_send_closes();
-        if (serve_next_frame())
+        bool pumped = console_pump();
+        if (serve_next_frame() || pumped)
             continue;
         /* If no other task is ready, the guest goes idle next, and that exit makes the host look anyway. */
         if (scheduler_others_ready())

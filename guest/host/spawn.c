@@ -1,8 +1,10 @@
 /* The processes that the host starts: their standard streams, message channels and exit reports. */
 #include "arch/cpu.h"
 #include "fs/file.h"
+#include "host/account.h"
 #include "host/agent.h"
 #include "host/channel.h"
+#include "host/console.h"
 #include "host/search.h"
 #include "host/vsock.h"
 #include "task/process.h"
@@ -21,10 +23,18 @@ struct host_process {
     unsigned references;
     struct process *process; /* NULL once it has exited */
     struct channel *channels[PROTOCOL_STREAMS];
-    struct protocol_spawn *request; /* until the program starts */
+    char *payload; /* the SPAWN's or EXECUTE's, until the program starts */
+    bool wants_console;
+    struct protocol_window window;
+    struct console *console; /* from when it has opened its terminal until it exits */
 };
 
-_Static_assert(PROTOCOL_GROUPS_MAX <= PROCESS_GROUPS_MAX, "a command's groups must fit");
+/* The payload of a SPAWN or an EXECUTE, as its parts arrive. `bytes` is NULL if there was no memory for it.
+ */
+static struct {
+    char *bytes;
+    size_t size;
+} gathered;
 
 static struct list host_processes;
 static uint32_t command_id; /* the process that EXECUTE started, or 0 */
@@ -37,7 +47,7 @@ static void host_process_release(struct host_process *host)
         if (host->channels[stream])
             channel_destroy(host->channels[stream]);
     list_remove(&host->link);
-    heap_free(host->request);
+    heap_free(host->payload);
     heap_free(host);
 }
 
@@ -93,6 +103,9 @@ static const struct file_operations stream_operations = {
 
 static int open_streams(struct host_process *host)
 {
+    if (host->wants_console)
+        return console_open(host->channels[PROTOCOL_STDIN], host->channels[PROTOCOL_STDOUT], host->window,
+                            &host->console);
     for (int stream = PROTOCOL_STDIN; stream <= PROTOCOL_STDERR; stream++) {
         struct channel *channel = host->channels[stream];
         struct file *file = file_create(&stream_operations, channel, stream ? O_WRONLY : O_RDONLY);
@@ -113,8 +126,14 @@ static char *take_string(char **cursor)
     return string;
 }
 
-static int start_requested_program(const struct protocol_spawn *request, bool is_command, uint16_t *flags)
+static struct protocol_spawn *request_in(char *payload, bool is_command)
 {
+    return (struct protocol_spawn *)(payload + (is_command ? sizeof(struct protocol_execute) : 0));
+}
+
+static int start_requested_program(char *payload, bool is_command, uint16_t *flags)
+{
+    struct protocol_spawn *request = request_in(payload, is_command);
     char *cursor = (char *)(request + 1), *directory = take_string(&cursor), *path = take_string(&cursor);
     size_t count = request->argument_count + 1 + request->environment_count;
     char **lists = heap_allocate((count + 1) * sizeof *lists);
@@ -133,6 +152,14 @@ static int start_requested_program(const struct protocol_spawn *request, bool is
     return error;
 }
 
+static void close_console(struct host_process *host)
+{
+    struct console *console = host->console;
+    host->console = NULL;
+    if (console)
+        console_close(console);
+}
+
 /* The new process's first steps, before it has a program. */
 static void spawn_entry(void)
 {
@@ -140,33 +167,43 @@ static void spawn_entry(void)
     uint16_t flags = 0;
     int32_t result = open_streams(host);
     if (!result)
-        result = start_requested_program(host->request, host->id == command_id, &flags);
-    heap_free(host->request);
-    host->request = NULL;
+        result = start_requested_program(host->payload, host->id == command_id, &flags);
+    heap_free(host->payload);
+    host->payload = NULL;
 
     result = result ? result : current->process->id;
     agent_send(PROTOCOL_SPAWNED, flags, host->id, &result, sizeof result);
     if (result < 0) {
         host->process = NULL;
+        close_console(host);
         process_exit(W_EXITCODE(127, 0));
     }
     task_leave_kernel(context_frame(&current->context), NO_SYSCALL);
 }
 
-static int furnish(struct process *process, uint32_t id, const struct protocol_spawn *request, size_t size)
+/* Takes over the gathered payload. */
+static int furnish(struct process *process, const struct protocol_frame *frame)
 {
     struct host_process *host = process->host = heap_allocate(sizeof *host);
     if (!host)
         return -ENOMEM;
-    *host = (struct host_process){.id = id, .group_id = process->id, .references = 1, .process = process};
+    *host = (struct host_process){.id = frame->id,
+                                  .group_id = process->id,
+                                  .references = 1,
+                                  .process = process,
+                                  .payload = gathered.bytes,
+                                  .wants_console = frame->flags & PROTOCOL_SPAWN_TERMINAL};
+    gathered.bytes = NULL;
     list_append(&host_processes, &host->link);
     for (int stream = 0; stream < PROTOCOL_STREAMS; stream++)
-        if (!(host->channels[stream] = channel_create(PROTOCOL_CHANNEL(id, stream))))
+        if (!(host->channels[stream] = channel_create(PROTOCOL_CHANNEL(host->id, stream))))
             return -ENOMEM;
-    if (!(host->request = heap_allocate(size + 1)) || !(process->files = files_create()))
+
+    bool is_command = frame->type == PROTOCOL_EXECUTE;
+    uint32_t user_id = request_in(host->payload, is_command)->user_id;
+    if (account_give(process, user_id, is_command ? (void *)host->payload : NULL) ||
+        !(process->files = files_create()))
         return -ENOMEM;
-    memcpy(host->request, request, size);
-    process->user = (struct credentials){request->user_id, request->user_id, request->user_id};
 
     struct task *task;
     int error = task_create(process, spawn_entry, &task);
@@ -175,32 +212,40 @@ static int furnish(struct process *process, uint32_t id, const struct protocol_s
     return error;
 }
 
-static void spawn(uint32_t id, const void *request, size_t size, const uint32_t *groups, unsigned group_count)
+void agent_serve_part(uint32_t whole_size, const void *payload, size_t size)
 {
+    if (!gathered.size)
+        gathered.bytes = heap_allocate(whole_size + 1);
+    if (gathered.bytes)
+        memcpy(gathered.bytes + gathered.size, payload, size);
+    gathered.size += size;
+}
+
+void agent_serve_spawn(const struct protocol_frame *frame, const void *payload)
+{
+    agent_serve_part(frame->size, payload, frame->size);
+    if (frame->type == PROTOCOL_EXECUTE)
+        command_id = frame->id;
+
     struct process *process;
-    int32_t error = process_create(NULL, &process);
-    if (!error) {
-        process->group = (struct credentials){groups[0], groups[0], groups[0]};
-        process->group_count = group_count;
-        memcpy(process->groups, groups, group_count * sizeof *groups);
-        if ((error = furnish(process, id, request, size)))
-            process_destroy(process);
-    }
+    int32_t error = gathered.bytes ? process_create(NULL, &process) : -ENOMEM;
+    if (!error && (error = furnish(process, frame)))
+        process_destroy(process);
+    heap_free(gathered.bytes);
+    gathered.bytes = NULL;
+    gathered.size = 0;
     if (error)
-        agent_send(PROTOCOL_SPAWNED, 0, id, &error, sizeof error);
+        agent_send(PROTOCOL_SPAWNED, 0, frame->id, &error, sizeof error);
 }
 
-void agent_serve_spawn(uint32_t id, const void *payload, size_t size)
+void agent_serve_resize(uint32_t id, const struct protocol_window *window)
 {
-    const struct protocol_spawn *request = payload;
-    spawn(id, request, size, &request->user_id, 1);
-}
-
-void agent_serve_execute(uint32_t id, const void *payload, size_t size)
-{
-    const struct protocol_execute *request = payload;
-    command_id = id;
-    spawn(id, request + 1, size - sizeof *request, request->groups, request->group_count);
+    struct host_process *host = host_process_find(id);
+    if (!host)
+        return;
+    host->window = *window;
+    if (host->console)
+        console_resize(host->console, *window);
 }
 
 void agent_serve_signal(uint32_t id, int signal, bool whole_group)
@@ -266,6 +311,7 @@ void agent_process_exiting(struct process *process)
     if (host->process != process)
         return;
     host->process = NULL;
+    close_console(host);
 
     struct protocol_exit report = {
         .code = WEXITSTATUS(process->exit_status),

@@ -258,14 +258,29 @@ bool mayfly_run(struct mayfly_pool *pool, const struct mayfly_job *job, struct m
 void mayfly_result_free(struct mayfly_result *result);
 
 struct mayfly_program {
-    const char *name;      /* its path in the guest, or a name without a slash to look for in PATH */
-    const char *user;      /* a name in the image's /etc/passwd, or a number; the user 1000 */
-    const char *directory; /* an absolute path, or one relative to /home/user; /home/user */
+    /*
+     * Its path in the guest, or a name without a slash to look for in PATH. NULL is the image's ENTRYPOINT,
+     * followed by the job's arguments or, if there are none, by the image's CMD.
+     */
+    const char *name;
+    const char *user;      /* USER or USER:GROUP, each a name in the image or a number; the image's user */
+    const char *directory; /* the image's working folder */
+
+    /*
+     * Its streams are a terminal, and all its output is MAYFLY_STDOUT. If the job's input_fd is a terminal,
+     * the guest's takes its size, and does so again whenever signal_fd gives SIGWINCH.
+     */
+    bool terminal;
+
+    /* If it exits with 0, all that it changed in the file system is written there, as an OCI layer's tar. */
+    bool changes_to_fd;
+    int changes_fd;
 };
 
 /*
  * Like mayfly_run, but the job is a program of the image, which needs no runner. The program gets the job's
- * `arguments` after its own name. The job may have no `code`, `filename` or `request`. If the program cannot
+ * `arguments` after its own name. The job may have no `code`, `filename` or `request`. Relative paths, here
+ * and in the job, start at the image's working folder: its WORKDIR, or else /home/user. If the program cannot
  * be started, the status is MAYFLY_ERROR, `detail` says why, and the exit code is 127 if the program was not
  * found and otherwise 126.
  */

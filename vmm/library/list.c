@@ -1,6 +1,7 @@
 /* Packed lists of strings. */
 #include "list.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 const char *list_next(struct mayfly_bytes list, const char *previous)
@@ -28,19 +29,56 @@ void list_add_all(struct buffer *list, const char *const *strings)
         list_add(list, *strings);
 }
 
-bool list_set_variable(struct buffer *list, const char *entry)
+bool list_is_variable(const char *entry)
 {
-    size_t name_size = strcspn(entry, "=");
-    if (!name_size || !entry[name_size])
-        return false;
-    for (const char *old = NULL; (old = list_next(buffer_bytes(list), old));) {
-        if (strncmp(old, entry, name_size + 1) != 0)
-            continue;
-        size_t size = strlen(old) + 1, offset = old - list->data;
-        memmove(list->data + offset, old + size, list->size - offset - size);
-        buffer_truncate(list, list->size - size);
-        break;
+    return *entry != '=' && strchr(entry, '=');
+}
+
+bool list_has_variable(struct mayfly_bytes list, const char *name)
+{
+    for (const char *entry = NULL; (entry = list_next(list, entry));)
+        if (strncmp(entry, name, strlen(name)) == 0)
+            return true;
+    return false;
+}
+
+static int compare_names(const char *one, const char *other)
+{
+    for (; *one == *other && *one && *one != '='; one++)
+        other++;
+    return (unsigned char)*one - (unsigned char)*other;
+}
+
+static int compare_by_name_then_place(const void *first, const void *second)
+{
+    const char *one = *(char *const *)first, *other = *(char *const *)second;
+    return compare_names(one, other) ?: (one > other) - (one < other);
+}
+
+/* A request may have 100,000 variables, so the repeated names are found by sorting. */
+void list_set_variables(struct buffer *list, struct mayfly_bytes variables)
+{
+    if (!variables.size || !buffer_append(list, variables.data, variables.size))
+        return;
+    size_t count = list_count(buffer_bytes(list));
+    char **entries = calloc(count, sizeof *entries);
+    if (!entries) {
+        list->failed = true;
+        return;
     }
-    list_add(list, entry);
-    return true;
+    char *end = list->data + list->size, *kept = list->data, **place = entries;
+    for (char *entry = list->data; entry < end; entry += strlen(entry) + 1)
+        *place++ = entry;
+    qsort(entries, count, sizeof *entries, compare_by_name_then_place);
+    for (size_t i = 1; i < count; i++)
+        if (compare_names(entries[i - 1], entries[i]) == 0)
+            *entries[i - 1] = '='; /* no variable starts so */
+    free(entries);
+
+    for (char *entry = list->data, *next; entry < end; entry = next) {
+        next = entry + strlen(entry) + 1;
+        if (*entry != '=')
+            kept = (char *)memmove(kept, entry, next - entry) + (next - entry);
+    }
+    buffer_truncate(list, kept - list->data);
 }

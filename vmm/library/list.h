@@ -10,7 +10,10 @@ uint32_t list_count(struct mayfly_bytes list);
 bool list_add(struct buffer *list, const char *string);
 void list_add_all(struct buffer *list, const char *const *strings); /* NULL, or NULL-terminated */
 
-/* Adds NAME=VALUE, in place of any earlier entry for NAME. False if it does not have that form. */
-bool list_set_variable(struct buffer *list, const char *entry);
+bool list_is_variable(const char *entry);                           /* it has the form NAME=VALUE */
+bool list_has_variable(struct mayfly_bytes list, const char *name); /* `name` ends with its = */
+
+/* Adds variables to a list of them. Where a name comes more than once, only its last entry stays. */
+void list_set_variables(struct buffer *list, struct mayfly_bytes variables);
 
 #endif

@@ -3,6 +3,7 @@
 #include "vmm/library/vm/vm.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define FILE_BYTES_MAX (1024 * 1024)
@@ -35,22 +36,35 @@ static bool parse_id(const char *digits, uint32_t *id)
     return *digits && !digits[strspn(digits, "0123456789")] && value < UINT32_MAX;
 }
 
-/* Returns the user's name, or NULL. A number needs no line, and is then the group's number too. */
-static const char *find_user(struct account *account, const char *user, char *passwd)
+/* Root and a number need no line. They are then in the group 0, and at home in /. */
+static bool find_user(struct account *account, char *passwd)
 {
-    uint32_t number;
-    bool is_number = parse_id(user, &number);
+    uint32_t number = 0;
+    bool is_number = parse_id(account->name, &number);
     for (char *fields[FIELD_COUNT]; next_line(&passwd, fields);) {
         if (parse_id(fields[ID], &account->user_id) &&
             parse_id(fields[PRIMARY_GROUP], account->groups.groups) &&
-            (is_number ? account->user_id == number : strcmp(fields[NAME], user) == 0)) {
-            buffer_printf(&account->variables, "USER=%s%cHOME=%s%c", fields[NAME], 0, fields[HOME], 0);
-            return fields[NAME];
+            (is_number ? account->user_id == number : strcmp(fields[NAME], account->name) == 0)) {
+            snprintf(account->name, sizeof account->name, "%s", fields[NAME]);
+            snprintf(account->home, sizeof account->home, "%s", *fields[HOME] ? fields[HOME] : "/");
+            return true;
         }
     }
-    account->user_id = account->groups.groups[0] = number;
-    buffer_printf(&account->variables, "USER=%s%cHOME=/%c", user, 0, 0);
-    return is_number ? user : NULL;
+    account->user_id = is_number ? number : 0;
+    account->groups.groups[0] = 0;
+    strcpy(account->home, "/");
+    return is_number || strcmp(account->name, "root") == 0;
+}
+
+static bool find_group(uint32_t *id, const char *group, char *text)
+{
+    if (parse_id(group, id))
+        return true;
+    for (char *fields[FIELD_COUNT]; next_line(&text, fields);)
+        if (strcmp(fields[NAME], group) == 0 && parse_id(fields[ID], id))
+            return true;
+    *id = 0;
+    return strcmp(group, "root") == 0;
 }
 
 /* False if the user is in more groups than a process can be. */
@@ -74,9 +88,9 @@ static bool add_groups(struct protocol_execute *groups, const char *name, char *
 bool account_find(struct account *account, struct mayfly_vm *vm, const char *user,
                   void (*take_other_event)(void *context, const struct mayfly_event *event), void *context)
 {
-    *account = (struct account){.user_id = PROTOCOL_USER_ID, .groups = {1, {PROTOCOL_USER_ID}}};
-    if (!user)
-        return true;
+    const char *colon = strchrnul(user, ':'), *group = *colon && colon[1] ? colon + 1 : NULL;
+    account->groups = (struct protocol_execute){.group_count = 1};
+    snprintf(account->name, sizeof account->name, "%.*s", (int)(colon - user), user);
 
     static const char *const paths[] = {"/etc/passwd", "/etc/group"};
     for (int i = 0; i < 2; i++)
@@ -96,10 +110,11 @@ bool account_find(struct account *account, struct mayfly_vm *vm, const char *use
             vm_out_of_memory(vm);
     }
 
-    const char *name = find_user(account, user, texts[0].data);
-    if (!name)
-        vm_end(vm, MAYFLY_ERROR, "the image's /etc/passwd has no user named \"%.100s\"", user);
-    else if (!add_groups(&account->groups, name, texts[1].data))
+    if (!find_user(account, texts[0].data))
+        vm_end(vm, MAYFLY_ERROR, "the image's /etc/passwd has no user named \"%.100s\"", account->name);
+    else if (group && !find_group(account->groups.groups, group, texts[1].data))
+        vm_end(vm, MAYFLY_ERROR, "the image's /etc/group has no group named \"%.100s\"", group);
+    else if (!group && !add_groups(&account->groups, account->name, texts[1].data))
         vm_end(vm, MAYFLY_ERROR, "the user %.100s is in more than %d groups", user, PROTOCOL_GROUPS_MAX);
     buffer_free(&texts[0]);
     buffer_free(&texts[1]);

@@ -75,14 +75,33 @@ static bool template_path(char path[PATH_MAX], const struct opened_image *image,
     buffer_append(&key, buffer_data(&image->preloads), image->preloads.size);
     list_add(&key, "");
     buffer_append(&key, buffer_data(&image->environment), image->environment.size);
+    list_add(&key, "");
+    list_add(&key, buffer_data(&image->start.user));
+    list_add(&key, buffer_data(&image->start.directory));
     bool ok = add_installed_file(&key, MONITOR_KERNEL, error) &&
               add_installed_file(&key, MONITOR_PROGRAM, error) && (!key.failed || error_out_of_memory(error));
     struct hash hash = hash_bytes(buffer_data(&key), key.size);
     buffer_free(&key);
 
-    return ok && (path_format(path, "%s/templates/%s%s@%.8s-%s", places_cache_directory(), name, preloads,
+    /* Should the name be too long for a file, its hash takes the place of its end. */
+    char file_name[IMAGE_FILE_NAME_MAX + 1], stem[PATH_MAX];
+    image_file_name(file_name, name);
+    path_format(stem, "%s%s", file_name, preloads);
+    if (strlen(stem) > IMAGE_FILE_NAME_MAX)
+        strcpy(stem + IMAGE_FILE_NAME_MAX - HASH_DIGITS, hash_format(hash_bytes(stem, strlen(stem))).digits);
+    return ok && (path_format(path, "%s/templates/%s@%.8s-%s", places_cache_directory(), stem,
                               hash_format(installation).digits, hash_format(hash).digits) ||
                   error_from_errno(error, "cannot use the folder %s", places_cache_directory()));
+}
+
+/* The template's environment is the manifest's, and the HOME that was found for the image's user. */
+static bool adopt_trailer(struct opened_image *image, const struct snapshot_trailer *trailer,
+                          struct mayfly_error *error)
+{
+    buffer_clear(&image->environment);
+    return (buffer_append(&image->environment, trailer->environment.data, trailer->environment.size) &&
+            buffer_append(&image->state, trailer->state.data, trailer->state.size)) ||
+           error_out_of_memory(error);
 }
 
 static bool load(struct opened_image *image, const char *path, enum blob_check check,
@@ -94,9 +113,7 @@ static bool load(struct opened_image *image, const char *path, enum blob_check c
               snapshot_read_trailer(&trailer, template->fd, path, error);
     if (ok) {
         template->hash = trailer.checksum;
-        ok = blob_verify(template, check, error) &&
-             (buffer_append(&image->state, trailer.state.data, trailer.state.size) ||
-              error_out_of_memory(error));
+        ok = blob_verify(template, check, error) && adopt_trailer(image, &trailer, error);
         free(trailer.storage);
     }
     if (!ok)

@@ -5,23 +5,71 @@
 
 #include <errno.h>
 
+void command_resolve(struct buffer *whole, const struct mayfly_vm *vm, const struct mayfly_program *program,
+                     const char *path)
+{
+    if (program && *path && *path != '/' && vm->image->start.directory.size)
+        buffer_printf(whole, "%s/", vm->image->start.directory.data);
+    buffer_append_string(whole, path);
+}
+
+static void find_directory(struct buffer *directory, const struct mayfly_vm *vm,
+                           const struct mayfly_program *program)
+{
+    const char *given = program->directory ?: "";
+    if (*given != '/')
+        buffer_printf(directory, "%s%s", vm->image->start.directory.data ?: "/home/user", *given ? "/" : "");
+    buffer_append_string(directory, given);
+}
+
+static void list_words(struct buffer *words, const struct mayfly_vm *vm, const struct mayfly_program *program,
+                       const struct mayfly_job *job)
+{
+    const struct manifest_start *start = &vm->image->start;
+    if (program->name)
+        list_add(words, program->name);
+    else
+        buffer_append(words, buffer_data(&start->entrypoint), start->entrypoint.size);
+    if (program->name || (job->arguments && *job->arguments))
+        list_add_all(words, job->arguments);
+    else
+        buffer_append(words, buffer_data(&start->command), start->command.size);
+}
+
+/* An image from Docker has no USER variable, so it is given none. */
+static void list_variables(struct buffer *variables, const struct opened_image *image,
+                           const struct account *account)
+{
+    if (!image->start.user.size)
+        buffer_printf(variables, "USER=%s%c", account->name, 0);
+    if (!image->sets_home)
+        buffer_printf(variables, "HOME=%s%c", account->home, 0);
+}
+
 bool command_start(struct mayfly_vm *vm, const struct mayfly_program *program, const struct mayfly_job *job,
                    const struct account *account, struct mayfly_error *error)
 {
+    if (!program->name && !vm->image->start.entrypoint.size && !vm->image->start.command.size)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                           "give a PROGRAM to run: the image has no CMD or ENTRYPOINT");
+    static const struct protocol_execute groups_of_the_image_user;
     struct buffer directory = {0};
-    if (program->directory)
-        buffer_printf(&directory, "%s%s", *program->directory == '/' ? "" : "/home/user/",
-                      program->directory);
-    struct vm_spawn spawn = {
-        .directory = directory.data, .user_id = account->user_id, .execute = &account->groups};
-    list_add(&spawn.arguments, program->name);
-    list_add_all(&spawn.arguments, job->arguments);
-    buffer_append(&spawn.variables, buffer_data(&account->variables), account->variables.size);
+    find_directory(&directory, vm, program);
+    struct vm_spawn spawn = {.directory = directory.data,
+                             .user_id = account ? account->user_id : PROTOCOL_USER_ID,
+                             .execute = account ? &account->groups : &groups_of_the_image_user,
+                             .terminal = program->terminal};
+    list_words(&spawn.arguments, vm, program, job);
+    if (account)
+        list_variables(&spawn.variables, vm->image, account);
     list_add_all(&spawn.variables, job->environment);
-    if (directory.failed || account->variables.failed)
+    if (directory.failed)
         vm_out_of_memory(vm);
     bool ok = vm_spawn(vm, &spawn, error);
     buffer_free(&directory);
+    vm->session.has_terminal = program->terminal;
+    if (ok && program->terminal && job->input_from_fd)
+        vm_copy_window(vm, job->input_fd);
     return ok;
 }
 
@@ -39,14 +87,20 @@ static const char *describe(const char *name, int error_number)
     return strerror(error_number);
 }
 
-int command_fail(struct mayfly_vm *vm, const struct mayfly_program *program, int error_number)
+int command_fail(struct mayfly_vm *vm, const struct mayfly_program *program, const struct mayfly_job *job,
+                 int error_number)
 {
     enum mayfly_status status = error_number == ENOMEM ? MAYFLY_MEMORY_LIMIT : MAYFLY_ERROR;
+    struct buffer subject = {0};
     if (vm->session.bad_directory) {
-        vm_end(vm, status, "cannot enter the guest's folder %.150s: %s",
-               program->directory ? program->directory : "/home/user", strerror(error_number));
-        return COMMAND_NOT_STARTED;
+        find_directory(&subject, vm, program);
+        vm_end(vm, status, "cannot enter the guest's folder %.150s: %s", buffer_data(&subject),
+               strerror(error_number));
+    } else {
+        list_words(&subject, vm, program, job);
+        vm_end(vm, status, "cannot run %.150s: %s", buffer_data(&subject),
+               describe(buffer_data(&subject), error_number));
     }
-    vm_end(vm, status, "cannot run %.150s: %s", program->name, describe(program->name, error_number));
-    return error_number == ENOENT ? COMMAND_NOT_FOUND : COMMAND_NOT_STARTED;
+    buffer_free(&subject);
+    return error_number == ENOENT && !vm->session.bad_directory ? COMMAND_NOT_FOUND : COMMAND_NOT_STARTED;
 }

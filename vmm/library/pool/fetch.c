@@ -1,5 +1,6 @@
 /* Fetches one file or listing at a time, so that each request's limit is what remains of the job's. */
 #include "fetch.h"
+#include "command.h"
 #include "result.h"
 #include "vmm/library/list.h"
 #include "vmm/library/vm/vm.h"
@@ -12,6 +13,8 @@
 #define FETCHED_BYTES_MAX VM_FILE_BYTES_DEFAULT
 #define FETCHED_NAMES_MAX 10000
 #define FETCH_TIMEOUT_S 20 /* many times what the most files and bytes take */
+#define CHANGES_TIMEOUT_S 1800
+#define CHANGES_BYTES_MAX MACHINE_LAYERS_MAX
 
 /* A file or folder to fetch. In the queue, its path follows it. */
 struct item {
@@ -45,19 +48,64 @@ static void ask_next(struct fetch *fetch)
                                           .file.path = path,
                                           .max_bytes = left ? left : 1,
                                           .as_root = true};
-    mayfly_vm_file(fetch->vm, &request);
+    bool only_changed = S_ISDIR(item.mode) && fetch->only_changed;
+    vm_file(fetch->vm, &request,
+            (struct vm_file_options){.operation = only_changed ? PROTOCOL_FILE_LIST_CHANGED : 0});
+}
+
+static void enqueue_given(struct fetch *fetch, const struct mayfly_program *program, unsigned mode,
+                          const char *given)
+{
+    struct buffer path = {0};
+    command_resolve(&path, fetch->vm, program, given);
+    if (path.failed)
+        vm_out_of_memory(fetch->vm);
+    else
+        enqueue(fetch, (struct item){mode, S_ISDIR(mode) ? path.size + 1 : path.size - strlen(given)},
+                buffer_data(&path));
+    buffer_free(&path);
+}
+
+static void ask_for_changes(struct fetch *fetch, int fd)
+{
+    struct mayfly_file_request request = {
+        .operation = MAYFLY_FILE_READ, .file.path = "/", .max_bytes = CHANGES_BYTES_MAX};
+    fetch->changes_request = vm_file(
+        fetch->vm, &request, (struct vm_file_options){.operation = PROTOCOL_FILE_CHANGES, .sink_fd = fd});
+}
+
+static void take_changes_reply(struct fetch *fetch, int error_number)
+{
+    fetch->changes_request = 0;
+    if (error_number == EFBIG)
+        vm_end(fetch->vm, MAYFLY_OUTPUT_LIMIT, "the changes are larger than %llu GiB",
+               (unsigned long long)CHANGES_BYTES_MAX >> 30);
+    else if (error_number)
+        vm_end(fetch->vm, error_number == ENOMEM ? MAYFLY_MEMORY_LIMIT : MAYFLY_ERROR,
+               "cannot save the changes: %s",
+               error_number == EINVAL ? "a layer cannot hold a file whose name starts with .wh."
+                                      : strerror(error_number));
+    else
+        ask_next(fetch);
 }
 
 void fetch_start(struct fetch *fetch, struct mayfly_vm *vm, const struct mayfly_job *job,
-                 struct mayfly_result *result)
+                 const struct mayfly_program *program, struct mayfly_result *result)
 {
-    *fetch = (struct fetch){.vm = vm, .result = result};
-    vm_set_alarm(vm, FETCH_TIMEOUT_S, FETCH_TIMEOUT_S, true);
+    bool saves_changes = program && program->changes_to_fd && result->status == MAYFLY_OK;
+    *fetch = (struct fetch){.vm = vm,
+                            .result = result,
+                            .only_changed = job->fetch_only_changed,
+                            .timeout_s = saves_changes ? CHANGES_TIMEOUT_S : FETCH_TIMEOUT_S};
+    vm_set_alarm(vm, fetch->timeout_s, fetch->timeout_s, true);
     for (const char *const *path = job->fetch_files; path && *path; path++)
-        enqueue(fetch, (struct item){S_IFREG | 0644, 0}, *path);
+        enqueue_given(fetch, program, S_IFREG | 0644, *path);
     if (job->fetch_directory)
-        enqueue(fetch, (struct item){S_IFDIR, strlen(job->fetch_directory) + 1}, job->fetch_directory);
-    ask_next(fetch);
+        enqueue_given(fetch, program, S_IFDIR, job->fetch_directory);
+    if (saves_changes)
+        ask_for_changes(fetch, program->changes_fd);
+    else
+        ask_next(fetch);
 }
 
 static void take_listing(struct fetch *fetch, struct item item, const char *directory,
@@ -79,6 +127,10 @@ static void take_listing(struct fetch *fetch, struct item item, const char *dire
 
 void fetch_take_reply(struct fetch *fetch, const struct mayfly_event *reply)
 {
+    if (reply->request == fetch->changes_request) {
+        take_changes_reply(fetch, reply->error_number);
+        return;
+    }
     struct item item;
     const char *queued = first_item(fetch, &item);
     if (!queued)
@@ -114,8 +166,8 @@ void fetch_take_end(struct fetch *fetch, const struct mayfly_event *event)
     } else if (fetch->usage.cpu_ms > 0) {
         result->usage = fetch->usage;
         if (event->status == MAYFLY_TIMEOUT)
-            snprintf(result->detail, sizeof result->detail, "fetching the files took more than %d s",
-                     FETCH_TIMEOUT_S);
+            snprintf(result->detail, sizeof result->detail, "fetching the files took more than %u s",
+                     fetch->timeout_s);
     }
 }
 

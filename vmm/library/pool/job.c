@@ -27,7 +27,7 @@ struct run {
 static bool check_job(const struct mayfly_job *job, struct mayfly_error *error)
 {
     for (const char *const *entry = job->environment; entry && *entry; entry++)
-        if (**entry == '=' || !strchr(*entry, '='))
+        if (!list_is_variable(*entry))
             return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%.100s\" is not of the form NAME=VALUE",
                                *entry);
     for (size_t i = 0; i < job->file_count; i++)
@@ -79,7 +79,7 @@ static void take_write_reply(struct run *run, int error_number)
     const char *path = run->job->files[run->files_written++].path;
     if (!error_number)
         return;
-    bool full = error_number == ENOMEM || error_number == ENOSPC;
+    bool full = error_number == ENOMEM || (error_number == ENOSPC && !run->job->limits.disk_mib);
     vm_end(run->vm, full ? MAYFLY_MEMORY_LIMIT : MAYFLY_ERROR, "cannot write %.150s in the VM: %s", path,
            strerror(error_number));
 }
@@ -106,12 +106,12 @@ static void take_event(void *context, const struct mayfly_event *event)
         break;
     case MAYFLY_EVENT_SPAWNED:
         if (run->program && event->error_number)
-            run->unstarted_exit_code = command_fail(run->vm, run->program, event->error_number);
+            run->unstarted_exit_code = command_fail(run->vm, run->program, job, event->error_number);
         break;
     case MAYFLY_EVENT_EXITED:
         mayfly_result_take_end(run->result, event);
         if (run->vm->session.lifetime == MAYFLY_UNTIL_LIMIT)
-            fetch_start(&run->fetch, run->vm, job, run->result);
+            fetch_start(&run->fetch, run->vm, job, run->program, run->result);
         break;
     case MAYFLY_EVENT_USAGE:
         fetch_take_end(&run->fetch, event);
@@ -125,35 +125,46 @@ static void take_event(void *context, const struct mayfly_event *event)
     }
 }
 
-static void send_files(struct mayfly_vm *vm, const struct mayfly_job *job)
+/* A Docker image's user often cannot write in its own working folder, so files go in as `docker cp` puts
+ * them. */
+static void send_files(const struct run *run)
 {
-    for (size_t i = 0; i < job->file_count; i++)
-        mayfly_vm_file(vm,
-                       &(struct mayfly_file_request){.operation = MAYFLY_FILE_WRITE, .file = job->files[i]});
+    struct mayfly_vm *vm = run->vm;
+    struct vm_file_options options = {.user_id = vm->image->start.user.size ? PROTOCOL_USER_INSTALLER
+                                                                            : PROTOCOL_USER_ID};
+    struct buffer path = {0};
+    for (size_t i = 0; i < run->job->file_count; i++) {
+        struct mayfly_file_request request = {.operation = MAYFLY_FILE_WRITE, .file = run->job->files[i]};
+        buffer_truncate(&path, 0);
+        command_resolve(&path, vm, run->program, request.file.path);
+        if (path.failed)
+            vm_out_of_memory(vm);
+        request.file.path = path.data;
+        vm_file(vm, &request, options);
+    }
+    buffer_free(&path);
 }
 
 /* False only if the command is invalid. */
 static bool send_command(struct run *run, struct mayfly_error *error)
 {
     struct account account;
-    bool ok = true;
-    if (account_find(&account, run->vm, run->program->user, take_event, run)) {
-        send_files(run->vm, run->job);
-        ok = command_start(run->vm, run->program, run->job, &account, error);
-    } else {
+    const char *user = run->program->user;
+    if (user && !account_find(&account, run->vm, user, take_event, run)) {
         run->unstarted_exit_code = COMMAND_NOT_STARTED;
+        return true;
     }
-    buffer_free(&account.variables);
-    return ok;
+    send_files(run);
+    return command_start(run->vm, run->program, run->job, user ? &account : NULL, error);
 }
 
-static void send_code(struct mayfly_vm *vm, const struct mayfly_job *job)
+static void send_code(const struct run *run)
 {
-    send_files(vm, job);
-    if (job->request.count)
-        mayfly_vm_send(vm, MAYFLY_MAIN, job->request);
+    send_files(run);
+    if (run->job->request.count)
+        mayfly_vm_send(run->vm, MAYFLY_MAIN, run->job->request);
     else
-        send_script(vm, job);
+        send_script(run->vm, run->job);
 }
 
 static void connect_input(struct mayfly_vm *vm, const struct mayfly_job *job)
@@ -194,7 +205,8 @@ static bool run_once(struct mayfly_pool *pool, struct run run, bool *repeatable,
     struct mayfly_result *result = run.result;
     if (!result_start(result))
         return error_out_of_memory(error);
-    bool fetches = job->fetch_directory || (job->fetch_files && *job->fetch_files);
+    bool fetches = job->fetch_directory || (job->fetch_files && *job->fetch_files) ||
+                   (run.program && run.program->changes_to_fd);
     enum mayfly_lifetime lifetime = fetches ? MAYFLY_UNTIL_LIMIT : MAYFLY_UNTIL_EXIT;
     run.vm = (run.program ? pool_acquire : mayfly_vm_acquire)(pool, &job->limits, lifetime, error);
     if (run.vm && fetches)
@@ -205,7 +217,7 @@ static bool run_once(struct mayfly_pool *pool, struct run run, bool *repeatable,
         return false;
     }
     if (!run.program)
-        send_code(run.vm, job);
+        send_code(&run);
     connect_input(run.vm, job);
 
     struct mayfly_event event;
@@ -245,7 +257,7 @@ bool mayfly_exec(struct mayfly_pool *pool, const struct mayfly_program *program,
                  struct mayfly_result *result, struct mayfly_error *error)
 {
     *result = (struct mayfly_result){0};
-    if (!program->name || !*program->name)
+    if (program->name && !*program->name)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the program's name is empty");
     if (job->code.size || job->filename || job->request.count)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a command can have no code, filename or request");

@@ -1,5 +1,6 @@
 /* Builds a template. Only the image's own code runs meanwhile, so a failure's message quotes its stderr. */
 #include "template.h"
+#include "account.h"
 #include "common/error.h"
 #include "vmm/library/vm/vm.h"
 
@@ -20,6 +21,42 @@ struct build {
     struct buffer error_tail;
 };
 
+static void take_output(void *context, const struct mayfly_event *event)
+{
+    struct build *build = context;
+    if (event->type != MAYFLY_EVENT_OUTPUT)
+        return;
+    if (build->debug)
+        fwrite(event->bytes.data, 1, event->bytes.size, stderr);
+    if (event->stream != MAYFLY_STDERR)
+        return;
+    buffer_append(&build->error_tail, event->bytes.data, event->bytes.size);
+    if (build->error_tail.size > SHOWN_BYTES)
+        buffer_consume(&build->error_tail, build->error_tail.size - SHOWN_BYTES);
+}
+
+/* Does what Docker does before it starts a container: finds the user, and makes the working folder. */
+static bool prepare_start(struct build *build, struct mayfly_error *error)
+{
+    struct mayfly_vm *vm = build->vm;
+    struct opened_image *image = vm->image;
+    if (image->start.user.size) {
+        struct account account;
+        if (!account_find(&account, vm, image->start.user.data, take_output, build))
+            return mayfly_fail(error, MAYFLY_ERROR_INVALID, "%s",
+                               *vm->detail ? vm->detail : "the VM stopped");
+        vm_submit(vm, (struct protocol_frame){.type = PROTOCOL_ACCOUNT, .id = account.user_id},
+                  (struct mayfly_bytes){&account.groups, sizeof account.groups}, (struct mayfly_bytes){0});
+        if (!image->sets_home)
+            buffer_printf(&image->environment, "HOME=%s%c", account.home, 0);
+    }
+    if (image->start.directory.size)
+        mayfly_vm_file(vm, &(struct mayfly_file_request){.operation = MAYFLY_FILE_MKDIR,
+                                                         .file.path = image->start.directory.data,
+                                                         .as_root = true});
+    return !image->environment.failed || error_out_of_memory(error);
+}
+
 /* Without a runner there is nothing to wait for. Its number stays unused, so that no command is taken for it.
  */
 static bool start_guest(struct build *build, struct mayfly_error *error)
@@ -34,17 +71,6 @@ static bool start_guest(struct build *build, struct mayfly_error *error)
     buffer_append(&spawn.arguments, buffer_data(&image->runner), image->runner.size);
     buffer_append(&spawn.arguments, buffer_data(&image->preloads), image->preloads.size);
     return vm_spawn(build->vm, &spawn, error);
-}
-
-static void take_output(struct build *build, const struct mayfly_event *event)
-{
-    if (build->debug)
-        fwrite(event->bytes.data, 1, event->bytes.size, stderr);
-    if (event->stream != MAYFLY_STDERR)
-        return;
-    buffer_append(&build->error_tail, event->bytes.data, event->bytes.size);
-    if (build->error_tail.size > SHOWN_BYTES)
-        buffer_consume(&build->error_tail, build->error_tail.size - SHOWN_BYTES);
 }
 
 static bool fail(const struct build *build, struct mayfly_error *error, const char *cause, const char *detail)
@@ -62,8 +88,7 @@ static bool run_until_saved(struct build *build, struct mayfly_error *error)
     struct mayfly_event event;
     char text[256];
     while (mayfly_vm_next_event(build->vm, &event, -1)) {
-        if (event.type == MAYFLY_EVENT_OUTPUT)
-            take_output(build, &event);
+        take_output(build, &event);
         if (event.type == MAYFLY_EVENT_MESSAGE && mayfly_message_is(&event.message, "ready") &&
             !build->ready) {
             if (event.message.count > 1 && !bytes_equal_string(event.message.fields[1], RUNNER_VERSION))
@@ -102,7 +127,7 @@ bool template_build(struct opened_image *image, const struct mayfly_pool_options
     struct mayfly_limits limits = {
         .timeout_s = BUILD_TIMEOUT_S, .memory_mib = BUILD_MEMORY_MIB, .debug = build.debug};
     bool ok = vm_begin(build.vm, &limits, MAYFLY_UNTIL_LIMIT, (struct mayfly_bytes){0}, error) &&
-              start_guest(&build, error) && run_until_saved(&build, error);
+              prepare_start(&build, error) && start_guest(&build, error) && run_until_saved(&build, error);
     vm_destroy(build.vm);
     buffer_free(&build.error_tail);
     return ok || mayfly_fail(error, error->kind, "cannot build the template of the image \"%s\": %s",

@@ -2,43 +2,70 @@
 #include "image.h"
 #include "common/error.h"
 #include "guest/abi/protocol.h"
-#include "manifest.h"
 #include "vmm/library/list.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define IMAGE_NAME_MAX 100
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
-static bool is_image_name(const char *name)
+bool image_file_name(char file_name[IMAGE_FILE_NAME_MAX + 1], const char *name)
 {
-    size_t size = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-");
-    return size && size <= IMAGE_NAME_MAX && !name[size] && *name != '.' && *name != '-';
+    if (!*name || strchr(".-/:@", *name))
+        return false;
+    for (int size = 0; *name; name++) {
+        bool escaped = strchr("/:@", *name);
+        if ((!escaped && !strchr(NAME_CHARACTERS, *name)) || size + (escaped ? 3 : 1) > IMAGE_FILE_NAME_MAX)
+            return false;
+        size += sprintf(file_name + size, escaped ? "%%%02X" : "%c", *name);
+    }
+    return true;
+}
+
+static bool refuse_missing(const char *name, struct mayfly_error *error)
+{
+    bool is_stock = strcmp(name, "data") == 0 || strcmp(name, "dev") == 0 || strcmp(name, "judge") == 0;
+    if (is_stock || strpbrk(name, "/:@"))
+        return mayfly_fail(error, MAYFLY_ERROR_NOT_FOUND,
+                           "there is no image named \"%s\"; `mayfly image %s %s` gets it", name,
+                           is_stock ? "install" : "pull", name);
+    return mayfly_fail(error, MAYFLY_ERROR_NOT_FOUND,
+                       "there is no image named \"%s\"; `mayfly image list` shows the images", name);
 }
 
 /* The user's image comes before the shipped one of the same name. */
 static bool read_manifest(struct manifest *manifest, const char *name, char path[PATH_MAX],
                           struct mayfly_error *error)
 {
-    char text[MANIFEST_SIZE_MAX + 1];
-    path_format(path, "%s/images/%s.image", mayfly_data_directory(), name);
-    long size = files_read_text(path, text, sizeof text);
+    char file_name[IMAGE_FILE_NAME_MAX + 1];
+    if (!image_file_name(file_name, name))
+        return mayfly_fail(
+            error, MAYFLY_ERROR_INVALID,
+            "an image's name is up to %d letters, digits and marks among . _ - / : @ (of which the "
+            "last three count as three each), and starts with no mark but _",
+            IMAGE_FILE_NAME_MAX);
+    char *text = malloc(MANIFEST_SIZE_MAX + 1);
+    if (!text)
+        return error_out_of_memory(error);
+    path_format(path, "%s/images/%s.image", mayfly_data_directory(), file_name);
+    long size = files_read_text(path, text, MANIFEST_SIZE_MAX + 1);
     if (size < 0 && (errno == ENOENT || errno == ENOTDIR)) {
-        path_format(path, "%s/share/mayfly/images/%s.image", mayfly_prefix(), name);
-        size = files_read_text(path, text, sizeof text);
+        path_format(path, "%s/share/mayfly/images/%s.image", mayfly_prefix(), file_name);
+        size = files_read_text(path, text, MANIFEST_SIZE_MAX + 1);
     }
+    bool ok = false;
     if (size < 0 && errno == ENOENT)
-        return mayfly_fail(error, MAYFLY_ERROR_NOT_FOUND,
-                           "there is no image named \"%s\"; `mayfly image list` shows the images%s", name,
-                           strcmp(name, "data") == 0 ? ", and `make images` builds this one" : "");
-    if (size < 0 && errno == EFBIG)
-        return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "%s is longer than %d bytes", path,
-                           MANIFEST_SIZE_MAX);
-    if (size < 0)
-        return error_from_errno(error, "cannot read %s", path);
-    return manifest_parse(manifest, text, size, error) ||
-           mayfly_fail(error, error->kind, "cannot use %s: %s", path, error->message);
+        refuse_missing(name, error);
+    else if (size < 0 && errno == EFBIG)
+        mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "%s is longer than %d bytes", path, MANIFEST_SIZE_MAX);
+    else if (size < 0)
+        error_from_errno(error, "cannot read %s", path);
+    else if (!(ok = manifest_parse(manifest, text, size, error)))
+        mayfly_fail(error, error->kind, "cannot use %s: %s", path, error->message);
+    free(text);
+    return ok;
 }
 
 static bool add_layer(struct opened_image *image, const char *path, struct hash hash,
@@ -63,11 +90,12 @@ static bool add_image_layers(struct opened_image *image, const struct manifest *
 }
 
 /* This layer is upgraded with the host's programs, so it holds the guest code that must match them. */
-static bool add_runner_layer(struct opened_image *image, struct mayfly_error *error)
+static bool add_runner_layer(struct opened_image *image, bool portable, struct mayfly_error *error)
 {
     char path[PATH_MAX], text[PATH_MAX];
     struct hash hash;
-    if (!path_format(path, "%s/share/mayfly/layers/runner.erofs.xxh", mayfly_prefix()) ||
+    if (!path_format(path, "%s/share/mayfly/layers/%s.erofs.xxh", mayfly_prefix(),
+                     portable ? "portable" : "runner") ||
         files_read_text(path, text, sizeof text) < 0)
         return error_from_errno(error, "cannot read %s", path);
     if (!hash_parse(text, &hash))
@@ -95,18 +123,12 @@ static void destroy(struct opened_image *image)
     buffer_free(&image->preloads);
     buffer_free(&image->runner);
     buffer_free(&image->state);
+    manifest_start_free(&image->start);
     free(image);
 }
 
 struct opened_image *image_open(const char *name, enum blob_check check, struct mayfly_error *error)
 {
-    if (!is_image_name(name)) {
-        mayfly_fail(error, MAYFLY_ERROR_INVALID,
-                    "an image's name is up to %d letters, digits, '.', '_' and '-', and starts with neither "
-                    "'.' nor '-'",
-                    IMAGE_NAME_MAX);
-        return NULL;
-    }
     struct opened_image *image = image_create(error);
     if (!image)
         return NULL;
@@ -115,10 +137,14 @@ struct opened_image *image_open(const char *name, enum blob_check check, struct 
     char path[PATH_MAX];
     bool ok = read_manifest(&manifest, name, path, error) &&
               add_image_layers(image, &manifest, path, error) &&
-              (!manifest.runner.size || add_runner_layer(image, error)) && image_verify(image, check, error);
+              (!manifest.runner.size || add_runner_layer(image, manifest.has_portable_runner, error)) &&
+              image_verify(image, check, error);
     image->environment = manifest.environment;
     image->preloads = manifest.preloads;
     image->runner = manifest.runner;
+    image->start = manifest.start;
+    image->sets_home =
+        manifest.start.user.size && list_has_variable(buffer_bytes(&image->environment), "HOME=");
     image->protocol_version = PROTOCOL_VERSION;
     buffer_free(&manifest.layer_paths);
     if (ok)

@@ -6,6 +6,7 @@
 #define LIBRARY_STORE_IMAGE_H
 
 #include "blob.h"
+#include "manifest.h"
 #include "snapshot.h"
 
 #include <stdatomic.h>
@@ -19,7 +20,15 @@ struct opened_image {
     struct buffer environment, preloads; /* packed lists */
     struct buffer runner;                /* its command, as a packed list; empty if the image has none */
     struct buffer state;                 /* of the channels when the template was taken */
+    struct manifest_start start;         /* empty for a saved sandbox, whose kernel knows its user */
+    bool sets_home;                      /* it is from Docker, and its ENV gives every user the same HOME */
 };
+
+#define IMAGE_FILE_NAME_MAX 200
+
+/* Gives the name of an image's files, in which '/', ':' and '@' are escaped. False if no image can have it.
+ */
+bool image_file_name(char file_name[IMAGE_FILE_NAME_MAX + 1], const char *name);
 
 struct opened_image *image_create(struct mayfly_error *error); /* empty, with one reference */
 

@@ -31,15 +31,15 @@ static int check_request(const struct mayfly_file_request *request)
 
 /* Returns the number of frames. */
 static uint32_t submit_frames(struct mayfly_vm *vm, const struct mayfly_file_request *request,
-                              const struct vm_file_request *pending)
+                              const struct vm_file_request *pending, uint32_t user_id)
 {
     struct {
         struct protocol_file file;
         char path[PATH_MAX];
     } head;
     head.file =
-        (struct protocol_file){.operation = request->operation,
-                               .user_id = request->as_root ? 0 : PROTOCOL_USER_ID,
+        (struct protocol_file){.operation = pending->operation,
+                               .user_id = user_id,
                                .offset = request->operation == MAYFLY_FILE_READ ? pending->max_bytes : 0,
                                .mode = request->file.mode};
     size_t path_size = strlen(request->file.path) + 1, head_size = sizeof head.file + path_size;
@@ -64,22 +64,29 @@ static uint32_t submit_frames(struct mayfly_vm *vm, const struct mayfly_file_req
     return count;
 }
 
-uint32_t mayfly_vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *request)
+uint32_t vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *request,
+                 struct vm_file_options options)
 {
     if (!++vm->session.last_request)
         vm->session.last_request++;
     struct vm_file_request pending = {.id = vm->session.last_request,
-                                      .operation = request->operation,
-                                      .error_number = check_request(request)};
+                                      .operation = options.operation ?: request->operation,
+                                      .error_number = check_request(request),
+                                      .sink_fd = options.sink_fd};
     if (request->operation == MAYFLY_FILE_READ)
         pending.max_bytes = request->max_bytes ? request->max_bytes : VM_FILE_BYTES_DEFAULT;
     if (request->operation == MAYFLY_FILE_STAT || request->operation == MAYFLY_FILE_LIST)
         pending.max_bytes = VM_LISTING_BYTES_MAX;
     if (!pending.error_number)
-        pending.replies_left = submit_frames(vm, request, &pending);
+        pending.replies_left = submit_frames(vm, request, &pending, options.user_id);
     if (!buffer_append(&vm->file_requests, &pending, sizeof pending))
         vm_out_of_memory(vm);
     return pending.id;
+}
+
+uint32_t mayfly_vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *request)
+{
+    return vm_file(vm, request, (struct vm_file_options){.user_id = request->as_root ? 0 : PROTOCOL_USER_ID});
 }
 
 static struct vm_file_request *oldest_request(struct mayfly_vm *vm)
@@ -103,6 +110,18 @@ static bool is_plain_name(struct mayfly_bytes name)
            !(name.size <= 2 && memcmp(name.data, "..", name.size) == 0);
 }
 
+static bool is_plain_path(struct mayfly_bytes path)
+{
+    struct mayfly_bytes name;
+    for (const char *slash; (slash = memchr(path.data, '/', path.size));) {
+        bytes_split(&path, &name, slash + 1 - (const char *)path.data);
+        name.size--;
+        if (!is_plain_name(name))
+            return false;
+    }
+    return is_plain_name(path);
+}
+
 static const char *copy_text(char **room, struct mayfly_bytes text)
 {
     char *copy = memcpy(*room, text.data, text.size);
@@ -111,14 +130,16 @@ static const char *copy_text(char **room, struct mayfly_bytes text)
     return copy;
 }
 
-static bool take_entries(struct mayfly_vm *vm, struct mayfly_bytes reply, bool listing,
+static bool take_entries(struct mayfly_vm *vm, struct mayfly_bytes reply, uint32_t operation,
                          struct mayfly_event *event)
 {
     struct protocol_file_entry entry;
     struct mayfly_bytes name, target;
     size_t count = 0;
+    bool listing = operation != PROTOCOL_FILE_STAT;
+    bool (*is_safe)(struct mayfly_bytes) = operation == PROTOCOL_FILE_LIST ? is_plain_name : is_plain_path;
     for (struct mayfly_bytes rest = reply; rest.size; count++)
-        if (!split_entry(&rest, &entry, &name, &target) || (listing && !is_plain_name(name)))
+        if (!split_entry(&rest, &entry, &name, &target) || (listing && !is_safe(name)))
             return frames_refuse(vm, "a malformed directory entry");
     if (!listing && count != 1)
         return frames_refuse(vm, "a malformed description of a file");
@@ -154,8 +175,9 @@ static bool complete(struct mayfly_vm *vm, struct vm_file_request request, struc
         .type = MAYFLY_EVENT_FILE, .request = request.id, .error_number = request.error_number};
     if (request.error_number)
         return true;
-    if (request.operation == MAYFLY_FILE_STAT || request.operation == MAYFLY_FILE_LIST)
-        return take_entries(vm, reply, request.operation == MAYFLY_FILE_LIST, event);
+    if (request.operation == PROTOCOL_FILE_STAT || request.operation == PROTOCOL_FILE_LIST ||
+        request.operation == PROTOCOL_FILE_LIST_CHANGED)
+        return take_entries(vm, reply, request.operation, event);
     event->bytes = reply;
     return true;
 }
@@ -183,7 +205,11 @@ bool file_take_reply(struct mayfly_vm *vm, struct protocol_frame frame, struct m
         request->error_number = error_number;
     if (!request->error_number && payload.size > request->max_bytes - vm->file_reply.size)
         request->error_number = EFBIG;
-    if (!request->error_number && !buffer_append(&vm->file_reply, payload.data, payload.size)) {
+    if (!request->error_number && request->operation == PROTOCOL_FILE_CHANGES) {
+        request->max_bytes -= payload.size;
+        if (!files_write_all(request->sink_fd, payload))
+            vm_end(vm, MAYFLY_INTERNAL_ERROR, "cannot write the job's changes: %s", strerror(errno));
+    } else if (!request->error_number && !buffer_append(&vm->file_reply, payload.data, payload.size)) {
         vm_out_of_memory(vm);
         return false;
     }

@@ -3,6 +3,8 @@
 #include "vm.h"
 #include "vmm/library/list.h"
 
+#include <sys/ioctl.h>
+
 #define PROCESS_NUMBER_MAX (PROTOCOL_CONNECTION / PROTOCOL_STREAMS - 1)
 
 static const struct mayfly_bytes nothing;
@@ -30,17 +32,16 @@ void mayfly_vm_signal(struct mayfly_vm *vm, uint32_t process, int signal, bool w
 static bool build_environment(struct buffer *list, const struct opened_image *image,
                               struct mayfly_bytes variables, struct mayfly_error *error)
 {
-    buffer_append(list, buffer_data(&image->environment), image->environment.size);
-    /* The caller refuses a list that has outgrown a frame, so there is no need to finish one. */
-    for (const char *entry = NULL;
-         list->size <= PROTOCOL_PAYLOAD_MAX && (entry = list_next(variables, entry));)
-        if (!list_set_variable(list, entry))
+    for (const char *entry = NULL; (entry = list_next(variables, entry));)
+        if (!list_is_variable(entry))
             return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%.100s\" is not of the form NAME=VALUE",
                                entry);
+    buffer_append(list, buffer_data(&image->environment), image->environment.size);
+    list_set_variables(list, variables);
     return true;
 }
 
-static bool build_spawn(struct buffer *head, struct buffer *environment, const struct mayfly_vm *vm,
+static bool build_spawn(struct buffer *payload, struct buffer *environment, const struct mayfly_vm *vm,
                         const struct vm_spawn *spawn, struct mayfly_error *error)
 {
     if (vm->process_count >= VM_PROCESSES_MAX || vm->session.last_process >= PROCESS_NUMBER_MAX)
@@ -53,33 +54,56 @@ static bool build_spawn(struct buffer *head, struct buffer *environment, const s
                                     .argument_count = list_count(buffer_bytes(&spawn->arguments)),
                                     .environment_count = list_count(buffer_bytes(environment))};
     if (spawn->execute)
-        buffer_append(head, spawn->execute, sizeof *spawn->execute);
-    buffer_append(head, &counts, sizeof counts);
-    list_add(head, spawn->directory ? spawn->directory : "/home/user");
-    list_add(head, buffer_data(&spawn->arguments));
-    buffer_append(head, buffer_data(&spawn->arguments), spawn->arguments.size);
-    if (head->failed || environment->failed || spawn->arguments.failed || spawn->variables.failed)
+        buffer_append(payload, spawn->execute, sizeof *spawn->execute);
+    buffer_append(payload, &counts, sizeof counts);
+    list_add(payload, spawn->directory ? spawn->directory : "/home/user");
+    list_add(payload, buffer_data(&spawn->arguments));
+    buffer_append(payload, buffer_data(&spawn->arguments), spawn->arguments.size);
+    if (payload->failed || environment->failed || spawn->arguments.failed || spawn->variables.failed)
         return error_out_of_memory(error);
-    return head->size + environment->size <= PROTOCOL_PAYLOAD_MAX ||
-           mayfly_fail(error, MAYFLY_ERROR_INVALID, "a command and its environment can be at most %d bytes",
-                       PROTOCOL_PAYLOAD_MAX);
+    size_t size_max = vm->image->protocol_version < 3 ? PROTOCOL_PAYLOAD_MAX : PROTOCOL_COMMAND_MAX;
+    if (payload->size + environment->size > size_max)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                           "a command and its environment can be at most %zu bytes", size_max);
+    return buffer_append(payload, buffer_data(environment), environment->size) || error_out_of_memory(error);
+}
+
+static void submit_in_parts(struct mayfly_vm *vm, struct protocol_frame frame, struct mayfly_bytes payload)
+{
+    struct protocol_frame earlier = {.type = PROTOCOL_PART, .id = payload.size};
+    for (struct mayfly_bytes part; payload.size > PROTOCOL_PAYLOAD_MAX;) {
+        bytes_split(&payload, &part, PROTOCOL_PAYLOAD_MAX);
+        vm_submit(vm, earlier, part, nothing);
+    }
+    vm_submit(vm, frame, payload, nothing);
 }
 
 uint32_t vm_spawn(struct mayfly_vm *vm, struct vm_spawn *spawn, struct mayfly_error *error)
 {
-    struct buffer head = {0}, environment = {0};
-    struct protocol_frame frame = {.type = spawn->execute ? PROTOCOL_EXECUTE : PROTOCOL_SPAWN};
-    if (build_spawn(&head, &environment, vm, spawn, error)) {
+    struct buffer payload = {0}, environment = {0};
+    struct protocol_frame frame = {.type = spawn->execute ? PROTOCOL_EXECUTE : PROTOCOL_SPAWN,
+                                   .flags = spawn->terminal ? PROTOCOL_SPAWN_TERMINAL : 0};
+    if (build_spawn(&payload, &environment, vm, spawn, error)) {
         frame.id = ++vm->session.last_process;
         if (spawn->execute)
             vm->session.main_process = frame.id;
-        vm_submit(vm, frame, buffer_bytes(&head), buffer_bytes(&environment));
+        submit_in_parts(vm, frame, buffer_bytes(&payload));
     }
-    buffer_free(&head);
+    buffer_free(&payload);
     buffer_free(&environment);
     buffer_free(&spawn->arguments);
     buffer_free(&spawn->variables);
     return frame.id;
+}
+
+void vm_copy_window(struct mayfly_vm *vm, int fd)
+{
+    struct winsize size;
+    if (ioctl(fd, TIOCGWINSZ, &size) != 0)
+        return;
+    struct protocol_window window = {size.ws_row, size.ws_col};
+    vm_submit(vm, (struct protocol_frame){.type = PROTOCOL_RESIZE, .id = vm->session.main_process},
+              (struct mayfly_bytes){&window, sizeof window}, nothing);
 }
 
 bool mayfly_vm_check_runner(const struct mayfly_vm *vm, struct mayfly_error *error)

@@ -39,6 +39,7 @@ struct vm_file_request {
     uint64_t max_bytes;
     uint32_t replies_left; /* 0 if the library refused it */
     int32_t error_number;
+    int sink_fd; /* for CHANGES, whose reply is written there as it comes */
 };
 
 /* watchdog.c says what each of these counts. */
@@ -58,6 +59,7 @@ struct vm_session {
     uint64_t message_bytes; /* in all the processes' `incoming` */
     uint32_t last_process, last_request;
     uint32_t main_process;      /* the one that a job is: MAYFLY_MAIN, or a plain command */
+    bool has_terminal;          /* the main process does */
     bool bad_directory;         /* the last process to start could not enter its directory */
     uint32_t messaging_process; /* one that may hold a whole message */
     bool main_exited, guest_spoke;
@@ -132,10 +134,14 @@ struct vm_spawn {
     const char *directory;   /* NULL for /home/user */
     uint32_t user_id;
     const struct protocol_execute *execute; /* if set, the process becomes the session's main process */
+    bool terminal;
 };
 
 /* Returns the new process's number, or 0. It frees the two lists in either case. */
 uint32_t vm_spawn(struct mayfly_vm *vm, struct vm_spawn *spawn, struct mayfly_error *error);
+
+/* Gives the main process's terminal the size of the terminal `fd`. */
+void vm_copy_window(struct mayfly_vm *vm, int fd);
 
 /* ---- link.c, wait.c ---- */
 
@@ -183,6 +189,16 @@ bool frames_refuse(struct mayfly_vm *vm, const char *what); /* ends the VM as cr
 
 void message_add(struct mayfly_vm *vm, uint32_t process, struct mayfly_bytes bytes);
 bool message_take_event(struct mayfly_vm *vm, struct mayfly_event *event);
+
+/* Like mayfly_vm_file, for the operations and the user that only the library uses. */
+struct vm_file_options {
+    uint32_t operation; /* unless 0, it is sent in place of the request's: CHANGES for READ, LIST_CHANGED for
+                           LIST */
+    uint32_t user_id;
+    int sink_fd;
+};
+uint32_t vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *request,
+                 struct vm_file_options options);
 
 bool file_take_reply(struct mayfly_vm *vm, struct protocol_frame frame, struct mayfly_bytes payload,
                      struct mayfly_event *event);

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <unistd.h>
 
 #define READS_PER_CALL 16 /* past its timeout, so that a chattering guest cannot hold an event loop */
@@ -27,7 +28,9 @@ static void forward_signal(struct mayfly_vm *vm)
 {
     uint8_t signal;
     ssize_t got = read(vm->session.signal_fd, &signal, 1);
-    if (got > 0)
+    if (got > 0 && signal == SIGWINCH && vm->session.has_terminal)
+        vm_copy_window(vm, vm->session.input_fd);
+    else if (got > 0)
         mayfly_vm_signal(vm, vm->session.main_process, signal, true);
     else if (got == 0 || (errno != EAGAIN && errno != EINTR))
         vm->session.signal_fd = -1;

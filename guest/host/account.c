@@ -1,0 +1,57 @@
+/* The identities are made before the template is taken, so that a full memory stops no request. */
+#include "host/account.h"
+
+#include "fs/file.h"
+#include "task/process.h"
+
+long sys_chown(const char *path, uint32_t user_id, uint32_t group_id);
+
+static struct identity *image_user, *installer;
+static struct protocol_execute image_groups;
+
+static struct identity *create(uint32_t user_id)
+{
+    struct process *agent = current->process;
+    if (process_set_user(agent, user_id, image_groups.groups, image_groups.group_count))
+        panic("no memory for the image's user");
+    struct identity *identity = agent->identity;
+    agent->identity = identity_hold(&identity_of_root);
+    return identity;
+}
+
+static void choose_user(uint32_t user_id, const struct protocol_execute *groups)
+{
+    image_groups = *groups;
+    identity_release(image_user);
+    identity_release(installer);
+    image_user = create(user_id);
+    installer = create(user_id);
+    installer->effective = installer->permitted = CAPABILITIES_ALL;
+}
+
+void account_start(void)
+{
+    choose_user(PROTOCOL_USER_ID, &(struct protocol_execute){1, {PROTOCOL_USER_ID}});
+}
+
+void account_set(uint32_t user_id, const struct protocol_execute *groups)
+{
+    choose_user(user_id, groups);
+    sys_chown("/home/user", user_id, groups->groups[0]);
+}
+
+void account_assume(uint32_t user_id)
+{
+    current->identity = !user_id                             ? &identity_of_root
+                        : user_id == PROTOCOL_USER_INSTALLER ? installer
+                                                             : image_user;
+}
+
+int account_give(struct process *process, uint32_t user_id, const struct protocol_execute *groups)
+{
+    if (groups && groups->group_count)
+        return process_set_user(process, user_id, groups->groups, groups->group_count);
+    if (!user_id)
+        return process_set_user(process, 0, &(uint32_t){0}, 1);
+    return process_set_user(process, image_user->user.real, image_groups.groups, image_groups.group_count);
+}

@@ -1,0 +1,18 @@
+/* The image's user, for whom the host's requests are served unless they name another. */
+#ifndef GUEST_HOST_ACCOUNT_H
+#define GUEST_HOST_ACCOUNT_H
+
+#include "abi/protocol.h"
+
+struct process;
+
+void account_start(void);
+void account_set(uint32_t user_id, const struct protocol_execute *groups); /* serves ACCOUNT */
+
+/* Makes the agent act as the user of a FILE request. It needs no memory. */
+void account_assume(uint32_t user_id);
+
+/* Gives a new process the user of a SPAWN or an EXECUTE. `groups` may be NULL. 0 or -ENOMEM. */
+int account_give(struct process *process, uint32_t user_id, const struct protocol_execute *groups);
+
+#endif
