@@ -7,7 +7,7 @@ include $(wildcard tests/*/rules.mk)
 .PHONY: test test-programs test-unit test-python
 test: ## Build everything and run all the tests
 	@mk/install-packages build test
-	@$(MAKE) --no-print-directory all $(if $(HAS_KVM),images) test-programs
+	@$(MAKE) --no-print-directory all $(if $(HAS_KVM),data-image) test-programs
 	@$(MAKE) --no-print-directory -j1 $(if $(HAS_KVM),test-unit test-python $(KVM_TESTS)) $(EXTRA_TESTS)
 	$(if $(HAS_KVM),,@echo 'This machine has no usable /dev/kvm, so only the tests that need none were run.')
 

@@ -198,4 +198,8 @@ enum protocol_syscall_operation {
     PROTOCOL_MESSAGE_WRITE
 };
 
+/* For a program that cannot make that call, read(2) and write(2) take this number, which no descriptor has.
+ */
+#define PROTOCOL_MESSAGE_DESCRIPTOR 0x7fff4d46
+
 #endif
