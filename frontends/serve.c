@@ -55,6 +55,9 @@ static const struct flag flags[] = {
      .count = &settings.max_sandboxes, .maximum = 1000000},
     {"max-memory", 0, "MIB", "Most memory that a request may ask for (default: 4096)",
      .count = &settings.max_memory_mib, .minimum = LIMIT_MEMORY_MIB_MIN, .maximum = MAYFLY_MEMORY_MIB_MAX},
+    {"max-disk", 0, "MIB",
+     "Most disk that a request may ask for (default: " OPTIONS_TEXT(MAYFLY_DISK_MIB_MAX) ")",
+     .count = &settings.max_disk_mib, .maximum = MAYFLY_DISK_MIB_MAX},
     {"max-timeout", 0, "S", "Longest timeout that a request may ask for (default: 3600)",
      .seconds = &settings.max_timeout_s},
     {"max-life", 0, "S", "Longest that a sandbox runs without a pause (default: 86400)",
@@ -72,8 +75,9 @@ static const struct command_line line = {
     .description = "Serves the HTTP API: Mayfly's own routes, and those of E2B, SandboxFusion and MCP.\n"
                    "When it is ready it prints one line on stdout: {\"url\": ...}.",
     .epilogue =
-        "The limits are the defaults of each call. SIGTERM or SIGINT lets open calls finish and pauses\n"
-        "the running sandboxes; a second signal does not wait for the calls.",
+        "The limits are the defaults of each call. Unless told otherwise, a sandbox of an image other than\n"
+        "python and data has 10240 MiB of disk and 1024 processes. SIGTERM or SIGINT lets open calls\n"
+        "finish and pauses the running sandboxes; a second signal does not wait for the calls.",
     .flags = flags,
     .limits = &settings.defaults,
 };

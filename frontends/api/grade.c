@@ -145,6 +145,8 @@ static bool grade(struct grading *grading, struct request *request)
     settings_complete_limits(&usual);
     if (!admission_enter(usual.memory_mib, clock_now_s() + ADMISSION_WAIT_S, grading->error))
         return false;
+    SCOPED(pools_leave) struct pools_use use;
+    pools_enter(&use);
     work_run(open_on_thread, grading);
     bool has_run = grading->batch && run_rounds(grading);
     admission_leave();

@@ -164,6 +164,8 @@ uint64_t grade_command_hash(const struct grade_command *command, const char *ima
         buffer_printf(&text, "\ntolerance %a", options->tolerance);
     if (options->code_field)
         buffer_printf(&text, "\ncode-field %s", options->code_field);
+    if (limits->disk_mib || limits->max_processes)
+        buffer_printf(&text, "\ndisk %u processes %u", limits->disk_mib, limits->max_processes);
     if (command->checks)
         buffer_append_string(&text, "\ncheck");
     uint64_t hash = hash64(text.data, text.size, 0);

@@ -53,6 +53,7 @@ static bool read_limits(yyjson_val *body, struct sandbox *sandbox, const struct 
             return false;
         sandbox->limits = asked.limits;
         sandbox->limits.memory_mib = memory_mib;
+        settings_equip_sandbox(&sandbox->limits, sandbox->image, asked.has_disk);
     }
     return (snapshot || settings_check_limits(&sandbox->limits, error)) &&
            e2b_check_size(body, sandbox->limits.memory_mib, error);

@@ -64,7 +64,7 @@ void e2b_write_detail(struct buffer *text, const struct sandbox *sandbox)
     member_time(text, "startedAt", sandbox->created_s);
     member_time(text, "endAt",
                 paused && sandbox->pause_reason != PAUSE_IDLE ? sandbox->saved_s : sandbox->end_s);
-    member_number(text, "diskSizeMB", sandbox->limits.memory_mib);
+    member_number(text, "diskSizeMB", sandbox->limits.disk_mib ?: sandbox->limits.memory_mib);
     member_json(text, "metadata", sandbox->metadata);
     member_bool(text, "mayflyHasIdempotencyKey", sandbox->name[0]);
     if (sandbox->retention_s)

@@ -62,6 +62,7 @@ static bool start_sandbox(struct use *use, bool temporary)
     sandbox_set(&sandbox->made_from, "base");
     sandbox->limits = settings.defaults.limits;
     sandbox->limits.network = NULL;
+    settings_equip_sandbox(&sandbox->limits, sandbox->image, settings.defaults.has_disk);
     sandbox->temporary = temporary;
     sandbox->timeout_s = temporary ? settings.max_life_s : IDLE_LIFE_S;
     sandbox->retention_s = PAUSED_LIFE_S;

@@ -170,6 +170,8 @@ bool job_run(struct job *job, const struct caller *caller, struct mayfly_error *
         (struct execution_subject){.kind = EXECUTION_RUN, .image = job->asked.image, .code = job->code});
     bool ran = admission_enter(job->spec.limits.memory_mib, job->start_by_s, error);
     if (ran) {
+        SCOPED(pools_leave) struct pools_use use;
+        pools_enter(&use);
         ran = run_admitted(job, error);
         admission_leave();
     }

@@ -16,48 +16,119 @@ enum {
 };
 
 struct entry {
-    struct entry *next;
+    struct entry *_Atomic next; /* stays as it was when the entry is retired, for a reader who is on it */
     struct mayfly_pool *pool;
     char *image;
+    uint64_t revision;
+    uint64_t retirement; /* its number among the retired, from 1 */
+    struct entry *next_retired;
 };
 
-static struct entry *_Atomic entries; /* only ever grows at its head, so readers take no lock */
-static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
+static struct entry *_Atomic entries; /* readers take no lock */
+static struct entry *_Atomic retired;
+static _Atomic uint64_t retirements;
+static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;         /* held to change either list */
+static TAILQ_HEAD(, pools_use) uses = TAILQ_HEAD_INITIALIZER(uses); /* oldest first */
+static void (*tell_of_closing)(void);
 static bool refilling;
+static struct pools_use refill_use;
 static struct fiber_condition refilled;
 
-static struct mayfly_pool *find(const char *image)
+/* Returns the link that leads to the image's entry, or the list's last link. */
+static struct entry *_Atomic *find(const char *image, struct entry **found)
 {
-    for (struct entry *entry = entries; entry; entry = entry->next)
-        if (strcmp(entry->image, image) == 0)
-            return entry->pool;
-    return NULL;
+    struct entry *_Atomic *link = &entries;
+    while ((*found = *link) && strcmp((*found)->image, image) != 0)
+        link = &(*found)->next;
+    return link;
 }
 
-static struct mayfly_pool *open_pool(const char *image, struct mayfly_error *error)
+/* The default image cannot be rebuilt, and its calls should not pay for asking. */
+static uint64_t revision_of(const char *image)
+{
+    return tell_of_closing && strcmp(image, "python") != 0 ? mayfly_image_revision(image) : 0;
+}
+
+static struct entry *open_entry(const char *image, uint64_t revision, struct mayfly_error *error)
 {
     struct mayfly_pool_options options = settings.defaults.pool;
     options.image = image;
     struct mayfly_pool *pool = mayfly_pool_open(&options, error);
-    if (pool) {
-        struct entry *entry = allocated(malloc(sizeof *entry));
-        *entry = (struct entry){entries, pool, allocated(strdup(image))};
-        entries = entry;
-    }
-    return pool;
+    if (!pool)
+        return NULL;
+    struct entry *entry = allocated(malloc(sizeof *entry));
+    *entry = (struct entry){entries, pool, allocated(strdup(image)), revision, 0, NULL};
+    return entries = entry;
+}
+
+static void close_entry(struct entry *entry)
+{
+    mayfly_pool_close(entry->pool);
+    free(entry->image);
+    free(entry);
 }
 
 struct mayfly_pool *pools_get(const char *image, struct mayfly_error *error)
 {
-    struct mayfly_pool *pool = find(image);
-    if (pool)
-        return pool;
+    struct entry *entry;
+    find(image, &entry);
+    if (entry && entry->revision == revision_of(image))
+        return entry->pool;
+
     pthread_mutex_lock(&opening);
-    pool = find(image);
-    if (!pool)
-        pool = open_pool(image, error);
+    uint64_t revision = revision_of(image);
+    struct entry *_Atomic *link = find(image, &entry);
+    if (entry && entry->revision != revision) {
+        *link = entry->next;
+        entry->retirement = ++retirements;
+        entry->next_retired = retired;
+        retired = entry;
+        entry = NULL;
+    }
+    if (!entry)
+        entry = open_entry(image, revision, error);
     pthread_mutex_unlock(&opening);
-    return pool;
+    return entry ? entry->pool : NULL;
+}
+
+void pools_follow_images(void (*on_close)(void))
+{
+    tell_of_closing = on_close;
+}
+
+void pools_enter(struct pools_use *use)
+{
+    use->retirements = retirements;
+    TAILQ_INSERT_TAIL(&uses, use, link);
+}
+
+/* A sandbox keeps its pool busy for as long as it runs. */
+static bool is_unused(const struct entry *entry)
+{
+    struct mayfly_pool_stats stats;
+    mayfly_pool_stats(entry->pool, &stats);
+    return !stats.busy && (TAILQ_EMPTY(&uses) || TAILQ_FIRST(&uses)->retirements >= entry->retirement);
+}
+
+/* The loop must not wait while a template is built, so what cannot be closed now is left for a later call. */
+void pools_leave(struct pools_use *use)
+{
+    TAILQ_REMOVE(&uses, use, link);
+    if (!retired || pthread_mutex_trylock(&opening) != 0)
+        return;
+    struct entry *kept = NULL;
+    for (struct entry *entry = retired, *next; entry; entry = next) {
+        next = entry->next_retired;
+        if (is_unused(entry)) {
+            tell_of_closing();
+            close_entry(entry);
+        } else {
+            entry->next_retired = kept;
+            kept = entry;
+        }
+    }
+    retired = kept;
+    pthread_mutex_unlock(&opening);
 }
 
 static void warm(void *pool)
@@ -69,14 +140,20 @@ static void warm(void *pool)
 static void refill(void *pool)
 {
     work_run(warm, pool);
+    pools_leave(&refill_use);
     refilling = false;
     fiber_broadcast(&refilled);
 }
 
-void pools_refill(struct mayfly_pool *pool)
+void pools_refill(struct mayfly_pool *pool, struct pools_use *use)
 {
+    if (refilling)
+        return;
+    refill_use.retirements = use->retirements;
+    TAILQ_INSERT_AFTER(&uses, use, &refill_use, link);
+    refilling = fiber_start(refill, pool);
     if (!refilling)
-        refilling = fiber_start(refill, pool);
+        pools_leave(&refill_use);
 }
 
 void pools_visit(void (*visit)(void *context, const char *image, const struct mayfly_pool_stats *stats),
@@ -95,8 +172,10 @@ void pools_close(void)
         fiber_wait(&refilled, FIBER_NEVER);
     for (struct entry *entry; (entry = entries);) {
         entries = entry->next;
-        mayfly_pool_close(entry->pool);
-        free(entry->image);
-        free(entry);
+        close_entry(entry);
+    }
+    for (struct entry *entry; (entry = retired);) {
+        retired = entry->next_retired;
+        close_entry(entry);
     }
 }

@@ -1,14 +1,30 @@
-/* One pool of VMs for each image, opened when the image is first asked for. */
+/* One pool of VMs for each image, opened when the image is first asked for, and anew once it has been
+ * rebuilt. */
 #ifndef SERVICE_JOBS_POOLS_H
 #define SERVICE_JOBS_POOLS_H
 
 #include <mayfly.h>
+#include <sys/queue.h>
+
+/*
+ * A fiber of a server keeps one of these, as SCOPED(pools_leave), for as long as its work uses what pools_get
+ * gave. The pool of a rebuilt image is closed once every such use that might know of it has ended.
+ */
+struct pools_use {
+    uint64_t retirements; /* how many pools had been replaced when it began */
+    TAILQ_ENTRY(pools_use) link;
+};
+void pools_enter(struct pools_use *use);
+void pools_leave(struct pools_use *use);
+
+/* Has pools_get notice rebuilt images. `on_close` is told just before a replaced pool is closed. */
+void pools_follow_images(void (*on_close)(void));
 
 /* May build the image's snapshot, which takes seconds: call it from work, not from a fiber. */
 struct mayfly_pool *pools_get(const char *image, struct mayfly_error *error);
 
 /* Has a few VMs started in the background, in place of one that a sandbox has taken for good. */
-void pools_refill(struct mayfly_pool *pool);
+void pools_refill(struct mayfly_pool *pool, struct pools_use *use);
 
 void pools_visit(void (*visit)(void *context, const char *image, const struct mayfly_pool_stats *stats),
                  void *context);

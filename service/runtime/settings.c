@@ -11,10 +11,13 @@
 enum {
     DEFAULT_MAX_TIMEOUT_S = 3600,
     DEFAULT_MAX_MEMORY_MIB = 4096,
+    SANDBOX_DISK_MIB = 10240,
+    SANDBOX_PROCESSES = 1024,
     OUTPUT_CEILING_BYTES = 256 << 20,
 };
 
 struct settings settings = {
+    .max_disk_mib = MAYFLY_DISK_MIB_MAX,
     .max_running = 256,
     .max_queue = 4096,
     .max_sandboxes = 1024,
@@ -44,6 +47,10 @@ bool settings_check_limits(const struct mayfly_limits *limits, struct mayfly_err
         return mayfly_fail(error, MAYFLY_ERROR_INVALID,
                            "%u MiB of memory is more than this server's --max-memory of %" PRIu64,
                            limits->memory_mib, settings.max_memory_mib);
+    if (limits->disk_mib > settings.max_disk_mib)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                           "%u MiB of disk is more than this server's --max-disk of %" PRIu64,
+                           limits->disk_mib, settings.max_disk_mib);
     if (limits->timeout_s > settings.max_timeout_s)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID,
                            "a timeout of %g s is more than this server's --max-timeout of %g",
@@ -61,7 +68,8 @@ bool settings_check_limits(const struct mayfly_limits *limits, struct mayfly_err
 bool settings_read_limits(yyjson_val *request, struct asked_limits *asked, struct mayfly_error *error)
 {
     *asked = (struct asked_limits){settings.defaults.limits, settings.defaults.pool.image,
-                                   json_get(request, "allow")};
+                                   json_get(request, "allow"),
+                                   settings.defaults.has_disk || json_get(request, "disk_mib")};
     struct mayfly_limits *limits = &asked->limits;
     limits->network = NULL;
     limits->seeded = limits->seeded || json_get(request, "seed");
@@ -72,15 +80,21 @@ bool settings_read_limits(yyjson_val *request, struct asked_limits *asked, struc
         limits->wall_timeout_s = 0;
 
     SCOPED(string_list_free) struct string_list allow = {0};
-    uint64_t memory_mib = limits->memory_mib;
+    uint64_t memory_mib = limits->memory_mib, disk_mib = limits->disk_mib,
+             max_processes = limits->max_processes;
     bool read =
         field_string(request, "image", &asked->image, error) &&
         field_seconds(request, "wall_timeout", &limits->wall_timeout_s, error) &&
         field_count(request, "memory_mib", LIMIT_MEMORY_MIB_MIN, MAYFLY_MEMORY_MIB_MAX, &memory_mib, error) &&
+        field_count(request, "disk_mib", 0, MAYFLY_DISK_MIB_MAX, &disk_mib, error) &&
+        field_count(request, "max_processes", LIMIT_PROCESSES_MIN, MAYFLY_PROCESSES_MAX, &max_processes,
+                    error) &&
         field_count(request, "max_output", 1, LIMIT_OUTPUT_BYTES_MAX, &limits->max_output_bytes, error) &&
         field_count(request, "seed", 0, UINT64_MAX, &limits->seed, error) &&
         field_strings(request, "allow", &allow, error);
     limits->memory_mib = memory_mib;
+    limits->disk_mib = disk_mib;
+    limits->max_processes = max_processes;
     return read && settings_check_limits(limits, error);
 }
 
@@ -91,4 +105,19 @@ void settings_complete_limits(struct mayfly_limits *limits)
     if (!limits->memory_mib)
         limits->memory_mib = fmin(MAYFLY_DEFAULT_MEMORY_MIB, settings.max_memory_mib);
     *limits = mayfly_limits_complete(*limits);
+}
+
+bool settings_is_small_image(const char *image)
+{
+    return strcmp(image, "python") == 0 || strcmp(image, "data") == 0;
+}
+
+void settings_equip_sandbox(struct mayfly_limits *limits, const char *image, bool has_disk)
+{
+    if (settings_is_small_image(image))
+        return;
+    if (!has_disk)
+        limits->disk_mib = fmin(SANDBOX_DISK_MIB, settings.max_disk_mib);
+    if (!limits->max_processes)
+        limits->max_processes = SANDBOX_PROCESSES;
 }

@@ -10,6 +10,7 @@ struct settings {
     bool image_is_named;     /* the default image is the operator's choice */
     const char *api_key;     /* or NULL */
     uint64_t max_memory_mib; /* ceilings on what a request may ask for */
+    uint64_t max_disk_mib;
     double max_timeout_s;
     uint64_t max_running; /* one-shot calls at once */
     uint64_t max_queue;
@@ -28,6 +29,7 @@ struct asked_limits {
     struct mayfly_limits limits; /* without `network`; a field is 0 if neither side gave it */
     const char *image;
     yyjson_val *allow; /* an array of strings, or NULL */
+    bool has_disk;     /* one side gave `disk_mib`, if only as 0 */
 };
 
 bool settings_read_limits(yyjson_val *request, struct asked_limits *asked, struct mayfly_error *error);
@@ -35,5 +37,12 @@ bool settings_check_limits(const struct mayfly_limits *limits, struct mayfly_err
 
 /* Replaces each zero field by its default, or by the operator's ceiling where that is lower. */
 void settings_complete_limits(struct mayfly_limits *limits);
+
+/* Whether the image is one of the two whose sandboxes keep a job's limits: files in memory, and few
+ * processes. */
+bool settings_is_small_image(const char *image);
+
+/* Gives a sandbox of any other image a disk and more processes, unless it was told otherwise. */
+void settings_equip_sandbox(struct mayfly_limits *limits, const char *image, bool has_disk);
 
 #endif

@@ -2,6 +2,7 @@
 #include "service/sandboxes/command.h"
 
 #include "common/fields.h"
+#include "service/runtime/settings.h"
 #include "service/sandboxes/files.h"
 
 #include <signal.h>
@@ -66,16 +67,47 @@ static void on_event(struct call *call, const struct mayfly_event *event)
     }
 }
 
+/*
+ * Clients ask for `/bin/bash -l -c LINE`. A Docker image may have only sh, and its /etc/profile may replace
+ * the PATH that its ENV set. So this script picks the shell, and has it put that PATH back, ahead of the
+ * system's folders but behind any that the profile added.
+ */
+static const char login_script[] =
+    "export MAYFLY_PATH=\"$PATH\" MAYFLY_START='case :$PATH: in *:\"$MAYFLY_PATH\":*) ;; *) "
+    "PATH=:$PATH; MAYFLY_START=${PATH%%:/usr/local/[sb]*}; "
+    "PATH=$MAYFLY_START:$MAYFLY_PATH${PATH#\"$MAYFLY_START\"}; PATH=${PATH#:};; esac; "
+    "unset MAYFLY_PATH MAYFLY_START'; "
+    "[ -x /bin/bash ] && set -- \"$1\" /bin/bash || set -- \"$1\" /bin/sh; "
+    "exec \"$2\" -l -c 'eval \"$MAYFLY_START\"; '\"$1\"";
+
+static bool is_login_shell(const struct string_list *words)
+{
+    return words->count == 4 && strcmp(words->items[0], "/bin/bash") == 0 &&
+           strcmp(words->items[1], "-l") == 0 && strcmp(words->items[2], "-c") == 0;
+}
+
+static void list_arguments(struct string_list *arguments, const struct sandbox *sandbox,
+                           const struct string_list *asked)
+{
+    size_t first = 0;
+    if (is_login_shell(asked) && !settings_is_small_image(sandbox->image)) {
+        const char *const words[] = {"/bin/sh", "-c", login_script, "sh"};
+        for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+            string_list_add(arguments, words[i]);
+        first = asked->count - 1;
+    } else if (asked->items[0][0] != '/') {
+        string_list_add(arguments, "/usr/bin/env");
+        string_list_add(arguments, "--");
+    }
+    for (size_t i = first; i < asked->count; i++)
+        string_list_add(arguments, asked->items[i]);
+}
+
 static uint32_t spawn(struct sandbox *sandbox, const struct command_request *request, const char *directory,
                       struct mayfly_error *error)
 {
     SCOPED(string_list_free) struct string_list arguments = {0};
-    if (request->arguments.items[0][0] != '/') {
-        string_list_add(&arguments, "/usr/bin/env");
-        string_list_add(&arguments, "--");
-    }
-    for (size_t i = 0; i < request->arguments.count; i++)
-        string_list_add(&arguments, request->arguments.items[i]);
+    list_arguments(&arguments, sandbox, &request->arguments);
 
     SCOPED(document_free) yyjson_doc *lasting = value_revive(sandbox->environment);
     SCOPED(string_list_free_all) struct string_list environment = {0};

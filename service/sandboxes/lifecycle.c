@@ -160,6 +160,8 @@ static bool boot_vm(struct sandbox *sandbox, const struct sandbox *saved, struct
         .image = sandbox->image, .path = path.data, .limits = sandbox->limits, .error = error};
     boot.limits.network = egress_network(sandbox->egress);
 
+    SCOPED(pools_leave) struct pools_use use;
+    pools_enter(&use);
     double began_s = clock_now_s();
     live_count++;
     work_run(boot_on_thread, &boot);
@@ -184,7 +186,7 @@ static bool boot_vm(struct sandbox *sandbox, const struct sandbox *saved, struct
         bool has_runner = mayfly_vm_check_runner(sandbox->vm, &(struct mayfly_error){0});
         context_add(sandbox, DEFAULT_CONTEXT, SANDBOX_HOME)->process = has_runner ? MAYFLY_MAIN : 0;
         mayfly_vm_close_input(sandbox->vm, MAYFLY_MAIN);
-        pools_refill(boot.pool);
+        pools_refill(boot.pool, &use);
     }
     calls_attach(sandbox);
     return true;

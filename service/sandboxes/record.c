@@ -19,6 +19,8 @@ static void write_limits(struct buffer *text, const struct mayfly_limits *limits
     member_number(text, "timeout", limits->timeout_s);
     member_number(text, "wall_timeout", limits->wall_timeout_s);
     member_number(text, "memory_mib", limits->memory_mib);
+    member_number(text, "disk_mib", limits->disk_mib);
+    member_number(text, "max_processes", limits->max_processes);
     member_number(text, "max_output", limits->max_output_bytes);
     if (limits->seeded)
         buffer_printf(text, ",\"seed\":%" PRIu64, limits->seed);
@@ -87,13 +89,17 @@ static bool read_object(yyjson_val *root, const char *key, char **field, struct 
 
 static bool read_limits(yyjson_val *root, struct mayfly_limits *limits, struct mayfly_error *error)
 {
-    uint64_t memory_mib = 0;
+    uint64_t memory_mib = 0, disk_mib = 0, max_processes = 0;
     bool read = field_number(root, "timeout", 0, SECONDS_MAX, &limits->timeout_s, error) &&
                 field_number(root, "wall_timeout", 0, SECONDS_MAX, &limits->wall_timeout_s, error) &&
                 field_count(root, "memory_mib", 0, UINT32_MAX, &memory_mib, error) &&
+                field_count(root, "disk_mib", 0, MAYFLY_DISK_MIB_MAX, &disk_mib, error) &&
+                field_count(root, "max_processes", 0, MAYFLY_PROCESSES_MAX, &max_processes, error) &&
                 field_count(root, "max_output", 0, UINT64_MAX, &limits->max_output_bytes, error) &&
                 field_count(root, "seed", 0, UINT64_MAX, &limits->seed, error);
     limits->memory_mib = memory_mib;
+    limits->disk_mib = disk_mib;
+    limits->max_processes = max_processes;
     limits->seeded = json_get(root, "seed");
     return read;
 }

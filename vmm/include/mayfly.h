@@ -67,6 +67,12 @@ void mayfly_pool_close(struct mayfly_pool *pool); /* after all its VMs are relea
 struct mayfly_pool *mayfly_pool_preloading(struct mayfly_pool *pool, const char *module,
                                            struct mayfly_error *error);
 
+/*
+ * A pool keeps its image as it was when the pool was opened. This number changes whenever the user's image of
+ * that name is made, replaced or removed. It costs one system call.
+ */
+uint64_t mayfly_image_revision(const char *image);
+
 /* Starts VMs until `count` are idle. */
 bool mayfly_pool_warm(struct mayfly_pool *pool, unsigned count, struct mayfly_error *error);
 

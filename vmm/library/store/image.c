@@ -8,7 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#define OWN_MANIFEST "%s/images/%s.image"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
 bool image_file_name(char file_name[IMAGE_FILE_NAME_MAX + 1], const char *name)
@@ -22,6 +24,20 @@ bool image_file_name(char file_name[IMAGE_FILE_NAME_MAX + 1], const char *name)
         size += sprintf(file_name + size, escaped ? "%%%02X" : "%c", *name);
     }
     return true;
+}
+
+uint64_t mayfly_image_revision(const char *image)
+{
+    char file_name[IMAGE_FILE_NAME_MAX + 1], path[PATH_MAX];
+    struct stat status;
+    if (!image_file_name(file_name, image) ||
+        !path_format(path, OWN_MANIFEST, mayfly_data_directory(), file_name) || stat(path, &status) < 0)
+        return 0;
+    const uint64_t identity[] = {status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+    uint64_t revision;
+    struct hash hash = hash_bytes(identity, sizeof identity);
+    memcpy(&revision, &hash, sizeof revision);
+    return revision;
 }
 
 static bool refuse_missing(const char *name, struct mayfly_error *error)
@@ -49,7 +65,7 @@ static bool read_manifest(struct manifest *manifest, const char *name, char path
     char *text = malloc(MANIFEST_SIZE_MAX + 1);
     if (!text)
         return error_out_of_memory(error);
-    path_format(path, "%s/images/%s.image", mayfly_data_directory(), file_name);
+    path_format(path, OWN_MANIFEST, mayfly_data_directory(), file_name);
     long size = files_read_text(path, text, MANIFEST_SIZE_MAX + 1);
     if (size < 0 && (errno == ENOENT || errno == ENOTDIR)) {
         path_format(path, "%s/share/mayfly/images/%s.image", mayfly_prefix(), file_name);
