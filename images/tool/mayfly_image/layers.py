@@ -1,12 +1,17 @@
 """Packs a folder as a layer, and unpacks one."""
 
 import os
+import secrets
 import shutil
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO
 
+from .libraries import xxh3_128
 from .manifest import Layer
 from .report import ImageError
+from .streams import CHUNK_BYTES, chunks_of
 
 
 def run_tool(name: str, *arguments: str | Path) -> str:
@@ -35,7 +40,16 @@ def pack_layer(prefix: Path, tree: Path, path: Path) -> Layer:
 
 def hash_of(path: Path) -> str:
     """Return the hash that names a layer."""
-    return run_tool("xxhsum", "-H2", path.absolute()).partition(" ")[0].lstrip("\\")
+    with path.open("rb") as file:
+        return xxh3_128(chunks_of(file))
+
+
+def new_layer(scratch: Path, write: Callable[[BinaryIO], None]) -> Layer:
+    """Return the layer that a function writes into a new file in the scratch folder."""
+    path = scratch / f"{secrets.token_hex(8)}.erofs"
+    with path.open("xb", CHUNK_BYTES) as file:
+        write(file)
+    return Layer(hash_of(path), path)
 
 
 def is_sound(layer: Layer) -> bool:

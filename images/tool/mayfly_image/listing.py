@@ -25,6 +25,7 @@ class Row:
     saved: str = ""
     reference: str = ""
     digest: str = ""
+    has_runner: bool = False
     preload: list[str] = field(default_factory=list)
 
 
@@ -44,7 +45,8 @@ def describe(store: Store, name: str, path: Path, sizes: dict[str, int]) -> Row:
         row.origin = manifest.notes.get("origin", row.origin)
     if row.origin in ("pulled", "imported"):
         row.reference, row.digest = manifest.notes.get("reference", ""), manifest.notes.get("digest", "")
-    row.layers, row.preload = [layer.hash for layer in manifest.layers], manifest.preload
+    row.layers = [layer.hash for layer in manifest.layers]
+    row.has_runner, row.preload = bool(manifest.runner), manifest.preload
     return row
 
 

@@ -20,7 +20,7 @@ import re
 import secrets
 import shutil
 import urllib.parse
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from .layers import is_sound
@@ -193,6 +193,20 @@ class Store:
                     self.delete_unused_layers()
 
     exclusively = working
+
+    @contextlib.contextmanager
+    def alone(self, key: str, on_wait: Callable[[], None]) -> Iterator[None]:
+        """Keep other commands from doing the work that a key names, so that they find its result instead."""
+        offset = hold_offset(f"alone {key}")
+        try:
+            fcntl.lockf(self.holds_fd, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, offset)
+        except (BlockingIOError, PermissionError):
+            on_wait()
+            fcntl.lockf(self.holds_fd, fcntl.LOCK_EX, 1, offset)
+        try:
+            yield
+        finally:
+            fcntl.lockf(self.holds_fd, fcntl.LOCK_UN, 1, offset)
 
     def load(self, name: str) -> Manifest:
         """Read an image's manifest, and hold its layers."""

@@ -1,0 +1,1 @@
+"""Reads and writes the one layout of EROFS that layers have."""
