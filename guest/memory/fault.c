@@ -78,7 +78,7 @@ static int fill_file_page(struct address_space *space, const struct region *regi
     physical_t page;
     int error = region->file->operations->page(region->file, file_index(region, address), &page);
     if (error)
-        return error == -ENXIO ? error : -ENOMEM;
+        return error == -ENXIO || error == -ENOSPC ? -ENXIO : -ENOMEM;
     table_set(space, entry, table_leaf(region, page, false));
     return write ? unshare_page(space, region, entry) : 0;
 }

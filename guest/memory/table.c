@@ -96,8 +96,7 @@ void table_start(void)
     mark_table(MACHINE_BOOT_PDPT, true);
     mark_table(MACHINE_BOOT_PD, true);
     machine->page_table_bitmap = physical_address(table_pages);
-    map_directly(GIBIBYTE, MACHINE_LAYERS + MACHINE_LAYERS_MAX);
-    map_directly(MACHINE_VSOCK, MACHINE_VSOCK + PAGE_SIZE);
+    map_directly(GIBIBYTE, MACHINE_VSOCK + PAGE_SIZE);
 }
 
 void space_activate(struct address_space *space)
@@ -118,7 +117,7 @@ uint64_t table_leaf(const struct region *region, physical_t page, bool huge)
 {
     bool writable = region->protection & PROT_WRITE;
     for (size_t index = 0; writable && index < (huge ? CHUNK_PAGES : 1); index++)
-        writable = region->shared ? page < MACHINE_RAM_MAX : page_exclusive(page + index * PAGE_SIZE);
+        writable = region->shared ? !page_is_image(page) : page_exclusive(page + index * PAGE_SIZE);
     return page | ENTRY_USER_ACCESSED_DIRTY | (huge ? ENTRY_HUGE : 0) | (writable ? ENTRY_WRITABLE : 0) |
            (region->protection ? ENTRY_PRESENT : 0) | (region->protection & PROT_EXEC ? 0 : ENTRY_NO_EXECUTE);
 }

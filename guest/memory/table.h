@@ -14,7 +14,7 @@
 #define ENTRY_ADDRESS 0x000ffffffffff000UL
 #define HUGE_SIZE ((size_t)MACHINE_CHUNK_SIZE)
 
-/* Extends the direct map to all RAM, the image and the device. */
+/* Extends the direct map to all RAM, the image, the disk and the device. */
 void table_start(void);
 
 /* These keep space->resident_pages up to date. Those that return an int give 0 or -ENOMEM. */

@@ -151,17 +151,25 @@ static void sort_groups(struct identity *identity)
     }
 }
 
-int process_set_user(struct process *process, uint32_t user_id, const uint32_t *groups, unsigned group_count)
+struct identity *identity_create(uint32_t user_id, const uint32_t *groups, unsigned group_count)
 {
     struct identity *identity = copy_identity(&identity_of_root, group_count);
     if (!identity)
-        return -ENOMEM;
+        return NULL;
     identity->user = (struct ids){user_id, user_id, user_id, user_id};
     identity->group = (struct ids){groups[0], groups[0], groups[0], groups[0]};
     if (user_id)
         identity->effective = identity->permitted = 0;
     memcpy(identity->groups, groups, group_count * sizeof *groups);
     sort_groups(identity);
+    return identity;
+}
+
+int process_set_user(struct process *process, uint32_t user_id, const uint32_t *groups, unsigned group_count)
+{
+    struct identity *identity = identity_create(user_id, groups, group_count);
+    if (!identity)
+        return -ENOMEM;
     identity_release(process->identity);
     process->identity = identity;
     process->user = (struct credentials){user_id, user_id, user_id};        // OLD

@@ -52,9 +52,10 @@ void caller_act_as_real_user(bool real);
 /* Gives a process that has no task yet its user, and its groups, the primary one first. 0 or -ENOMEM. */
 int process_set_user(struct process *process, uint32_t user_id, const uint32_t *groups, unsigned group_count);
 
-/* The rest is for task/ alone. */
 extern struct identity identity_of_root;
 
+/* Root has every capability, and any other user none. The primary group comes first. NULL without memory. */
+struct identity *identity_create(uint32_t user_id, const uint32_t *groups, unsigned group_count);
 struct identity *identity_hold(struct identity *identity);
 void identity_release(struct identity *identity); /* takes NULL too */
 
