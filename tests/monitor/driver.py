@@ -6,6 +6,7 @@ import os
 import re
 import socket
 import struct
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -98,11 +99,22 @@ class Monitor:
     """A monitor process. Orders are gathered, and sent when an answer is next awaited."""
 
     def __init__(
-        self, mode, base, delta=None, layers=(), reusable=True, namespaces=False, sabotage=None, user=None
+        self,
+        mode,
+        base,
+        delta=None,
+        layers=(),
+        reusable=True,
+        namespaces=False,
+        sabotage=None,
+        user=None,
+        disk_mib=0,
+        disk_folder=None,
     ):
         self.socket, theirs = socket.socketpair()
         with theirs, contextlib.ExitStack() as stack:
             files = [stack.enter_context(open(path, "rb")) for path in (base, delta or base, *layers)]
+            files.insert(2, stack.enter_context(tempfile.TemporaryFile(dir=disk_folder)))
             kvm = stack.enter_context(open("/dev/kvm", "r+b", buffering=0))
             program, environment = (SABOTAGED_MONITOR, {"SABOTAGE": sabotage}) if sabotage else (MONITOR, {})
             if not CAN_USE_AVX:
@@ -114,7 +126,7 @@ class Monitor:
         self.orders = bytearray()
         self.output = bytearray()
         self.exit_code = None
-        self.send(START, struct.pack("<4I", mode, len(layers), reusable, namespaces))
+        self.send(START, struct.pack("<5I", mode, len(layers), reusable, namespaces, disk_mib))
 
     def close(self):
         """Closes the link, and returns the exit code, or the negated signal."""

@@ -23,6 +23,7 @@ enum link_descriptor {
     LINK_FD_KVM,
     LINK_FD_BASE,   /* the kernel file when booting, else the template */
     LINK_FD_DELTA,  /* the delta in LINK_DELTA mode, else any open file */
+    LINK_FD_DISK,   /* an empty file with no name if the VM has a disk, else any open file */
     LINK_FD_LAYERS, /* the image's layers start here, bottom layer first */
 };
 
@@ -71,6 +72,7 @@ struct link_start {
     uint32_t layer_count;
     uint32_t reusable;   /* reset after each job; otherwise exit */
     uint32_t namespaces; /* add empty namespaces to the jail */
+    uint32_t disk_mib;   /* the disk's quota, or 0 for none; a VM that has a disk is never reset */
 };
 
 /*

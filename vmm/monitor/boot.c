@@ -4,6 +4,7 @@
 #include <asm/processor-flags.h>
 #include <string.h>
 
+#include "layers.h"
 #include "paging.h"
 #include "peer.h"
 #include "vcpu.h"
@@ -35,9 +36,13 @@ static void map_first_gibibyte(void)
 static void describe_layers(void)
 {
     struct machine_page *page = vm_shared_page();
-    page->layer_count = memory_layers()->count;
+    page->layer_count = layers_sizes()->count;
     for (uint32_t i = 0; i < page->layer_count; i++)
-        page->layers[i] = (struct machine_layer){memory_layer_address(i), memory_layers()->sizes[i]};
+        page->layers[i] = (struct machine_layer){layers_address(i), layers_sizes()->sizes[i]};
+    if (!layers_are_large()) {
+        layers_add(NULL);
+        memset(page->present_pieces, 0xff, sizeof(page->present_pieces));
+    }
 }
 
 static void set_system_registers(struct kvm_sregs *system, const struct machine_boot_header *header)

@@ -4,7 +4,9 @@
 #include <sys/ioctl.h>
 
 #include "clock.h"
+#include "disk.h"
 #include "job.h"
+#include "layers.h"
 #include "peer.h"
 #include "vm.h"
 
@@ -18,6 +20,21 @@ static void grow(const struct job *job, uint32_t chunks)
     uint64_t size = (uint64_t)chunks * MACHINE_CHUNK_SIZE;
     memory_grow(size < job->ram_limit_bytes ? size : job->ram_limit_bytes);
     vm_shared_page()->ram_bytes = vm.ram.size;
+}
+
+/* The guest is not told of the pieces that earlier jobs reached. */
+static void reach(struct job *job, uint32_t piece)
+{
+    if (layers_reach(piece))
+        ram_bitmap_add(vm_shared_page()->present_pieces, piece);
+    else
+        job_crash(job, "the guest asked for a piece that its image does not have");
+}
+
+static void extend(uint32_t chunks)
+{
+    disk_grant((uint64_t)chunks * MACHINE_CHUNK_SIZE);
+    vm_shared_page()->disk_bytes = disk.size;
 }
 
 static void panic(struct job *job)
@@ -51,6 +68,12 @@ static void on_port(struct job *job)
         break;
     case MACHINE_CALL_GROW:
         grow(job, argument);
+        break;
+    case MACHINE_CALL_REACH:
+        reach(job, argument);
+        break;
+    case MACHINE_CALL_EXTEND:
+        extend(argument);
         break;
     case MACHINE_CALL_PARK:
         job->guest = JOB_PARKED;
@@ -90,14 +113,21 @@ static void on_mmio(struct job *job)
 /*
  * KVM could not get a page. Usually the guest touched RAM that it was not granted. But a file may have been
  * cut short under the VM, so the last byte of each is read first, which raises SIGBUS if it is gone.
+ *
+ * The host may also have failed to keep a page of the disk, and KVM does not say which page it was. So a
+ * guest that has a disk tries again, with no slot over the RAM that it was not granted. A touch of that then
+ * comes to on_mmio, and only the host's failure comes here a second time.
  */
 static void on_missing_page(struct job *job)
 {
     const struct snapshot *template = job->setting->template;
     if (template)
         (void)*((const volatile uint8_t *)template + template->size - 1);
-    memory_check_layers();
-    job_stop(job, LINK_OUT_OF_MEMORY);
+    layers_check_files();
+    if (!disk.size)
+        job_stop(job, LINK_OUT_OF_MEMORY);
+    else if (!memory_trim())
+        disk_fail();
 }
 
 /*

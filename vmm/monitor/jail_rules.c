@@ -3,6 +3,7 @@
  * compile the list and writes the BPF to standard output, so that starting a VM does not pay for compiling.
  */
 #include <asm/prctl.h>
+#include <fcntl.h>
 #include <linux/kvm.h>
 #include <seccomp.h>
 #include <stdio.h>
@@ -27,6 +28,9 @@ static const unsigned long kvm_requests[] = {
     KVM_GET_MSRS,      KVM_SET_MSRS,
 };
 
+/* To reserve blocks and to give them back. Other modes could get round the limit on the file's size. */
+static const int disk_modes[] = {0, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE};
+
 static void check(int result)
 {
     if (result < 0) {
@@ -49,6 +53,9 @@ int main(void)
         check(seccomp_rule_add(filter, SCMP_ACT_ALLOW, plain_calls[i], 0));
     for (size_t i = 0; i < COUNT(kvm_requests); i++)
         allow_if(filter, SCMP_SYS(ioctl), SCMP_A1(SCMP_CMP_EQ, kvm_requests[i]));
+    for (size_t i = 0; i < COUNT(disk_modes); i++)
+        check(seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fallocate), 2,
+                               SCMP_A0(SCMP_CMP_EQ, LINK_FD_DISK), SCMP_A1(SCMP_CMP_EQ, disk_modes[i])));
     allow_if(filter, SCMP_SYS(recvfrom), SCMP_A0(SCMP_CMP_EQ, LINK_FD_SOCKET));
     allow_if(filter, SCMP_SYS(sendmsg), SCMP_A0(SCMP_CMP_EQ, LINK_FD_SOCKET));
     allow_if(filter, SCMP_SYS(mmap), SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0));

@@ -11,6 +11,7 @@
 #include <sys/ioctl.h>
 
 #include "clock.h"
+#include "disk.h"
 #include "hot_set.h"
 #include "kick.h"
 #include "peer.h"
@@ -198,6 +199,8 @@ static void start(struct job *job, const struct link_begin *begin)
     page->tsc_khz = vm.tsc_khz;
     page->ram_bytes = vm.ram.size;
     page->ram_limit_bytes = job->ram_limit_bytes;
+    page->disk_limit_bytes = disk.limit;
+    page->disk_bytes = disk.size;
     memcpy(page->entropy, begin->entropy, sizeof(page->entropy));
 }
 

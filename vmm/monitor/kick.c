@@ -12,28 +12,32 @@
 #include <unistd.h>
 
 #include "clock.h"
+#include "disk.h"
 #include "peer.h"
 #include "vm.h"
 
 static timer_t timer;
 static uint64_t timer_deadline_ns;
 
-static void on_kick(int signal)
+static void on_kick(int signal, siginfo_t *cause, void *context)
 {
+    (void)cause, (void)context;
     if (signal == SIGIO)
         peer_notice();
     vm.run->immediate_exit = 1;
 }
 
-static void on_bus_error(int signal)
+static void on_bus_error(int signal, siginfo_t *cause, void *context)
 {
-    (void)signal;
+    (void)signal, (void)context;
+    if ((uintptr_t)cause->si_addr - (uintptr_t)disk.host < disk.limit)
+        disk_fail();
     peer_fault("a snapshot or an image was cut short, or could not be read, while it was in use");
 }
 
-static void handle(int signal, void (*handler)(int))
+static void handle(int signal, void (*handler)(int, siginfo_t *, void *))
 {
-    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
+    struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_RESTART | SA_SIGINFO};
     peer_must(sigaction(signal, &action, NULL), "handle a signal");
 }
 

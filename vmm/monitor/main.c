@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include "boot.h"
+#include "disk.h"
 #include "jail.h"
 #include "job.h"
 #include "kick.h"
+#include "layers.h"
 #include "peer.h"
 #include "snapshot.h"
 #include "vm.h"
@@ -16,15 +18,21 @@
 static struct job_setting set_up(const struct link_start *start)
 {
     static struct cpu_model host_cpu;
-    struct job_setting setting = {.reusable = start->reusable && start->mode == LINK_TEMPLATE};
+    uint64_t disk_limit = (uint64_t)start->disk_mib << 20;
+    struct job_setting setting = {.reusable = start->reusable && start->mode == LINK_TEMPLATE && !disk_limit};
     if (start->mode > LINK_DELTA || start->layer_count > MACHINE_LAYER_COUNT_MAX)
         peer_fault("the library asked for an unknown mode or too many layers");
+    if (disk_limit > (start->mode == LINK_BOOT ? 0 : MACHINE_DISK_MAX))
+        peer_fault("the library asked for a disk that this VM cannot have");
     int last_fd = LINK_FD_LAYERS + (int)start->layer_count - 1;
 
     jail_enter(last_fd, start->namespaces);
     vm_create();
     kick_init();
-    memory_init(start->layer_count);
+    memory_init();
+    layers_init(start->layer_count);
+    if (disk_limit)
+        disk_init(disk_limit);
     struct memory_file base = memory_map_file(LINK_FD_BASE), delta = {0};
     if (start->mode == LINK_DELTA)
         delta = memory_map_file(LINK_FD_DELTA);
@@ -42,8 +50,10 @@ static struct job_setting set_up(const struct link_start *start)
     if (start->mode == LINK_DELTA)
         snapshot_restore_delta(delta, setting.template);
 
-    for (int fd = LINK_FD_KVM; fd <= last_fd; fd++)
-        close(fd);
+    for (int fd = LINK_FD_KVM; fd <= last_fd; fd++) {
+        if (fd != LINK_FD_DISK || !disk_limit)
+            close(fd);
+    }
     return setting;
 }
 

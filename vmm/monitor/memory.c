@@ -20,22 +20,17 @@
 
 static uint32_t slot_count = BASE_SLOT + 1;
 static guest_address slots_end; /* where the RAM that slots cover ends */
+static uint32_t last_slot;      /* of growth */
+static guest_address last_slot_start;
 static uint64_t *written;
-static struct memory_layers layers;
-static uint8_t *layers_host;
 
-static uint64_t round_up(uint64_t size, uint64_t unit)
-{
-    return (size + unit - 1) / unit * unit;
-}
-
-static uint8_t *map(void *address, uint64_t size, int protection, int fd, uint64_t offset)
+uint8_t *memory_map(void *address, uint64_t size, int protection, int fd, uint64_t offset)
 {
     int flags = MAP_PRIVATE | MAP_NORESERVE | (address ? MAP_FIXED : 0) | (fd < 0 ? MAP_ANONYMOUS : 0);
     return (uint8_t *)peer_must((long)mmap(address, size, protection, flags, fd, offset), "map memory");
 }
 
-static uint64_t file_size(int fd)
+uint64_t memory_file_size(int fd)
 {
     struct stat status;
     peer_must(fstat(fd, &status), "measure a file");
@@ -58,13 +53,13 @@ static void add_slot(uint32_t slot, guest_address address, const void *host, uin
 
 struct memory_file memory_map_file(int fd)
 {
-    uint64_t size = file_size(fd);
-    return (struct memory_file){map(NULL, size, PROT_READ, fd, 0), size};
+    uint64_t size = memory_file_size(fd);
+    return (struct memory_file){memory_map(NULL, size, PROT_READ, fd, 0), size};
 }
 
 void *memory_allocate(uint64_t size)
 {
-    return map(NULL, size, PROT_READ | PROT_WRITE, -1, 0);
+    return memory_map(NULL, size, PROT_READ | PROT_WRITE, -1, 0);
 }
 
 uint32_t memory_add(guest_address address, const void *host, uint64_t size, uint32_t flags)
@@ -73,52 +68,16 @@ uint32_t memory_add(guest_address address, const void *host, uint64_t size, uint
     return slot_count++;
 }
 
-const struct memory_layers *memory_layers(void)
+uint8_t *memory_reserve(uint64_t size)
 {
-    return &layers;
+    uint8_t *reserved = memory_map(NULL, size + MACHINE_CHUNK_SIZE, PROT_NONE, -1, 0);
+    return (uint8_t *)ram_round_up((uintptr_t)reserved, MACHINE_CHUNK_SIZE);
 }
 
-guest_address memory_layer_address(uint32_t layer)
+void memory_init(void)
 {
-    guest_address address = MACHINE_LAYERS;
-    for (uint32_t i = 0; i < layer; i++)
-        address += round_up(layers.sizes[i], MACHINE_PAGE_SIZE);
-    return address;
-}
-
-static uint8_t *layer_host(uint32_t layer)
-{
-    return layers_host + (memory_layer_address(layer) - MACHINE_LAYERS);
-}
-
-static void map_layers(uint32_t count)
-{
-    layers.count = count;
-    for (uint32_t i = 0; i < count; i++)
-        layers.sizes[i] = file_size(LINK_FD_LAYERS + i);
-    uint64_t size = memory_layer_address(count) - MACHINE_LAYERS;
-    if (size > MACHINE_LAYERS_MAX)
-        peer_fault("the image is larger than %llu GiB", (unsigned long long)MACHINE_LAYERS_MAX >> 30);
-
-    layers_host = map(NULL, size, PROT_NONE, -1, 0);
-    for (uint32_t i = 0; i < count; i++)
-        map(layer_host(i), layers.sizes[i], PROT_READ, LINK_FD_LAYERS + i, 0);
-    memory_add(MACHINE_LAYERS, layers_host, size, KVM_MEM_READONLY);
-}
-
-void memory_check_layers(void)
-{
-    for (uint32_t i = 0; i < layers.count; i++)
-        (void)*(volatile uint8_t *)(layer_host(i) + layers.sizes[i] - 1);
-}
-
-void memory_init(uint32_t layer_count)
-{
-    uint8_t *reserved = map(NULL, MACHINE_RAM_MAX + MACHINE_CHUNK_SIZE, PROT_NONE, -1, 0);
-    vm.ram.host = (uint8_t *)round_up((uintptr_t)reserved, MACHINE_CHUNK_SIZE);
+    vm.ram.host = memory_reserve(MACHINE_RAM_MAX);
     madvise(vm.ram.host, MACHINE_RAM_MAX, MADV_HUGEPAGE); /* without huge pages, a VM is only slower */
-    if (layer_count)
-        map_layers(layer_count);
 }
 
 void memory_set_base(uint64_t size)
@@ -132,7 +91,7 @@ void memory_set_base(uint64_t size)
 
 void memory_overlay(guest_address address, uint64_t size, int fd, uint64_t offset)
 {
-    map(vm.ram.host + address, size, PROT_READ | PROT_WRITE, fd, offset);
+    memory_map(vm.ram.host + address, size, PROT_READ | PROT_WRITE, fd, offset);
 }
 
 /* Adds a slot that reaches `end`. Each at least doubles the growth covered, so there are never many. */
@@ -145,8 +104,20 @@ static void cover(guest_address end)
         size = end - slots_end;
     if (size > MACHINE_RAM_MAX - slots_end)
         size = MACHINE_RAM_MAX - slots_end;
-    memory_add(slots_end, vm.ram.host + slots_end, size, 0);
+    last_slot = memory_add(slots_end, vm.ram.host + slots_end, size, 0);
+    last_slot_start = slots_end;
     slots_end += size;
+}
+
+bool memory_trim(void)
+{
+    if (slots_end == vm.ram.size)
+        return false;
+    uint8_t *host = vm.ram.host + last_slot_start;
+    add_slot(last_slot, last_slot_start, host, 0, 0); /* a size of 0 deletes it */
+    add_slot(last_slot, last_slot_start, host, vm.ram.size - last_slot_start, 0);
+    slots_end = vm.ram.size;
+    return true;
 }
 
 void memory_grow(uint64_t size)

@@ -16,22 +16,21 @@ struct memory_file {
     uint64_t size;
 };
 
-/* Stored in snapshots. */
-struct memory_layers {
-    uint64_t count;
-    uint64_t sizes[MACHINE_LAYER_COUNT_MAX];
-};
-
+uint64_t memory_file_size(int fd);
 struct memory_file memory_map_file(int fd);
+
+/* A private mapping of a file, or of zeros if `fd` is -1. It replaces what is at `address`, if that is given.
+ */
+uint8_t *memory_map(void *address, uint64_t size, int protection, int fd, uint64_t offset);
+
+/* Inaccessible addresses that are aligned for huge pages. */
+uint8_t *memory_reserve(uint64_t size);
 
 /* Zeroed memory for the monitor's own use, which costs nothing until it is touched and is never freed. */
 void *memory_allocate(uint64_t size);
 
-/* Reserves addresses for RAM, none of it granted, and maps the image's layers. */
-void memory_init(uint32_t layer_count);
-
-const struct memory_layers *memory_layers(void);
-guest_address memory_layer_address(uint32_t layer);
+/* Reserves addresses for RAM, none of it granted. */
+void memory_init(void);
 
 /* Makes the first `size` bytes base RAM, in which writes are logged. The caller maps a template over it. */
 void memory_set_base(uint64_t size);
@@ -41,6 +40,12 @@ void memory_overlay(guest_address address, uint64_t size, int fd, uint64_t offse
 
 /* Grants RAM up to `size`, a whole number of chunks. */
 void memory_grow(uint64_t size);
+
+/*
+ * Cuts the slots of a VM that has never been reset back to the RAM that is granted. Returns false if they
+ * already end there.
+ */
+bool memory_trim(void);
 
 /* Takes back all growth and discards its contents. */
 void memory_shrink(void);
@@ -56,11 +61,5 @@ const uint64_t *memory_written(void);
 
 /* Removes pages from that set, so that the next write to each is seen. */
 void memory_forget(const uint64_t *pages);
-
-/*
- * Ends the monitor with a fault if a layer's file has been cut short, so that the guest is not blamed for
- * touching it.
- */
-void memory_check_layers(void);
 
 #endif

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "abi/machine.h"
 
@@ -25,6 +26,16 @@ static inline const void *ram_for_reading(const struct ram *ram, guest_address a
 
 /* Like ram_for_reading, but also records the pages as written, so that a reset restores them. */
 void *ram_for_writing(struct ram *ram, guest_address address, uint64_t size);
+
+static inline uint64_t ram_round_up(uint64_t size, uint64_t unit)
+{
+    return (size + unit - 1) / unit * unit;
+}
+
+static inline bool ram_is_zero(const uint8_t *bytes, uint64_t size)
+{
+    return !bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
 
 /* Sets of pages are bitmaps. RAM comes in whole chunks, so they fill whole words. */
 static inline uint64_t ram_bitmap_words(uint64_t ram_bytes)

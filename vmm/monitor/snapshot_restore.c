@@ -1,6 +1,12 @@
-/* Restoring copies no page: RAM is mapped privately from the files, so VMs share what they do not write. */
+/*
+ * Restoring copies no page of RAM: it is mapped privately from the files, so VMs share what they do not
+ * write. The disk is copied, because a write to a private mapping would take the host's memory.
+ */
+#include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 
+#include "disk.h"
 #include "peer.h"
 #include "snapshot.h"
 #include "vm.h"
@@ -9,7 +15,7 @@ static const struct snapshot *checked(struct memory_file file, const struct snap
 {
     const struct snapshot *snapshot = (const void *)file.data;
     const char *problem = snapshot_check(file, template);
-    if (!problem && memcmp(&snapshot->layers, memory_layers(), sizeof(snapshot->layers)) != 0)
+    if (!problem && memcmp(&snapshot->layers, layers_sizes(), sizeof(snapshot->layers)) != 0)
         problem = "it was taken with another image";
     if (!problem && !cpu_is_compatible(&snapshot->cpu))
         problem = "it was taken on a CPU with features that this one lacks";
@@ -18,11 +24,35 @@ static const struct snapshot *checked(struct memory_file file, const struct snap
     return snapshot;
 }
 
+static void restore_pieces(const struct snapshot *snapshot)
+{
+    const struct snapshot_pieces *saved = snapshot_section(snapshot, SNAPSHOT_PIECES);
+    layers_add(saved ? &saved->pieces : NULL);
+}
+
+static void restore_disk(const struct snapshot_disk *saved)
+{
+    uint64_t page_count = saved->word_count * 64;
+    if (page_count * MACHINE_PAGE_SIZE > disk.limit)
+        peer_fault("cannot restore the saved sandbox: its files are larger than its disk");
+    if (!disk_grant(page_count * MACHINE_PAGE_SIZE))
+        peer_fault("cannot restore the saved sandbox's files to the host's disk: %s", strerrordesc_np(errno));
+
+    const uint8_t *from = (const uint8_t *)saved + snapshot_disk_pages_offset(saved->word_count);
+    for (uint64_t page = 0; (page = ram_bitmap_next(saved->map, page, page_count)) < page_count; page++) {
+        if (!ram_is_zero(from, MACHINE_PAGE_SIZE))
+            memcpy(disk.host + page * MACHINE_PAGE_SIZE, from, MACHINE_PAGE_SIZE);
+        from += MACHINE_PAGE_SIZE;
+    }
+    madvise((void *)saved, saved->section.size, MADV_DONTNEED);
+}
+
 const struct snapshot *snapshot_restore_template(struct memory_file file)
 {
     const struct snapshot *template = checked(file, NULL);
     memory_overlay(0, template->base_size, LINK_FD_BASE, snapshot_pages_offset(template));
     memory_set_base(template->base_size);
+    restore_pieces(template);
     cpu_install(&template->cpu);
     vcpu_load(&template->vcpu);
     vm_load_device(&template->vsock);
@@ -45,6 +75,10 @@ void snapshot_restore_delta(struct memory_file file, const struct snapshot *temp
         memory_overlay(address, size, LINK_FD_DELTA, offset);
         offset += size;
     }
+    restore_pieces(delta);
+    const struct snapshot_disk *saved_disk = snapshot_section(delta, SNAPSHOT_DISK);
+    if (saved_disk)
+        restore_disk(saved_disk);
     vcpu_load(&delta->vcpu);
     vm_load_device(&delta->vsock);
 }

@@ -1,23 +1,20 @@
-/* The monitor can write no file, so a snapshot goes to the library in pieces, without its pages of zeros. */
-#include <string.h>
-
+/* The monitor can write no file, so a snapshot goes to the library in parts, without its pages of zeros. */
 #include "clock.h"
+#include "disk.h"
 #include "peer.h"
 #include "snapshot.h"
 #include "stub.h"
 #include "vm.h"
 
-#define PIECE_MAX (LINK_PAYLOAD_MAX / 2)
+#define PART_MAX (LINK_PAYLOAD_MAX / 2)
 
 static void send_bytes(uint64_t offset, const void *bytes, uint64_t size)
 {
-    if (size)
-        peer_send(LINK_SNAPSHOT, &offset, sizeof(offset), bytes, size);
-}
-
-static bool is_zero(const uint8_t *bytes, uint64_t size)
-{
-    return !bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0;
+    for (uint64_t at = 0; at < size; at += PART_MAX) {
+        uint64_t place = offset + at;
+        peer_send(LINK_SNAPSHOT, &place, sizeof(place), (const uint8_t *)bytes + at,
+                  size - at < PART_MAX ? size - at : PART_MAX);
+    }
 }
 
 /* The last page is always sent, so that the file reaches its full size. */
@@ -25,8 +22,8 @@ static void send_pages(uint64_t offset, const uint8_t *pages, uint64_t size)
 {
     uint64_t start = 0;
     for (uint64_t at = 0; at < size; at += MACHINE_PAGE_SIZE) {
-        bool skip = at + MACHINE_PAGE_SIZE < size && is_zero(pages + at, MACHINE_PAGE_SIZE);
-        if (skip || at - start == PIECE_MAX) {
+        bool skip = at + MACHINE_PAGE_SIZE < size && ram_is_zero(pages + at, MACHINE_PAGE_SIZE);
+        if (skip || at - start == PART_MAX) {
             send_bytes(offset + start, pages + start, at - start);
             start = skip ? at + MACHINE_PAGE_SIZE : at;
         }
@@ -34,13 +31,51 @@ static void send_pages(uint64_t offset, const uint8_t *pages, uint64_t size)
     send_bytes(offset + start, pages + start, size - start);
 }
 
+static void send_pieces(uint64_t offset, const struct layer_pieces *pieces)
+{
+    union {
+        uint8_t page[MACHINE_PAGE_SIZE];
+        struct snapshot_pieces saved;
+    } whole = {{0}};
+    whole.saved = (struct snapshot_pieces){{SNAPSHOT_PIECES, sizeof(whole)}, *pieces};
+    send_bytes(offset, &whole, sizeof(whole));
+}
+
+/* The guest writes the map, so only the part of it that describes granted pages is looked at. */
+static void describe_disk(struct snapshot_disk *saved)
+{
+    const uint64_t *map = (const uint64_t *)disk.host;
+    saved->word_count = ram_bitmap_words(disk.size);
+    while (saved->word_count && !map[saved->word_count - 1])
+        saved->word_count--;
+    saved->section.tag = SNAPSHOT_DISK;
+    saved->section.size = saved->word_count ? snapshot_disk_size(map, saved->word_count) : 0;
+}
+
+static void send_disk(uint64_t offset, const struct snapshot_disk *saved)
+{
+    const uint64_t *map = (const uint64_t *)disk.host;
+    uint64_t page_count = saved->word_count * 64;
+    send_bytes(offset, saved, sizeof(*saved));
+    send_bytes(offset + sizeof(*saved), map, saved->word_count * sizeof(*map));
+    offset += snapshot_disk_pages_offset(saved->word_count);
+    for (uint64_t first, end = 0; (first = ram_bitmap_next(map, end, page_count)) < page_count;) {
+        for (end = first; end < page_count && ram_bitmap_has(map, end);)
+            end++;
+        send_pages(offset, disk.host + first * MACHINE_PAGE_SIZE, (end - first) * MACHINE_PAGE_SIZE);
+        offset += (end - first) * MACHINE_PAGE_SIZE;
+    }
+}
+
 static void send_snapshot(struct snapshot *header, const void *table, const struct snapshot_run *runs,
                           uint32_t run_count)
 {
     uint64_t offset = snapshot_pages_offset(header);
-    header->size = offset;
-    for (uint32_t i = 0; i < run_count; i++)
-        header->size += (uint64_t)runs[i].page_count * MACHINE_PAGE_SIZE;
+    const struct layer_pieces *pieces = layers_present();
+    struct snapshot_disk saved_disk;
+    describe_disk(&saved_disk);
+    uint64_t disk_offset = snapshot_sections_offset(header, runs) + (pieces ? MACHINE_PAGE_SIZE : 0);
+    header->size = disk_offset + saved_disk.section.size;
 
     send_bytes(0, header, sizeof(*header));
     send_bytes(sizeof(*header), table, snapshot_table_size(header));
@@ -49,6 +84,10 @@ static void send_snapshot(struct snapshot *header, const void *table, const stru
         send_pages(offset, vm.ram.host + (uint64_t)runs[i].first_page * MACHINE_PAGE_SIZE, size);
         offset += size;
     }
+    if (pieces)
+        send_pieces(offset, pieces);
+    if (saved_disk.word_count)
+        send_disk(disk_offset, &saved_disk);
     peer_send(LINK_SAVED, &header->size, sizeof(header->size), NULL, 0);
 }
 
@@ -95,7 +134,7 @@ static void add_growth_runs(struct snapshot_run *runs, uint32_t *count)
 {
     guest_address end = 0;
     for (guest_address chunk = vm.ram.base_size; chunk < vm.ram.size; chunk += MACHINE_CHUNK_SIZE) {
-        if (is_zero(vm.ram.host + chunk, MACHINE_CHUNK_SIZE))
+        if (ram_is_zero(vm.ram.host + chunk, MACHINE_CHUNK_SIZE))
             continue;
         if (!*count || (chunk != end && *count < SNAPSHOT_RUNS_MAX))
             runs[(*count)++].first_page = chunk / MACHINE_PAGE_SIZE;
@@ -145,11 +184,11 @@ const char *snapshot_save(const struct snapshot *template, const struct cpu_mode
         .version = SNAPSHOT_VERSION,
         .machine_version = MACHINE_VERSION,
         .ram_size = vm.ram.size,
-        .layers = *memory_layers(),
+        .layers = *layers_sizes(),
         .vsock = vm.vsock,
         .cpu = *model,
     };
-    vsock_forwarded(&header.vsock); /* the guest's bytes go out ahead of the first piece */
+    vsock_forwarded(&header.vsock); /* the guest's bytes go out ahead of the first part */
     const char *problem = save_vcpu(&header.vcpu, template ? &template->vcpu : &header.vcpu);
     if (problem)
         return problem;

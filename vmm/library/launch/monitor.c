@@ -5,6 +5,7 @@
 #include "monitor.h"
 #include "common/error.h"
 #include "common/thread.h"
+#include "vmm/library/places.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -81,25 +82,46 @@ static bool open_for_monitor(int *fd, const char *path, int access, struct mayfl
     return *fd >= 0 || error_from_errno(error, "cannot open %s", path);
 }
 
-static bool spawn_with_files(pid_t *pid, int socket, enum link_mode mode, const struct opened_image *image,
-                             int delta_fd, struct mayfly_error *error)
+/* The file has no name, so its blocks are freed however the monitor ends. */
+static bool create_disk(int *fd, struct mayfly_error *error)
+{
+    char directory[PATH_MAX];
+    if (!path_format(directory, "%s/disks", places_cache_directory()) ||
+        !files_make_directories(directory, 0700))
+        return error_from_errno(error, "cannot make the folder %s", directory);
+    *fd = open(directory, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
+    if (*fd >= 0 || errno != EOPNOTSUPP)
+        return *fd >= 0 || error_from_errno(error, "cannot create a disk in %s", directory);
+
+    struct draft draft;
+    if (!draft_create(&draft, directory, error))
+        return false;
+    unlink(draft.path);
+    *fd = draft.fd;
+    return true;
+}
+
+static bool spawn_with_files(pid_t *pid, int socket, struct link_start start,
+                             const struct opened_image *image, int delta_fd, struct mayfly_error *error)
 {
     char kernel_path[PATH_MAX];
     path_format(kernel_path, "%s/" MONITOR_KERNEL, mayfly_prefix());
-    int null = -1, kernel = -1, kvm = kvm_open(error);
+    int null = -1, kernel = -1, disk = -1, kvm = kvm_open(error);
     bool ok = kvm >= 0 && open_for_monitor(&null, "/dev/null", O_RDWR, error) &&
-              (mode != LINK_BOOT || open_for_monitor(&kernel, kernel_path, O_RDONLY, error));
+              (start.mode != LINK_BOOT || open_for_monitor(&kernel, kernel_path, O_RDONLY, error)) &&
+              (!start.disk_mib || create_disk(&disk, error));
     if (ok) {
         int sources[DESCRIPTORS_MAX] = {null, null, null};
         sources[LINK_FD_SOCKET] = socket;
         sources[LINK_FD_KVM] = kvm;
-        sources[LINK_FD_BASE] = mode == LINK_BOOT ? kernel : image->template.fd;
-        sources[LINK_FD_DELTA] = mode == LINK_DELTA ? delta_fd : null;
+        sources[LINK_FD_BASE] = start.mode == LINK_BOOT ? kernel : image->template.fd;
+        sources[LINK_FD_DELTA] = start.mode == LINK_DELTA ? delta_fd : null;
+        sources[LINK_FD_DISK] = start.disk_mib ? disk : null;
         for (uint32_t i = 0; i < image->layer_count; i++)
             sources[LINK_FD_LAYERS + i] = image->layers[i].fd;
         ok = spawn(pid, sources, LINK_FD_LAYERS + image->layer_count, error);
     }
-    const int opened[] = {null, kernel, kvm};
+    const int opened[] = {null, kernel, disk, kvm};
     for (size_t i = 0; i < sizeof opened / sizeof *opened; i++)
         if (opened[i] >= 0)
             close(opened[i]);
@@ -121,7 +143,7 @@ bool monitor_start(struct monitor *monitor, struct link_start start, const struc
 
     bool ok = send(ends[0], &message, sizeof message, MSG_NOSIGNAL) == sizeof message ||
               error_from_errno(error, "cannot write to a VM");
-    ok = ok && spawn_with_files(&monitor->pid, ends[1], start.mode, image, delta_fd, error);
+    ok = ok && spawn_with_files(&monitor->pid, ends[1], start, image, delta_fd, error);
     close(ends[1]);
     if (!ok) {
         close(ends[0]);

@@ -1,6 +1,7 @@
 /*
  * The pool: a stack of idle VMs, so that the one with the warmest caches is used first. A VM that is released
- * while it runs is told to stop and goes on the stack at once; it is passed over until it has stopped.
+ * while it runs is told to stop and goes on the stack at once; it is passed over until it has stopped. A VM
+ * that has a disk is started for its one job, and never goes on the stack.
  */
 #include "pool.h"
 #include "common/error.h"
@@ -160,13 +161,15 @@ static struct opened_image *sound_image(struct mayfly_pool *pool, struct mayfly_
 }
 
 /* The new VM counts as busy. */
-static struct mayfly_vm *start_vm(struct mayfly_pool *pool, struct mayfly_error *error)
+static struct mayfly_vm *start_vm(struct mayfly_pool *pool, uint32_t disk_mib, struct mayfly_error *error)
 {
     struct opened_image *image = sound_image(pool, error);
     if (!image)
         return NULL;
-    struct link_start start = {
-        .mode = LINK_TEMPLATE, .reusable = !pool->options.fresh_vm, .namespaces = pool->options.namespaces};
+    struct link_start start = {.mode = LINK_TEMPLATE,
+                               .reusable = !pool->options.fresh_vm && !disk_mib,
+                               .namespaces = pool->options.namespaces,
+                               .disk_mib = disk_mib};
     struct mayfly_vm *vm = vm_create(image, start, -1, error);
     image_drop(image);
     if (!vm)
@@ -203,7 +206,7 @@ bool mayfly_pool_warm(struct mayfly_pool *pool, unsigned count, struct mayfly_er
     unsigned idle = pool->stats.idle;
     pthread_mutex_unlock(&pool->lock);
     for (; idle < count && idle < pool->options.idle_max; idle++) {
-        struct mayfly_vm *vm = start_vm(pool, error);
+        struct mayfly_vm *vm = start_vm(pool, 0, error);
         if (!vm)
             return false;
         put_back(pool, vm, true);
@@ -253,9 +256,9 @@ struct mayfly_vm *pool_acquire(struct mayfly_pool *pool, const struct mayfly_lim
 {
     if (!vm_check_limits(limits, error))
         return NULL;
-    struct mayfly_vm *vm = take_idle(pool);
+    struct mayfly_vm *vm = limits->disk_mib ? NULL : take_idle(pool);
     if (!vm)
-        vm = start_vm(pool, error);
+        vm = start_vm(pool, limits->disk_mib, error);
     if (!vm || vm_begin(vm, limits, lifetime, buffer_bytes(&vm->image->state), error))
         return vm;
     put_back(pool, vm, false);

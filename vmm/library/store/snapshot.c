@@ -25,11 +25,23 @@ static bool is_packed_list(struct mayfly_bytes list)
     return !list.size || ((const char *)list.data)[list.size - 1] == '\0';
 }
 
+static bool parse_section(struct snapshot_trailer *trailer, uint32_t tag, struct mayfly_bytes bytes)
+{
+    if (tag == SNAPSHOT_RUNNER) {
+        trailer->runner = bytes;
+        return true;
+    }
+    return tag == SNAPSHOT_DISK_MIB && bytes_take(&bytes, &trailer->disk_mib, sizeof trailer->disk_mib) &&
+           !bytes.size && trailer->disk_mib <= MAYFLY_DISK_MIB_MAX;
+}
+
 static bool parse_sections(struct snapshot_trailer *trailer, struct mayfly_bytes bytes)
 {
     trailer->runner = (struct mayfly_bytes){MANIFEST_FIRST_RUNNER, sizeof MANIFEST_FIRST_RUNNER};
+    trailer->disk_mib = 0;
+    struct mayfly_bytes content;
     for (struct snapshot_section section; bytes_take(&bytes, &section, sizeof section);)
-        if (section.tag != SNAPSHOT_RUNNER || !bytes_split(&bytes, &trailer->runner, section.size))
+        if (!bytes_split(&bytes, &content, section.size) || !parse_section(trailer, section.tag, content))
             return false;
     return !bytes.size;
 }
@@ -161,6 +173,10 @@ bool snapshot_write_trailer(struct snapshot_writer *writer, uint64_t body_size,
     record.environment_size = trailer->environment.size;
     record.state_size = trailer->state.size;
     struct snapshot_section runner = {SNAPSHOT_RUNNER, trailer->runner.size};
+    struct {
+        struct snapshot_section section;
+        uint32_t mib;
+    } disk = {{SNAPSHOT_DISK_MIB, sizeof disk.mib}, trailer->disk_mib};
     struct snapshot_footer footer = {.body_size = body_size, .version = SNAPSHOT_VERSION};
     memcpy(footer.magic, magic, sizeof magic);
 
@@ -171,6 +187,7 @@ bool snapshot_write_trailer(struct snapshot_writer *writer, uint64_t body_size,
         trailer->state,
         {&runner, sizeof runner},
         trailer->runner,
+        {&disk, disk.mib ? sizeof disk : 0},
         {&footer, offsetof(struct snapshot_footer, checksum)},
     };
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)

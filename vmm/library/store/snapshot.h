@@ -9,7 +9,7 @@
 #include "common/hash.h"
 #include "guest/abi/machine.h"
 
-#define SNAPSHOT_VERSION 2
+#define SNAPSHOT_VERSION 3
 #define SNAPSHOT_TRAILER_MAX (1024 * 1024 * 1024)
 
 enum snapshot_flags {
@@ -39,6 +39,7 @@ struct snapshot_section {
 
 enum snapshot_tag {
     SNAPSHOT_RUNNER = 1, /* the runner's command, as a packed list; empty if the image has no runner */
+    SNAPSHOT_DISK_MIB,   /* since version 3: a uint32_t, the quota; left out if the VM has no disk */
 };
 
 /* Ends the file, in every version. */
@@ -54,6 +55,7 @@ struct snapshot_trailer {
     struct hash layers[MACHINE_LAYER_COUNT_MAX];
     struct mayfly_bytes environment, runner; /* packed lists */
     struct mayfly_bytes state;               /* of the VM's channels; see vm/state.c */
+    uint32_t disk_mib;
     struct hash checksum;
     void *storage;
 };

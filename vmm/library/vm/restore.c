@@ -19,7 +19,8 @@ static struct mayfly_vm *start(const char *path, int fd, const struct snapshot_t
     if (!image)
         return NULL;
     struct link_start how = {.mode = LINK_DELTA,
-                             .namespaces = !!(trailer->record.flags & SNAPSHOT_NAMESPACES)};
+                             .namespaces = !!(trailer->record.flags & SNAPSHOT_NAMESPACES),
+                             .disk_mib = trailer->disk_mib};
     struct mayfly_vm *vm = vm_create(image, how, fd, error);
     image_drop(image);
     if (!vm)

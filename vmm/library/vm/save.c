@@ -10,7 +10,8 @@
 #include <string.h>
 
 #define SAVE_PATIENCE_MS 60000
-#define BODY_OVERHEAD_MAX (64 * 1024 * 1024) /* beyond the guest's RAM */
+#define SAVE_PATIENCE_MS_PER_MIB 10          /* more, for each MiB of disk */
+#define BODY_OVERHEAD_MAX (64 * 1024 * 1024) /* beyond the guest's RAM and disk */
 
 struct vm_save {
     struct snapshot_writer writer;
@@ -53,13 +54,14 @@ void save_start(struct mayfly_vm *vm, const char *path)
                                   .flags = vm->start.mode == LINK_BOOT ? PROTOCOL_PARK_TEMPLATE : 0};
     if (!buffer_append(&vm->frames_out, &park, sizeof park))
         vm_out_of_memory(vm);
-    watchdog_set(vm, SAVE_PATIENCE_MS);
+    watchdog_set(vm, SAVE_PATIENCE_MS + (int64_t)vm->start.disk_mib * SAVE_PATIENCE_MS_PER_MIB);
 }
 
-/* Checks that the body only grows, and no further than the guest's memory allows. */
+/* Checks that the body only grows, and no further than the guest's memory and disk allow. */
 static bool extend_body(struct mayfly_vm *vm, uint64_t offset, size_t size)
 {
-    uint64_t limit = ((uint64_t)vm->session.memory_mib << 20) + MACHINE_BASE_MAX + BODY_OVERHEAD_MAX;
+    uint64_t limit = (((uint64_t)vm->session.memory_mib + vm->start.disk_mib) << 20) + MACHINE_BASE_MAX +
+                     BODY_OVERHEAD_MAX;
     if (offset < vm->save->body_size || offset > limit - size) {
         vm_end(vm, MAYFLY_CRASHED, "the VM's process sent a malformed snapshot");
         vm_abort(vm);
@@ -96,6 +98,7 @@ static bool write_trailer(struct mayfly_vm *vm)
         .environment = buffer_bytes(&image->environment),
         .runner = buffer_bytes(&image->runner),
         .state = buffer_bytes(&state),
+        .disk_mib = vm->start.disk_mib,
     };
     if (vm->start.mode == LINK_BOOT) {
         trailer.record.flags = SNAPSHOT_TEMPLATE;

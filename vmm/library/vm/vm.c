@@ -14,6 +14,7 @@
 #define LONGEST_S 1e9
 
 _Static_assert((uint64_t)MAYFLY_MEMORY_MIB_MAX << 20 <= MACHINE_RAM_MAX - MACHINE_BASE_MAX, "RAM must fit");
+_Static_assert((uint64_t)MAYFLY_DISK_MIB_MAX << 20 <= MACHINE_DISK_MAX, "the disk must fit");
 
 struct mayfly_limits mayfly_limits_complete(struct mayfly_limits limits)
 {
@@ -23,6 +24,7 @@ struct mayfly_limits mayfly_limits_complete(struct mayfly_limits limits)
         limits.wall_timeout_s = limits.timeout_s > 0 ? 2 * limits.timeout_s + 1 : -1;
     limits.memory_mib = limits.memory_mib ?: MAYFLY_DEFAULT_MEMORY_MIB;
     limits.max_output_bytes = limits.max_output_bytes ?: MAYFLY_DEFAULT_OUTPUT_BYTES;
+    limits.max_processes = limits.max_processes ?: MAYFLY_DEFAULT_PROCESSES;
     return limits;
 }
 
@@ -33,6 +35,12 @@ bool vm_check_limits(const struct mayfly_limits *limits, struct mayfly_error *er
     if (limits->memory_mib > MAYFLY_MEMORY_MIB_MAX)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the memory limit can be at most %d MiB",
                            MAYFLY_MEMORY_MIB_MAX);
+    if (limits->disk_mib > MAYFLY_DISK_MIB_MAX)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the disk can be at most %d MiB",
+                           MAYFLY_DISK_MIB_MAX);
+    if (limits->max_processes > MAYFLY_PROCESSES_MAX)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the limit on processes can be at most %d",
+                           MAYFLY_PROCESSES_MAX);
     return true;
 }
 
@@ -112,6 +120,14 @@ static bool draw_entropy(struct link_begin *begin, const struct mayfly_limits *l
     return true;
 }
 
+static void configure(struct mayfly_vm *vm, uint16_t more_flags, uint32_t max_processes)
+{
+    vm->session.configure_flags |= more_flags;
+    struct protocol_frame frame = {
+        .type = PROTOCOL_CONFIGURE, .flags = vm->session.configure_flags, .id = max_processes};
+    vm_submit(vm, frame, (struct mayfly_bytes){0}, (struct mayfly_bytes){0});
+}
+
 bool vm_begin(struct mayfly_vm *vm, const struct mayfly_limits *limits, enum mayfly_lifetime lifetime,
               struct mayfly_bytes state, struct mayfly_error *error)
 {
@@ -147,17 +163,16 @@ bool vm_begin(struct mayfly_vm *vm, const struct mayfly_limits *limits, enum may
     vm->session.alarm_patience_ms = patience_ms_for(begin.alarm);
     watchdog_set(vm, vm->session.alarm_patience_ms);
 
-    vm_configure(vm, (lifetime == MAYFLY_UNTIL_EXIT ? PROTOCOL_FINISH_ON_EXIT : 0) |
-                         (limits->debug ? PROTOCOL_DEBUG : 0) | (limits->network ? PROTOCOL_NETWORK : 0));
+    uint16_t flags = (lifetime == MAYFLY_UNTIL_EXIT ? PROTOCOL_FINISH_ON_EXIT : 0) |
+                     (limits->debug ? PROTOCOL_DEBUG : 0) | (limits->network ? PROTOCOL_NETWORK : 0);
+    configure(vm, flags, vm->start.mode == LINK_DELTA ? 0 : complete.max_processes);
     channels_resume(vm);
     return true;
 }
 
 void vm_configure(struct mayfly_vm *vm, uint16_t more_flags)
 {
-    vm->session.configure_flags |= more_flags;
-    struct protocol_frame frame = {.type = PROTOCOL_CONFIGURE, .flags = vm->session.configure_flags};
-    vm_submit(vm, frame, (struct mayfly_bytes){0}, (struct mayfly_bytes){0});
+    configure(vm, more_flags, 0);
 }
 
 void mayfly_vm_stop(struct mayfly_vm *vm)

@@ -1,0 +1,112 @@
+/*
+ * The files are always mapped whole, which costs nothing. What costs is a slot: where KVM shadows page
+ * tables, each MiB of one takes 2.5 KiB of the host kernel's memory, for every VM. A job reads a small part
+ * of a large image, so such an image gets a slot for each run of the pieces that were asked for. Deleting a
+ * slot is slow, so a reset leaves them all in place.
+ */
+#include "layers.h"
+
+#include <linux/kvm.h>
+#include <sys/mman.h>
+
+#include "memory.h"
+#include "peer.h"
+
+#define SMALL_IMAGE_MAX MACHINE_LAYERS_MAX
+
+/* Before Linux 5.12 a VM may have only 509 slots. After this many, the gaps between them are filled. */
+#define SEPARATE_SLOTS_MAX 192
+
+static struct layer_sizes layers;
+static struct layer_pieces pieces;
+static uint8_t *host;
+static uint64_t size;
+static uint32_t piece_count, present_count, slot_count;
+
+const struct layer_sizes *layers_sizes(void)
+{
+    return &layers;
+}
+
+guest_address layers_address(uint32_t layer)
+{
+    guest_address address = MACHINE_LAYERS;
+    for (uint32_t i = 0; i < layer; i++)
+        address += ram_round_up(layers.sizes[i], MACHINE_PAGE_SIZE);
+    return address;
+}
+
+static uint8_t *layer_host(uint32_t layer)
+{
+    return host + (layers_address(layer) - MACHINE_LAYERS);
+}
+
+void layers_init(uint32_t count)
+{
+    layers.count = count;
+    for (uint32_t i = 0; i < count; i++)
+        layers.sizes[i] = memory_file_size(LINK_FD_LAYERS + i);
+    size = layers_address(count) - MACHINE_LAYERS;
+    if (size > MACHINE_LAYERS_MAX)
+        peer_fault("the image is larger than %llu GiB", (unsigned long long)MACHINE_LAYERS_MAX >> 30);
+    piece_count = ram_round_up(size, MACHINE_PIECE_SIZE) / MACHINE_PIECE_SIZE;
+
+    if (count)
+        host = memory_map(NULL, size, PROT_NONE, -1, 0);
+    for (uint32_t i = 0; i < count; i++)
+        memory_map(layer_host(i), layers.sizes[i], PROT_READ, LINK_FD_LAYERS + i, 0);
+}
+
+bool layers_are_large(void)
+{
+    return size > SMALL_IMAGE_MAX;
+}
+
+static void add_run(uint32_t first, uint32_t end)
+{
+    uint64_t offset = (uint64_t)first * MACHINE_PIECE_SIZE;
+    uint64_t end_offset = end < piece_count ? (uint64_t)end * MACHINE_PIECE_SIZE : size;
+    memory_add(MACHINE_LAYERS + offset, host + offset, end_offset - offset, KVM_MEM_READONLY);
+    for (uint32_t piece = first; piece < end; piece++)
+        ram_bitmap_add(pieces.present, piece);
+    present_count += end - first;
+    slot_count++;
+}
+
+static bool is_due(const struct layer_pieces *wanted, uint32_t piece)
+{
+    return piece < piece_count && !ram_bitmap_has(pieces.present, piece) &&
+           (!wanted || slot_count >= SEPARATE_SLOTS_MAX || ram_bitmap_has(wanted->present, piece));
+}
+
+void layers_add(const struct layer_pieces *wanted)
+{
+    for (uint32_t first = 0, end; first < piece_count; first = end + 1) {
+        for (end = first; is_due(wanted, end);)
+            end++;
+        if (end > first)
+            add_run(first, end);
+    }
+}
+
+bool layers_reach(uint32_t piece)
+{
+    if (piece >= piece_count)
+        return false;
+    if (slot_count >= SEPARATE_SLOTS_MAX)
+        layers_add(NULL);
+    else if (!ram_bitmap_has(pieces.present, piece))
+        add_run(piece, piece + 1);
+    return true;
+}
+
+const struct layer_pieces *layers_present(void)
+{
+    return present_count < piece_count ? &pieces : NULL;
+}
+
+void layers_check_files(void)
+{
+    for (uint32_t i = 0; i < layers.count; i++)
+        (void)*(volatile uint8_t *)(layer_host(i) + layers.sizes[i] - 1);
+}
