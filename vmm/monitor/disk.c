@@ -21,10 +21,23 @@
 #define STEP_SHARE 8
 #define STEP_MIN (4 * MACHINE_CHUNK_SIZE)
 
-/* Huge pages make bulk writes quick. The start has none, so that a few small files take little cache. */
 #define SMALL_PAGES_SIZE (2 * MACHINE_CHUNK_SIZE)
 
 struct disk disk;
+
+/*
+ * Huge pages make bulk writes quick, where the file system has them. Linux stops giving them to a mapping
+ * whose faults keep missing the cache, unless it is said to be read in order. The start of the disk has
+ * neither huge pages nor reading ahead, so that a few small files take little of the cache.
+ */
+static void advise(void)
+{
+    madvise(disk.host, disk.limit, MADV_RANDOM);
+    if (disk.limit <= SMALL_PAGES_SIZE)
+        return;
+    madvise(disk.host + SMALL_PAGES_SIZE, disk.limit - SMALL_PAGES_SIZE, MADV_SEQUENTIAL);
+    madvise(disk.host + SMALL_PAGES_SIZE, disk.limit - SMALL_PAGES_SIZE, MADV_HUGEPAGE);
+}
 
 void disk_init(uint64_t limit)
 {
@@ -37,8 +50,7 @@ void disk_init(uint64_t limit)
     disk = (struct disk){.host = memory_reserve(limit), .limit = limit};
     peer_must((long)mmap(disk.host, limit, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, LINK_FD_DISK, 0),
               "map the disk");
-    if (limit > SMALL_PAGES_SIZE)
-        madvise(disk.host + SMALL_PAGES_SIZE, limit - SMALL_PAGES_SIZE, MADV_HUGEPAGE);
+    advise();
 }
 
 /* Where the file system cannot reserve blocks, a full disk comes to light only in disk_fail. */
