@@ -96,7 +96,7 @@ static void a_bad_manifest_is_refused_with_its_cause(void **state)
 }
 
 /* Returns a file that holds a small snapshot with a hole in it. */
-static int write_snapshot(void)
+static int write_snapshot_with(uint32_t disk_mib)
 {
     struct snapshot_writer writer = {.draft.fd = memfd_create("snapshot", 0), .hasher = hasher_create()};
     struct snapshot_trailer trailer = {
@@ -104,11 +104,17 @@ static int write_snapshot(void)
         .layers = {hash_bytes("l", 1)},
         .environment = {"A=b", 4},
         .runner = {"/r", 3},
-        .state = text("state")};
+        .state = text("state"),
+        .disk_mib = disk_mib};
     assert_true(snapshot_write(&writer, 0, text("head")) && snapshot_write(&writer, 50, text("tail")) &&
                 snapshot_write_trailer(&writer, 64, &trailer));
     hasher_free(writer.hasher);
     return writer.draft.fd;
+}
+
+static int write_snapshot(void)
+{
+    return write_snapshot_with(0);
 }
 
 static bool loads(int fd)
@@ -125,7 +131,7 @@ static bool loads(int fd)
     return sound;
 }
 
-/* The layout of version 2, byte for byte: saved sandboxes depend on it. */
+/* The layout of version 3, byte for byte: saved sandboxes depend on it. */
 static void the_trailer_keeps_its_layout(void **state)
 {
     (void)state;
@@ -136,8 +142,26 @@ static void the_trailer_keeps_its_layout(void **state)
     assert_memory_equal(bytes + 88, hash_bytes("t", 1).bytes, 16);
     assert_memory_equal(bytes + 104, hash_bytes("l", 1).bytes, 16);
     assert_memory_equal(bytes + 120, "A=b\0state\1\0\0\0\3\0\0\0/r", 20);
-    assert_memory_equal(bytes + 140, "\100\0\0\0\0\0\0\0\2\0\0\0\0\0\0\0MAYFLYSN", 24);
+    assert_memory_equal(bytes + 140, "\100\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0MAYFLYSN", 24);
     assert_memory_equal(bytes + 164, hash_bytes(bytes, 164).bytes, 16);
+    close(fd);
+}
+
+static void the_trailer_keeps_the_quota_of_a_disk(void **state)
+{
+    (void)state;
+    uint32_t section[3];
+    struct snapshot_trailer trailer;
+    int fd = write_snapshot_with(MAYFLY_DISK_MIB_MAX);
+    assert_true(files_read_at(fd, section, sizeof section, 140));
+    assert_memory_equal(section, ((uint32_t[]){2, 4, MAYFLY_DISK_MIB_MAX}), sizeof section);
+    must(snapshot_read_trailer(&trailer, fd, "file", &test_error));
+    assert_int_equal(trailer.disk_mib, MAYFLY_DISK_MIB_MAX);
+    free(trailer.storage);
+    close(fd);
+
+    fd = write_snapshot_with(MAYFLY_DISK_MIB_MAX + 1);
+    assert_false(loads(fd));
     close(fd);
 }
 
@@ -271,6 +295,7 @@ int main(void)
         cmocka_unit_test(a_version_2_manifest_implies_nothing_of_python),
         cmocka_unit_test(a_bad_manifest_is_refused_with_its_cause),
         cmocka_unit_test(the_trailer_keeps_its_layout),
+        cmocka_unit_test(the_trailer_keeps_the_quota_of_a_disk),
         cmocka_unit_test(a_version_1_trailer_has_the_first_runner),
         cmocka_unit_test(every_flipped_bit_and_every_cut_is_noticed),
         cmocka_unit_test(a_snapshot_on_tmpfs_has_no_holes),

@@ -1,3 +1,6 @@
+import subprocess
+from pathlib import Path
+
 import pytest
 from monitor.driver import TEMPLATE, Monitor, make_template
 
@@ -24,3 +27,15 @@ def start(template):
 @pytest.fixture
 def vm(start):
     return start()
+
+
+@pytest.fixture
+def small_folder(tmp_path):
+    """A file system of 24 MiB, which a child holds in a mount namespace of its own."""
+    folder = tmp_path / "small"
+    folder.mkdir()
+    script = 'mount -t tmpfs -o size=24m none "$0" && echo && exec cat'
+    with subprocess.Popen(["unshare", "-rm", "sh", "-c", script, folder], stdin=-1, stdout=-1) as holder:
+        if not holder.stdout.readline():
+            pytest.skip("this system does not allow user namespaces")
+        yield Path(f"/proc/{holder.pid}/root{folder}")

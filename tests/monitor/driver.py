@@ -34,7 +34,7 @@ PUPPET = definitions("tests/guests/puppet.h", "PUPPET_")
 
 START, BEGIN, ALARM, END, SAVE = range(1, 6)
 DATA = 16
-STOPPED, ALARMED, USAGE, SNAPSHOT, SAVED, FAULT = range(32, 38)
+STOPPED, ALARMED, USAGE, SNAPSHOT, SAVED, FAULT, WAITING, RESTORED = range(32, 40)
 BOOT, TEMPLATE, DELTA = range(3)
 REASONS = ["finished", "ended", "timed_out", "out_of_memory", "crashed"]
 
@@ -46,6 +46,7 @@ UNMAPPED = 2**64 - 1
 # Offsets in struct machine_page.
 REALTIME, GENERATION, RAM_LIMIT, ENTROPY, RAM_BYTES, ABSENT = 0, 16, 32, 40, 72, 624
 WANTS_TICKS, PAGE_TABLE_BITMAP, LAYER_COUNT, PANIC_TEXT = 84, 88, 96, 360
+DISK_LIMIT, DISK_BYTES, PRESENT_PIECES = 632, 640, 648
 
 # The template that the tests share. It maps WINDOW through three tables of its own to the page VISIBLE.
 BASE_SIZE = 16 * MIB
@@ -55,11 +56,19 @@ WINDOW_PDPT, WINDOW_PD, WINDOW_PT, BITMAP, VISIBLE, HIDDEN, SCRATCH = (
 )
 TABLES = [MACHINE.BOOT_PML4, MACHINE.BOOT_PDPT, MACHINE.BOOT_PD, PUPPET.DEVICE_TABLE]
 TABLES += [WINDOW_PDPT, WINDOW_PD, WINDOW_PT]
+SPARE_TABLES = 3 * MIB + 512 * 1024
 VISIBLE_WORD, HIDDEN_WORD = 0x1111, 0x2222
 
 
 def direct(physical):
     return MACHINE.DIRECT_MAP + physical
+
+
+def patched(path, copy, offset, data):
+    content = bytearray(path.read_bytes())
+    content[offset : offset + len(data)] = data
+    copy.write_bytes(content)
+    return copy
 
 
 class Fault(Exception):
@@ -272,6 +281,19 @@ class Monitor:
         self.call(MACHINE.CALL_GROW, size // MACHINE.CHUNK_SIZE)
         return self.word(MACHINE.SHARED_PAGE + RAM_BYTES)
 
+    def extend(self, size):
+        self.call(MACHINE.CALL_EXTEND, size // MACHINE.CHUNK_SIZE)
+        return self.word(MACHINE.SHARED_PAGE + DISK_BYTES)
+
+    def map_directly(self, start, count=1):
+        """Adds gibibytes beyond RAM to the direct map, with tables in the pages from SPARE_TABLES."""
+        for index in range(count):
+            table, first = SPARE_TABLES + index * PAGE, start + (index << 30)
+            chunks = range(first, first + (1 << 30), MACHINE.CHUNK_SIZE)
+            self.write(table, struct.pack("<512Q", *(chunk | CHUNK_ENTRY for chunk in chunks)))
+            self.set_word(MACHINE.BOOT_PDPT + 8 * (first >> 30), table | TABLE_ENTRY)
+        return self
+
     def spin(self, interrupts=UNMAPPED):
         self.order(PUPPET.SPIN, interrupts)
 
@@ -282,7 +304,7 @@ class Monitor:
         return stopped
 
 
-def make_template(path, layers=()):
+def make_template(path, layers=(), prepare=None):
     vm = Monitor(BOOT, PUPPET_FILE, layers=layers).begin()
     assert vm.grow(BASE_SIZE) == BASE_SIZE
     vm.set_word(VISIBLE, VISIBLE_WORD)
@@ -295,6 +317,8 @@ def make_template(path, layers=()):
     vm.write(BITMAP, sum(1 << table // PAGE for table in TABLES).to_bytes(BASE_SIZE // PAGE // 8, "little"))
     vm.set_word(MACHINE.SHARED_PAGE + PAGE_TABLE_BITMAP, BITMAP)
     assert vm.probe(WINDOW) == VISIBLE_WORD
+    if prepare:
+        prepare(vm)
     vm.save(path)
     assert vm.close() == 0
     return path

@@ -14,6 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "monitor/disk.h"
 #include "monitor/hot_set.h"
 #include "monitor/jail.h"
 #include "monitor/job.h"
@@ -158,6 +159,12 @@ static void try_the_jail(void)
         result = (long)mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     else if (is_chosen("32-bit call"))
         result = getpid_by_32_bit_gate();
+    else if (is_chosen("reserve past the end"))
+        result = fallocate(LINK_FD_DISK, FALLOC_FL_KEEP_SIZE, disk.limit, 1);
+    else if (is_chosen("reserve in another file"))
+        result = fallocate(LINK_FD_SOCKET, 0, 0, 1);
+    else if (is_chosen("enlarge the disk"))
+        result = fallocate(LINK_FD_DISK, 0, disk.limit, 1);
     else if (is_chosen("allowed call"))
         result = close(-1);
     else

@@ -6,24 +6,30 @@ import struct
 
 import pytest
 from monitor import driver
-from monitor.driver import BASE_SIZE, BOOT, DELTA, MACHINE, MIB, PAGE, PUPPET, SCRATCH, VISIBLE, Fault
+from monitor.driver import (
+    BASE_SIZE,
+    BOOT,
+    DELTA,
+    MACHINE,
+    MIB,
+    PAGE,
+    PUPPET,
+    SCRATCH,
+    VISIBLE,
+    Fault,
+    patched,
+)
 
 # Offsets in struct snapshot.
 VERSION, RUN_COUNT, SIZE, BASE, RAM, FIRST_QUEUE, CPU_FEATURES = 8, 20, 24, 40, 48, 192, -5160
 HEADER_SIZE = 10728
+PIECES, DISK = 1, 2  # the tags of sections
 
 
 @pytest.fixture
 def delta(vm, tmp_path):
     vm.begin().set_word(SCRATCH, 1)
     return vm.save(tmp_path / "delta")
-
-
-def patched(path, copy, offset, data):
-    content = bytearray(path.read_bytes())
-    content[offset : offset + len(data)] = data
-    copy.write_bytes(content)
-    return copy
 
 
 def test_vms_of_one_template_do_not_see_each_other(start, template):
@@ -107,6 +113,32 @@ def test_empty_growth_is_left_out_while_there_are_runs_to_spare(start, tmp_path,
 def test_a_damaged_delta_is_refused(start, delta, tmp_path, offset, data, words):
     with pytest.raises(Fault, match=words):
         start(DELTA, delta=patched(delta, tmp_path / "damaged", offset, data)).begin().word(SCRATCH)
+
+
+def test_a_delta_of_version_1_opens(start, delta, tmp_path):
+    assert start(DELTA, delta=patched(delta, tmp_path / "first", VERSION, b"\1")).begin().word(SCRATCH) == 1
+
+
+@pytest.mark.parametrize(
+    "sections, words",
+    [
+        ([(99, PAGE)], "another version"),
+        ([(PIECES, 0)], "do not add up"),
+        ([(PIECES, 2 * PAGE)], "do not add up"),
+        ([(PIECES, PAGE), (PIECES, PAGE)], "do not add up"),
+        ([(DISK, PAGE, 2**61)], "do not add up"),
+        ([(DISK, PAGE, 1, 1)], "do not add up"),
+        ([(DISK, 2 * PAGE, 1, 1), ()], "larger than its disk"),
+    ],
+    ids=str,
+)
+def test_a_bad_section_is_refused(start, delta, sections, words):
+    with delta.open("ab") as file:
+        for fields in sections:
+            file.write(struct.pack(f"<{len(fields)}Q", *fields).ljust(PAGE, b"\0"))
+    patched(delta, delta, SIZE, struct.pack("<Q", delta.stat().st_size))
+    with pytest.raises(Fault, match=words):
+        start(DELTA, delta=delta).begin().word(SCRATCH)
 
 
 def test_flipped_bits_in_a_header_never_kill_the_monitor(start, delta, tmp_path):

@@ -34,7 +34,7 @@ struct link_header {
 
 enum link_type {
     /* Library to monitor. */
-    LINK_START = 1, /* struct link_start: sent first, and once; answered only by FAULT */
+    LINK_START = 1, /* struct link_start: sent first, and once; answered only by FAULT or RESTORED */
     LINK_BEGIN,     /* struct link_begin: starts a job, which runs until STOPPED */
     LINK_ALARM,     /* struct link_alarm: replaces the job's alarm; answered by USAGE */
     LINK_END,       /* stop the job now; answered by STOPPED */
@@ -59,6 +59,12 @@ enum link_type {
      * CAUGHT_UP.
      */
     LINK_WAITING,
+
+    /*
+     * int32_t: 0, or the errno with which the host refused room for the files, and then the monitor exits.
+     * A monitor that resumes a delta and has a disk sends this first, once it has copied the files there.
+     */
+    LINK_RESTORED,
 };
 
 enum link_mode {

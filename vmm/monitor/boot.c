@@ -10,15 +10,8 @@
 #include "vcpu.h"
 #include "vm.h"
 
-#define EFER_BITS 0xd01 /* system calls, long mode enabled and active, no-execute */
 #define GATE_SIZE 16
 #define SYSRET_SELECTORS 0x23
-
-enum segment_type {
-    SEGMENT_DATA = 3,
-    SEGMENT_CODE = 11,
-    SEGMENT_BUSY_TSS = 11
-};
 
 static uint64_t *table(guest_address address)
 {
@@ -47,30 +40,10 @@ static void describe_layers(void)
 
 static void set_system_registers(struct kvm_sregs *system, const struct machine_boot_header *header)
 {
-    const struct kvm_segment flat = {.limit = UINT32_MAX, .present = 1, .dpl = 3, .s = 1, .g = 1};
-    system->cs = system->ss = flat;
-    system->cs.selector = MACHINE_RING3_CODE;
-    system->cs.type = SEGMENT_CODE;
-    system->cs.l = 1;
-    system->ss.selector = MACHINE_RING3_DATA;
-    system->ss.type = SEGMENT_DATA;
-    system->ss.db = 1;
-    system->ds = system->es = system->fs = system->gs = system->ldt = (struct kvm_segment){.unusable = 1};
-    system->tr = (struct kvm_segment){
-        .base = header->tss,
-        .limit = MACHINE_TSS_SIZE - 1,
-        .selector = MACHINE_TSS,
-        .type = SEGMENT_BUSY_TSS,
-        .present = 1,
-    };
+    vcpu_set_mode(system, MACHINE_BOOT_PML4, header->tss);
     system->gdt = (struct kvm_dtable){.base = header->gdt, .limit = MACHINE_GDT_SIZE - 1};
     system->idt =
         (struct kvm_dtable){.base = header->idt, .limit = (MACHINE_INTERRUPT_VECTOR + 1) * GATE_SIZE - 1};
-
-    system->cr0 = X86_CR0_PE | X86_CR0_MP | X86_CR0_ET | X86_CR0_NE | X86_CR0_WP | X86_CR0_PG;
-    system->cr3 = MACHINE_BOOT_PML4;
-    system->cr4 = X86_CR4_PAE | X86_CR4_OSFXSR | X86_CR4_OSXMMEXCPT | X86_CR4_FSGSBASE | X86_CR4_OSXSAVE;
-    system->efer = EFER_BITS;
 }
 
 void boot_load(struct memory_file kernel, const struct cpu_model *model)

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "disk.h"
 #include "peer.h"
@@ -30,13 +31,14 @@ static void restore_pieces(const struct snapshot *snapshot)
     layers_add(saved ? &saved->pieces : NULL);
 }
 
-static void restore_disk(const struct snapshot_disk *saved)
+/* Returns 0, or why the host has no room. */
+static int32_t restore_disk(const struct snapshot_disk *saved)
 {
     uint64_t page_count = saved->word_count * 64;
     if (page_count * MACHINE_PAGE_SIZE > disk.limit)
         peer_fault("cannot restore the saved sandbox: its files are larger than its disk");
     if (!disk_grant(page_count * MACHINE_PAGE_SIZE))
-        peer_fault("cannot restore the saved sandbox's files to the host's disk: %s", strerrordesc_np(errno));
+        return errno;
 
     const uint8_t *from = (const uint8_t *)saved + snapshot_disk_pages_offset(saved->word_count);
     for (uint64_t page = 0; (page = ram_bitmap_next(saved->map, page, page_count)) < page_count; page++) {
@@ -45,6 +47,7 @@ static void restore_disk(const struct snapshot_disk *saved)
         from += MACHINE_PAGE_SIZE;
     }
     madvise((void *)saved, saved->section.size, MADV_DONTNEED);
+    return 0;
 }
 
 const struct snapshot *snapshot_restore_template(struct memory_file file)
@@ -76,9 +79,13 @@ void snapshot_restore_delta(struct memory_file file, const struct snapshot *temp
         offset += size;
     }
     restore_pieces(delta);
-    const struct snapshot_disk *saved_disk = snapshot_section(delta, SNAPSHOT_DISK);
-    if (saved_disk)
-        restore_disk(saved_disk);
     vcpu_load(&delta->vcpu);
     vm_load_device(&delta->vsock);
+
+    const struct snapshot_disk *saved_disk = snapshot_section(delta, SNAPSHOT_DISK);
+    int32_t error = saved_disk ? restore_disk(saved_disk) : 0;
+    if (disk.limit)
+        peer_send(LINK_RESTORED, &error, sizeof(error), NULL, 0);
+    if (error)
+        _exit(1);
 }

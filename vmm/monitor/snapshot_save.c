@@ -157,8 +157,7 @@ static void save_delta(struct snapshot *header, const struct snapshot *template)
     send_snapshot(header, runs, runs, header->run_count);
 }
 
-/* `trusted` is a state that no job has had a hand in. It may be `state` itself, while a template is made. */
-static const char *save_vcpu(struct vcpu_state *state, const struct vcpu_state *trusted)
+static const char *save_vcpu(struct vcpu_state *state)
 {
     vcpu_save(state);
     bool has_true_mxcsr = xsave_has_true_mxcsr(&state->xsave);
@@ -168,9 +167,7 @@ static const char *save_vcpu(struct vcpu_state *state, const struct vcpu_state *
 
     if (!stub_is_intact())
         return "the guest wrote to the monitor's own memory";
-    vcpu_load_debug(trusted);
-    state->xsave.mxcsr = stub_read_mxcsr(trusted);
-    vcpu_load_debug(state);
+    state->xsave.mxcsr = stub_read_mxcsr(state);
     vcpu_load_core(state);
     return vcpu_settle() ? NULL : "the guest parked with registers that KVM does not take back";
 }
@@ -189,7 +186,7 @@ const char *snapshot_save(const struct snapshot *template, const struct cpu_mode
         .cpu = *model,
     };
     vsock_forwarded(&header.vsock); /* the guest's bytes go out ahead of the first part */
-    const char *problem = save_vcpu(&header.vcpu, template ? &template->vcpu : &header.vcpu);
+    const char *problem = save_vcpu(&header.vcpu);
     if (problem)
         return problem;
     if (!template)

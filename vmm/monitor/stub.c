@@ -1,7 +1,9 @@
 /*
- * The stub can trust nothing that a job could have changed, so it has its own page tables, in a memory slot
- * of its own. That slot cannot be read-only, because nested paging treats a walk of a table as a write to it.
- * Writes to it are logged instead, and a VM whose guest has written there is never reset.
+ * The stub can trust nothing that a guest could have changed, and that includes the template. So it runs in a
+ * mode that is set here, with no IDT that could lead back into the guest's code, and it has its own page
+ * tables, in a memory slot of its own. That slot cannot be read-only, because nested paging treats a walk of
+ * a table as a write to it. Writes to it are logged instead, and a VM whose guest has written there is never
+ * reset.
  */
 #include "stub.h"
 
@@ -86,9 +88,10 @@ static uint32_t run(const struct vcpu_state *state, const uint8_t *routine, cons
         install_stub();
     memcpy(stub->list, list, count * sizeof(*list));
 
+    bool had_breakpoints = vcpu_lift_breakpoints(state);
     vcpu_load_core(state);
-    vm.run->s.regs.sregs.cr3 = physical(stub->top_table);
-    vm.run->s.regs.sregs.tr.base = virtual(stub->tss);
+    vcpu_set_mode(&vm.run->s.regs.sregs, physical(stub->top_table), virtual(stub->tss));
+    vm.run->s.regs.events = (struct kvm_vcpu_events){.flags = vm.run->s.regs.events.flags};
     vm.run->s.regs.regs = (struct kvm_regs){
         .rip = virtual(stub->code) + ((uintptr_t)routine - (uintptr_t)stub_code),
         .rsi = virtual(stub->list),
@@ -110,6 +113,8 @@ static uint32_t run(const struct vcpu_state *state, const uint8_t *routine, cons
 
     memset(stub->list, 0, count * sizeof(*list)); /* the next job could read the list */
     forget_stub_writes();
+    if (had_breakpoints)
+        vcpu_load_debug(state);
     return answer;
 }
 

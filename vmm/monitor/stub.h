@@ -1,7 +1,7 @@
 /*
- * The stub is a few instructions that the monitor runs in the VM, to do what KVM has no request for. Each
- * function that runs it takes the system registers from `state`, which no job may have had a hand in. The
- * vCPU's debug registers must be that state's already, and the caller must call vcpu_load_core afterwards.
+ * The stub is a few instructions that the monitor runs in the VM, to do what KVM has no request for. For
+ * each function that runs it, the vCPU's debug registers must be those of `state` already, and the caller
+ * must call vcpu_load_core afterwards. The state may be one that a hostile guest chose.
  */
 #ifndef MONITOR_STUB_H
 #define MONITOR_STUB_H

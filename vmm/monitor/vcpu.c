@@ -6,6 +6,7 @@
 #include "vcpu.h"
 
 #include <asm/prctl.h>
+#include <asm/processor-flags.h>
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -13,6 +14,15 @@
 
 #include "peer.h"
 #include "vm.h"
+
+#define EFER_BITS 0xd01 /* system calls, long mode enabled and active, no-execute */
+#define DR7_ENABLE_BITS 0xffull
+
+enum segment_type {
+    SEGMENT_DATA = 3,
+    SEGMENT_CODE = 11,
+    SEGMENT_BUSY_TSS = 11
+};
 
 static const uint32_t msr_numbers[VCPU_MSRS] = {
     [VCPU_STAR] = 0xc0000081,    [VCPU_LSTAR] = 0xc0000082,          [VCPU_CSTAR] = 0xc0000083,
@@ -40,6 +50,30 @@ static struct msr_list transfer_msrs(unsigned long request, const struct vcpu_st
     if (done != VCPU_MSRS)
         peer_fault("KVM refuses MSR %#x", msr_numbers[done]);
     return list;
+}
+
+void vcpu_set_mode(struct kvm_sregs *system, uint64_t root_table, uint64_t tss)
+{
+    const struct kvm_segment flat = {.limit = UINT32_MAX, .present = 1, .dpl = 3, .s = 1, .g = 1};
+    *system = (struct kvm_sregs){.cs = flat, .ss = flat, .apic_base = system->apic_base};
+    system->cs.selector = MACHINE_RING3_CODE;
+    system->cs.type = SEGMENT_CODE;
+    system->cs.l = 1;
+    system->ss.selector = MACHINE_RING3_DATA;
+    system->ss.type = SEGMENT_DATA;
+    system->ss.db = 1;
+    system->ds = system->es = system->fs = system->gs = system->ldt = (struct kvm_segment){.unusable = 1};
+    system->tr = (struct kvm_segment){
+        .base = tss,
+        .limit = MACHINE_TSS_SIZE - 1,
+        .selector = MACHINE_TSS,
+        .type = SEGMENT_BUSY_TSS,
+        .present = 1,
+    };
+    system->cr0 = X86_CR0_PE | X86_CR0_MP | X86_CR0_ET | X86_CR0_NE | X86_CR0_WP | X86_CR0_PG;
+    system->cr3 = root_table;
+    system->cr4 = X86_CR4_PAE | X86_CR4_OSFXSR | X86_CR4_OSXMMEXCPT | X86_CR4_FSGSBASE | X86_CR4_OSXSAVE;
+    system->efer = EFER_BITS;
 }
 
 bool vcpu_settle(void)
@@ -88,9 +122,23 @@ void vcpu_load_msrs(const struct vcpu_state *state)
     transfer_msrs(KVM_SET_MSRS, state);
 }
 
+static void set_debug(const struct kvm_debugregs *debug)
+{
+    control(KVM_SET_DEBUGREGS, debug, "set the vCPU's debug registers");
+}
+
 void vcpu_load_debug(const struct vcpu_state *state)
 {
-    control(KVM_SET_DEBUGREGS, &state->debug, "set the vCPU's debug registers");
+    set_debug(&state->debug);
+}
+
+bool vcpu_lift_breakpoints(const struct vcpu_state *state)
+{
+    struct kvm_debugregs debug = state->debug;
+    debug.dr7 &= ~DR7_ENABLE_BITS;
+    if (debug.dr7 != state->debug.dr7)
+        set_debug(&debug);
+    return debug.dr7 != state->debug.dr7;
 }
 
 /*

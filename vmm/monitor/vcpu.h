@@ -34,6 +34,12 @@ struct vcpu_state {
 };
 
 /*
+ * Sets the registers to 64-bit mode in ring 3, as machine.h describes, with no GDT and no IDT. Nothing that a
+ * guest can change is kept.
+ */
+void vcpu_set_mode(struct kvm_sregs *system, uint64_t root_table, uint64_t tss);
+
+/*
  * When a guest exits on a port or MMIO access, KVM finishes that instruction only at the next entry. This
  * makes KVM finish it without running the guest, which must happen before state is saved or loaded. Returns
  * false if the instruction needs still more exits, or if KVM fails.
@@ -49,6 +55,10 @@ void vcpu_load_debug(const struct vcpu_state *state);
 void vcpu_load_core(const struct vcpu_state *state); /* takes effect at the next entry, from vm.run->s.regs */
 
 void vcpu_load(const struct vcpu_state *state);
+
+/* The vCPU must have this state's debug registers. Turns their breakpoints off, and says if there were any.
+ */
+bool vcpu_lift_breakpoints(const struct vcpu_state *state);
 
 /* Clears what a guest can leave in the monitor's own thread. A reset needs this as well as vcpu_load. */
 void vcpu_clear_selectors(void);

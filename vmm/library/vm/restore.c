@@ -2,9 +2,38 @@
 #include "common/error.h"
 #include "vm.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+struct restored_message {
+    struct link_header header;
+    int32_t error_number;
+};
+
+/* The copying may be slow or find no room, and the caller must not meet either in its first request. */
+static bool await_files(struct mayfly_vm *vm, const char *path, struct mayfly_error *error)
+{
+    struct restored_message message = {0};
+    watchdog_set(vm, WATCHDOG_GRACE_MS + watchdog_disk_patience_ms(vm));
+    while (!vm->session.stopped && vm->link_in.size < sizeof message) {
+        struct pollfd watched = {.fd = vm->monitor.socket, .events = POLLIN};
+        if (poll(&watched, 1, WATCHDOG_PERIOD_MS) <= 0 || !link_receive(vm))
+            watchdog_check(vm, true);
+    }
+    watchdog_set(vm, 0);
+
+    struct mayfly_bytes received = buffer_bytes(&vm->link_in);
+    if (!bytes_take(&received, &message, sizeof message) || message.header.type != LINK_RESTORED) {
+        link_take_event(vm, &(struct mayfly_event){0}); /* which reads a FAULT */
+        return mayfly_fail(error, MAYFLY_ERROR_INTERNAL, "cannot restore %s: %s", path, vm->detail);
+    }
+    buffer_consume(&vm->link_in, sizeof message);
+    errno = message.error_number;
+    return !errno || error_from_errno(error, "cannot copy the files of %s to the host's disk", path);
+}
 
 static struct mayfly_vm *start(const char *path, int fd, const struct snapshot_trailer *trailer,
                                struct mayfly_limits limits, struct mayfly_error *error)
@@ -27,7 +56,8 @@ static struct mayfly_vm *start(const char *path, int fd, const struct snapshot_t
         return NULL;
 
     limits.memory_mib = trailer->record.memory_mib;
-    if (vm_begin(vm, &limits, MAYFLY_UNTIL_RELEASE, trailer->state, error))
+    if (vm_begin(vm, &limits, MAYFLY_UNTIL_RELEASE, trailer->state, error) &&
+        (!how.disk_mib || await_files(vm, path, error)))
         return vm;
     vm_destroy(vm);
     return NULL;

@@ -10,7 +10,6 @@
 #include <string.h>
 
 #define SAVE_PATIENCE_MS 60000
-#define SAVE_PATIENCE_MS_PER_MIB 10          /* more, for each MiB of disk */
 #define BODY_OVERHEAD_MAX (64 * 1024 * 1024) /* beyond the guest's RAM and disk */
 
 struct vm_save {
@@ -54,7 +53,7 @@ void save_start(struct mayfly_vm *vm, const char *path)
                                   .flags = vm->start.mode == LINK_BOOT ? PROTOCOL_PARK_TEMPLATE : 0};
     if (!buffer_append(&vm->frames_out, &park, sizeof park))
         vm_out_of_memory(vm);
-    watchdog_set(vm, SAVE_PATIENCE_MS + (int64_t)vm->start.disk_mib * SAVE_PATIENCE_MS_PER_MIB);
+    watchdog_set(vm, SAVE_PATIENCE_MS + watchdog_disk_patience_ms(vm));
 }
 
 /* Checks that the body only grows, and no further than the guest's memory and disk allow. */

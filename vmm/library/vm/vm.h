@@ -167,7 +167,8 @@ void network_serve(struct mayfly_vm *vm); /* before each wait */
 #define WATCHDOG_GRACE_MS 5000
 
 void watchdog_set(struct mayfly_vm *vm, int64_t patience_ms);
-void watchdog_check(struct mayfly_vm *vm, bool quiet); /* quiet: there was nothing to read */
+int64_t watchdog_disk_patience_ms(const struct mayfly_vm *vm); /* for saving or restoring a full disk */
+void watchdog_check(struct mayfly_vm *vm, bool quiet);         /* quiet: there was nothing to read */
 
 /* ---- channels.c ---- */
 

@@ -15,6 +15,7 @@
 #include "vm.h"
 
 #define STUCK_MS (300 * 1000)
+#define DISK_MS_PER_MIB 50
 
 /*
  * A request waits behind any data that the guest has not read yet. A guest that is still running may well get
@@ -31,6 +32,11 @@ void watchdog_set(struct mayfly_vm *vm, int64_t patience_ms)
     watchdog->charged_ms = 0;
     if (!watchdog->answers_owed) /* the time since the last look belongs to no wait */
         watchdog->checked_at_ms = 0;
+}
+
+int64_t watchdog_disk_patience_ms(const struct mayfly_vm *vm)
+{
+    return (int64_t)vm->start.disk_mib * DISK_MS_PER_MIB;
 }
 
 /* A guest can keep a request from reaching the monitor, and that must not pass for the host's fault. */
