@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from .convert import layer_from_tar
 from .manifest import Layer, Manifest, write_manifest
 from .report import ImageError, progress
 from .store import Store
@@ -54,6 +55,14 @@ class StepLimits:
             flags += [f"--allow={entry}" for entry in self.allow or [ALLOWS_NOTHING]]
             flags += [f"--allow-private={entry}" for entry in self.allow_private]
         return flags
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What a step changed, as an OCI layer's tar, and the flags that it lacked to connect, if it tried."""
+
+    tar: Path
+    wanted: list[str]
 
 
 class StepError(ImageError):
@@ -122,8 +131,8 @@ def record_changes(
     *,
     flags: Sequence[str | Path] = (),
     log: Log = progress,
-) -> Path:
-    """Run a command as `run_step` does, and return its changes as an OCI layer tar in the scratch folder."""
+) -> Changes:
+    """Run a command as `run_step` does, and leave its changes in the scratch folder."""
     changes = Path(tempfile.mkdtemp(dir=scratch)) / "changes.tar"
     arguments = [*limits.flags(), *flags, "--changes", changes, "--", *command]
     without_runner = dataclasses.replace(manifest, runner="", preload=[])
@@ -142,7 +151,7 @@ def record_changes(
             raise
     if process.returncode != 0:
         raise StepError(process.returncode, wanted)
-    return changes
+    return Changes(changes, wanted)
 
 
 def run_step(
@@ -155,13 +164,11 @@ def run_step(
     flags: Sequence[str | Path] = (),
     log: Log = progress,
 ) -> Layer:
-    """Run a command in a VM, log its output, and return what it changed as a stored layer.
+    """Run a command in a VM, log its output, and return what it changed as a layer in scratch.
 
     It has the manifest's user, folder and variables, unless `flags` for `mayfly exec` say otherwise.
     """
-    from .convert import layer_from_tar  # type: ignore[import-not-found,unused-ignore]  # noqa: PLC0415
-
     changes = record_changes(store.prefix, manifest, scratch, command, limits, flags=flags, log=log)
-    layer: Layer = layer_from_tar(store, changes, scratch)
-    changes.unlink()
+    layer = layer_from_tar(store, changes.tar, scratch, manifest.layers)
+    changes.tar.unlink()
     return layer

@@ -1,0 +1,129 @@
+"""Runs a RUN step.
+
+The guest has no mounts. What --mount asks for is lent to the step as one more layer, and the changes under
+each target are then taken out of the step's own. Those under a cache's target make the cache's next state.
+"""
+
+import dataclasses
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from ..changeset import WHITEOUT_PREFIX
+from ..convert import layer_from_tar
+from ..manifest import LAYERS_MAX, Layer, Manifest
+from ..merge import fit_layers
+from ..paths import Names
+from ..report import ImageError
+from ..store import Store
+from ..streams import chunks_of
+from ..trial import Log, StepLimits, record_changes
+from .archives import read_archive
+from .draft import Draft
+from .nodes import Files, Node, find, image_tree, new_file, new_folder, resolve, split, walk
+from .steps import Mount, Run
+
+# Where a cache's files lie in the layer that keeps them.
+CACHE_FOLDER = (b"cache",)
+
+
+def cache_key(mount: Mount) -> str:
+    """Return the key under which the store keeps a cache mount's files."""
+    return f"cache mount {(mount.cache_name, mount.mode, mount.user_id, mount.group_id)}"
+
+
+def is_within(names: Names, folder: Names) -> bool:
+    """Return whether an entry of a layer's tar changes a path, or something below it."""
+    changed = (*names[:-1], *(name.removeprefix(WHITEOUT_PREFIX) for name in names[-1:]))
+    return changed[: len(folder)] == folder
+
+
+@dataclasses.dataclass
+class Runner:
+    """Runs a build's RUN steps. `source_files` gives what a mount shows of its origin."""
+
+    store: Store
+    scratch: Path
+    limits: StepLimits
+    log: Log
+    source_files: Callable[[Mount], Files]
+    uses_old_caches: bool
+    own_caches: set[str] = dataclasses.field(default_factory=set)
+
+    def first_files(self, mount: Mount) -> Files:
+        """Return what a mount holds when the step starts."""
+        if mount.kind == "script":
+            return [((), new_file(mount.script, 0o755))]
+        if mount.kind == "cache" and (self.uses_old_caches or cache_key(mount) in self.own_caches):
+            kept = find(image_tree(self.store.recall(cache_key(mount)) or []), CACHE_FOLDER)
+            if kept:
+                return list(walk(kept))
+        if mount.shows_source:
+            return self.source_files(mount)
+        return [((), new_folder(mount.mode, (mount.user_id, mount.group_id)))]
+
+    def keep_caches(self, after: Draft, targets: dict[Names, Mount], entries: Files, folder: Path) -> None:
+        """Store each cache that the step changed, without the other mounts that lay inside it."""
+        for target, mount in targets.items():
+            inner = [
+                other[len(target) :] for other in targets if other != target and is_within(other, target)
+            ]
+            if mount.kind != "cache" or not any(is_within(names, target) for names, _ in entries):
+                continue
+            cache, node = Draft([]), find(after.root, target)
+            if node and node.is_folder:
+                files = [file for file in walk(node) if not any(is_within(file[0], other) for other in inner)]
+                cache.graft(CACHE_FOLDER, files)
+            self.store.remember(cache_key(mount), cache.to_layers(folder))
+            self.own_caches.add(cache_key(mount))
+
+    def run(self, step: Run, layers: list[Layer], folder: Path) -> tuple[list[Layer], list[str]]:
+        """Return the step's layer, which lies in the folder, and the flags that it lacked to connect."""
+        lent = Draft(layers)
+        targets: dict[Names, Mount] = {}
+        for mount in sorted(step.mounts, key=lambda mount: len(split(mount.target))):
+            target = resolve(lent.root, split(mount.target))
+            if not target:
+                raise ImageError("--mount cannot have a link to / as its target")
+            lent.make_folders(target[:-1])
+            lent.graft(target, self.first_files(mount))
+            targets[target] = mount
+        lent_layers = lent.to_layers(folder)
+        if not layers + lent_layers:
+            raise ImageError("the image is still empty, so it has no program to run")
+
+        manifest = Manifest(
+            fit_layers(self.store, layers, folder, LAYERS_MAX - len(lent_layers)) + lent_layers,
+            environment=step.proxies | step.environment,
+            user=step.user,
+            workdir=step.workdir,
+        )
+        limits = dataclasses.replace(self.limits, has_network=step.has_network)
+        changes = record_changes(
+            self.store.prefix, manifest, self.scratch, step.command, limits, log=self.log
+        )
+        tar = changes.tar.rename(folder / "changes.tar")
+        if not lent_layers:
+            return [layer_from_tar(self.store, tar, folder, layers)], changes.wanted
+
+        with tar.open("rb") as file, tempfile.TemporaryFile(dir=folder) as spool:
+            entries = read_archive(chunks_of(file), spool)
+            lent.apply(entries)
+            self.keep_caches(lent, targets, entries, folder)
+            result = Draft(layers)
+            result.apply(without_mounts(entries, list(targets), result.root))
+            return result.to_layers(folder), changes.wanted
+
+
+def without_mounts(entries: Files, targets: list[Names], before: Node) -> Files:
+    """Return a step's changes without those to mounts, or to folders that were made only to hold a mount."""
+    above = {target[:depth] for target in targets for depth in range(len(target))}
+    made = {names for names in above if not find(before, names)}
+    outside = [entry for entry in entries if not any(is_within(entry[0], target) for target in targets)]
+    own = [
+        names
+        for names, _ in outside
+        if names and names not in made and not names[-1].startswith(WHITEOUT_PREFIX)
+    ]
+    unused = [folder for folder in made if not any(is_within(names, folder) for names in own)]
+    return [entry for entry in outside if not any(is_within(entry[0], folder) for folder in unused)]
