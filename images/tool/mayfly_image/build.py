@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import files
+from .dockerfile import command as dockerfile
 from .guest_python import GuestPython
 from .layers import pack_layer, unpack_layer
 from .manifest import INSTALLED_RUNNER, LAYERS_MAX, Manifest, read_manifest
 from .report import ImageError, progress
 from .resolver import download_wheels
 from .runner import keep_runner
-from .store import SHIPPED_NAMES, Store, check_name
+from .store import SHIPPED_NAMES, Store, check_name, check_new_name
 from .trial import run_in_image
 from .wheels import SITE_PACKAGES, install_wheel, installed_versions, name_and_version
 
@@ -109,9 +110,14 @@ def build_image(store: Store, request: Request) -> None:
 
 def run(store: Store, given: argparse.Namespace) -> None:
     """Build the image that the command line describes."""
-    build_image(
-        store, Request(given.name, given.parent, given.pip, given.r, given.add, given.preload, given.ca)
-    )
+    if dockerfile.is_wanted(given):
+        check_new_name(given.name)
+        with store.working() as scratch:
+            store.save(given.name, dockerfile.build(store, given, scratch))
+    else:
+        build_image(
+            store, Request(given.name, given.parent, given.pip, given.r, given.add, given.preload, given.ca)
+        )
     progress(f"Built {given.name}. Use it with --image {given.name}")
 
 
@@ -134,4 +140,5 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     add("--add", metavar="HOST:GUEST", action="append", default=[], help="copy a file or a folder in")
     add("--preload", metavar="MODULE", nargs="+", action="extend", default=[], help="import before any job")
     add("--ca", metavar="FILE", type=Path, action="append", default=[], help="trust a PEM file's authorities")
+    dockerfile.add_flags(build)
     build.set_defaults(run=run)
