@@ -29,6 +29,22 @@ $(RUNNER_LAYER): $(RUNNER) $(RUNNER_PYTHON) images/make-layer
 	$(Q)chmod -R go-w,a+rX $(RUNNER_TREE)
 	$(Q)images/make-layer $(RUNNER_TREE) $@
 
+# The portable runner and the same package, for an image that has a Python of its own. That Python compiles them.
+PORTABLE_LAYER := $(SHARE)/layers/portable.erofs
+PORTABLE_TREE := $(BUILD)/guest/runner/portable
+PORTABLE_PYTHON := $(shell find python-embed/portable -name '*.py')
+
+all: $(PORTABLE_LAYER)
+
+$(PORTABLE_LAYER): $(PORTABLE_PYTHON) $(RUNNER_PYTHON) images/make-layer
+	$(call announce,LAYER,$@)
+	$(Q)rm -rf $(PORTABLE_TREE) && mkdir -p $(PORTABLE_TREE)/.mayfly
+	$(Q)cd python-embed && cp --parents $(RUNNER_PYTHON:python-embed/%=%) $(abspath $(PORTABLE_TREE))/.mayfly
+	$(Q)cd python-embed/portable && \
+		cp --parents $(PORTABLE_PYTHON:python-embed/portable/%=%) $(abspath $(PORTABLE_TREE))/.mayfly
+	$(Q)chmod -R u=rwX,go=rX $(PORTABLE_TREE)
+	$(Q)images/make-layer $(PORTABLE_TREE) $@
+
 tidy/python-embed/%: TIDY_FLAGS = $(RUNNER_CPPFLAGS) -DNDEBUG -nostdlibinc \
 	-isystem $$(dirname $$(readlink -f $(RUNNER_SDK)/bin/cc))/../usr/include
 lint-tidy: $(GUEST_SDK)
@@ -37,4 +53,4 @@ lint-tidy: $(GUEST_SDK)
 lint-types: lint-types-runner
 lint-types-runner: $(VENV)/.ready
 	$(Q)MYPYPATH=python-embed/stubs $(MYPY) --python-version 3.13 --config-file python-embed/mypy.ini \
-		python-embed/mayfly_guest
+		python-embed/mayfly_guest python-embed/portable/mayfly_runner

@@ -3,6 +3,8 @@
 What a cell raises, SystemExit included, goes up to main.c, which reports it and carries on.
 """
 
+from __future__ import annotations
+
 import ast
 import builtins
 import itertools
@@ -16,6 +18,7 @@ from types import CodeType
 from typing import Any
 
 from . import entropy, environment, figures, rich
+from .versions import compile_as_is
 
 _NOTEBOOK_LINE = re.compile(r"^([ \t]*)(?:!|%(?=pip\b)|(%matplotlib\b))(.*)$", re.MULTILINE)
 
@@ -68,9 +71,9 @@ def _run(source: str, filename: str) -> None:
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     expression = None
     if isinstance(last, ast.Expr):
-        expression = compile(ast.Expression(last.value), filename, "eval", flags)
+        expression = compile_as_is(ast.Expression(last.value), filename, "eval", flags)
         tree.body.pop()
-    _evaluate(compile(tree, filename, "exec", flags), namespace)
+    _evaluate(compile_as_is(tree, filename, "exec", flags), namespace)
     if expression and (value := _evaluate(expression, namespace)) is not None:
         vars(builtins)["_"] = value
         rich.publish(rich.bundle_of(value), is_main=True)

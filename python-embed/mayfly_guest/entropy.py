@@ -3,6 +3,8 @@
 A generator that was given a seed of its own is left alone: it would repeat itself under python3 too.
 """
 
+from __future__ import annotations
+
 import contextlib
 import gc
 import os
@@ -16,7 +18,7 @@ import _mayfly
 
 SEED_BYTES = 32
 
-_twisters: "weakref.WeakValueDictionary[int, random.Random]" = weakref.WeakValueDictionary()
+_twisters: weakref.WeakValueDictionary[int, random.Random] = weakref.WeakValueDictionary()
 _system_numbers: set[int] = set()
 _bit_generators: list[Any] = []
 
@@ -63,15 +65,18 @@ def find_other_generators() -> bool:
     """Return whether reseed_preloaded has anything to do."""
     if numpy_random := sys.modules.get("numpy.random"):
         shared = numpy_random.mtrand._rand._bit_generator
+        base = type(shared).__mro__[-2]  # BitGenerator, which had no public name before NumPy 1.19
         for candidate in gc.get_objects():
-            if issubclass(type(candidate), numpy_random.BitGenerator) and candidate is not shared:
+            if issubclass(type(candidate), base) and candidate is not shared:
                 source = getattr(candidate._seed_seq, "entropy", None)
                 if isinstance(source, int) and source in _system_numbers:
                     _bit_generators.append(candidate)
-    return "numpy.random" in sys.modules or "multiprocessing.process" in sys.modules
+    return any(name in sys.modules for name in ("numpy.random", "torch", "multiprocessing.process"))
 
 
-def _reseed_numpy() -> None:
+def _reseed_libraries() -> None:
+    if generator := getattr(sys.modules.get("torch"), "default_generator", None):
+        generator.manual_seed(int.from_bytes(os.urandom(8), "little"))
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed(sys.modules["numpy"].frombuffer(os.urandom(SEED_BYTES), "uint32"))
     for generator in _bit_generators:
@@ -80,7 +85,7 @@ def _reseed_numpy() -> None:
 
 def reseed_preloaded() -> None:
     """Reseed what entropy.c cannot, as a job starts."""
-    _reseed_numpy()
+    _reseed_libraries()
     if process := sys.modules.get("multiprocessing.process"):
         process.current_process().authkey = os.urandom(SEED_BYTES)
 
@@ -89,6 +94,6 @@ def reseed_all() -> None:
     """Reseed the shared generators of a sandbox that has been copied, whenever their modules were loaded."""
     _mayfly.reseed_native()
     random.seed()
-    _reseed_numpy()
+    _reseed_libraries()
     if tempfile := sys.modules.get("tempfile"):
         tempfile._name_sequence = None  # type: ignore[attr-defined]

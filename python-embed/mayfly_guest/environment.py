@@ -1,5 +1,7 @@
 """Sets a job's variables in an interpreter that has already started."""
 
+from __future__ import annotations
+
 import os
 import time
 
@@ -8,7 +10,7 @@ _STARTUP_PREFIXES = ("PYTHON", "LC_", "LD_")
 _HARMLESS = ("PYTHONUNBUFFERED",)
 
 
-def update(values: "dict[str, str | None]") -> None:
+def update(values: dict[str, str | None]) -> None:
     """Set each variable, or remove it if its value is None."""
     for name, value in values.items():
         if value is None:

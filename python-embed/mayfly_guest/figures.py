@@ -1,11 +1,13 @@
 """Turns matplotlib's figures into results, each once. It never imports matplotlib itself."""
 
+from __future__ import annotations
+
 import io
 import sys
 import weakref
 from typing import Any
 
-_rendered: "weakref.WeakSet[Any]" = weakref.WeakSet()
+_rendered: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def is_figure(value: object) -> bool:
@@ -26,7 +28,7 @@ def render(figure: Any) -> dict[str, Any]:
 def show(figure: Any) -> None:
     """Publish the figure, unless it is blank or has not changed since it was last published."""
     is_blank = len(figure.get_children()) == 1  # The one child is its background.
-    if "_mayfly" in sys.builtin_module_names and not is_blank and (figure.stale or figure not in _rendered):
+    if "_mayfly" in sys.modules and not is_blank and (figure.stale or figure not in _rendered):
         from . import rich
 
         rich.publish(render(figure))

@@ -25,3 +25,6 @@ class FigureCanvas(FigureCanvasAgg):  # type: ignore[misc]
     """The class that matplotlib looks for in a backend."""
 
     manager_class = FigureManager
+
+
+show = FigureManager.pyplot_show  # matplotlib looked for this before version 3.6

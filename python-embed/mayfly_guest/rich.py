@@ -1,15 +1,17 @@
 """Rich results: an object's representations by MIME type, found by the methods that Jupyter looks for."""
 
+from __future__ import annotations
+
 import binascii
 import json
 import sys
-from typing import Any
+from typing import Any, Dict
 
 import _mayfly
 
 from . import figures
 
-Bundle = dict[str, Any]
+Bundle = Dict[str, Any]
 
 _METHODS = {
     "_repr_html_": "text/html",
@@ -55,7 +57,7 @@ def bundle_of(value: object) -> Bundle:
 
 def _encode(mime: str, content: object) -> str | None:
     """Return one representation as JSON, or None if it is not of the kind that its type calls for."""
-    if isinstance(content, bytes | bytearray):
+    if isinstance(content, (bytes, bytearray)):
         is_text = mime.startswith("text/") or mime.endswith(("+xml", "javascript"))
         content = (content if is_text else binascii.b2a_base64(content, newline=False)).decode(
             errors="replace"

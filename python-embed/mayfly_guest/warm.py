@@ -23,7 +23,7 @@ def rehearse() -> None:
     import linecache
     import os
 
-    from . import failure
+    from . import failure, versions
 
     path = os.path.join(os.path.dirname(__file__), "warm_sample.py")
     with open(path, encoding="utf-8") as file:
@@ -34,8 +34,8 @@ def rehearse() -> None:
             os.dup2(nowhere.fileno(), fd)
     try:
         for _ in range(REHEARSALS):
-            code = compile(source, "<string>", "exec")
-            linecache._register_code(code, source, "<string>")  # type: ignore[attr-defined]
+            code = versions.compile_as_is(source, "<string>")
+            versions.remember_command(code, source)
             try:
                 exec(code, {"__name__": __name__})
             except AssertionError as error:
@@ -44,24 +44,25 @@ def rehearse() -> None:
         for fd, copy in kept.items():
             os.dup2(copy, fd)
             os.close(copy)
-    linecache._interactive_cache.clear()  # type: ignore[attr-defined]
+    getattr(linecache, "_interactive_cache", {}).clear()
     linecache.clearcache()
 
 
-def warm_up(extra_modules: list[str]) -> tuple[frozenset[str], list[object], bool]:
+def warm_up(extra_modules: "list[str]") -> "tuple[frozenset[str], list[object], bool]":
     """Import the common modules and the image's own, and rehearse a job.
 
     Returns the names of the loaded modules that a job's file could shadow, the Random objects that each job
     must reseed, and whether each job must also call entropy.reseed_preloaded.
     """
+    import contextlib
     import gc
-    import importlib.util
+    import importlib
 
     from . import entropy
 
     with entropy.watching():
         for name in COMMON_MODULES.split():
-            if importlib.util.find_spec(name):
+            with contextlib.suppress(ModuleNotFoundError):  # Debian's python3-minimal lacks even json
                 importlib.import_module(name)
         for name in extra_modules:
             importlib.import_module(name)
@@ -69,7 +70,8 @@ def warm_up(extra_modules: list[str]) -> tuple[frozenset[str], list[object], boo
             warm_grader()
         if "matplotlib.pyplot" in sys.modules:
             sys.modules["mayfly_guest.figures"].warm()
-        rehearse()
+        with contextlib.suppress(ModuleNotFoundError):
+            rehearse()
     gc.collect()
     preloaded = frozenset(name for name in sys.modules if "." not in name) - STARTUP_MODULES
     return preloaded, entropy.unseeded_twisters(), entropy.find_other_generators()

@@ -6,12 +6,12 @@ import sys
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Dict, List, Optional, Set, Tuple  # noqa: UP035
+from typing import Any, Dict, List, Optional, Set, Tuple
 
 # typing caches each of these subscripts, so jobs find the common ones already made.
 SCALARS: Any = (int, float, str, bool, Any)
 for scalar in SCALARS:
-    generics: Any = (List, Set, Optional, Tuple, Dict)  # noqa: UP006
+    generics: Any = (List, Set, Optional, Tuple, Dict)
     aliases = [generics[0][generics[0][scalar]], *(generic[scalar] for generic in generics[:4])]
     aliases += [generics[3][scalar, scalar], generics[4][str, scalar], generics[4][int, scalar]]
 
@@ -27,7 +27,7 @@ def fibonacci(number: int) -> int:
     return number if number < 2 else fibonacci(number - 1) + fibonacci(number - 2)
 
 
-def tally(text: str) -> list[Word]:
+def tally(text: str) -> List[Word]:
     counts = Counter(re.findall(r"\w+", text.lower()))
     return sorted((Word(*item) for item in counts.most_common(3)), key=lambda word: -word.count)
 

@@ -8,6 +8,8 @@ Once a sample's code has run, it can send anything that this package can. grader
 replies the host believes for that reason.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 
 from . import asserts, contest, evalplus, modules, stub

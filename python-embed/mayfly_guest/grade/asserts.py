@@ -4,6 +4,8 @@ The host sends a random token with each. A pass is a last message that carries t
 that exits early, in whatever way, does not pass. surroundings.py says what a job's `traits` are.
 """
 
+from __future__ import annotations
+
 import marshal
 import sys
 from os import _exit
@@ -13,6 +15,7 @@ from typing import Any, NoReturn
 
 from _mayfly import send
 
+from ..versions import compile_as_is
 from . import strict, surroundings
 from .contest import load, parse_json
 from .replies import SOLUTION_FILE, TEST_FILE, brief, decode, fail, finish, message_of, sources
@@ -31,7 +34,7 @@ _REHEARSED_TESTS = (
 def _compile_helpers(source: bytes) -> CodeType | None:
     for ending in ("", "\n    pass") if source else ():  # a prompt may stop right after a signature
         try:
-            return compile(decode(source) + ending, "<problem>", "exec")
+            return compile_as_is(decode(source) + ending, "<problem>")
         except (SyntaxError, ValueError):
             continue
     return None
@@ -105,7 +108,7 @@ def _refuse_without_pytest() -> NoReturn:
 def _make_plans(traits: bytes, test: bytes, helpers: bytes, entries: bytes) -> tuple[Plan, Plan | None]:
     try:
         if b"given-source" in traits:
-            plan = Plan(None, ((compile(decode(test), TEST_FILE, "exec"), test, True),))
+            plan = Plan(None, ((compile_as_is(decode(test), TEST_FILE), test, True),))
             return plan, plan
         is_list = b"list" in traits
         texts = (
@@ -156,7 +159,7 @@ def warm() -> None:
             plan = Plan(*marshal.loads(marshal.dumps(tuple(_make_plans(b"", test, b"import math", b"f")[0]))))
             surroundings.run_helpers(plan.helpers, b"f", {})
             surroundings.name_entry_points(b"f", {})
-        run_plain(Plan(None, ((compile("1", TEST_FILE, "exec"), b"", True),)), {}, Tally(False, frozenset()))
+        run_plain(Plan(None, ((compile_as_is("1", TEST_FILE), b"", True),)), {}, Tally(False, frozenset()))
 
 
 def _refuse(error: BrokenTestError) -> NoReturn:
@@ -168,13 +171,13 @@ def _compile_solution(traits: bytes, source: bytes, plan: Plan) -> tuple[CodeTyp
     sources[SOLUTION_FILE] = source
     try:
         try:
-            return compile(decode(source), SOLUTION_FILE, "exec"), plan
+            return compile_as_is(decode(source), SOLUTION_FILE), plan
         except SyntaxError:
             if b"joined" not in traits or "suite" in plan.features:
                 raise
         # As one text, a syntax error is worded differently, and a solution may end with a decorator.
-        joined = compile(decode(source + b"\n" + plan.steps[0][1]), SOLUTION_FILE, "exec")
-        return joined, Plan(plan.helpers, ((compile("", TEST_FILE, "exec"), b"", True),))
+        joined = compile_as_is(decode(source + b"\n" + plan.steps[0][1]), SOLUTION_FILE)
+        return joined, Plan(plan.helpers, ((compile_as_is("", TEST_FILE), b"", True),))
     except Exception as error:
         fail(error, b"syntax_error")
 

@@ -1,5 +1,7 @@
 """Tests whose expected output the host keeps: stdin programs, calls with JSON values, and checkers."""
 
+from __future__ import annotations
+
 import ast
 import json
 import marshal
@@ -13,6 +15,7 @@ from typing import Any
 
 from _mayfly import send
 
+from ..versions import compile_as_is, open_nameless_file
 from . import prelude
 from .replies import SOLUTION_FILE, NotPlainError, decode, fail, finish, sources
 
@@ -24,18 +27,18 @@ _OUTPUT_BUFFER = BufferedWriter(FileIO(1, "w", closefd=False))
 def _compile_as_function(text: str) -> CodeType:
     """APPS and its kin run a script as a function's body, so some solutions use `return` or `nonlocal`."""
     statements = ast.parse(text, SOLUTION_FILE).body
-    imports = [each for each in statements if isinstance(each, ast.Import | ast.ImportFrom)]
+    imports = [each for each in statements if isinstance(each, (ast.Import, ast.ImportFrom))]
     wrapper = ast.parse("def _program(): pass\n_program()")
     function = wrapper.body[0]
     assert isinstance(function, ast.FunctionDef)
-    function.body = [each for each in statements if not isinstance(each, ast.Import | ast.ImportFrom)]
+    function.body = [each for each in statements if not isinstance(each, (ast.Import, ast.ImportFrom))]
     wrapper.body[:0] = imports
-    return compile(wrapper, SOLUTION_FILE, "exec")
+    return compile_as_is(wrapper, SOLUTION_FILE)
 
 
 def _compile(text: str, is_program: bool) -> CodeType:
     try:
-        return compile(text, SOLUTION_FILE, "exec")
+        return compile_as_is(text, SOLUTION_FILE)
     except SyntaxError as error:
         if is_program and ("'return' outside" in error.msg or "nonlocal" in error.msg):
             return _compile_as_function(text)
@@ -67,7 +70,7 @@ def _read_from_file(contents: bytes) -> None:
 
     The host sends a large input on stdin itself, and leaves `contents` empty.
     """
-    file = os.memfd_create("stdin", 0)
+    file = open_nameless_file("stdin")
     for piece in [contents] if contents else iter(lambda: os.read(0, 1 << 18), b""):
         while piece:
             piece = piece[os.write(file, piece) :]
@@ -87,7 +90,7 @@ def run_program(source: bytes, compiled: bytes, stdin: bytes) -> None:
 
 def equal_number(value: object) -> object:
     """Returns the built-in value that a Decimal, Fraction or NumPy scalar equals, or raises NotPlainError."""
-    if isinstance(value, Decimal | Fraction):
+    if isinstance(value, (Decimal, Fraction)):
         for kind in (int, float):
             try:
                 if kind(value) == value:
@@ -96,7 +99,7 @@ def equal_number(value: object) -> object:
                 continue
     elif type(value).__module__ == "numpy" and getattr(value, "ndim", None) == 0:
         item = value.item()  # type: ignore[attr-defined]
-        if isinstance(item, int | float | complex | str):
+        if isinstance(item, (int, float, complex, str)):
             return item
     raise NotPlainError(f"a value of type {type(value).__name__} is not plain data")
 
@@ -154,7 +157,7 @@ def _load_checker(source: bytes) -> Any:
 
 def _accepts(check: Any, *texts: str) -> bool:
     answer = check(*texts)
-    if isinstance(answer, tuple | list | dict | str):  # (False, "why") and "WA" would count as true
+    if isinstance(answer, (tuple, list, dict, str)):  # (False, "why") and "WA" would count as true
         raise TypeError(f"check must return a bool, not a {type(answer).__name__}")
     return bool(answer)
 

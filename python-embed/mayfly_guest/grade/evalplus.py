@@ -4,6 +4,8 @@ The tables and rules are facts about EvalPlus's data sets, taken from the evalpl
 package's rule for when a task's answer counts as right.
 """
 
+from __future__ import annotations
+
 import builtins
 import math
 import reprlib
@@ -11,6 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import contest, prelude, values
+from .backports import zip_equal
 from .replies import brief, decode, finish
 
 
@@ -104,13 +107,13 @@ def run_call(source: bytes, compiled: bytes, task: bytes, entry_point: bytes, ar
 
 
 def _is_floats(value: object) -> bool:
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return bool(value) and all(isinstance(item, float) for item in value)
     return isinstance(value, float)
 
 
 def _shape(value: object) -> tuple[int, ...]:
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, (list, tuple)):
         return ()
     (inner,) = {_shape(item) for item in value} or {()}  # NumPy refuses a ragged array too
     return (len(value), *inner)
@@ -118,8 +121,8 @@ def _shape(value: object) -> tuple[int, ...]:
 
 def _all_close(actual: Any, expected: Any, tolerance: float) -> bool:
     """Does what numpy.allclose does with rtol=1e-7, for values of one shape."""
-    if isinstance(expected, list | tuple):
-        return all(_all_close(*pair, tolerance) for pair in zip(actual, expected, strict=True))
+    if isinstance(expected, (list, tuple)):
+        return all(_all_close(*pair, tolerance) for pair in zip_equal(actual, expected))
     distance = abs(actual - expected)
     return bool(actual == expected or math.inf > distance <= tolerance + 1e-7 * abs(expected))
 
@@ -134,7 +137,7 @@ def _other_reading(entry_point: str, arguments: list[Any], actual: Any, toleranc
         return bool(abs(actual - round(area)) <= tolerance)
     if entry_point == "digit_distance_nums":  # the shorter number is padded with zeros
         width = max(len(str(number)) for number in arguments)
-        pairs = zip(*(str(number).zfill(width) for number in arguments), strict=True)
+        pairs = zip(*(str(number).zfill(width) for number in arguments))
         return bool(actual == sum(abs(int(first) - int(second)) for first, second in pairs))
     return False
 
@@ -156,8 +159,10 @@ def _matches(task: bytes, name: str, arguments: bytes, actual: Any, expected: An
 
 
 def _show(value: object) -> bytes:
+    shortener = reprlib.Repr()
+    vars(shortener).update(maxlist=40, maxtuple=40, maxdict=20, maxset=40, maxstring=300)
     try:
-        return brief(reprlib.Repr(maxlist=40, maxtuple=40, maxdict=20, maxset=40, maxstring=300).repr(value))
+        return brief(shortener.repr(value))
     except Exception:
         return b"(too large to show)"
 

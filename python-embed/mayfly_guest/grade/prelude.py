@@ -1,5 +1,7 @@
 """The surroundings that each harness gives a sample, built at import so that a job only enters them."""
 
+from __future__ import annotations
+
 import builtins
 import importlib
 import io
@@ -57,7 +59,8 @@ def enter_module(module: ModuleType) -> dict[str, Any]:
 
 def enter_contest(module: ModuleType) -> dict[str, Any]:
     sys.setrecursionlimit(_RECURSION_LIMIT)
-    sys.set_int_max_str_digits(0)
+    if hasattr(sys, "set_int_max_str_digits"):  # a Python from before 2022 has no cap
+        sys.set_int_max_str_digits(0)
     return enter_module(module)
 
 

@@ -3,6 +3,8 @@
 The traceback module would cost more than most samples do, so tracebacks are put together here.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from os import _exit
 from types import TracebackType

@@ -3,17 +3,19 @@
 The problem's texts are parsed, and none of them is run.
 """
 
+from __future__ import annotations
+
 import ast
 import builtins
 import re
-import sys
 from keyword import iskeyword
 
+from .backports import STANDARD_MODULES
 from .contest import parse_json
 from .replies import decode, finish
 
 _FUNCTION = "def {}(*arguments, **keywords): pass"
-_IMPORT = ast.Import | ast.ImportFrom
+_IMPORT = (ast.Import, ast.ImportFrom)
 
 
 def _parse(source: str) -> ast.Module:
@@ -29,14 +31,13 @@ def _top_level(module: ast.Module) -> dict[str, ast.stmt]:
     """Maps each name that the module defines to the statement that defines it."""
     found: dict[str, ast.stmt] = {}
     for statement in module.body:
-        match statement:
-            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-                found[statement.name] = statement
-            case ast.Import() | ast.ImportFrom():
-                found |= {each.asname or each.name.partition(".")[0]: statement for each in statement.names}
-            case ast.Assign() | ast.AnnAssign():
-                names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
-                found |= {name.id: statement for name in names if isinstance(name.ctx, ast.Store)}
+        if isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
+            found[statement.name] = statement
+        elif isinstance(statement, _IMPORT):
+            found.update({each.asname or each.name.partition(".")[0]: statement for each in statement.names})
+        elif isinstance(statement, (ast.Assign, ast.AnnAssign)):
+            names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+            found.update({name.id: statement for name in names if isinstance(name.ctx, ast.Store)})
     return found
 
 
@@ -53,9 +54,10 @@ def _undefined_names(source: str) -> set[str]:
         scope = scopes.pop()
         scopes += scope.get_children()
         for symbol in scope.get_symbols():
-            if symbol.is_global() and (symbol.is_assigned() or symbol.is_imported()):
+            is_global = symbol.is_global() or scope.get_type() == "module"
+            if is_global and (symbol.is_assigned() or symbol.is_imported()):
                 defined.add(symbol.get_name())
-            elif symbol.is_global():
+            elif is_global:
                 used.add(symbol.get_name())
     return {name for name in used - defined if not name.startswith("__")}
 
@@ -66,23 +68,33 @@ def _names_from_solution(nodes: list[ast.AST]) -> set[str]:
     modules = {alias.asname or alias.name for alias in aliases if alias.name == "solution"}
     names = set()
     for node in nodes:
-        match node:
-            case ast.ImportFrom(module="solution"):
-                names |= {alias.name for alias in node.names}
-            case ast.Attribute(value=ast.Name(module)) if module in modules:
-                names.add(node.attr)
+        if isinstance(node, ast.ImportFrom) and node.module == "solution":
+            names |= {alias.name for alias in node.names}
+        elif (
+            isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id in modules
+        ):
+            names.add(node.attr)
     return names
+
+
+def _text_of(statement: ast.Import | ast.ImportFrom) -> str:
+    names = ", ".join(
+        f"{each.name} as {each.asname}" if each.asname else each.name for each in statement.names
+    )
+    if isinstance(statement, ast.Import):
+        return f"import {names}"
+    return f"from {'.' * statement.level}{statement.module or ''} import {names}"
 
 
 def _definition(name: str, original: ast.stmt | None, methods: set[str], is_class: bool) -> str:
     """`original` is the reference's statement for the name. A name with neither is taken for a function."""
     if isinstance(original, _IMPORT):
-        return ast.unparse(original)
-    if isinstance(original, ast.Assign | ast.AnnAssign) and not isinstance(original.value, ast.Lambda):
+        return _text_of(original)
+    if isinstance(original, (ast.Assign, ast.AnnAssign)) and not isinstance(original.value, ast.Lambda):
         return f"{name} = None"
     if is_class or isinstance(original, ast.ClassDef) or (not original and name[0].isupper()):
         return "\n    ".join([f"class {name}:", *map(_FUNCTION.format, sorted(methods | {"__init__"}))])
-    return f"import {name}" if not original and name in sys.stdlib_module_names else _FUNCTION.format(name)
+    return f"import {name}" if not original and name in STANDARD_MODULES else _FUNCTION.format(name)
 
 
 def _stub(test: str, helpers: str, reference: str, entry_point: str) -> str:
@@ -90,7 +102,7 @@ def _stub(test: str, helpers: str, reference: str, entry_point: str) -> str:
         return f"{indent[1]}pass\n"  # the answer is the body of a function that the test begins
     nodes = list(ast.walk(_parse(test)))
     helping = _top_level(_parse(helpers))
-    originals = helping | _top_level(_parse(reference))
+    originals = {**helping, **_top_level(_parse(reference))}
     # The helpers' imports are repeated, since some formats give the helpers only to a strict test.
     given = {name for name, statement in helping.items() if not isinstance(statement, _IMPORT)}
     entries = [re.findall(r"\w+", entry) for entry in entry_point.split()]  # Solution().f has two parts

@@ -12,6 +12,8 @@ The traits are words:
     given-source   the test defines test_execution, which takes the solution's text and runs it
 """
 
+from __future__ import annotations
+
 import builtins
 import contextlib
 import linecache
@@ -78,7 +80,7 @@ def make_importable(namespace: dict[str, Any]) -> None:
 def enter_tests_apart(traits: bytes, namespace: dict[str, Any]) -> dict[str, Any]:
     """Returns a namespace for tests that import the solution, so that their names do not replace its own."""
     module = ModuleType("__main__" if b"main" in traits else MODULE_NAME)
-    vars(module).update(namespace | vars(module), __file__=TEST_PATH)
+    vars(module).update({**namespace, **vars(module)}, __file__=TEST_PATH)
     return prelude.enter_module(module)
 
 

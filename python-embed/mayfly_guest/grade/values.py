@@ -4,21 +4,22 @@ The encoding is a pickle that may name no class but `complex` and `range`. With 
 only build built-in values, so it is safe to load one that a sample wrote.
 """
 
+from __future__ import annotations
+
 from _pickle import Pickler, Unpickler
 from collections.abc import Callable
 from io import BytesIO
 from typing import Any
 
+from .backports import plain_bytes
 from .replies import NotPlainError
-
-Fallback = Callable[[object], object]
 
 _SCALARS: dict[type, Callable[[Any], object]] = {
     int: int.__int__,
     float: float.__float__,
-    complex: complex.__complex__,
+    complex: lambda value: complex(*complex.__getnewargs__(value)),
     str: str.__str__,
-    bytes: bytes.__bytes__,
+    bytes: plain_bytes,
     range: lambda value: value,  # it can have no subclass
 }
 _NAMED = {"complex": complex, "range": range}
@@ -39,7 +40,7 @@ class _Reader(Unpickler):
         return _NAMED[name]
 
 
-def _simplify(value: Any, done: dict[int, Any], fallback: Fallback) -> Any:
+def _simplify(value: Any, done: dict[int, Any], fallback: Callable[[object], object]) -> Any:
     """Returns a copy in which each subclass has become its base type. `done` keeps shared parts shared."""
     if value is None or value is True or value is False:
         return value
@@ -71,7 +72,7 @@ def _write(value: object) -> bytes:
     return file.getvalue()
 
 
-def dump(value: object, fallback: Fallback) -> bytes:
+def dump(value: object, fallback: Callable[[object], object]) -> bytes:
     """`fallback` gives the plain value that stands for one that is not."""
     try:
         return _write(value)

@@ -1,8 +1,12 @@
 """Reads and writes the attributes of an object that is copied: its names, then its values, in one list."""
 
-from functools import cache
+from __future__ import annotations
+
+from functools import lru_cache
 from types import MemberDescriptorType
 from typing import Any
+
+from ..backports import zip_equal
 
 # Tests ask these of a result to learn whether it is right.
 JUDGING = {
@@ -16,22 +20,22 @@ COMPARING = {
     *("almost_equal", "almost_equals", "approx_equal", "equals_exact", "identical", "equiv"),
 }
 # These search a text or a sequence. Each has the kind of argument that the built-in method takes.
-SEARCHING: dict[str, Any] = {"find": str | bytes, "rfind": str | bytes, "rindex": str | bytes}
-SEARCHING |= {"index": object, "count": object}
+SEARCHING: dict[str, Any] = dict.fromkeys(("find", "rfind", "rindex"), (str, bytes))
+SEARCHING.update(index=object, count=object)
 
 
 def pairs(items: list[Any]) -> dict[Any, Any]:
     half = len(items) // 2
-    return dict(zip(items[:half], items[half:], strict=True))
+    return dict(zip_equal(items[:half], items[half:]))
 
 
-@cache
+@lru_cache(maxsize=None)
 def _slots(kind: type) -> dict[str, Any]:
     members = (member for base in kind.__mro__ for member in vars(base).items())
     return {name: slot for name, slot in members if type(slot) is MemberDescriptorType and name[:2] != "__"}
 
 
-@cache
+@lru_cache(maxsize=None)
 def _behaviour(kind: type) -> frozenset[str]:
     """Returns the names of a class's methods and properties. No copied attribute may hide one of these."""
     members = (member for base in kind.__mro__ for member in vars(base).items())
@@ -49,7 +53,7 @@ def _found(instance: Any) -> dict[str, Any]:
     found: dict[str, Any] = vars(instance) if kind.__dictoffset__ else {}
     for name, slot in _slots(kind).items():
         try:
-            found = found | {name: slot.__get__(instance)}
+            found = {**found, name: slot.__get__(instance)}
         except AttributeError:
             continue
     return found

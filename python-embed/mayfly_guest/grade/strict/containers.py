@@ -1,5 +1,7 @@
 """The kinds of value that can change. Each is made empty, and then read or written as one flat list."""
 
+from __future__ import annotations
+
 import array
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable
@@ -9,6 +11,7 @@ from operator import eq, is_
 from types import SimpleNamespace
 from typing import Any
 
+from ..backports import plain_bytes
 from . import attributes, library, tables
 
 
@@ -16,7 +19,7 @@ def _same_items(old: list[Any], new: list[Any]) -> bool:
     return len(old) == len(new) and all(map(is_, old, new))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Kind:
     name: str
     create: Callable[..., Any]
@@ -57,7 +60,7 @@ def _mapping(kind: Any, base: Any = dict, parts: Callable[[Any], tuple[Any, ...]
 
 
 def _write_array(numbers: Any, items: list[Any]) -> None:
-    numbers[:] = array.array(numbers.typecode, bytes.__bytes__(items[0]))
+    numbers[:] = array.array(numbers.typecode, plain_bytes(items[0]))
 
 
 def _new_ndarray(shape: Any, description: Any, is_matrix: bool) -> Any:
@@ -108,7 +111,7 @@ BY_TYPE: dict[type, Kind] = {
         "bytearray",
         bytearray,
         lambda data: [bytes(data)],
-        lambda data, items: data.__setitem__(slice(None), bytes.__bytes__(items[0])),
+        lambda data, items: data.__setitem__(slice(None), plain_bytes(items[0])),
         same=eq,
     ),
     array.array: Kind(

@@ -1,5 +1,7 @@
 """Runs an awaitable to its end for the other side, which waits meanwhile."""
 
+from __future__ import annotations
+
 from collections.abc import Awaitable
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Copies an exception. The receiver builds it without running any constructor but a built-in class's."""
 
+from __future__ import annotations
+
 import builtins
 from typing import Any
 
@@ -25,7 +27,7 @@ def take_apart(error: BaseException) -> tuple[Any, ...]:
     attributes = [(name, value) for name, value in vars(error).items() if not name.startswith("_")]
     for kind, names in _SLOTS.items():
         if isinstance(error, kind):
-            attributes += [(name, getattr(error, name)) for name in names]
+            attributes += [(name, getattr(error, name)) for name in names if hasattr(error, name)]
     arguments = OSError.__reduce__(error)[1] if isinstance(error, OSError) else error.args
     try:
         text = str(error)

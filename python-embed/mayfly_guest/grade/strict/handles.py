@@ -10,6 +10,8 @@ stops being one as soon as the solution gives it as an answer, or else `abs(Circ
 would be won by an `area` that returns `self`.
 """
 
+from __future__ import annotations
+
 import opcode
 import re
 import types
@@ -72,7 +74,7 @@ def _is_subject(value: object) -> bool:
 
 def make_subject(value: object) -> None:
     """Has no effect on an object that the solution has sent before."""
-    if isinstance(value, Handle | Mirror) and _times_sent(value) == 1:
+    if isinstance(value, (Handle, Mirror)) and _times_sent(value) == 1:
         _subjects[id(value)] = 1
 
 
@@ -127,7 +129,7 @@ def _get(handle: object, name: str) -> Any:
 class Mirror(type):
     """The class of mirrors."""
 
-    def __new__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> "Mirror":
+    def __new__(cls, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> Mirror:
         raise TypeError(
             f"under --strict, the test's class {name} cannot derive from a class of the solution's"
         )
@@ -312,12 +314,12 @@ def mirror(name: str, bases: tuple[type, ...], specials: Any, is_enum: bool) -> 
         members["__str__"] = errors.text_of
     else:
         is_copy = any(issubclass(base, tuple(UNCHANGING.values())) for base in bases)
-        members |= {each: _SPECIALS[each] for each in specials if each in _BINARY or not is_copy}
+        members.update({each: _SPECIALS[each] for each in specials if each in _BINARY or not is_copy})
         members["__slots__"] = ()
         if "__eq__" in members:
             members["__ne__"] = _unequal
         if is_copy:
-            members |= {each: vars(Handle)[each] for each in ("__str__", "__repr__")}
+            members.update({each: vars(Handle)[each] for each in ("__str__", "__repr__")})
         if name in _INERT:
             members["__class__"] = property(lambda _: _INERT[name])
         if not any(issubclass(base, Handle) for base in bases):

@@ -1,10 +1,13 @@
 """Says in a failure's message when strict grading may be its cause. The exception itself is left as it is."""
 
+from __future__ import annotations
+
 import re
 import sys
 from collections.abc import Iterator
 from types import CodeType, FrameType
 
+from ..places import LIBRARIES
 from ..replies import sources
 
 _NOTE = "_strict_note"
@@ -16,7 +19,8 @@ _notes: dict[tuple[CodeType, int], str] = {}  # by the test's line that a rule w
 
 
 def _is_the_tests(frame: FrameType) -> bool:
-    return frame.f_code.co_filename.startswith(("<test", "<problem", "/home/"))
+    file = frame.f_code.co_filename
+    return file.startswith(("<test", "<problem", "/home/")) and not file.startswith(LIBRARIES)
 
 
 def note_here(text: str) -> None:
@@ -47,7 +51,7 @@ def _is_a_handle(value: object) -> bool:
 def _about_the_tests_objects(error: BaseException, message: str) -> str:
     if "pickle" in message.lower() and "mayfly_guest" in message:
         return "a function or object of the test's cannot be sent to another process"
-    if isinstance(error, TypeError | AttributeError) and given_names.intersection(
+    if isinstance(error, (TypeError, AttributeError)) and given_names.intersection(
         re.findall(r"\w+", message)
     ):
         return "the solution has only a stand-in for an object that the test passed"
@@ -56,7 +60,7 @@ def _about_the_tests_objects(error: BaseException, message: str) -> str:
 
 def _about_handles(error: BaseException, places: list[tuple[FrameType, int]]) -> str:
     frame, line = places[-1]
-    if isinstance(error, TypeError | AttributeError | ValueError | OSError) and not _is_the_tests(frame):
+    if isinstance(error, (TypeError, AttributeError, ValueError, OSError)) and not _is_the_tests(frame):
         in_libraries = (each for each, _ in places if "/mayfly_guest/" not in each.f_code.co_filename)
         values = (
             value for each in in_libraries if not _is_the_tests(each) for value in each.f_locals.values()

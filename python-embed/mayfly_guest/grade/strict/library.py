@@ -3,6 +3,8 @@
 The parts may be hostile, so a builder may only call a constructor that runs no code which they name.
 """
 
+from __future__ import annotations
+
 import importlib
 import os
 import re
@@ -13,9 +15,11 @@ from decimal import Decimal
 from fractions import Fraction
 from pathlib import PosixPath, PurePosixPath
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Tuple
 
-Parts = tuple[Any, ...]
+from ..places import LIBRARIES
+
+Parts = Tuple[Any, ...]
 _WHOLE_OS = dict(vars(os))
 
 
@@ -27,7 +31,7 @@ def import_module(name: str) -> Any:
 
 def is_library(module: Any) -> bool:
     origin = getattr(getattr(module, "__spec__", None), "origin", None) or ""
-    return origin in ("built-in", "frozen") or origin.startswith("/usr/")
+    return origin in ("built-in", "frozen") or origin.startswith(LIBRARIES)
 
 
 def numpy() -> Any:

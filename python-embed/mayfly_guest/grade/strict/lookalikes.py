@@ -4,14 +4,16 @@ Only the test's text decides, so a solution cannot choose by what it defines. Fe
 name, and no other pays for this.
 """
 
+from __future__ import annotations
+
 import ast
 import builtins
 import math
 import re
-import sys
 from collections.abc import Collection
 from typing import Any
 
+from ..backports import STANDARD_MODULES
 from ..replies import TEST_FILE, decode
 from . import library
 
@@ -76,7 +78,7 @@ def _heads(node: ast.AST) -> set[str]:
     if isinstance(node, ast.Call):
         return _heads(node.func)
     parts = () if isinstance(node, ast.Attribute) else ast.iter_child_nodes(node)
-    return set[str]().union(*map(_heads, parts))
+    return set().union(*map(_heads, parts))
 
 
 class Reading:
@@ -91,7 +93,7 @@ class Reading:
         imported = {
             alias.asname or alias.name
             for node in self.nodes
-            if isinstance(node, ast.Import | ast.ImportFrom)
+            if isinstance(node, (ast.Import, ast.ImportFrom))
             for alias in node.names
             if getattr(node, "module", alias.name) in ("solution", "__main__")
         }
@@ -121,7 +123,7 @@ class Reading:
 
     def only_checks_others(self, name: str) -> bool:
         """Says whether the test has another subject, and no statement that is about this name alone."""
-        modules = sys.stdlib_module_names & self.free
+        modules = STANDARD_MODULES & self.free
         subjects = self.subjects - {name, *YARDSTICKS, *modules} | {"candidate"}
         others = self._made_from(subjects, set())
         values = self._made_from({name}, others)
@@ -131,7 +133,7 @@ class Reading:
             isinstance(each.targets[0], ast.Attribute) and name in _heads(each.value) for each in assignments
         ):
             return False  # as in a setUp, from where it is not followed
-        statements = [_names(node) for node in self.nodes if isinstance(node, ast.Assert | ast.Expr)]
+        statements = [_names(node) for node in self.nodes if isinstance(node, (ast.Assert, ast.Expr))]
         if not any(used & others for used in statements):
             return False
         if any(used & values and not used & others for used in statements):
@@ -163,7 +165,7 @@ class Reading:
             elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") != "assertIsInstance":
                 fits = isinstance(value, type if _names(node.func) == {"isinstance"} else float)
             else:
-                fits = isinstance(value, float | type if isinstance(node, ast.Call | ast.arg) else float)
+                fits = isinstance(value, (float, type) if isinstance(node, (ast.Call, ast.arg)) else float)
             if not fits:
                 return False
         return True

@@ -5,6 +5,8 @@ problem nor the builtins define it. One that the test defines is simply bound ag
 lookalikes.py decides the names that the solution shares with a builtin or a library.
 """
 
+from __future__ import annotations
+
 import builtins
 import os
 import re
@@ -12,6 +14,7 @@ import sys
 from types import ModuleType
 from typing import Any, NoReturn
 
+from ..backports import STANDARD_MODULES, zip_equal
 from ..replies import TEST_FILE, NotPlainError, decode, explainers, fail
 from . import handles, hints, library, lookalikes, shared_input
 from .test_side import TestSide
@@ -23,7 +26,7 @@ MEMBER_MODULES = (
     *("json", "io", "pathlib", "dataclasses", "enum", "queue", "time", "numpy", "pandas", "sortedcontainers"),
 )
 _ALIASES = {"np": "numpy", "pd": "pandas", "plt": "matplotlib.pyplot", "ET": "xml.etree.ElementTree"}
-_MODULE_NAMES = sys.stdlib_module_names | {"pytest", "numpy", "pandas", "scipy", "sympy", "mock", *_ALIASES}
+_MODULE_NAMES = STANDARD_MODULES | {"pytest", "numpy", "pandas", "scipy", "sympy", "mock", *_ALIASES}
 
 _find_words = re.compile(r"[^\W\d]\w*").findall
 _is_class_name = re.compile(r"[A-Z][A-Za-z0-9]*").fullmatch
@@ -73,7 +76,7 @@ class _Names:
 
     def fetch(self, names: list[str]) -> None:
         if missing := [name for name in names if name not in self.claims]:
-            self.claims.update(zip(missing, self.side.ask("names", None, *missing), strict=True))
+            self.claims.update(zip_equal(missing, self.side.ask("names", None, *missing)))
 
     def find(self, name: str) -> Any:
         """A variable is read again each time, since the solution may have changed it."""
@@ -127,7 +130,7 @@ def _settle_yardsticks(names: _Names, test: bytes, shared: list[str]) -> dict[st
     claims = [names.claims[name] for name in shared]
     own = {
         name: value
-        for name, (_, how, value) in zip(shared, claims, strict=True)
+        for name, (_, how, value) in zip(shared, claims)
         if not (type(value) is str and (how == "module" or (how == "member" and value in MEMBER_MODULES)))
     }
     if not own:

@@ -3,17 +3,19 @@
 They travel with the reply to the call that gave them. The test's own filters and handlers do the rest.
 """
 
+from __future__ import annotations
+
 import sys
 import unittest
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Tuple
 
 from ..replies import SOLUTION_FILE
 from . import library
 from .attributes import may_set
 
-Notice = tuple[Any, ...]
+Notice = Tuple[Any, ...]
 
 WARNING_WORDS = (b"warn", b"Warning")
 LOGGING_WORDS = (b"caplog", b"Logs(", b"logging")
@@ -41,13 +43,13 @@ def keep_warnings() -> None:
 
 
 def _fields_of(record: Any) -> tuple[Any, ...]:
-    fields = vars(record) | {"exc_info": record.exc_info[1] if record.exc_info else None}
+    fields = {**vars(record), "exc_info": record.exc_info[1] if record.exc_info else None}
     parts = [record.msg, *record.args] if type(record.args) is tuple else [record]
     if not all(type(part) in _SCALARS for part in parts):
         try:
-            fields |= {"msg": record.getMessage(), "args": ()}
+            fields.update(msg=record.getMessage(), args=())
         except Exception:  # logging does not let this reach its caller
-            fields |= {"msg": repr(record.msg), "args": ()}
+            fields.update(msg=repr(record.msg), args=())
     return tuple(fields.items())
 
 
@@ -93,7 +95,7 @@ class Levels:
     def __init__(self) -> None:
         self._logging = library.import_module("logging")
         self._sent: dict[str | None, int] = {}
-        for name in ("assertLogs", "assertNoLogs"):
+        for name in {"assertLogs", "assertNoLogs"} & vars(unittest.TestCase).keys():
             setattr(unittest.TestCase, name, _by_name(getattr(unittest.TestCase, name)))
 
     def changes(self) -> list[tuple[str | None, int | None]]:
@@ -106,7 +108,7 @@ class Levels:
         if root.manager.disable:
             now[_EVERY_LOGGER] = root.manager.disable
         sent, self._sent = self._sent, now
-        return [(name, now.get(name)) for name in now | sent if now.get(name) != sent.get(name)]
+        return [(name, now.get(name)) for name in {**now, **sent} if now.get(name) != sent.get(name)]
 
 
 def warn(warning: Warning, line: int) -> None:

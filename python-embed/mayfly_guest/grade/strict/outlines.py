@@ -1,5 +1,7 @@
 """Copies a signature and a dataclass's fields, which `inspect` and `dataclasses` look for in attributes."""
 
+from __future__ import annotations
+
 import dataclasses
 import inspect
 from collections.abc import Callable
@@ -31,7 +33,8 @@ def _build_signature(parameters: Any, result: Any) -> inspect.Signature:
 def _take_fields(target: Any) -> Any:
     if not dataclasses.is_dataclass(target):
         raise AttributeError("__dataclass_fields__")
-    options = ("default", "default_factory", "init", "repr", "compare", "kw_only")
+    wanted = ("default", "default_factory", "init", "repr", "compare", "kw_only")
+    options = [name for name in wanted if hasattr(dataclasses.Field, name)]
     return tuple(
         (each.name, each.type, _given(dataclasses.MISSING, **{name: getattr(each, name) for name in options}))
         for each in dataclasses.fields(target)

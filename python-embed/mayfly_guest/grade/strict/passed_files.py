@@ -1,12 +1,14 @@
 """Keeps the files whose paths a test passes the same in both VMs. The solution can change no others."""
 
+from __future__ import annotations
+
 import io
 import os
 import re
 import shutil
-from typing import Any
+from typing import Any, Dict, Optional
 
-Files = dict[str, bytes | None]  # None is a folder
+Files = Dict[str, Optional[bytes]]  # None is a folder
 
 # A file of Python is left out, so that a solution cannot make the test import its code.
 _is_data_path = re.compile(r"(/tmp/\w|(?!.*\.(py\w?|pth|so)$)(\./)?\w)(?!.*\.\.)[\w ./-]{0,200}").fullmatch

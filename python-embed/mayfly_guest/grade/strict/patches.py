@@ -1,16 +1,18 @@
 """Finds what a test has patched in libraries, by looking at the names that the test has words for."""
 
+from __future__ import annotations
+
 import io
 import operator
 import re
 import sys
 from collections.abc import Iterator
 from types import FunctionType
-from typing import Any
+from typing import Any, Tuple
 
 from . import library
 
-Place = tuple[str, str, str]  # a module, a class in it or "", and an attribute; or "", "" and a module
+Place = Tuple[str, str, str]  # a module, a class in it or "", and an attribute; or "", "" and a module
 
 _ABSENT = object()
 
@@ -45,7 +47,7 @@ class Patches:
             return value.__globals__ is self._namespace
         if type(value).__module__ == "unittest.mock" or (value is None and not place[0]):
             return True
-        return original is not _ABSENT and isinstance(value, int | float | str | list | io.StringIO)
+        return original is not _ABSENT and isinstance(value, (int, float, str, list, io.StringIO))
 
     def changes(self) -> list[tuple[Any, ...]]:
         """Returns each place with its new value, or alone if it is as it was at first."""

@@ -4,9 +4,13 @@ Each VM has its own copy of the input. Only the place that has been reached cros
 change what the test reads.
 """
 
+from __future__ import annotations
+
 import os
 import sys
 from typing import Any
+
+from ...versions import open_nameless_file
 
 _stream: Any = None
 _size = 0
@@ -19,7 +23,7 @@ def start() -> None:
     data = b"".join(iter(lambda: os.read(0, 1 << 20), b""))
     if not data:
         return
-    with open(os.memfd_create("stdin"), "wb") as file:
+    with open(open_nameless_file("stdin"), "wb") as file:
         file.write(data)
         file.seek(0)
         os.dup2(file.fileno(), 0)

@@ -1,5 +1,7 @@
 """The solution's end of the wire. It trusts the test's VM, and does whatever that asks."""
 
+from __future__ import annotations
+
 import copy
 import enum
 import functools
@@ -14,7 +16,7 @@ from typing import Any, NoReturn
 
 from _mayfly import receive, send
 
-from .. import prelude
+from .. import backports, prelude
 from ..replies import message_of
 from . import containers, coroutines, errors, handles, library, outlines, shared_input, stage
 from .names import MEMBER_MODULES, roots_of
@@ -22,8 +24,8 @@ from .passed_files import PassedFiles
 from .wire import UNCHANGING, Wire, plain_of
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
-    "__call__": operator.call,
-    "construct": operator.call,
+    "__call__": backports.call,
+    "construct": backports.call,
     "getattr": getattr,
     "setattr": setattr,
     "delattr": delattr,
@@ -138,7 +140,7 @@ class SolutionSide(Wire):
 
     def _may_cross(self, kind: type) -> bool:
         """The test's own exceptions can always go back. Their classes have even numbers."""
-        return issubclass(kind, Exception | SystemExit) or self.numbers.get(id(kind), 1) % 2 == 0
+        return issubclass(kind, (Exception, SystemExit)) or self.numbers.get(id(kind), 1) % 2 == 0
 
     def _has_mirror(self, kind: type) -> bool:
         is_plain = errors.is_built_in(kind) or containers.kind_of(kind)
@@ -198,7 +200,7 @@ class SolutionSide(Wire):
             return kind
         members = dict(constants)
         if bases:
-            return type(name, (self.objects[bases[0]],), members | {"__str__": errors.text_of})
+            return type(name, (self.objects[bases[0]],), {**members, "__str__": errors.text_of})
         for method, what in methods.items():
             is_property = what == "property"
             members[method] = (
@@ -213,9 +215,14 @@ class SolutionSide(Wire):
         def function(*positional: Any, **named: Any) -> Any:
             return self.ask("call", function, *positional, **named)
 
-        function.__name__ = function.__qualname__ = name
-        function.__doc__ = doc
-        return inspect.markcoroutinefunction(function) if is_async else function
+        async def waiting(*positional: Any, **named: Any) -> Any:
+            return await self.ask("call", waiting, *positional, **named)
+
+        mark = getattr(inspect, "markcoroutinefunction", lambda _: waiting)  # it is new in Python 3.12
+        built: Callable[..., Any] = mark(function) if is_async else function
+        built.__name__ = built.__qualname__ = name
+        built.__doc__ = doc
+        return built
 
     async def _awaited(self, coroutine: Any) -> Any:
         return self.ask("await", coroutine)

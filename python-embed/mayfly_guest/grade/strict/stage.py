@@ -3,15 +3,17 @@
 Only a test that has the words for these things pays for them.
 """
 
+from __future__ import annotations
+
 import os
 import random
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Tuple
 
 from . import library, notices, patches, shared_input
 from .passed_files import PassedFiles
 
-Change = tuple[Any, ...]
+Change = Tuple[Any, ...]
 
 _PATCHING = (b"patch", b"mocker", b"setattr", b"builtins", b"stdin", b"argv")
 _FILING = (b"open(", b"tmp", b"temp", b"Path", b"os.")

@@ -1,5 +1,7 @@
 """Takes a pandas Series or DataFrame apart into arrays, and puts one together again."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from .library import import_module, numpy
@@ -38,7 +40,7 @@ def _build_index(form: str, *parts: Any) -> Any:
 
 
 def create(name: str) -> Any:
-    return getattr(import_module("pandas"), name.removeprefix("pandas."))()
+    return getattr(import_module("pandas"), name.partition(".")[2])()
 
 
 def read(table: Any) -> list[Any]:
@@ -64,6 +66,6 @@ def same(old: Any, new: Any) -> bool:
         return old is new
     if isinstance(old, numpy().ndarray) and not old.dtype.hasobject:
         return bool(old.dtype == new.dtype and old.tobytes() == new.tobytes())
-    if isinstance(old, list | tuple | numpy().ndarray):
+    if isinstance(old, (list, tuple, numpy().ndarray)):
         return len(old) == len(new) and all(map(same, old, new))
     return bool(old == new or (old != old and new != new))

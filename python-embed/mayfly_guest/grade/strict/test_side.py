@@ -4,6 +4,8 @@ The solution can read and change the data that the test passes, call the functio
 use the methods of the objects that the test passes. It can reach nothing else of the test's.
 """
 
+from __future__ import annotations
+
 import builtins
 import enum
 import inspect
@@ -18,6 +20,7 @@ from typing import Any
 from _mayfly import receive, send
 
 from .. import prelude
+from ..backports import zip_equal
 from ..replies import NotPlainError, fail
 from . import containers, coroutines, errors, handles, hints, library
 from .stage import Stage
@@ -54,7 +57,7 @@ def _find(module: str, name: str) -> Any:
     if not library.is_library(found):
         return None
     for part in name.split("."):
-        found = vars(found).get(part) if isinstance(found, ModuleType | type) else None
+        found = vars(found).get(part) if isinstance(found, (ModuleType, type)) else None
     return found
 
 
@@ -108,7 +111,7 @@ def _is_function(value: object) -> bool:
 def _is_open(value: object) -> bool:
     kind = type(value)
     is_element = library.name_of(kind) == "xml.Element"
-    return issubclass(kind, io.IOBase | enum.Enum) or kind.__module__ in _OPEN_MODULES or is_element
+    return issubclass(kind, (io.IOBase, enum.Enum)) or kind.__module__ in _OPEN_MODULES or is_element
 
 
 def _may_use(value: object, name: str) -> bool:
@@ -135,7 +138,7 @@ class TestSide(Wire):
 
     def add_class(self, kind: type) -> None:
         """Lets the solution return instances of a class of the problem's, by its name."""
-        if _is_own(kind) and (_is_structure(kind) or issubclass(kind, BaseException | tuple | enum.Enum)):
+        if _is_own(kind) and (_is_structure(kind) or issubclass(kind, (BaseException, tuple, enum.Enum))):
             self.classes[kind.__name__] = kind
             self._untold.append(kind)
 
@@ -143,7 +146,7 @@ class TestSide(Wire):
 
     def take(self) -> Any:
         _, data, *printed = receive()
-        for stream, text in zip((sys.stdout, sys.stderr), printed, strict=True):
+        for stream, text in zip_equal((sys.stdout, sys.stderr), printed):
             if text and stream:
                 stream.write(text.decode("utf-8", "replace"))
         try:
@@ -185,7 +188,7 @@ class TestSide(Wire):
                 self.after_call()
         if how == "return":
             return value
-        if not isinstance(value, Exception | SystemExit) or (
+        if not isinstance(value, (Exception, SystemExit)) or (
             isinstance(value, _LOOP_ENDERS) and not ends_loops
         ):
             value = errors.stand_in(type(value).__name__, "")
@@ -285,7 +288,7 @@ class TestSide(Wire):
 
     def _base(self, number: int) -> type:
         base = self.objects[number]
-        is_error = issubclass(base, Exception | SystemExit)
+        is_error = issubclass(base, (Exception, SystemExit))
         if not is_error and not isinstance(base, handles.Mirror) and base not in UNCHANGING.values():
             raise ValueError("it derives from a class that it may not")
         return base  # type: ignore[no-any-return]
@@ -294,7 +297,7 @@ class TestSide(Wire):
         if kind := _VALUE_TYPES.get(f"{module.partition('.')[0]}.{name}"):
             return kind
         kind = None if module.partition(".")[0] in _FRAMEWORKS else _find(module, name)
-        if isinstance(kind, type) and issubclass(kind, Exception | SystemExit):
+        if isinstance(kind, type) and issubclass(kind, (Exception, SystemExit)):
             return kind
         bases = tuple(dict.fromkeys(map(self._base, bases)))
         # With several, one exception would pass for whichever the test expects.

@@ -14,12 +14,15 @@ Containers are filled after they are all defined. So a cycle is kept, a long lin
 and a container that both sides hold behaves as one object for as long as they do.
 """
 
+from __future__ import annotations
+
 import threading
 from _pickle import Unpickler, dumps
 from io import BytesIO
 from sys import getrefcount
 from typing import Any, NoReturn
 
+from ..backports import plain_bytes
 from . import containers, errors, library
 from .containers import Kind
 
@@ -28,7 +31,7 @@ _PLAIN: dict[type, Any] = {
     int: int.__int__,
     float: float.__float__,
     str: str.__str__,
-    bytes: bytes.__bytes__,
+    bytes: plain_bytes,
     tuple: lambda value: tuple(tuple.__iter__(value)),
 }
 UNCHANGING = {kind.__name__: kind for kind in _PLAIN}

@@ -1,13 +1,17 @@
 """Tells a skip or an exit that the test asked for from one that the solution raised."""
 
+from __future__ import annotations
+
 import re
-from itertools import islice
 from types import TracebackType
 from unittest import SkipTest
 
+from ..backports import GROUPS
+from ..places import LIBRARIES
 from ..replies import SOLUTION_FILE
+from .endings import is_at_one
 
-LIBRARY = "/usr/lib/"
+_LIBRARIES = (*LIBRARIES, "<frozen ")
 
 
 def is_a_skip(error: BaseException | None) -> bool:
@@ -27,7 +31,7 @@ def module_wanted_by(skip: BaseException | None) -> str | None:
 def _frames_outside_libraries(error: BaseException) -> list[TracebackType]:
     frames, traceback = [], error.__traceback__
     while traceback:
-        if not traceback.tb_frame.f_code.co_filename.startswith((LIBRARY, "<frozen ")):
+        if not traceback.tb_frame.f_code.co_filename.startswith(_LIBRARIES):
             frames.append(traceback)
         traceback = traceback.tb_next
     return frames
@@ -40,7 +44,7 @@ def _passed_through_solution(error: BaseException) -> bool:
 
 def is_a_failed_check(error: BaseException) -> bool:
     """Says whether one of the test's own assertions failed, or lacked a name of the solution's."""
-    frames = _frames_outside_libraries(error) if isinstance(error, AssertionError | NameError) else []
+    frames = _frames_outside_libraries(error) if isinstance(error, (AssertionError, NameError)) else []
     is_in_test = bool(frames) and frames[-1].tb_frame.f_code.co_filename.startswith("<test")
     return is_in_test and not hasattr(error, "_from_solution")
 
@@ -53,8 +57,7 @@ def _was_asked_for(error: BaseException, endings: frozenset[tuple[int, int]]) ->
     code = frames[-1].tb_frame.f_code
     if not code.co_filename.startswith("<test"):
         return code.co_filename.startswith("/")  # one of the problem's files
-    _, line, _, column = next(islice(code.co_positions(), frames[-1].tb_lasti // 2, None))
-    return (line, column) in endings
+    return is_at_one(frames[-1], endings)
 
 
 def solutions_part_in(
@@ -70,7 +73,7 @@ def solutions_part_in(
         is_an_ending = is_a_skip(error) or isinstance(error, SystemExit)
         if _passed_through_solution(error) or (is_an_ending and not _was_asked_for(error, endings)):
             return error
-        if isinstance(error, BaseExceptionGroup):
+        if isinstance(error, GROUPS):
             return next(filter(None, (solutions_part_in(each, endings) for each in error.exceptions)), None)
         error = error.__context__
     return None

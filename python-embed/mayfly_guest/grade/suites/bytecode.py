@@ -3,17 +3,35 @@
 Each answer is True only if it is sure.
 """
 
+from __future__ import annotations
+
 import builtins
 import re
+import sys
 from inspect import CO_COROUTINE, CO_OPTIMIZED
-from opcode import hasjump, opmap
+from opcode import hasjabs, hasjrel, opmap
 from types import CodeType
 
 # A step in which no name matches this has no suite and no runner, and asks for nothing else of a survey.
 _SIGNS = re.compile(r"[tT]est|solution|exit|quit|Exit|globals|__file__|getsource|threading")
-_DETOURS = {*hasjump, *(code for name, code in opmap.items() if name.startswith(("RETURN", "STORE_FAST")))}
-_CALL_OF_FIRST_PARAMETER = bytes((opmap["LOAD_FAST"], 0, opmap["PUSH_NULL"], 0))
-_TRUTH_OF_A_TUPLE = bytes((opmap["BUILD_TUPLE"], opmap["TO_BOOL"]))
+
+
+def _operations(*prefixes: str) -> list[int]:
+    """The instructions' names and numbers differ from one Python to the next."""
+    return [code for name, code in opmap.items() if name.startswith(prefixes) and code < 256]
+
+
+_DETOURS = {*hasjrel, *hasjabs, *_operations("RETURN", "STORE_FAST")}
+_HANDLERS = _operations("PUSH_EXC_INFO") or _operations("SETUP_FINALLY", "SETUP_WITH", "SETUP_ASYNC_WITH")
+_TRUTHS = _operations("TO_BOOL") or _operations("POP_JUMP", "JUMP_IF", "UNARY_NOT", "EXTENDED_ARG")
+_IGNORING = [
+    *(bytes([each]) for each in _HANDLERS),
+    *(bytes([opmap["BUILD_TUPLE"], each]) for each in _TRUTHS),
+]
+
+_LOAD = bytes((opmap.get("LOAD_FAST_BORROW", opmap["LOAD_FAST"]), 0))
+_NULL = bytes((opmap.get("PUSH_NULL", 0), 0))
+_CALL_OF_FIRST_PARAMETER = _LOAD + _NULL if sys.version_info >= (3, 13) else _NULL + _LOAD
 
 
 def _inner_codes(code: CodeType) -> list[CodeType]:
@@ -38,8 +56,7 @@ def _loads(code: CodeType, name: str) -> bool:
 
 def _may_ignore_checks(code: CodeType) -> bool:
     """Looks for a handler of exceptions, and for a tuple whose truth is asked."""
-    operations = code.co_code[::2]
-    return opmap["PUSH_EXC_INFO"] in operations or _TRUTH_OF_A_TUPLE in operations
+    return any(map(code.co_code[::2].__contains__, _IGNORING))
 
 
 def is_plain(code: CodeType) -> bool:
@@ -47,7 +64,9 @@ def is_plain(code: CodeType) -> bool:
     codes, names = _inner_codes(code), list(code.co_names)
     for each in codes:
         is_function = each.co_flags & (CO_OPTIMIZED | CO_COROUTINE) == CO_OPTIMIZED
-        if not is_function or not (each.co_name[0] == "<" or _loads(code, each.co_name)):
+        if not is_function or not (
+            each.co_name.startswith(("<", "__annotate__")) or _loads(code, each.co_name)
+        ):
             return False
     for each in codes:
         names += each.co_names
@@ -57,6 +76,8 @@ def is_plain(code: CodeType) -> bool:
 
 def always_calls(code: CodeType, text: bytes, entry_point: str) -> bool:
     """Says whether a plain step ends in `check(ENTRY)`, which must call the entry point and fail with it."""
+    if sys.version_info < (3, 11):  # what is called looks like any other value there
+        return False
     functions = [each for each in _inner_codes(code) if each.co_name == "check"]
     if len(functions) != 1 or hasattr(builtins, entry_point) or b"@" in text or b"import *" in text:
         return False

@@ -3,10 +3,21 @@
 Such a test may still fail with no answer, for want of a name, so the run with no answer would not find it.
 """
 
+from __future__ import annotations
+
 import ast
 from collections.abc import Iterable
 
-from .survey import CHECKING_CALLS, Definition, Function, Survey, is_named_as_a_test, last_name
+from .survey import (
+    CHECKING_CALLS,
+    DEFINITIONS,
+    FUNCTIONS,
+    Definition,
+    Function,
+    Survey,
+    is_named_as_a_test,
+    last_name,
+)
 
 _RUNNERS = ("main", "run", "_exit")
 _CATCHES_ASSERTIONS = {"", "AssertionError", "Exception", "BaseException"}
@@ -33,7 +44,9 @@ def _only_looks(node: ast.AST) -> bool:
         return _compares(node.test) and any(
             isinstance(each, ast.Expr) and last_name(each.value) == "print" for each in node.body
         )
-    return isinstance(node, ast.Assert) or (isinstance(node, ast.Expr | ast.Return) and _compares(node.value))
+    return isinstance(node, ast.Assert) or (
+        isinstance(node, (ast.Expr, ast.Return)) and _compares(node.value)
+    )
 
 
 class Hollows:
@@ -44,7 +57,7 @@ class Hollows:
         self._named: dict[str, list[Definition]] = {}
         for outer in survey.step_of:
             for node in [outer, *(outer.body if isinstance(outer, ast.ClassDef) else ())]:
-                if isinstance(node, Definition):
+                if isinstance(node, DEFINITIONS):
                     self._named.setdefault(node.name, []).append(node)
 
     def _swallows(self, handler: ast.ExceptHandler) -> bool:
@@ -91,7 +104,7 @@ class Hollows:
         found: list[Function | ast.Module] = []
         for test in self._survey.tests:
             members = test.body if isinstance(test, ast.ClassDef) else [test]
-            found += [each for each in members if isinstance(each, Function) and is_named_as_a_test(each)]
+            found += [each for each in members if isinstance(each, FUNCTIONS) and is_named_as_a_test(each)]
         defining = set(self._survey.step_of.values())
         found += [tree for number, tree in enumerate(self._trees) if number and number not in defining]
         return [each for each in found if self._is_hollow([each])]

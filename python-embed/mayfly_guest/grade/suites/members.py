@@ -1,14 +1,16 @@
 """Tells the test's own functions and classes from the solution's, with which they may share a namespace."""
 
+from __future__ import annotations
+
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 from unittest import TestCase
 
-from .blame import LIBRARY
+from ..places import HOME, LIBRARIES
 from .plan import Plan
 
 MODULE_NAME = "test_solution"
-TEST_PATH = f"/home/user/{MODULE_NAME}.py"
+TEST_PATH = f"{HOME}/{MODULE_NAME}.py"
 
 
 def file_of(function: Any) -> str:
@@ -32,7 +34,7 @@ def _is_the_problems(value: Any) -> bool:
         [each for owner in value.__mro__ for each in vars(owner).values()] if is_class(value) else [value]
     )
     return any(
-        file.startswith(("<test", "/")) and not file.startswith(LIBRARY) for file in map(file_of, members)
+        file.startswith(("<test", "/")) and not file.startswith(LIBRARIES) for file in map(file_of, members)
     )
 
 

@@ -1,12 +1,16 @@
 """Compiles a problem's steps into a plan, which is made once and is sent with each of its samples."""
 
+from __future__ import annotations
+
 import ast
 import re
 from pathlib import Path
 from types import CodeType
-from typing import NamedTuple
+from typing import NamedTuple, Tuple
 
+from ...versions import compile_as_is
 from ..replies import TEST_FILE, decode
+from . import endings, without_pytest
 from .bytecode import always_calls, is_plain
 from .hollow import Hollows
 from .skips import disarm, has_answers_skips, may_skip
@@ -18,7 +22,7 @@ NO_SKIP, NOT_EMPTY = "@no_skip", "@not_empty"
 
 _TEST_MODULE = re.compile(r"tests?(_.*)?|.*_tests?")
 
-Step = tuple[CodeType, bytes, bool]  # its code, its text, and whether it counts as a test
+Step = Tuple[CodeType, bytes, bool]  # its code, its text, and whether it counts as a test
 
 
 class BrokenTestError(Exception):
@@ -83,8 +87,8 @@ def _adapt(statements: list[ast.stmt], survey: Survey) -> None:
         elif isinstance(statement, ast.Expr) and isinstance(getattr(statement.value, "func", None), ast.Name):
             called = last_name(statement.value)
             if called in coroutines:
-                complete = ast.copy_location(ast.Name(COMPLETE), statement)
-                statement.value = ast.copy_location(ast.Call(complete, [statement.value]), statement)
+                complete = ast.copy_location(ast.Name(COMPLETE, ast.Load()), statement)
+                statement.value = ast.copy_location(ast.Call(complete, [statement.value], []), statement)
         if called in tests or (tests and isinstance(statement, ast.Assert)):
             source = f"if {'True' if called else '_goes_on()'}:\n    with _guard: pass"
             statements[index] = wrapped = _placed(source, statement, _goes_on=GOES_ON, _guard=GUARD)
@@ -101,12 +105,19 @@ def _watch(function: Function, is_method: bool) -> None:
 def _features(survey: Survey, texts: list[bytes]) -> frozenset[str]:
     uses = survey.everything
     imports_tests = any(map(_TEST_MODULE.fullmatch, uses.modules))
+    may_use_pytest = survey.needs_pytest() or bool(survey.pytest_tests()) or imports_tests
+    needs_pytest = survey.needs_pytest()
+    if without_pytest.IS_NEEDED and may_use_pytest:
+        # Which tests a script leaves for pytest shows only when it runs, and by then a sample is to blame.
+        needs_pytest = not without_pytest.can_run(survey) or (
+            imports_tests and "unittest" not in uses.modules
+        )
     found = {
         "surveyed": True,
         "suite": bool(survey.tests),
         "checks": any(map(survey.step_checks, range(len(texts)))) or bool(survey.never_run()),
-        "needs pytest": survey.needs_pytest(),
-        "may use pytest": survey.needs_pytest() or bool(survey.pytest_tests()) or imports_tests,
+        "needs pytest": needs_pytest,
+        "may use pytest": may_use_pytest,
         "imports pytest": "pytest" in uses.modules,
         "imports doctest": "doctest" in uses.modules,
         "imports threading": "threading" in uses.modules,
@@ -122,7 +133,7 @@ def _without_named_imports(tree: ast.Module) -> bool:
     found = [each for each in tree.body if isinstance(each, ast.ImportFrom) and each.module == "solution"]
     named = [each for each in found if each.names[0].name != "*"]
     for each in named:
-        each.names = [ast.copy_location(ast.alias("*"), each)]
+        each.names = [ast.copy_location(ast.alias("*", None), each)]
     return bool(named)
 
 
@@ -130,7 +141,7 @@ def _surveyed_plans(
     helpers: CodeType | None, texts: list[bytes], entry_point: str, has_pytest: bool
 ) -> tuple[Plan, Plan]:
     names = [_file_name(number, texts) for number in range(len(texts))]
-    trees = [ast.parse(decode(text), name) for text, name in zip(texts, names, strict=True)]
+    trees = [ast.parse(decode(text), name) for text, name in zip(texts, names)]
     survey = Survey(trees)
     if passed_over := survey.uncollectable():
         raise BrokenTestError(f"pytest does not run its class {passed_over.name}, which has an __init__")
@@ -152,19 +163,20 @@ def _surveyed_plans(
     counts[0] &= len(trees) == 1
     for tree in trees:
         _adapt(tree.body, survey)
+        endings.mark(tree, survey.everything.endings)
 
     steps, dry_steps = [], []
-    for tree, text, name, counted in zip(trees, texts, names, counts, strict=True):
+    for tree, text, name, counted in zip(trees, texts, names, counts):
         if "needs pytest" in features:
             from _pytest.assertion.rewrite import rewrite_asserts
 
             rewrite_asserts(tree, text, name)
-        steps.append((compile(tree, name, "exec"), text, counted))
+        steps.append((compile_as_is(tree, name), text, counted))
     for part in hollow_parts:
         part.body = [ast.copy_location(ast.Pass(), part.body[0])]
-    for tree, name, step in zip(trees, names, steps, strict=True):
+    for tree, name, step in zip(trees, names, steps):
         is_changed = _without_named_imports(tree) or hollow_parts
-        dry_steps.append((compile(tree, name, "exec"), *step[1:]) if is_changed else step)
+        dry_steps.append((compile_as_is(tree, name), *step[1:]) if is_changed else step)
     plan = Plan(
         helpers,
         tuple(steps),
@@ -176,7 +188,7 @@ def _surveyed_plans(
         frozenset(survey.everything.endings),
     )
     if is_all_hollow:
-        return plan, Plan(None, ((compile("", TEST_FILE, "exec"), b"", True),) * max(1, len(texts) - 1))
+        return plan, Plan(None, ((compile_as_is("", TEST_FILE), b"", True),) * max(1, len(texts) - 1))
     return plan, plan._replace(steps=tuple(dry_steps))
 
 
@@ -191,7 +203,7 @@ def make_plans(
     for number, text in enumerate(texts):
         if b"def test" in text:  # it is not worth compiling twice
             return _surveyed_plans(helpers, texts, entry_point, has_pytest)
-        code = compile(decode(text), _file_name(number, texts), "exec")
+        code = compile_as_is(decode(text), _file_name(number, texts))
         counts = number > 0 or len(texts) == 1
         may_only_look = counts and b"assert" not in text and code.co_names
         if not is_plain(code) or b"solution.py" in text or may_only_look:

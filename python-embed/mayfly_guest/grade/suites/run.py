@@ -1,15 +1,17 @@
 """Runs a plan's steps, and then whatever part of its suite they have not run themselves."""
 
+from __future__ import annotations
+
 import inspect
 from types import CodeType, ModuleType
 from typing import Any
 
 from ..replies import sources
-from . import with_unittest
+from . import with_unittest, without_pytest
 from .blame import is_a_skip, module_wanted_by, solutions_part_in
 from .members import Members, is_test_case
 from .plan import BrokenTestError, Plan
-from .script import Script
+from .script import Script, call_to_its_end
 from .tally import LEFT_OUT, NOT_RUN, PASSED, Tally
 
 
@@ -78,7 +80,9 @@ def _has_work_for_pytest(tally: Tally, module: ModuleType) -> bool:
 def _run_suite(plan: Plan, tally: Tally, module: ModuleType) -> None:
     if "imports pytest" not in plan.features:  # or else its cases may have pytest's marks and fixtures
         with_unittest.run(tally, module)
-    if "imports pytest" in plan.features or _has_work_for_pytest(tally, module):
+    if without_pytest.IS_NEEDED:
+        without_pytest.run(tally, module, call_to_its_end)
+    elif "imports pytest" in plan.features or _has_work_for_pytest(tally, module):
         from . import with_pytest
 
         with_pytest.run(tally, module)

@@ -3,6 +3,8 @@
 plan.py puts calls of these helpers into a step's code.
 """
 
+from __future__ import annotations
+
 import functools
 import inspect
 import threading
@@ -21,6 +23,12 @@ def complete(result: Any) -> Any:
     import asyncio
 
     return asyncio.run(result)
+
+
+def call_to_its_end(test: Callable[[], Any]) -> None:
+    """A coroutine or a generator would otherwise pass without having run."""
+    if inspect.isgenerator(complete(test())):
+        raise TypeError("a test may not yield")
 
 
 def _not_empty(parameters: Iterable[Any]) -> list[Any]:
@@ -87,7 +95,7 @@ class Script:
         pass
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
-        if error is None or isinstance(error, SystemExit | KeyboardInterrupt):
+        if error is None or isinstance(error, (SystemExit, KeyboardInterrupt)):
             return False
         self.fail(error)
         return True

@@ -4,19 +4,23 @@ A name depends on the answer if the test does not bind it, takes it from the sol
 that depends on such a name.
 """
 
+from __future__ import annotations
+
 import ast
 import builtins
-import sys
 from collections.abc import Iterator
+from typing import Any
 
-from .survey import Definition, Function, last_name
+from ..backports import STANDARD_MODULES
+from .survey import DEFINITIONS, FUNCTIONS, Function, last_name
 
 _SKIPS = {"skip", "skipTest", "SkipTest", "xfail"}
 _MARKS = {"skipif", "skipIf", "skipUnless", "xfail"}
 _REFLECTION = {"globals", "locals", "vars", "dir", "eval", "exec", "__import__", "solution"}
 _MUTATORS = {"append", "add", "extend", "update"}
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
-_KNOWN = {*dir(builtins), *sys.stdlib_module_names, "pytest", "__file__"}
+_KNOWN = {*dir(builtins), *STANDARD_MODULES, "pytest", "__file__"}
+_NAMING: Any = (*DEFINITIONS, ast.ExceptHandler, getattr(ast, "MatchAs", ()))
 _SIGNS = (b"skip", b"Skip", b"xfail", b"parametrize")
 
 
@@ -37,7 +41,7 @@ def _bound_by(node: ast.AST) -> Iterator[str]:
         yield _name_of(node.value if isinstance(node, ast.Subscript) else node)
     elif isinstance(node, ast.alias):
         yield (node.asname or node.name).partition(".")[0]
-    elif isinstance(node, Definition | ast.ExceptHandler | ast.MatchAs) and node.name:
+    elif isinstance(node, _NAMING) and node.name:
         yield from (node.name, f".{node.name}")
     elif isinstance(node, ast.Attribute) and node.attr in _MUTATORS:
         yield _name_of(node.value)
@@ -48,7 +52,7 @@ def _name_of(node: ast.AST) -> str:
         return "solution" if node.value == "solution" else ""
     if isinstance(node, ast.ImportFrom):
         return "solution" if node.module == "solution" else ""
-    if isinstance(node, ast.alias | ast.Name):
+    if isinstance(node, (ast.alias, ast.Name)):
         return node.name if isinstance(node, ast.alias) else node.id
     return f".{node.attr}" if isinstance(node, ast.Attribute) else ""
 
@@ -70,7 +74,7 @@ class AnswersSkips:
         used = {node.id for node in nodes if isinstance(node, ast.Name)}
         self._shared = (used - bound - _KNOWN) | (_REFLECTION - bound) | {"solution"}
         self._skippers = set(_SKIPS)
-        self._functions = {node.name for node in nodes if isinstance(node, Function)}
+        self._functions = {node.name for node in nodes if isinstance(node, FUNCTIONS)}
         self._globals = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
         known = 0
         while known < (known := len(self._shared) + len(self._skippers)):
@@ -111,7 +115,7 @@ class AnswersSkips:
         for statement in block:
             head = _head(statement)
             self._read_calls(head, names, is_governed)
-            if isinstance(statement, Function):
+            if isinstance(statement, FUNCTIONS):
                 self._read_function(statement, names)
                 continue
             inner = [each for name in _BLOCKS for each in getattr(statement, name, ())]
@@ -127,7 +131,7 @@ class AnswersSkips:
             if isinstance(statement, ast.Try):
                 self._read_block(statement.body, names, is_governed)
                 inner = inner[len(statement.body) :]
-            governs = depends and not isinstance(statement, ast.With | ast.ClassDef)
+            governs = depends and not isinstance(statement, (ast.With, ast.ClassDef))
             self._read_block(inner, names, is_governed or governs)
             if isinstance(statement, ast.ClassDef) and self._depends(statement, names):
                 names.add(statement.name)
@@ -141,7 +145,7 @@ class _Disarmer(ast.NodeTransformer):
     def visit(self, node: ast.AST) -> ast.AST:
         self.generic_visit(node)
         if isinstance(node, ast.stmt) and node in self.found.statements:
-            guard = ast.withitem(ast.Name(self.no_skip))
+            guard = ast.withitem(ast.Name(self.no_skip, ast.Load()), None)
             return ast.copy_location(ast.With([guard], [node]), node)
         if isinstance(node, ast.Call) and node in self.found.marks:
             node.args[:1] = [ast.Constant(last_name(node) == "skipUnless")]
@@ -149,7 +153,7 @@ class _Disarmer(ast.NodeTransformer):
             if not node.args[1:] and "reason" not in [each.arg for each in node.keywords]:
                 node.keywords.append(ast.keyword("reason", ast.Constant("")))
         elif isinstance(node, ast.Call) and node in self.found.parameters:
-            node.args[1] = ast.Call(ast.Name(self.not_empty), [node.args[1]])
+            node.args[1] = ast.Call(ast.Name(self.not_empty, ast.Load()), [node.args[1]], [])
         return node
 
 

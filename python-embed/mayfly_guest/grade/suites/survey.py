@@ -1,12 +1,17 @@
 """Reads the syntax of a problem's steps: which tests they define, and which of their code nothing runs."""
 
+from __future__ import annotations
+
 import ast
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Union
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-Definition = Function | ast.ClassDef
+Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
+Definition = Union[Function, ast.ClassDef]
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 _ENDING_CALLS = {"exit", "quit", "skip", "skipTest", "importorskip", "xfail"}
 CHECKING_CALLS = ("assert", "raises", "fail", "warns", "testmod", "run_docstring_examples")
@@ -31,7 +36,7 @@ class Uses:
     yields: bool = False
     returns: bool = False  # a value
 
-    def add(self, other: "Uses") -> None:
+    def add(self, other: Uses) -> None:
         self.names |= other.names
         self.called |= other.called
         self.attributes |= other.attributes
@@ -57,7 +62,7 @@ def _read(nodes: Iterable[ast.AST], definitions: list[Definition] | None = None)
         if isinstance(node, ast.Name):
             (uses.names if isinstance(node.ctx, ast.Load) else uses.bound).add(node.id)
             continue
-        if isinstance(node, ast.Call | ast.Raise):
+        if isinstance(node, (ast.Call, ast.Raise)):
             name = last_name(node if isinstance(node, ast.Call) else node.exc)
             uses.called.add(name)
             if name in (_ENDING_CALLS if isinstance(node, ast.Call) else ("SystemExit", "SkipTest")):
@@ -79,9 +84,9 @@ def _read(nodes: Iterable[ast.AST], definitions: list[Definition] | None = None)
                 uses.bound |= {alias.asname or alias.name for alias in node.names}
         elif isinstance(node, ast.Return):
             uses.returns |= node.value is not None
-        elif isinstance(node, ast.Yield | ast.YieldFrom):
+        elif isinstance(node, (ast.Yield, ast.YieldFrom)):
             uses.yields = True
-        elif definitions is not None and isinstance(node, Definition):
+        elif definitions is not None and isinstance(node, DEFINITIONS):
             definitions.append(node)
             continue
         pending += ast.iter_child_nodes(node)
@@ -97,15 +102,13 @@ def _is_about_a_runner(assertion: Uses) -> bool:
 def required_parameters(function: Function) -> list[str]:
     arguments = function.args
     positional = [*arguments.posonlyargs, *arguments.args]
-    named = [
-        each for each, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True) if not default
-    ]
+    named = [each for each, default in zip(arguments.kwonlyargs, arguments.kw_defaults) if not default]
     return [each.arg for each in positional[: len(positional) - len(arguments.defaults)] + named]
 
 
 def is_named_as_a_test(node: ast.AST) -> bool:
     return (
-        isinstance(node, Function)
+        isinstance(node, FUNCTIONS)
         and node.name.startswith(("test", "runTest"))
         and "fixture" not in map(last_name, node.decorator_list)
     )
@@ -120,7 +123,7 @@ class Survey:
         for number, tree in enumerate(trees):
             found: list[Definition] = []
             self._scripts.append(_read(tree.body, found))
-            self.step_of |= dict.fromkeys(sorted(found, key=lambda node: node.lineno), number)
+            self.step_of.update(dict.fromkeys(sorted(found, key=lambda node: node.lineno), number))
         self._uses = {node: _read([node]) for node in self.step_of}
         self._named: dict[str, list[Definition]] = {}
         for node in self.step_of:
@@ -137,7 +140,7 @@ class Survey:
 
     def _is_a_helper(self, node: Definition) -> bool:
         """A function that is named as a test is none if others call it, with arguments or for its values."""
-        if not isinstance(node, Function) or node.decorator_list or node.name not in self.everything.names:
+        if not isinstance(node, FUNCTIONS) or node.decorator_list or node.name not in self.everything.names:
             return False
         uses = self._uses[node]
         only_gives_values = uses.yields or (uses.returns and not self._reach([uses], self.step_of).checks)
@@ -204,7 +207,7 @@ class Survey:
         """Returns the tests that a step may call by itself, and for each whether it is a method."""
         found: list[tuple[Function, bool]] = []
         for test in filter(self._script_may_call, self.tests):
-            members = [each for each in getattr(test, "body", []) if isinstance(each, Function)]
+            members = [each for each in getattr(test, "body", []) if isinstance(each, FUNCTIONS)]
             if isinstance(test, ast.ClassDef):
                 found += [(each, True) for each in members if is_named_as_a_test(each)]
             else:
@@ -231,7 +234,7 @@ class Survey:
 
     def never_run(self) -> list[Definition]:
         """Returns the definitions that nothing mentions, and that are plainly meant as tests."""
-        mentioned = set[str]().union(*(uses.names for uses in self._scripts))
+        mentioned = set().union(*(uses.names for uses in self._scripts))
         for node, uses in self._uses.items():
             mentioned |= uses.names - {node.name}
         unused = [node for node in self.step_of if node.name not in mentioned and node not in self.tests]
@@ -246,7 +249,7 @@ class Survey:
     def _is_forgotten(self, node: Definition) -> bool:
         """Says whether an unused function has assertions that no test runs, and needs nothing to run them."""
         if (
-            not isinstance(node, Function)
+            not isinstance(node, FUNCTIONS)
             or node.decorator_list
             or required_parameters(node)
             or self.reflects()
@@ -261,7 +264,7 @@ class Survey:
         )
 
     def _checks_a_candidate(self, node: Definition) -> bool:
-        if node.name != "check" or not isinstance(node, Function):
+        if node.name != "check" or not isinstance(node, FUNCTIONS):
             return False
         parameters = required_parameters(node)
         return not parameters or (

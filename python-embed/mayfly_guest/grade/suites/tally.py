@@ -1,5 +1,7 @@
 """Keeps the outcome of each test, whichever runner ran it, and the first failure."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 
 from ..replies import brief, describe

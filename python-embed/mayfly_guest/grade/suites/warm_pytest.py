@@ -3,6 +3,8 @@
 It never fails to load, which would count as Mayfly's fault. `fault` says why the image's pytest is of no use.
 """
 
+from __future__ import annotations
+
 import os
 import sys
 from types import ModuleType

@@ -2,8 +2,8 @@
 
 import unittest
 import unittest.mock
-from collections.abc import Iterator
 from pathlib import Path
+from typing import Iterator, List
 
 import pytest
 
@@ -11,11 +11,11 @@ EXPECTED_COUNTS = (7, 12)
 
 
 @pytest.fixture
-def numbers() -> Iterator[list[int]]:
+def numbers() -> Iterator[List[int]]:
     yield [3, 1, 2]
 
 
-def test_comparisons(numbers: list[int]) -> None:
+def test_comparisons(numbers: List[int]) -> None:
     assert sorted(numbers) == [1, 2, 3]
     assert 1 in numbers and not numbers[0] < 2, "a message"
     assert sum(numbers) / 10 == pytest.approx(0.6)
@@ -36,7 +36,7 @@ def test_not_raising() -> None:
         int("1")
 
 
-def test_output(capsys: pytest.CaptureFixture[str], monkeypatch: pytest.MonkeyPatch) -> None:
+def test_output(capsys: "pytest.CaptureFixture[str]", monkeypatch: "pytest.MonkeyPatch") -> None:
     monkeypatch.setattr("builtins.input", lambda: "2")
     print(input())
     assert capsys.readouterr().out == "2\n"

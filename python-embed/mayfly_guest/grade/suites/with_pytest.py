@@ -1,5 +1,7 @@
 """Runs tests with pytest. Importing this module configures pytest and starts the session that a job uses."""
 
+from __future__ import annotations
+
 import fnmatch
 import importlib
 import inspect
@@ -45,7 +47,9 @@ class _Module(pytest.Module):
 
 
 def _key_of(item: Any, name: str) -> Hashable:
-    return getattr(item, "cls", None) or (None if item.getparent(_Module) else item.path), name
+    return getattr(item, "cls", None) or (
+        None if item.getparent(_Module) else item.nodeid.partition("::")[0]
+    ), name
 
 
 class _Recorder:
@@ -74,10 +78,10 @@ class _Recorder:
         )
         return True
 
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, Any]:
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
         raised = call.excinfo
-        report = yield
+        report = (yield).get_result()
         raised = (
             raised or call.excinfo
         )  # pytest replaces unittest's SkipTest, and fills in what a case raised
@@ -93,7 +97,6 @@ class _Recorder:
             self.tally.skip(key, error, name)
         elif call.when == "call":
             self.tally.record(key, PASSED)
-        return report
 
 
 def _configuration() -> pytest.Config:
@@ -119,6 +122,13 @@ _silence_terminal()
 _real_main = pytest.main
 
 
+def _located(path: str) -> dict[str, Any]:
+    """Before version 7, pytest has a class of its own for paths."""
+    if hasattr(pytest, "version_tuple"):
+        return {"path": Path(path)}
+    return {"fspath": importlib.import_module("py").path.local(path)}
+
+
 def _items_of(node: Any) -> Iterator[Any]:
     for child in node.collect():
         yield from [child] if isinstance(child, pytest.Item) else _items_of(child)
@@ -128,7 +138,7 @@ def run(tally: Tally, module: ModuleType) -> None:
     """Runs the module's tests that have not run yet."""
     _recorder.tally, tally.in_framework = tally, True
     try:
-        node = _Module.from_parent(session, path=Path(str(module.__file__)))
+        node = _Module.from_parent(session, **_located(str(module.__file__)))
         node.module_object = module
         _config.pluginmanager.consider_module(module)
         session.items = items = [
@@ -137,7 +147,7 @@ def run(tally: Tally, module: ModuleType) -> None:
             if not any(tally.has_run(_key_of(item, name)) for name in (item.name, item.originalname))
         ]
         _config.hook.pytest_collection_modifyitems(session=session, config=_config, items=items)
-        for item, following in zip(items, [*items[1:], None], strict=False):
+        for item, following in zip(items, [*items[1:], None]):
             if tally.goes_on():
                 _config.hook.pytest_runtest_protocol(item=item, nextitem=following)
     finally:

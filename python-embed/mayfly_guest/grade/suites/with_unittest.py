@@ -1,5 +1,7 @@
 """Runs unittest's cases, and records those that a runner of the test's own runs."""
 
+from __future__ import annotations
+
 import inspect
 import sys
 import unittest
@@ -8,7 +10,7 @@ from typing import Any
 
 from ..replies import SOLUTION_FILE
 from .members import Members, file_of, is_test_case
-from .script import complete
+from .script import call_to_its_end
 from .tally import LEFT_OUT, NOT_RUN, PASSED, Tally
 
 
@@ -44,7 +46,7 @@ class _Recorder:
         self._result.addSubTest(case, part, details)
 
     def addSkip(self, case: Any, reason: str) -> None:
-        self._tally.skip(self._key, sys.exception(), self._name)
+        self._tally.skip(self._key, sys.exc_info()[1], self._name)
         self._result.addSkip(case, reason)
 
     def addExpectedFailure(self, case: Any, details: Any) -> None:
@@ -80,13 +82,28 @@ def _watch_cases(tally: Tally) -> None:
                 tally.in_framework = False
         return result
 
-    def call_to_its_end(_: unittest.TestCase, method: Any) -> None:
-        """unittest itself would pass a coroutine or a generator without running it."""
-        if inspect.isgenerator(complete(method())):
-            raise TypeError("a test may not yield")
-
     unittest.TestCase.run = watched  # type: ignore[method-assign, assignment]
-    unittest.TestCase._callTestMethod = call_to_its_end  # type: ignore[attr-defined]
+    unittest.TestCase._callTestMethod = staticmethod(call_to_its_end)  # type: ignore[attr-defined]
+
+
+def _report_skips_at_once() -> None:
+    """Before Python 3.11, a result hears of a skip when its exception is gone, and so cannot be blamed."""
+    outcome: Any = vars(unittest.case)["_Outcome"]
+    start = outcome.__init__
+
+    class Skips(list):  # type: ignore[type-arg]
+        result: Any
+
+        def append(self, skip: tuple[Any, str]) -> None:
+            skip[0]._addSkip(self.result, *skip)
+
+    def start_with_skips(self: Any, result: Any = None) -> None:
+        start(self, result)
+        if result is not None:
+            self.skipped = Skips()
+            self.skipped.result = result
+
+    outcome.__init__ = start_with_skips
 
 
 def _watch_shared_setup(tally: Tally) -> None:
@@ -141,6 +158,8 @@ def _watch_main(tally: Tally, members: Members) -> None:
 def watch(tally: Tally, members: Members) -> None:
     """Must be called after the solution has run, so that the solution's own tests count for nothing."""
     _watch_cases(tally)
+    if sys.version_info < (3, 11):
+        _report_skips_at_once()
     _watch_shared_setup(tally)
     _hide_solutions_setup(members)
     _watch_main(tally, members)

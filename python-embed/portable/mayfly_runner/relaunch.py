@@ -1,0 +1,59 @@
+"""Executes the runner afresh, in the same process, which keeps the message channel."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+
+from mayfly_guest.versions import open_nameless_file
+
+RESTART_FLAG = "--restarted"
+_FIXED_FLAG = "--fixed-hashes"  # the variable below is the runner's own doing
+_HASH_SEED = b"PYTHONHASHSEED"
+_COMMAND = [sys.executable, "-u", sys.argv[0]]
+
+_added_seed = False
+
+
+def _execute(arguments: list[str], settings: bytes) -> None:
+    """Python's start-up changes the environment, so the new one starts from what this one was given."""
+    with open("/proc/self/environ", "rb") as file:
+        first = [
+            each for each in file.read().split(b"\0") if not (_added_seed and each == _HASH_SEED + b"=0")
+        ]
+    pairs = (each.partition(b"=") for each in first + settings.split(b"\0"))
+    environment = {name: value for name, _, value in pairs if name}
+    if _HASH_SEED not in environment:
+        environment[_HASH_SEED] = b"0"
+        arguments = [_FIXED_FLAG, *arguments]
+    os.execve(_COMMAND[0], _COMMAND + arguments, environment)
+
+
+def with_fixed_hashes(arguments: list[str]) -> list[str]:
+    """Returns the host's arguments, in an interpreter whose order of sets is the same in every template."""
+    global _added_seed
+    if arguments[:1] == [_FIXED_FLAG]:
+        _added_seed = True
+        os.environb.pop(_HASH_SEED, None)
+        return arguments[1:]
+    if _HASH_SEED not in os.environb:
+        _execute(arguments, b"")
+    return arguments
+
+
+def restart(message: list[bytes], settings: bytes) -> None:
+    """Hands a message on to a new runner that has these NUL-terminated variables too. It does not return."""
+    with open(open_nameless_file("message"), "w+b") as file:
+        marshal.dump(message, file)
+        file.flush()
+        os.set_inheritable(file.fileno(), True)
+        _execute([RESTART_FLAG, str(file.fileno())], settings)
+
+
+def take_message(argument: str) -> list[bytes]:
+    """In the new runner, returns the message, given the argument that follows RESTART_FLAG."""
+    with open(int(argument), "rb") as file:
+        file.seek(0)
+        message: list[bytes] = marshal.load(file)
+    return message
