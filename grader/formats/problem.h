@@ -32,7 +32,7 @@ enum test_shape {
 /* The limits of a data set's own harness. Zero means the grader's default. */
 struct problem_limits {
     double timeout_s, suite_timeout_s; /* for one test, and for a sample's tests together */
-    uint32_t memory_mib;
+    uint32_t memory_mib, disk_mib;
     uint64_t max_output_bytes;
 };
 

@@ -100,17 +100,20 @@ static bool read_image_and_limits(struct problem *problem, yyjson_val *row, stru
     size_t index, count;
     yyjson_obj_foreach (asked, index, count, key, value) {
         if (!yyjson_is_null(value) && !yyjson_equals_str(key, "image") &&
-            !yyjson_equals_str(key, "timeout") && !yyjson_equals_str(key, "memory_mib"))
-            return fail_invalid(error,
-                                "\"mayfly\" has \"%.100s\", but takes only image, timeout and memory_mib",
-                                yyjson_get_str(key));
+            !yyjson_equals_str(key, "timeout") && !yyjson_equals_str(key, "memory_mib") &&
+            !yyjson_equals_str(key, "disk_mib"))
+            return fail_invalid(
+                error, "\"mayfly\" has \"%.100s\", but takes only image, timeout, memory_mib and disk_mib",
+                yyjson_get_str(key));
     }
-    uint64_t memory_mib = problem->asked.memory_mib;
+    uint64_t memory_mib = problem->asked.memory_mib, disk_mib = 0;
     if (!field_string(asked, "image", &problem->image, error) ||
         !field_seconds(asked, "timeout", &problem->asked.timeout_s, error) ||
-        !field_count(asked, "memory_mib", 1, MAYFLY_MEMORY_MIB_MAX, &memory_mib, error))
+        !field_count(asked, "memory_mib", 1, MAYFLY_MEMORY_MIB_MAX, &memory_mib, error) ||
+        !field_count(asked, "disk_mib", 0, MAYFLY_DISK_MIB_MAX, &disk_mib, error))
         return false;
     problem->asked.memory_mib = memory_mib;
+    problem->asked.disk_mib = disk_mib;
     return !problem->image || *problem->image || fail_invalid(error, "\"image\" is empty");
 }
 

@@ -31,7 +31,9 @@ struct mayfly_limits guest_trusted_limits(const struct grading *grading, size_t 
     struct mayfly_limits limits = {.seeded = grading->limits.seeded,
                                    .seed = guest_mix_seed(grading->limits.seed, ~test),
                                    .timeout_s = fmax(grading->limits.timeout_s, TRUSTED_TIMEOUT_S),
-                                   .memory_mib = fmax(grading->limits.memory_mib, TRUSTED_MEMORY_MIB)};
+                                   .memory_mib = fmax(grading->limits.memory_mib, TRUSTED_MEMORY_MIB),
+                                   .disk_mib = grading->limits.disk_mib,
+                                   .max_processes = grading->limits.max_processes};
     const struct grade_options *options = grading->options;
     if (options->max_timeout_s > 0)
         limits.timeout_s = fmin(limits.timeout_s, options->max_timeout_s);

@@ -94,6 +94,8 @@ static struct mayfly_limits trial_limits(const struct grading *grading)
     return (struct mayfly_limits){.timeout_s = grading->limits.timeout_s,
                                   .wall_timeout_s = grading->limits.wall_timeout_s,
                                   .memory_mib = grading->limits.memory_mib,
+                                  .disk_mib = grading->limits.disk_mib,
+                                  .max_processes = grading->limits.max_processes,
                                   .seeded = true};
 }
 

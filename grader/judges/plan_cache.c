@@ -28,8 +28,8 @@ struct plan_key plan_cache_key(const struct grading *grading)
     const struct mayfly_limits *limits = &grading->limits;
     size_t case_count = problem->shape == TEST_SCRIPT_PER_CASE ? problem->test_count : 0;
     struct comparison how = compare_rule(problem, grading->options);
-    const uint64_t integers[] = {(uintptr_t)grading->pool, problem->shape, problem->file_count, case_count,
-                                 limits->memory_mib};
+    const uint64_t integers[] = {(uintptr_t)grading->pool, problem->shape,   problem->file_count,  case_count,
+                                 limits->memory_mib,       limits->disk_mib, limits->max_processes};
     const bool flags[] = {how.absolute, how.any_case, how.any_lines, how.trim_start, how.loose};
     const double reals[] = {limits->timeout_s, limits->wall_timeout_s, how.tolerance};
 
@@ -69,6 +69,15 @@ bool plan_cache_get(const struct plan_key *key, struct buffer *plans)
     }
     pthread_mutex_unlock(&lock);
     return found;
+}
+
+void plan_cache_clear(void)
+{
+    pthread_mutex_lock(&lock);
+    for (size_t at = 0; at < ENTRY_COUNT; at++)
+        buffer_free(&entries[at]);
+    bytes_kept = 0;
+    pthread_mutex_unlock(&lock);
 }
 
 void plan_cache_put(const struct plan_key *key, struct mayfly_bytes plans)

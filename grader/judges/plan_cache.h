@@ -17,5 +17,6 @@ struct plan_key plan_cache_key(const struct grading *grading);
 
 bool plan_cache_get(const struct plan_key *key, struct buffer *plans); /* appends them, if they are there */
 void plan_cache_put(const struct plan_key *key, struct mayfly_bytes plans);
+void plan_cache_clear(void);
 
 #endif

@@ -273,8 +273,8 @@ def test_an_image_without_pytest_runs_the_tests_that_need_none(command, grade, t
     (tmp_path / "empty").write_text("")
     hidden = f"{tmp_path}/empty:/usr/lib/python3.13/site-packages/bundled-packages.pth"
     subprocess.run([command, "image", "build", "bare", "--add", hidden], check=True, capture_output=True)
-    tests = [CASES, CASES + "unittest.main()", THREE_TESTS[4], FUNCTIONS]
-    graded = grade([*map(row, tests), row(FUNCTIONS, "def (")], "--image", "bare")
+    tests = [CASES, CASES + "unittest.main()", THREE_TESTS[4], FUNCTIONS, "import pytest\n" + FUNCTIONS]
+    graded = grade([*map(row, tests), row(tests[-1], "def (")], "--image", "bare")
     shutil.rmtree(tmp_path / "home")
-    assert graded.verdicts == [PASS, PASS, PASS, "invalid", "invalid"]
-    assert "need pytest" in graded.rows[3]["result"] and "mayfly image build" in graded.rows[3]["result"]
+    assert graded.verdicts == [PASS, PASS, PASS, PASS, "invalid", "invalid"]
+    assert "need pytest" in graded.rows[4]["result"] and "mayfly image build" in graded.rows[4]["result"]

@@ -101,7 +101,7 @@ def _refuse_without_pytest() -> NoReturn:
         if is_absent
         else b"and the image's does not work (%s)" % message_of(warm.fault)[:300]
     )
-    remedy = b"build the image again with `mayfly image build --from python`"
+    remedy = b"`mayfly image build NAME --from IMAGE --pip pytest` adds it"
     finish(b"refused", b"the tests need pytest, %s: %s" % (cause, remedy), b"pytest" if is_absent else b"")
 
 
