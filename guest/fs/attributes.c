@@ -1,6 +1,8 @@
 /* Changing a file's mode, owner and times. Pipes and sockets keep none of these, and accept any change. */
-#include "fs/descriptor.h"
+#include "fs/notify.h"
 #include "fs/path.h"
+#include "fs/xattr.h"
+#include "task/credentials.h"
 
 #include <sys/time.h>
 #include <utime.h>
@@ -8,43 +10,35 @@
 #define UNCHANGED_ID UINT32_MAX
 #define US_PER_SECOND 1000000
 
-/*
- * Finds the inode at a path, or that of the descriptor `directory` if `path` is NULL. The inode is NULL for a
- * file that has none, such as a pipe.
- */
-static int find_inode(int directory, const char *path, int flags, struct inode **inode)
+static long note_change(const struct entry *entry)
 {
-    if (flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
-        return -EINVAL;
-    if (!path) {
-        struct file *file = descriptor_peek_usable(directory);
-
-        *inode = file ? file->inode : NULL;
-        return file ? 0 : directory == AT_FDCWD ? -EFAULT : -EBADF;
-    }
-
-    struct place place;
-    int error = path_resolve(directory, path, path_flags_from(flags), &place);
-    *inode = !error && place.entry ? place.entry->inode : NULL;
-    return error;
+    inode_note_change(entry->inode);
+    notify(entry, IN_ATTRIB);
+    return 0;
 }
 
-SYSCALL(fchmodat, int directory, const char *path, mode_t mode)
+SYSCALL(fchmodat2, int directory, const char *path, mode_t mode, int flags)
 {
-    struct inode *inode;
-    int error = find_inode(directory, path, 0, &inode);
+    struct entry *entry;
+    int error = path_find_entry(directory, path, flags, &entry);
 
-    if (error || !inode)
+    if (error || !entry)
         return error;
+
+    struct inode *inode = entry->inode;
     if (S_ISLNK(inode->mode))
         return -EOPNOTSUPP;
     if (!caller_owns(inode) || inode->generator)
         return -EPERM;
-    if (!caller_is_root() && !caller_is_in_group(inode->group_id))
+    if (!caller_has_group(inode->group_id) && !caller_can(CAP_FSETID))
         mode &= ~S_ISGID;
     inode->mode = (inode->mode & S_IFMT) | (mode & ALLPERMS);
-    inode_note_change(inode);
-    return 0;
+    return note_change(entry);
+}
+
+SYSCALL(fchmodat, int directory, const char *path, mode_t mode)
+{
+    return sys_fchmodat2(directory, path, mode, 0);
 }
 
 SYSCALL(chmod, const char *path, mode_t mode)
@@ -59,29 +53,32 @@ SYSCALL(fchmod, int descriptor, mode_t mode)
 
 static bool may_change_owner(const struct inode *inode, uint32_t user_id, uint32_t group_id)
 {
-    if (caller_is_root() || (user_id == UNCHANGED_ID && group_id == UNCHANGED_ID))
+    if (caller_can(CAP_CHOWN) || (user_id == UNCHANGED_ID && group_id == UNCHANGED_ID))
         return true;
-    return caller_owns(inode) && (user_id == UNCHANGED_ID || user_id == inode->user_id) &&
-           (group_id == UNCHANGED_ID || group_id == inode->group_id || caller_is_in_group(group_id));
+    return caller_user_id() == inode->user_id && (user_id == UNCHANGED_ID || user_id == inode->user_id) &&
+           (group_id == UNCHANGED_ID || group_id == inode->group_id || caller_has_group(group_id));
 }
 
 SYSCALL(fchownat, int directory, const char *path, uint32_t user_id, uint32_t group_id, int flags)
 {
-    struct inode *inode;
-    int error = find_inode(directory, path, flags, &inode);
+    struct entry *entry;
+    int error = path_find_entry(directory, path, flags, &entry);
 
-    if (error || !inode)
+    if (error || !entry)
         return error;
+
+    struct inode *inode = entry->inode;
     if (!may_change_owner(inode, user_id, group_id))
         return -EPERM;
+    if (!S_ISDIR(inode->mode) && (caller_owns(inode) || caller_can(CAP_CHOWN))) {
+        inode_drop_privileges(inode);
+        xattr_drop_capabilities(inode);
+    }
     if (user_id != UNCHANGED_ID)
         inode->user_id = user_id;
     if (group_id != UNCHANGED_ID)
         inode->group_id = group_id;
-    if (!S_ISDIR(inode->mode) && caller_owns(inode))
-        inode_drop_privileges(inode);
-    inode_note_change(inode);
-    return 0;
+    return note_change(entry);
 }
 
 SYSCALL(chown, const char *path, uint32_t user_id, uint32_t group_id)
@@ -119,10 +116,12 @@ SYSCALL(utimensat, int directory, const char *path, const struct timespec *user_
     if (times[0].tv_nsec == UTIME_OMIT && times[1].tv_nsec == UTIME_OMIT)
         return 0;
 
-    struct inode *inode;
-    int error = find_inode(directory, path, flags, &inode);
-    if (error || !inode)
+    struct entry *entry;
+    int error = path_find_entry(directory, path, flags, &entry);
+    if (error || !entry)
         return error;
+
+    struct inode *inode = entry->inode;
     if (!is_valid_time(times[0]) || !is_valid_time(times[1]))
         return -EINVAL;
     if (!caller_owns(inode) && (times[0].tv_nsec != UTIME_NOW || times[1].tv_nsec != UTIME_NOW))
@@ -132,6 +131,9 @@ SYSCALL(utimensat, int directory, const char *path, const struct timespec *user_
     inode_note_change(inode);
     set_time(&inode->accessed, times[0], inode->changed);
     set_time(&inode->modified, times[1], inode->changed);
+    notify(entry, times[0].tv_nsec == UTIME_OMIT   ? IN_MODIFY
+                  : times[1].tv_nsec == UTIME_OMIT ? IN_ACCESS
+                                                   : IN_ATTRIB);
     return 0;
 }
 
@@ -169,31 +171,3 @@ SYSCALL(utime, const char *path, const struct utimbuf *user_times)
     struct timespec times[2] = {{given.actime, 0}, {given.modtime, 0}};
     return sys_utimensat(AT_FDCWD, path, times, 0);
 }
-
-/* No file has extended attributes, but a call for one still says whether the file is there. */
-static long refuse_extended(int directory, const char *path, int flags)
-{
-    struct inode *inode;
-    int error = find_inode(directory, path, flags, &inode);
-
-    return error ? error : -EOPNOTSUPP;
-}
-
-#define EXTENDED_ATTRIBUTE_CALLS(name)                                                                       \
-    SYSCALL(name, const char *path)                                                                          \
-    {                                                                                                        \
-        return refuse_extended(AT_FDCWD, path, 0);                                                           \
-    }                                                                                                        \
-    SYSCALL(l##name, const char *path)                                                                       \
-    {                                                                                                        \
-        return refuse_extended(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW);                                         \
-    }                                                                                                        \
-    SYSCALL(f##name, int descriptor)                                                                         \
-    {                                                                                                        \
-        return refuse_extended(descriptor, NULL, 0);                                                         \
-    }
-
-EXTENDED_ATTRIBUTE_CALLS(getxattr)
-EXTENDED_ATTRIBUTE_CALLS(setxattr)
-EXTENDED_ATTRIBUTE_CALLS(listxattr)
-EXTENDED_ATTRIBUTE_CALLS(removexattr)

@@ -70,10 +70,15 @@ static long control_open_file(int descriptor, struct file *file, int command, un
     case F_GETPIPE_SZ:
     case F_SETPIPE_SZ:
         return pipe_control_capacity(file, command, (unsigned)argument);
+    case F_ADD_SEALS:
+    case F_GET_SEALS:
+        return memfd_control_seals(file, command, argument);
     default:
         return -EINVAL;
     }
 }
+
+SYSCALL_PARTIAL("There are no leases and no `F_NOTIFY`, and no file raises `SIGIO`.", fcntl);
 
 SYSCALL(fcntl, int descriptor, int command, unsigned long argument)
 {

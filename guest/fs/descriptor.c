@@ -1,4 +1,4 @@
-/* Descriptor tables, and the rest of what a process has of the file system: its directory and its umask. */
+/* Descriptor tables, and the rest of what a process has of the file system: its directories and umask. */
 #include "fs/descriptor.h"
 
 #include "fs/lock.h"
@@ -98,7 +98,7 @@ static void close_descriptor(struct files *files, unsigned descriptor)
     file_release(file);
 }
 
-static struct files *allocate_files(struct entry *directory, mode_t umask)
+static struct files *allocate_files(struct entry *root, struct entry *directory, mode_t umask)
 {
     struct files *files = heap_allocate(sizeof(*files));
 
@@ -106,6 +106,7 @@ static struct files *allocate_files(struct entry *directory, mode_t umask)
         return NULL;
     files->table = files->first_table;
     files->capacity = DESCRIPTORS_INLINE;
+    files->root = entry_hold(root);
     files->directory = entry_hold(directory);
     files->umask = umask;
     return files;
@@ -113,12 +114,12 @@ static struct files *allocate_files(struct entry *directory, mode_t umask)
 
 struct files *files_create(void)
 {
-    return allocate_files(entry_root, S_IWGRP | S_IWOTH);
+    return allocate_files(entry_root, entry_root, S_IWGRP | S_IWOTH);
 }
 
 struct files *files_clone(struct files *files)
 {
-    struct files *clone = allocate_files(files->directory, files->umask);
+    struct files *clone = allocate_files(files->root, files->directory, files->umask);
 
     for (unsigned i = files->capacity; clone && i--;) {
         if (!files->table[i].file)
@@ -147,6 +148,7 @@ void files_destroy(struct files *files)
         close_descriptor(files, i);
     if (files->table != files->first_table)
         heap_free(files->table);
+    entry_release(files->root);
     entry_release(files->directory);
     heap_free(files);
 }
@@ -212,15 +214,21 @@ SYSCALL(umask, mode_t mask)
     return old;
 }
 
-static int change_directory(struct entry *entry)
+static int check_enterable(const struct entry *entry)
 {
-    struct entry *old = current->process->files->directory;
-
     if (!entry || !S_ISDIR(entry->inode->mode))
         return -ENOTDIR;
-    if (!caller_may(entry->inode, X_OK))
-        return -EACCES;
-    current->process->files->directory = entry_hold(entry);
+    return caller_may(entry->inode, X_OK) ? 0 : -EACCES;
+}
+
+static int change_directory(struct entry **setting, struct entry *entry)
+{
+    struct entry *old = *setting;
+    int error = check_enterable(entry);
+
+    if (error)
+        return error;
+    *setting = entry_hold(entry);
     entry_release(old);
     return 0;
 }
@@ -230,27 +238,42 @@ SYSCALL(chdir, const char *path)
     struct place place;
     int error = path_resolve(AT_FDCWD, path, PATH_FOLLOW, &place);
 
-    return error ? error : change_directory(place.entry);
+    return error ? error : change_directory(&current->process->files->directory, place.entry);
 }
 
 SYSCALL(fchdir, int descriptor)
 {
     struct file *file = descriptor_peek(current->process->files, descriptor);
 
-    return file ? change_directory(file->entry) : -EBADF;
+    return file ? change_directory(&current->process->files->directory, file->entry) : -EBADF;
+}
+
+SYSCALL(chroot, const char *path)
+{
+    struct place place;
+    int error = path_resolve(AT_FDCWD, path, PATH_FOLLOW, &place);
+
+    if (!error)
+        error = check_enterable(place.entry);
+    if (!error && !caller_can(CAP_SYS_CHROOT))
+        error = -EPERM;
+    return error ? error : change_directory(&current->process->files->root, place.entry);
 }
 
 SYSCALL(getcwd, char *buffer, size_t size)
 {
-    const struct entry *directory = current->process->files->directory;
+    const struct files *files = current->process->files;
     char path[PATH_MAX];
 
-    if (!directory->attached)
+    if (!files->directory->attached)
         return -ENOENT;
 
-    long length = entry_path(directory, path, sizeof(path));
+    size_t start =
+        entry_is_within(files->directory, files->root) ? 0 : format(path, sizeof(path), "(unreachable)");
+    long length = entry_path(files->directory, files->root, path + start, sizeof(path) - start);
     if (length < 0)
         return length;
+    length += start;
     if ((size_t)length >= size)
         return -ERANGE;
     return user_copy(buffer, path, length + 1) ? -EFAULT : length + 1;

@@ -16,7 +16,7 @@ struct files {
     unsigned capacity;
     unsigned first_free; /* none below this is free */
     mode_t umask;
-    struct entry *directory;
+    struct entry *root, *directory;
     struct descriptor first_table[DESCRIPTORS_INLINE];
 };
 

@@ -117,8 +117,8 @@ static void refresh_terminal(struct inode *inode)
 {
     inode->generator = NULL;
     inode->device = DEVICE_FIRST_TERMINAL + inode->subject;
-    inode->user_id = current->process->user.effective;
-    inode->group_id = current->process->group.effective;
+    inode->user_id = caller_user_id();
+    inode->group_id = caller_group_id();
 }
 
 static const struct generator terminal_generator = {.mode = S_IFCHR | 0620, .refresh = refresh_terminal};
@@ -132,12 +132,8 @@ void device_start(struct entry *dev)
 {
     for (size_t i = 0; i < ARRAY_SIZE(devices); i++)
         fs_provide(dev, devices[i].name, S_IFCHR | DEFFILEMODE)->inode->device = devices[i].number;
-    for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
-        struct inode *inode = fs_provide(dev, links[i].name, S_IFLNK | ACCESSPERMS)->inode;
-
-        if (!inode->target && inode_set_target(inode, links[i].target, strlen(links[i].target)))
-            panic("no memory for /dev/%s", links[i].name);
-    }
+    for (size_t i = 0; i < ARRAY_SIZE(links); i++)
+        fs_provide_link(dev, links[i].name, links[i].target);
     if (!generator_mount(fs_provide(dev, "pts", terminals_generator.mode), &terminals_generator,
                          VOLUME_TERMINALS))
         panic("no memory for /dev/pts");

@@ -6,6 +6,7 @@
 #include "fs/entry.h"
 
 #include "fs/generator.h"
+#include "fs/notify.h"
 #include "fs/room.h"
 
 #define TABLE_SIZE_MIN 8
@@ -30,6 +31,17 @@ static struct entry *table_find(const struct name_table *table, const char *name
     while (entry && (entry->length != length || memcmp(entry->name, name, length) != 0))
         entry = entry->next_in_bucket;
     return entry;
+}
+
+struct entry *name_table_next(const struct name_table *table, const struct entry *entry)
+{
+    if (entry && entry->next_in_bucket)
+        return entry->next_in_bucket;
+
+    size_t index = entry ? bucket_of(table, entry->name, entry->length) - table->buckets + 1 : 0;
+    while (index < table->size && !table->buckets[index])
+        index++;
+    return index < table->size ? table->buckets[index] : NULL;
 }
 
 static void table_insert(struct name_table *table, struct entry *entry)
@@ -120,6 +132,8 @@ void entry_release(struct entry *entry)
     while (entry && !--entry->references) {
         struct entry *parent = entry->parent;
 
+        if (entry->inode->watches && (!entry->inode->links || entry->inode->references == 1))
+            notify_gone(entry->inode);
         inode_release(entry->inode);
         free_name(entry);
         heap_free(entry);
@@ -128,54 +142,52 @@ void entry_release(struct entry *entry)
     }
 }
 
-static bool set_layers(struct inode *inode, const erofs_node_t *nodes, size_t count)
+static bool set_layers(struct inode *inode, const erofs_node_t *stack)
 {
-    inode->directory.layers = heap_allocate((count + 1) * sizeof(*nodes));
+    size_t count = 1;
+
+    while (stack[count])
+        count++;
+    inode->directory.layers = heap_allocate((count + 1) * sizeof(*stack));
     if (!inode->directory.layers)
         return false;
-    memcpy(inode->directory.layers, nodes, count * sizeof(*nodes));
+    memcpy(inode->directory.layers, stack, count * sizeof(*stack));
     if (count > 1)
         inode->links = LINKS_UNCOUNTED;
     return true;
 }
 
-/*
- * Merges in the directories that have this name in lower layers. It stops at the first layer in which the
- * name is not a directory.
- */
-static bool merge_layers(struct inode *inode, const erofs_node_t *below, const char *name, size_t length)
+/* In a damaged layer, a directory may hold itself. A walk of that tree would never end. */
+static bool is_ancestor(const struct entry *entry, erofs_node_t node)
 {
-    erofs_node_t nodes[MACHINE_LAYER_COUNT_MAX] = {inode->number};
-    size_t count = 1;
+    while (entry->inode->number != node && entry != entry_root)
+        entry = entry->parent;
+    return entry->inode->number == node;
+}
 
-    for (; *below; below++) {
-        erofs_node_t node = erofs_find(*below, name, length);
-        struct erofs_status status;
-
-        if (!node)
-            continue;
-        erofs_read_status(node, &status);
-        if (!S_ISDIR(status.mode))
-            break;
-        nodes[count++] = node;
-    }
-    return set_layers(inode, nodes, count);
+bool directory_has_removed(const struct directory *directory, const char *name, size_t length)
+{
+    return table_find(&directory->hidden, name, length) != NULL;
 }
 
 static int find_in_image(struct entry *parent, const char *name, size_t length, struct entry **found)
 {
     struct directory *directory = &parent->inode->directory;
-    const erofs_node_t *layer = directory->layers;
-    erofs_node_t node = 0;
+    erofs_node_t nodes[OVERLAY_STACK_SIZE];
+    struct erofs_status status;
 
-    while (*layer && !node)
-        node = erofs_find(*layer++, name, length);
-    if (!node || table_find(&directory->hidden, name, length))
+    if (directory_has_removed(directory, name, length))
         return 0;
 
-    struct entry *entry = entry_create(parent, name, length, inode_from_image(node));
+    int error = overlay_find(directory->layers, name, length, nodes, &status);
+    if (error || !nodes[0])
+        return error;
+    if (S_ISDIR(status.mode) && is_ancestor(parent, nodes[0]))
+        return -EIO;
+
+    struct entry *entry = entry_create(parent, name, length, inode_from_image(nodes[0], &status));
     if (!entry || !table_reserve(&directory->names) ||
-        (S_ISDIR(entry->inode->mode) && !merge_layers(entry->inode, layer, name, length))) {
+        (S_ISDIR(status.mode) && !set_layers(entry->inode, nodes))) {
         entry_release(entry);
         return -ENOMEM;
     }
@@ -197,13 +209,14 @@ int entry_find(struct entry *parent, const char *name, size_t length, struct ent
     return find_in_image(parent, name, length, entry);
 }
 
-bool directory_hides(const struct directory *directory, size_t depth, const char *name, size_t length)
+int directory_list_image(const struct directory *directory, uint64_t *position, struct erofs_name *name)
 {
-    for (size_t above = 0; above < depth; above++) {
-        if (erofs_find(directory->layers[above], name, length))
-            return true;
-    }
-    return table_find(&directory->hidden, name, length) != NULL;
+    int result = 0;
+
+    while (directory->layers && (result = overlay_list(directory->layers, position, name)) > 0 &&
+           directory_has_removed(directory, name->text, name->length))
+        ++*position;
+    return result;
 }
 
 void directory_destroy(struct directory *directory)
@@ -314,6 +327,7 @@ static char *copy_name(const char *name)
 static void put_in_as(struct entry *entry, struct entry *parent, char *name)
 {
     free_name(entry);
+    entry->provided = false;
     entry->name = name;
     entry->length = strlen(name);
     entry->parent->references--;
@@ -354,11 +368,13 @@ int entry_exchange(struct entry *first, struct entry *second)
     return 0;
 }
 
-long entry_path(const struct entry *entry, char *buffer, size_t size)
+long entry_path(const struct entry *entry, const struct entry *root, char *buffer, size_t size)
 {
-    size_t length = entry == entry_root;
+    if (root != entry_root && !entry_is_within(entry, root))
+        root = entry_root;
 
-    for (const struct entry *step = entry; step != entry_root; step = step->parent)
+    size_t length = entry == root;
+    for (const struct entry *step = entry; step != root; step = step->parent)
         length += step->length + 1;
     if (length >= size)
         return -ENAMETOOLONG;
@@ -366,7 +382,7 @@ long entry_path(const struct entry *entry, char *buffer, size_t size)
     char *end = buffer + length;
     *end = '\0';
     buffer[0] = '/';
-    for (; entry != entry_root; entry = entry->parent) {
+    for (; entry != root; entry = entry->parent) {
         end -= entry->length;
         memcpy(end, entry->name, entry->length);
         *--end = '/';
@@ -381,12 +397,13 @@ bool entry_is_within(const struct entry *entry, const struct entry *ancestor)
     return entry == ancestor;
 }
 
-void entry_start(const erofs_node_t *roots, size_t count)
+void entry_start(const erofs_node_t *stack)
 {
-    struct inode *inode = inode_from_image(roots[0]);
+    struct erofs_status status;
+    struct inode *inode = erofs_read_status(stack[0], &status) ? NULL : inode_from_image(stack[0], &status);
 
     entry_root = allocate("", 0);
-    if (!inode || !entry_root || !set_layers(inode, roots, count))
+    if (!inode || !entry_root || !set_layers(inode, stack))
         panic("no memory for the root directory");
     entry_root->inode = inode;
     entry_root->parent = entry_root;

@@ -8,6 +8,7 @@
 #define GUEST_FS_ENTRY_H
 
 #include "fs/inode.h"
+#include "fs/overlay.h"
 
 #include <linux/limits.h>
 
@@ -20,7 +21,9 @@ struct entry {
     uint64_t serial;  /* rises along that list */
     unsigned references;
     uint8_t length;
-    bool attached, from_image;
+    bool attached : 1, from_image : 1;
+    bool provided : 1; /* the kernel made it while starting, and it has not moved */
+    bool marked : 1;   /* for the use of changes.c */
     char first_name[];
 };
 
@@ -34,7 +37,7 @@ struct entry *entry_create(struct entry *parent, const char *name, size_t length
 struct entry *entry_hold(struct entry *entry);
 void entry_release(struct entry *entry);
 
-/* Gives NULL if the name is absent, and does not hold the entry. 0 or -ENOMEM. */
+/* Gives NULL if the name is absent, and does not hold the entry. 0, -ENOMEM or -EIO. */
 int entry_find(struct entry *parent, const char *name, size_t length, struct entry **entry);
 
 /*
@@ -52,20 +55,32 @@ int entry_exchange(struct entry *first, struct entry *second);
  */
 struct entry *entry_add(struct entry *parent, const char *name, struct inode *inode);
 
-/* The absolute path, with a NUL; returns its length, or -ENAMETOOLONG. */
-long entry_path(const struct entry *entry, char *buffer, size_t size);
+/*
+ * The absolute path, with a NUL, for one whose root directory is `root`. An entry outside that has its path
+ * from the true root. Returns the length, or -ENAMETOOLONG.
+ */
+long entry_path(const struct entry *entry, const struct entry *root, char *buffer, size_t size);
+
+static inline bool entry_is_mount_point(const struct entry *entry)
+{
+    return entry->inode->volume != entry->parent->inode->volume;
+}
+
+/* Goes through a table that is not changed meanwhile. NULL comes before the first and after the last. */
+struct entry *name_table_next(const struct name_table *table, const struct entry *entry);
 
 /* also true if they are the same */
 bool entry_is_within(const struct entry *entry, const struct entry *ancestor);
 
-/* Makes the root from the layers' roots, uppermost first. */
-void entry_start(const erofs_node_t *roots, size_t count);
+/* Makes the root from the stack of the layers' roots. */
+void entry_start(const erofs_node_t *stack);
 
-/*
- * Returns true if a name in the directory's layer `depth` must not be listed, because it was removed or
- * because a layer above has it too.
- */
-bool directory_hides(const struct directory *directory, size_t depth, const char *name, size_t length);
+/* Like overlay_list, but leaves out the names that have been removed. */
+int directory_list_image(const struct directory *directory, uint64_t *position, struct erofs_name *name);
+
+/* Whether the image has this name, and it was removed. Another file may have taken its place. */
+bool directory_has_removed(const struct directory *directory, const char *name, size_t length);
+
 void directory_destroy(struct directory *directory);
 
 #endif

@@ -1,4 +1,7 @@
-/* Reads uncompressed EROFS in place. Layers are trusted, because the host's user builds them. */
+/*
+ * Reads uncompressed EROFS in place. A layer may be a stranger's file, so every offset in it is checked, and
+ * whatever is damaged gives -EIO.
+ */
 #ifndef GUEST_FS_EROFS_H
 #define GUEST_FS_EROFS_H
 
@@ -19,6 +22,8 @@ struct erofs_status {
     uint32_t mode, links, user_id, group_id, device;
     uint32_t modified_ns;
     int64_t modified_seconds;
+    const char *attributes; /* the extended ones, or NULL */
+    size_t attributes_size;
 };
 
 struct erofs_name {
@@ -28,21 +33,33 @@ struct erofs_name {
     unsigned char type; /* DT_* */
 };
 
-/* Gives the layer's root directory, or panics. */
-erofs_node_t erofs_mount(unsigned index, const struct machine_layer *layer);
+/* An extended attribute. Its whole name is `prefix` and then `name`, which has no NUL. */
+struct erofs_attribute {
+    const char *prefix, *name, *value;
+    size_t name_length, value_size;
+};
 
-void erofs_read_status(erofs_node_t node, struct erofs_status *status);
+/* Finds the layer's root directory. Returns NULL, or words that say what is wrong with the layer. */
+const char *erofs_mount(unsigned index, const struct machine_layer *layer, erofs_node_t *root);
+
+int erofs_read_status(erofs_node_t node, struct erofs_status *status);
 
 /* Where block `index` starts; it must be inside the data. */
 const char *erofs_block(const struct erofs_data *data, uint64_t index);
 
-/* A binary search; 0 if the name is absent. */
-erofs_node_t erofs_find(erofs_node_t directory, const char *name, size_t length);
+/* A binary search. *node is 0 if the name is absent. */
+int erofs_find(erofs_node_t directory, const char *name, size_t length, erofs_node_t *node);
 
 /*
- * Finds the first name at or after *position, and sets *position to where that name is. Returns false at the
- * end of the directory.
+ * Finds the first name at or after *position, sets *position to where that name is, and returns 1. Returns 0
+ * at the end of the directory.
  */
-bool erofs_list(erofs_node_t directory, uint32_t *position, struct erofs_name *name);
+int erofs_list(erofs_node_t directory, uint32_t *position, struct erofs_name *name);
+
+/*
+ * Gives the attribute at *position, which starts as 0, moves *position past it, and returns 1. Returns 0
+ * after the last. Only user, trusted and security attributes are given.
+ */
+int erofs_next_attribute(erofs_node_t node, size_t *position, struct erofs_attribute *attribute);
 
 #endif

@@ -1,6 +1,9 @@
 /* The life of an open file, whatever its kind. */
+#include "fs/descriptor.h"
 #include "fs/kinds.h"
 #include "fs/lock.h"
+#include "fs/notify.h"
+#include "task/task.h"
 
 struct file *file_create(const struct file_operations *operations, void *object, int flags)
 {
@@ -29,6 +32,8 @@ void file_release(struct file *file)
     wait_wake(&file->closing);
     if (file->operations->close)
         file->operations->close(file);
+    if (file->entry && !(file->flags & O_PATH))
+        notify(file->entry, file_is_writable(file) ? IN_CLOSE_WRITE : IN_CLOSE_NOWRITE);
     entry_release(file->entry);
     heap_free(file);
 }
@@ -47,7 +52,7 @@ uint64_t file_number(const struct file *file)
 
 size_t entry_describe(const struct entry *entry, char *buffer, size_t size)
 {
-    long length = entry_path(entry, buffer, size);
+    long length = entry_path(entry, current->process->files->root, buffer, size);
 
     if (length < 0)
         return format(buffer, size, ".../%s", entry->name);

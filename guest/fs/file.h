@@ -52,6 +52,12 @@ struct file *file_create_anonymous(uint64_t size);
 /* Opens a regular file that the current process may execute. */
 int file_open_executable(const char *path, struct file **file);
 
+/* Reads an extended attribute with no check of permission. Returns its size, -ENODATA, -ERANGE or -EIO. */
+long file_read_attribute(struct file *file, const char *name, void *buffer, size_t size);
+
+/* Whether a seal forbids new shared mappings that can write. */
+bool file_is_write_sealed(const struct file *file);
+
 /* The file's absolute path, or a description; returns its length. */
 size_t file_path(struct file *file, char *buffer, size_t size);
 
@@ -66,7 +72,7 @@ struct file *descriptor_get(int descriptor);
 /* Takes over the caller's reference, even when it fails. Gives the lowest free descriptor. */
 int descriptor_install(struct file *file, bool close_on_exec);
 
-/* A process's descriptors, working directory and umask. */
+/* A process's descriptors, root and working directories, and umask. */
 struct files;
 
 struct files *files_create(void); /* none open, in /, with umask 022; NULL without memory */
@@ -79,5 +85,14 @@ long sys_close(int descriptor);
 
 /* Mounts the image's layers, /dev and /proc. */
 void fs_start(const struct machine_layer *layers, size_t count);
+
+/* Gives /home/user to this owner, unless it is the image's own. That does not count as a change. */
+void fs_give_home(uint32_t user_id, uint32_t group_id);
+
+/*
+ * For a command whose changes become a layer: removes the empty directories that fs_start made, so that
+ * `useradd -m user` and `mkdir /tmp` find the image as it is.
+ */
+void fs_withdraw_directories(void);
 
 #endif

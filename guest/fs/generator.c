@@ -30,6 +30,16 @@ char *text_extend(struct text *text, size_t size)
     return bytes + text->size;
 }
 
+void text_append(struct text *text, const void *bytes, size_t size)
+{
+    char *end = text_extend(text, size);
+
+    if (end) {
+        memcpy(end, bytes, size);
+        text->size += size;
+    }
+}
+
 void text_print(struct text *text, const char *pattern, ...)
 {
     char *end = text_extend(text, LINE_MAX_BYTES);
@@ -60,7 +70,7 @@ static long generated_read(struct file *file, void *buffer, size_t size, int64_t
         text->size = 0;
         text->failed = false;
         if (inode->generator->constant)
-            text_print(text, "%s", inode->generator->constant);
+            text_append(text, inode->generator->constant, strlen(inode->generator->constant));
         else
             inode->generator->print(text, inode);
     }
@@ -75,6 +85,21 @@ static long generated_read(struct file *file, void *buffer, size_t size, int64_t
     return size;
 }
 
+static long generated_write(struct file *file, const void *buffer, size_t size, int64_t *offset)
+{
+    const struct inode *inode = file->inode;
+    char text[LINE_MAX_BYTES] = "";
+
+    (void)offset;
+    if (inode->process_id && !process_find(inode->process_id))
+        return -ESRCH;
+
+    int error = user_copy(text, buffer, MIN(size, sizeof(text) - 1));
+    if (!error)
+        error = inode->generator->store(inode, text);
+    return error ? error : (long)size;
+}
+
 static void generated_close(struct file *file)
 {
     struct text *text = file->object;
@@ -84,7 +109,8 @@ static void generated_close(struct file *file)
     heap_free(text);
 }
 
-const struct file_operations generator_operations = {.read = generated_read, .close = generated_close};
+const struct file_operations generator_operations = {
+    .read = generated_read, .write = generated_write, .close = generated_close};
 
 long generator_read_link(struct entry *link, char *buffer, size_t size)
 {
@@ -138,8 +164,6 @@ bool generator_mount(struct entry *directory, const struct generator *generator,
 {
     struct inode *inode = directory->inode;
 
-    heap_free(inode->directory.layers);
-    inode->directory.layers = NULL;
     inode->mode = generator->mode;
     inode->generator = generator;
     inode->volume = volume;

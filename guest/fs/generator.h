@@ -18,6 +18,7 @@ struct text {
 };
 
 char *text_extend(struct text *text, size_t size); /* room after the end, not yet counted in it; or NULL */
+void text_append(struct text *text, const void *bytes, size_t size);
 void text_print(struct text *text, const char *pattern, ...) __attribute__((format(printf, 2, 3)));
 
 /* Describes one file. Arrays of these end with one that has no name. */
@@ -31,6 +32,9 @@ struct generator {
      */
     const char *constant;
     void (*print)(struct text *text, const struct inode *inode);
+
+    /* A file that can be written has this. `text` is what one write gave, with a NUL. 0 or an error. */
+    int (*store)(const struct inode *inode, const char *text);
 
     /* A symbolic link has this, to find its target. */
     int (*follow)(struct entry *link, struct place *place);

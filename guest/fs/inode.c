@@ -4,6 +4,7 @@
 #include "fs/descriptor.h"
 #include "fs/entry.h"
 #include "fs/room.h"
+#include "fs/xattr.h"
 #include "task/task.h"
 
 /* A file that has several names in the image stays here for ever, so that each name finds the same inode. */
@@ -12,7 +13,9 @@ struct shared_inode {
     struct inode *inode;
 };
 
-static struct shared_inode *shared_inodes;
+#define SHARED_BUCKET_COUNT 251
+
+static struct shared_inode **shared_buckets; /* NULL until there is one */
 
 static struct inode *allocate(mode_t mode, uint64_t number, struct timespec time)
 {
@@ -23,6 +26,7 @@ static struct inode *allocate(mode_t mode, uint64_t number, struct timespec time
     inode->references = 1;
     inode->mode = mode;
     inode->volume = VOLUME_ROOT;
+    inode->seals = F_SEAL_SEAL;
     inode->number = number;
     inode->accessed = inode->modified = inode->changed = time;
     return inode;
@@ -41,13 +45,21 @@ struct inode *inode_create_in(const struct inode *directory, mode_t mode)
 
     if (!inode)
         return NULL;
-    inode->user_id = current->process->user.effective;
-    inode->group_id = directory->mode & S_ISGID ? directory->group_id : current->process->group.effective;
+    inode_set_volume(inode, directory->volume);
+    inode->user_id = caller_user_id();
+    inode->group_id = directory->mode & S_ISGID ? directory->group_id : caller_group_id();
     if (S_ISDIR(mode))
         inode->mode |= directory->mode & S_ISGID;
-    else if (!caller_is_root() && !caller_is_in_group(inode->group_id))
+    else if (mode & S_ISGID && !caller_has_group(inode->group_id) && !caller_can(CAP_FSETID))
         inode->mode &= ~S_ISGID;
     return inode;
+}
+
+void inode_set_volume(struct inode *inode, enum volume volume)
+{
+    inode->volume = volume;
+    if (S_ISREG(inode->mode))
+        inode->content.in_memory = volume != VOLUME_ROOT;
 }
 
 static struct inode *load(erofs_node_t node, const struct erofs_status *status)
@@ -57,7 +69,8 @@ static struct inode *load(erofs_node_t node, const struct erofs_status *status)
 
     if (!inode)
         return NULL;
-    inode->links = status->links;
+    inode->links = MAX(status->links, 1);
+    inode->image_has_attributes = status->attributes != NULL;
     inode->user_id = status->user_id;
     inode->group_id = status->group_id;
     if (S_ISREG(inode->mode)) {
@@ -65,34 +78,53 @@ static struct inode *load(erofs_node_t node, const struct erofs_status *status)
         inode->size = status->data.size;
     } else if (S_ISCHR(inode->mode) || S_ISBLK(inode->mode)) {
         inode->device = status->device;
-    } else if (S_ISLNK(inode->mode) && inode_set_target(inode, erofs_block(&status->data, 0),
-                                                        MIN(status->data.size, PAGE_SIZE - 1))) {
+    } else if (S_ISLNK(inode->mode) &&
+               inode_set_target(inode, erofs_block(&status->data, 0), status->data.size)) {
         inode_release(inode);
         return NULL;
     }
     return inode;
 }
 
-struct inode *inode_from_image(erofs_node_t node)
+struct inode *inode_find_shared(erofs_node_t node)
 {
-    struct erofs_status status;
+    struct shared_inode *shared = shared_buckets ? shared_buckets[node % SHARED_BUCKET_COUNT] : NULL;
 
-    erofs_read_status(node, &status);
-    if (S_ISDIR(status.mode) || status.links < 2)
-        return load(node, &status);
-    for (struct shared_inode *shared = shared_inodes; shared; shared = shared->next) {
-        if (shared->inode->number == node)
-            return inode_hold(shared->inode);
+    while (shared && shared->inode->number != node)
+        shared = shared->next;
+    return shared ? shared->inode : NULL;
+}
+
+bool inode_any_shared(bool (*test)(struct inode *inode))
+{
+    for (size_t i = 0; shared_buckets && i < SHARED_BUCKET_COUNT; i++) {
+        for (const struct shared_inode *shared = shared_buckets[i]; shared; shared = shared->next) {
+            if (test(shared->inode))
+                return true;
+        }
     }
+    return false;
+}
 
-    struct shared_inode *shared = heap_allocate(sizeof(*shared));
-    struct inode *inode = shared ? load(node, &status) : NULL;
+struct inode *inode_from_image(erofs_node_t node, const struct erofs_status *status)
+{
+    if (S_ISDIR(status->mode) || status->links < 2)
+        return load(node, status);
+
+    struct inode *inode = inode_find_shared(node);
+    if (inode)
+        return inode_hold(inode);
+    if (!shared_buckets)
+        shared_buckets = heap_allocate(SHARED_BUCKET_COUNT * sizeof(struct shared_inode *));
+
+    struct shared_inode *shared = shared_buckets ? heap_allocate(sizeof(*shared)) : NULL;
+    inode = shared ? load(node, status) : NULL;
     if (!inode) {
         heap_free(shared);
         return NULL;
     }
-    *shared = (struct shared_inode){shared_inodes, inode};
-    shared_inodes = shared;
+    *shared = (struct shared_inode){shared_buckets[node % SHARED_BUCKET_COUNT], inode};
+    shared_buckets[node % SHARED_BUCKET_COUNT] = shared;
     return inode_hold(inode);
 }
 
@@ -112,6 +144,7 @@ void inode_release(struct inode *inode)
         directory_destroy(&inode->directory);
     else if (S_ISLNK(inode->mode))
         heap_free(inode->target);
+    xattr_destroy(inode);
     heap_free(inode);
 }
 
@@ -135,11 +168,13 @@ struct timespec inode_now(void)
 void inode_note_change(struct inode *inode)
 {
     inode->changed = inode_now();
+    inode->touched = true;
 }
 
 void inode_note_modification(struct inode *inode)
 {
-    inode->changed = inode->modified = inode_now();
+    inode_note_change(inode);
+    inode->modified = inode->changed;
 }
 
 void inode_drop_privileges(struct inode *inode)
@@ -147,38 +182,25 @@ void inode_drop_privileges(struct inode *inode)
     inode->mode &= inode->mode & S_IXGRP ? ~(S_ISUID | S_ISGID) : ~S_ISUID;
 }
 
-bool caller_is_root(void)
-{
-    return current->process->user.effective == 0;
-}
-
-bool caller_is_in_group(uint32_t group_id)
-{
-    const struct process *process = current->process;
-
-    for (unsigned i = 0; i < process->group_count; i++) {
-        if (process->groups[i] == group_id)
-            return true;
-    }
-    return process->group.effective == group_id;
-}
-
 bool caller_owns(const struct inode *inode)
 {
-    return caller_is_root() || current->process->user.effective == inode->user_id;
+    return caller_user_id() == inode->user_id || caller_can(CAP_FOWNER);
 }
 
 bool caller_may(const struct inode *inode, int access)
 {
-    if (caller_is_root())
-        return !(access & X_OK) || S_ISDIR(inode->mode) || inode->mode & (S_IXUSR | S_IXGRP | S_IXOTH);
-
     int granted = inode->mode;
-    if (current->process->user.effective == inode->user_id)
+
+    if (caller_user_id() == inode->user_id)
         granted >>= 6;
-    else if (caller_is_in_group(inode->group_id))
+    else if ((granted ^ granted >> 3) & access && caller_has_group(inode->group_id))
         granted >>= 3;
-    return (granted & access) == access;
+    if ((granted & access) == access)
+        return true;
+    if ((S_ISDIR(inode->mode) ? !(access & W_OK) : access == R_OK) && caller_can(CAP_DAC_READ_SEARCH))
+        return true;
+    return caller_can(CAP_DAC_OVERRIDE) &&
+           (!(access & X_OK) || S_ISDIR(inode->mode) || inode->mode & (S_IXUSR | S_IXGRP | S_IXOTH));
 }
 
 int fs_out_of_space(void)

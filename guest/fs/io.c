@@ -2,6 +2,7 @@
 #include "fs/calls.h"
 #include "fs/descriptor.h"
 #include "fs/kinds.h"
+#include "host/agent.h"
 
 #include <sys/uio.h>
 
@@ -58,11 +59,15 @@ static long transfer(int descriptor, enum direction direction, void *buffer, siz
 
 SYSCALL(read, int descriptor, void *buffer, size_t size)
 {
+    if (descriptor == PROTOCOL_MESSAGE_DESCRIPTOR)
+        return agent_message_call(PROTOCOL_MESSAGE_READ, buffer, size);
     return transfer(descriptor, READING, buffer, size, OWN_OFFSET);
 }
 
 SYSCALL(write, int descriptor, const void *buffer, size_t size)
 {
+    if (descriptor == PROTOCOL_MESSAGE_DESCRIPTOR)
+        return agent_message_call(PROTOCOL_MESSAGE_WRITE, (void *)buffer, size);
     return transfer(descriptor, WRITING, (void *)buffer, size, OWN_OFFSET);
 }
 

@@ -26,7 +26,14 @@ uint64_t file_number(const struct file *file);
 size_t entry_describe(const struct entry *entry, char *buffer, size_t size);
 
 /* Sets a regular file's size, within the process's limit. */
-int regular_resize(struct inode *inode, uint64_t size);
+int regular_resize(const struct entry *entry, uint64_t size);
+
+/* Opens a new file that is in no directory. Takes over the reference to `inode`, which may be NULL. */
+int open_unattached(struct entry *parent, const char *name, struct inode *inode, int flags,
+                    struct file **file);
+
+/* F_ADD_SEALS and F_GET_SEALS. */
+long memfd_control_seals(struct file *file, int command, unsigned seals);
 
 bool directory_is_empty(struct entry *entry);
 
@@ -34,7 +41,8 @@ bool directory_is_empty(struct entry *entry);
 int device_open(uint32_t number, int flags, struct file **file);
 void device_start(struct entry *dev);
 
-/* While starting: gives the entry with this mode, made if the image lacks it; or panics. */
+/* While starting: gives a new entry with this mode, in place of whatever the image has there; or panics. */
 struct entry *fs_provide(struct entry *parent, const char *name, mode_t mode);
+void fs_provide_link(struct entry *parent, const char *name, const char *target);
 
 #endif

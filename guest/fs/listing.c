@@ -8,11 +8,12 @@
 #include "fs/descriptor.h"
 #include "fs/generator.h"
 #include "fs/kinds.h"
+#include "fs/notify.h"
 
 #include <dirent.h>
 
 #define POSITION_DOTS_END 2
-#define POSITION_LAYER(depth) (((uint64_t)(depth) + 1) << 32)
+#define POSITION_IMAGE (1UL << 32)
 #define POSITION_ADDED (1UL << 40)
 #define POSITION_GENERATED (1UL << 62)
 
@@ -30,30 +31,22 @@ struct cursor {
     uint64_t serial_end; /* entries added since the listing began are left out, so that it ends */
 };
 
-static bool is_dots(const struct erofs_name *name)
+/*
+ * Each of these finds the first item of its kind at or after *position, and sets *position to that item's.
+ * Those that return an int give 1 if there is one, 0 or -EIO.
+ */
+
+static int next_in_image(const struct directory *directory, uint64_t *position, struct item *item)
 {
-    return name->text[0] == '.' && (name->length == 1 || (name->length == 2 && name->text[1] == '.'));
-}
+    uint64_t within = MAX(*position, POSITION_IMAGE) - POSITION_IMAGE;
+    struct erofs_name name;
+    int result = within < OVERLAY_POSITION_END ? directory_list_image(directory, &within, &name) : 0;
 
-/* Each of these finds the first item of its kind at or after *position, and sets *position to that item's. */
-
-static bool next_in_image(const struct directory *directory, uint64_t *position, struct item *item)
-{
-    for (size_t depth = 0; directory->layers && directory->layers[depth]; depth++) {
-        if (*position >= POSITION_LAYER(depth + 1))
-            continue;
-
-        struct erofs_name name;
-        uint32_t within = *position < POSITION_LAYER(depth) ? 0 : *position;
-        for (; erofs_list(directory->layers[depth], &within, &name); within++) {
-            if (is_dots(&name) || directory_hides(directory, depth, name.text, name.length))
-                continue;
-            *item = (struct item){name.text, name.length, name.node, name.type, ""};
-            *position = POSITION_LAYER(depth) + within;
-            return true;
-        }
+    if (result > 0) {
+        *item = (struct item){name.text, name.length, name.node, name.type, ""};
+        *position = POSITION_IMAGE + within;
     }
-    return false;
+    return result;
 }
 
 static bool next_added(struct entry *parent, struct cursor *cursor, uint64_t *position, struct item *item)
@@ -95,15 +88,17 @@ static bool next_generated(const struct inode *inode, uint64_t *position, struct
     return true;
 }
 
-static bool next_item(struct entry *entry, struct cursor *cursor, uint64_t *position, struct item *item)
+static int next_item(struct entry *entry, struct cursor *cursor, uint64_t *position, struct item *item)
 {
     if (*position < POSITION_DOTS_END) {
         *item = (struct item){"..", *position + 1, (*position ? entry->parent : entry)->inode->number, DT_DIR,
                               ""};
-        return true;
+        return 1;
     }
-    return next_in_image(&entry->inode->directory, position, item) ||
-           next_added(entry, cursor, position, item) || next_generated(entry->inode, position, item);
+
+    int result = next_in_image(&entry->inode->directory, position, item);
+    return result ? result
+                  : next_added(entry, cursor, position, item) || next_generated(entry->inode, position, item);
 }
 
 bool directory_is_empty(struct entry *entry)
@@ -153,9 +148,12 @@ SYSCALL(getdents64, int descriptor, void *buffer, unsigned size)
     if (starting)
         cursor->serial_end = file->inode->directory.next_serial;
 
+    notify(file->entry, IN_ACCESS);
+
     struct item item;
     long done = 0;
-    for (uint64_t position = file->offset; next_item(file->entry, cursor, &position, &item);) {
+    int result;
+    for (uint64_t position = file->offset; (result = next_item(file->entry, cursor, &position, &item)) > 0;) {
         long count = put_record((char *)buffer + done, size - done, &item, position + 1);
 
         if (count <= 0) {
@@ -165,7 +163,7 @@ SYSCALL(getdents64, int descriptor, void *buffer, unsigned size)
         done += count;
         file->offset = ++position;
     }
-    return done;
+    return done ? done : result;
 }
 
 static long directory_read(struct file *file, void *buffer, size_t size, int64_t *offset)

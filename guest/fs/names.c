@@ -2,6 +2,8 @@
 #include "fs/calls.h"
 #include "fs/generator.h"
 #include "fs/kinds.h"
+#include "fs/notify.h"
+#include "task/credentials.h"
 
 #include <stdio.h> /* RENAME_* */
 
@@ -19,22 +21,29 @@ static int resolve_new(int directory, const char *path, bool is_directory, struc
     return directory_check_writable(place->parent);
 }
 
-static int make_node(int directory, const char *path, mode_t mode, struct place *place)
+static int make_node(int directory, const char *path, mode_t mode, uint32_t device, struct place *place)
 {
     int error = resolve_new(directory, path, S_ISDIR(mode), place);
 
     if (error)
         return error;
-    if ((S_ISCHR(mode) || S_ISBLK(mode)) && !caller_is_root())
+
+    /* In a layer, the character device 0:0 would be a whiteout. overlayfs refuses it too. */
+    bool is_device = S_ISCHR(mode) || S_ISBLK(mode);
+    if (is_device && (!caller_can(CAP_MKNOD) || (S_ISCHR(mode) && !device)))
         return -EPERM;
-    return place_fill(place, inode_create_in(place->parent->inode, mode));
+
+    struct inode *inode = inode_create_in(place->parent->inode, mode);
+    if (inode && is_device)
+        inode->device = device;
+    return place_fill(place, inode);
 }
 
 SYSCALL(mkdirat, int directory, const char *path, mode_t mode)
 {
     struct place place;
 
-    return make_node(directory, path, S_IFDIR | (mode & (ACCESSPERMS | S_ISVTX)), &place);
+    return make_node(directory, path, S_IFDIR | (mode & (ACCESSPERMS | S_ISVTX)), 0, &place);
 }
 
 SYSCALL(mkdir, const char *path, mode_t mode)
@@ -44,17 +53,12 @@ SYSCALL(mkdir, const char *path, mode_t mode)
 
 SYSCALL(mknodat, int directory, const char *path, mode_t mode, unsigned device)
 {
-    mode = (mode & S_IFMT ? mode & S_IFMT : S_IFREG) | (mode & ALLPERMS);
-
-    bool is_device = S_ISCHR(mode) || S_ISBLK(mode);
-    if (!is_device && !S_ISREG(mode) && !S_ISFIFO(mode) && !S_ISSOCK(mode))
-        return S_ISDIR(mode) ? -EPERM : -EINVAL;
-
     struct place place;
-    int error = make_node(directory, path, mode, &place);
-    if (!error && is_device)
-        place.entry->inode->device = device;
-    return error;
+
+    mode = (mode & S_IFMT ? mode & S_IFMT : S_IFREG) | (mode & ALLPERMS);
+    if (!S_ISCHR(mode) && !S_ISBLK(mode) && !S_ISREG(mode) && !S_ISFIFO(mode) && !S_ISSOCK(mode))
+        return S_ISDIR(mode) ? -EPERM : -EINVAL;
+    return make_node(directory, path, mode, device, &place);
 }
 
 SYSCALL(mknod, const char *path, mode_t mode, unsigned device)
@@ -65,7 +69,7 @@ SYSCALL(mknod, const char *path, mode_t mode, unsigned device)
 int fs_create_socket(const char *path, struct inode **inode)
 {
     struct place place;
-    int error = make_node(AT_FDCWD, path, S_IFSOCK | ACCESSPERMS, &place);
+    int error = make_node(AT_FDCWD, path, S_IFSOCK | ACCESSPERMS, 0, &place);
 
     if (error)
         return error == -EEXIST ? -EADDRINUSE : error;
@@ -159,7 +163,7 @@ SYSCALL(linkat, int from_directory, const char *from_path, int to_directory, con
         error = resolve_new(to_directory, to_path, false, &to);
     if (error)
         return error;
-    if (!from.entry || from.entry->inode->volume != VOLUME_ROOT)
+    if (!from.entry || from.entry->inode->volume != to.parent->inode->volume)
         return -EXDEV;
 
     struct inode *inode = from.entry->inode;
@@ -167,6 +171,7 @@ SYSCALL(linkat, int from_directory, const char *from_path, int to_directory, con
         return -EPERM;
     if (!inode->links && !inode->linkable)
         return -ENOENT;
+    notify_inode(inode, IN_ATTRIB);
     error = place_fill(&to, inode_hold(inode));
     if (error)
         return error;
@@ -192,7 +197,25 @@ static int check_removable(const struct entry *entry, bool expect_directory)
         return -EPERM;
     if (S_ISDIR(entry->inode->mode) != expect_directory)
         return expect_directory ? -ENOTDIR : -EISDIR;
-    return entry->inode->volume == VOLUME_ROOT ? 0 : -EBUSY;
+    return entry_is_mount_point(entry) ? -EBUSY : 0;
+}
+
+/* Linux tells of a file's end before it tells its directory, and it is the same here. */
+static int remove_entry(struct entry *entry)
+{
+    int error = entry_detach(entry_hold(entry));
+
+    if (!error) {
+        inode_note_change(entry->inode);
+        inode_note_modification(entry->parent->inode);
+        if (!S_ISDIR(entry->inode->mode))
+            notify_inode(entry->inode, IN_ATTRIB);
+        if (!entry->inode->links && entry->references == 1)
+            notify_gone(entry->inode);
+        notify_name(entry, IN_DELETE, 0);
+    }
+    entry_release(entry);
+    return fs_explain(error);
 }
 
 SYSCALL(unlinkat, int directory, const char *path, int flags)
@@ -216,11 +239,7 @@ SYSCALL(unlinkat, int directory, const char *path, int flags)
         return error;
     if (is_rmdir && !directory_is_empty(place.entry))
         return -ENOTEMPTY;
-    inode_note_change(place.entry->inode);
-    if (entry_detach(place.entry))
-        return fs_out_of_space();
-    inode_note_modification(place.parent->inode);
-    return 0;
+    return remove_entry(place.entry);
 }
 
 SYSCALL(unlink, const char *path)
@@ -278,6 +297,41 @@ static int check_rename_rights(const struct place *from, const struct place *to,
     return !exchange && holds_directory(to) && !directory_is_empty(to->entry) ? -ENOTEMPTY : 0;
 }
 
+/* Tells of a move that has been made from the name `old`. */
+static void notify_move(const struct place *old, const struct entry *entry, struct inode *replaced)
+{
+    uint32_t cookie = old->parent->inode->watches || entry->parent->inode->watches ? notify_new_cookie() : 0;
+
+    notify_name(&(struct entry){.parent = old->parent, .inode = entry->inode, .name = (char *)old->name},
+                IN_MOVED_FROM, cookie);
+    notify_name(entry, IN_MOVED_TO, cookie);
+    if (replaced)
+        notify_inode(replaced, IN_ATTRIB);
+    notify_inode(entry->inode, IN_MOVE_SELF);
+}
+
+static int move(const struct place *from, const struct place *to, bool exchange)
+{
+    struct entry *other = to->entry ? entry_hold(to->entry) : NULL;
+
+    exchange = exchange && other;
+
+    int error =
+        exchange ? entry_exchange(from->entry, other) : entry_move(from->entry, to->parent, to->name, other);
+    if (!error) {
+        if (other)
+            inode_note_change(other->inode);
+        inode_note_change(from->entry->inode);
+        inode_note_modification(from->parent->inode);
+        inode_note_modification(to->parent->inode);
+        notify_move(from, from->entry, other && !exchange ? other->inode : NULL);
+        if (exchange)
+            notify_move(to, other, NULL);
+    }
+    entry_release(other);
+    return fs_explain(error);
+}
+
 SYSCALL(renameat2, int from_directory, const char *from_path, int to_directory, const char *to_path,
         unsigned flags)
 {
@@ -293,18 +347,7 @@ SYSCALL(renameat2, int from_directory, const char *from_path, int to_directory, 
     if (error || (to.entry && to.entry->inode == from.entry->inode))
         return error;
     error = check_rename_rights(&from, &to, flags == RENAME_EXCHANGE);
-    if (error)
-        return error;
-
-    if (to.entry)
-        inode_note_change(to.entry->inode);
-    if (to.entry && flags == RENAME_EXCHANGE ? entry_exchange(from.entry, to.entry)
-                                             : entry_move(from.entry, to.parent, to.name, to.entry))
-        return fs_out_of_space();
-    inode_note_change(from.entry->inode);
-    inode_note_modification(from.parent->inode);
-    inode_note_modification(to.parent->inode);
-    return 0;
+    return error ? error : move(&from, &to, flags == RENAME_EXCHANGE);
 }
 
 SYSCALL(renameat, int from_directory, const char *from, int to_directory, const char *to)

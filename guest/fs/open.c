@@ -3,18 +3,23 @@
 #include "fs/descriptor.h"
 #include "fs/generator.h"
 #include "fs/kinds.h"
+#include "fs/notify.h"
 #include "ipc/ipc.h"
 #include "task/task.h"
 
-#include <linux/memfd.h>
+#include <linux/openat2.h>
 
 #define OPEN_LARGE_FILE 0100000 /* Linux shows it on every opened file, though the C library calls it 0 */
 #define OPEN_TEMPORARY (O_TMPFILE & ~O_DIRECTORY)
 #define OPEN_KEPT_FLAGS                                                                                      \
     (O_ACCMODE | O_APPEND | O_NONBLOCK | O_SYNC | O_ASYNC | O_DIRECT | O_DIRECTORY | O_NOFOLLOW |            \
      O_NOATIME | O_TMPFILE)
-#define MEMORY_FILE_PREFIX "memfd:"
-#define MEMORY_FILE_FLAGS (MFD_CLOEXEC | MFD_ALLOW_SEALING)
+#define OPEN_KNOWN_FLAGS                                                                                     \
+    (OPEN_KEPT_FLAGS | OPEN_LARGE_FILE | O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC | O_CLOEXEC | O_PATH)
+#define OPEN_PATH_FLAGS (O_PATH | O_CLOEXEC | O_DIRECTORY | O_NOFOLLOW)
+#define RESOLVE_KNOWN_FLAGS                                                                                  \
+    (RESOLVE_NO_XDEV | RESOLVE_NO_MAGICLINKS | RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH | RESOLVE_IN_ROOT |     \
+     RESOLVE_CACHED)
 
 static const struct file_operations path_operations = {.name = "path"};
 
@@ -56,12 +61,13 @@ static int open_entry(struct entry *entry, int flags, struct file **file)
     (*file)->flags &= ~O_NOCTTY;
     (*file)->entry = entry;
     (*file)->inode = entry->inode;
+    if (!(flags & O_PATH))
+        notify(entry, IN_OPEN);
     return 0;
 }
 
-/* Opens a new file that is in no directory. Takes over the reference to `inode`, which may be NULL. */
-static int open_unattached(struct entry *parent, const char *name, struct inode *inode, int flags,
-                           struct file **file)
+int open_unattached(struct entry *parent, const char *name, struct inode *inode, int flags,
+                    struct file **file)
 {
     struct entry *entry = entry_create(parent, name, strlen(name), inode);
 
@@ -129,19 +135,20 @@ static int check_access(const struct inode *inode, int flags)
         return -ELOOP;
     if (S_ISDIR(inode->mode) && (access & W_OK || flags & O_CREAT))
         return -EISDIR;
-    if (!caller_may(inode, access) || (inode->generator && access & W_OK))
+    if (!caller_may(inode, access) || (inode->generator && !inode->generator->store && access & W_OK))
         return -EACCES;
     if (flags & O_NOATIME && !caller_owns(inode))
         return -EPERM;
     return access & W_OK && S_ISREG(inode->mode) && is_running(inode) ? -ETXTBSY : 0;
 }
 
-static int open_path(int directory, const char *path, int flags, mode_t mode, struct file **file)
+static int open_path(int directory, const char *path, int flags, mode_t mode, unsigned restrictions,
+                     struct file **file)
 {
     bool exclusive = flags & O_CREAT && flags & O_EXCL;
     unsigned how = (flags & O_NOFOLLOW || exclusive ? 0 : PATH_FOLLOW) | (flags & O_CREAT ? PATH_CREATE : 0);
     struct place place;
-    int error = path_resolve(directory, path, how, &place);
+    int error = path_resolve(directory, path, how | restrictions << PATH_RESTRICTIONS_SHIFT, &place);
 
     if (error)
         return error;
@@ -159,15 +166,18 @@ static int open_path(int directory, const char *path, int flags, mode_t mode, st
         return open_temporary(place.entry, flags, mode, file);
     if (!(flags & O_PATH))
         error = check_access(inode, flags);
-    if (!error && flags & O_TRUNC && S_ISREG(inode->mode))
-        error = regular_resize(inode, 0);
-    return error ? error : open_entry(entry_hold(place.entry), flags, file);
+    if (!error)
+        error = open_entry(entry_hold(place.entry), flags, file);
+    if (error || !(flags & O_TRUNC) || (*file)->operations != &regular_operations)
+        return error;
+    error = regular_resize(place.entry, 0);
+    if (error)
+        file_release(*file);
+    return error;
 }
 
-SYSCALL(openat, int directory, const char *path, int flags, mode_t mode)
+static long open_descriptor(int directory, const char *path, int flags, mode_t mode, unsigned restrictions)
 {
-    if (flags & O_PATH)
-        flags &= O_PATH | O_CLOEXEC | O_DIRECTORY | O_NOFOLLOW;
     if (flags & O_CREAT && flags & O_DIRECTORY)
         return -EINVAL;
     if (flags & OPEN_TEMPORARY && (!(flags & O_DIRECTORY) || (flags & O_ACCMODE) == O_RDONLY))
@@ -179,8 +189,48 @@ SYSCALL(openat, int directory, const char *path, int flags, mode_t mode)
         return error;
 
     struct file *file = NULL;
-    error = open_path(directory, path, flags, mode & ALLPERMS, &file);
+    error = open_path(directory, path, flags, mode & ALLPERMS, restrictions, &file);
     return error ? error : descriptor_install(file, flags & O_CLOEXEC);
+}
+
+SYSCALL(openat, int directory, const char *path, int flags, mode_t mode)
+{
+    return open_descriptor(directory, path, flags & O_PATH ? flags & OPEN_PATH_FLAGS : flags, mode, 0);
+}
+
+/* A later version of the struct is accepted as long as its added members are zero. */
+static int copy_how(struct open_how *how, const char *user_how, size_t size)
+{
+    if (size < sizeof(*how))
+        return -EINVAL;
+    if (size > PAGE_SIZE)
+        return -E2BIG;
+    for (size_t i = sizeof(*how); i < size; i++) {
+        char byte;
+
+        if (user_copy(&byte, user_how + i, 1))
+            return -EFAULT;
+        if (byte)
+            return -E2BIG;
+    }
+    return user_copy(how, user_how, sizeof(*how));
+}
+
+SYSCALL(openat2, int directory, const char *path, const void *user_how, size_t size)
+{
+    struct open_how how;
+    int error = copy_how(&how, user_how, size);
+
+    if (error)
+        return error;
+    if (how.flags & ~(how.flags & O_PATH ? OPEN_PATH_FLAGS : OPEN_KNOWN_FLAGS) ||
+        how.mode & ~(how.flags & (O_CREAT | OPEN_TEMPORARY) ? ALLPERMS : 0) ||
+        how.resolve & ~RESOLVE_KNOWN_FLAGS ||
+        (how.resolve & RESOLVE_BENEATH && how.resolve & RESOLVE_IN_ROOT))
+        return -EINVAL;
+    if (how.resolve & RESOLVE_CACHED && how.flags & (O_CREAT | O_TRUNC | OPEN_TEMPORARY))
+        return -EAGAIN;
+    return open_descriptor(directory, path, how.flags, how.mode, how.resolve);
 }
 
 SYSCALL(open, const char *path, int flags, mode_t mode)
@@ -204,38 +254,4 @@ int file_open_executable(const char *path, struct file **file)
         !caller_may(place.entry->inode, X_OK))
         return -EACCES;
     return open_entry(entry_hold(place.entry), O_RDONLY, file);
-}
-
-static struct file *create_in_memory(const char *name, uint64_t size)
-{
-    struct file *file = NULL;
-
-    if (open_unattached(entry_root, name, inode_create(S_IFREG | ACCESSPERMS), O_RDWR, &file))
-        return NULL;
-    file->inode->size = size;
-    return file;
-}
-
-struct file *file_create_anonymous(uint64_t size)
-{
-    return create_in_memory("dev/zero", size);
-}
-
-SYSCALL(memfd_create, const char *user_name, unsigned flags)
-{
-    char name[NAME_MAX + 1] = MEMORY_FILE_PREFIX;
-    size_t prefix = strlen(MEMORY_FILE_PREFIX);
-    long length = user_copy_string(name + prefix, user_name, sizeof(name) - prefix);
-
-    if (flags & ~MEMORY_FILE_FLAGS || length == -ENAMETOOLONG)
-        return -EINVAL;
-    if (length < 0)
-        return length;
-
-    struct file *file = create_in_memory(name, 0);
-    if (!file)
-        return -ENOMEM;
-    file->inode->user_id = current->process->user.effective;
-    file->inode->group_id = current->process->group.effective;
-    return descriptor_install(file, flags & MFD_CLOEXEC);
 }

@@ -11,6 +11,9 @@ enum path_flags {
     PATH_CREATE = 8, /* the last name may be absent, and must have no slash after it */
 };
 
+/* Turns openat2's RESOLVE_* into path_flags. */
+#define PATH_RESTRICTIONS_SHIFT 8
+
 struct place {
     struct entry *entry;  /* NULL if the name is absent, or `file` is set */
     struct file *file;    /* an open file with no entry, reached through a descriptor */
@@ -21,6 +24,15 @@ struct place {
 
 /* `path` may be in user memory. `directory` is a descriptor or AT_FDCWD. */
 int path_resolve(int directory, const char *path, unsigned flags, struct place *place);
+
+/* Resolves a path of the kernel's own from the true root. It works before any process has files. */
+int path_resolve_absolute(const char *path, unsigned flags, struct place *place);
+
+/*
+ * Finds the entry at a path, or that of the descriptor `directory` if `path` is NULL. The entry is NULL for a
+ * file that has none, such as a pipe. The flags are AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH.
+ */
+int path_find_entry(int directory, const char *path, int at_flags, struct entry **entry);
 
 /* The path_flags for a call that takes AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH. */
 unsigned path_flags_from(int at_flags);

@@ -11,11 +11,6 @@
 #define MAPS_NAME_COLUMN 73
 #define BASE_PRIORITY 20
 
-static bool may_inspect(const struct process *process)
-{
-    return caller_is_root() || current->process->user.effective == process->user.effective;
-}
-
 /* The thread that an inode is about, or else any of the process's; NULL for a zombie. */
 static struct task *task_of(const struct process *process, const struct inode *inode)
 {
@@ -103,9 +98,9 @@ static void print_rollup(struct text *text, const struct inode *inode)
         USER_START, USER_END, kib, kib, kib);
 }
 
-static void print_credentials(struct text *text, const char *label, const struct credentials *ids)
+static void print_credentials(struct text *text, const char *label, const struct ids *ids)
 {
-    text_print(text, "%s:\t%u\t%u\t%u\t%u\n", label, ids->real, ids->effective, ids->saved, ids->effective);
+    text_print(text, "%s:\t%u\t%u\t%u\t%u\n", label, ids->real, ids->effective, ids->saved, ids->file);
 }
 
 static void print_signals(struct text *text, const struct process *process, const struct task *task)
@@ -129,6 +124,7 @@ static void print_status(struct text *text, const struct inode *inode)
 {
     const struct process *process = process_find(inode->process_id);
     const struct task *task = task_of(process, inode);
+    const struct identity *identity = task ? task->identity : process->identity;
     struct totals totals = totals_of(process);
 
     text_print(text, "Name:\t%s\n", task_name(task));
@@ -136,11 +132,11 @@ static void print_status(struct text *text, const struct inode *inode)
         text_print(text, "Umask:\t%04o\n", process->files->umask);
     text_print(text, "State:\t%s\nTgid:\t%d\nPid:\t%d\nPPid:\t%d\nTracerPid:\t0\n", state_of(process, task),
                process->id, inode->subject, totals.parent_id);
-    print_credentials(text, "Uid", &process->user);
-    print_credentials(text, "Gid", &process->group);
+    print_credentials(text, "Uid", &identity->user);
+    print_credentials(text, "Gid", &identity->group);
     text_print(text, "Groups:\t");
-    for (unsigned i = 0; i < process->group_count; i++)
-        text_print(text, "%u ", process->groups[i]);
+    for (unsigned i = 0; i < identity->group_count; i++)
+        text_print(text, "%u ", identity->groups[i]);
     text_print(text,
                "\nVmPeak:\t%8lu kB\nVmSize:\t%8lu kB\nVmHWM:\t%8lu kB\nVmRSS:\t%8lu kB\nVmData:\t%8lu kB\n",
                totals.mapped_pages * KIB_PER_PAGE, totals.mapped_pages * KIB_PER_PAGE,
@@ -176,7 +172,7 @@ static void print_environ(struct text *text, const struct inode *inode)
 {
     const struct process *process = process_find(inode->process_id);
 
-    if (may_inspect(process))
+    if (caller_may_inspect(process))
         print_memory(text, process, process->arguments_end, process->environment_end);
 }
 
@@ -204,7 +200,7 @@ static void print_maps(struct text *text, const struct inode *inode)
 {
     const struct process *process = process_find(inode->process_id);
 
-    if (process->zombie || !process->space || !may_inspect(process))
+    if (process->zombie || !process->space || !caller_may_inspect(process))
         return;
     list_for_each (region, &process->space->regions, struct region, link)
         print_region(text, region);
@@ -216,7 +212,7 @@ static int find_inspected(const struct inode *inode, struct process **process)
     *process = process_find(inode->process_id);
     if (!*process || (*process)->zombie || !(*process)->files)
         return -ENOENT;
-    return may_inspect(*process) ? 0 : -EACCES;
+    return caller_may_inspect(*process) ? 0 : -EACCES;
 }
 
 static int lead_to(struct file *file, struct place *place)
@@ -255,9 +251,12 @@ static int follow_cwd(struct entry *link, struct place *place)
 
 static int follow_root(struct entry *link, struct place *place)
 {
-    (void)link;
-    place->entry = entry_root;
-    return 0;
+    struct process *process;
+    int error = find_inspected(link->inode, &process);
+
+    if (!error)
+        place->entry = process->files->root;
+    return error;
 }
 
 static void print_descriptor(struct text *text, const struct inode *inode)
@@ -303,8 +302,8 @@ static void refresh_process(struct inode *inode)
     const struct process *process = process_find(inode->subject);
 
     inode->process_id = process->id;
-    inode->user_id = process->user.effective;
-    inode->group_id = process->group.effective;
+    inode->user_id = process->identity->user.effective;
+    inode->group_id = process->identity->group.effective;
 }
 
 static const struct generator descriptor_generator = {.mode = S_IFLNK | 0700, .follow = follow_descriptor};

@@ -1,8 +1,10 @@
-/* Regular files: reading, writing, mapping and changing size. They are in memory, so syncing is a no-op. */
+/* Regular files: reading, writing, mapping and changing size. Nothing outlives the VM, so syncing is a no-op.
+ */
 #include "fs/descriptor.h"
 #include "fs/kinds.h"
+#include "fs/notify.h"
 #include "fs/path.h"
-#include "fs/room.h"
+#include "fs/xattr.h"
 #include "task/task.h"
 
 #include <sys/ioctl.h>
@@ -19,11 +21,21 @@ static int too_large(void)
     return -EFBIG;
 }
 
-static void note_write(struct inode *inode)
+static void note_write(const struct entry *entry)
 {
+    struct inode *inode = entry->inode;
+
     inode_note_modification(inode);
-    if (inode->mode & (S_ISUID | S_ISGID) && !caller_is_root())
+    if (inode->mode & (S_ISUID | S_ISGID) && !caller_can(CAP_FSETID))
         inode_drop_privileges(inode);
+    if (inode->attributes || inode->image_has_attributes)
+        xattr_drop_capabilities(inode);
+    notify(entry, IN_MODIFY);
+}
+
+static bool seals_forbid_size(const struct inode *inode, uint64_t size)
+{
+    return size != inode->size && inode->seals & (size > inode->size ? F_SEAL_GROW : F_SEAL_SHRINK);
 }
 
 static long regular_read(struct file *file, void *buffer, size_t size, int64_t *offset)
@@ -34,8 +46,10 @@ static long regular_read(struct file *file, void *buffer, size_t size, int64_t *
         return 0;
 
     long count = content_read(&inode->content, buffer, MIN(size, inode->size - *offset), *offset);
-    if (count > 0)
+    if (count > 0) {
         *offset += count;
+        notify(file->entry, IN_ACCESS);
+    }
     return count;
 }
 
@@ -48,13 +62,15 @@ static long regular_write(struct file *file, const void *buffer, size_t size, in
         return 0;
     if (start >= size_limit())
         return too_large();
+    if (file_is_write_sealed(file) || seals_forbid_size(inode, MAX(inode->size, start + size)))
+        return -EPERM;
 
     long count = content_write(&inode->content, buffer, MIN(size, size_limit() - start), start);
     if (count < 0)
-        return count == -ENOMEM ? fs_out_of_space() : count;
+        return fs_explain(count);
     *offset = start + count;
     inode->size = MAX(inode->size, start + count);
-    note_write(inode);
+    note_write(file->entry);
     return count;
 }
 
@@ -71,7 +87,7 @@ static int regular_page(struct file *file, uint64_t index, physical_t *page)
         return -ENXIO;
     *page = content_page(&file->inode->content, index, file_is_writable(file));
     if (!*page)
-        return -ENOMEM;
+        return content_shortage(&file->inode->content);
     page_hold(*page);
     return 0;
 }
@@ -83,14 +99,20 @@ const struct file_operations regular_operations = {
     .page = regular_page,
 };
 
-int regular_resize(struct inode *inode, uint64_t size)
+int regular_resize(const struct entry *entry, uint64_t size)
 {
+    struct inode *inode = entry->inode;
+
     if (size > inode->size && size > size_limit())
         return too_large();
-    if (size < inode->size && content_erase(&inode->content, size, (uint64_t)FILE_SIZE_MAX + 1))
-        return fs_out_of_space();
+    if (seals_forbid_size(inode, size))
+        return -EPERM;
+
+    int error = size < inode->size ? content_erase(&inode->content, size, (uint64_t)FILE_SIZE_MAX + 1) : 0;
+    if (error)
+        return fs_explain(error);
     inode->size = size;
-    note_write(inode);
+    note_write(entry);
     return 0;
 }
 
@@ -109,7 +131,7 @@ SYSCALL(truncate, const char *path, int64_t size)
         return S_ISDIR(inode->mode) ? -EISDIR : -EINVAL;
     if (!caller_may(inode, W_OK) || inode->generator)
         return -EACCES;
-    return regular_resize(inode, size);
+    return regular_resize(place.entry, size);
 }
 
 SYSCALL(ftruncate, int descriptor, int64_t size)
@@ -122,21 +144,24 @@ SYSCALL(ftruncate, int descriptor, int64_t size)
         return -EBADF;
     if (file->operations != &regular_operations || !file_is_writable(file))
         return -EINVAL;
-    return regular_resize(file->inode, size);
+    return regular_resize(file->entry, size);
 }
 
 static int allocate_range(struct content *content, uint64_t start, uint64_t end)
 {
     /* A size that cannot fit is refused at once, before it has used up all the memory. */
     uint64_t held = content->page_count * PAGE_SIZE + content->image.size;
-    if (end - start > held && !room_for(end - start - held))
-        return -ENOMEM;
-    for (uint64_t index = start / PAGE_SIZE; index * PAGE_SIZE < end; index++) {
+    int error = end - start > held ? content_check_room(content, end - start - held) : 0;
+
+    for (uint64_t index = start / PAGE_SIZE; !error && index * PAGE_SIZE < end; index++) {
         if (!content_page(content, index, true))
-            return -ENOMEM;
+            error = content_shortage(content);
     }
-    return 0;
+    return error;
 }
+
+SYSCALL_PARTIAL("The only modes are `FALLOC_FL_KEEP_SIZE` and `FALLOC_FL_PUNCH_HOLE`, as on tmpfs.",
+                fallocate);
 
 SYSCALL(fallocate, int descriptor, int mode, int64_t offset, int64_t size)
 {
@@ -158,11 +183,16 @@ SYSCALL(fallocate, int descriptor, int mode, int64_t offset, int64_t size)
     struct inode *inode = file->inode;
     if (end > FILE_SIZE_MAX || (!punch && end > inode->size && end > size_limit()))
         return too_large();
-    if (punch ? content_erase(&inode->content, offset, end) : allocate_range(&inode->content, offset, end))
-        return fs_out_of_space();
+    if (punch ? file_is_write_sealed(file) : seals_forbid_size(inode, MAX(inode->size, end)))
+        return -EPERM;
+
+    int error =
+        punch ? content_erase(&inode->content, offset, end) : allocate_range(&inode->content, offset, end);
+    if (error)
+        return fs_explain(error);
     if (!(mode & FALLOC_FL_KEEP_SIZE))
         inode->size = MAX(inode->size, end);
-    note_write(inode);
+    note_write(file->entry);
     return 0;
 }
 

@@ -33,7 +33,7 @@ static void describe_inode(const struct inode *inode, struct stat *status)
     if (S_ISREG(inode->mode)) {
         uint64_t image_pages = ROUND_UP(inode->content.image.size, PAGE_SIZE) / PAGE_SIZE;
         status->st_blocks = (image_pages + inode->content.page_count) * SECTORS_PER_PAGE;
-    } else if (S_ISDIR(inode->mode) && inode->volume == VOLUME_ROOT) {
+    } else if (S_ISDIR(inode->mode) && volume_stores_files(inode->volume)) {
         status->st_size = PAGE_SIZE;
     } else if (S_ISCHR(inode->mode) || S_ISBLK(inode->mode)) {
         status->st_rdev = inode->device;
@@ -52,30 +52,30 @@ static void describe_file(const struct file *file, struct stat *status)
         .st_nlink = 1,
         .st_mode =
             file->operations->type | (file->operations->type == S_IFSOCK ? ACCESSPERMS : S_IRUSR | S_IWUSR),
-        .st_uid = current->process->user.effective,
-        .st_gid = current->process->group.effective,
+        .st_uid = caller_user_id(),
+        .st_gid = caller_group_id(),
         .st_blksize = PAGE_SIZE,
     };
 }
 
-static int describe_path(int directory, const char *path, int flags, struct stat *status)
+static int describe_path(int directory, const char *path, int flags, struct stat *status, struct place *place)
 {
-    struct place place;
-    int error = flags & ~STAT_FLAGS ? -EINVAL : path_resolve(directory, path, path_flags_from(flags), &place);
+    int error = flags & ~STAT_FLAGS ? -EINVAL : path_resolve(directory, path, path_flags_from(flags), place);
 
     if (error)
         return error;
-    if (place.entry)
-        describe_inode(place.entry->inode, status);
+    if (place->entry)
+        describe_inode(place->entry->inode, status);
     else
-        describe_file(place.file, status);
+        describe_file(place->file, status);
     return 0;
 }
 
 SYSCALL(newfstatat, int directory, const char *path, struct stat *user_status, int flags)
 {
     struct stat status;
-    int error = describe_path(directory, path, flags, &status);
+    struct place place;
+    int error = describe_path(directory, path, flags, &status, &place);
 
     return error ? error : user_copy(user_status, &status, sizeof(status));
 }
@@ -106,16 +106,25 @@ static struct statx_timestamp to_timestamp(struct timespec time)
     return (struct statx_timestamp){.tv_sec = time.tv_sec, .tv_nsec = time.tv_nsec};
 }
 
+SYSCALL_PARTIAL("It gives no time of birth.", statx);
+
 SYSCALL(statx, int directory, const char *path, int flags, unsigned mask, struct statx *user_status)
 {
     struct stat status;
-    int error = mask & STATX__RESERVED ? -EINVAL : describe_path(directory, path, flags, &status);
+    struct place place;
+    bool valid = !(mask & STATX__RESERVED) && (flags & AT_STATX_SYNC_TYPE) != AT_STATX_SYNC_TYPE;
+    int error = valid ? describe_path(directory, path, flags, &status, &place) : -EINVAL;
 
     if (error)
         return error;
 
+    bool is_mount = place.entry && place.entry->attached &&
+                    (place.entry == entry_root || entry_is_mount_point(place.entry));
     struct statx extended = {
-        .stx_mask = STATX_BASIC_STATS,
+        .stx_mask = STATX_BASIC_STATS | STATX_MNT_ID,
+        .stx_attributes = is_mount ? STATX_ATTR_MOUNT_ROOT : 0,
+        .stx_attributes_mask = STATX_ATTR_MOUNT_ROOT,
+        .stx_mnt_id = status.st_dev,
         .stx_blksize = status.st_blksize,
         .stx_nlink = status.st_nlink,
         .stx_uid = status.st_uid,
@@ -127,8 +136,8 @@ SYSCALL(statx, int directory, const char *path, int flags, unsigned mask, struct
         .stx_atime = to_timestamp(status.st_atim),
         .stx_ctime = to_timestamp(status.st_ctim),
         .stx_mtime = to_timestamp(status.st_mtim),
-        .stx_rdev_major = status.st_rdev >> 8 & 0xfff,
-        .stx_rdev_minor = (status.st_rdev & 0xff) | (status.st_rdev >> 12 & 0xfff00),
+        .stx_rdev_major = DEVICE_MAJOR(status.st_rdev),
+        .stx_rdev_minor = DEVICE_MINOR(status.st_rdev),
         .stx_dev_minor = status.st_dev,
     };
     return user_copy(user_status, &extended, sizeof(extended));
@@ -137,9 +146,10 @@ SYSCALL(statx, int directory, const char *path, int flags, unsigned mask, struct
 static long describe_volume(const struct entry *entry, struct statfs *user_status)
 {
     static const long magics[] = {
-        [VOLUME_ROOT] = TMPFS_MAGIC,      [VOLUME_PROC] = PROC_SUPER_MAGIC,
-        [VOLUME_SYS] = SYSFS_MAGIC,       [VOLUME_TERMINALS] = DEVPTS_SUPER_MAGIC,
-        [VOLUME_NAMELESS] = PIPEFS_MAGIC,
+        [VOLUME_ROOT] = TMPFS_MAGIC,          [VOLUME_PROC] = PROC_SUPER_MAGIC,
+        [VOLUME_SYS] = SYSFS_MAGIC,           [VOLUME_TERMINALS] = DEVPTS_SUPER_MAGIC,
+        [VOLUME_NAMELESS] = PIPEFS_MAGIC,     [VOLUME_DEVICES] = TMPFS_MAGIC,
+        [VOLUME_SHARED_MEMORY] = TMPFS_MAGIC, [VOLUME_CGROUP] = CGROUP2_SUPER_MAGIC,
     };
     enum volume volume = entry ? entry->inode->volume : VOLUME_NAMELESS;
     struct statfs status = {
@@ -151,9 +161,9 @@ static long describe_volume(const struct entry *entry, struct statfs *user_statu
         .f_flags = STATFS_FLAGS_VALID | ST_NOATIME,
     };
 
-    if (volume == VOLUME_ROOT) {
-        status.f_blocks = page_total_bytes() / PAGE_SIZE;
-        status.f_bfree = status.f_bavail = room_free_bytes() / PAGE_SIZE;
+    if (volume_stores_files(volume)) {
+        status.f_blocks = content_total_bytes(volume != VOLUME_ROOT) / PAGE_SIZE;
+        status.f_bfree = status.f_bavail = content_free_bytes(volume != VOLUME_ROOT) / PAGE_SIZE;
         status.f_files = page_total_bytes() / BYTES_PER_INODE;
         status.f_ffree = room_free_bytes() / BYTES_PER_INODE;
     }
@@ -187,20 +197,14 @@ static int check_access(int directory, const char *path, int access, int flags)
 
 SYSCALL(faccessat2, int directory, const char *path, int access, int flags)
 {
-    struct process *process = current->process;
-    struct credentials user = process->user, group = process->group;
-
     if (access & ~(R_OK | W_OK | X_OK) || flags & ~(AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
         return -EINVAL;
-    if (flags & AT_EACCESS || (user.real == user.effective && group.real == group.effective))
+    if (flags & AT_EACCESS)
         return check_access(directory, path, access, flags);
 
-    /* The check never blocks, so no other thread sees the borrowed identity. */
-    process->user.effective = user.real;
-    process->group.effective = group.real;
+    caller_act_as_real_user(true);
     int error = check_access(directory, path, access, flags);
-    process->user = user;
-    process->group = group;
+    caller_act_as_real_user(false);
     return error;
 }
 

@@ -6,8 +6,9 @@
 #include "fs/descriptor.h"
 #include "fs/kinds.h"
 #include "fs/path.h"
-#include "fs/room.h"
+#include "host/account.h"
 #include "host/agent.h"
+#include "host/file_request.h"
 #include "task/task.h"
 
 #include <dirent.h>
@@ -15,33 +16,16 @@
 #define HOME "/home/user"
 #define DEFAULT_FILE_MODE 0644
 #define DIRECTORY_MODE 0755
-#define REPLY_DATA_MAX (PROTOCOL_PAYLOAD_MAX - sizeof(int32_t))
-#define ENTRY_SIZE_MAX (sizeof(struct protocol_file_entry) + NAME_MAX + PATH_MAX)
 #define LISTING_SIZE 1024
 
-struct request {
-    uint32_t id;
-    const struct protocol_file *header;
-    const char *path;
-    const char *rest; /* what follows the path */
-    size_t rest_size;
-    struct reply *reply; /* NULL until there is data */
-    size_t capacity, filled;
-};
-
-struct reply {
-    int32_t error;
-    char data[];
-};
-
-static int reserve_reply(struct request *request, uint64_t size)
+int reserve_reply(struct request *request, uint64_t size)
 {
     request->capacity = MIN(size, REPLY_DATA_MAX);
     request->reply = heap_allocate(sizeof(struct reply) + request->capacity);
     return request->reply ? 0 : -ENOMEM;
 }
 
-static void send_reply(struct request *request, uint16_t flags)
+void send_reply(struct request *request, uint16_t flags)
 {
     agent_send(PROTOCOL_FILE_REPLY, flags, request->id, request->reply,
                sizeof(struct reply) + request->filled);
@@ -81,30 +65,30 @@ static int open_regular(const char *path, int flags, mode_t mode)
 {
     struct stat status;
 
-    if (!sys_newfstatat(AT_FDCWD, path, &status, 0) && !S_ISREG(status.st_mode))
+    if (sys_newfstatat(AT_FDCWD, path, &status, 0))
+        return sys_open(path, flags, mode);
+    if (!S_ISREG(status.st_mode))
         return S_ISDIR(status.st_mode) ? -EISDIR : -EINVAL;
-    return sys_open(path, flags, mode);
+    return flags != O_RDONLY && !volume_stores_files(status.st_dev) ? -EACCES : sys_open(path, flags, mode);
 }
 
-/* `content` is NULL for a new file. A page that is still the image's will need a copy. */
+/* A page that is still the image's will need a copy. */
 static bool has_room(const struct content *content, uint64_t page_count)
 {
-    uint64_t missing = page_count;
+    uint64_t missing = page_count, first = ROUND_UP(content->image.size, PAGE_SIZE) / PAGE_SIZE;
 
-    if (content) {
-        uint64_t first = ROUND_UP(content->image.size, PAGE_SIZE) / PAGE_SIZE;
-        for (uint64_t index = first; index < page_count; index++)
-            missing -= content_has_data(content, index);
-    }
-    return room_for(missing * PAGE_SIZE);
+    for (uint64_t index = first; content->root && index < page_count; index++)
+        missing -= content_has_data(content, index);
+    return !content_check_room(content, missing * PAGE_SIZE);
 }
 
 /*
  * Empties a file but leaves it with `page_count` pages, so that writing them cannot fail; or else changes
  * nothing. The old pages are used again, so a file can be replaced where two copies of it would not fit.
  */
-static int empty_with_room(struct inode *inode, uint64_t page_count)
+static int empty_with_room(const struct entry *entry, uint64_t page_count)
 {
+    struct inode *inode = entry->inode;
     struct content *content = &inode->content;
     uint64_t old_end = ROUND_UP(inode->size, PAGE_SIZE), end = page_count * PAGE_SIZE;
 
@@ -116,7 +100,7 @@ static int empty_with_room(struct inode *inode, uint64_t page_count)
             return -ENOSPC;
         }
     }
-    regular_resize(inode, MIN(inode->size, end)); /* to drop whole pages takes no memory */
+    regular_resize(entry, MIN(inode->size, end)); /* to drop whole pages takes no memory */
     for (uint64_t index = 0; index * PAGE_SIZE < inode->size; index++)
         memset(physical_pointer(content_page(content, index, true)), 0, PAGE_SIZE);
     inode->size = 0;
@@ -131,7 +115,7 @@ static int open_to_replace(const struct request *request)
     int descriptor = open_regular(request->path, O_WRONLY, 0);
     bool is_new = descriptor == -ENOENT;
 
-    if (is_new && !has_room(NULL, page_count))
+    if (is_new && !has_room(&(struct content){.in_memory = starts_with(request->path, "/dev/")}, page_count))
         return -ENOSPC;
     if (is_new)
         descriptor = open_regular(request->path, O_WRONLY | O_CREAT, mode);
@@ -143,7 +127,7 @@ static int open_to_replace(const struct request *request)
         return descriptor;
 
     struct file *file = descriptor_peek_usable(descriptor);
-    int error = empty_with_room(file->inode, page_count);
+    int error = empty_with_room(file->entry, page_count);
     if (!error)
         return descriptor;
     if (is_new)
@@ -233,7 +217,7 @@ static int read_file(struct request *request)
     return error;
 }
 
-static int64_t to_nanoseconds(struct timespec time)
+int64_t to_nanoseconds(struct timespec time)
 {
     int64_t limit = INT64_MAX / NS_PER_SECOND - 1;
 
@@ -403,27 +387,29 @@ static int remove_file(struct request *request)
 }
 
 static int (*const operations[])(struct request *request) = {
-    [PROTOCOL_FILE_WRITE] = write_file,     [PROTOCOL_FILE_READ] = read_file,
-    [PROTOCOL_FILE_STAT] = stat_file,       [PROTOCOL_FILE_LIST] = list_directory,
-    [PROTOCOL_FILE_MKDIR] = make_directory, [PROTOCOL_FILE_MOVE] = move_file,
+    [PROTOCOL_FILE_WRITE] = write_file,
+    [PROTOCOL_FILE_READ] = read_file,
+    [PROTOCOL_FILE_STAT] = stat_file,
+    [PROTOCOL_FILE_LIST] = list_directory,
+    [PROTOCOL_FILE_MKDIR] = make_directory,
+    [PROTOCOL_FILE_MOVE] = move_file,
     [PROTOCOL_FILE_REMOVE] = remove_file,
+    [PROTOCOL_FILE_CHANGES] = send_changes,
+    [PROTOCOL_FILE_LIST_CHANGED] = list_changed,
 };
 
 static int serve_as_user(struct request *request)
 {
     struct process *process = current->process;
-    struct credentials user = process->user, group = process->group;
-    uint32_t id = request->header->user_id;
     mode_t umask = process->files->umask;
     int error =
         request->path[0] == '/' && request->header->operation != PROTOCOL_FILE_MOVE ? 0 : sys_chdir(HOME);
 
-    process->user = process->group = (struct credentials){id, id, id};
+    account_assume(request->header->user_id);
     process->files->umask = 0;
     if (!error)
         error = operations[request->header->operation](request);
-    process->user = user;
-    process->group = group;
+    account_assume(0);
     process->files->umask = umask;
     return error;
 }
@@ -450,7 +436,7 @@ void agent_serve_file(uint32_t id, const void *payload, size_t size)
 
     if (!error)
         error = serve_as_user(&request);
-    if (!error && request.reply) {
+    if (request.reply && (!error || request.reply->error)) {
         send_reply(&request, 0);
     } else {
         error = -error;

@@ -1,0 +1,37 @@
+/* What the files that serve PROTOCOL_FILE share. */
+#ifndef GUEST_HOST_FILE_REQUEST_H
+#define GUEST_HOST_FILE_REQUEST_H
+
+#include "abi/protocol.h"
+#include "lib/kernel.h"
+
+#include <linux/limits.h>
+#include <time.h>
+
+#define REPLY_DATA_MAX (PROTOCOL_PAYLOAD_MAX - sizeof(int32_t))
+#define ENTRY_SIZE_MAX (sizeof(struct protocol_file_entry) + NAME_MAX + PATH_MAX)
+
+struct request {
+    uint32_t id;
+    const struct protocol_file *header;
+    const char *path;
+    const char *rest; /* what follows the path */
+    size_t rest_size;
+    struct reply *reply; /* NULL until there is data */
+    size_t capacity, filled;
+};
+
+struct reply {
+    int32_t error; /* set only for a failure that the data explains */
+    char data[];
+};
+
+int reserve_reply(struct request *request, uint64_t size); /* 0 or -ENOMEM */
+void send_reply(struct request *request, uint16_t flags);
+int64_t to_nanoseconds(struct timespec time);
+
+/* PROTOCOL_FILE_CHANGES and PROTOCOL_FILE_LIST_CHANGED. */
+int send_changes(struct request *request);
+int list_changed(struct request *request);
+
+#endif
