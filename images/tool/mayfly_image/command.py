@@ -1,6 +1,7 @@
 """The command line of `mayfly image`."""
 
 import argparse
+import errno
 import importlib
 import os
 import signal
@@ -11,7 +12,15 @@ from .report import ImageError
 from .store import Store
 
 # Each command's module has `add_parser(commands)`, whose parser has the default `run(store, given)`.
-MODULES = {"build": "build", "install": "install", "list": "listing", "rm": "remove"}
+MODULES = {
+    "import": "importing",
+    "pull": "pull",
+    "build": "build",
+    "install": "install",
+    "list": "listing",
+    "rm": "remove",
+    "prune": "prune",
+}
 
 
 def make_parser(arguments: list[str]) -> argparse.ArgumentParser:
@@ -28,6 +37,17 @@ def leave(number: int, _frame: FrameType | None) -> None:
     sys.exit(128 + number)
 
 
+def describe(error: Exception, store: Store) -> str:
+    """Return the message for a failure."""
+    if isinstance(error, MemoryError):
+        return "this machine has too little memory free"
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"cannot write in {store.own_folder}: {error.strerror}. `mayfly image prune` may free some"
+    return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+
+
 def main(store: Store, arguments: list[str]) -> int:
     """Run a command, and return the exit status."""
     given = make_parser(arguments).parse_args(arguments)
@@ -40,8 +60,8 @@ def main(store: Store, arguments: list[str]) -> int:
         # The modes of new folders end up in the layer, where the guest's user must be able to enter them.
         os.umask(0o022)
         given.run(store, given)
-    except (ImageError, OSError) as error:
-        print(f"mayfly image: {error}", file=sys.stderr)
+    except (ImageError, OSError, MemoryError) as error:
+        print(f"mayfly image: {describe(error, store)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -264,14 +264,22 @@ class Store:
                     return layers
         return None
 
-    def remember(self, key: str, layers: list[Layer], *, keep: bool = True) -> list[Layer]:
-        """Store layers, which may be none, under a key. With `keep` they stay until `prune`."""
+    def remember(self, key: str, layers: list[Layer]) -> list[Layer]:
+        """Put layers, which may be none, into the build cache, and return them as they lie in the store."""
         kept = self.add_layers(layers)
-        folder = self.cache_folder if keep else self.index_folder
-        with self.turn():
-            folder.mkdir(exist_ok=True)
-            (folder / entry_name(key)).write_text("".join(f"{layer.hash}\n" for layer in kept) + "end\n")
+        self.write_entry(self.cache_folder / entry_name(key), kept)
         return kept
+
+    def note(self, key: str, layers: list[Layer]) -> None:
+        """Let `recall` find stored layers for as long as something else keeps them."""
+        with contextlib.suppress(OSError):  # Without the entry, some work is only done again.
+            self.write_entry(self.index_folder / entry_name(key), layers)
+
+    def write_entry(self, path: Path, layers: list[Layer]) -> None:
+        """Write a file that lists layers."""
+        with self.turn():
+            path.parent.mkdir(exist_ok=True)
+            path.write_text("".join(f"{layer.hash}\n" for layer in layers) + "end\n")
 
     def recall_text(self, key: str) -> str | None:
         """Return the text that was remembered under a key."""

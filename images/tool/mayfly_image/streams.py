@@ -7,6 +7,7 @@ import threading
 from collections.abc import Generator, Iterable, Iterator
 from typing import TYPE_CHECKING, BinaryIO
 
+from .budget import Allowance
 from .report import ImageError
 
 if TYPE_CHECKING:
@@ -32,6 +33,13 @@ def chunks_at(fd: int, offset: int, size: int) -> Iterator[bytes]:
         if not chunk:
             raise ImageError("the file is truncated")
         offset += len(chunk)
+        yield chunk
+
+
+def spending(chunks: Iterable[bytes], allowance: Allowance) -> Iterator[bytes]:
+    """Yield the chunks for as long as an allowance of bytes lasts."""
+    for chunk in chunks:
+        allowance.spend(len(chunk))
         yield chunk
 
 
