@@ -86,13 +86,10 @@ long sys_close(int descriptor);
 /* Mounts the image's layers, /dev and /proc. */
 void fs_start(const struct machine_layer *layers, size_t count);
 
-/* Gives /home/user to this owner, unless it is the image's own. That does not count as a change. */
-void fs_give_home(uint32_t user_id, uint32_t group_id);
-
 /*
- * For a command whose changes become a layer: removes the empty directories that fs_start made, so that
- * `useradd -m user` and `mkdir /tmp` find the image as it is.
+ * Makes /home/user if the image has none, and gives it to this owner. One that the image has keeps its owner,
+ * unless `even_the_images` is set. None of this counts as a change.
  */
-void fs_withdraw_directories(void);
+void fs_give_home(uint32_t user_id, uint32_t group_id, bool even_the_images);
 
 #endif

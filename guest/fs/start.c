@@ -9,16 +9,7 @@
 
 #define ORDINARY_DIRECTORY (S_IFDIR | 0755)
 #define SHARED_DIRECTORY (S_IFDIR | S_ISVTX | 0777)
-#define HOME "/home/user"
 #define HOST_NAME_LINE "mayfly\n"
-
-static const struct {
-    const char *path;
-    mode_t mode;
-} directories[] = {
-    {"/tmp", SHARED_DIRECTORY},    {"/var", ORDINARY_DIRECTORY}, {"/var/tmp", SHARED_DIRECTORY},
-    {"/home", ORDINARY_DIRECTORY}, {HOME, ORDINARY_DIRECTORY},
-};
 
 static const struct {
     const char *name, *text;
@@ -63,27 +54,20 @@ static struct entry *provide_volume(struct entry *parent, const char *name, mode
     return entry;
 }
 
-/* Follows links. Gives NULL unless the path leads to a file of this type. */
-static struct entry *find(const char *path, mode_t type)
-{
-    struct place place;
-
-    if (path_resolve_absolute(path, PATH_FOLLOW, &place) || !place.entry)
-        return NULL;
-    return (place.entry->inode->mode & S_IFMT) == type && place.entry->inode->volume == VOLUME_ROOT
-               ? place.entry
-               : NULL;
-}
-
 /* Makes a directory if nothing is there. Gives NULL if the image has something else in the way. */
 static struct entry *ensure_directory(const char *path, mode_t mode)
 {
     struct place place;
 
-    if (!path_resolve_absolute(path, PATH_FOLLOW | PATH_NAME, &place) && !place.entry && place.parent &&
-        place.parent->inode->volume == VOLUME_ROOT)
+    if (path_resolve_absolute(path, PATH_FOLLOW | PATH_NAME, &place))
+        return NULL;
+    if (!place.entry && place.parent && place.parent->inode->volume == VOLUME_ROOT)
         return fs_provide(place.parent, place.name, mode);
-    return find(path, S_IFDIR);
+    if (!place.entry || !S_ISDIR(place.entry->inode->mode) || place.entry->inode->volume != VOLUME_ROOT)
+        return NULL;
+    if (is_native)
+        place.entry->inode->mode = mode;
+    return place.entry;
 }
 
 static bool is_native_base(erofs_node_t root)
@@ -109,23 +93,15 @@ static void provide_settings(struct entry *etc)
     fs_provide_link(etc, "mtab", "/proc/mounts");
 }
 
-void fs_give_home(uint32_t user_id, uint32_t group_id)
+void fs_give_home(uint32_t user_id, uint32_t group_id, bool even_the_images)
 {
-    struct entry *home = find(HOME, S_IFDIR);
+    struct entry *home = ensure_directory("/home", ORDINARY_DIRECTORY)
+                             ? ensure_directory("/home/user", ORDINARY_DIRECTORY)
+                             : NULL;
 
-    if (home && (home->provided || is_native)) {
+    if (home && (home->provided || even_the_images)) {
         home->inode->user_id = user_id;
         home->inode->group_id = group_id;
-    }
-}
-
-void fs_withdraw_directories(void)
-{
-    for (size_t i = ARRAY_SIZE(directories); !is_native && i--;) {
-        struct entry *entry = find(directories[i].path, S_IFDIR);
-
-        if (entry && entry->provided && directory_is_empty(entry))
-            entry_detach(entry);
     }
 }
 
@@ -160,13 +136,10 @@ void fs_start(const struct machine_layer *layers, size_t count)
     provide_volume(dev, "shm", SHARED_DIRECTORY, VOLUME_SHARED_MEMORY);
     device_start(dev);
 
-    for (size_t i = 0; i < ARRAY_SIZE(directories); i++) {
-        struct entry *entry = ensure_directory(directories[i].path, directories[i].mode);
-
-        if (entry && is_native)
-            entry->inode->mode = directories[i].mode;
-    }
-    fs_give_home(PROTOCOL_USER_ID, PROTOCOL_USER_ID);
+    ensure_directory("/tmp", SHARED_DIRECTORY);
+    ensure_directory("/var", ORDINARY_DIRECTORY);
+    ensure_directory("/var/tmp", SHARED_DIRECTORY);
+    fs_give_home(PROTOCOL_USER_ID, PROTOCOL_USER_ID, is_native);
 
     struct entry *etc = is_native ? NULL : ensure_directory("/etc", ORDINARY_DIRECTORY);
     if (etc)
