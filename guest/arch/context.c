@@ -7,6 +7,7 @@
 
 #include <cpuid.h>
 
+#define XSAVE_HEADER 512
 #define XSAVE_HEADER_END 576
 #define XSAVE_MXCSR 24
 #define XSAVE_LEAF 0xd
@@ -71,10 +72,16 @@ int vector_state_to_user(struct context *context, void *user_area)
 
 int vector_state_from_user(struct context *context, const void *user_area)
 {
-    int error = user_copy(context->stack, user_area, vector_size);
-    if (!error)
-        vector_load(context->stack);
-    return error;
+    char *area = context->stack;
+    if (user_copy(area, user_area, vector_size))
+        return -EFAULT;
+
+    /* Loading a reserved bit would trap. */
+    *(uint32_t *)(area + XSAVE_MXCSR) &= UINT16_MAX;
+    *(uint64_t *)(area + XSAVE_HEADER) &= vector_mask;
+    memset(area + XSAVE_HEADER + sizeof(uint64_t), 0, XSAVE_HEADER_END - XSAVE_HEADER - sizeof(uint64_t));
+    vector_load(area);
+    return 0;
 }
 
 struct frame *context_frame(const struct context *context)

@@ -65,6 +65,7 @@ _Noreturn void panic_in_trap(const struct frame *frame, const char *pattern, ...
 
 /* In entry.S. */
 extern char syscall_entry[];
+extern const char vdso[]; /* in vdso.S */
 extern uintptr_t kernel_stack_top;
 void cpu_load_root(uint64_t root); /* loads CR3, which also drops every cached translation */
 

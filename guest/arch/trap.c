@@ -10,6 +10,7 @@
 #define FAULT_WRITE 0x2
 #define FAULT_FETCH 0x10
 #define ADDRESS_BITS 47
+#define MXCSR_MASK_SHIFT 7
 
 int copy_guarded(void *to, const void *from, size_t size);
 extern char copy_guarded_move[], copy_guarded_failed[];
@@ -37,6 +38,15 @@ long user_copy_string(char *to, const char *from, size_t size)
     return -ENAMETOOLONG;
 }
 
+int user_copy_extensible(void *to, size_t size, const void *from, size_t user_size)
+{
+    memset(to, 0, size);
+    int error = user_size > PAGE_SIZE ? -E2BIG : user_copy(to, from, MIN(size, user_size));
+    for (char byte; !error && size < user_size; size++)
+        error = user_copy(&byte, (const char *)from + size, 1) ? -EFAULT : byte ? -E2BIG : 0;
+    return error;
+}
+
 static int serve_page_fault(uint64_t error, uintptr_t address)
 {
     int access = error & FAULT_WRITE ? PROT_WRITE : error & FAULT_FETCH ? PROT_EXEC : PROT_READ;
@@ -59,18 +69,32 @@ static void kernel_trap(struct frame *frame, uint64_t vector, uint64_t error, ui
         frame->rip = (uintptr_t)copy_guarded_failed;
 }
 
-static void user_page_fault(uint64_t error, uintptr_t address)
+static void user_page_fault(struct frame *frame, uint64_t error, uintptr_t address)
 {
     int result = serve_page_fault(error, address);
     if (result == -ENOMEM) {
         /* If another process is the one to go, the access is tried again once it has. */
         process_kill_for_memory(process_largest());
         scheduler_yield();
+        if (current->sequence)
+            sequence_abort(frame);
     } else if (result == -ENXIO) {
         signal_fault(SIGBUS, BUS_ADRERR, address);
     } else if (result) {
         signal_fault(SIGSEGV, result == -EACCES ? SEGV_ACCERR : SEGV_MAPERR, address);
     }
+}
+
+/* Both units have the same six exceptions, with a flag and a mask for each. */
+static int floating_point_code(uint64_t vector)
+{
+    static const uint8_t codes[] = {FPE_FLTINV, FPE_FLTUND, FPE_FLTDIV, FPE_FLTOVF, FPE_FLTUND, FPE_FLTRES};
+    uint16_t status, control;
+    uint32_t mxcsr;
+    __asm__ volatile("fnstsw %0; fnstcw %1; stmxcsr %2" : "=m"(status), "=m"(control), "=m"(mxcsr));
+    unsigned raised =
+        (vector == TRAP_X87 ? (unsigned)(status & ~control) : mxcsr & ~(mxcsr >> MXCSR_MASK_SHIFT)) & 0x3fU;
+    return raised ? codes[__builtin_ctz(raised)] : FPE_FLTINV;
 }
 
 static void user_exception(const struct frame *frame, uint64_t vector)
@@ -80,10 +104,11 @@ static void user_exception(const struct frame *frame, uint64_t vector)
     } signals[MACHINE_INTERRUPT_VECTOR] = {
         [TRAP_DIVIDE] = {SIGFPE, FPE_INTDIV},     [TRAP_DEBUG] = {SIGTRAP, TRAP_TRACE},
         [TRAP_BREAKPOINT] = {SIGTRAP, SI_KERNEL}, [TRAP_INVALID_OPCODE] = {SIGILL, ILL_ILLOPN},
-        [TRAP_X87] = {SIGFPE, FPE_FLTINV},        [TRAP_ALIGNMENT] = {SIGBUS, BUS_ADRALN},
-        [TRAP_SIMD] = {SIGFPE, FPE_FLTINV},
+        [TRAP_ALIGNMENT] = {SIGBUS, BUS_ADRALN},
     };
-    if (signals[vector].signal)
+    if (vector == TRAP_X87 || vector == TRAP_SIMD)
+        signal_fault(SIGFPE, floating_point_code(vector), frame->rip);
+    else if (signals[vector].signal)
         signal_fault(signals[vector].signal, signals[vector].code, frame->rip);
     else
         signal_fault(SIGSEGV, SI_KERNEL, 0);
@@ -96,8 +121,13 @@ void trap_handle(struct frame *frame, uint64_t vector, uint64_t error, uintptr_t
         return;
     }
     if (vector == TRAP_PAGE_FAULT)
-        user_page_fault(error, address);
+        user_page_fault(frame, error, address);
     else if (vector != MACHINE_INTERRUPT_VECTOR)
         user_exception(frame, vector);
+    if (current->interrupted && vector != MACHINE_INTERRUPT_VECTOR) {
+        current->last_trap.vector = vector;
+        current->last_trap.error = error;
+        current->last_trap.address = address;
+    }
     task_leave_kernel(frame, NO_SYSCALL);
 }

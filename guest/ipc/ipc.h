@@ -1,4 +1,4 @@
-/* What the file system needs of pipes and pseudo-terminals. `flags` are those of open(2). */
+/* What the rest of the kernel needs of this folder. `flags` are those of open(2). */
 #ifndef GUEST_IPC_IPC_H
 #define GUEST_IPC_IPC_H
 
@@ -7,6 +7,7 @@
 #define TERMINAL_COUNT_MAX 64
 
 struct pipe;
+struct process;
 
 /* Opens a FIFO, and may block. `slot` starts as NULL and must last until the file is closed. */
 int pipe_open_named(struct pipe **slot, int flags, struct file **file);
@@ -21,5 +22,8 @@ int terminal_open_master(int flags, struct file **file);                /* /dev/
 int terminal_open_slave(unsigned index, int flags, struct file **file); /* /dev/pts/N; -ENOENT if none */
 int terminal_open_controlling(int flags, struct file **file);           /* /dev/tty; -ENXIO if none */
 bool terminal_exists(unsigned index);
+
+/* Takes back what an ending process did to System V semaphores with SEM_UNDO. */
+void semaphore_undo_all(const struct process *process);
 
 #endif

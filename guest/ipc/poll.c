@@ -50,7 +50,7 @@ static long watches_check(struct watch *watches, size_t count)
     return ready;
 }
 
-/* Gives the number that are ready, or -EINTR. */
+/* Gives the number that are ready, or -EINTERRUPTED_SLEEP. */
 static long watches_wait(struct watch *watches, size_t count, uint64_t deadline_ns)
 {
     long ready = watches_check(watches, count);
@@ -73,7 +73,7 @@ static long watches_wait(struct watch *watches, size_t count, uint64_t deadline_
         list_remove(&watch->waiter.link);
         watch->sleeper = NULL;
     }
-    return !ready && error == -EINTERRUPTED ? -EINTR : ready;
+    return !ready && error == -EINTERRUPTED ? -EINTERRUPTED_SLEEP : ready;
 }
 
 static struct timespec time_left(uint64_t deadline_ns)
@@ -120,7 +120,9 @@ static long poll_until(struct pollfd *user_entries, unsigned count, uint64_t dea
 
 SYSCALL(poll, struct pollfd *user_entries, unsigned count, int timeout_ms)
 {
-    return poll_until(user_entries, count, poll_deadline_after(timeout_ms));
+    uint64_t deadline_ns = deadline_resume(poll_deadline_after(timeout_ms));
+    long result = poll_until(user_entries, count, deadline_ns);
+    return result == -EINTERRUPTED_SLEEP ? deadline_suspend(deadline_ns) : result;
 }
 
 SYSCALL(ppoll, struct pollfd *user_entries, unsigned count, struct timespec *user_timeout,

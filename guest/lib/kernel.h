@@ -35,8 +35,16 @@
 /* A wait that a signal ended. The call starts again, or fails with EINTR if a handler lacks SA_RESTART. */
 #define EINTERRUPTED 512
 
+/* Like EINTERRUPTED, but the call always starts again. */
+#define EINTERRUPTED_UNSEEN 513
+
 /* Like EINTERRUPTED, but the call fails with EINTR whenever a handler runs, as poll and sleep do. */
 #define EINTERRUPTED_SLEEP 514
+
+static inline bool is_interruption(long result)
+{
+    return result <= -EINTERRUPTED && result >= -EINTERRUPTED_SLEEP;
+}
 
 /*
  * These understand %s, %.*s, %c, %d, %u, %x and %o, with l or z, a width, and the flags 0 and -. They return
@@ -60,6 +68,10 @@ void random_fill(void *buffer, size_t size);
 /* Copies that survive a bad address: 0 or -EFAULT. They never block, and take kernel addresses as well. */
 int user_copy(void *to, const void *from, size_t size);
 long user_copy_string(char *to, const char *from, size_t size); /* the length, -EFAULT or -ENAMETOOLONG */
+
+/* Reads a struct that grows with Linux's versions. What the user's lacks is 0; what it adds must be, or
+ * -E2BIG. */
+int user_copy_extensible(void *to, size_t size, const void *from, size_t user_size);
 
 struct syscall_entry {
     long number;

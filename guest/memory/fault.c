@@ -259,6 +259,21 @@ int space_populate(struct address_space *space, struct region *region, uintptr_t
     return error;
 }
 
+int space_access(struct address_space *space, uintptr_t address, void *buffer, size_t size, bool write)
+{
+    uintptr_t start = ROUND_DOWN(address, PAGE_SIZE);
+    struct region *region = space_find(space, start);
+    if (!region || region->start > start || !(region->protection & (write ? PROT_WRITE : PROT_READ)))
+        return -EFAULT;
+    int error = space_populate(space, region, start, start + PAGE_SIZE, write);
+    physical_t page = error ? 0 : table_find_page(space, start);
+    if (!page)
+        return !error || error == -ENOMEM ? -ENOMEM : -EFAULT;
+    char *bytes = physical_pointer(page + address % PAGE_SIZE);
+    memcpy(write ? bytes : buffer, write ? buffer : bytes, size);
+    return 0;
+}
+
 void space_prepare_template(struct address_space *space)
 {
     list_for_each (region, &space->regions, struct region, link) {

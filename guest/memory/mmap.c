@@ -1,5 +1,4 @@
 /* The system calls that shape an address space. */
-#include "abi/free_map.h"
 #include "fs/file.h"
 #include "memory/reclaim.h"
 #include "memory/table.h"
@@ -8,18 +7,11 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#define PROTECTIONS (PROT_READ | PROT_WRITE | PROT_EXEC)
+#define LOW_START (1UL << 30) /* the range for MAP_32BIT */
+#define LOW_END (2UL << 30)
 
 /* Like Linux, refuse at once what could never be backed, so that an absurd size is a MemoryError. */
 #define COMMITMENT_MAX MACHINE_RAM_MAX
-
-/* The end of the pages that a user's range touches; 0 if it is unaligned or out of bounds. */
-static uintptr_t range_end(uintptr_t start, size_t size)
-{
-    if (start % PAGE_SIZE || size > USER_END || start > USER_END - size)
-        return 0;
-    return ROUND_UP(start + size, PAGE_SIZE);
-}
 
 static bool within_address_limit(struct address_space *space, size_t more)
 {
@@ -56,6 +48,19 @@ static int attach_file(struct region *region, int flags, int descriptor)
     return file->operations->page ? 0 : -ENODEV;
 }
 
+static uintptr_t find_low_gap(struct address_space *space, uintptr_t hint, size_t size)
+{
+    if (hint >= USER_START && hint < LOW_END && size <= LOW_END - hint && is_free(space, hint, size))
+        return hint;
+    for (uintptr_t start = LOW_START; start + size <= LOW_END; start = space_find(space, start)->end)
+        if (is_free(space, start, size))
+            return start;
+    return 0;
+}
+
+SYSCALL_PARTIAL("Addresses end at 126 TiB. `MAP_HUGETLB` fails, and a `MAP_GROWSDOWN` mapping does not grow.",
+                mmap);
+
 SYSCALL(mmap, uintptr_t address, size_t size, int protection, int flags, int descriptor, uint64_t offset)
 {
     struct address_space *space = current->process->space;
@@ -67,12 +72,15 @@ SYSCALL(mmap, uintptr_t address, size_t size, int protection, int flags, int des
     if (flags & MAP_ANONYMOUS && protection & PROT_WRITE && !(flags & MAP_NORESERVE) && size > COMMITMENT_MAX)
         return -ENOMEM;
     size = ROUND_UP(size, PAGE_SIZE);
+    if (!(flags & MAP_ANONYMOUS) && offset > INT64_MAX - size)
+        return -EOVERFLOW;
 
     if (!(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)))
-        address = space_find_gap(space, ROUND_DOWN(address, PAGE_SIZE), size);
+        address =
+            (flags & MAP_32BIT ? find_low_gap : space_find_gap)(space, ROUND_DOWN(address, PAGE_SIZE), size);
     else if (address % PAGE_SIZE)
         return -EINVAL;
-    if (address < USER_START || !range_end(address, size))
+    if (address < USER_START || !space_range_end(address, size))
         return -ENOMEM;
     if (flags & MAP_FIXED_NOREPLACE && !is_free(space, address, size))
         return -EEXIST;
@@ -97,18 +105,36 @@ SYSCALL(mmap, uintptr_t address, size_t size, int protection, int flags, int des
 
 SYSCALL(munmap, uintptr_t address, size_t size)
 {
-    uintptr_t end = range_end(address, size);
+    uintptr_t end = space_range_end(address, size);
     return size && end ? space_unmap(current->process->space, address, end) : -EINVAL;
 }
 
 SYSCALL(mprotect, uintptr_t address, size_t size, int protection)
 {
-    uintptr_t end = range_end(address, size);
-    if (address % PAGE_SIZE || protection & ~PROTECTIONS)
+    struct address_space *space = current->process->space;
+    uintptr_t end = space_range_end(address, size);
+    if (address % PAGE_SIZE || protection & ~(PROTECTIONS | PROT_GROWSDOWN))
         return -EINVAL;
-    if (!size)
-        return 0;
-    return end ? space_protect(current->process->space, address, end, protection) : -ENOMEM;
+    if (!size || !end)
+        return size ? -ENOMEM : 0;
+
+    /* This is how a loader makes the stack executable, with all that it will grow into. */
+    if (protection & PROT_GROWSDOWN) {
+        const struct region *region = space_find(space, address);
+        if (!region || region->start >= end)
+            return -ENOMEM;
+        if (!region->stack)
+            return -EINVAL;
+        address = region->start;
+    }
+    return space_protect(space, address, end, protection & PROTECTIONS);
+}
+
+SYSCALL_PARTIAL("There are no protection keys, so the key must be -1.", pkey_mprotect);
+
+SYSCALL(pkey_mprotect, uintptr_t address, size_t size, int protection, int key)
+{
+    return key == -1 ? sys_mprotect(address, size, protection) : -EINVAL;
 }
 
 static long move_mapping(struct address_space *space, struct region *model, size_t old_size, uintptr_t target)
@@ -116,7 +142,7 @@ static long move_mapping(struct address_space *space, struct region *model, size
     uintptr_t source = model->start;
     model->end += target - source;
     model->start = target;
-    model->has_free_maps = false;
+    model->has_free_maps = model->stack = false;
     if (space_map(space, model))
         return -ENOMEM;
     if (table_share(space, source, MIN(old_size, model->end - target), space, model) ||
@@ -128,10 +154,12 @@ static long move_mapping(struct address_space *space, struct region *model, size
     return target;
 }
 
+SYSCALL_PARTIAL("It has no `MREMAP_DONTUNMAP`, and the old size may not be 0.", mremap);
+
 SYSCALL(mremap, uintptr_t address, size_t old_size, size_t new_size, int flags, uintptr_t target)
 {
     struct address_space *space = current->process->space;
-    uintptr_t old_end = range_end(address, old_size);
+    uintptr_t old_end = space_range_end(address, old_size);
     if (!old_end || !old_size || !new_size || new_size > USER_END || flags & ~(MREMAP_MAYMOVE | MREMAP_FIXED))
         return -EINVAL;
     old_size = old_end - address;
@@ -146,7 +174,7 @@ SYSCALL(mremap, uintptr_t address, size_t old_size, size_t new_size, int flags, 
     model.end = address + new_size;
 
     if (flags & MREMAP_FIXED) {
-        if (!(flags & MREMAP_MAYMOVE) || target < USER_START || !range_end(target, new_size) ||
+        if (!(flags & MREMAP_MAYMOVE) || target < USER_START || !space_range_end(target, new_size) ||
             (target < old_end && address < target + new_size))
             return -EINVAL;
         return move_mapping(space, &model, old_size, target);
@@ -183,72 +211,4 @@ SYSCALL(brk, uintptr_t address)
     if (!failed)
         space->break_end = address;
     return space->break_end;
-}
-
-/* 0 if the range is whole pages that are all mapped. */
-static int check_mapped(uintptr_t address, size_t size)
-{
-    uintptr_t end = range_end(address, size);
-    if (address % PAGE_SIZE)
-        return -EINVAL;
-    return end && space_is_mapped(current->process->space, address, end) ? 0 : -ENOMEM;
-}
-
-static int populate_range(struct address_space *space, uintptr_t start, uintptr_t end, bool write)
-{
-    while (start < end) {
-        struct region *region = space_find(space, start);
-        if (!(region->protection & (write ? PROT_WRITE : PROTECTIONS)))
-            return -EINVAL;
-        int error = space_populate(space, region, start, MIN(end, region->end), write);
-        if (error)
-            return error == -ENOMEM ? error : -EFAULT;
-        start = region->end;
-    }
-    return 0;
-}
-
-SYSCALL(madvise, uintptr_t address, size_t size, int advice)
-{
-    struct address_space *space = current->process->space;
-    if (advice == FREE_MAP_ADVICE) {
-        bool whole = size && (address | size) % FREE_MAP_SPAN == 0 && range_end(address, size);
-        return whole ? space_use_free_maps(space, address, address + size) : -EINVAL;
-    }
-    if (advice < 0 || advice > MADV_POPULATE_WRITE || advice == MADV_WIPEONFORK || advice == MADV_REMOVE)
-        return -EINVAL;
-    int error = check_mapped(address, size);
-    if (error)
-        return error;
-    if (advice == MADV_DONTNEED || advice == MADV_FREE)
-        return table_clear(space, address, range_end(address, size));
-    if (advice == MADV_POPULATE_READ || advice == MADV_POPULATE_WRITE)
-        return populate_range(space, address, range_end(address, size), advice == MADV_POPULATE_WRITE);
-    return 0;
-}
-
-SYSCALL(mincore, uintptr_t address, size_t size, unsigned char *answers)
-{
-    int error = check_mapped(address, size);
-    for (size_t offset = 0; offset < size && !error; offset += PAGE_SIZE) {
-        unsigned char resident = table_find(current->process->space, address + offset) != NULL;
-        error = user_copy(answers++, &resident, 1);
-    }
-    return error;
-}
-
-/* Files live in memory and nothing is ever swapped, so these have only their arguments to check. */
-SYSCALL(msync, uintptr_t address, size_t size)
-{
-    return check_mapped(address, size);
-}
-
-SYSCALL(mlock, uintptr_t address, size_t size)
-{
-    return check_mapped(ROUND_DOWN(address, PAGE_SIZE), size + address % PAGE_SIZE);
-}
-
-SYSCALL(munlock, uintptr_t address, size_t size)
-{
-    return sys_mlock(address, size);
 }

@@ -73,7 +73,8 @@ static void join_at(struct address_space *space, uintptr_t address)
     struct region *upper = space_find(space, address), *lower = upper ? region_before(space, upper) : NULL;
     if (!lower || lower->end != upper->start || lower->protection != upper->protection ||
         lower->file != upper->file || lower->shared != upper->shared || lower->stack != upper->stack ||
-        lower->has_free_maps != upper->has_free_maps ||
+        lower->has_free_maps != upper->has_free_maps || lower->fork_rule != upper->fork_rule ||
+        lower->may_write != upper->may_write ||
         (lower->file && lower->offset + (lower->end - lower->start) != upper->offset))
         return;
     lower->end = upper->end;
@@ -157,6 +158,21 @@ int space_protect(struct address_space *space, uintptr_t start, uintptr_t end, i
     return 0;
 }
 
+int space_set_fork_rule(struct address_space *space, uintptr_t start, uintptr_t end, enum fork_rule rule)
+{
+    if (split_at(space, start) || split_at(space, end))
+        return -ENOMEM;
+    for (struct region *region = space_find(space, start); region && region->start < end;
+         region = region_after(space, region)) {
+        if (rule == FORK_WIPES && region->file)
+            return -EINVAL;
+        region->fork_rule = rule;
+    }
+    join_at(space, start);
+    join_at(space, end);
+    return 0;
+}
+
 int space_use_free_maps(struct address_space *space, uintptr_t start, uintptr_t end)
 {
     struct region *region = space_find(space, start);
@@ -203,9 +219,13 @@ struct address_space *space_fork(struct address_space *space)
     space_activate(child);
     int error = 0;
     list_for_each (region, &space->regions, struct region, link) {
+        if (region->fork_rule == FORK_OMITS)
+            continue;
         struct region *copy = region_copy(region);
         if (copy)
             list_append(&child->regions, &copy->link);
+        if (copy && region->fork_rule == FORK_WIPES)
+            continue;
         error = copy ? table_share(space, region->start, region->end - region->start, child, copy) : -ENOMEM;
         if (!error)
             error = table_refresh(space, region, region->start, region->end);

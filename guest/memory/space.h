@@ -9,10 +9,27 @@
 #define USER_END 0x7e0000000000UL
 #define STACK_ROOM (64UL << 30) /* kept free below USER_END for the main thread's stack */
 
+#define PROTECTIONS (PROT_READ | PROT_WRITE | PROT_EXEC)
+
+enum fork_rule {
+    FORK_COPIES,
+    FORK_OMITS,
+    FORK_WIPES
+};
+
+/* The end of the pages that a user's range touches; 0 if it is unaligned or out of bounds. */
+static inline uintptr_t space_range_end(uintptr_t start, size_t size)
+{
+    if (start % PAGE_SIZE || size > USER_END || start > USER_END - size)
+        return 0;
+    return ROUND_UP(start + size, PAGE_SIZE);
+}
+
 struct region {
     struct list link;
     uintptr_t start, end;
-    int protection; /* PROT_* */
+    uint8_t protection; /* PROT_* */
+    uint8_t fork_rule;
     bool shared;
     bool may_write;     /* false for a shared mapping of a file that was opened read-only */
     bool stack;         /* the main thread's */
@@ -50,6 +67,7 @@ int space_map(struct address_space *space, const struct region *model);
 int space_unmap(struct address_space *space, uintptr_t start, uintptr_t end);
 int space_protect(struct address_space *space, uintptr_t start, uintptr_t end, int protection);
 int space_use_free_maps(struct address_space *space, uintptr_t start, uintptr_t end);
+int space_set_fork_rule(struct address_space *space, uintptr_t start, uintptr_t end, enum fork_rule rule);
 bool space_is_mapped(struct address_space *space, uintptr_t start, uintptr_t end);
 
 /* Serves a page fault: 0, -EFAULT (no region), -EACCES, -ENXIO (past a file's end) or -ENOMEM. */
@@ -61,6 +79,9 @@ int space_populate(struct address_space *space, struct region *region, uintptr_t
 
 /* Maps ahead what a job is likely to touch, so that it need not change the page tables. */
 void space_prepare_template(struct address_space *space);
+
+/* Reads or writes within one page of any address space, as its own program would. 0, -EFAULT or -ENOMEM. */
+int space_access(struct address_space *space, uintptr_t address, void *buffer, size_t size, bool write);
 
 /* Copies from any address space, as far as pages are present; returns the count of bytes. */
 size_t space_read(struct address_space *space, uintptr_t address, void *buffer, size_t size);

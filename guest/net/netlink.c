@@ -88,3 +88,12 @@ int netlink_ask(struct socket *socket, struct transfer *transfer)
     message_destroy(request);
     return reply ? 0 : is_dump ? -ENOBUFS : -EOPNOTSUPP;
 }
+
+void netlink_tell(struct socket *socket, const void *data, size_t size)
+{
+    struct message *message = heap_allocate(sizeof *message + NLMSG_ALIGN(size));
+    if (!message)
+        return;
+    append(message, data, size);
+    datagram_deliver(socket, message);
+}

@@ -178,6 +178,7 @@ size_t ancillary_to_user(const struct socket *socket, struct transfer *transfer,
 
 /* netlink.c */
 int netlink_ask(struct socket *socket, struct transfer *transfer);
+void netlink_tell(struct socket *socket, const void *data, size_t size); /* is lost without memory */
 
 /* options.c */
 void options_start(struct socket *socket);

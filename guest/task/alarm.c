@@ -4,35 +4,44 @@
  * what is left.
  */
 #include "task/clock.h"
+#include "task/scheduler.h"
 #include "task/signal.h"
 
 #define INTERVAL_TIMER_COUNT 3
 #define CPU_LIMIT_TIMER INTERVAL_TIMER_COUNT
-#define FIRST_POSIX_TIMER (CPU_LIMIT_TIMER + 1)
-#define ALARM_COUNT 20
+#define FIXED_TIMER_COUNT (CPU_LIMIT_TIMER + 1)
 #define CPU_RECHECK_NS 1000000UL
 
 struct alarm {
+    struct list link; /* of a POSIX timer */
     struct timer timer;
-    struct process *process; /* NULL while the slot is free */
-    clockid_t clock;
-    int signal, task_id;
+    struct process *process;
+    clockid_t clock; /* pinned */
+    int id, signal, task_id;
     union sigval value;
-    uint64_t due_ns, interval_ns; /* on the process's CPU clock or the monotonic one; 0 when disarmed */
+    uint64_t due_ns, interval_ns; /* on the CPU clock or the monotonic one; 0 when disarmed */
+    int overruns;                 /* of the signal that was sent last */
 };
 
 struct process_timers {
-    struct alarm alarms[ALARM_COUNT];
+    struct alarm alarms[FIXED_TIMER_COUNT];
+    struct list posix_timers;
+    unsigned posix_count, next_id;
 };
 
 static bool counts_cpu(const struct alarm *alarm)
 {
-    return alarm->clock == CLOCK_PROCESS_CPUTIME_ID || alarm->clock == CLOCK_THREAD_CPUTIME_ID;
+    return alarm->clock < 0;
 }
 
+/* The clock of a task that is gone reads 0. */
 static uint64_t alarm_now_ns(const struct alarm *alarm)
 {
-    return counts_cpu(alarm) ? process_cpu_ns(alarm->process) : clock_monotonic_ns();
+    if (!counts_cpu(alarm))
+        return clock_monotonic_ns();
+    const uint64_t *counter = clock_cpu_counter(alarm->clock);
+    scheduler_account();
+    return counter ? *counter : 0;
 }
 
 static uint64_t alarm_remaining_ns(const struct alarm *alarm)
@@ -44,7 +53,7 @@ static uint64_t alarm_remaining_ns(const struct alarm *alarm)
 static void alarm_schedule(struct alarm *alarm)
 {
     uint64_t remaining_ns = alarm_remaining_ns(alarm);
-    if (!alarm->due_ns)
+    if (!alarm->due_ns || (counts_cpu(alarm) && !clock_cpu_counter(alarm->clock)))
         timer_stop(&alarm->timer);
     else if (counts_cpu(alarm))
         timer_start(&alarm->timer, ns_add(clock_monotonic_ns(), MAX(remaining_ns, CPU_RECHECK_NS)));
@@ -52,24 +61,42 @@ static void alarm_schedule(struct alarm *alarm)
         timer_start(&alarm->timer, alarm->due_ns);
 }
 
+/* A POSIX timer has at most one signal waiting, which counts the expirations that came after it. */
+static void send_timer_signal(struct alarm *alarm, uint64_t missed)
+{
+    struct task *task = alarm->task_id ? task_find(alarm->task_id) : NULL;
+    if (!alarm->signal || (alarm->task_id && !task))
+        return;
+    siginfo_t *waiting = signal_find_timer(task ? &task->signals : &alarm->process->signals, alarm->id);
+    alarm->overruns = MIN(missed + (waiting ? waiting->si_overrun + 1UL : 0), INT32_MAX);
+    if (waiting) {
+        waiting->si_overrun = alarm->overruns;
+        return;
+    }
+    siginfo_t details = {.si_signo = alarm->signal, .si_code = SI_TIMER};
+    details.si_timerid = alarm->id;
+    details.si_overrun = alarm->overruns;
+    details.si_value = alarm->value;
+    signal_send(alarm->process, task, &details);
+}
+
 static void alarm_expire(struct timer *timer)
 {
     struct alarm *alarm = CONTAINER_OF(timer, struct alarm, timer);
     struct process *process = alarm->process;
-    uint64_t now_ns = alarm_now_ns(alarm);
+    uint64_t now_ns = alarm_now_ns(alarm), interval_ns = alarm->interval_ns;
     if (now_ns >= alarm->due_ns) {
-        int index = alarm - process->timers->alarms;
-        siginfo_t details = {.si_signo = alarm->signal,
-                             .si_code = index < FIRST_POSIX_TIMER ? SI_KERNEL : SI_TIMER};
-        details.si_value = alarm->value;
-        if (index == CPU_LIMIT_TIMER && now_ns / NS_PER_SECOND >= process->limits[RLIMIT_CPU].rlim_max)
-            details.si_signo = SIGKILL;
-        struct task *task = alarm->task_id ? task_find(alarm->task_id) : NULL;
-        if (details.si_signo)
-            signal_send(process, task, &details);
-        uint64_t interval_ns = alarm->interval_ns;
-        alarm->due_ns =
-            interval_ns ? ns_add(now_ns, interval_ns - (now_ns - alarm->due_ns) % interval_ns) : 0;
+        uint64_t late_ns = now_ns - alarm->due_ns;
+        if (list_linked(&alarm->link))
+            send_timer_signal(alarm, interval_ns ? late_ns / interval_ns : 0);
+        else if (alarm->signal == SIGXCPU && now_ns / NS_PER_SECOND >= process->limits[RLIMIT_CPU].rlim_max)
+            signal_process(process, SIGKILL);
+        else if (alarm->signal != SIGALRM && current->process == process && !current->blocked &&
+                 !(current->signal_mask & SIGNAL_BIT(alarm->signal)))
+            signal_task(current, alarm->signal); /* a profiler wants the thread that used the time */
+        else
+            signal_process(process, alarm->signal);
+        alarm->due_ns = interval_ns ? ns_add(now_ns, interval_ns - late_ns % interval_ns) : 0;
     }
     alarm_schedule(alarm);
 }
@@ -84,37 +111,41 @@ static void alarm_set(struct alarm *alarm, uint64_t after_ns, uint64_t interval_
 /* The process's alarms, made on first use; NULL without memory. */
 static struct alarm *alarms_of(struct process *process)
 {
-    static const int signals[FIRST_POSIX_TIMER] = {SIGALRM, SIGVTALRM, SIGPROF, SIGXCPU};
+    static const int signals[FIXED_TIMER_COUNT] = {SIGALRM, SIGVTALRM, SIGPROF, SIGXCPU};
     if (process->timers)
         return process->timers->alarms;
     if (!(process->timers = heap_allocate(sizeof *process->timers)))
         return NULL;
-    for (int index = 0; index < FIRST_POSIX_TIMER; index++)
+    for (int index = 0; index < FIXED_TIMER_COUNT; index++)
         process->timers->alarms[index] = (struct alarm){
             .timer.expire = alarm_expire,
             .process = process,
-            .clock = index == ITIMER_REAL ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID,
+            .clock = index == ITIMER_REAL ? CLOCK_MONOTONIC : clock_of_process(process->id),
             .signal = signals[index],
         };
     return process->timers->alarms;
 }
 
-static void alarm_free(struct alarm *alarm)
+static void delete_posix_timer(struct alarm *alarm)
 {
+    alarm->process->timers->posix_count--;
     timer_stop(&alarm->timer);
-    alarm->process = NULL;
+    list_remove(&alarm->link);
+    heap_free(alarm);
 }
 
 void alarm_forget(struct process *process, bool keep_interval_timers)
 {
     if (!process->timers)
         return;
-    for (int index = keep_interval_timers ? FIRST_POSIX_TIMER : 0; index < ALARM_COUNT; index++)
-        alarm_free(&process->timers->alarms[index]);
-    if (!keep_interval_timers) {
-        heap_free(process->timers);
-        process->timers = NULL;
-    }
+    list_for_each_safe (alarm, &process->timers->posix_timers, struct alarm, link)
+        delete_posix_timer(alarm);
+    if (keep_interval_timers)
+        return;
+    for (int index = 0; index < FIXED_TIMER_COUNT; index++)
+        timer_stop(&process->timers->alarms[index].timer);
+    heap_free(process->timers);
+    process->timers = NULL;
 }
 
 void alarm_apply_cpu_limit(struct process *process)
@@ -169,39 +200,55 @@ SYSCALL(alarm, unsigned seconds)
 
 static struct alarm *posix_timer(int id)
 {
-    struct process_timers *timers = current->process->timers;
-    bool exists = timers && id >= FIRST_POSIX_TIMER && id < ALARM_COUNT && timers->alarms[id].process;
-    return exists ? &timers->alarms[id] : NULL;
+    const struct process_timers *timers = current->process->timers;
+    if (!timers)
+        return NULL;
+    list_for_each (alarm, &timers->posix_timers, struct alarm, link)
+        if (alarm->id == id)
+            return alarm;
+    return NULL;
 }
 
 SYSCALL(timer_create, clockid_t clock, const struct sigevent *user_event, int *user_id)
 {
+    struct process *process = current->process;
     struct sigevent event = {.sigev_signo = SIGALRM};
     uint64_t now_ns;
     if (user_event && user_copy(&event, user_event, offsetof(struct sigevent, _sigev_un) + sizeof(pid_t)))
         return -EFAULT;
-    int signal = event.sigev_notify == SIGEV_NONE ? 0 : event.sigev_signo;
-    int task_id = event.sigev_notify == SIGEV_THREAD_ID ? event._sigev_un._tid : 0;
-    const struct task *task = task_id ? task_find(task_id) : current;
-    if (clock < 0 || clock_read(clock, &now_ns) || (unsigned)signal > SIGNAL_COUNT || !task ||
-        task->process != current->process)
+    const struct task *task =
+        event.sigev_notify == SIGEV_THREAD_ID ? task_find(event._sigev_un._tid) : current;
+    if (clock_read(clock, &now_ns) || !task || task->process != process ||
+        ((unsigned)event.sigev_notify > SIGEV_THREAD && event.sigev_notify != SIGEV_THREAD_ID) ||
+        (event.sigev_notify != SIGEV_NONE && event.sigev_signo - 1U >= SIGNAL_COUNT))
         return -EINVAL;
+    if (!alarms_of(process) || process->timers->posix_count >= process->limits[RLIMIT_SIGPENDING].rlim_cur)
+        return -EAGAIN;
 
-    struct alarm *alarms = alarms_of(current->process);
-    for (int id = FIRST_POSIX_TIMER; alarms && id < ALARM_COUNT; id++) {
-        if (alarms[id].process)
-            continue;
-        if (user_copy(user_id, &id, sizeof id))
-            return -EFAULT;
-        alarms[id] = (struct alarm){.timer.expire = alarm_expire,
-                                    .process = current->process,
-                                    .clock = clock,
-                                    .signal = signal,
-                                    .task_id = task_id,
-                                    .value = event.sigev_value};
-        return 0;
-    }
-    return -EAGAIN;
+    int id = process->timers->next_id++ & INT32_MAX;
+    if (user_copy(user_id, &id, sizeof id))
+        return -EFAULT;
+    struct alarm *alarm = heap_allocate(sizeof *alarm);
+    if (!alarm)
+        return -EAGAIN;
+    *alarm = (struct alarm){
+        .timer.expire = alarm_expire,
+        .process = process,
+        .clock = clock_pin(clock),
+        .id = id,
+        .signal = event.sigev_notify == SIGEV_NONE ? 0 : event.sigev_signo,
+        .task_id = event.sigev_notify == SIGEV_THREAD_ID ? task->id : 0,
+        .value = user_event ? event.sigev_value : (union sigval){.sival_int = id},
+    };
+    list_append(&process->timers->posix_timers, &alarm->link);
+    process->timers->posix_count++;
+    return 0;
+}
+
+SYSCALL(timer_getoverrun, int id)
+{
+    const struct alarm *alarm = posix_timer(id);
+    return alarm ? alarm->overruns : -EINVAL;
 }
 
 SYSCALL(timer_gettime, int id, struct itimerspec *user_value)
@@ -227,7 +274,8 @@ SYSCALL(timer_settime, int id, int flags, const struct itimerspec *user_new, str
         return -EFAULT;
     if (after_ns && flags & TIMER_ABSTIME && !clock_read(alarm->clock, &now_ns))
         after_ns = after_ns > now_ns ? after_ns - now_ns : 1;
-    alarm_set(alarm, after_ns, interval_ns);
+    alarm->overruns = 0;
+    alarm_set(alarm, after_ns, after_ns ? interval_ns : 0);
     return 0;
 }
 
@@ -235,6 +283,6 @@ SYSCALL(timer_delete, int id)
 {
     struct alarm *alarm = posix_timer(id);
     if (alarm)
-        alarm_free(alarm);
+        delete_posix_timer(alarm);
     return alarm ? 0 : -EINVAL;
 }

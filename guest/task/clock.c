@@ -4,6 +4,8 @@
 #include "arch/cpu.h"
 #include "task/scheduler.h"
 
+#include <sys/timex.h>
+
 #define RATE_SHIFT 32
 
 /* Programs take a monotonic time near zero to mean "never", so the clock starts well above zero. */
@@ -82,15 +84,60 @@ int clock_deadline_after(const struct timespec *user_timeout, uint64_t *deadline
     return 0;
 }
 
+int clock_deadline_at(const struct timespec *user_time, bool realtime, uint64_t *deadline_ns)
+{
+    struct timespec time;
+    *deadline_ns = NO_DEADLINE;
+    if (!user_time)
+        return 0;
+    if (user_copy(&time, user_time, sizeof time))
+        return -EFAULT;
+    if (timespec_to_ns(time, deadline_ns))
+        return -EINVAL;
+    if (realtime) {
+        uint64_t now_ns = clock_realtime_ns();
+        *deadline_ns = ns_add(clock_monotonic_ns(), *deadline_ns - MIN(*deadline_ns, now_ns));
+    }
+    return 0;
+}
+
 /* Linux names another's CPU clock by the complement of its id, shifted past three bits of kind. */
+#define CPU_CLOCK_SHIFT 3
+#define CPU_CLOCK_OF_THREAD 4
+#define CPU_CLOCK_KINDS 3 /* both bits together name a clock device */
+
+clockid_t clock_of_process(int id)
+{
+    return ~(unsigned)id << CPU_CLOCK_SHIFT;
+}
+
+clockid_t clock_pin(clockid_t clock)
+{
+    if (clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID)
+        clock = ~0U << CPU_CLOCK_SHIFT | (clock == CLOCK_THREAD_CPUTIME_ID ? CPU_CLOCK_OF_THREAD : 0);
+    if (clock >= 0 || ~(clock >> CPU_CLOCK_SHIFT))
+        return clock;
+    unsigned id = clock & CPU_CLOCK_OF_THREAD ? current->id : current->process->id;
+    return ~id << CPU_CLOCK_SHIFT | (clock & (CPU_CLOCK_OF_THREAD | CPU_CLOCK_KINDS));
+}
+
+const uint64_t *clock_cpu_counter(clockid_t clock)
+{
+    int id = ~(clock >> CPU_CLOCK_SHIFT);
+    if ((clock & CPU_CLOCK_KINDS) == CPU_CLOCK_KINDS)
+        return NULL;
+    if (clock & CPU_CLOCK_OF_THREAD)
+        return task_find(id) ? &task_find(id)->cpu_ns : NULL;
+    return process_find(id) ? &process_find(id)->cpu_ns : NULL;
+}
+
 static int read_cpu_clock(clockid_t clock, uint64_t *now_ns)
 {
-    const int per_thread = 4, id = ~(clock >> 3);
-    const struct task *task = id ? task_find(id) : current;
-    if (!task)
+    const uint64_t *counter = clock_cpu_counter(clock_pin(clock));
+    if (!counter)
         return -EINVAL;
     scheduler_account_closely();
-    *now_ns = clock & per_thread ? task->cpu_ns : task->process->cpu_ns;
+    *now_ns = *counter;
     return 0;
 }
 
@@ -138,13 +185,43 @@ SYSCALL(clock_getres, clockid_t clock, struct timespec *user_resolution)
     return user_resolution ? timespec_to_user(user_resolution, 1) : 0;
 }
 
+SYSCALL_ABSENT("The clock is the host's, so this is refused with `EPERM`.", clock_settime, settimeofday);
+
+SYSCALL(settimeofday, void)
+{
+    return -EPERM;
+}
+
+SYSCALL_PARTIAL("It only reads, and says that the clock needs no correction.", adjtimex, clock_adjtime);
+
+SYSCALL(adjtimex, struct timex *user_state)
+{
+    struct timex state;
+    if (user_copy(&state, user_state, sizeof state))
+        return -EFAULT;
+    if (state.modes && state.modes != ADJ_OFFSET_SS_READ)
+        return -EPERM;
+    state = (struct timex){.modes = state.modes,
+                           .precision = 1,
+                           .time = timeval_from_ns(clock_realtime_ns()),
+                           .tick = NS_PER_CLOCK_TICK / 1000};
+    return user_copy(user_state, &state, sizeof state);
+}
+
+SYSCALL(clock_adjtime, clockid_t clock, struct timex *user_state)
+{
+    return clock == CLOCK_REALTIME ? sys_adjtimex(user_state) : -EOPNOTSUPP;
+}
+
 SYSCALL(clock_settime, clockid_t clock)
 {
     return clock == CLOCK_REALTIME ? -EPERM : -EINVAL;
 }
 
-SYSCALL(gettimeofday, struct timeval *user_time)
+SYSCALL(gettimeofday, struct timeval *user_time, struct timezone *user_zone)
 {
+    if (user_zone && user_copy(user_zone, &(struct timezone){0}, sizeof *user_zone))
+        return -EFAULT;
     struct timeval now = timeval_from_ns(clock_realtime_ns());
     return user_time ? user_copy(user_time, &now, sizeof now) : 0;
 }
@@ -155,11 +232,13 @@ SYSCALL(time, time_t *user_time)
     return user_time && user_copy(user_time, &now, sizeof now) ? -EFAULT : now;
 }
 
+SYSCALL_PARTIAL("A sleep on a CPU clock is measured in wall time.", clock_nanosleep);
+
 SYSCALL(clock_nanosleep, clockid_t clock, int flags, const struct timespec *user_time,
         struct timespec *user_remaining)
 {
     struct timespec time;
-    uint64_t sleep_ns, now_ns;
+    uint64_t sleep_ns, now_ns, deadline_ns = deadline_resume(0);
     if (user_copy(&time, user_time, sizeof time))
         return -EFAULT;
     if (timespec_to_ns(time, &sleep_ns) || clock == CLOCK_THREAD_CPUTIME_ID || clock_read(clock, &now_ns))
@@ -168,11 +247,12 @@ SYSCALL(clock_nanosleep, clockid_t clock, int flags, const struct timespec *user
         sleep_ns -= MIN(sleep_ns, now_ns);
 
     /* Programs sleep for no time to let others run. */
-    if (!sleep_ns) {
+    if (!sleep_ns && !deadline_ns) {
         scheduler_yield();
         return 0;
     }
-    uint64_t deadline_ns = ns_add(clock_monotonic_ns(), sleep_ns);
+    if (!deadline_ns)
+        deadline_ns = ns_add(clock_monotonic_ns(), sleep_ns);
     int result;
     while (!(result = wait_on(NULL, deadline_ns)))
         ;
@@ -182,7 +262,7 @@ SYSCALL(clock_nanosleep, clockid_t clock, int flags, const struct timespec *user
     if (user_remaining && !(flags & TIMER_ABSTIME) &&
         timespec_to_user(user_remaining, deadline_ns - MIN(deadline_ns, now_ns)))
         return -EFAULT;
-    return -EINTERRUPTED_SLEEP;
+    return deadline_suspend(deadline_ns);
 }
 
 SYSCALL(nanosleep, const struct timespec *user_time, struct timespec *user_remaining)

@@ -6,6 +6,8 @@
 
 #include <sys/time.h>
 
+#define NS_PER_CLOCK_TICK 10000000UL /* as `times` counts */
+
 struct process;
 
 /*
@@ -19,6 +21,11 @@ void clock_park(void);
 void clock_correct(void);
 
 int clock_read(clockid_t clock, uint64_t *now_ns);
+
+/* Turns a CPU clock of the caller's into the negative id that names it for anyone. Others are left alone. */
+clockid_t clock_pin(clockid_t clock);
+clockid_t clock_of_process(int id);
+const uint64_t *clock_cpu_counter(clockid_t pinned); /* NULL if its task or process is gone */
 
 /* Conversions, which saturate. Negative or malformed values give -EINVAL. */
 int timespec_to_ns(struct timespec value, uint64_t *ns);

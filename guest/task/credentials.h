@@ -14,6 +14,7 @@
 #define CAPABILITY_BIT(capability) (1UL << (capability))
 #define CAPABILITIES_ALL (CAPABILITY_BIT(CAPABILITY_COUNT) - 1)
 
+struct file;
 struct process;
 
 struct ids {
@@ -62,5 +63,14 @@ void identity_release(struct identity *identity); /* takes NULL too */
 /* A copy of the caller's identity, to be changed and then adopted or released; NULL without memory. */
 struct identity *identity_draft(void);
 void identity_adopt(struct identity *draft);
+
+/*
+ * Works out who the caller will be when it runs `program`, and gives a draft if that is a change. `is_secure`
+ * says that the program will have rights which its environment must not steer. 0, -EPERM or -ENOMEM.
+ */
+int identity_for_program(struct file *program, struct identity **draft, bool *is_secure);
+
+/* Serves the operations of prctl that are about privileges; -EINVAL for any other. */
+long capability_control(int operation, unsigned long first, unsigned long second);
 
 #endif

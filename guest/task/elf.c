@@ -6,7 +6,7 @@
 #include <elf.h>
 #include <sys/mman.h>
 
-#define SEGMENT_COUNT_MAX 32
+#define SEGMENT_COUNT_MAX 64
 
 static bool read_exactly(struct file *file, void *buffer, size_t size, int64_t offset)
 {
@@ -95,6 +95,8 @@ int elf_map(struct address_space *space, struct file *file, uintptr_t base, stru
             (segment->p_filesz >= sizeof image->interpreter ||
              !read_exactly(file, image->interpreter, segment->p_filesz, segment->p_offset)))
             error = -ENOEXEC;
+        if (segment->p_type == PT_GNU_STACK)
+            image->wants_executable_stack = segment->p_flags & PF_X;
         if (segment->p_type != PT_LOAD)
             continue;
         if (header.e_phoff - segment->p_offset < segment->p_filesz)

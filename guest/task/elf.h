@@ -9,6 +9,7 @@ struct elf_image {
     uintptr_t bias; /* added to the file's addresses */
     uintptr_t entry, headers, end;
     size_t header_count;
+    bool wants_executable_stack;
     char interpreter[256]; /* or "" */
 };
 

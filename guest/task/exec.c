@@ -1,9 +1,13 @@
 /* execve. Everything that can fail is done in a new address space before the old program is given up. */
 #include "arch/cpu.h"
+#include "fs/calls.h"
+#include "fs/inode.h"
 #include "task/clock.h"
 #include "task/elf.h"
+#include "task/futex.h"
 #include "task/process.h"
 #include "task/signal.h"
+#include "task/strings.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -12,100 +16,25 @@
 
 #define PROGRAM_BASE 0x555555400000UL
 #define FIRST_STACK_SIZE (4UL << 20) /* it grows from there, up to RLIMIT_STACK */
-#define STRINGS_FIRST_SIZE (16UL << 10)
-#define STRINGS_MAX (2UL << 20)
-#define STRING_MAX (128UL << 10)
 #define SCRIPT_LINE_MAX 256
-#define SCRIPT_DEPTH_MAX 5
+#define SCRIPT_DEPTH_MAX 6
 #define HWCAP2_FSGSBASE 2
-
-/* The arguments, then the environment, each ended by a NUL. */
-struct strings {
-    char *bytes;
-    size_t size, capacity, argument_size;
-    size_t count, argument_count;
-};
+#define PLATFORM "x86_64"
 
 struct program {
-    char path[PATH_MAX];
+    char path[PATH_MAX];               /* as the caller gave it */
+    char interpreter[SCRIPT_LINE_MAX]; /* of the last script, or "" */
+    struct identity *identity;         /* NULL if it stays the same */
+    bool is_secure;
     struct strings strings;
     struct file *file;
     struct address_space *space;
     struct elf_image image, loader;
 };
 
-static int strings_reserve(struct strings *strings, size_t more)
+static const char *path_to_run(const struct program *program)
 {
-    if (strings->size + more + strings->count * sizeof(char *) > STRINGS_MAX)
-        return -E2BIG;
-    if (strings->size + more <= strings->capacity)
-        return 0;
-    size_t capacity = MIN(MAX(4 * (strings->size + more), STRINGS_FIRST_SIZE), STRINGS_MAX);
-    char *bytes = heap_allocate(capacity);
-    if (!bytes)
-        return -ENOMEM;
-    if (strings->bytes)
-        memcpy(bytes, strings->bytes, strings->size);
-    heap_free(strings->bytes);
-    strings->bytes = bytes;
-    strings->capacity = capacity;
-    return 0;
-}
-
-static int strings_add(struct strings *strings, const char *user_string)
-{
-    for (size_t room = 256; room <= STRING_MAX; room *= 2) {
-        int error = strings_reserve(strings, room);
-        long length = error ? error : user_copy_string(strings->bytes + strings->size, user_string, room);
-        if (length == -ENAMETOOLONG)
-            continue;
-        if (length < 0)
-            return length;
-        strings->size += length + 1;
-        strings->count++;
-        return 0;
-    }
-    return -E2BIG;
-}
-
-static int strings_add_all(struct strings *strings, char *const *user_list)
-{
-    for (const char *string; user_list; user_list++) {
-        if (user_copy(&string, user_list, sizeof string))
-            return -EFAULT;
-        if (!string)
-            break;
-        int error = strings_add(strings, string);
-        if (error)
-            return error;
-    }
-    return 0;
-}
-
-static int strings_gather(struct strings *strings, char *const *arguments, char *const *environment)
-{
-    int error = strings_add_all(strings, arguments);
-    if (!error && !strings->count)
-        error = strings_add(strings, "");
-    strings->argument_count = strings->count;
-    strings->argument_size = strings->size;
-    return error ? error : strings_add_all(strings, environment);
-}
-
-/* Puts an argument first, in place of the old first one if `replace` is set. */
-static int strings_prepend(struct strings *strings, const char *argument, bool replace)
-{
-    size_t added = strlen(argument) + 1, removed = replace ? strlen(strings->bytes) + 1 : 0;
-    int error = strings_reserve(strings, added);
-    if (error)
-        return error;
-    memmove(strings->bytes + added, strings->bytes + removed, strings->size - removed);
-    memcpy(strings->bytes, argument, added);
-    strings->size += added - removed;
-    strings->argument_size += added - removed;
-    strings->count += !replace;
-    strings->argument_count += !replace;
-    return 0;
+    return program->interpreter[0] ? program->interpreter : program->path;
 }
 
 static bool is_blank(char character)
@@ -128,10 +57,10 @@ static int follow_script_line(struct program *program, char *line)
     while (is_blank(*argument))
         *argument++ = 0;
 
-    int error = *line ? strings_prepend(&program->strings, program->path, true) : -ENOEXEC;
+    int error = *line ? strings_prepend(&program->strings, path_to_run(program), true) : -ENOEXEC;
     if (!error && *argument)
         error = strings_prepend(&program->strings, argument, false);
-    memcpy(program->path, line, strlen(line) + 1);
+    memcpy(program->interpreter, line, strlen(line) + 1);
     return error ? error : strings_prepend(&program->strings, line, false);
 }
 
@@ -140,7 +69,7 @@ static int open_program(struct program *program)
     for (int depth = 0; depth < SCRIPT_DEPTH_MAX; depth++) {
         char line[SCRIPT_LINE_MAX + 1] = {0};
         struct file *file;
-        int error = file_open_executable(program->path, &file);
+        int error = file_open_executable(path_to_run(program), &file);
         if (error)
             return error;
         file->operations->read(file, line, SCRIPT_LINE_MAX, &(int64_t){0});
@@ -168,6 +97,9 @@ static int map_program(struct program *program)
     int error = space ? space_map(space, &stack) : -ENOMEM;
     if (error || (error = elf_map(space, program->file, PROGRAM_BASE, &program->image)))
         return error;
+    if (program->image.wants_executable_stack &&
+        (error = space_protect(space, stack.start, stack.end, stack.protection | PROT_EXEC)))
+        return error;
     space->break_start = space->break_end = program->image.end;
     if (!program->image.interpreter[0])
         return 0;
@@ -177,7 +109,7 @@ static int map_program(struct program *program)
         return error;
     error = elf_map(space, loader, 0, &program->loader);
     file_release(loader);
-    return error;
+    return error == -ENOEXEC ? -ELIBBAD : error;
 }
 
 static int push(uintptr_t *stack, const void *bytes, size_t size)
@@ -198,6 +130,8 @@ static uintptr_t build_stack(const struct program *program, struct process *proc
     error |= push(&stack, strings->bytes, strings->size);
     process->arguments_start = stack;
     process->arguments_end = stack + strings->argument_size;
+    error |= push(&stack, PLATFORM, sizeof PLATFORM);
+    uintptr_t platform = stack;
     error |= push(&stack, random_bytes, sizeof random_bytes);
 
     const uint64_t auxiliary[][2] = {
@@ -207,17 +141,19 @@ static uintptr_t build_stack(const struct program *program, struct process *proc
         {AT_PAGESZ, PAGE_SIZE},
         {AT_BASE, program->loader.bias},
         {AT_ENTRY, program->image.entry},
-        {AT_UID, process->user.real},
-        {AT_EUID, process->user.effective},
-        {AT_GID, process->group.real},
-        {AT_EGID, process->group.effective},
-        {AT_SECURE, 0},
+        {AT_UID, current->identity->user.real},
+        {AT_EUID, current->identity->user.effective},
+        {AT_GID, current->identity->group.real},
+        {AT_EGID, current->identity->group.effective},
+        {AT_SECURE, program->is_secure},
+        {AT_PLATFORM, platform},
         {AT_CLKTCK, 100},
         {AT_HWCAP2, HWCAP2_FSGSBASE},
         {AT_MINSIGSTKSZ, PAGE_SIZE},
         {AT_RANDOM, stack},
         {AT_EXECFN, path},
         {AT_SYSINFO, (uintptr_t)syscall_entry},
+        {AT_SYSINFO_EHDR, (uintptr_t)vdso},
         {AT_NULL, 0},
     };
 
@@ -245,12 +181,15 @@ static int end_other_tasks(struct process *process)
 
 static void forget_old_program(struct process *process)
 {
-    for (struct signal_action *action = process->actions; action < process->actions + SIGNAL_COUNT; action++)
-        *action =
-            (struct signal_action){.handler = action->handler == (uintptr_t)SIG_IGN ? action->handler : 0};
+    signal_forget_handlers(process);
     current->signal_stack = (stack_t){.ss_flags = SS_DISABLE};
     current->clear_id_address = NULL;
-    current->id = process->id;
+    current->sequence = NULL;
+    if (current->id != process->id) {
+        task_delist(current);
+        task_enlist(current);
+    }
+    process->exit_signal = SIGCHLD;
     files_close_on_exec(process->files);
     alarm_forget(process, true);
     process_return_space(process);
@@ -258,17 +197,31 @@ static void forget_old_program(struct process *process)
     process_forget_shortage(process);
 }
 
+static void take_identity(struct program *program, struct process *process)
+{
+    /* The thread that goes on need not be the one whose identity stood for the process. */
+    identity_adopt(program->identity ? program->identity : identity_hold(current->identity));
+    program->identity = NULL;
+    process->is_private = program->is_secure || !caller_may(process->program->inode, R_OK);
+    if (program->is_secure)
+        process->parent_death_signal = 0;
+}
+
 /* Swaps the process's file and space with the program's, which the caller then releases. */
 static void start_program(struct program *program, struct process *process)
 {
     struct address_space *old_space = process->space;
     struct file *old_file = process->program;
+    futex_abandon_locks();
+    if (!process->borrowing_space)
+        process->peak_pages = process_peak_pages(process);
     process->space = program->space;
     process->program = program->file;
     program->space = old_space;
     program->file = old_file;
     space_activate(process->space);
     forget_old_program(process);
+    take_identity(program, process);
 
     uintptr_t stack = build_stack(program, process);
     if (!stack)
@@ -277,6 +230,8 @@ static void start_program(struct program *program, struct process *process)
                           program->image.interpreter[0] ? program->loader.entry : program->image.entry,
                           stack);
 }
+
+SYSCALL_PARTIAL("Only 64-bit programs run.", execve, execveat);
 
 SYSCALL(execve, const char *path, char *const *arguments, char *const *environment)
 {
@@ -290,6 +245,7 @@ SYSCALL(execve, const char *path, char *const *arguments, char *const *environme
 
     int error = strings_gather(&program.strings, arguments, environment);
     if (!error && !(error = open_program(&program)) && !(error = map_program(&program)) &&
+        !(error = identity_for_program(program.file, &program.identity, &program.is_secure)) &&
         !(error = end_other_tasks(current->process))) {
         start_program(&program, current->process);
         memcpy(current->name, name, sizeof name);
@@ -299,6 +255,7 @@ SYSCALL(execve, const char *path, char *const *arguments, char *const *environme
         space_release(program.space);
     if (program.file)
         file_release(program.file);
+    identity_release(program.identity);
     heap_free(program.strings.bytes);
     return error;
 }
@@ -306,6 +263,13 @@ SYSCALL(execve, const char *path, char *const *arguments, char *const *environme
 SYSCALL(execveat, int directory, const char *user_path, char *const *arguments, char *const *environment,
         int flags)
 {
+    struct stat status;
+    int error = flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW)
+                    ? -EINVAL
+                    : sys_newfstatat(directory, user_path, &status, flags);
+    if (error || S_ISLNK(status.st_mode))
+        return error ? error : -ELOOP;
+
     char path[PATH_MAX];
     size_t prefix = format(path, sizeof path, "/proc/self/fd/%d/", directory);
     long length = user_copy_string(path + prefix, user_path, sizeof path - prefix);

@@ -1,9 +1,11 @@
-/* The end of tasks and processes. A process with no parent is reaped at once. */
+/* The end of tasks and processes. An orphan goes to the nearest subreaper, or else is reaped at its end. */
 #include "fs/file.h"
 #include "fs/room.h"
 #include "host/agent.h"
+#include "ipc/ipc.h"
 #include "memory/space.h"
 #include "task/clock.h"
+#include "task/futex.h"
 #include "task/process.h"
 #include "task/scheduler.h"
 #include "task/signal.h"
@@ -15,6 +17,9 @@ struct wait_queue process_exits;
 static void release_resources(struct process *process)
 {
     alarm_forget(process, false);
+    if (process->has_semaphore_undo)
+        semaphore_undo_all(process);
+    process->peak_pages = process_peak_pages(process);
     if (process->files)
         files_destroy(process->files);
     if (process->space)
@@ -32,14 +37,15 @@ void process_destroy(struct process *process)
     release_resources(process);
     signal_queue_clear(&process->signals);
     identity_release(process->identity);
-    list_remove(&process->link);
+    process_set_parent(process, NULL);
+    process_delist(process);
     heap_free(process);
 }
 
 void process_return_space(struct process *process)
 {
-    if (process->borrowing_space && process->parent)
-        wait_wake(&process->parent->children);
+    if (process->borrowing_space)
+        wait_wake(&process->changed);
     process->borrowing_space = false;
 }
 
@@ -48,6 +54,7 @@ void process_describe_status(const struct process *process, int status, siginfo_
     *details = (siginfo_t){.si_signo = SIGCHLD};
     details->si_pid = process->id;
     details->si_uid = process->identity->user.real;
+    details->si_utime = process->cpu_ns / NS_PER_CLOCK_TICK;
     if (WIFCONTINUED(status)) {
         details->si_code = CLD_CONTINUED;
         details->si_status = SIGCONT;
@@ -77,16 +84,39 @@ void process_notify_parent(struct process *process, int status)
     wait_wake(&parent->children);
 }
 
+/* Tells a zombie's parent, and reaps the zombie if no one will wait for it. */
+static void announce_end(struct process *process)
+{
+    const struct signal_action *action = process->parent ? &process->parent->actions[SIGCHLD - 1] : NULL;
+    bool unwanted = !action || (process->exit_signal == SIGCHLD &&
+                                (action->handler == (uintptr_t)SIG_IGN || action->flags & SA_NOCLDWAIT));
+    process_notify_parent(process, process->exit_status);
+    if (unwanted)
+        process_destroy(process);
+}
+
+/* True if the parent is what keeps the child's process group from being an orphan. */
+static bool is_job_of(const struct process *child, const struct process *parent)
+{
+    return parent && parent->group_id != child->group_id && parent->session_id == child->session_id;
+}
+
 static void abandon_children(struct process *process)
 {
-    list_for_each_safe (child, &process_list, struct process, link) {
-        if (child->parent != process)
+    struct process *adopter = list_empty(&process->offspring) ? NULL : process->parent;
+    while (adopter && !adopter->adopts_orphans)
+        adopter = adopter->parent;
+    list_for_each_safe (child, &process->offspring, struct process, sibling_link) {
+        process_set_parent(child, adopter);
+        child->exit_signal = SIGCHLD;
+        if (child->zombie) {
+            announce_end(child);
             continue;
-        child->parent = NULL;
-        if (child->zombie)
-            process_destroy(child);
-        else if (child->parent_death_signal)
+        }
+        if (child->parent_death_signal)
             signal_process(child, child->parent_death_signal);
+        if (is_job_of(child, process))
+            process_group_check_stranded(child->group_id);
     }
 }
 
@@ -94,15 +124,14 @@ static void become_zombie(struct process *process)
 {
     release_resources(process);
     process_return_space(process);
-    abandon_children(process);
+    memcpy(process->last_name, current->name, sizeof process->last_name);
     process->zombie = true;
+    abandon_children(process);
+    if (is_job_of(process, process->parent))
+        process_group_check_stranded(process->group_id);
     wait_wake(&process->changed);
     wait_wake(&process_exits);
-    process_notify_parent(process, process->exit_status);
-
-    const struct signal_action *action = process->parent ? &process->parent->actions[SIGCHLD - 1] : NULL;
-    if (!action || action->handler == (uintptr_t)SIG_IGN || action->flags & SA_NOCLDWAIT)
-        process_destroy(process);
+    announce_end(process);
 }
 
 void process_kill_others(struct process *process)
@@ -144,14 +173,15 @@ void task_exit(int status)
     struct process *process = current->process;
     if (process->task_count == 1)
         begin_exit(process, status);
-    if (current->clear_id_address && !process->exiting &&
+    futex_abandon_locks();
+    if (current->clear_id_address && (!process->exiting || process->space->references > 1) &&
         !user_copy(current->clear_id_address, &(int){0}, sizeof(int)))
         futex_wake_one(current->clear_id_address);
 
     scheduler_account();
     signal_queue_clear(&current->signals);
-    list_remove(&current->link);
-    if (--process->task_count) {
+    task_delist(current);
+    if (process->task_count) {
         signal_hand_over(process);
         wait_wake(&process->changed);
     } else {

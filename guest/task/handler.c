@@ -12,6 +12,7 @@
 #define SYSCALL_INSTRUCTION_SIZE 2
 #define STATUS_FLAGS 0xdd5 /* the arithmetic flags, TF and DF */
 #define SIGNAL_STACK_MIN 2048
+#define SIGNAL_STACK_AUTODISARM (1U << 31)
 
 /* What a handler finds at its stack pointer; the vector registers lie above it. */
 struct handler_frame {
@@ -48,13 +49,37 @@ int signal_mask_during_call(const signal_set_t *user_mask, size_t size)
     return 0;
 }
 
+void signal_forget_handlers(struct process *process)
+{
+    for (struct signal_action *action = process->actions; action < process->actions + SIGNAL_COUNT; action++)
+        *action =
+            (struct signal_action){.handler = action->handler == (uintptr_t)SIG_IGN ? action->handler : 0};
+}
+
 static bool on_signal_stack(uintptr_t stack_pointer)
 {
-    return stack_pointer - (uintptr_t)current->signal_stack.ss_sp - 1 < current->signal_stack.ss_size;
+    return !(current->signal_stack.ss_flags & SIGNAL_STACK_AUTODISARM) &&
+           stack_pointer - (uintptr_t)current->signal_stack.ss_sp - 1 < current->signal_stack.ss_size;
+}
+
+static int set_signal_stack(stack_t stack, uintptr_t stack_pointer)
+{
+    unsigned mode = stack.ss_flags & ~SIGNAL_STACK_AUTODISARM;
+    if (on_signal_stack(stack_pointer))
+        return -EPERM;
+    if (mode > SS_DISABLE)
+        return -EINVAL;
+    if (mode != SS_DISABLE && stack.ss_size < SIGNAL_STACK_MIN)
+        return -ENOMEM;
+    stack.ss_flags &= SIGNAL_STACK_AUTODISARM;
+    current->signal_stack = mode == SS_DISABLE ? (stack_t){.ss_flags = SS_DISABLE} : stack;
+    return 0;
 }
 
 static int enter_handler(struct frame *frame, const struct signal_action *action, const siginfo_t *details)
 {
+    if (current->sequence)
+        sequence_abort(frame);
     uintptr_t top = frame->rsp - RED_ZONE;
     if (action->flags & SA_ONSTACK && current->signal_stack.ss_size && !on_signal_stack(frame->rsp))
         top = (uintptr_t)current->signal_stack.ss_sp + current->signal_stack.ss_size;
@@ -72,7 +97,13 @@ static int enter_handler(struct frame *frame, const struct signal_action *action
     saved.registers.gregs[REG_RSP] = frame->rsp;
     saved.registers.gregs[REG_RIP] = frame->rip;
     saved.registers.gregs[REG_EFL] = frame->rflags;
-    if (action->handler >= USER_END || vector_state_to_user(&current->context, (void *)vectors) ||
+    saved.registers.gregs[REG_CSGSFS] = MACHINE_RING3_CODE;
+    saved.registers.gregs[REG_TRAPNO] = current->last_trap.vector;
+    saved.registers.gregs[REG_ERR] = current->last_trap.error;
+    saved.registers.gregs[REG_CR2] = current->last_trap.address;
+    bool overflows = on_signal_stack(top) && !on_signal_stack((uintptr_t)user_frame);
+    if (overflows || top > USER_END || action->handler >= USER_END ||
+        vector_state_to_user(&current->context, (void *)vectors) ||
         user_copy(user_frame, &saved, sizeof saved))
         return -EFAULT;
 
@@ -85,6 +116,9 @@ static int enter_handler(struct frame *frame, const struct signal_action *action
     frame->rsp = (uintptr_t)user_frame;
     frame->rflags = USER_FLAGS;
     current->restore_mask = false;
+    current->unfinished_deadline_ns = 0;
+    if (current->signal_stack.ss_flags & SIGNAL_STACK_AUTODISARM)
+        current->signal_stack = (stack_t){.ss_flags = SS_DISABLE};
     signal_set_mask(current->signal_mask | action->mask |
                     (action->flags & SA_NODEFER ? 0 : SIGNAL_BIT(details->si_signo)));
     return 0;
@@ -104,6 +138,7 @@ SYSCALL(rt_sigreturn, void)
     frame->rip = saved.registers.gregs[REG_RIP];
     frame->rflags = (saved.registers.gregs[REG_EFL] & STATUS_FLAGS) | USER_FLAGS;
     signal_set_mask(saved.mask[0]);
+    set_signal_stack(saved.stack, frame->rsp);
     return frame->rax;
 }
 
@@ -114,9 +149,10 @@ SYSCALL(rt_sigreturn, void)
 static void settle_syscall(struct frame *frame, long syscall, const struct signal_action *action)
 {
     long result = frame->rax;
-    if (syscall == NO_SYSCALL || (result != -EINTERRUPTED && result != -EINTERRUPTED_SLEEP))
+    if (syscall == NO_SYSCALL || !is_interruption(result))
         return;
-    if (action && (result == -EINTERRUPTED_SLEEP || !(action->flags & SA_RESTART))) {
+    if (action && result != -EINTERRUPTED_UNSEEN &&
+        (result == -EINTERRUPTED_SLEEP || !(action->flags & SA_RESTART))) {
         frame->rax = -EINTR;
     } else {
         frame->rax = syscall;
@@ -151,7 +187,9 @@ bool signal_deliver(struct frame *frame, long syscall)
 
         struct signal_action action = process->actions[signal - 1];
         if (action.handler == (uintptr_t)SIG_DFL && SIGNAL_BIT(signal) & SIGNALS_STOPPING) {
-            stop_process(process, signal);
+            /* No shell could continue an orphaned group. */
+            if (signal == SIGSTOP || !process_group_is_orphaned(process->group_id))
+                stop_process(process, signal);
             continue;
         }
         if (action.handler == (uintptr_t)SIG_DFL)
@@ -159,9 +197,13 @@ bool signal_deliver(struct frame *frame, long syscall)
         if (action.flags & SA_RESETHAND)
             process->actions[signal - 1].handler = (uintptr_t)SIG_DFL;
         settle_syscall(frame, syscall, &action);
-        if (enter_handler(frame, &action, &details))
-            process_exit(SIGSEGV);
+        syscall = NO_SYSCALL;
         redirected = true;
+        if (!enter_handler(frame, &action, &details))
+            continue;
+        if (signal == SIGSEGV)
+            process_exit(SIGSEGV);
+        signal_fault(SIGSEGV, SI_KERNEL, 0);
     }
 
     settle_syscall(frame, syscall, NULL);
@@ -219,20 +261,11 @@ SYSCALL(rt_sigsuspend, const signal_set_t *user_mask, size_t size)
 
 SYSCALL(sigaltstack, const stack_t *user_new, stack_t *user_old)
 {
-    bool in_use = on_signal_stack(context_frame(&current->context)->rsp);
+    uintptr_t stack_pointer = context_frame(&current->context)->rsp;
     stack_t new, old = current->signal_stack;
-    old.ss_flags |= in_use ? SS_ONSTACK : 0;
-    if (user_new) {
-        if (user_copy(&new, user_new, sizeof new))
-            return -EFAULT;
-        if (in_use)
-            return -EPERM;
-        if (new.ss_flags & SS_DISABLE)
-            current->signal_stack = (stack_t){.ss_flags = SS_DISABLE};
-        else if (new.ss_size < SIGNAL_STACK_MIN)
-            return -ENOMEM;
-        else
-            current->signal_stack = (stack_t){.ss_sp = new.ss_sp, .ss_size = new.ss_size};
-    }
-    return user_old ? user_copy(user_old, &old, sizeof old) : 0;
+    old.ss_flags |= on_signal_stack(stack_pointer) ? SS_ONSTACK : 0;
+    int error = !user_new                               ? 0
+                : user_copy(&new, user_new, sizeof new) ? -EFAULT
+                                                        : set_signal_stack(new, stack_pointer);
+    return error || !user_old ? error : user_copy(user_old, &old, sizeof old);
 }

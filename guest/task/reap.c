@@ -1,13 +1,9 @@
-/* Waiting for children, and descriptors that stand for a process. */
-#include "fs/file.h"
+/* Waiting for children. */
 #include "task/process.h"
-#include "task/signal.h"
 
-#include <fcntl.h>
-#include <poll.h>
 #include <sys/wait.h>
 
-#define IGNORED_OPTIONS (__WALL | __WCLONE | __WNOTHREAD)
+#define LINUX_OPTIONS (__WALL | __WCLONE | __WNOTHREAD)
 #define WAIT_PIDFD 3
 
 struct report {
@@ -16,45 +12,6 @@ struct report {
     siginfo_t details;
     struct rusage usage;
 };
-
-static unsigned process_file_poll(struct file *file)
-{
-    const struct process *process = process_find((intptr_t)file->object);
-    return !process || process->zombie ? POLLIN | POLLRDNORM : 0;
-}
-
-static const struct file_operations process_file_operations = {.name = "pidfd", .poll = process_file_poll};
-
-static int process_file_id(int descriptor)
-{
-    struct file *file = descriptor_get(descriptor);
-    if (!file)
-        return -EBADF;
-    int id = file->operations == &process_file_operations ? (int)(intptr_t)file->object : -EBADF;
-    file_release(file);
-    return id;
-}
-
-SYSCALL(pidfd_open, int id, unsigned flags)
-{
-    if (id <= 0 || flags & ~O_NONBLOCK)
-        return -EINVAL;
-    if (!process_find(id))
-        return -ESRCH;
-    struct file *file = file_create(&process_file_operations, (void *)(intptr_t)id, O_RDWR | flags);
-    if (!file)
-        return -ENOMEM;
-    file->changed = &process_exits;
-    return descriptor_install(file, true);
-}
-
-SYSCALL(pidfd_send_signal, int descriptor, int signal, const siginfo_t *details, unsigned flags)
-{
-    int id = process_file_id(descriptor);
-    if (id < 0 || flags)
-        return flags ? -EINVAL : id;
-    return details ? sys_rt_sigqueueinfo(id, signal, details) : sys_kill(id, signal);
-}
 
 static bool take_report(struct process *child, int options, struct report *report)
 {
@@ -66,12 +23,14 @@ static bool take_report(struct process *child, int options, struct report *repor
     report->id = child->id;
     report->status = child->zombie ? child->exit_status : child->unreported;
     process_describe_status(child, report->status, &report->details);
-    process_describe_usage(child, cpu_ns, &report->usage);
+    uint64_t peak_pages = MAX(process_peak_pages(child), child->children_peak_pages);
+    process_describe_usage(cpu_ns, peak_pages, &report->usage);
     if (options & WNOWAIT)
         return true;
     child->unreported = 0;
     if (child->zombie) {
         current->process->children_cpu_ns += cpu_ns;
+        current->process->children_peak_pages = MAX(current->process->children_peak_pages, peak_pages);
         if (child->shortage.was_fatal)
             current->process->shortage.child_code =
                 WIFSIGNALED(report->status) ? 128 + WTERMSIG(report->status) : WEXITSTATUS(report->status);
@@ -86,13 +45,14 @@ static int wait_for_child(int kind, int id, int options, struct report *report)
     *report = (struct report){0};
     for (;;) {
         bool any = false;
-        list_for_each (child, &process_list, struct process, link) {
-            if (child->parent != parent || (kind == P_PID && child->id != id) ||
+        list_for_each (child, &parent->offspring, struct process, sibling_link) {
+            bool is_right_sort = options & __WALL || (child->exit_signal == SIGCHLD) == !(options & __WCLONE);
+            if (!is_right_sort || (kind == P_PID && child->id != id) ||
                 (kind == P_PGID && child->group_id != (id ? id : parent->group_id)))
                 continue;
             if (take_report(child, options, report))
                 return 0;
-            any = true;
+            any |= !child->zombie || options & WEXITED;
         }
         if (!any || options & WNOHANG)
             return any ? 0 : -ECHILD;
@@ -102,9 +62,11 @@ static int wait_for_child(int kind, int id, int options, struct report *report)
     }
 }
 
+SYSCALL_PARTIAL("`__WNOTHREAD` is ignored. The usage is that of `getrusage`.", wait4, waitid);
+
 SYSCALL(wait4, int id, int *user_status, int options, struct rusage *user_usage)
 {
-    if (options & ~(WNOHANG | WUNTRACED | WCONTINUED | IGNORED_OPTIONS))
+    if (options & ~(WNOHANG | WUNTRACED | WCONTINUED | LINUX_OPTIONS))
         return -EINVAL;
     if (id == INT32_MIN)
         return -ESRCH;
@@ -122,15 +84,17 @@ SYSCALL(wait4, int id, int *user_status, int options, struct rusage *user_usage)
 SYSCALL(waitid, int kind, int id, siginfo_t *user_details, int options, struct rusage *user_usage)
 {
     const int events = WEXITED | WSTOPPED | WCONTINUED;
-    if (options & ~(events | WNOHANG | WNOWAIT | IGNORED_OPTIONS) || !(options & events) ||
-        (unsigned)kind > WAIT_PIDFD)
+    if (options & ~(events | WNOHANG | WNOWAIT | LINUX_OPTIONS) || !(options & events) ||
+        (unsigned)kind > WAIT_PIDFD || (kind != P_ALL && id < (kind == P_PID)))
         return -EINVAL;
-    if (kind == WAIT_PIDFD && (id = process_file_id(id)) < 0)
+    bool nonblocking = false;
+    if (kind == WAIT_PIDFD && (id = pidfd_process_id(id, &nonblocking)) < 0)
         return id;
     struct report report;
-    int error = wait_for_child(kind == WAIT_PIDFD ? P_PID : kind, id, options, &report);
-    if (error)
-        return error;
+    int error =
+        wait_for_child(kind == WAIT_PIDFD ? P_PID : kind, id, options | (nonblocking ? WNOHANG : 0), &report);
+    if (error || (!report.id && !(options & WNOHANG)))
+        return error ? error : -EAGAIN;
     if ((user_details && user_copy(user_details, &report.details, sizeof report.details)) ||
         (user_usage && user_copy(user_usage, &report.usage, sizeof report.usage)))
         return -EFAULT;

@@ -10,6 +10,7 @@
 #include "host/vsock.h"
 #include "memory/space.h"
 #include "task/clock.h"
+#include "task/process.h"
 #include "task/signal.h"
 
 #include <sched.h>
@@ -211,10 +212,12 @@ void scheduler_retire(void)
 bool task_leave_kernel(struct frame *frame, long syscall)
 {
     bool redirected = false;
-    if (machine->interrupt_pending)
+    if (machine->interrupt_pending) {
         scheduler_yield();
-    if (current->interrupted || current->restore_mask || (long)frame->rax == -EINTERRUPTED ||
-        (long)frame->rax == -EINTERRUPTED_SLEEP)
+        if (current->sequence && syscall == NO_SYSCALL)
+            sequence_abort(frame);
+    }
+    if (current->interrupted || current->restore_mask || is_interruption(frame->rax))
         redirected = signal_deliver(frame, syscall);
     if (timers_changed) {
         scheduler_account();

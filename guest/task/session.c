@@ -48,6 +48,8 @@ SYSCALL(setpgid, int id, int group_id)
         return -EINVAL;
     if (!process || (process != caller && process->parent != caller))
         return -ESRCH;
+    if (process->session_id != caller->session_id)
+        return -EPERM;
     if (process != caller && process->has_executed)
         return -EACCES;
     group_id = group_id ? group_id : process->id;
@@ -71,4 +73,30 @@ SYSCALL(setsid, void)
     if (find_group_member(process->id))
         return -EPERM;
     return process->session_id = process->group_id = process->id;
+}
+
+bool process_group_is_orphaned(int group_id)
+{
+    list_for_each (member, &process_list, struct process, link) {
+        const struct process *parent = member->parent;
+        if (member->group_id != group_id || member->zombie)
+            continue;
+        if (parent ? parent->group_id != group_id && parent->session_id == member->session_id
+                   : member->is_from_host)
+            return false;
+    }
+    return true;
+}
+
+void process_group_check_stranded(int group_id)
+{
+    list_for_each (member, &process_list, struct process, link) {
+        if (member->group_id != group_id || !member->stopped)
+            continue;
+        if (process_group_is_orphaned(group_id)) {
+            signal_group(group_id, SIGHUP);
+            signal_group(group_id, SIGCONT);
+        }
+        return;
+    }
 }

@@ -1,4 +1,4 @@
-/* Queueing signals, and the calls that send or wait for them. */
+/* Queueing signals. */
 #include "task/signal.h"
 
 #include "task/process.h"
@@ -18,15 +18,30 @@ struct queued_signal {
     siginfo_t details;
 };
 
+struct wait_queue signal_arrivals;
+static size_t queued_count;
+
+static void drop_queued(struct queued_signal *queued)
+{
+    list_remove(&queued->link);
+    heap_free(queued);
+    queued_count--;
+}
+
+siginfo_t *signal_find_timer(struct signal_queue *queue, int timer_id)
+{
+    list_for_each (queued, &queue->details, struct queued_signal, link)
+        if (queued->details.si_code == SI_TIMER && queued->details.si_timerid == timer_id)
+            return &queued->details;
+    return NULL;
+}
+
 static void queue_discard(struct signal_queue *queue, signal_set_t signals)
 {
     queue->set &= ~signals;
-    list_for_each_safe (queued, &queue->details, struct queued_signal, link) {
-        if (SIGNAL_BIT(queued->details.si_signo) & signals) {
-            list_remove(&queued->link);
-            heap_free(queued);
-        }
-    }
+    list_for_each_safe (queued, &queue->details, struct queued_signal, link)
+        if (SIGNAL_BIT(queued->details.si_signo) & signals)
+            drop_queued(queued);
 }
 
 void signal_queue_clear(struct signal_queue *queue)
@@ -57,8 +72,7 @@ static int queue_take(struct signal_queue *queue, signal_set_t wanted, siginfo_t
         if (taken)
             return signal;
         *details = queued->details;
-        list_remove(&queued->link);
-        heap_free(queued);
+        drop_queued(queued);
         taken = true;
     }
     queue->set &= ~SIGNAL_BIT(signal);
@@ -111,12 +125,21 @@ static void resume(struct process *process)
     wait_wake(&process->changed);
 }
 
-static bool anyone_blocks(const struct process *process, signal_set_t bit)
+bool signal_is_dying(const struct task *task)
 {
-    list_for_each (task, &process->tasks, struct task, link)
-        if (task->signal_mask & bit)
+    const struct process *process = task->process;
+    signal_set_t pending = (task->signals.set | process->signals.set) & ~task->signal_mask &
+                           ~(SIGNALS_STOPPING | IGNORED_BY_DEFAULT);
+    for (; pending; pending &= pending - 1)
+        if (process->actions[__builtin_ctzl(pending)].handler == (uintptr_t)SIG_DFL)
             return true;
-    return false;
+    return task->killed;
+}
+
+bool signal_queue_is_full(const struct process *process, const siginfo_t *details)
+{
+    return details->si_signo >= FIRST_REALTIME_SIGNAL && details->si_code != SI_TIMER &&
+           queued_count >= process->limits[RLIMIT_SIGPENDING].rlim_cur;
 }
 
 void signal_send(struct process *process, struct task *task, const siginfo_t *details)
@@ -134,18 +157,23 @@ void signal_send(struct process *process, struct task *task, const siginfo_t *de
         process_notify_parent(process, __W_CONTINUED);
     if (process->stopped && (signal == SIGCONT || signal == SIGKILL))
         resume(process);
-    if (signal_is_ignored(process, signal) && !(task ? task->signal_mask & bit : anyone_blocks(process, bit)))
+    const struct task *addressee = task ? task : list_first(&process->tasks, struct task, link);
+    if (signal_is_ignored(process, signal) && !(addressee && addressee->signal_mask & bit))
         return;
 
     struct signal_queue *queue = task ? &task->signals : &process->signals;
     struct queued_signal *queued =
-        signal >= FIRST_REALTIME_SIGNAL || !(queue->set & bit) ? heap_allocate(sizeof *queued) : NULL;
+        (signal >= FIRST_REALTIME_SIGNAL || !(queue->set & bit)) && !signal_queue_is_full(process, details)
+            ? heap_allocate(sizeof *queued)
+            : NULL;
     if (queued) {
+        queued_count++;
         queued->details = *details;
         list_append(&queue->details, &queued->link);
     }
     queue->set |= bit;
     wait_wake(&process->signalled);
+    wait_wake(&signal_arrivals);
 
     if (signal == SIGKILL) {
         process->signals.set |= bit;
@@ -190,100 +218,4 @@ void signal_fault(int signal, int code, uintptr_t address)
     siginfo_t details = {.si_signo = signal, .si_code = code};
     details.si_addr = (void *)address;
     signal_send(current->process, current, &details);
-}
-
-static int send_from_user(struct process *target, struct task *task, const siginfo_t *details)
-{
-    const struct identity *sender = current->identity;
-    if ((unsigned)details->si_signo > SIGNAL_COUNT)
-        return -EINVAL;
-    if (!target)
-        return -ESRCH;
-    bool same_user = sender->user.real == target->identity->user.real ||
-                     sender->user.real == target->identity->user.saved ||
-                     sender->user.effective == target->identity->user.real ||
-                     sender->user.effective == target->identity->user.saved;
-    if (!same_user && !caller_can(CAP_KILL))
-        return -EPERM;
-    if (details->si_signo)
-        signal_send(target, task, details);
-    return 0;
-}
-
-static siginfo_t details_from_user(int signal, int code)
-{
-    siginfo_t details = {.si_signo = signal, .si_code = code};
-    details.si_pid = current->process->id;
-    details.si_uid = current->identity->user.real;
-    return details;
-}
-
-SYSCALL(kill, int id, int signal)
-{
-    siginfo_t details = details_from_user(signal, SI_USER);
-    if (id == 1)
-        return -EPERM;
-    if (id > 0) {
-        struct task *task = task_find(id);
-        return send_from_user(task ? task->process : process_find(id), NULL, &details);
-    }
-
-    long group_id = id ? -(long)id : current->process->group_id;
-    int result = -ESRCH;
-    list_for_each (process, &process_list, struct process, link) {
-        if (id == -1 ? process != current->process : process->group_id == group_id) {
-            int error = send_from_user(process, NULL, &details);
-            result = result ? error : 0;
-        }
-    }
-    return result;
-}
-
-SYSCALL(tgkill, int process_id, int task_id, int signal)
-{
-    siginfo_t details = details_from_user(signal, SI_TKILL);
-    struct task *task = task_find(task_id);
-    if (task_id <= 0 || process_id < 0)
-        return -EINVAL;
-    return send_from_user(task && (!process_id || task->process->id == process_id) ? task->process : NULL,
-                          task, &details);
-}
-
-SYSCALL(tkill, int task_id, int signal)
-{
-    return sys_tgkill(0, task_id, signal);
-}
-
-SYSCALL(rt_sigqueueinfo, int id, int signal, const siginfo_t *user_details)
-{
-    siginfo_t details;
-    if (user_copy(&details, user_details, sizeof details))
-        return -EFAULT;
-    details.si_signo = signal;
-    return send_from_user(process_find(id), NULL, &details);
-}
-
-SYSCALL(rt_sigpending, signal_set_t *user_set)
-{
-    signal_set_t set = (current->signals.set | current->process->signals.set) & current->signal_mask;
-    return user_copy(user_set, &set, sizeof set);
-}
-
-SYSCALL(rt_sigtimedwait, const signal_set_t *user_set, siginfo_t *user_details,
-        const struct timespec *timeout)
-{
-    signal_set_t wanted;
-    uint64_t deadline_ns;
-    int error = user_copy(&wanted, user_set, sizeof wanted);
-    if (error || (error = clock_deadline_after(timeout, &deadline_ns)))
-        return error;
-
-    for (;; error = wait_on(&current->process->signalled, deadline_ns)) {
-        siginfo_t details;
-        int signal = signal_take(wanted & ~SIGNALS_UNBLOCKABLE, &details);
-        if (signal)
-            return user_details && user_copy(user_details, &details, sizeof details) ? -EFAULT : signal;
-        if (error)
-            return error == -ETIMEDOUT ? -EAGAIN : -EINTR;
-    }
 }

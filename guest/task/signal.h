@@ -1,4 +1,4 @@
-/* Sending signals (signal.c) and taking them (handler.c). */
+/* Queueing signals (signal.c), sending them (kill.c) and acting on them (handler.c). */
 #ifndef GUEST_TASK_SIGNAL_H
 #define GUEST_TASK_SIGNAL_H
 
@@ -15,6 +15,18 @@ void signal_send(struct process *process, struct task *task, const siginfo_t *de
 void signal_fault(int signal, int code, uintptr_t address);
 
 bool signal_is_ignored(const struct process *process, int signal);
+
+/* Whether the task will die as soon as it looks at its signals. */
+bool signal_is_dying(const struct task *task);
+
+/* Whether RLIMIT_SIGPENDING leaves no room for these details. */
+bool signal_queue_is_full(const struct process *process, const siginfo_t *details);
+
+/* The details of a POSIX timer's signal that is waiting in the queue, or NULL. */
+siginfo_t *signal_find_timer(struct signal_queue *queue, int timer_id);
+
+/* Gives each signal that is not ignored its default action. */
+void signal_forget_handlers(struct process *process);
 
 /* Takes the current task's next signal in `wanted`; 0 if there is none. */
 int signal_take(signal_set_t wanted, siginfo_t *details);

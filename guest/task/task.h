@@ -46,7 +46,13 @@ struct shortage {
 struct process {
     struct list link; /* in process_list */
     int id, group_id, session_id;
-    struct process *parent; /* NULL if the host started it, or its parent is gone */
+    struct process *next_in_bucket;
+    struct process *parent;   /* NULL if the host started it, or it is an orphan that no one adopted */
+    struct list offspring;    /* its children */
+    struct list sibling_link; /* in its parent's offspring */
+    bool is_from_host;        /* so the host stands for the shell that would have started it */
+    bool adopts_orphans;      /* a "subreaper" */
+    bool has_semaphore_undo;
     struct list tasks;
     unsigned task_count;
     struct address_space *space;
@@ -59,10 +65,13 @@ struct process {
     struct rlimit limits[RLIM_NLIMITS];
     int nice;
     int parent_death_signal;
+    uint32_t personality;
+    bool refuses_huge_pages; /* only remembered */
 
     struct file *program;
     uintptr_t arguments_start, arguments_end, environment_end; /* the strings that exec left on its stack */
     bool has_executed;
+    char last_name[16]; /* of a zombie */
 
     struct signal_action actions[SIGNAL_COUNT];
     struct signal_queue signals;
@@ -74,18 +83,28 @@ struct process {
     int unreported;             /* a stop or continuation that wait has not yet given, or 0 */
     int exit_signal;            /* for its parent */
     bool borrowing_space;       /* its parent is waiting in vfork */
-    struct wait_queue changed;  /* woken when it exits, execs, continues, or loses a task */
+    struct wait_queue changed;  /* woken when it exits, continues, loses a task, or ends a vfork */
     struct wait_queue children; /* woken when a child has something for wait */
 
     struct shortage shortage;
 
     uint64_t started_ns, cpu_ns, children_cpu_ns;
+    uint64_t peak_pages, children_peak_pages; /* of address spaces that are gone */
     struct host_process *host; /* the process that the host started, which is this one or an ancestor */
+};
+
+/* What a task has asked of the scheduler. It is remembered and inherited, but has no effect. */
+struct preferences {
+    uint8_t policy;
+    bool resets_on_fork;
+    uint16_t io_priority;
+    uint32_t timer_slack_ns; /* 0 for the default */
 };
 
 struct task {
     struct list link;     /* in process->tasks */
     struct list run_link; /* in the run queue */
+    struct task *next_in_bucket;
     int id;
     char name[16];
     struct process *process;
@@ -99,17 +118,34 @@ struct task {
     bool restore_mask;
     struct signal_queue signals;
     stack_t signal_stack;
+    struct {
+        uint32_t vector, error;
+        uintptr_t address;
+    } last_trap; /* that raised a signal */
+
+    uint64_t unfinished_deadline_ns; /* see deadline_suspend */
+    struct preferences preferences;
 
     int *set_id_address, *clear_id_address;
+    struct robust_list_head *robust_list;
+    struct rseq *sequence; /* see sequence.c */
+    uint32_t sequence_size, sequence_signature;
 };
 
 extern struct task *current;
 extern struct list process_list;
-extern unsigned process_limit; /* how many processes there may be */
+extern unsigned process_count, process_limit;
 
 struct process *process_find(int id);
 struct task *task_find(int id);
+
+/* Whether no member of the group has a parent in its session that could continue it after a stop. */
+bool process_group_is_orphaned(int group_id);
+
 uint64_t process_cpu_ns(const struct process *process);
+
+/* Woken whenever a signal is queued for any process. */
+extern struct wait_queue signal_arrivals;
 
 /* Signals from the kernel, such as SIGPIPE. They never block. */
 void signal_task(struct task *task, int signal);

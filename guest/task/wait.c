@@ -46,6 +46,19 @@ void timer_run_expired(uint64_t now_ns)
     }
 }
 
+uint64_t deadline_resume(uint64_t fresh_ns)
+{
+    uint64_t deadline_ns = current->unfinished_deadline_ns;
+    current->unfinished_deadline_ns = 0;
+    return deadline_ns ? deadline_ns : fresh_ns;
+}
+
+int deadline_suspend(uint64_t deadline_ns)
+{
+    current->unfinished_deadline_ns = deadline_ns;
+    return -EINTERRUPTED_SLEEP;
+}
+
 void wait_add(struct wait_queue *queue, struct waiter *waiter)
 {
     list_append(&queue->waiters, &waiter->link);

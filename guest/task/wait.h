@@ -14,6 +14,16 @@ uint64_t clock_realtime_ns(void);
 /* Reads a user's relative timeout, where NULL is for ever. 0, -EFAULT or -EINVAL. */
 int clock_deadline_after(const struct timespec *user_timeout, uint64_t *deadline_ns);
 
+/*
+ * A call that a stop interrupts starts again, and must keep its deadline. So it begins with deadline_resume,
+ * which gives `fresh_ns` the first time, and on an interruption it returns what deadline_suspend does.
+ */
+uint64_t deadline_resume(uint64_t fresh_ns);
+int deadline_suspend(uint64_t deadline_ns);
+
+/* Reads a user's absolute time on one of the two clocks, where NULL is never. 0, -EFAULT or -EINVAL. */
+int clock_deadline_at(const struct timespec *user_time, bool realtime, uint64_t *deadline_ns);
+
 /* A zeroed queue is ready for use. */
 struct wait_queue {
     struct list waiters;
