@@ -12,7 +12,7 @@
 #include "memory.h"
 #include "peer.h"
 
-#define SMALL_IMAGE_MAX MACHINE_LAYERS_MAX
+#define SMALL_IMAGE_MAX (128 << 20)
 
 /* Before Linux 5.12 a VM may have only 509 slots. After this many, the gaps between them are filled. */
 #define SEPARATE_SLOTS_MAX 192
