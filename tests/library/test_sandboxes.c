@@ -1,8 +1,10 @@
 /* Sandboxes: commands, files and alarms, and saving, restoring and forking. */
 #include "common/files.h"
 #include "support.h"
+#include "vmm/library/store/blob.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -189,6 +191,28 @@ static void pins_last_as_long_as_a_saved_file_needs_them(void **state)
     mayfly_vm_release(vm);
 }
 
+/* A sandbox's layers may be many GiB, and hashing them again would delay the next start by seconds. */
+static void a_layer_stays_verified_when_its_pin_goes(void **state)
+{
+    (void)state;
+    struct blob blob;
+    struct hash hash = hash_bytes("layer", 5);
+    assert_true(files_replace(AT_FDCWD, in_folder("layer"), text("layer")));
+    must(blob_open(&blob, in_folder("layer"), BLOB_LAYER, hash, &test_error));
+    assert_true(files_make_directories(in_folder("pins"), 0700));
+    must(blob_pin(&blob, in_folder("pins"), &test_error));
+    usleep(20000); /* so that the ctime differs */
+    mayfly_saved_collect(folder);
+    assert_int_equal(count_names(in_folder("pins")), 0);
+
+    /* Through this descriptor the file cannot be read, so only a stamp can vouch for it. */
+    close(blob.fd);
+    blob.fd = open(blob.path, O_PATH);
+    must(blob_verify(&blob, BLOB_IF_CHANGED, &test_error));
+    assert_false(blob_verify(&blob, BLOB_ALWAYS, &test_error));
+    blob_close(&blob);
+}
+
 static void only_a_sandbox_can_be_saved(void **state)
 {
     (void)state;
@@ -240,6 +264,7 @@ int main(void)
         TEST(streams_go_on_where_they_were),
         TEST(a_sandbox_keeps_its_memory_limit),
         TEST(pins_last_as_long_as_a_saved_file_needs_them),
+        TEST(a_layer_stays_verified_when_its_pin_goes),
         TEST(only_a_sandbox_can_be_saved),
         TEST(a_jail_with_namespaces_is_kept_on_restore),
     };

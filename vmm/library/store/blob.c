@@ -82,13 +82,18 @@ static bool compare_contents(const struct blob *blob, uint64_t size, bool *sound
     return true;
 }
 
+static bool has_stamp(const struct blob *blob, const struct stat *status)
+{
+    char stamp[PATH_MAX];
+    return stamp_path(stamp, blob, status) && access(stamp, F_OK) == 0;
+}
+
 bool blob_verify(const struct blob *blob, enum blob_check check, struct mayfly_error *error)
 {
     struct stat status;
-    char stamp[PATH_MAX];
     if (fstat(blob->fd, &status) < 0)
         return error_from_errno(error, "cannot read %s", blob->path);
-    if (check == BLOB_IF_CHANGED && stamp_path(stamp, blob, &status) && access(stamp, F_OK) == 0)
+    if (check == BLOB_IF_CHANGED && has_stamp(blob, &status))
         return true;
 
     bool sound;
@@ -99,18 +104,24 @@ bool blob_verify(const struct blob *blob, enum blob_check check, struct mayfly_e
            mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "%s is damaged: its checksum is wrong", blob->path);
 }
 
-/* Linking changes the ctime, so the stamp is renewed unless the file was written meanwhile. */
+/* Adding or removing a link changes the ctime, so the stamp is renewed unless the file was written meanwhile.
+ */
+static void renew_stamp(const struct blob *blob, const struct stat *verified)
+{
+    struct stat status;
+    if (fstat(blob->fd, &status) == 0 && status.st_nlink && status.st_size == verified->st_size &&
+        status.st_mtim.tv_sec == verified->st_mtim.tv_sec &&
+        status.st_mtim.tv_nsec == verified->st_mtim.tv_nsec)
+        set_stamp(blob, &status, true);
+}
+
 static bool pin_by_link(const struct blob *blob, const struct stat *verified, const char *path)
 {
     char source[PATH_MAX];
     path_format(source, "/proc/self/fd/%d", blob->fd);
     if (linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) < 0)
         return false;
-    struct stat status;
-    if (fstat(blob->fd, &status) == 0 && status.st_size == verified->st_size &&
-        status.st_mtim.tv_sec == verified->st_mtim.tv_sec &&
-        status.st_mtim.tv_nsec == verified->st_mtim.tv_nsec)
-        set_stamp(blob, &status, true);
+    renew_stamp(blob, verified);
     return true;
 }
 
@@ -157,4 +168,16 @@ bool blob_pin(const struct blob *blob, const char *directory, struct mayfly_erro
         return pin_by_copy(blob, status.st_size, directory, path, error);
     return (fsync(blob->fd) == 0 && files_sync_directory(directory)) ||
            error_from_errno(error, "cannot write %s", path);
+}
+
+void blob_unpin(int directory_fd, struct hash hash)
+{
+    struct hash_text name = hash_format(hash);
+    struct blob pin = {.fd = openat(directory_fd, name.digits, O_PATH | O_CLOEXEC), .hash = hash};
+    struct stat status;
+    bool was_verified = fstat(pin.fd, &status) == 0 && has_stamp(&pin, &status);
+    if (unlinkat(directory_fd, name.digits, 0) == 0 && was_verified)
+        renew_stamp(&pin, &status);
+    if (pin.fd >= 0)
+        close(pin.fd);
 }

@@ -30,4 +30,7 @@ bool blob_verify(const struct blob *blob, enum blob_check check, struct mayfly_e
 /* Pins it: makes sure that `directory` holds an undamaged link to it or copy of it, named by its hash. */
 bool blob_pin(const struct blob *blob, const char *directory, struct mayfly_error *error);
 
+/* Removes a pin. The file that it was a link to need not be hashed again. */
+void blob_unpin(int directory_fd, struct hash hash);
+
 #endif

@@ -99,7 +99,7 @@ static bool remove_unneeded(void *needed, int directory_fd, const char *name)
 {
     struct hash hash;
     if (hash_parse(name, &hash) && !name[HASH_DIGITS] && !is_needed(needed, hash))
-        unlinkat(directory_fd, name, 0);
+        blob_unpin(directory_fd, hash);
     return true;
 }
 
