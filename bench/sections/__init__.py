@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from ..figure import Figure
 from ..harness import Harness
-from . import calls, grading, memory, python, serving, stalls
+from . import calls, grading, images, memory, python, serving, stalls
 
 SECTIONS: dict[str, Callable[[Harness], Iterator[Figure]]] = {
     "warm": calls.warm,
@@ -18,6 +18,8 @@ SECTIONS: dict[str, Callable[[Harness], Iterator[Figure]]] = {
     "pandas": python.pandas,
     "memory": memory.memory,
     "growth": memory.growth,
+    "large": images.large,
+    "disk": images.disk,
     "rivals": calls.rivals,
     "serve": serving.serve,
     "stalls": stalls.stalls,

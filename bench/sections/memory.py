@@ -16,9 +16,9 @@ LIVE_VMS = 200
 MIB = 1 << 20
 
 
-def _held_mib(harness: Harness, count: int) -> float:
+def held_mib(harness: Harness, count: int, image: str = "python") -> float:
     """Return the fall in available memory over that many live VMs, each of which has run a job."""
-    command = [str(harness.driver), "hold", "python", str(count), HELLO]
+    command = [str(harness.driver), "hold", image, str(count), HELLO]
     readings = []
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as driver:
         assert driver.stdin and driver.stdout
@@ -41,7 +41,7 @@ def _empty_mib(count: int) -> float:
 
 def memory(harness: Harness) -> Iterator[Figure]:
     """Memory per live VM, counting its process, its guest's pages and the host's kernel."""
-    samples = [_held_mib(harness, LIVE_VMS) / LIVE_VMS for _ in range(harness.count(3))]
+    samples = [held_mib(harness, LIVE_VMS) / LIVE_VMS for _ in range(harness.count(3))]
     yield Figure("memory", f"All-in memory per live VM, of {LIVE_VMS}", "MiB", samples, target=3.5)
     samples = [_empty_mib(LIVE_VMS) / LIVE_VMS for _ in range(harness.count(3))]
     yield Figure("memory-empty", "Of that, an empty KVM VM", "MiB", samples)
@@ -59,7 +59,7 @@ def _touch_ms(harness: Harness, mib: int) -> list[float]:
 
 def growth(harness: Harness) -> Iterator[Figure]:
     """The cost of ten times the VMs, rows, output and memory touched: a ratio of 10 is linear."""
-    few, many = _held_mib(harness, 50), _held_mib(harness, 500)
+    few, many = held_mib(harness, 50), held_mib(harness, 500)
     yield Figure("growth-vms", "Memory of 500 live VMs", "MiB", [many], "50 VMs", [few])
     with on_cores(1):
         small, large = (
