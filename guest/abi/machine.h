@@ -46,7 +46,8 @@
 /*
  * The disk is one range of machine_page.disk_bytes from MACHINE_DISK, and is zero when granted. It starts
  * with its map, which the guest writes: a bitmap, lowest bit first, of its pages that are in use. A snapshot
- * keeps only those pages. After a restore the others are zero, and the grant ends with the last chunk in use.
+ * keeps only those pages. After a restore the others are zero, and the grant may have shrunk to what is in
+ * use.
  */
 
 /* The boot tables map the first GiB here in 2 MiB pages: user, writable, accessed and dirty. */

@@ -21,7 +21,7 @@
 #define STEP_SHARE 8
 #define STEP_MIN (4 * MACHINE_CHUNK_SIZE)
 
-#define SMALL_PAGES_SIZE (2 * MACHINE_CHUNK_SIZE)
+#define SMALL_PAGES_SIZE MACHINE_CHUNK_SIZE
 
 struct disk disk;
 
