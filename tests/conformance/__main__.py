@@ -5,12 +5,14 @@ import json
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from .comparison import Comparison, compare
+from .cpython import CPythonSides
+from .debian import DebianSides, suite_names
 from .sides import Outcome, Sides
 
-REQUIRED_PERCENT = 97
 # A module has hung once it has taken this long, and this many times what it took on the host.
 HANG_S = 120
 HANG_FACTOR = 5
@@ -19,7 +21,13 @@ HANG_FACTOR = 5
 def parse_arguments() -> argparse.Namespace:
     """Read the command line."""
     parser = argparse.ArgumentParser(prog="conformance", description=sys.modules[__package__].__doc__)
-    parser.add_argument("modules", nargs="*", help="such as test_os or test_asyncio (default: all)")
+    parser.add_argument("modules", nargs="*", help="such as test_os, or 't00*' (default: all)")
+    parser.add_argument(
+        "--suite",
+        action="append",
+        choices=["cpython", *suite_names()],
+        help="may be repeated (default: all, or cpython if modules are named)",
+    )
     parser.add_argument("--build", type=Path, required=True, help="the build folder")
     parser.add_argument("--cache", type=Path, required=True, help="where the host's results are kept")
     parser.add_argument("--jobs", type=int, default=2 * len(os.sched_getaffinity(0)), help="modules at once")
@@ -29,20 +37,18 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def select(available: list[str], wanted: list[str]) -> list[str]:
-    """Return the modules that have, or are in a package that has, one of the wanted names."""
+    """Return the modules that match, or are in a package that has, one of the wanted names."""
     chosen = []
     for name in wanted:
-        matches = [module for module in available if f".{name}." in f".{module}."]
+        matches = [module for module in available if fnmatchcase(f".{module}.", f"*.{name}.*")]
         if not matches:
             sys.exit(f"conformance: the suite has no module called {name}")
         chosen += matches
     return list(dict.fromkeys(chosen)) or available
 
 
-def main() -> int:
-    """Run the modules, and fail if too few of their cases pass."""
-    options = parse_arguments()
-    sides = Sides(options.build.resolve(), options.cache)
+def run_suite(name: str, sides: Sides, options: argparse.Namespace) -> bool:
+    """Run the modules, and return whether enough of their cases pass."""
     modules = select(sides.list_modules(), options.modules)
     if not options.host_only:
         sides.build_image()
@@ -65,7 +71,7 @@ def main() -> int:
     with ThreadPoolExecutor(options.jobs) as pool:
         comparisons = list(pool.map(run, modules))
     if options.host_only:
-        return 0
+        return True
 
     different = [found for found in comparisons if found.lost]
     for found in different:
@@ -75,9 +81,26 @@ def main() -> int:
     counted = sum(found.counted for found in comparisons)
     passed = counted - sum(len(found.lost) for found in different)
     percent = 100 * passed / counted if counted else 0
-    print(f"{passed} of the {counted} cases that pass on the host pass in the guest: {percent:.2f}%")
+    print(
+        f"{passed} of the {counted} cases that pass on the host pass in the guest: {percent:.2f}% of {name}"
+    )
     print(f"Full reasons are in {details}, and logs in {sides.guest_results}")
-    return 0 if percent >= REQUIRED_PERCENT else 1
+    return percent >= sides.required_percent
+
+
+def main() -> int:
+    """Run each suite, even after one has failed."""
+    options = parse_arguments()
+    build = options.build.resolve()
+    passed = True
+    for name in options.suite or ["cpython", *([] if options.modules else suite_names())]:
+        sides = (
+            CPythonSides(build, options.cache)
+            if name == "cpython"
+            else DebianSides(build, options.cache, name)
+        )
+        passed &= run_suite(name, sides, options)
+    return 0 if passed else 1
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ Its last line on stdout is MARKER and a JSON object, which maps each test case t
 what happened. Each case's name goes to stderr as it starts, so that a log shows where a hang was.
 """
 
+import importlib
 import json
 import os
 import sys
@@ -14,9 +15,20 @@ MARKER = "CONFORMANCE-CASES "
 REASON_MAX = 2000
 
 
+def read_cases(log: str) -> dict[str, str] | None:
+    """Find the cases in what this program printed."""
+    reports = [line.removeprefix(MARKER) for line in log.split("\n") if line.startswith(MARKER)]
+    try:
+        return dict(json.loads(reports[-1]))
+    except (IndexError, ValueError):
+        return None
+
+
 def record_cases(cases: dict[str, str]) -> None:
     """Make the test runner note each outcome in `cases`."""
-    from test.libregrtest import testresult
+    testresult: Any = importlib.import_module(
+        "test.libregrtest.testresult" if sys.version_info >= (3, 12) else "test.support.testresult"
+    )
 
     class Recorder(testresult.RegressionTestResult):  # type: ignore[misc]
         current: str | None = None

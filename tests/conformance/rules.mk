@@ -1,10 +1,10 @@
-# CPython's regression suite in the guest, against the same build on the host.
+# Other people's test suites in the guest, against the same files on the host.
 CONFORMANCE = PYTHONPATH=tests /usr/bin/python3 -B -m conformance --build $(BUILD) --cache $(CACHE)
 
 .PHONY: conformance lint-types-conformance
-conformance: all ## Run CPython's test suite in the guest; MODULES="test_os ..." selects
+conformance: all ## Run CPython's, git's and Go's own tests in the guest; SUITES=... and MODULES=... select
 	@mk/install-packages test
-	$(Q)$(CONFORMANCE) $(CONFORMANCE_FLAGS) $(MODULES)
+	$(Q)$(CONFORMANCE) $(CONFORMANCE_FLAGS) $(SUITES:%=--suite=%) $(MODULES:%='%')
 
 lint-types: lint-types-conformance
 lint-types-conformance: $(VENV)/.ready

@@ -1,24 +1,24 @@
-"""The two places where a module runs: a VM, and Linux with the same files and no network but loopback."""
+"""The two places where a module runs: a VM, and Linux with the same files and no network but loopback.
 
-import contextlib
-import hashlib
+A module is the part of a suite that one command runs, and it has many cases.
+"""
+
 import json
 import os
 import shutil
 import signal
 import subprocess
 import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from .driver import MARKER
-
 HERE = Path(__file__).parent
-LIBRARY = "usr/lib/python3.13"
-IMAGE = "conformance"
 HOST_TIMEOUT_S = 1200
 GUEST_MEMORY_MIB = 4096
 GUEST_OUTPUT_BYTES = 256 << 20
+TIMED_OUT = 124
 ENVIRONMENT = {
     "PATH": "/usr/local/bin:/usr/bin:/bin",
     "HOME": "/home/user",
@@ -26,6 +26,10 @@ ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
     "LANG": "C.UTF-8",
 }
+
+# Turns a module's output into its cases, or into None if the module did not reach its end. A case's value is
+# "" if it passed, and otherwise what happened.
+CaseReader = Callable[[str], dict[str, str] | None]
 
 
 @dataclass
@@ -48,132 +52,87 @@ class Outcome:
         partial.replace(path)
 
 
-def run_logged(command: list[str], log: Path, timeout_s: float, environment: dict[str, str]) -> Outcome:
-    """Run the driver by that command, keeping its output in `log`."""
-    started = time.monotonic()
-    with log.open("wb") as file:
-        try:
-            status = subprocess.call(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=file,
-                stderr=file,
-                timeout=timeout_s,
-                env=environment,
-            )
-        except subprocess.TimeoutExpired:
-            status = 124
-    if status == -signal.SIGINT:
-        raise KeyboardInterrupt  # It says nothing of the module, so it must not be saved.
-    seconds = time.monotonic() - started
-    lines = log.read_text(errors="replace").split("\n")
-    reports = [line.removeprefix(MARKER) for line in lines if line.startswith(MARKER)]
-    if status == 0 and reports:
-        with contextlib.suppress(ValueError):
-            return Outcome(json.loads(reports[-1]), "", seconds)
-    return Outcome({}, "it hung" if status == 124 else f"it ended with status {status}", seconds)
+def confined_command(root: Path) -> list[str]:
+    """Return the start of a command that runs on this machine, inside `root` and namespaces of its own."""
+    command = [shutil.which("bwrap") or "bwrap", "--die-with-parent", "--new-session", "--hostname", "mayfly"]
+    command += ["--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts"]
+    if os.getuid() != 0:
+        command += ["--unshare-user", "--uid", "1000", "--gid", "1000"]
+    # Where root owns the tree, its permissions protect it, and tests get the error that they expect.
+    command += ["--bind" if os.getuid() == 0 else "--ro-bind", str(root), "/"]
+    command += ["--proc", "/proc", "--dev", "/dev"]
+    for folder in ("/tmp", "/var/tmp", "/dev/shm"):
+        command += ["--perms", "1777", "--tmpfs", folder]
+    return [*command, "--tmpfs", "/home/user", "--chdir", "/home/user"]
 
 
-class Sides:
-    """Builds what each side needs under `build`/conformance, and runs modules there."""
+class Sides(ABC):
+    """Runs one suite's modules on both sides, and keeps their logs and outcomes."""
 
-    def __init__(self, build: Path, cache: Path) -> None:
-        self.sdk = (build / "guest/sdk").resolve()
+    required_percent: float
+
+    def __init__(self, build: Path, name: str, host_results: Path, read_cases: CaseReader) -> None:
         self.mayfly = str(build / "bin/mayfly")
-        self.work = build / "conformance"
+        self.work = build / "conformance" / name
         self.guest_environment = os.environ | {"MAYFLY_HOME": str(self.work / "home")}
-        binaries = ["usr/bin/python3", "usr/lib/libpython3.13.so.1.0", "lib/ld-musl-x86_64.so.1"]
-        inputs = [self.sdk / "root" / name for name in binaries]
-        key = hashlib.sha256(b"".join(path.read_bytes() for path in [*inputs, HERE / "driver.py"]))
-        self.host_results = cache / "conformance" / key.hexdigest()[:16]
+        self.host_results = host_results
         self.guest_results = self.work / "guest"
+        self.read_cases = read_cases
         for folder in (self.host_results, self.guest_results):
             folder.mkdir(parents=True, exist_ok=True)
-        self._lay_out_files()
 
-    def _lay_out_files(self) -> None:
-        """Make `layer`, the tests as the guest gets them, and `root`, the whole tree for the host."""
-        stamp = self.work / "sdk"
-        if stamp.exists() and stamp.read_text() == str(self.sdk):
-            return
-        stamp.unlink(missing_ok=True)
-        layer, root = self.work / "layer", self.work / "root"
-        for folder in (layer, root, self.work / "home"):
-            shutil.rmtree(folder, ignore_errors=True)
-        tests = layer / LIBRARY / "test"
-        shutil.copytree(self.sdk / "python-tests", tests)
-        shutil.copytree(self.sdk / "python-test-modules", layer / LIBRARY / "lib-dynload")
-        compile_all = [
-            "-m",
-            "compileall",
-            "-q",
-            "--invalidation-mode",
-            "unchecked-hash",
-            "-s",
-            str(layer),
-            "-p",
-            "/",
-        ]
-        shared = [str(tests / name) for name in ("support", "libregrtest")]
-        subprocess.run([str(self.sdk / "bin/python3"), "-B", *compile_all, *shared], check=True)
-        shutil.copytree(self.sdk / "root", root, symlinks=True)
-        shutil.copytree(layer, root, dirs_exist_ok=True)
-        (root / "home/user").mkdir(exist_ok=True)
-        stamp.write_text(str(self.sdk))
-
+    @abstractmethod
     def build_image(self) -> None:
-        """Stack the tests on the python image."""
-        command = [self.mayfly, "image", "build", IMAGE, "--add", f"{self.work / 'layer/usr'}:/usr"]
-        subprocess.run(command, env=self.guest_environment, stdout=subprocess.DEVNULL, check=True)
+        """Make the image that the guest's side needs."""
 
-    def host_command(self, *arguments: str) -> list[str]:
-        """Return the command that runs the guest's Python on this machine, in namespaces of its own."""
-        command = [
-            shutil.which("bwrap") or "bwrap",
-            "--die-with-parent",
-            "--new-session",
-            "--hostname",
-            "mayfly",
-        ]
-        command += ["--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts"]
-        if os.getuid() != 0:
-            command += ["--unshare-user", "--uid", "1000", "--gid", "1000"]
-        # Where root owns the tree, its permissions protect it, and tests get the error that they expect.
-        command += ["--bind" if os.getuid() == 0 else "--ro-bind", str(self.work / "root"), "/"]
-        command += ["--proc", "/proc", "--dev", "/dev"]
-        for folder in ("/tmp", "/var/tmp", "/dev/shm"):
-            command += ["--perms", "1777", "--tmpfs", folder]
-        command += ["--tmpfs", "/home/user", "--chdir", "/home/user"]
-        command += ["--ro-bind", str(HERE / "driver.py"), "/home/user/driver.py"]
-        python = "/usr/bin/python3"
-        return [*command, python, "-c", (HERE / "drop_root.py").read_text(), python, *arguments]
-
+    @abstractmethod
     def list_modules(self) -> list[str]:
         """Return the names of all the suite's modules."""
-        listed = subprocess.check_output(
-            self.host_command("-m", "test", "--list-tests"), env=ENVIRONMENT, text=True
-        )
-        return listed.split()
+
+    @abstractmethod
+    def host_command(self, module: str) -> list[str]:
+        """Return the command that runs the module on this machine."""
+
+    @abstractmethod
+    def guest_arguments(self, module: str, flags: list[str]) -> list[str]:
+        """Return the arguments with which `mayfly` runs the module, with these flags among them."""
 
     def on_host(self, module: str) -> Outcome:
-        """Run the module on the host, unless this build has been run there before."""
-        saved = self.host_results / f"{module}.json"
+        """Run the module on the host, unless the same files have been run there before."""
+        saved = self.host_results / f"{module.replace('/', '+')}.json"
         if not saved.exists():
-            log = self.host_results / f"{module}.log"
-            run_logged(self.host_command("driver.py", module), log, HOST_TIMEOUT_S, ENVIRONMENT).save(saved)
+            self._run(self.host_command(module), saved, HOST_TIMEOUT_S, ENVIRONMENT)
         return Outcome.load(saved)
 
     def in_guest(self, module: str, timeout_s: float, reuse: bool) -> Outcome:
         """Run the module as an ordinary job."""
-        saved = self.guest_results / f"{module}.json"
+        saved = self.guest_results / f"{module.replace('/', '+')}.json"
         if not (reuse and saved.exists()):
-            command = [self.mayfly, "run", "--image", IMAGE, "--debug", f"--memory={GUEST_MEMORY_MIB}"]
-            command += [
-                f"--timeout={timeout_s}",
-                f"--wall-timeout={timeout_s}",
-                f"--max-output={GUEST_OUTPUT_BYTES}",
-            ]
-            command += [str(HERE / "driver.py"), module]
-            log = self.guest_results / f"{module}.log"
-            run_logged(command, log, 10 * timeout_s, self.guest_environment).save(saved)
+            flags = ["--debug", f"--memory={GUEST_MEMORY_MIB}", f"--max-output={GUEST_OUTPUT_BYTES}"]
+            flags += [f"--timeout={timeout_s}", f"--wall-timeout={timeout_s}"]
+            command = [self.mayfly, *self.guest_arguments(module, flags)]
+            self._run(command, saved, 10 * timeout_s, self.guest_environment)
         return Outcome.load(saved)
+
+    def _run(self, command: list[str], saved: Path, timeout_s: float, environment: dict[str, str]) -> None:
+        log = saved.with_suffix(".log")
+        started = time.monotonic()
+        with log.open("wb") as file:
+            try:
+                status = subprocess.call(
+                    command,
+                    stdin=subprocess.DEVNULL,
+                    stdout=file,
+                    stderr=file,
+                    timeout=timeout_s,
+                    env=environment,
+                )
+            except subprocess.TimeoutExpired:
+                status = TIMED_OUT
+        if status == -signal.SIGINT:
+            raise KeyboardInterrupt  # It says nothing of the module, so it must not be saved.
+        seconds = time.monotonic() - started
+        # A suite may end with 1 to say that some case failed.
+        cases = self.read_cases(log.read_text(errors="replace")) if status in (0, 1) else None
+        ending = "it hung" if status == TIMED_OUT else f"it ended with status {status}"
+        Outcome(cases or {}, ending if cases is None else "", seconds).save(saved)

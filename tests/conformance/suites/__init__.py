@@ -1,0 +1,1 @@
+"""The suites that run in Debian, one a file."""
