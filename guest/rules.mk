@@ -46,9 +46,14 @@ $(KERNEL): $(BUILD)/kernel/kernel.elf
 
 all: $(KERNEL)
 
+.PHONY: system-call-table
+system-call-table: $(BUILD)/kernel/syscall_numbers.h ## Rewrite docs/system-calls.md from the kernel's marks
+	$(Q)python3 guest/arch/system_call_table.py $< >$(BUILD)/kernel/system-calls.md
+	$(Q)cp $(BUILD)/kernel/system-calls.md docs/
+
 tidy/guest/%: TIDY_FLAGS = $(KERNEL_CPPFLAGS) -ffreestanding
 
 .PHONY: lint-types-guest
 lint-types: lint-types-guest
 lint-types-guest: $(VENV)/.ready
-	$(Q)$(MYPY) guest/arch/backtrace_tables.py
+	$(Q)$(MYPY) guest/arch/backtrace_tables.py guest/arch/system_call_table.py

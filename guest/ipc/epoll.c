@@ -184,6 +184,8 @@ static int change_interest(struct file *epoll_file, int operation, struct file *
     return 0;
 }
 
+SYSCALL_PARTIAL("`EPOLLEXCLUSIVE` is ignored, so every waiter is woken.", epoll_ctl);
+
 SYSCALL(epoll_ctl, int epoll_descriptor, int operation, int descriptor, const struct epoll_event *user_event)
 {
     struct epoll_event wanted = {0};

@@ -2,6 +2,7 @@
  * Pipes and FIFOs. Readers and writers wait on separate queues, so that taking bytes out does not trigger an
  * edge-triggered epoll that watches the reading end.
  */
+#include "fs/descriptor.h"
 #include "ipc/descriptor.h"
 #include "ipc/ipc.h"
 #include "lib/buffer.h"
@@ -10,10 +11,12 @@
 #include <asm/ioctls.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/uio.h>
 
 #define PIPE_ATOMIC_SIZE 4096
 #define PIPE_CAPACITY_DEFAULT (64 * 1024UL)
 #define PIPE_CAPACITY_MAX (1024 * 1024UL)
+#define SPLICE_FLAGS (SPLICE_F_MOVE | SPLICE_F_NONBLOCK | SPLICE_F_MORE | SPLICE_F_GIFT)
 
 struct pipe {
     struct buffer bytes;
@@ -221,6 +224,8 @@ long pipe_control_capacity(struct file *end, int command, unsigned long size)
     return capacity;
 }
 
+SYSCALL_PARTIAL("It has no `O_DIRECT`, for packets.", pipe2);
+
 SYSCALL(pipe2, int *user_descriptors, int flags)
 {
     if (flags & ~(O_CLOEXEC | O_NONBLOCK))
@@ -239,4 +244,89 @@ SYSCALL(pipe2, int *user_descriptors, int flags)
 SYSCALL(pipe, int *user_descriptors)
 {
     return sys_pipe2(user_descriptors, 0);
+}
+
+static long duplicate_bytes(const struct pipe *from, struct pipe *to, size_t size)
+{
+    char piece[PAGE_SIZE];
+    size_t done = 0;
+    long count = 0;
+    for (size = MIN(size, MIN(from->bytes.size, room(to))); done < size; done += count) {
+        count = buffer_peek(&from->bytes, done, piece, MIN(size - done, sizeof piece));
+        if ((count = buffer_append(&to->bytes, piece, count)) < 0)
+            break;
+    }
+    wake(to, &to->for_readers);
+    return done ? (long)done : count;
+}
+
+static long tee_pipes(struct pipe *from, struct pipe *to, size_t size, bool nonblocking)
+{
+    for (;;) {
+        if (!to->readers) {
+            signal_task(current, SIGPIPE);
+            return -EPIPE;
+        }
+        if (from->bytes.size ? room(to) : !from->writers)
+            return duplicate_bytes(from, to, size);
+        int error = nonblocking
+                        ? -EAGAIN
+                        : wait_on(from->bytes.size ? &to->for_writers : &from->for_readers, NO_DEADLINE);
+        if (error)
+            return error;
+    }
+}
+
+SYSCALL(tee, int from_descriptor, int to_descriptor, size_t size, unsigned flags)
+{
+    struct file *from = descriptor_peek_usable(from_descriptor), *to = descriptor_peek_usable(to_descriptor);
+    if (flags & ~SPLICE_FLAGS || !size)
+        return flags & ~SPLICE_FLAGS ? -EINVAL : 0;
+    if (!from || !to || !reads(from) || !writes(to))
+        return -EBADF;
+    if (from->operations != &pipe_operations || to->operations != &pipe_operations ||
+        from->object == to->object)
+        return -EINVAL;
+    bool nonblocking = flags & SPLICE_F_NONBLOCK || (from->flags | to->flags) & O_NONBLOCK;
+    long result = tee_pipes(file_hold(from)->object, file_hold(to)->object, size, nonblocking);
+    file_release(from);
+    file_release(to);
+    return result;
+}
+
+/* Only the first bytes are waited for, and then as many move as can. */
+static long move_vectors(struct file *end, const struct iovec *user_vectors, size_t count, bool nonblocking)
+{
+    const struct pipe *pipe = end->object;
+    long done = 0, result = 0;
+    for (struct iovec part; count && !(result = user_copy(&part, user_vectors, sizeof part));) {
+        size_t ready = writes(end) ? room(pipe) : pipe->bytes.size;
+        if (part.iov_len && !ready && !(pipe_poll(end) & (POLLERR | POLLHUP))) {
+            if (done || nonblocking || (result = wait_on(end->changed, NO_DEADLINE)))
+                return done ? done : result ? result : -EAGAIN;
+            continue;
+        }
+        result = writes(end) ? pipe_write(end, part.iov_base, MIN(part.iov_len, MAX(ready, 1)), NULL)
+                             : pipe_read(end, part.iov_base, part.iov_len, NULL);
+        done += MAX(result, 0);
+        if ((size_t)result != part.iov_len)
+            break;
+        count--;
+        user_vectors++;
+    }
+    return done ? done : result;
+}
+
+SYSCALL_PARTIAL("The bytes are copied, so a later change to them does not reach the pipe.", vmsplice);
+
+SYSCALL(vmsplice, int descriptor, const struct iovec *user_vectors, size_t count, unsigned flags)
+{
+    struct file *end = descriptor_peek_usable(descriptor);
+    if (flags & ~SPLICE_FLAGS || count > UIO_MAXIOV)
+        return -EINVAL;
+    if (!end || end->operations != &pipe_operations)
+        return -EBADF;
+    long result = move_vectors(file_hold(end), user_vectors, count, flags & SPLICE_F_NONBLOCK);
+    file_release(end);
+    return result;
 }

@@ -80,19 +80,6 @@ static void master_close(struct file *file)
     destroy_if_unused(terminal);
 }
 
-/* A background job that reads is stopped, and tries again when it is continued. */
-static int check_foreground(const struct terminal *terminal)
-{
-    const struct process *process = current->process;
-    if (!terminal_controls_caller(terminal) || terminal->foreground_group == process->group_id)
-        return 0;
-    bool ignored = process->actions[SIGTTIN - 1].handler == (uintptr_t)SIG_IGN;
-    if (ignored || current->signal_mask & SIGNAL_BIT(SIGTTIN) || process->group_id == process->session_id)
-        return -EIO;
-    signal_group(process->group_id, SIGTTIN);
-    return -EINTERRUPTED;
-}
-
 /* Waits for a line, or as VMIN and VTIME ask. Gives 0 when the read should take what there is. */
 static int await_input(struct file *file, size_t size)
 {
@@ -119,7 +106,7 @@ static long slave_read(struct file *file, void *buffer, size_t size, int64_t *of
     struct terminal *terminal = file->object;
     if (!size)
         return 0;
-    long result = check_foreground(terminal);
+    long result = terminal_check_foreground(terminal, SIGTTIN);
     if (!result)
         result = await_input(file, size);
     if (result || !terminal->has_master)
@@ -142,7 +129,7 @@ static long slave_write(struct file *file, const void *buffer, size_t size, int6
     (void)offset;
     struct terminal *terminal = file->object;
     size_t done = 0;
-    long result = 0;
+    long result = terminal->settings.c_lflag & TOSTOP ? terminal_check_foreground(terminal, SIGTTOU) : 0;
     while (done < size && result >= 0) {
         if (!terminal->has_master) {
             result = -EIO;

@@ -52,6 +52,10 @@ long terminal_control(struct file *file, unsigned request, void *argument);
 bool terminal_controls_caller(const struct terminal *terminal);
 struct terminal *terminal_of_caller(void);       /* the controlling one, or NULL */
 int terminal_acquire(struct terminal *terminal); /* for the caller's session; 0 or -EPERM */
+
+/* Stops a background job with SIGTTIN or SIGTTOU, so that it tries again when continued. 0 if it may go on.
+ */
+int terminal_check_foreground(const struct terminal *terminal, int signal);
 void terminal_hang_up(struct terminal *terminal);
 void terminal_signal_foreground(const struct terminal *terminal, int signal);
 

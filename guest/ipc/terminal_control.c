@@ -2,6 +2,8 @@
 #include "ipc/terminal.h"
 #include "task/task.h"
 
+#define FIRST_SPEED 38400
+
 bool terminal_controls_caller(const struct terminal *terminal)
 {
     return terminal->leader && terminal->leader->session_id == current->process->session_id;
@@ -98,6 +100,15 @@ static int set_settings(struct terminal *terminal, const struct termios *user_se
     return 0;
 }
 
+/* The longer struct begins as the shorter one does. A speed means nothing here, so it is always the first
+ * one. */
+static int get_settings_and_speeds(const struct terminal *terminal, struct termios2 *user_settings)
+{
+    struct termios2 settings = {.c_ispeed = FIRST_SPEED, .c_ospeed = FIRST_SPEED};
+    memcpy(&settings, &terminal->settings, sizeof terminal->settings);
+    return user_copy(user_settings, &settings, sizeof settings);
+}
+
 static int set_window(struct terminal *terminal, const struct winsize *user_window)
 {
     struct winsize window;
@@ -150,6 +161,26 @@ static int answer(void *argument, int value)
     return user_copy(argument, &value, sizeof value);
 }
 
+int terminal_check_foreground(const struct terminal *terminal, int signal)
+{
+    const struct process *process = current->process;
+    if (!terminal_controls_caller(terminal) || terminal->foreground_group == process->group_id)
+        return 0;
+    if (process->actions[signal - 1].handler == (uintptr_t)SIG_IGN ||
+        current->signal_mask & SIGNAL_BIT(signal))
+        return signal == SIGTTIN ? -EIO : 0;
+    if (process_group_is_orphaned(process->group_id))
+        return -EIO;
+    signal_group(process->group_id, signal);
+    return -EINTERRUPTED;
+}
+
+static bool needs_foreground(unsigned request)
+{
+    return (request >= TCSETS && request <= TCSETSF) || (request >= TCSETS2 && request <= TCSETSF2) ||
+           request == TCFLSH || request == TCXONC || request == TCSBRK || request == TIOCSPGRP;
+}
+
 long terminal_control(struct file *file, unsigned request, void *argument)
 {
     struct terminal *terminal = file->object;
@@ -157,6 +188,9 @@ long terminal_control(struct file *file, unsigned request, void *argument)
     bool may_ask = master || terminal_controls_caller(terminal);
     if (!terminal->has_master)
         return -EIO;
+    int error = !master && needs_foreground(request) ? terminal_check_foreground(terminal, SIGTTOU) : 0;
+    if (error)
+        return error == -EIO && request == TIOCSPGRP ? -ENOTTY : error;
 
     switch (request) {
     case TCGETS:
@@ -165,6 +199,12 @@ long terminal_control(struct file *file, unsigned request, void *argument)
     case TCSETSW:
     case TCSETSF:
         return set_settings(terminal, argument, request == TCSETSF);
+    case TCGETS2:
+        return get_settings_and_speeds(terminal, argument);
+    case TCSETS2:
+    case TCSETSW2:
+    case TCSETSF2:
+        return set_settings(terminal, argument, request == TCSETSF2);
     case TIOCGWINSZ:
         return user_copy(argument, &terminal->window, sizeof terminal->window);
     case TIOCSWINSZ:

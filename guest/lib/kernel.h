@@ -88,7 +88,7 @@ struct syscall_entry {
 /*
  * Marks for docs/system-calls.md, which arch/system_call_table.py makes from them. Each gives a note of whole
  * sentences, and then the calls that it is about. A partial call differs from Linux's as its note says. An
- * absent one has no definition, or one that only refuses. A definition with no mark is whole.
+ * absent one is marked in arch/absent.c. A definition with no mark is whole.
  */
 #define SYSCALL_PARTIAL(note, ...) _Static_assert(sizeof(note) > 1, "a mark has a note")
 #define SYSCALL_ABSENT(note, ...) SYSCALL_PARTIAL(note)

@@ -45,6 +45,11 @@ static int attach_file(struct region *region, int flags, int descriptor)
     region->may_write = !region->shared || mode == O_RDWR;
     if (mode == O_WRONLY || (region->protection & PROT_WRITE && !region->may_write))
         return -EACCES;
+    if (region->shared && file_is_write_sealed(file)) {
+        region->may_write = false;
+        if (region->protection & PROT_WRITE)
+            return -EPERM;
+    }
     return file->operations->page ? 0 : -ENODEV;
 }
 

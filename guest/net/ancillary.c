@@ -31,7 +31,10 @@ static int read_credentials(struct ancillary *ancillary, const void *user_data, 
         return -EINVAL;
     if (user_copy(&claimed, user_data, size))
         return -EFAULT;
-    if (own.uid != 0 && memcmp(&claimed, &own, size) != 0)
+    const struct ids *user = &current->identity->user, *group = &current->identity->group;
+    if ((claimed.pid != own.pid && !caller_can(CAP_SYS_ADMIN)) ||
+        (!ids_include(user, claimed.uid) && !caller_can(CAP_SETUID)) ||
+        (!ids_include(group, claimed.gid) && !caller_can(CAP_SETGID)))
         return -EPERM;
     ancillary->credentials = claimed;
     return 0;

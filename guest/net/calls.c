@@ -45,6 +45,10 @@ static int create(int domain, int type_and_flags, int protocol, struct socket **
     return 0;
 }
 
+SYSCALL_PARTIAL("There are Unix, TCP and UDP sockets, and as much of routing netlink as lists the "
+                "interfaces. A raw socket is refused.",
+                socket);
+
 SYSCALL(socket, int domain, int type, int protocol)
 {
     struct socket *socket;
@@ -85,6 +89,8 @@ SYSCALL(listen, int descriptor, int backlog)
     int error = socket_get(descriptor, &socket);
     return error ? error : socket_put(socket, connection_listen(socket, backlog));
 }
+
+SYSCALL_PARTIAL("Only loopback can be reached, and over TCP what the allowlist permits.", connect);
 
 SYSCALL(connect, int descriptor, const void *user_address, int size)
 {

@@ -177,6 +177,8 @@ SYSCALL(getitimer, unsigned which, struct itimerval *user_value)
     return user_copy(user_value, &value, sizeof value);
 }
 
+SYSCALL_PARTIAL("`ITIMER_VIRTUAL` counts time in the kernel too.", setitimer);
+
 SYSCALL(setitimer, unsigned which, const struct itimerval *user_new, struct itimerval *user_old)
 {
     struct itimerval new = {0}, old;

@@ -185,13 +185,6 @@ SYSCALL(clock_getres, clockid_t clock, struct timespec *user_resolution)
     return user_resolution ? timespec_to_user(user_resolution, 1) : 0;
 }
 
-SYSCALL_ABSENT("The clock is the host's, so this is refused with `EPERM`.", clock_settime, settimeofday);
-
-SYSCALL(settimeofday, void)
-{
-    return -EPERM;
-}
-
 SYSCALL_PARTIAL("It only reads, and says that the clock needs no correction.", adjtimex, clock_adjtime);
 
 SYSCALL(adjtimex, struct timex *user_state)
@@ -211,11 +204,6 @@ SYSCALL(adjtimex, struct timex *user_state)
 SYSCALL(clock_adjtime, clockid_t clock, struct timex *user_state)
 {
     return clock == CLOCK_REALTIME ? sys_adjtimex(user_state) : -EOPNOTSUPP;
-}
-
-SYSCALL(clock_settime, clockid_t clock)
-{
-    return clock == CLOCK_REALTIME ? -EPERM : -EINVAL;
 }
 
 SYSCALL(gettimeofday, struct timeval *user_time, struct timezone *user_zone)

@@ -66,11 +66,6 @@ static bool are_all(const struct ids *ids, uint32_t id)
     return ids->real == id && ids->effective == id && ids->saved == id;
 }
 
-static bool is_among(const struct ids *ids, uint32_t id)
-{
-    return ids->real == id || ids->effective == id || ids->saved == id;
-}
-
 bool caller_may_inspect(const struct process *process)
 {
     const struct identity *other = process->identity;
@@ -129,11 +124,6 @@ void identity_adopt(struct identity *draft)
         identity_release(process->identity);
         process->identity = identity_hold(draft);
     }
-    process->user = (struct credentials){draft->user.real, draft->user.effective, draft->user.saved}; // OLD
-    process->group =
-        (struct credentials){draft->group.real, draft->group.effective, draft->group.saved}; // OLD
-    process->group_count = MIN(draft->group_count, PROCESS_GROUPS_MAX);                      // OLD
-    memcpy(process->groups, draft->groups, process->group_count * sizeof *draft->groups);    // OLD
 }
 
 /* Shell's sort. */
@@ -172,8 +162,6 @@ int process_set_user(struct process *process, uint32_t user_id, const uint32_t *
         return -ENOMEM;
     identity_release(process->identity);
     process->identity = identity;
-    process->user = (struct credentials){user_id, user_id, user_id};        // OLD
-    process->group = (struct credentials){groups[0], groups[0], groups[0]}; // OLD
     return 0;
 }
 
@@ -188,7 +176,7 @@ static void follow_user(struct identity *identity, const struct ids *old)
     const struct ids *new = &identity->user;
     if (identity->secure_bits & SECBIT_NO_SETUID_FIXUP)
         return;
-    if (is_among(old, 0) && !is_among(new, 0)) {
+    if (ids_include(old, 0) && !ids_include(new, 0)) {
         identity->ambient = 0;
         if (!(identity->secure_bits & SECBIT_KEEP_CAPS))
             identity->effective = identity->permitted = 0;
@@ -206,7 +194,7 @@ static int set_all(enum kind kind, uint32_t real, uint32_t effective, uint32_t s
         .saved = saved == UNCHANGED ? old->saved : saved,
     };
     new.file = new.effective;
-    if (!(is_among(old, new.real) && is_among(old, new.effective) && is_among(old, new.saved)) &&
+    if (!(ids_include(old, new.real) && ids_include(old, new.effective) && ids_include(old, new.saved)) &&
         !caller_can(kind))
         return -EPERM;
 
@@ -244,7 +232,7 @@ static int set_one(enum kind kind, uint32_t id)
 static uint32_t set_for_files(enum kind kind, uint32_t id)
 {
     const struct ids old = *ids_of(current->identity, kind);
-    bool changes = id != UNCHANGED && id != old.file && (is_among(&old, id) || caller_can(kind));
+    bool changes = id != UNCHANGED && id != old.file && (ids_include(&old, id) || caller_can(kind));
     struct identity *draft = changes ? identity_draft() : NULL;
     if (!draft)
         return old.file;

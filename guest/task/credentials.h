@@ -22,6 +22,11 @@ struct ids {
     uint32_t file; /* what the file system goes by */
 };
 
+static inline bool ids_include(const struct ids *ids, uint32_t id)
+{
+    return ids->real == id || ids->effective == id || ids->saved == id;
+}
+
 struct identity {
     unsigned references;
     uint16_t secure_bits;

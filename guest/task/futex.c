@@ -141,6 +141,9 @@ static long serve_pair(int command, const struct futex *futex, int argument, int
                                            : wake_at(futex->key, UINT32_MAX, argument, other->key, count);
 }
 
+SYSCALL_PARTIAL("Every operation works, but priorities have no effect, so waiters are served in their order.",
+                futex);
+
 SYSCALL(futex, int *address, int operation, int argument, const struct timespec *timeout, int *other_address,
         int third)
 {

@@ -124,6 +124,9 @@ static int enter_handler(struct frame *frame, const struct signal_action *action
     return 0;
 }
 
+SYSCALL_PARTIAL("A frame with reserved bits in its vector state is mended, where Linux kills the process.",
+                rt_sigreturn);
+
 SYSCALL(rt_sigreturn, void)
 {
     struct frame *frame = context_frame(&current->context);

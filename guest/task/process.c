@@ -36,17 +36,14 @@ static void inherit_settings(struct process *process, struct process *parent)
     process->session_id = parent->session_id;
     process->identity = identity_hold(current->identity);
     process->is_private = parent->is_private;
-    process->user = parent->user;
-    process->group = parent->group;
-    process->group_count = parent->group_count;
     process->nice = parent->nice;
+    process->oom_score_adjustment = parent->oom_score_adjustment;
     process->personality = parent->personality;
     process->refuses_huge_pages = parent->refuses_huge_pages;
     process->arguments_start = parent->arguments_start;
     process->arguments_end = parent->arguments_end;
     process->environment_end = parent->environment_end;
     process->program = parent->program ? file_hold(parent->program) : NULL;
-    memcpy(process->groups, parent->groups, sizeof process->groups);
     memcpy(process->limits, parent->limits, sizeof process->limits);
     memcpy(process->actions, parent->actions, sizeof process->actions);
     agent_process_forked(process);
@@ -89,9 +86,6 @@ int task_create(struct process *process, void (*entry)(void), struct task **crea
 {
     if (process->task_count >= TASK_COUNT_MAX)
         return -EAGAIN;
-    if (!process->identity &&
-        process_set_user(process, process->user.real, process->groups, process->group_count)) // OLD
-        return -ENOMEM;                                                                       // OLD
     struct task *task = *created = heap_allocate(sizeof *task);
     if (!task || context_create(&task->context, entry)) {
         heap_free(task);

@@ -13,7 +13,6 @@
 #define PROCESS_LIMIT_MAX 32768
 #define TASK_COUNT_MAX 4096 /* in each process */
 #define SIGNAL_COUNT 64
-#define PROCESS_GROUPS_MAX 32
 
 typedef uint64_t signal_set_t;
 #define SIGNAL_BIT(signal) (1UL << ((signal)-1))
@@ -28,10 +27,6 @@ struct signal_action {
 struct signal_queue {
     signal_set_t set;
     struct list details;
-};
-
-struct credentials {
-    uint32_t real, effective, saved;
 };
 
 /* What tells whether want of memory is what ended a process. */
@@ -59,11 +54,9 @@ struct process {
     struct files *files;
     struct identity *identity; /* its first task's */
     bool is_private;           /* not "dumpable", so its own user may not inspect it */
-    struct credentials user, group;
-    uint32_t groups[PROCESS_GROUPS_MAX];
-    unsigned group_count;
     struct rlimit limits[RLIM_NLIMITS];
     int nice;
+    int oom_score_adjustment; /* only remembered */
     int parent_death_signal;
     uint32_t personality;
     bool refuses_huge_pages; /* only remembered */
