@@ -22,6 +22,8 @@ LINE_BYTES_MAX = 65536
 OUTPUT_BYTES_MAX = 1 << 30
 # A guest with no allowlist refuses connections by itself, and so the host could not say what it asked for.
 ALLOWS_NOTHING = "nothing.invalid:1"
+# Every step's image is new, so this is no news.
+TEMPLATE_NOTICE = 'mayfly: Building the template of the image "new"'
 DENIAL = re.compile(
     r"mayfly: denied (?P<host>[\w.:-]+)(?: \((?P<address>[\da-f.:]+)\))?"
     r"(?: port (?P<port>\d+))?: (?P<why>.*)",
@@ -145,7 +147,8 @@ def record_changes(
                 line = decoder.decode(piece).removesuffix("\n")
                 if (flag := flag_that_allows(line)) and flag not in wanted:
                     wanted.append(flag)
-                log(line)
+                if line != TEMPLATE_NOTICE:
+                    log(line)
         except BaseException:
             process.kill()
             raise

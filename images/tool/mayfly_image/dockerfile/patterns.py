@@ -33,7 +33,7 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
             parts.append(".*" if is_loose else "(?:.*/)?")
         elif token in ("*", "?"):
             parts.append("[^/]*" if token == "*" else "[^/]")
-        elif token in ("[", "\\"):
+        elif token == "[":
             raise ImageError(f"the pattern {shown(pattern)} is not complete")
         else:
             parts.append(translate_class(token) if token[0] == "[" else re.escape(token[-1]))

@@ -11,7 +11,7 @@ from ..manifest import Manifest
 from ..report import ImageError, shown
 from . import forms
 from .modes import change_mode
-from .patterns import Exclusions
+from .patterns import Exclusions, compile_pattern
 from .stages import Outline, Stage, split_argument
 from .steps import Copy, MakeFolder, Mount, Run, Step
 from .syntax import Document, Instruction
@@ -192,8 +192,11 @@ class StagePlan:
             keeps_parents=forms.switch(instruction, "parents"),
             unpacks=forms.switch(instruction, "unpack", default=instruction.name == "ADD"),
         )
+        # These raise now what would otherwise wait for the step.
         change_mode(0, step.mode or "0")
         Exclusions(step.exclusions)
+        for name in (name for source in sources for name in source.split("/")):
+            compile_pattern(name)
         self.steps.append(step)
 
     def mount_of(self, written: Mapping[str, str]) -> Mount:
