@@ -134,12 +134,15 @@ static bool read_command(yyjson_val *body, struct job *job, struct string_list *
         !field_string(body, "user", &job->program.user, error) ||
         !field_string(body, "cwd", &job->program.directory, error))
         return false;
-    if (!words->count)
+    if (json_get(body, "command") && !words->count)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"command\" must list a program and its arguments");
     if (json_get(body, "code") || json_get(body, "args") || json_get(body, "filename"))
         return mayfly_fail(
             error, MAYFLY_ERROR_INVALID,
             "\"code\", \"args\" and \"filename\" are for /v1/run: \"command\" lists the arguments too");
+    job->is_command = true;
+    if (!words->count)
+        return true;
     job->program.name = words->items[0];
     job->spec.arguments = words->items + 1;
     job->code =
@@ -181,7 +184,7 @@ static void read_order(void *argument)
         !settings_read_limits(body, &job->asked, error) || !caller_read(&order->request->caller, body, error))
         return;
 
-    if (order->is_command)
+    if (job->program.name)
         allow_running(&order->files, job->program.name);
     environment_add(&order->environment, variables);
     job->spec.environment = order->environment.items;

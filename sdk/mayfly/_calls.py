@@ -76,7 +76,7 @@ def run(
 
 
 def exec(
-    command: Sequence[str],
+    command: Sequence[str] | None = None,
     *,
     user: str | int | None = None,
     cwd: str | None = None,
@@ -98,8 +98,8 @@ def exec(
 ) -> Result:
     """Runs a program of the image in a clean VM. `command` lists it and its arguments; no shell reads them.
 
-    A program that cannot be started gives the status "error", with the cause in `detail`. The arguments after
-    `cwd` are those of `run`.
+    With no `command`, it runs a Docker image's ENTRYPOINT and CMD. A program that cannot be started gives the
+    status "error", with the cause in `detail`. The arguments after `cwd` are those of `run`.
     """
     body = given(
         command=as_list("command", command),

@@ -79,7 +79,7 @@ static void run_on_thread(void *context)
     struct running *running = context;
     struct job *job = running->job;
     struct mayfly_pool *pool = pools_get(job->asked.image, running->error);
-    if (pool && job->program.name)
+    if (pool && job->is_command)
         running->succeeded = mayfly_exec(pool, &job->program, &job->spec, &job->result, running->error);
     else if (pool)
         running->succeeded = mayfly_run(pool, &job->spec, &job->result, running->error);

@@ -7,9 +7,10 @@
 
 struct job {
     struct asked_limits asked;
-    struct mayfly_job spec;        /* job_run fills in its limits and callbacks */
-    struct mayfly_program program; /* has a name if the job is a plain command */
-    struct mayfly_bytes code;      /* what the caller sent, for the audit log */
+    struct mayfly_job spec; /* job_run fills in its limits and callbacks */
+    bool is_command;        /* the job is `program`, and has no code */
+    struct mayfly_program program;
+    struct mayfly_bytes code; /* what the caller sent, for the audit log */
     double start_by_s;
     double finish_by_s;
 

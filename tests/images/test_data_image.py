@@ -1,4 +1,4 @@
-"""The data image, in a VM. Skipped until `make images` has built it."""
+"""The data image, in a VM. Skipped until `make data-image` has built it."""
 
 import textwrap
 from pathlib import Path
@@ -9,7 +9,7 @@ import pytest
 @pytest.fixture
 def data(command, run):
     if not (Path(command).parents[1] / "share/mayfly/images/data.image").exists():
-        pytest.skip("`make images` builds the data image")
+        pytest.skip("`make data-image` builds the data image")
 
     def quiet_output(code):
         result = run(textwrap.dedent(code), "--image", "data", "--timeout", 120)

@@ -13,6 +13,7 @@
 #define DIGITS "00112233445566778899aabbccddeeff"
 #define HEAD "mayfly-image 1\nlayer " DIGITS " a b.erofs\n"
 #define HEAD_2 "mayfly-image 2\nlayer " DIGITS " a b.erofs\n"
+#define HEAD_3 "mayfly-image 3\nlayer " DIGITS " a b.erofs\n"
 
 /* As `printf abc | xxhsum -H2` prints it. */
 static void hashes_read_as_xxhsum_prints_them(void **state)
@@ -23,7 +24,7 @@ static void hashes_read_as_xxhsum_prints_them(void **state)
 
 static bool parse(struct manifest *manifest, const char *source)
 {
-    char copy[MANIFEST_SIZE_MAX];
+    char copy[4096];
     return manifest_parse(manifest, memcpy(copy, source, strlen(source) + 1), strlen(source), &test_error);
 }
 
@@ -66,7 +67,13 @@ static void a_bad_manifest_is_refused_with_its_cause(void **state)
         {"", "does not start"},
         {"mayfly-image 0\n", "does not start"},
         {"mayfly-image 2x\n", "does not start"},
-        {"mayfly-image 3\n", "needs a newer Mayfly"},
+        {"mayfly-image 4\n", "needs a newer Mayfly"},
+        {HEAD_2 "user root", "line 3: this version"},
+        {HEAD_3 "user a\nuser b", "only once"},
+        {HEAD_3 "workdir app", "absolute path"},
+        {HEAD_3 "env A=b\\", "backslash"},
+        {HEAD_3 "command \\t", "backslash"},
+        {HEAD_3 "runner-layer ../x", "no such layer"},
         {HEAD "runner /x", "line 3: this version"},
         {HEAD_2 "runner x", "absolute path"},
         {HEAD_2 "runner /x\nrunner /y", "line 4: the image has a runner"},

@@ -75,11 +75,36 @@ def test_the_environment_is_the_images(result):
         ("root", "uid=0(root) gid=0 groups=0"),
         ("ann", "uid=7(ann) gid=8(own) groups=8(own),50(staff)"),
         ("7", "uid=7(ann) gid=8(own) groups=8(own),50(staff)"),
-        ("1234", "uid=1234 gid=1234 groups=1234"),
+        ("1234", "uid=1234 gid=0 groups=0"),
+        ("ann:staff", "uid=7(ann) gid=50(staff) groups=50(staff)"),
+        ("1234:99", "uid=1234 gid=99 groups=99"),
     ],
 )
 def test_users(result, user, printed):
     assert result("--image", "bare", "--user", user, "id")["stdout"] == printed + "\n"
+
+
+def test_a_command_may_be_as_long_as_on_linux(mayfly, command, tmp_path):
+    words = [f"{number:09}" for number in range(60000)] + ["x" * 130000]
+    assert mayfly("exec", "echo", *words).stdout.decode().split() == words
+
+    server = Server(command, tmp_path / "server")
+    try:
+        variables = {f"V{number}": "x" for number in range(50000)} | {"LANG": "mine"}
+        listed = (
+            server.call("POST", "/v1/exec", {"command": ["env"], "env": variables}).json["stdout"].split()
+        )
+        assert len(listed) == len(variables) + 4 and "LANG=mine" in listed
+        refused = server.call("POST", "/v1/exec", {"command": ["true"] + ["x" * 100000] * 21})
+        assert refused.status == 400 and b"at most 2097152 bytes" in refused.body
+    finally:
+        server.close()
+
+
+@pytest.mark.parametrize("limit", [5, 200])
+def test_the_limit_on_processes(result, limit):
+    code = "import os, signal\nfor count in range(999):\n try: os.fork() or signal.pause()\n except OSError: break\nprint(count)"
+    assert limit - 3 <= int(result("--max-processes", limit, "python3", "-c", code)["stdout"]) < limit
 
 
 def test_files_go_in_and_come_out(mayfly, tmp_path):
@@ -127,9 +152,7 @@ def test_a_program_that_cannot_start(mayfly, result, tmp_path, words, exit_code,
     assert (reply["status"], reply["exit_code"]) == ("error", exit_code) and cause in reply["detail"]
 
 
-@pytest.mark.parametrize(
-    "words", [[], ["--"], [""], ["--env", "A", "id"], ["-c", "x"], ["echo", "x" * 70000]], ids=range(6)
-)
+@pytest.mark.parametrize("words", [[], ["--"], [""], ["--env", "A", "id"], ["-c", "x"]], ids=range(5))
 def test_wrong_usage(mayfly, words):
     done = mayfly("exec", *words)
     assert (done.returncode, done.stdout) == (2, b"") and done.stderr

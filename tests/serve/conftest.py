@@ -73,7 +73,7 @@ def serve_with_mounts(serve):
 @pytest.fixture(scope="session")
 def data_image(command):
     if not (Path(command).parents[1] / "share/mayfly/images/data.image").exists():
-        pytest.skip("the data image is not built: run `make images`")
+        pytest.skip("the data image is not built: run `make data-image`")
 
 
 class Awaited:

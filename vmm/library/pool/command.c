@@ -51,7 +51,7 @@ bool command_start(struct mayfly_vm *vm, const struct mayfly_program *program, c
 {
     if (!program->name && !vm->image->start.entrypoint.size && !vm->image->start.command.size)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID,
-                           "give a PROGRAM to run: the image has no CMD or ENTRYPOINT");
+                           "give a PROGRAM or a command to run: the image has no CMD or ENTRYPOINT");
     static const struct protocol_execute groups_of_the_image_user;
     struct buffer directory = {0};
     find_directory(&directory, vm, program);
