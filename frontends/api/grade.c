@@ -60,6 +60,7 @@ static bool read_options(yyjson_val *body, struct grade_options *options, struct
         return false;
     options->max_timeout_s = settings.max_timeout_s;
     options->max_memory_mib = settings.max_memory_mib;
+    options->max_disk_mib = settings.max_disk_mib;
     options->binary_reward = strcmp(reward, "binary") == 0;
     return options->binary_reward || strcmp(reward, "fraction") == 0 ||
            mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"reward\" must be \"fraction\" or \"binary\"");

@@ -77,6 +77,7 @@ static bool prepare_job(struct foreground *run, struct mayfly_error *error)
     run->job.environment = run->environment.items;
     run->job.input_fd = STDIN_FILENO;
     run->job.fetch_directory = run->out_path ? "." : NULL;
+    run->job.fetch_only_changed = true;
     run->job.on_output = take_output;
     run->job.context = run;
 

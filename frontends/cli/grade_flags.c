@@ -126,6 +126,7 @@ void grade_command_parse(struct grade_command *command, bool checks, int argc, c
         .limits = &command->shared,
         .timeout_default = "the format's own, else 6",
         .memory_default = "the format's own, else " OPTIONS_TEXT(MAYFLY_DEFAULT_MEMORY_MIB)};
+    options->max_disk_mib = MAYFLY_DISK_MIB_MAX;
     struct string_list operands = options_parse(&line, argc, argv);
     buffer_free(&format_help);
     if (operands.count != 1)

@@ -1,8 +1,9 @@
 /* E2B's control plane: what is done to a sandbox from outside, with the server's key. */
 #include "common/fields.h"
 #include "frontends/e2b/e2b.h"
-#include "service/sandboxes/call.h"
+#include "service/sandboxes/files.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -90,7 +91,18 @@ bool e2b_set_network(struct request *request)
            request_reply_empty(request, HTTP_NOCONTENT);
 }
 
-/* No history is kept: a running sandbox has one sample, taken now. Its files are part of its memory. */
+/* Only the guest's kernel knows which pages of its disk hold files. */
+static bool measure_disk(struct sandbox *sandbox, double *used_bytes, struct mayfly_error *error)
+{
+    SCOPED(files_end) struct files files = {.max_bytes = 32};
+    if (!files_begin(&files, sandbox, true, error) ||
+        !files_do(&files, MAYFLY_FILE_READ, "/sys/fs/mayfly/disk_used_bytes", error))
+        return false;
+    *used_bytes = (double)strtoull(buffer_data(&files.content), NULL, 10);
+    return true;
+}
+
+/* No history is kept: a running sandbox has one sample, taken now. Without a disk, its files are memory. */
 bool e2b_usage(struct request *request)
 {
     SCOPED(sandbox_drop) struct sandbox *sandbox = e2b_named_sandbox(request);
@@ -102,7 +114,9 @@ bool e2b_usage(struct request *request)
     if (!call_begin(&call, sandbox, &request->error) || !call_measure(&call, &request->error))
         return false;
     double now_s = clock_epoch_s(), used = sandbox->usage.memory_kib * 1024.0;
-    double limit = sandbox->limits.memory_mib * 1048576.0;
+    double limit = sandbox->limits.memory_mib * 1048576.0, disk_used = used;
+    if (sandbox->limits.disk_mib && !measure_disk(sandbox, &disk_used, &request->error))
+        return false;
     struct buffer reply = {0};
     buffer_append_string(&reply, "[{");
     member_time(&reply, "timestamp", now_s);
@@ -112,8 +126,8 @@ bool e2b_usage(struct request *request)
     member_number(&reply, "memUsed", used);
     member_number(&reply, "memTotal", limit);
     member_number(&reply, "memCache", 0);
-    member_number(&reply, "diskUsed", used);
-    member_number(&reply, "diskTotal", limit);
+    member_number(&reply, "diskUsed", disk_used);
+    member_number(&reply, "diskTotal", sandbox->limits.disk_mib * 1048576.0 ?: limit);
     buffer_append_string(&reply, "}]");
     return request_reply_json(request, HTTP_OK, &reply);
 }

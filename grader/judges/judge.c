@@ -23,7 +23,7 @@ static void choose_limits(struct grading *grading)
     double memory_mib = lower(asked->memory_mib, limits->memory_mib) ?: own->memory_mib ?: MAYFLY_DEFAULT_MEMORY_MIB;
     limits->timeout_s = lower(timeout_s, options->max_timeout_s);
     limits->memory_mib = lower(memory_mib, options->max_memory_mib);
-    limits->disk_mib = lower(lower(asked->disk_mib, limits->disk_mib), options->max_disk_mib);
+    limits->disk_mib = fmin(lower(asked->disk_mib, limits->disk_mib), options->max_disk_mib);
     limits->max_output_bytes = limits->max_output_bytes ?: own->max_output_bytes;
     grading->budget_s = options->sample_timeout_s > 0 ? options->sample_timeout_s : own->suite_timeout_s;
 }

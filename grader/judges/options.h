@@ -11,7 +11,7 @@ struct grade_options {
     struct mayfly_limits limits; /* for each test; the problem's own limit fills a field that is zero */
     double max_timeout_s;        /* these three cap the problem's own limits */
     uint32_t max_memory_mib;
-    uint32_t max_disk_mib;
+    uint32_t max_disk_mib;   /* here zero allows no disk */
     double sample_timeout_s; /* CPU time for all of a sample's tests */
     uint64_t first_index;    /* the first row's place in the whole input, from which seeds follow */
     double tolerance;        /* for a problem that gives none */

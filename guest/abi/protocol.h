@@ -64,7 +64,7 @@ enum protocol_type {
     PROTOCOL_PARK,           /* make MACHINE_CALL_PARK, between two frames; flags: PROTOCOL_PARK_TEMPLATE */
     PROTOCOL_CONNECTED,      /* id: a connection; int32_t: 0 or an errno */
     PROTOCOL_EXECUTE,        /* id: the new process; struct protocol_execute */
-    PROTOCOL_ACCOUNT,        /* id: the image's user, who is given /home/user; struct protocol_execute */
+    PROTOCOL_ACCOUNT,        /* id: the image's user; flags: PROTOCOL_ACCOUNT_HOME; struct protocol_execute */
     PROTOCOL_PART,   /* id: the size of the next SPAWN's or EXECUTE's payload; an earlier part of that */
     PROTOCOL_RESIZE, /* id: a process that has a terminal; struct protocol_window */
 
@@ -84,6 +84,7 @@ enum protocol_configure_flags {
 };
 
 #define PROTOCOL_SIGNAL_GROUP 1
+#define PROTOCOL_ACCOUNT_HOME 1  /* make /home/user if it is missing, and let that user write there */
 #define PROTOCOL_PARK_TEMPLATE 1 /* first wait until every process is blocked, and map memory ahead */
 #define PROTOCOL_MORE 1          /* more replies to this request follow */
 

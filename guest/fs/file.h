@@ -87,9 +87,9 @@ long sys_close(int descriptor);
 void fs_start(const struct machine_layer *layers, size_t count);
 
 /*
- * Makes /home/user if the image has none, and gives it to this owner. One that the image has keeps its owner,
- * unless `even_the_images` is set. None of this counts as a change.
+ * Makes /home/user if the image has none, and gives it to this owner. Root has no need to own one that the
+ * image has. None of this counts as a change.
  */
-void fs_give_home(uint32_t user_id, uint32_t group_id, bool even_the_images);
+void fs_give_home(uint32_t user_id, uint32_t group_id);
 
 #endif

@@ -93,13 +93,13 @@ static void provide_settings(struct entry *etc)
     fs_provide_link(etc, "mtab", "/proc/mounts");
 }
 
-void fs_give_home(uint32_t user_id, uint32_t group_id, bool even_the_images)
+void fs_give_home(uint32_t user_id, uint32_t group_id)
 {
     struct entry *home = ensure_directory("/home", ORDINARY_DIRECTORY)
                              ? ensure_directory("/home/user", ORDINARY_DIRECTORY)
                              : NULL;
 
-    if (home && (home->provided || even_the_images)) {
+    if (home && (home->provided || user_id)) {
         home->inode->user_id = user_id;
         home->inode->group_id = group_id;
     }
@@ -139,7 +139,8 @@ void fs_start(const struct machine_layer *layers, size_t count)
     ensure_directory("/tmp", SHARED_DIRECTORY);
     ensure_directory("/var", ORDINARY_DIRECTORY);
     ensure_directory("/var/tmp", SHARED_DIRECTORY);
-    fs_give_home(PROTOCOL_USER_ID, PROTOCOL_USER_ID, is_native);
+    if (is_native)
+        fs_give_home(PROTOCOL_USER_ID, PROTOCOL_USER_ID);
 
     struct entry *etc = is_native ? NULL : ensure_directory("/etc", ORDINARY_DIRECTORY);
     if (etc)

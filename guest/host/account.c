@@ -4,18 +4,14 @@
 #include "fs/file.h"
 #include "task/process.h"
 
-long sys_chown(const char *path, uint32_t user_id, uint32_t group_id);
-
 static struct identity *image_user, *installer;
 static struct protocol_execute image_groups;
 
 static struct identity *create(uint32_t user_id)
 {
-    struct process *agent = current->process;
-    if (process_set_user(agent, user_id, image_groups.groups, image_groups.group_count))
+    struct identity *identity = identity_create(user_id, image_groups.groups, image_groups.group_count);
+    if (!identity)
         panic("no memory for the image's user");
-    struct identity *identity = agent->identity;
-    agent->identity = identity_hold(&identity_of_root);
     return identity;
 }
 
@@ -34,10 +30,11 @@ void account_start(void)
     choose_user(PROTOCOL_USER_ID, &(struct protocol_execute){1, {PROTOCOL_USER_ID}});
 }
 
-void account_set(uint32_t user_id, const struct protocol_execute *groups)
+void account_set(uint32_t user_id, const struct protocol_execute *groups, bool with_home)
 {
     choose_user(user_id, groups);
-    sys_chown("/home/user", user_id, groups->groups[0]);
+    if (with_home)
+        fs_give_home(user_id, groups->groups[0]);
 }
 
 void account_assume(uint32_t user_id)

@@ -7,7 +7,7 @@
 struct process;
 
 void account_start(void);
-void account_set(uint32_t user_id, const struct protocol_execute *groups); /* serves ACCOUNT */
+void account_set(uint32_t user_id, const struct protocol_execute *groups, bool with_home); /* for ACCOUNT */
 
 /* Makes the agent act as the user of a FILE request. It needs no memory. */
 void account_assume(uint32_t user_id);

@@ -84,7 +84,7 @@ static void serve(const struct protocol_frame *frame, const void *payload)
             process_set_limit(frame->id);
         break;
     case PROTOCOL_ACCOUNT:
-        account_set(frame->id, payload);
+        account_set(frame->id, payload, frame->flags & PROTOCOL_ACCOUNT_HOME);
         break;
     case PROTOCOL_PART:
         agent_serve_part(frame->id, payload, frame->size);

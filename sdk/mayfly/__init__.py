@@ -2,7 +2,7 @@
 
 `run` runs one Python program, `exec` runs one command, `grade` and `grade_answers` judge code against its
 tests, `check` judges the tests themselves, and a `Sandbox` keeps its state between calls.
-`mayfly.aio` has the same for asyncio.
+`mayfly.aio` has the same for asyncio, and `mayfly.images` makes the images that they run in.
 """
 
 from ._calls import exec as exec

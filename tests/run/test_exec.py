@@ -90,7 +90,7 @@ def test_a_command_may_be_as_long_as_on_linux(mayfly, command, tmp_path):
 
     server = Server(command, tmp_path / "server")
     try:
-        variables = {f"V{number}": "x" for number in range(50000)} | {"LANG": "mine"}
+        variables = {f"V{number}": "x" * 500 for number in range(1000)} | {"LANG": "mine"}
         listed = (
             server.call("POST", "/v1/exec", {"command": ["env"], "env": variables}).json["stdout"].split()
         )
@@ -103,7 +103,8 @@ def test_a_command_may_be_as_long_as_on_linux(mayfly, command, tmp_path):
 
 @pytest.mark.parametrize("limit", [5, 200])
 def test_the_limit_on_processes(result, limit):
-    code = "import os, signal\nfor count in range(999):\n try: os.fork() or signal.pause()\n except OSError: break\nprint(count)"
+    code = "import os, signal\nfor count in range(999):\n try: os.fork() or signal.pause()\n"
+    code += " except OSError: break\nprint(count)"
     assert limit - 3 <= int(result("--max-processes", limit, "python3", "-c", code)["stdout"]) < limit
 
 

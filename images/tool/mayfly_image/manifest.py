@@ -28,7 +28,7 @@ class Manifest:
     """The layers are listed bottom first. The runner is a command line, or empty if the image has none.
 
     `user` is Docker's USER, and is empty only in an image that stands on one of Mayfly's own. `notes` are
-    for this tool alone.
+    for this tool alone. `is_step` is for the unsaved image of a build's step, which is given no /home/user.
     """
 
     layers: list[Layer] = field(default_factory=list)
@@ -41,6 +41,7 @@ class Manifest:
     command: list[str] = field(default_factory=list)
     runner_layer: str = ""
     notes: dict[str, str] = field(default_factory=dict)
+    is_step: bool = False
 
 
 def read_line(manifest: Manifest, keyword: str, value: str, folder: Path) -> bool:
@@ -113,6 +114,7 @@ def format_manifest(manifest: Manifest, folder: Path) -> bytes:
         *(f"entrypoint {word}" for word in manifest.entrypoint),
         *(f"command {word}" for word in manifest.command),
         *(f"note {key} {text}" for key, text in manifest.notes.items()),
+        *(["step"] if manifest.is_step else []),
     ]
     version = 3 if newer_lines or any("\n" in line for line in lines) else 2
     if version == 3:

@@ -137,7 +137,7 @@ def record_changes(
     """Run a command as `run_step` does, and leave its changes in the scratch folder."""
     changes = Path(tempfile.mkdtemp(dir=scratch)) / "changes.tar"
     arguments = [*limits.flags(), *flags, "--changes", changes, "--", *command]
-    without_runner = dataclasses.replace(manifest, runner="", preload=[])
+    without_runner = dataclasses.replace(manifest, runner="", preload=[], is_step=True)
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
     wanted: list[str] = []
     with start(prefix, without_runner, scratch, "exec", *arguments, errors=subprocess.STDOUT) as process:

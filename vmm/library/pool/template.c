@@ -40,16 +40,19 @@ static bool prepare_start(struct build *build, struct mayfly_error *error)
 {
     struct mayfly_vm *vm = build->vm;
     struct opened_image *image = vm->image;
+    struct account account = {.user_id = PROTOCOL_USER_ID, .groups = {1, {PROTOCOL_USER_ID}}};
     if (image->start.user.size) {
-        struct account account;
         if (!account_find(&account, vm, image->start.user.data, take_output, build))
             return mayfly_fail(error, MAYFLY_ERROR_INVALID, "%s",
                                *vm->detail ? vm->detail : "the VM stopped");
-        vm_submit(vm, (struct protocol_frame){.type = PROTOCOL_ACCOUNT, .id = account.user_id},
-                  (struct mayfly_bytes){&account.groups, sizeof account.groups}, (struct mayfly_bytes){0});
         if (!image->sets_home)
             buffer_printf(&image->environment, "HOME=%s%c", account.home, 0);
     }
+    struct protocol_frame frame = {.type = PROTOCOL_ACCOUNT,
+                                   .flags = image->start.is_step ? 0 : PROTOCOL_ACCOUNT_HOME,
+                                   .id = account.user_id};
+    vm_submit(vm, frame, (struct mayfly_bytes){&account.groups, sizeof account.groups},
+              (struct mayfly_bytes){0});
     if (image->start.directory.size)
         mayfly_vm_file(vm, &(struct mayfly_file_request){.operation = MAYFLY_FILE_MKDIR,
                                                          .file.path = image->start.directory.data,

@@ -93,6 +93,10 @@ static const char *parse_line(struct manifest *manifest, char *line)
         list_add(*keyword == 'e' ? &start->entrypoint : &start->command, line ?: "");
         return NULL;
     }
+    if (start && !line && strcmp(keyword, "step") == 0) {
+        start->is_step = true;
+        return NULL;
+    }
     if (!line || !*line)
         return "a keyword needs a value";
     if (strcmp(keyword, "layer") == 0)

@@ -17,6 +17,7 @@
 struct manifest_start {
     struct buffer user, directory; /* one string each */
     struct buffer entrypoint, command;
+    bool is_step; /* the image serves a step of a build, which must find no /home/user that it did not make */
 };
 
 struct manifest {
