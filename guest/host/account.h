@@ -4,6 +4,8 @@
 
 #include "abi/protocol.h"
 
+#include <stdbool.h>
+
 struct process;
 
 void account_start(void);
