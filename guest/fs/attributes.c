@@ -30,7 +30,7 @@ SYSCALL(fchmodat2, int directory, const char *path, mode_t mode, int flags)
         return -EOPNOTSUPP;
     if (!caller_owns(inode) || inode->generator)
         return -EPERM;
-    if (!caller_has_group(inode->group_id) && !caller_can(CAP_FSETID))
+    if (!caller_may_keep_group_bit(inode))
         mode &= ~S_ISGID;
     inode->mode = (inode->mode & S_IFMT) | (mode & ALLPERMS);
     return note_change(entry);
@@ -70,8 +70,10 @@ SYSCALL(fchownat, int directory, const char *path, uint32_t user_id, uint32_t gr
     struct inode *inode = entry->inode;
     if (!may_change_owner(inode, user_id, group_id))
         return -EPERM;
-    if (!S_ISDIR(inode->mode) && (caller_owns(inode) || caller_can(CAP_CHOWN))) {
-        inode_drop_privileges(inode);
+    if (!S_ISDIR(inode->mode)) {
+        if (inode_privileges_to_drop(inode) && !caller_owns(inode))
+            return -EPERM;
+        inode->mode &= ~inode_privileges_to_drop(inode);
         xattr_drop_capabilities(inode);
     }
     if (user_id != UNCHANGED_ID)

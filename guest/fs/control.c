@@ -53,6 +53,8 @@ static long control_open_file(int descriptor, struct file *file, int command, un
 {
     switch (command) {
     case F_SETFL:
+        if (argument & ~file->flags & O_NOATIME && file->inode && !caller_owns(file->inode))
+            return -EPERM;
         file->flags = (file->flags & ~CHANGEABLE_FLAGS) | (argument & CHANGEABLE_FLAGS);
         return 0;
     case F_GETLK:

@@ -124,6 +124,7 @@ static void refresh_terminal(struct inode *inode)
 static const struct generator terminal_generator = {.mode = S_IFCHR | 0620, .refresh = refresh_terminal};
 static const struct generator terminals_generator = {
     .mode = S_IFDIR | 0755,
+    .volume = VOLUME_TERMINALS,
     .child = &terminal_generator,
     .next = next_terminal,
 };
@@ -134,7 +135,6 @@ void device_start(struct entry *dev)
         fs_provide(dev, devices[i].name, S_IFCHR | DEFFILEMODE)->inode->device = devices[i].number;
     for (size_t i = 0; i < ARRAY_SIZE(links); i++)
         fs_provide_link(dev, links[i].name, links[i].target);
-    if (!generator_mount(fs_provide(dev, "pts", terminals_generator.mode), &terminals_generator,
-                         VOLUME_TERMINALS))
+    if (!generator_mount(fs_provide(dev, "pts", terminals_generator.mode), &terminals_generator))
         panic("no memory for /dev/pts");
 }

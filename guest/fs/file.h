@@ -86,6 +86,9 @@ long sys_close(int descriptor);
 /* Mounts the image's layers, /dev and /proc. */
 void fs_start(const struct machine_layer *layers, size_t count);
 
+/* Before a template is taken, so that each of its VMs draws a boot ID of its own. */
+void fs_forget_boot_id(void);
+
 /*
  * Makes /home/user if the image has none, and gives it to this owner. Root has no need to own one that the
  * image has. None of this counts as a change.

@@ -139,7 +139,7 @@ static struct inode *create_inode(const struct inode *parent, const struct gener
     if (!inode)
         return NULL;
     inode->generator = generator;
-    inode->volume = parent->volume;
+    inode->volume = generator->volume ? generator->volume : parent->volume;
     inode->user_id = parent->user_id;
     inode->group_id = parent->group_id;
     inode->process_id = parent->process_id;
@@ -160,13 +160,13 @@ static bool add_members(struct entry *directory, const struct generator *generat
     return true;
 }
 
-bool generator_mount(struct entry *directory, const struct generator *generator, enum volume volume)
+bool generator_mount(struct entry *directory, const struct generator *generator)
 {
     struct inode *inode = directory->inode;
 
     inode->mode = generator->mode;
     inode->generator = generator;
-    inode->volume = volume;
+    inode->volume = generator->volume;
     return add_members(directory, generator);
 }
 
@@ -249,6 +249,10 @@ int generator_find(struct entry *parent, const char *name, size_t length, struct
         return *entry ? 0 : -ENOMEM;
     } else if (number >= 0 && generator->child->refresh) {
         generator->child->refresh((*entry)->inode);
+    } else if (*entry && directory->process_id) {
+        /* The process may have changed its user since this was made. */
+        (*entry)->inode->user_id = directory->user_id;
+        (*entry)->inode->group_id = directory->group_id;
     }
     return 0;
 }

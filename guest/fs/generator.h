@@ -4,12 +4,6 @@
 
 #include "fs/path.h"
 
-#define PROC_MOUNTS                                                                                          \
-    "tmpfs / tmpfs rw,noatime 0 0\n"                                                                         \
-    "proc /proc proc rw 0 0\n"                                                                               \
-    "sysfs /sys sysfs ro 0 0\n"                                                                              \
-    "devpts /dev/pts devpts rw 0 0\n"
-
 /* Text that grows as needed. A zeroed struct is empty. */
 struct text {
     char *bytes;
@@ -25,6 +19,7 @@ void text_print(struct text *text, const char *pattern, ...) __attribute__((form
 struct generator {
     const char *name;
     mode_t mode;
+    enum volume volume; /* 0 unless it is a mount point */
 
     /*
      * A regular file has either `constant` or `print`. A symbolic link may have `print`, if its text is not
@@ -47,10 +42,10 @@ struct generator {
 };
 
 extern const struct file_operations generator_operations;
-extern const struct generator proc_generator, sys_generator, process_generator, process_members[];
+extern const struct generator proc_generator, sys_generator, process_generator;
 
 /* Turns an empty directory into the generator's. False without memory. */
-bool generator_mount(struct entry *directory, const struct generator *generator, enum volume volume);
+bool generator_mount(struct entry *directory, const struct generator *generator);
 
 /*
  * Finishes a lookup in a generated directory. *entry is what the directory's table of names gave, and may be

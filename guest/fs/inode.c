@@ -50,7 +50,7 @@ struct inode *inode_create_in(const struct inode *directory, mode_t mode)
     inode->group_id = directory->mode & S_ISGID ? directory->group_id : caller_group_id();
     if (S_ISDIR(mode))
         inode->mode |= directory->mode & S_ISGID;
-    else if (mode & S_ISGID && !caller_has_group(inode->group_id) && !caller_can(CAP_FSETID))
+    else if (mode & S_ISGID && mode & S_IXGRP && !caller_may_keep_group_bit(inode))
         inode->mode &= ~S_ISGID;
     return inode;
 }
@@ -177,9 +177,16 @@ void inode_note_modification(struct inode *inode)
     inode->modified = inode->changed;
 }
 
-void inode_drop_privileges(struct inode *inode)
+mode_t inode_privileges_to_drop(const struct inode *inode)
 {
-    inode->mode &= inode->mode & S_IXGRP ? ~(S_ISUID | S_ISGID) : ~S_ISUID;
+    bool loses_group = inode->mode & S_IXGRP || !caller_may_keep_group_bit(inode);
+
+    return inode->mode & (loses_group ? S_ISUID | S_ISGID : S_ISUID);
+}
+
+bool caller_may_keep_group_bit(const struct inode *inode)
+{
+    return caller_has_group(inode->group_id) || caller_can(CAP_FSETID);
 }
 
 bool caller_owns(const struct inode *inode)

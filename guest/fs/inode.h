@@ -103,11 +103,14 @@ int inode_set_target(struct inode *inode, const char *target, size_t length); /*
 struct timespec inode_now(void);
 void inode_note_change(struct inode *inode);       /* of its attributes */
 void inode_note_modification(struct inode *inode); /* of its content */
-void inode_drop_privileges(struct inode *inode);   /* the set-ID bits */
+
+/* The set-ID bits that a file loses when the caller writes it or changes its owner. */
+mode_t inode_privileges_to_drop(const struct inode *inode);
 
 /* What the current process may do. */
-bool caller_owns(const struct inode *inode);            /* or has CAP_FOWNER */
-bool caller_may(const struct inode *inode, int access); /* R_OK, W_OK and X_OK */
+bool caller_owns(const struct inode *inode);               /* or has CAP_FOWNER */
+bool caller_may(const struct inode *inode, int access);    /* R_OK, W_OK and X_OK */
+bool caller_may_keep_group_bit(const struct inode *inode); /* S_ISGID */
 
 /* Notes that the current process met the memory limit, and gives -ENOSPC. */
 int fs_out_of_space(void);

@@ -198,28 +198,10 @@ SYSCALL(openat, int directory, const char *path, int flags, mode_t mode)
     return open_descriptor(directory, path, flags & O_PATH ? flags & OPEN_PATH_FLAGS : flags, mode, 0);
 }
 
-/* A later version of the struct is accepted as long as its added members are zero. */
-static int copy_how(struct open_how *how, const char *user_how, size_t size)
-{
-    if (size < sizeof(*how))
-        return -EINVAL;
-    if (size > PAGE_SIZE)
-        return -E2BIG;
-    for (size_t i = sizeof(*how); i < size; i++) {
-        char byte;
-
-        if (user_copy(&byte, user_how + i, 1))
-            return -EFAULT;
-        if (byte)
-            return -E2BIG;
-    }
-    return user_copy(how, user_how, sizeof(*how));
-}
-
 SYSCALL(openat2, int directory, const char *path, const void *user_how, size_t size)
 {
     struct open_how how;
-    int error = copy_how(&how, user_how, size);
+    int error = size < sizeof(how) ? -EINVAL : user_copy_extensible(&how, sizeof(how), user_how, size);
 
     if (error)
         return error;

@@ -10,6 +10,7 @@
 #define KIB_PER_PAGE (PAGE_SIZE / 1024)
 #define MAPS_NAME_COLUMN 73
 #define BASE_PRIORITY 20
+#define OOM_ADJUSTMENT_MAX 1000
 
 /* The thread that an inode is about, or else any of the process's; NULL for a zombie. */
 static struct task *task_of(const struct process *process, const struct inode *inode)
@@ -19,9 +20,9 @@ static struct task *task_of(const struct process *process, const struct inode *i
     return task && task->process == process ? task : list_first(&process->tasks, struct task, link);
 }
 
-static const char *task_name(const struct task *task)
+static const char *name_of(const struct process *process, const struct task *task)
 {
-    return task ? task->name : "defunct";
+    return task ? task->name : process->last_name;
 }
 
 static const char *state_of(const struct process *process, const struct task *task)
@@ -66,7 +67,7 @@ static void print_stat(struct text *text, const struct inode *inode)
     struct totals totals = totals_of(process);
     uint64_t cpu_ns = task && inode->subject != process->id ? task->cpu_ns : process_cpu_ns(process);
 
-    text_print(text, "%d (%s) %c %d %d %d 0 -1 0 0 0 0 0 ", inode->subject, task_name(task),
+    text_print(text, "%d (%s) %c %d %d %d 0 -1 0 0 0 0 0 ", inode->subject, name_of(process, task),
                state_of(process, task)[0], totals.parent_id, process->group_id, process->session_id);
     text_print(text, "%lu 0 %lu 0 %d %d %u 0 %lu ", cpu_ns / NS_PER_TICK,
                process->children_cpu_ns / NS_PER_TICK, BASE_PRIORITY + process->nice, process->nice,
@@ -127,7 +128,7 @@ static void print_status(struct text *text, const struct inode *inode)
     const struct identity *identity = task ? task->identity : process->identity;
     struct totals totals = totals_of(process);
 
-    text_print(text, "Name:\t%s\n", task_name(task));
+    text_print(text, "Name:\t%s\n", name_of(process, task));
     if (!process->zombie && process->files)
         text_print(text, "Umask:\t%04o\n", process->files->umask);
     text_print(text, "State:\t%s\nTgid:\t%d\nPid:\t%d\nPPid:\t%d\nTracerPid:\t0\n", state_of(process, task),
@@ -144,13 +145,63 @@ static void print_status(struct text *text, const struct inode *inode)
                totals.data_pages * KIB_PER_PAGE);
     text_print(text, "VmSwap:\t       0 kB\nThreads:\t%u\n", totals.tasks);
     print_signals(text, process, task);
-    text_print(text, "Cpus_allowed:\t1\nCpus_allowed_list:\t0\n"
+    text_print(text, "CapInh:\t%016lx\nCapPrm:\t%016lx\nCapEff:\t%016lx\nCapBnd:\t%016lx\nCapAmb:\t%016lx\n",
+               identity->inheritable, identity->permitted, identity->effective, identity->bounding,
+               identity->ambient);
+    text_print(text, "NoNewPrivs:\t%d\nSeccomp:\t0\n", identity->no_new_privileges);
+    text_print(text, "Cpus_allowed:\t1\nCpus_allowed_list:\t0\nMems_allowed:\t1\nMems_allowed_list:\t0\n"
                      "voluntary_ctxt_switches:\t0\nnonvoluntary_ctxt_switches:\t0\n");
 }
 
 static void print_comm(struct text *text, const struct inode *inode)
 {
-    text_print(text, "%s\n", task_name(task_of(process_find(inode->process_id), inode)));
+    const struct process *process = process_find(inode->process_id);
+
+    text_print(text, "%s\n", name_of(process, task_of(process, inode)));
+}
+
+/* This is how pthread_setname_np names another thread. */
+static int store_comm(const struct inode *inode, const char *text)
+{
+    struct task *task = task_find(inode->subject);
+
+    if (!task)
+        return -ESRCH;
+    if (task->process != current->process)
+        return -EINVAL;
+    memset(task->name, 0, sizeof(task->name));
+    format(task->name, sizeof(task->name), "%s", text);
+    return 0;
+}
+
+static void print_oom_adjustment(struct text *text, const struct inode *inode)
+{
+    text_print(text, "%d\n", process_find(inode->process_id)->oom_score_adjustment);
+}
+
+static int store_oom_adjustment(const struct inode *inode, const char *text)
+{
+    bool negative = *text == '-';
+    const char *digits = text + (negative || *text == '+'), *end = digits;
+    int number = 0;
+
+    for (; *end >= '0' && *end <= '9' && number <= OOM_ADJUSTMENT_MAX; end++)
+        number = number * 10 + *end - '0';
+    if (end == digits || number > OOM_ADJUSTMENT_MAX || (*end && strcmp(end, "\n") != 0))
+        return -EINVAL;
+    if (negative && number && !caller_can(CAP_SYS_RESOURCE))
+        return -EACCES;
+    process_find(inode->process_id)->oom_score_adjustment = negative ? -number : number;
+    return 0;
+}
+
+/* Children belong to a process here, so its first thread has them all. */
+static void print_children(struct text *text, const struct inode *inode)
+{
+    if (inode->subject != inode->process_id)
+        return;
+    list_for_each (child, &process_find(inode->process_id)->offspring, struct process, sibling_link)
+        text_print(text, "%d ", child->id);
 }
 
 static void print_memory(struct text *text, const struct process *process, uintptr_t start, uintptr_t end)
@@ -166,6 +217,13 @@ static void print_cmdline(struct text *text, const struct inode *inode)
     const struct process *process = process_find(inode->process_id);
 
     print_memory(text, process, process->arguments_start, process->arguments_end);
+    if (!text->size || !text->bytes[text->size - 1])
+        return;
+
+    /* The program has written a title over its arguments, which may run on over its environment. */
+    print_memory(text, process, process->arguments_end,
+                 MIN(process->environment_end, process->arguments_start + PAGE_SIZE));
+    text->size = MIN(text->size, strnlen(text->bytes, text->size) + 1);
 }
 
 static void print_environ(struct text *text, const struct inode *inode)
@@ -310,15 +368,9 @@ static const struct generator descriptor_generator = {.mode = S_IFLNK | 0700, .f
 
 static const struct generator descriptor_facts_generator = {.mode = READ_ONLY, .print = print_descriptor};
 
-static const char mount_facts[] = "1 1 0:1 / / rw,noatime - tmpfs tmpfs rw\n"
-                                  "2 1 0:2 / /proc rw - proc proc rw\n"
-                                  "3 1 0:3 / /sys ro - sysfs sysfs ro\n"
-                                  "4 1 0:4 / /dev/pts rw - devpts devpts rw\n";
+static const struct generator task_generator;
 
-/* A thread's directory has the same members as a process's, except for the first, "task". */
-static const struct generator task_generator = {.mode = DIRECTORY, .members = process_members + 1};
-
-const struct generator process_members[] = {
+static const struct generator process_members[] = {
     {"task", DIRECTORY, .child = &task_generator, .next = next_task},
     {"fd", DIRECTORY, .child = &descriptor_generator, .next = next_descriptor},
     {"fdinfo", DIRECTORY, .child = &descriptor_facts_generator, .next = next_descriptor},
@@ -327,18 +379,23 @@ const struct generator process_members[] = {
     {"root", S_IFLNK | 0777, .follow = follow_root},
     {"cmdline", READ_ONLY, .print = print_cmdline},
     {"environ", READ_ONLY, .print = print_environ},
-    {"comm", READ_ONLY, .print = print_comm},
+    {"comm", WRITABLE, .print = print_comm, .store = store_comm},
+    {"oom_score_adj", WRITABLE, .print = print_oom_adjustment, .store = store_oom_adjustment},
+    {"children", READ_ONLY, .print = print_children},
     {"stat", READ_ONLY, .print = print_stat},
     {"statm", READ_ONLY, .print = print_statm},
     {"status", READ_ONLY, .print = print_status},
     {"maps", READ_ONLY, .print = print_maps},
-    {"mounts", READ_ONLY, .constant = PROC_MOUNTS},
-    {"mountinfo", READ_ONLY, .constant = mount_facts},
+    {"mounts", READ_ONLY, .print = proc_print_mounts},
+    {"mountinfo", READ_ONLY, .print = proc_print_mount_facts},
     {"smaps_rollup", READ_ONLY, .print = print_rollup},
     {"limits", READ_ONLY, .print = proc_print_limits},
     {"cgroup", READ_ONLY, .constant = "0::/\n"},
     {0},
 };
+
+/* A thread's directory has the same members as a process's, except for the first, "task". */
+static const struct generator task_generator = {.mode = DIRECTORY, .members = process_members + 1};
 
 const struct generator process_generator = {
     .mode = DIRECTORY,

@@ -1,9 +1,8 @@
-/* The parts of /proc and /sys that describe the machine: those that libraries and shell tools read. */
+/* The parts of /proc that describe the machine: those that libraries and shell tools read. */
 #include "fs/proc.h"
 #include "task/task.h"
 
 #include <cpuid.h>
-#include <sys/utsname.h>
 
 #define CPUID_BRAND 0x80000002
 
@@ -86,20 +85,27 @@ struct activity {
     int last_id;
 };
 
+uint64_t proc_busy_ns(void)
+{
+    uint64_t busy_ns = 0;
+
+    list_for_each (process, &process_list, struct process, link)
+        busy_ns += process_cpu_ns(process) + process->children_cpu_ns;
+    return busy_ns;
+}
+
 static struct activity measure_activity(void)
 {
     struct activity activity = {.up_ticks = clock_monotonic_ns() / NS_PER_TICK};
-    uint64_t busy_ns = 0;
 
     list_for_each (process, &process_list, struct process, link) {
-        busy_ns += process_cpu_ns(process) + process->children_cpu_ns;
         list_for_each (task, &process->tasks, struct task, link) {
             activity.tasks++;
             activity.running += !task->blocked;
             activity.last_id = MAX(activity.last_id, task->id);
         }
     }
-    activity.busy_ticks = MIN(busy_ns / NS_PER_TICK, activity.up_ticks);
+    activity.busy_ticks = MIN(proc_busy_ns() / NS_PER_TICK, activity.up_ticks);
     return activity;
 }
 
@@ -134,8 +140,6 @@ static void print_loadavg(struct text *text, const struct inode *inode)
     text_print(text, "0.00 0.00 0.00 %u/%u %d\n", activity.running, activity.tasks, activity.last_id);
 }
 
-long sys_uname(struct utsname *names);
-
 static void print_version(struct text *text, const struct inode *inode)
 {
     struct utsname names;
@@ -145,65 +149,47 @@ static void print_version(struct text *text, const struct inode *inode)
     text_print(text, "%s version %s %s\n", names.sysname, names.release, names.version);
 }
 
-static void print_osrelease(struct text *text, const struct inode *inode)
-{
-    struct utsname names;
-
-    (void)inode;
-    sys_uname(&names);
-    text_print(text, "%s\n", names.release);
-}
-
-static void print_hostname(struct text *text, const struct inode *inode)
-{
-    struct utsname names;
-
-    (void)inode;
-    sys_uname(&names);
-    text_print(text, "%s\n", names.nodename);
-}
-
-static void print_as_uuid(struct text *text, const uint16_t parts[8])
-{
-    text_print(text, "%04x%04x-%04x-4%03x-%04x-%04x%04x%04x\n", parts[0], parts[1], parts[2],
-               parts[3] & 0xfff, (parts[4] & 0x3fff) | 0x8000, parts[5], parts[6], parts[7]);
-}
-
-static void print_uuid(struct text *text, const struct inode *inode)
-{
-    uint16_t parts[8];
-
-    (void)inode;
-    random_fill(parts, sizeof(parts));
-    print_as_uuid(text, parts);
-}
-
-/* Drawn when it is first read, so that the VMs of one template differ. */
-static void print_boot_id(struct text *text, const struct inode *inode)
-{
-    static uint16_t parts[8];
-    static bool drawn;
-
-    (void)inode;
-    if (!drawn)
-        random_fill(parts, sizeof(parts));
-    drawn = true;
-    print_as_uuid(text, parts);
-}
-
 static void print_self(struct text *text, const struct inode *inode)
 {
     (void)inode;
     text_print(text, "%d", current->process->id);
 }
 
-static int follow_self(struct entry *link, struct place *place)
+static void print_thread_self(struct text *text, const struct inode *inode)
 {
-    char name[12];
-    size_t length = format(name, sizeof(name), "%d", current->process->id);
-    int error = entry_find(link->parent, name, length, &place->entry);
+    (void)inode;
+    text_print(text, "%d/task/%d", current->process->id, current->id);
+}
+
+/* Moves the place to a name in its directory. */
+static int descend(struct place *place, const char *name)
+{
+    int error = entry_find(place->entry, name, strlen(name), &place->entry);
 
     return error || place->entry ? error : -ENOENT;
+}
+
+static int descend_to_number(struct place *place, int number)
+{
+    char name[12];
+
+    format(name, sizeof(name), "%d", number);
+    return descend(place, name);
+}
+
+static int follow_self(struct entry *link, struct place *place)
+{
+    place->entry = link->parent;
+    return descend_to_number(place, current->process->id);
+}
+
+static int follow_thread_self(struct entry *link, struct place *place)
+{
+    int error = follow_self(link, place);
+
+    if (!error)
+        error = descend(place, "task");
+    return error ? error : descend_to_number(place, current->id);
 }
 
 static int next_process(const struct inode *directory, int from)
@@ -218,35 +204,14 @@ static int next_process(const struct inode *directory, int from)
     return lowest;
 }
 
-#define MEMBERS(...)                                                                                         \
-    .members = (const struct generator[])                                                                    \
-    {                                                                                                        \
-        __VA_ARGS__,                                                                                         \
-        {                                                                                                    \
-            0                                                                                                \
-        }                                                                                                    \
-    }
-
-static const struct generator kernel_settings[] = {
-    {"ostype", READ_ONLY, .constant = "Linux\n"},
-    {"osrelease", READ_ONLY, .print = print_osrelease},
-    {"hostname", READ_ONLY, .print = print_hostname},
-    {"pid_max", READ_ONLY, .constant = "4194304\n"},
-    {"random", DIRECTORY,
-     MEMBERS({"uuid", READ_ONLY, .print = print_uuid}, {"boot_id", READ_ONLY, .print = print_boot_id})},
-    {0},
-};
-
-static const struct generator settings[] = {
-    {"kernel", DIRECTORY, .members = kernel_settings},
-    {"fs", DIRECTORY, MEMBERS({"pipe-max-size", READ_ONLY, .constant = "1048576\n"})},
-    {"net", DIRECTORY, MEMBERS({"core", DIRECTORY, MEMBERS({"somaxconn", READ_ONLY, .constant = "4096\n"})})},
-    {"vm", DIRECTORY, MEMBERS({"overcommit_memory", READ_ONLY, .constant = "1\n"})},
-    {0},
-};
+/* Java takes the hierarchy 0 in every line to mean cgroup v2. */
+static const char controllers[] = "#subsys_name\thierarchy\tnum_cgroups\tenabled\n"
+                                  "cpuset\t0\t1\t1\ncpu\t0\t1\t1\ncpuacct\t0\t1\t1\nblkio\t0\t1\t1\n"
+                                  "memory\t0\t1\t1\npids\t0\t1\t1\n";
 
 static const struct generator proc_members[] = {
     {"self", S_IFLNK | 0777, .print = print_self, .follow = follow_self},
+    {"thread-self", S_IFLNK | 0777, .print = print_thread_self, .follow = follow_thread_self},
     {"cpuinfo", READ_ONLY, .print = print_cpuinfo},
     {"meminfo", READ_ONLY, .print = print_meminfo},
     {"vmstat", READ_ONLY, .print = print_vmstat},
@@ -259,39 +224,18 @@ static const struct generator proc_members[] = {
     {"uptime", READ_ONLY, .print = print_uptime},
     {"loadavg", READ_ONLY, .print = print_loadavg},
     {"version", READ_ONLY, .print = print_version},
-    {"mounts", READ_ONLY, .constant = PROC_MOUNTS},
-    {"filesystems", READ_ONLY, .constant = "nodev\ttmpfs\nnodev\tproc\nnodev\tsysfs\nnodev\tdevpts\n"},
-    {"sys", DIRECTORY, .members = settings},
+    {"mounts", READ_ONLY, .print = proc_print_mounts},
+    {"cgroups", READ_ONLY, .constant = controllers},
+    {"filesystems", READ_ONLY,
+     .constant = "nodev\ttmpfs\nnodev\tproc\nnodev\tsysfs\nnodev\tdevpts\nnodev\tcgroup2\n"},
+    {"sys", DIRECTORY, .members = proc_settings_members},
     {0},
 };
 
 const struct generator proc_generator = {
     .mode = DIRECTORY,
+    .volume = VOLUME_PROC,
     .members = proc_members,
     .child = &process_generator,
     .next = next_process,
-};
-
-static const struct generator topology[] = {
-    {"core_id", READ_ONLY, .constant = "0\n"},
-    {"physical_package_id", READ_ONLY, .constant = "0\n"},
-    {"core_cpus_list", READ_ONLY, .constant = "0\n"},
-    {"core_siblings_list", READ_ONLY, .constant = "0\n"},
-    {"thread_siblings_list", READ_ONLY, .constant = "0\n"},
-    {0},
-};
-
-static const struct generator cpus[] = {
-    {"online", READ_ONLY, .constant = "0\n"},
-    {"possible", READ_ONLY, .constant = "0\n"},
-    {"present", READ_ONLY, .constant = "0\n"},
-    {"kernel_max", READ_ONLY, .constant = "0\n"},
-    {"cpu0", DIRECTORY, MEMBERS({"topology", DIRECTORY, .members = topology})},
-    {0},
-};
-
-const struct generator sys_generator = {
-    .mode = DIRECTORY,
-    MEMBERS(
-        {"devices", DIRECTORY, MEMBERS({"system", DIRECTORY, MEMBERS({"cpu", DIRECTORY, .members = cpus})})}),
 };

@@ -27,7 +27,7 @@ static void note_write(const struct entry *entry)
 
     inode_note_modification(inode);
     if (inode->mode & (S_ISUID | S_ISGID) && !caller_can(CAP_FSETID))
-        inode_drop_privileges(inode);
+        inode->mode &= ~inode_privileges_to_drop(inode);
     if (inode->attributes || inode->image_has_attributes)
         xattr_drop_capabilities(inode);
     notify(entry, IN_MODIFY);

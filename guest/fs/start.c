@@ -146,7 +146,6 @@ void fs_start(const struct machine_layer *layers, size_t count)
     if (etc)
         provide_settings(etc);
 
-    if (!generator_mount(proc, &proc_generator, VOLUME_PROC) ||
-        !generator_mount(sys, &sys_generator, VOLUME_SYS))
+    if (!generator_mount(proc, &proc_generator) || !generator_mount(sys, &sys_generator))
         panic("no memory for /proc and /sys");
 }

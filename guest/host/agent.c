@@ -51,6 +51,7 @@ static void prepare_template(void)
         list_for_each (task, &process->tasks, struct task, link)
             task->cpu_ns = 0;
     }
+    fs_forget_boot_id();
     page_seal_base();
 }
 
