@@ -139,7 +139,10 @@ enum protocol_file_operation {
     PROTOCOL_FILE_MOVE,   /* the new path, NUL-terminated, follows the path; makes parents */
     PROTOCOL_FILE_REMOVE, /* a directory goes with all that it holds */
 
-    /* Replies with an OCI layer: a tar of all that differs from the image. The path is "/". */
+    /*
+     * Replies with an OCI layer: a tar of all that differs from the image; EFBIG if its files have more than
+     * `offset`. The path is "/". The data of a failure, if any, is the path that caused it.
+     */
     PROTOCOL_FILE_CHANGES,
 
     /*

@@ -1,7 +1,4 @@
-/*
- * The tar format. Programs run while the output blocks, so whatever is written is first copied into a buffer
- * of the archive's own.
- */
+/* The tar format. */
 #include "fs/archive.h"
 
 #include "fs/generator.h"
@@ -26,6 +23,7 @@ _Static_assert(sizeof(struct header) == BLOCK_SIZE, "a tar header");
 
 struct archive {
     const struct archive_output *output;
+    uint64_t content_bytes; /* of the files so far */
     struct header header;
     struct text records; /* pax's, for whatever does not fit the header */
     char path[PATH_MAX + sizeof(DELETION_PREFIX) + NAME_MAX + 1], target[PATH_MAX];
@@ -168,7 +166,7 @@ static int describe(struct archive *archive, const struct inode *inode)
     put_time(archive, inode->modified);
     while ((result = xattr_next(inode, &position, &attribute)) > 0) {
         if (strchr(attribute.name, '='))
-            return -EINVAL;
+            return -EOPNOTSUPP;
         add_record(archive, "SCHILY.xattr.", attribute.name, attribute.value, attribute.size);
     }
     return result;
@@ -183,7 +181,7 @@ static const struct entry *find_first_name(struct archive *archive, struct chang
     if (S_ISDIR(inode->mode) || inode->links < 2)
         return NULL;
     for (const struct change *other = *bucket; other; other = other->next_of_kind) {
-        if (other->entry->inode == inode && other->entry->attached)
+        if (other->entry->inode == inode)
             return other->entry;
     }
     change->next_of_kind = *bucket;
@@ -191,12 +189,16 @@ static const struct entry *find_first_name(struct archive *archive, struct chang
     return NULL;
 }
 
-/* A file that shrinks meanwhile reads as zeros past its end. */
+/* Holes are written out, as OCI asks. So a file may be far larger than the VM's memory and disk. */
 static int emit_regular(struct archive *archive, struct inode *inode)
 {
     uint64_t size = inode->size;
-    long result = emit_member(archive, REGTYPE, size);
 
+    if (size > archive->output->bytes_max - archive->content_bytes)
+        return -EFBIG;
+    archive->content_bytes += size;
+
+    long result = emit_member(archive, REGTYPE, size);
     for (uint64_t offset = 0; result >= 0 && offset < size; offset += result) {
         result = content_read(&inode->content, archive->piece, MIN(PIECE_SIZE, size - offset), offset);
         emit(archive, archive->piece, MAX(result, 0));
@@ -232,8 +234,6 @@ static int emit_file(struct archive *archive, struct change *change)
 
 static int emit_change(struct archive *archive, struct change *change)
 {
-    if (!change->entry->attached)
-        return 0;
     if (starts_with(change->removed ? change->removed : change->entry->name, DELETION_PREFIX))
         return -EINVAL;
 

@@ -7,11 +7,12 @@
 struct archive_output {
     void (*write)(void *context, const void *bytes, size_t size); /* may block */
     void *context;
+    uint64_t bytes_max; /* of all the files' content */
 };
 
 /*
- * Gives -EINVAL for a name that a layer cannot hold: a file's that starts with ".wh.", or an attribute's with
- * an "=". After any error, *culprit is the entry that caused it.
+ * No file may change meanwhile. Gives -EINVAL for a file whose name starts with ".wh.", -EOPNOTSUPP for an
+ * attribute with an "=" in its name, and -EFBIG past the limit. *culprit is the entry that caused the error.
  */
 int archive_write(struct list *changes, const struct archive_output *output, const struct entry **culprit);
 

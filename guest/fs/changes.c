@@ -18,6 +18,7 @@ struct search {
     struct entry *top;
     struct list *changes, visits;
     bool seeks_links;
+    bool found_links; /* a file has turned out to have changed whose other names were not sought */
 };
 
 /* A write through a shared mapping sets no time, so pages that may have been written are compared. */
@@ -90,6 +91,9 @@ static int consider(struct search *search, struct entry *entry, bool in_new_dire
             return -ENOMEM;
         *visit = (struct visit){{0}, entry, is_new};
         list_append(&search->visits, &visit->link);
+    } else if (is_new && inode->links > 1 && !inode->touched) {
+        /* It has moved with its directory. A link cannot span layers, so its other names must come too. */
+        inode->touched = search->found_links = true;
     }
     return is_new || has_changed(inode) ? add_entry(search, entry) : 0;
 }
@@ -143,23 +147,35 @@ static int search_directory(struct search *search, const struct visit *visit)
     return error;
 }
 
-int changes_collect(struct entry *top, struct list *changes)
+static int search_tree(struct search *search)
 {
-    struct search search = {.top = top, .changes = changes, .seeks_links = inode_any_shared(has_changed)};
     bool in_new_directory = false;
 
-    for (const struct entry *entry = top->parent; entry != entry_root; entry = entry->parent)
+    for (const struct entry *entry = search->top->parent; entry != entry_root; entry = entry->parent)
         in_new_directory |= is_added(entry);
+    search->seeks_links = inode_any_shared(has_changed);
 
-    int error = consider(&search, top, in_new_directory);
-    for (struct visit *visit; (visit = list_first(&search.visits, struct visit, link));) {
+    int error = consider(search, search->top, in_new_directory);
+    for (struct visit *visit; (visit = list_first(&search->visits, struct visit, link));) {
         if (!error)
-            error = search_directory(&search, visit);
+            error = search_directory(search, visit);
         list_remove(&visit->link);
         heap_free(visit);
     }
-    list_for_each (change, changes, struct change, link)
+    list_for_each (change, search->changes, struct change, link)
         change->entry->marked = false;
+    return error;
+}
+
+int changes_collect(struct entry *top, struct list *changes)
+{
+    struct search search = {.top = top, .changes = changes};
+    int error = search_tree(&search);
+
+    if (!error && search.found_links) {
+        changes_clear(changes);
+        error = search_tree(&search);
+    }
     if (error)
         changes_clear(changes);
     return error;

@@ -27,6 +27,7 @@ static void blame(struct request *request, int error, const struct entry *culpri
     request->filled = MAX(length, 0);
 }
 
+/* The host asks for this only after the job's end, which kills all its programs. So no file changes. */
 int send_changes(struct request *request)
 {
     struct list changes = {0};
@@ -37,7 +38,8 @@ int send_changes(struct request *request)
         error = changes_collect(entry_root, &changes);
     if (error)
         return error;
-    error = archive_write(&changes, &(struct archive_output){add_bytes, request}, &culprit);
+    error = archive_write(&changes, &(struct archive_output){add_bytes, request, request->header->offset},
+                          &culprit);
     if (error)
         blame(request, error, culprit);
     changes_clear(&changes);

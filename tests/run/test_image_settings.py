@@ -124,7 +124,7 @@ def test_changes_are_saved_only_after_success(mayfly, printed, tmp_path):
     before = (tmp_path / "layer.tar").read_bytes()
     with tarfile.open(tmp_path / "layer.tar") as layer:
         files = {member.name: layer.extractfile(member).read() for member in layer if member.isfile()}
-    assert files == {"srv/app/.wh.old.txt": b"", "srv/app/new.txt": b"new\n"}
+    assert files == {"./srv/app/.wh.old.txt": b"", "./srv/app/new.txt": b"new\n"}
 
     for script, status in [("echo other >new.txt; exit 3", 3), ("touch .wh.kept.txt", 1)]:
         assert mayfly("exec", "--image", NAME, *flags, script).returncode == status

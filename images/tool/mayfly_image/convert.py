@@ -60,7 +60,7 @@ def fault_of(status: Status) -> str:
 def entry_of(member: Member, warnings: dict[str, bytes]) -> Entry:
     """Check a member of the tar, and keep anything in it from being taken for a deletion."""
     status = member.status
-    entry = Entry(paths.split(member.path), status)
+    entry = Entry(paths.split(member.path, in_layer=True), status)
     if entry.is_whiteout:
         return entry
     if member.hard_link is not None:

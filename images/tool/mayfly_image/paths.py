@@ -1,5 +1,6 @@
 """Paths inside an archive or an image. None of them is ever given to the host's file system."""
 
+import re
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -36,7 +37,7 @@ def check_size(names: Sequence[bytes]) -> None:
         )
 
 
-def split(path: bytes) -> Names:
+def split(path: bytes, *, in_layer: bool = False) -> Names:
     """Return the names along an archive's path. One that starts with / starts at the archive's root."""
     if len(path) > PATH_BYTES_MAX:
         raise LimitError(f"the path {shown(path)} has more than {PATH_BYTES_MAX} bytes, which is the limit")
@@ -48,7 +49,10 @@ def split(path: bytes) -> Names:
             names.pop()
         elif name not in (b"", b"."):
             names.append(name)
-    check_size(names)
+    if in_layer and names and re.match(rb"\.wh\.(?!\.wh\.)", names[-1]):
+        check_size([*names[:-1], names[-1].removeprefix(b".wh.")])  # Even the longest name can be deleted.
+    else:
+        check_size(names)
     return tuple(names)
 
 

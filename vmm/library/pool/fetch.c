@@ -74,17 +74,32 @@ static void ask_for_changes(struct fetch *fetch, int fd)
         fetch->vm, &request, (struct vm_file_options){.operation = PROTOCOL_FILE_CHANGES, .sink_fd = fd});
 }
 
-static void take_changes_reply(struct fetch *fetch, int error_number)
+static const char *why_not_saved(int error_number)
 {
+    switch (error_number) {
+    case EINVAL:
+        return "a layer cannot hold a file whose name starts with .wh.";
+    case EOPNOTSUPP:
+        return "a layer cannot hold an extended attribute with = in its name";
+    default:
+        return strerror(error_number);
+    }
+}
+
+/* The bytes of a failure are the path that caused it, if one did. */
+static void take_changes_reply(struct fetch *fetch, const struct mayfly_event *reply)
+{
+    int error_number = reply->error_number;
+    char place[160] = "";
+    if (reply->bytes.size)
+        snprintf(place, sizeof place, " at %.*s", (int)reply->bytes.size, (const char *)reply->bytes.data);
     fetch->changes_request = 0;
     if (error_number == EFBIG)
-        vm_end(fetch->vm, MAYFLY_OUTPUT_LIMIT, "the changes are larger than %llu GiB",
-               (unsigned long long)CHANGES_BYTES_MAX >> 30);
+        vm_end(fetch->vm, MAYFLY_OUTPUT_LIMIT, "the changes are larger than %llu GiB%s",
+               (unsigned long long)CHANGES_BYTES_MAX >> 30, place);
     else if (error_number)
         vm_end(fetch->vm, error_number == ENOMEM ? MAYFLY_MEMORY_LIMIT : MAYFLY_ERROR,
-               "cannot save the changes: %s",
-               error_number == EINVAL ? "a layer cannot hold a file whose name starts with .wh."
-                                      : strerror(error_number));
+               "cannot save the changes%s: %s", place, why_not_saved(error_number));
     else
         ask_next(fetch);
 }
@@ -128,7 +143,7 @@ static void take_listing(struct fetch *fetch, struct item item, const char *dire
 void fetch_take_reply(struct fetch *fetch, const struct mayfly_event *reply)
 {
     if (reply->request == fetch->changes_request) {
-        take_changes_reply(fetch, reply->error_number);
+        take_changes_reply(fetch, reply);
         return;
     }
     struct item item;

@@ -173,7 +173,7 @@ static bool complete(struct mayfly_vm *vm, struct vm_file_request request, struc
     buffer_consume(&vm->file_requests, sizeof request);
     *event = (struct mayfly_event){
         .type = MAYFLY_EVENT_FILE, .request = request.id, .error_number = request.error_number};
-    if (request.error_number)
+    if (request.error_number && request.operation != PROTOCOL_FILE_CHANGES)
         return true;
     if (request.operation == PROTOCOL_FILE_STAT || request.operation == PROTOCOL_FILE_LIST ||
         request.operation == PROTOCOL_FILE_LIST_CHANGED)
@@ -201,6 +201,8 @@ bool file_take_reply(struct mayfly_vm *vm, struct protocol_frame frame, struct m
         error_number > ERRNO_MAX)
         return frames_refuse(vm, "a malformed reply");
 
+    if (!request->error_number && error_number && request->operation == PROTOCOL_FILE_CHANGES)
+        buffer_append(&vm->file_reply, payload.data, payload.size); /* the path that caused it */
     if (!request->error_number)
         request->error_number = error_number;
     if (!request->error_number && payload.size > request->max_bytes - vm->file_reply.size)
