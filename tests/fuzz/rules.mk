@@ -1,10 +1,11 @@
 # Fuzz targets, built with libFuzzer, ASan and UBSan. Each NAME.c here is one. Its NAME.mk says what else it links:
 #     $(FUZZ)/NAME: $(call fuzz_objects,path/to/parser.c)
-# Every target has the parts of common/ that need no libmayfly. NAME.dict and a folder NAME.seeds are used if present.
+# Every target has the parts of common/ that need no libmayfly. NAME.dict and a folder NAME.seeds, here or
+# in $(FUZZ), are used if present.
 FUZZ := $(BUILD)/fuzz
 FUZZ_SECONDS ?= 60
 FUZZ_NAMES ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
-FUZZ_CPPFLAGS = $(HOST_CPPFLAGS) -Iguest -Ivmm -Itests
+FUZZ_CPPFLAGS = $(HOST_CPPFLAGS) -Iguest -Ivmm -Itests -I$(BUILD)/kernel
 FUZZ_CFLAGS := -O1 -g -pthread -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 FUZZ_PROGRAMS := $(addprefix $(FUZZ)/,$(FUZZ_NAMES))
 FUZZ_COMMON := $(filter-out %/options.c %/result.c,$(COMMON_SOURCES))
