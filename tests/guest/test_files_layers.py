@@ -1,5 +1,6 @@
 """Stacks layers in each form that mkfs.erofs writes, and reads and changes their files in the guest."""
 
+import json
 import os
 import random
 import shutil
@@ -35,8 +36,22 @@ def write_tree(folder, files):
 def pack(folder, *flags):
     layer = folder.with_suffix(".erofs")
     subprocess.run([MKFS, "--quiet", *flags, layer, folder], check=True)
+    return layer_line(layer)
+
+
+def layer_line(layer):
     digest = subprocess.check_output(["xxhsum", "-H2", layer], text=True).split()[0]
     return f"layer {digest} {layer}"
+
+
+def write_image(command, home, *layer_lines):
+    base = Path(command).parent.parent / "share/mayfly/layers/base.erofs"
+    lines = [
+        "mayfly-image 1",
+        f"layer {base.with_suffix('.erofs.xxh').read_text().strip()} {base}",
+        *layer_lines,
+    ]
+    write_tree(home, {"images/layered.image": "\n".join(lines).encode() + b"\n"})
 
 
 @pytest.fixture(scope="module")
@@ -46,15 +61,13 @@ def in_image(output, command, tmp_path_factory):
     os.link(lower / "data/one", lower / "data/two")
     os.symlink("many/!", lower / "data/link")
     os.utime(lower / "data/one", (0, 1234567890))
-    base = Path(command).parent.parent / "share/mayfly/layers/base.erofs"
-    lines = [
-        "mayfly-image 1",
-        f"layer {base.with_suffix('.erofs.xxh').read_text().strip()} {base}",
+    write_image(
+        command,
+        folder / "home",
         pack(lower, *OWNED_BY_USER, "-Eforce-inode-extended"),
         pack(write_tree(folder / "upper", UPPER), *OWNED_BY_USER, "-Enoinline_data", "-T1000"),
         pack(write_tree(folder / "roots", {"tmp/roots": b""}), "--all-root", "-T1000"),
-    ]
-    write_tree(folder / "home", {"images/layered.image": "\n".join(lines).encode() + b"\n"})
+    )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MAYFLY_HOME", str(folder / "home"))
         yield lambda code: output("import os\nos.chdir('/data')\n" + dedent(code), "--image", "layered")
@@ -131,3 +144,56 @@ def test_sticky_directory_protects_the_files_of_others(in_image):
             print(error.strerror)
     """
     assert in_image(code) == "Operation not permitted\n"
+
+
+def test_attributes_that_files_share_and_their_own(output, command, tmp_path, monkeypatch):
+    tree = write_tree(tmp_path / "tree", {f"data/{number}": b"tail" for number in range(5)})
+    try:
+        for file in tree.glob("data/*"):
+            os.setxattr(file, "user.shared", b"the same")
+            os.setxattr(file, "user.own", file.name.encode() * 3)
+    except OSError:
+        pytest.skip("this machine's temporary files have no attributes")
+    write_image(command, tmp_path / "home", pack(tree, *OWNED_BY_USER))
+    monkeypatch.setenv("MAYFLY_HOME", str(tmp_path / "home"))
+    code = """
+        import os
+        os.removexattr("/data/1", "user.shared")
+        os.setxattr("/data/2", "user.own", b"new")
+        for path in "/data/1", "/data/2", "/data/3":
+            print(open(path).read(), *(os.getxattr(path, name) for name in sorted(os.listxattr(path))))
+    """
+    expected = ["tail b'111'", "tail b'new' b'the same'", "tail b'333' b'the same'"]
+    assert output(dedent(code), "--image", "layered").splitlines() == expected
+
+
+def test_a_damaged_layer_gives_errors_and_never_a_crash(command, tmp_path):
+    files = {f"data/{number % 3}/{number % 2}/{'n' * number}": b"x" * number for number in range(1, 30)}
+    tree = write_tree(tmp_path / "tree", files)
+    os.link(tree / "data/1/1/n", tree / "data/hard")
+    os.symlink("1/1/n", tree / "data/soft")
+    pack(tree, "-T1000", "-U6d617966-6c79-4000-8000-6c6179657231", "--all-root")
+    whole = tree.with_suffix(".erofs").read_bytes()
+    places = [at for at in range(whole.index(b"...data") + 8, len(whole)) if whole[at] not in b"nx"]
+    places = [at for at in places if any(whole[at - 4 : at + 4])]
+    script = (
+        "exec 2>&1; ls -lR /data; cp -a /data /copy; chmod -R a+w /data; rm -r /data/1; mv /data/2 /moved; :"
+    )
+    errors = 0
+    for seed in range(int(os.environ.get("MAYFLY_TEST_SEEDS", 12))):
+        chance, damaged = random.Random(seed), bytearray(whole)
+        for at in chance.sample(places, 12):
+            damaged[at] = chance.choice(
+                [0, 255, chance.randrange(256), damaged[at] ^ 1 << chance.randrange(8)]
+            )
+        layer = write_tree(tmp_path, {f"{seed}.erofs": damaged}) / f"{seed}.erofs"
+        write_image(command, tmp_path / "home", layer_line(layer))
+        flags = ["--json", "--image=layered", "--user=root", f"--changes={tmp_path}/changes.tar"]
+        environment = os.environ | {"MAYFLY_HOME": str(tmp_path / "home")}
+        result = json.loads(
+            subprocess.check_output([command, "exec", *flags, "sh", "-c", script], env=environment)
+        )
+        assert result["status"] == "ok" or "cannot save the changes" in result["detail"], (seed, result)
+        errors += "Input/output error" in result["stdout"] or "I/O error" in result["stdout"]
+        shutil.rmtree(tmp_path / "home")
+    assert errors

@@ -1,5 +1,4 @@
-"""scenarios.py NAME: runs one scenario in the current directory, as a user other than root, and prints what
-it sees. Linux and the guest must print the same."""
+"""Ordinary work with files, as a user other than root."""
 
 import ctypes
 import errno
@@ -14,37 +13,11 @@ import sqlite3
 import stat
 import struct
 import subprocess
-import sys
 import termios
 import time
 from pathlib import Path
 
-
-def see(function, *arguments, **options):
-    """Prints a call's result, or the name of its error."""
-    try:
-        result = function(*arguments, **options)
-    except OSError as error:
-        result = errno.errorcode[error.errno]
-    print(function.__name__, result, flush=True)
-
-
-def create(name, data=b"", flags=0):
-    descriptor = os.open(name, os.O_RDWR | os.O_CREAT | flags, 0o644)
-    os.pwrite(descriptor, data, 0)
-    return descriptor
-
-
-def described(descriptor):
-    return os.readlink(f"/proc/self/fd/{descriptor}").replace(os.getcwd(), "~")
-
-
-def in_child(function):
-    child = os.fork()
-    if not child:
-        function()
-        os._exit(0)
-    print("child", os.waitpid(child, 0)[1], flush=True)
+from prelude import create, described, in_child, see
 
 
 def long_paths():
@@ -351,6 +324,3 @@ def shell_tools():
         tar cf - a | (mkdir out && tar xf - -C out); diff -r a out/a && rm -r a copy out; ls -A | wc -l
     """
     subprocess.run(["bash", "-c", script], check=True)
-
-
-globals()[sys.argv[1]]()
