@@ -214,6 +214,14 @@ class Changeset:
                 links.setdefault(file.identity, []).append(names)
         return links
 
+    def shows_lower(self, real: Names) -> bool:
+        """Return whether this layer has left a lower file, and the folders above it, where they were."""
+        self.budget.steps.spend(len(real))
+        item: Item | None = self.root
+        for name in real:
+            item = item.child(name) if item else None
+        return isinstance(item, File)
+
     def copy_up(self, file: File, real: Names) -> Change:
         """Bring a lower file into this layer with all its names, since a hard link cannot span layers."""
         if file.identity in self.copies:
@@ -221,8 +229,7 @@ class Changeset:
         node = self.copies[file.identity] = Change(file.status, source=file.inodes[0])
         self.budget.text_bytes.spend(file.status.attributes_bytes + len(file.status.target))
         for names in self.lower_links[file.identity] if file.links > 1 else [real]:
-            now, found = self.follow(self.root, names, to_the_end=False)
-            if now == names and isinstance(found, File):
+            if self.shows_lower(names):
                 self.budget.entries.spend(1)
                 self.folder_for(names).children[names[-1]] = node
         return node

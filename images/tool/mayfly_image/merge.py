@@ -21,7 +21,7 @@ def lay_over(node: Node, folder: Inode, files: dict[int, Node], budget: Budget, 
     node.status = folder.status
     budget.entries.spend(len(folder.names()))
     for name, number in folder.names().items():
-        inode, below = folder.file.inode(number), node.children.get(name)
+        inode, below = folder.child(name), node.children.get(name)
         if not inode.status.is_folder:
             node.children[name] = files.setdefault(number, Node(inode.status, source=inode))
             continue

@@ -50,9 +50,9 @@ class File:
             return self.folders.get(name)
         found: list[Inode] = []
         for folder in self.inodes:
-            if (number := folder.names().get(name)) is None:
+            if name not in folder.names():
                 continue
-            inode = folder.file.inode(number)
+            inode = folder.child(name)
             if not inode.status.is_folder:
                 if found:
                     break

@@ -37,6 +37,14 @@ class Inode:
             self.file.folders[self.number] = self.file.parse_folder(b"".join(self.chunks()))
         return self.file.folders[self.number]
 
+    def child(self, name: bytes) -> "Inode":
+        """Return what a folder holds under one of its names."""
+        inode, place = self.file.inode(self.names()[name]), (self.number, name)
+        # A walk might never end if a folder could have two names.
+        if inode.status.is_folder and self.file.places.setdefault(inode.number, place) != place:
+            raise self.file.damaged()
+        return inode
+
 
 class LayerFile:
     """An open layer."""
@@ -54,6 +62,8 @@ class LayerFile:
         magic, _, _, bits, self.root_number, _, seconds, ns, _, metadata, attributes, _, features = fields
         if magic != erofs.MAGIC or bits != erofs.BLOCK_BITS or features & ~erofs.FEATURE_ZERO_PADDING:
             raise self.damaged()
+        # The parent and the name of each folder that has been met.
+        self.places: dict[int, tuple[int, bytes]] = {self.root_number: (self.root_number, b"")}
         self.built_ns = seconds * NS_PER_S + ns
         self.metadata_offset, self.attributes_offset = metadata * BLOCK_BYTES, attributes * BLOCK_BYTES
 
@@ -69,7 +79,10 @@ class LayerFile:
 
     def root(self) -> Inode:
         """Return the top folder."""
-        return self.inode(self.root_number)
+        root = self.inode(self.root_number)
+        if not root.status.is_folder:
+            raise self.damaged()
+        return root
 
     def inode(self, number: int) -> Inode:
         """Read an inode."""
