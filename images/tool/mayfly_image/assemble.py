@@ -9,6 +9,7 @@ import functools
 import hashlib
 import json
 import posixpath
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -20,6 +21,7 @@ from .archive.oci import Image, SourceLayer
 from .archive.source import Blob, Source
 from .budget import Budget, LimitError
 from .convert import VERSION, hashed, write_layer
+from .dockerfile.draft import Draft
 from .layers import is_sound, new_layer
 from .manifest import LAYERS_MAX, Layer, Manifest, format_manifest
 from .merge import merge_layers, plan_groups
@@ -133,6 +135,17 @@ class Assembly:
         if is_compressed:
             check_digest(layer.digest, f"{digest.name}:{digest.hexdigest()}")
 
+    def add_volumes(self) -> None:
+        """Add a layer with the folders of the config's volumes, if some are missing."""
+        volumes = take(take(self.image.config, "config", dict), "Volumes", dict)
+        if any(re.search("[\0\ud800-\udfff]", volume) for volume in volumes):
+            raise ImageError("the path of a volume holds a NUL or is not Unicode")
+        draft = Draft(self.layers)
+        draft.make_volumes(volumes)
+        for layer in draft.to_layers(self.scratch):
+            self.layers.append(layer)
+            self.covered.append(0)
+
     def fit(self) -> None:
         """Merge the layers that a VM has no room for. An image of no layers gets an empty one."""
         if not self.layers:
@@ -147,6 +160,7 @@ class Assembly:
 
     def save(self, name: str, manifest: Manifest) -> None:
         """Finish the image, save it, and only then note its layers in the index."""
+        self.add_volumes()
         self.fit()
         manifest.layers = list(self.layers)
         attach_runner(self.store, manifest, self.scratch)

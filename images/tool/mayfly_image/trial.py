@@ -24,6 +24,7 @@ OUTPUT_BYTES_MAX = 1 << 30
 ALLOWS_NOTHING = "nothing.invalid:1"
 # Every step's image is new, so this is no news.
 TEMPLATE_NOTICE = 'mayfly: Building the template of the image "new"'
+LOOPBACK = re.compile(r"(localhost\.?|127(\.\d+){3}|\[?::1)($|[]:/])", re.IGNORECASE)
 DENIAL = re.compile(
     r"mayfly: denied (?P<host>[\w.:-]+)(?: \((?P<address>[\da-f.:]+)\))?"
     r"(?: port (?P<port>\d+))?: (?P<why>.*)",
@@ -42,6 +43,11 @@ class StepLimits:
     allow: Sequence[str] = ()
     allow_private: Sequence[str] = ()
     has_network: bool = True
+
+    @property
+    def allows_loopback(self) -> bool:
+        """Whether a step may reach some server on the host's loopback."""
+        return any(LOOPBACK.match(entry) for entry in self.allow)
 
     def flags(self) -> list[str]:
         """Return the limits as `mayfly exec` takes them."""
@@ -121,6 +127,7 @@ def flag_that_allows(line: str) -> str | None:
     if "allowlist" not in denial["why"] and "entry of its own" not in denial["why"]:
         return None
     host = f"[{denial['host']}]" if ":" in denial["host"] else denial["host"]
+    host = "127.0.0.1" if host == "localhost" else host  # which needs no --allow-private as well
     return f"--allow {host}:{denial['port']}" if denial["port"] else f"--allow {host}"
 
 

@@ -138,7 +138,7 @@ def test_nothing_outside_the_context_is_read(site):
     for source in ("../outside", "absolute", "relative", "up/outside", outside, "rel*"):
         assert "the context" in site.refusal(f"FROM python\nCOPY {source} /")
     assert "the context" in site.refusal("FROM python\nRUN --mount=source=relative,target=/x true")
-    assert "too many symbolic links" in site.refusal("FROM python\nCOPY loop /")
+    assert "a loop of symbolic links" in site.refusal("FROM python\nCOPY loop /")
     site.build("FROM python\nCOPY up /t\nCOPY ../out* up/out* /t/")
     assert site.listing("/t") == [f"{name} l 777 0:0" for name in ("absolute", "loop", "relative", "up")]
 

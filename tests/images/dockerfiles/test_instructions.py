@@ -136,16 +136,43 @@ def test_cmd_and_entrypoint(site, lines, printed):
     assert site.mayfly("exec", "--image", "made") == f"{printed}\n"
 
 
+def test_what_has_no_effect_is_named(site):
+    log = site.build(
+        """
+        FROM python
+        MAINTAINER someone
+        EXPOSE 80/tcp 53/udp
+        STOPSIGNAL SIGINT
+        HEALTHCHECK --interval=5s CMD false
+        COPY --link --from=python /etc/passwd /
+        RUN --mount=type=tmpfs,target=/t,size=1m true
+        """
+    )
+    parts = ["MAINTAINER", "EXPOSE", "STOPSIGNAL", "HEALTHCHECK", "--link", "--mount's size"]
+    notes = [f"Note: {part}, on line {line}, has no effect in Mayfly" for line, part in enumerate(parts, 2)]
+    assert log.splitlines()[:6] == notes
+
+
+def test_a_volumes_folder_is_made_last(site):
+    site.build(
+        """
+        FROM python AS first
+        ENV name=data
+        VOLUME /$name/deep /own
+        FROM first
+        VOLUME ["/json", "/etc/passwd"]
+        RUN mkdir -m 700 /own
+        USER user
+        """
+    )
+    assert site.shell("stat -c '%a %u' /data/deep /json /own") == ["755 0", "755 0", "700 0"]
+
+
 def test_an_image_passes_its_settings_on(site):
     site.build(
         """
         FROM python
-        MAINTAINER someone
         LABEL a=1 "b c"="$PYTHONHASHSEED"
-        EXPOSE 80/tcp 53/udp
-        VOLUME ["/data"]
-        STOPSIGNAL SIGINT
-        HEALTHCHECK --interval=5s CMD false
         ARG argument=1
         ENV kept=yes
         WORKDIR /tmp

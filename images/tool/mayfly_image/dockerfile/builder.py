@@ -18,6 +18,7 @@ from .cache import attach_known_runner, key_of
 from .context import Context
 from .copying import copy_sources
 from .draft import Draft
+from .forms import without_effect
 from .nodes import Files, Node, content_digest, follow, image_tree, split, walk
 from .owners import find_owner
 from .patterns import has_wildcards
@@ -25,7 +26,7 @@ from .plan import StagePlan, absolute, unused_arguments
 from .running import Runner
 from .sources import Source, find_sources
 from .stages import Origin, Stage, outline
-from .steps import Copy, MakeFolder, Mount, Run, Step
+from .steps import Copy, MakeFolder, MakeVolumes, Mount, Run, Step
 from .syntax import parse
 
 
@@ -75,12 +76,16 @@ class Build:
             with stage.start.blamed():
                 base = plans[stage.base] if isinstance(stage.base, Stage) else self.image(stage.base)
             plans[stage] = StagePlan(stage, base, whole, self.request.arguments)
+        plans[whole.stages[-1]].steps += plans[whole.stages[-1]].volumes
         context = self.context.tree()
         for step in (step for plan in plans.values() for step in plan.steps):
             with step.instruction.blamed():
                 self.check_inputs(step, context)
         for name in unused_arguments(whole, self.request.arguments):
             self.log(f"Warning: no ARG takes --build-arg {shown(name)}")
+        for instruction in (instruction for stage in whole.stages for instruction in stage.instructions):
+            for part in without_effect(instruction):
+                self.log(f"Note: {part}, on line {instruction.line}, has no effect in Mayfly")
         return list(plans.values())
 
     def check_inputs(self, step: Step, context: Node) -> None:
@@ -181,22 +186,25 @@ class Build:
         """Do RUN.
 
         A step can be denied a connection and still succeed, as `apt-get update` does. Such a result is good
-        only for builds that allow the same.
+        only for builds that allow the same. A denial on loopback is not even seen unless some port there is
+        allowed, so a result made with none is good only for builds that allow none.
         """
         facts = step.command, step.environment, step.user, step.workdir, step.has_network
         key = key_of("run", layers, *facts, [self.mount_facts(mount) for mount in step.mounts])
         limits = self.request.limits
         denied_key = f"{key} denied under {sorted(limits.allow)} {sorted(limits.allow_private)}"
+        own_key = key if limits.allows_loopback else f"{key} without loopback"
         with self.store.alone(key, lambda: self.log("Waiting for another build that is at the same step")):
-            if (made := self.recall(key)) is not None:
-                return made
+            for known in dict.fromkeys([key, own_key]):
+                if (made := self.recall(known)) is not None:
+                    return made
             if (made := self.recall(denied_key)) is not None:
                 wanted = (self.store.recall_text(denied_key) or "").splitlines()
             else:
                 self.log(self.heading)
                 with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
                     made, wanted = self.runner.run(step, layers, Path(folder))
-                    made = self.store.remember(denied_key if wanted else key, made)
+                    made = self.store.remember(denied_key if wanted else own_key, made)
                 if wanted:
                     self.store.remember_text(denied_key, "\n".join(wanted))
         if wanted:
@@ -208,6 +216,11 @@ class Build:
         """Return the layer that a step adds, or none."""
         if isinstance(step, MakeFolder):
             return self.make_folder(step, layers)
+        if isinstance(step, MakeVolumes):
+            paths = step.paths
+            return self.cached(
+                key_of("volumes", layers, paths), lambda draft, _: draft.make_volumes(paths), layers
+            )
         if isinstance(step, Copy):
             return self.copy(step, layers)
         try:

@@ -14,11 +14,11 @@ from ..convert import entry_of, hashed
 from ..erofs.writer import LayerWriter
 from ..layers import new_layer
 from ..manifest import Layer
-from ..paths import Names, joined
+from ..paths import Names, check_size, joined
 from ..report import ImageError
 from ..status import Status
 from ..view import View
-from .nodes import Files, Node, Owner, find, image_tree, new_folder, resolve
+from .nodes import Files, Node, Owner, find, follow, image_tree, new_folder, resolve, split
 
 
 def with_offsets(chunks: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
@@ -82,6 +82,7 @@ class Draft:
     def make_folders(self, path: Names, owner: Owner = (0, 0), permissions: int = 0o755) -> Names:
         """Follow a path's links, make each folder that is missing, and return the path without links."""
         names = resolve(self.root, path)
+        check_size(names)
         for depth in range(1, len(names) + 1):
             node = find(self.root, names[:depth])
             if not node:
@@ -89,6 +90,12 @@ class Draft:
             elif not node.is_folder:
                 raise ImageError(f"{joined(names[:depth])} is not a folder")
         return names
+
+    def make_volumes(self, volumes: Iterable[str]) -> None:
+        """Make the folder of each volume that the image lacks, as Docker does when it starts a container."""
+        for volume in volumes:
+            if not follow(self.root, split(volume)):
+                self.make_folders(split(volume))
 
     def changes(self) -> Iterator[tuple[Names, Node]]:
         """Yield the changes as an OCI layer lists them."""

@@ -18,6 +18,8 @@ SWITCHES = ("link", "parents", "unpack", "keep-git-dir")
 REPEATABLE = ("mount", "exclude")
 # The fewest words that an instruction needs, where that is not one.
 WORDS_MIN = {"RUN": 0, "CMD": 0, "ENTRYPOINT": 0, "COPY": 2, "ADD": 2}
+# These only tell a container's runtime, or a reader, about the image.
+WITHOUT_EFFECT = ("EXPOSE", "HEALTHCHECK", "MAINTAINER", "STOPSIGNAL")
 
 MOUNT_SYNONYMS = {
     "src": "source",
@@ -100,6 +102,13 @@ def check_mount(options: dict[str, str]) -> None:
         raise ImageError(f"--mount=type={shown(kind)} is not supported: only bind, cache and tmpfs are")
     for key in options.keys() - {"type", "target", "ro", "rw", *MOUNT_OPTIONS[kind]}:
         raise ImageError(f"--mount=type={kind} has no option {shown(key)}")
+
+
+def without_effect(instruction: Instruction) -> list[str]:
+    """Return the parts of an instruction that are accepted, although Mayfly does nothing with them."""
+    parts = [instruction.name] if instruction.name in WITHOUT_EFFECT else []
+    parts += [f"--{name}" for name in ("link", "keep-git-dir") if switch(instruction, name)]
+    return parts + ["--mount's size" for options in mounts(instruction) if "size" in options]
 
 
 def check_support(instruction: Instruction) -> None:

@@ -16,12 +16,15 @@ def is_number(change: str) -> bool:
     return bool(re.fullmatch(r"0*[0-7]{1,4}", change))
 
 
-def permission_bits(letter: str, mode: int) -> int:
-    """Return what a letter after `+`, `-` or `=` stands for, for all three kinds of user."""
+def permission_bits(letter: str, mode: int, original: int) -> int:
+    """Return what a letter after `+`, `-` or `=` stands for, for all three kinds of user.
+
+    As in BuildKit, and unlike in GNU's chmod, X looks at the mode from before the first clause.
+    """
     if letter in SHIFTS:
         return (mode >> SHIFTS[letter] & 7) * 0o111
     if letter == "X":
-        return 0o111 if stat.S_ISDIR(mode) or mode & 0o111 else 0
+        return 0o111 if stat.S_ISDIR(original) or original & 0o111 else 0
     return PERMISSIONS[letter]
 
 
@@ -29,6 +32,7 @@ def change_mode(mode: int, change: str) -> int:
     """Return a mode, which includes the file's type, after the change."""
     if is_number(change):
         return stat.S_IFMT(mode) | int(change, 8)
+    original = mode
     for written in change.split(","):
         clause = CLAUSE.fullmatch(written)
         if not clause:
@@ -39,6 +43,6 @@ def change_mode(mode: int, change: str) -> int:
         for sign, letters in re.findall(r"([-+=])(\w*)", clause[2]):
             bits = 0
             for letter in letters:
-                bits |= permission_bits(letter, mode) & whose
+                bits |= permission_bits(letter, mode, original) & whose
             mode = {"+": mode | bits, "-": mode & ~bits, "=": mode & ~whose | bits}[sign]
     return mode

@@ -13,7 +13,7 @@ from . import forms
 from .modes import change_mode
 from .patterns import Exclusions, compile_pattern
 from .stages import Outline, Stage, split_argument
-from .steps import Copy, MakeFolder, Mount, Run, Step
+from .steps import Copy, MakeFolder, MakeVolumes, Mount, Run, Step
 from .syntax import Document, Instruction
 from .words import expand, expand_document
 
@@ -76,6 +76,7 @@ class StagePlan:
             self.settings.environment if isinstance(base, Manifest) else base.variables
         )
         self.steps: list[Step] = []
+        self.volumes: list[MakeVolumes] = [] if isinstance(base, Manifest) else list(base.volumes)
         self.has_own_command = False
         followers: dict[str, Callable[[Instruction], None]] = {
             "ADD": self.follow_copy,
@@ -88,11 +89,11 @@ class StagePlan:
             "RUN": self.follow_run,
             "SHELL": self.follow_shell,
             "USER": self.follow_user,
+            "VOLUME": self.follow_volume,
             "WORKDIR": self.follow_workdir,
         }
         for instruction in stage.instructions:
-            # The rest tell a container's runtime about ports, volumes and the like, and change no file.
-            if instruction.name in followers:
+            if instruction.name not in forms.WITHOUT_EFFECT:
                 with instruction.blamed():
                     followers[instruction.name](instruction)
 
@@ -141,6 +142,10 @@ class StagePlan:
         """Set the folder, and make it."""
         self.settings.workdir = absolute(self.expand(instruction.words[0]), self.settings.workdir)
         self.steps.append(MakeFolder(instruction, self.settings.workdir, self.settings.user))
+
+    def follow_volume(self, instruction: Instruction) -> None:
+        """Note folders that the finished image must have."""
+        self.volumes.append(MakeVolumes(instruction, [self.expand(word) for word in instruction.words]))
 
     def follow_shell(self, instruction: Instruction) -> None:
         """Set what runs the commands that are not JSON."""

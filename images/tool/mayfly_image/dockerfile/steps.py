@@ -16,6 +16,14 @@ class MakeFolder:
 
 
 @dataclass(frozen=True)
+class MakeVolumes:
+    """VOLUME. Its folders are made after all other steps, which in Docker do not see them either."""
+
+    instruction: Instruction
+    paths: list[str]
+
+
+@dataclass(frozen=True)
 class Copy:
     """COPY or ADD. No origin means the context. A destination that ends in a slash is a folder."""
 
@@ -69,4 +77,4 @@ class Run:
     has_network: bool
 
 
-Step = MakeFolder | Copy | Run
+Step = MakeFolder | MakeVolumes | Copy | Run
