@@ -1,15 +1,19 @@
 # Completion for mayfly in bash. It reads the command's own help, so it knows every flag.
 
 _mayfly() {
-    local program=${COMP_WORDS[0]/#\~/$HOME} current=${COMP_WORDS[COMP_CWORD]} words=
-    local previous=${COMP_WORDS[COMP_CWORD - 1]} command=("${COMP_WORDS[1]}")
+    local program=${COMP_WORDS[0]/#\~/$HOME} current=${COMP_WORDS[COMP_CWORD]} words= start=$COMP_CWORD
+    # Bash splits a name such as debian:12 at its colon, and replaces only the last piece.
+    while ((start > 1)) && [[ ${COMP_WORDS[start]} == : || ${COMP_WORDS[start - 1]} == : ]]; do
+        current=${COMP_WORDS[--start]}$current
+    done
+    local previous=${COMP_WORDS[start - 1]} command=("${COMP_WORDS[1]}")
     [[ ${COMP_WORDS[1]} == image && $COMP_CWORD -gt 2 ]] && command+=("${COMP_WORDS[2]}")
 
     if [[ ${COMP_WORDS[1]} == exec && " ${COMP_WORDS[*]:2:COMP_CWORD-2} " == *" -- "* ]]; then
         words= # These belong to the guest's program, which does not take Mayfly's flags.
     elif ((COMP_CWORD == 1)); then
         words="$("$program" --help | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p') --help --version"
-    elif [[ $previous == --image || $previous == --from || ${command[*]} == "image rm" ]]; then
+    elif [[ $previous == --image || $previous == --from || ${command[*]} == "image rm" && $current != -* ]]; then
         words=$("$program" image list 2>/dev/null | awk 'NR > 1 { print $1 }')
     elif [[ $current == -* ]]; then
         words="$("$program" "${command[@]}" --help 2>/dev/null |
@@ -18,6 +22,7 @@ _mayfly() {
         words="build import install list prune pull rm"
     fi
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+    COMPREPLY=("${COMPREPLY[@]#"${current%"${current##*:}"}"}")
 }
 
 complete -o default -F _mayfly mayfly

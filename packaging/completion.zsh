@@ -9,7 +9,7 @@ if [[ $words[2] == exec && ${words[(ie)--]} -lt $CURRENT ]]; then
     _files # These words belong to the guest's program, which does not take Mayfly's flags.
 elif ((CURRENT == 2)); then
     compadd -- $($program --help | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p') --help --version
-elif [[ $words[CURRENT-1] == (--image|--from) || $command == "image rm" ]]; then
+elif [[ $words[CURRENT-1] == (--image|--from) || $command == "image rm" && $PREFIX != -* ]]; then
     compadd -- $($program image list 2>/dev/null | awk 'NR > 1 { print $1 }')
 elif [[ $PREFIX == -* ]]; then
     compadd -- $($program $command --help 2>/dev/null |

@@ -1,37 +1,35 @@
-"""A small Debian, for the tests of images that are not Mayfly's own."""
+"""A small Debian, and a place to import and build images.
 
+No test may give `pull`, FROM or --from a name that a public registry could answer to.
+"""
+
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
-
-RELEASE = "bookworm"
-KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
-
-
-def debian_mirror():
-    """The mirror that the user names, or else the one that apt uses, or else Debian's own."""
-    command = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"]
-    listed = subprocess.run(command, capture_output=True, text=True).stdout.split()
-    used = (address for address in listed if address.rstrip("/").endswith("/debian"))
-    return os.environ.get("MAYFLY_DEBIAN_MIRROR") or next(used, "http://deb.debian.org/debian")
+from debian_root import RELEASE, make_debian
 
 
 @pytest.fixture(scope="session")
-def debian_tar():
-    """A tar of Debian 12's smallest root file system. It is made once, and kept in the build cache."""
+def kept_folder():
+    """Where the build cache keeps what tests download or make once."""
     root = Path(__file__).resolve().parents[2]
     find = [sys.executable, "-Bc", "from images.builder.cache import *; print(cache_folder())"]
-    path = Path(subprocess.check_output(find, cwd=root, text=True).strip(), f"tests/{RELEASE}-minbase.tar")
+    return Path(subprocess.check_output(find, cwd=root, text=True).strip(), "tests")
+
+
+@pytest.fixture(scope="session")
+def debian_tar(kept_folder):
+    """A tar of Debian 12's smallest root file system."""
+    path = kept_folder / f"{RELEASE}-minbase.tar"
     if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"{os.getpid()}.partial.tar")
-        flags = ["--quiet", "--variant=minbase", f"--keyring={KEYRING}"]
-        subprocess.run(["mmdebstrap", *flags, RELEASE, partial, debian_mirror()], check=True)
-        partial.replace(path)
+        make_debian(path)
     return path
 
 
@@ -56,3 +54,91 @@ def with_debian(debian_home):
         shutil.copy(debian_home / "images/debian.image", home / "images")
 
     return add_to
+
+
+class Site:
+    """A context, and a home for images."""
+
+    def __init__(self, command, folder):
+        self.command = [command]
+        self.home, self.context = folder / "home", folder / "context"
+        self.dockerfile = folder / "Dockerfile"
+        self.context.mkdir()
+
+    def write(self, files):
+        """Each value is a file's content, or its content and its mode."""
+        for name, value in files.items():
+            content, mode = value if isinstance(value, tuple) else (value, 0o644)
+            path = self.context / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+            path.chmod(mode)
+
+    def start(self, *arguments, **options):
+        return subprocess.Popen(
+            [*self.command, *map(str, arguments)],
+            env=os.environ | {"MAYFLY_HOME": str(self.home)},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            umask=0o022,
+            **{"stdin": subprocess.DEVNULL} | options,
+        )
+
+    def mayfly(self, *arguments, status=0, **options):
+        """Returns the log of `mayfly image`, and the output of another command."""
+        with self.start(*arguments, **options) as process:
+            output, log = process.communicate()
+        assert (process.returncode, "mayfly_image/" in log) == (status, False), log
+        return log if arguments[0] == "image" else output
+
+    def build(self, text, *flags, name="made", status=0):
+        """Returns the build's log."""
+        self.dockerfile.write_bytes(
+            textwrap.dedent(text).lstrip("\n").encode() if isinstance(text, str) else text
+        )
+        return self.mayfly("image", "build", name, "-f", self.dockerfile, self.context, *flags, status=status)
+
+    def steps_done(self, text, *flags, **options):
+        """Builds, and returns the steps that did not come from the cache."""
+        steps = re.findall(r"^\[\d+/\d+\] (?!FROM)(.*)", self.build(text, *flags, **options), re.MULTILINE)
+        return [step for step in steps if not step.endswith(" (cached)")]
+
+    def refusal(self, text, *flags):
+        """Returns the error of a build that fails."""
+        return self.build(text, *flags, status=1).rpartition("mayfly image: ")[2].strip()
+
+    def shell(self, script, name="made"):
+        """Returns the lines that a script prints in an image."""
+        return self.mayfly("exec", "--image", name, "--", "/bin/sh", "-ec", script).splitlines()
+
+    def listing(self, folder):
+        """Returns the mode, owner and path of everything in one of the image's folders."""
+        return self.shell(f"find {folder} -mindepth 1 -printf '%P %y %m %U:%G\\n' | LC_ALL=C sort")
+
+    def manifest(self, name="made"):
+        return (self.home / f"images/{name}.image").read_text().splitlines()
+
+    def layers(self, name="made"):
+        return [line.split()[1] for line in self.manifest(name) if line.startswith("layer ")]
+
+    def rows(self):
+        """Returns what `mayfly image list --json` says."""
+        with self.start("image", "list", "--json") as process:
+            return [json.loads(line) for line in process.stdout]
+
+    def stored_layers(self):
+        return {path.stem for path in self.home.glob("images/layers/*")}
+
+    def store_state(self):
+        """Returns the inode and the time of every file in the store, but for its locks."""
+        paths = (path for path in self.home.glob("images/**/*") if path.name not in (".lock", ".holds"))
+        return {path: (path.stat().st_ino, path.stat().st_mtime_ns) for path in paths if path.is_file()}
+
+
+@pytest.fixture
+def site(command, tmp_path):
+    umask = os.umask(0o022)
+    yield Site(command, tmp_path)
+    os.umask(umask)
+    shutil.rmtree(tmp_path / "home", ignore_errors=True)
