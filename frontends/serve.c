@@ -7,7 +7,7 @@
 #include "common/report.h"
 #include "frontends/http/connection.h"
 #include "frontends/routes.h"
-#include "grader/grader.h"
+#include "grader/judges/plan_cache.h"
 #include "service/jobs/pools.h"
 #include "service/runtime/settings.h"
 #include "service/runtime/work.h"
@@ -186,7 +186,7 @@ static bool start(struct buffer *url, struct mayfly_error *error)
         (!no_state && !store_open(state_directory ? state_directory : usual_state.data, error)) ||
         (audit_path && !audit_open(audit_path, error)))
         return false;
-    pools_follow_images(grade_forget_plans);
+    pools_follow_images(plan_cache_clear);
     struct mayfly_pool *pool = pools_get(settings.defaults.pool.image, error);
     if (!pool || !mayfly_pool_warm(pool, 1, error))
         return false;

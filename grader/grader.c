@@ -2,7 +2,6 @@
 #include "grader/grader.h"
 
 #include "grader/judges/images.h"
-#include "grader/judges/plan_cache.h"
 #include "grader/report/result_row.h"
 
 void grader_read(const struct grader *grader, const struct row *row, struct sample *sample)
@@ -69,9 +68,4 @@ void grader_grade(const struct grader *grader, const struct sample *sample, size
     }
     result_row_write(result, sample, entry, &outcome, grader->options.binary_reward);
     outcome_free(&outcome);
-}
-
-void grade_forget_plans(void)
-{
-    plan_cache_clear();
 }

@@ -28,7 +28,4 @@ struct outcome grader_judge(const struct grader *grader, struct problem *problem
 void grader_grade(const struct grader *grader, const struct sample *sample, size_t entry,
                   struct buffer *result);
 
-/* Plans are remembered by their pool's address, so call this after closing a pool. Any thread may. */
-void grade_forget_plans(void);
-
 #endif

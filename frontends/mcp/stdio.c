@@ -7,7 +7,7 @@
 #include "common/report.h"
 #include "frontends/mcp/mcp.h"
 #include "frontends/mcp/protocol.h"
-#include "grader/grader.h"
+#include "grader/judges/plan_cache.h"
 #include "service/jobs/pools.h"
 #include "service/runtime/settings.h"
 #include "service/runtime/work.h"
@@ -184,7 +184,7 @@ int mcp_main(int argc, char **argv)
     options_parse(&line, argc, argv);
     if (!settings_settle(&error))
         options_fail(&line, "%s", error.message);
-    pools_follow_images(grade_forget_plans);
+    pools_follow_images(plan_cache_clear);
     if ((audit_path && !audit_open(audit_path, &error)) || !pools_get(settings.defaults.pool.image, &error))
         return report_error(&error);
     if (!fiber_loop() || !fiber_start(serve, NULL) || !(reader = fiber_start(read_lines, NULL)) ||

@@ -17,6 +17,8 @@ struct plan_key plan_cache_key(const struct grading *grading);
 
 bool plan_cache_get(const struct plan_key *key, struct buffer *plans); /* appends them, if they are there */
 void plan_cache_put(const struct plan_key *key, struct mayfly_bytes plans);
+
+/* A key holds its pool's address, so call this whenever a pool is closed and another may be opened. */
 void plan_cache_clear(void);
 
 #endif
