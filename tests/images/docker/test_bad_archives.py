@@ -71,11 +71,20 @@ def saved_with_layer(path, *members):
     return tar_of(*(member(*file) for file in files.items()), *members)
 
 
+def saved_on_arm(*listed):
+    """Docker 25 and later add an index, which need not tell what the archive holds."""
+    return saved_files([GOOD], architecture="arm64") | {
+        "index.json": json.dumps({"manifests": listed}).encode()
+    }
+
+
 ARM_PROGRAM = b"\x7fELF\2\1\1".ljust(18, b"\0") + b"\xb7\0"
 SAVED = tar_of_files(saved_files([GOOD]))
 CASES = {
     "ARM, in a layout": (layout_of([GOOD], architecture="arm64"), "is for linux/arm64, but Mayfly runs only"),
     "ARM, saved": (saved_files([GOOD], architecture="arm64"), "is for linux/arm64, but Mayfly runs only"),
+    "ARM, with an empty index": (saved_on_arm(), "is for linux/arm64"),
+    "ARM, with an index of more": (saved_on_arm(Layout().add_image([GOOD])), "is for linux/arm64"),
     "ARM, a root": (tar_of(member("bin/sh", ARM_PROGRAM)), "/bin/sh is for another architecture"),
     "a changed layer": (
         changed(layout_of([GOOD]), gzipped(GOOD), flipped(gzipped(GOOD))),

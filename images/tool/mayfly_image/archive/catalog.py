@@ -37,6 +37,10 @@ NAME_ANNOTATIONS = ("io.containerd.image.name", "org.opencontainers.image.ref.na
 ID_DIGITS = 12
 
 
+class MissingError(ImageError):
+    """The source lacks an image, or one of an image's files."""
+
+
 @dataclass
 class Choice:
     """One of the images in a source, with the entry that lists it."""
@@ -61,7 +65,7 @@ def needed(source: Source, path: str) -> Blob:
     """Return a file that the image names."""
     blob = source.find(path)
     if not blob:
-        raise ImageError(f"it is incomplete: it lacks the file {shown(path)}")
+        raise MissingError(f"it is incomplete: it lacks the file {shown(path)}")
     return blob
 
 
@@ -79,7 +83,7 @@ def narrowed(listed: list[Choice], selection: str, name: str) -> list[Choice]:
         by_digest.setdefault(choice.digest, Choice(choice.digest, choice.entry)).tags += choice.tags
     choices = list(by_digest.values())
     if not choices:
-        raise ImageError("it lists no image")
+        raise MissingError("it lists no image")
     chosen = [choice for choice in choices if choice.answers_to(selection or name)]
     if selection and not chosen:
         raise ImageError(f"it holds no image called {shown(selection)}, only {titles(choices)}")
@@ -155,9 +159,12 @@ def choose_image(source: Source, selection: str, name: str) -> tuple[Image, str]
         return None
     try:
         image, choice = (choose_saved if is_saved(source) else choose_in_layout)(source, selection, name)
-    except PlatformError:
+    except PlatformError as error:
         if not is_layout:
             raise
-        image, choice = choose_in_layout(source, selection, name)
+        try:
+            image, choice = choose_in_layout(source, selection, name)
+        except MissingError:  # Docker's index may be empty, or list platforms that it never pulled.
+            raise error from None
     tags = [tag for tag in choice.tags if mean_the_same(tag, selection or name)] or choice.tags
     return image, tags[0] if tags else ""
