@@ -54,7 +54,7 @@ SYSCALL_ABSENT("The kernel loads no code.", init_module, finit_module, delete_mo
                kexec_file_load);
 SYSCALL_ABSENT("There are no segments for 32-bit code.", modify_ldt, set_thread_area, get_thread_area);
 SYSCALL_ABSENT("An interrupted call is simply made again.", restart_syscall);
-SYSCALL_ABSENT("Newer calls have replaced these.", getdents, ustat, sysfs, uselib);
+SYSCALL_ABSENT("Newer calls have replaced these.", ustat, sysfs, uselib);
 SYSCALL_ABSENT("Linux no longer has these either, or never did.", _sysctl, create_module, get_kernel_syms,
                query_module, nfsservctl, getpmsg, putpmsg, afs_syscall, tuxcall, security, lookup_dcookie,
                epoll_ctl_old, epoll_wait_old, vserver);

@@ -1,6 +1,8 @@
 /* sendfile, copy_file_range and splice: each copies from one file to another through a buffer. */
 #include "fs/descriptor.h"
 #include "fs/kinds.h"
+#include "ipc/ipc.h"
+#include "task/signal.h"
 
 #include <poll.h>
 
@@ -37,7 +39,7 @@ static bool is_ready(struct file *file, unsigned events)
     return !file->operations->poll || file->operations->poll(file) & (events | POLLERR | POLLHUP);
 }
 
-/* What has been taken from a stream cannot be put back, so this waits even for a non-blocking file. */
+/* What has been taken from a stream cannot be put back, so only death ends this wait early. */
 static long write_all(struct end *to, const char *buffer, size_t size)
 {
     size_t done = 0;
@@ -45,8 +47,10 @@ static long write_all(struct end *to, const char *buffer, size_t size)
     while (done < size) {
         long count = to->file->operations->write(to->file, buffer + done, size - done, offset_of(to));
 
-        if (count == -EAGAIN)
-            count = wait_on(to->file->changed, NO_DEADLINE);
+        if ((count == -EAGAIN || count == -EINTR || is_interruption(count)) && !signal_is_dying(current)) {
+            wait_uninterrupted(to->file->changed, NO_DEADLINE);
+            continue;
+        }
         if (count < 0)
             return done ? (long)done : count;
         done += count;
@@ -56,9 +60,16 @@ static long write_all(struct end *to, const char *buffer, size_t size)
 
 static long copy_piece(struct end *from, struct end *to, char *buffer, size_t size)
 {
+    long room = file_is_pipe(to->file) ? pipe_await_room(to->file) : (long)size;
+
+    if (room < 0)
+        return room;
+    size = MIN(size, (size_t)room);
+    if (file_is_pipe(from->file))
+        return pipe_pass_on(from->file, to->file, offset_of(to), buffer, size);
+
     int64_t offset = *offset_of(from);
     long count = from->file->operations->read(from->file, buffer, size, &offset);
-
     if (count <= 0)
         return count;
     if (!file_is_seekable(from->file))
@@ -151,7 +162,7 @@ SYSCALL(splice, int from_descriptor, int64_t *from_offset, int to_descriptor, in
     if (error)
         return error;
     if ((from.file->operations->type != S_IFIFO && to.file->operations->type != S_IFIFO) ||
-        to.file->flags & O_APPEND)
+        to.file->flags & O_APPEND || (file_is_pipe(from.file) && from.file->object == to.file->object))
         return -EINVAL;
     if (flags & SPLICE_F_NONBLOCK && (!is_ready(from.file, POLLIN) || !is_ready(to.file, POLLOUT)))
         return -EAGAIN;

@@ -110,8 +110,12 @@ bool directory_is_empty(struct entry *entry)
            !next_in_image(&entry->inode->directory, &position, &item);
 }
 
-/* Returns the record's size, 0 if it does not fit, or -EFAULT. */
-static long put_record(char *buffer, size_t room, const struct item *item, uint64_t next_position)
+/*
+ * Returns the record's size, 0 if it does not fit, or -EFAULT. In the old form, the name begins where the
+ * type would be, and the type is the last byte.
+ */
+static long put_record(char *buffer, size_t room, const struct item *item, uint64_t next_position,
+                       bool old_form)
 {
     struct dirent64 record;
     size_t size = ROUND_UP(offsetof(struct dirent64, d_name) + item->length + 1, sizeof(uint64_t));
@@ -122,12 +126,15 @@ static long put_record(char *buffer, size_t room, const struct item *item, uint6
     record.d_ino = item->number;
     record.d_off = next_position;
     record.d_reclen = size;
-    record.d_type = item->type;
-    memcpy(record.d_name, item->name, item->length);
+
+    char *bytes = (char *)&record, *name = bytes + offsetof(struct dirent64, d_name) - old_form;
+    memcpy(name, item->name, item->length);
+    name[item->length] = 0;
+    bytes[old_form ? size - 1 : offsetof(struct dirent64, d_type)] = item->type;
     return user_copy(buffer, &record, size) ? -EFAULT : (long)size;
 }
 
-SYSCALL(getdents64, int descriptor, void *buffer, unsigned size)
+static long list(int descriptor, void *buffer, unsigned size, bool old_form)
 {
     struct file *file = descriptor_peek_usable(descriptor);
 
@@ -154,7 +161,7 @@ SYSCALL(getdents64, int descriptor, void *buffer, unsigned size)
     long done = 0;
     int result;
     for (uint64_t position = file->offset; (result = next_item(file->entry, cursor, &position, &item)) > 0;) {
-        long count = put_record((char *)buffer + done, size - done, &item, position + 1);
+        long count = put_record((char *)buffer + done, size - done, &item, position + 1, old_form);
 
         if (count <= 0) {
             file->offset = position;
@@ -164,6 +171,17 @@ SYSCALL(getdents64, int descriptor, void *buffer, unsigned size)
         file->offset = ++position;
     }
     return done ? done : result;
+}
+
+SYSCALL(getdents64, int descriptor, void *buffer, unsigned size)
+{
+    return list(descriptor, buffer, size, false);
+}
+
+/* glibc read directories with this until its version 2.28. */
+SYSCALL(getdents, int descriptor, void *buffer, unsigned size)
+{
+    return list(descriptor, buffer, size, true);
 }
 
 static long directory_read(struct file *file, void *buffer, size_t size, int64_t *offset)

@@ -104,7 +104,7 @@ static int open_nameless(struct file *original, int flags, struct file **file)
 {
     if (flags & O_DIRECTORY)
         return -ENOTDIR;
-    if (pipe_control_capacity(original, F_GETPIPE_SZ, 0) != -EBADF)
+    if (file_is_pipe(original))
         return pipe_reopen(original, flags & OPEN_KEPT_FLAGS, file);
     if (original->operations->type != S_IFIFO)
         return -ENXIO;

@@ -12,6 +12,14 @@ struct process;
 /* Opens a FIFO, and may block. `slot` starts as NULL and must last until the file is closed. */
 int pipe_open_named(struct pipe **slot, int flags, struct file **file);
 
+bool file_is_pipe(const struct file *file);
+
+/* Returns how many bytes a write can take without blocking, or an interruption. */
+long pipe_await_room(struct file *end);
+
+/* Writes the pipe's first bytes to another file, by way of `buffer`. Those that are not written stay. */
+long pipe_pass_on(struct file *end, struct file *to, int64_t *offset, void *buffer, size_t size);
+
 /* Opens another end of the same pipe, for /proc/self/fd; -ENXIO if `end` is not a pipe. */
 int pipe_reopen(struct file *end, int flags, struct file **file);
 

@@ -24,6 +24,7 @@ struct pipe {
     unsigned readers, writers;
     unsigned readers_ever, writers_ever;
     struct wait_queue for_readers, for_writers, for_both;
+    bool lent;          /* its first bytes are on their way to another file, so no one else may take them */
     struct pipe **slot; /* where a FIFO's inode points to this pipe */
 };
 
@@ -48,21 +49,31 @@ static void wake(struct pipe *pipe, struct wait_queue *side)
     wait_wake(&pipe->for_both);
 }
 
-static long pipe_read(struct file *file, void *buffer, size_t size, int64_t *offset)
+static long peek(struct file *file, void *buffer, size_t size)
 {
-    (void)offset;
     struct pipe *pipe = file->object;
-    while (size && !pipe->bytes.size && pipe->writers) {
+    while (size && (pipe->lent || (!pipe->bytes.size && pipe->writers))) {
         int error = file->flags & O_NONBLOCK ? -EAGAIN : wait_on(&pipe->for_readers, NO_DEADLINE);
         if (error)
             return error;
     }
-    if (!size || !pipe->bytes.size)
-        return 0;
+    return buffer_peek(&pipe->bytes, 0, buffer, size);
+}
+
+static void drop(struct pipe *pipe, size_t size)
+{
     bool was_full = room(pipe) < PIPE_ATOMIC_SIZE;
-    long count = buffer_take(&pipe->bytes, buffer, size);
+    buffer_drop(&pipe->bytes, size);
     if (was_full)
         wake(pipe, &pipe->for_writers);
+}
+
+static long pipe_read(struct file *file, void *buffer, size_t size, int64_t *offset)
+{
+    (void)offset;
+    long count = peek(file, buffer, size);
+    if (count > 0)
+        drop(file->object, count);
     return count;
 }
 
@@ -200,14 +211,44 @@ int pipe_open_named(struct pipe **slot, int flags, struct file **file)
     return error;
 }
 
+bool file_is_pipe(const struct file *file)
+{
+    return file->operations == &pipe_operations;
+}
+
+long pipe_await_room(struct file *end)
+{
+    struct pipe *pipe = end->object;
+    while (!(pipe_poll(end) & (POLLOUT | POLLERR))) {
+        int error = wait_on(&pipe->for_writers, NO_DEADLINE);
+        if (error)
+            return error;
+    }
+    return MAX(room(pipe), 1);
+}
+
+long pipe_pass_on(struct file *end, struct file *to, int64_t *offset, void *buffer, size_t size)
+{
+    struct pipe *pipe = end->object;
+    long count = peek(end, buffer, size);
+    if (count <= 0)
+        return count;
+    pipe->lent = true;
+    count = to->operations->write(to, buffer, count, offset);
+    pipe->lent = false;
+    drop(pipe, MAX(count, 0));
+    wake(pipe, &pipe->for_readers);
+    return count;
+}
+
 int pipe_reopen(struct file *end, int flags, struct file **file)
 {
-    return end->operations == &pipe_operations ? open_end(end->object, flags, file) : -ENXIO;
+    return file_is_pipe(end) ? open_end(end->object, flags, file) : -ENXIO;
 }
 
 long pipe_control_capacity(struct file *end, int command, unsigned long size)
 {
-    if (end->operations != &pipe_operations)
+    if (!file_is_pipe(end))
         return -EBADF;
     struct pipe *pipe = end->object;
     if (command == F_GETPIPE_SZ)
@@ -284,8 +325,7 @@ SYSCALL(tee, int from_descriptor, int to_descriptor, size_t size, unsigned flags
         return flags & ~SPLICE_FLAGS ? -EINVAL : 0;
     if (!from || !to || !reads(from) || !writes(to))
         return -EBADF;
-    if (from->operations != &pipe_operations || to->operations != &pipe_operations ||
-        from->object == to->object)
+    if (!file_is_pipe(from) || !file_is_pipe(to) || from->object == to->object)
         return -EINVAL;
     bool nonblocking = flags & SPLICE_F_NONBLOCK || (from->flags | to->flags) & O_NONBLOCK;
     long result = tee_pipes(file_hold(from)->object, file_hold(to)->object, size, nonblocking);
@@ -324,7 +364,7 @@ SYSCALL(vmsplice, int descriptor, const struct iovec *user_vectors, size_t count
     struct file *end = descriptor_peek_usable(descriptor);
     if (flags & ~SPLICE_FLAGS || count > UIO_MAXIOV)
         return -EINVAL;
-    if (!end || end->operations != &pipe_operations)
+    if (!end || !file_is_pipe(end))
         return -EBADF;
     long result = move_vectors(file_hold(end), user_vectors, count, flags & SPLICE_F_NONBLOCK);
     file_release(end);

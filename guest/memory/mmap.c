@@ -210,7 +210,8 @@ SYSCALL(brk, uintptr_t address)
     };
     bool failed = false;
     if (added.end > added.start)
-        failed = !is_free(space, added.start, added.end - added.start) || space_map(space, &added);
+        failed = !is_free(space, added.start, added.end - added.start) ||
+                 !within_address_limit(space, added.end - added.start) || space_map(space, &added);
     else if (added.end < added.start)
         failed = space_unmap(space, added.end, added.start);
     if (!failed)

@@ -87,20 +87,23 @@ SCENARIO(inheriting_futexes)
     int *lock = shared_page(), *condition = lock + 1;
     SEE(futex(lock, FUTEX_UNLOCK_PI, 0, 0, NULL, 0)), SEE(futex(lock, FUTEX_LOCK_PI, 0, 0, NULL, 0));
     SEE(*lock == getpid()), SEE(futex(lock, FUTEX_LOCK_PI, 0, 0, NULL, 0));
-    IN_CHILD {
+    IN_CHILD
+    {
         SEE(futex(lock, FUTEX_TRYLOCK_PI, 0, 0, NULL, 0));
         SEE(futex(lock, FUTEX_LOCK_PI2, 0, (uintptr_t) & (struct timespec){0, 1}, NULL, 0));
     }
     pid_t first = start_waiter(condition, FUTEX_WAIT_REQUEUE_PI, lock, 0);
     pid_t second = start_waiter(condition, FUTEX_WAIT_REQUEUE_PI, lock, 0);
-    SEE(futex(condition, FUTEX_CMP_REQUEUE_PI, 1, 9, lock, 1)), SEE(futex(condition, FUTEX_CMP_REQUEUE_PI, 1, 9, lock, 0));
+    SEE(futex(condition, FUTEX_CMP_REQUEUE_PI, 1, 9, lock, 1)),
+        SEE(futex(condition, FUTEX_CMP_REQUEUE_PI, 1, 9, lock, 0));
     SEE(futex(lock, FUTEX_UNLOCK_PI, 0, 0, NULL, 0)), report_end(first), report_end(second), SEE(*lock);
 }
 
 SCENARIO(choosing_whom_to_wake)
 {
     int *words = shared_page();
-    pid_t first = start_waiter(words, FUTEX_WAIT_BITSET, NULL, 2), second = start_waiter(words, FUTEX_WAIT_BITSET, NULL, 4);
+    pid_t first = start_waiter(words, FUTEX_WAIT_BITSET, NULL, 2),
+          second = start_waiter(words, FUTEX_WAIT_BITSET, NULL, 4);
     SEE(futex(words, FUTEX_WAKE_BITSET, 9, 0, NULL, 1)), SEE(futex(words, FUTEX_WAKE_BITSET, 9, 0, NULL, 4));
     report_end(second);
     SEE(futex(words, FUTEX_CMP_REQUEUE, 0, 9, words + 1, 0));
@@ -112,7 +115,8 @@ SCENARIO(choosing_whom_to_wake)
 SCENARIO(waiting_on_several)
 {
     int *words = shared_page();
-    struct futex_waitv entries[] = {{0, (uintptr_t)words, FUTEX_32, 0}, {0, (uintptr_t)(words + 1), FUTEX_32, 0}};
+    struct futex_waitv entries[] = {{0, (uintptr_t)words, FUTEX_32, 0},
+                                    {0, (uintptr_t)(words + 1), FUTEX_32, 0}};
     SEE(syscall(SYS_futex_waitv, entries, 2, 0, &(struct timespec){0, 1}, CLOCK_MONOTONIC));
     pid_t child = fork();
     if (!child)

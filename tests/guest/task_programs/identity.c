@@ -1,4 +1,5 @@
-/* Users and capabilities. These scenarios need root. The programs that they make give no rights of root's away. */
+/* Users and capabilities. These scenarios need root. The programs that they make give no rights of root's
+ * away. */
 #include "scenario.h"
 
 #include <fcntl.h>
@@ -22,7 +23,8 @@ static struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0}
 
 static long set_capabilities(uint32_t effective, uint32_t permitted, uint32_t inheritable)
 {
-    return syscall(SYS_capset, &header, (struct __user_cap_data_struct[2]){{effective, permitted, inheritable}});
+    return syscall(SYS_capset, &header,
+                   (struct __user_cap_data_struct[2]){{effective, permitted, inheritable}});
 }
 
 ROLE(show)
@@ -32,10 +34,11 @@ ROLE(show)
     getresuid(users, users + 1, users + 2);
     getresgid(groups, groups + 1, groups + 2);
     syscall(SYS_capget, &header, sets);
-    printf("users %u %u %u %d, groups %u %u %u %d, ", users[0], users[1], users[2], setfsuid(-1), groups[0], groups[1],
-           groups[2], setfsgid(-1));
-    printf("capabilities %x %x %x, secure %lu, dumpable %d\n", sets->effective & SHOWN, sets->permitted & SHOWN,
-           sets->inheritable & SHOWN, getauxval(AT_SECURE), prctl(PR_GET_DUMPABLE) == 1);
+    printf("users %u %u %u %d, groups %u %u %u %d, ", users[0], users[1], users[2], setfsuid(-1), groups[0],
+           groups[1], groups[2], setfsgid(-1));
+    printf("capabilities %x %x %x, secure %lu, dumpable %d\n", sets->effective & SHOWN,
+           sets->permitted & SHOWN, sets->inheritable & SHOWN, getauxval(AT_SECURE),
+           prctl(PR_GET_DUMPABLE) == 1);
 }
 
 static void copy_self(const char *name, uid_t owner, mode_t mode)
@@ -49,7 +52,8 @@ static void copy_self(const char *name, uid_t owner, mode_t mode)
 
 static void run_as_alice(const char *name)
 {
-    IN_CHILD {
+    IN_CHILD
+    {
         SEE(setgid(ALICE) || setuid(ALICE));
         SEE(execl(name, name, "show", NULL));
     }
@@ -114,7 +118,8 @@ SCENARIO(set_id_programs)
     IN_CHILD execl("./user", "user", "show", NULL);
 
     int script = open("script", O_WRONLY | O_CREAT, 0755);
-    SEE(dprintf(script, "#!./own show\n") < 0 || fchown(script, BOB, BOB) || fchmod(script, 06755) || close(script));
+    SEE(dprintf(script, "#!./own show\n") < 0 || fchown(script, BOB, BOB) || fchmod(script, 06755) ||
+        close(script));
     run_as_alice("./script");
 
     SEE(prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0)), SEE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
@@ -138,7 +143,8 @@ SCENARIO(keeping_capabilities)
 
 SCENARIO(bounding_root)
 {
-    SEE(prctl(PR_CAPBSET_DROP, CAP_KILL)), SEE(prctl(PR_CAPBSET_READ, CAP_KILL)), SEE(prctl(PR_CAPBSET_READ, 63));
+    SEE(prctl(PR_CAPBSET_DROP, CAP_KILL)), SEE(prctl(PR_CAPBSET_READ, CAP_KILL)),
+        SEE(prctl(PR_CAPBSET_READ, 63));
     IN_CHILD execl("/proc/self/exe", "self", "show", NULL);
     SEE(prctl(PR_SET_SECUREBITS, SECBIT_NOROOT | SECBIT_NOROOT_LOCKED | SECBIT_NO_SETUID_FIXUP));
     SEE(prctl(PR_SET_SECUREBITS, 0)), SEE(prctl(PR_GET_SECUREBITS));
@@ -163,9 +169,11 @@ SCENARIO(file_capabilities)
 SCENARIO(other_users_processes)
 {
     pid_t parent = getpid();
-    IN_CHILD {
+    IN_CHILD
+    {
         SEE(setuid(ALICE)), SEE(kill(parent, 0)), SEE(kill(parent, SIGCONT));
-        SEE(setpriority(PRIO_PROCESS, parent, 19)), SEE(prlimit(parent, RLIMIT_CORE, NULL, &(struct rlimit){0}));
+        SEE(setpriority(PRIO_PROCESS, parent, 19)),
+            SEE(prlimit(parent, RLIMIT_CORE, NULL, &(struct rlimit){0}));
         SEE(syscall(SYS_pidfd_getfd, syscall(SYS_pidfd_open, parent, 0), 1, 0));
         SEE(setrlimit(RLIMIT_NPROC, &(struct rlimit){1, 1})), SEE(fork());
         SEE(pthread_create(&(pthread_t){0}, NULL, wait_for_ever, NULL));

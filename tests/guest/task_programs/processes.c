@@ -40,7 +40,8 @@ SCENARIO(odd_clones)
     if (!quiet)
         _exit(3);
     SEE(wait(NULL)), report_end(quiet);
-    IN_CHILD {
+    IN_CHILD
+    {
         pid_t id = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
         if (!id)
             _exit(getppid() == self);
@@ -54,7 +55,8 @@ SCENARIO(a_subreaper_adopts_orphans)
 {
     pid_t *orphan = shared_page(), self = getpid();
     SEE(prctl(PR_SET_CHILD_SUBREAPER, 1));
-    IN_CHILD {
+    IN_CHILD
+    {
         pid_t id = fork();
         while (!id && getppid() != self)
             sched_yield();
@@ -69,7 +71,8 @@ SCENARIO(a_stopped_group_is_hung_up_when_orphaned)
 {
     pid_t *job = shared_page();
     SEE(prctl(PR_SET_CHILD_SUBREAPER, 1));
-    IN_CHILD {
+    IN_CHILD
+    {
         setsid();
         SEE(raise(SIGTSTP));
         pid_t id = fork();
@@ -82,7 +85,8 @@ SCENARIO(a_stopped_group_is_hung_up_when_orphaned)
 
 SCENARIO(reaching_into_a_child)
 {
-    char *memory = mmap(NULL, 3 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), copy[8] = "";
+    char *memory = mmap(NULL, 3 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+         copy[8] = "";
     memcpy(memory + PAGE - 2, "abc", 4);
     munmap(memory + 2 * PAGE, PAGE);
     sigset_t set = block(SIGUSR1);
@@ -108,7 +112,8 @@ ROLE(count_arguments)
 static void run_with(rlim_t stack_size, int count, size_t length)
 {
     static char text[140000], *words[100] = {"self", "count_arguments"};
-    IN_CHILD {
+    IN_CHILD
+    {
         memset(text, 'x', length);
         for (int index = 0; index < count; index++)
             words[2 + index] = text;
@@ -128,7 +133,8 @@ SCENARIO(long_arguments)
 SCENARIO(executing_at)
 {
     char *words[] = {"self", "none", NULL};
-    SEE(symlink("/proc/self/exe", "link")), SEE(execveat(AT_FDCWD, "link", words, words + 2, AT_SYMLINK_NOFOLLOW));
+    SEE(symlink("/proc/self/exe", "link")),
+        SEE(execveat(AT_FDCWD, "link", words, words + 2, AT_SYMLINK_NOFOLLOW));
     SEE(execveat(99, "link", words, words + 2, 0)), SEE(execveat(AT_FDCWD, "link", words, words + 2, 1));
     IN_CHILD SEE(fexecve(open("link", O_RDONLY | O_CLOEXEC), words, words + 2));
 }
@@ -156,7 +162,8 @@ SCENARIO(executable_stacks)
 
 SCENARIO(memory_across_a_fork)
 {
-    char *memory = mmap(NULL, 3 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
+    char *memory =
+        mmap(NULL, 3 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
     SEE((uintptr_t)memory >> 31);
     memset(memory, 7, 3 * PAGE);
     SEE(madvise(memory + PAGE, PAGE, MADV_WIPEONFORK)), SEE(madvise(memory + 2 * PAGE, PAGE, MADV_DONTFORK));
@@ -167,7 +174,8 @@ SCENARIO(memory_across_a_fork)
     SEE(memory[PAGE]), SEE(mlockall(0)), SEE(munlockall()), SEE(msync(memory, PAGE, MS_SYNC | MS_ASYNC));
 
     struct rusage usage;
-    IN_CHILD memset(mmap(NULL, 64 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, 64 << 20);
+    IN_CHILD memset(mmap(NULL, 64 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1,
+                    64 << 20);
     getrusage(RUSAGE_CHILDREN, &usage), SEE((usage.ru_maxrss + (16 << 10)) / (32 << 10));
 }
 
@@ -175,10 +183,12 @@ SCENARIO(scheduling_settings)
 {
     struct sched_param none = {0}, some = {5};
     SEE(sched_setscheduler(0, SCHED_BATCH, &some)), SEE(sched_setscheduler(0, SCHED_BATCH, &none));
-    SEE(sched_setscheduler(0, 4, &none)), SEE(sched_setparam(0, &none)), SEE(setpriority(PRIO_PROCESS, 0, 19));
+    SEE(sched_setscheduler(0, 4, &none)), SEE(sched_setparam(0, &none)),
+        SEE(setpriority(PRIO_PROCESS, 0, 19));
     SEE(syscall(SYS_ioprio_set, 1, 0, 2 << 13 | 5)), SEE(prctl(PR_SET_TIMERSLACK, 1234));
     personality(ADDR_NO_RANDOMIZE);
-    IN_CHILD {
+    IN_CHILD
+    {
         SEE(sched_getscheduler(0)), SEE(getpriority(PRIO_PROCESS, 0)), SEE(syscall(SYS_ioprio_get, 1, 0));
         SEE(prctl(PR_GET_TIMERSLACK)), SEE(personality(UINT32_MAX)), SEE(sched_getcpu() >= 0);
     }
@@ -189,12 +199,13 @@ static void spin_in_a_sequence(void)
 {
     struct rseq *area = (struct rseq *)((char *)__builtin_thread_pointer() + __rseq_offset);
     static struct rseq_cs section;
-    __asm__ volatile("lea 1f(%%rip), %%rax; mov %%rax, %[start]; lea 2f(%%rip), %%rax; mov %%rax, %[abort];"
-                     "movq $(2f - 1f - 4), %[length]; 1: mov %[section], %[link]; 3: jmp 3b; .long %c[signature]; 2:"
-                     : [start] "=m"(section.start_ip), [abort] "=m"(section.abort_ip),
-                       [length] "=m"(section.post_commit_offset), [link] "=m"(area->rseq_cs)
-                     : [section] "r"(&section), [signature] "i"(RSEQ_SIG)
-                     : "rax", "memory");
+    __asm__ volatile(
+        "lea 1f(%%rip), %%rax; mov %%rax, %[start]; lea 2f(%%rip), %%rax; mov %%rax, %[abort];"
+        "movq $(2f - 1f - 4), %[length]; 1: mov %[section], %[link]; 3: jmp 3b; .long %c[signature]; 2:"
+        : [start] "=m"(section.start_ip), [abort] "=m"(section.abort_ip),
+          [length] "=m"(section.post_commit_offset), [link] "=m"(area->rseq_cs)
+        : [section] "r"(&section), [signature] "i"(RSEQ_SIG)
+        : "rax", "memory");
 }
 
 static void do_nothing(int signal)
@@ -218,4 +229,11 @@ SCENARIO(the_vdso_tells_the_time)
     SEE(getauxval(AT_SYSINFO_EHDR) != 0), SEE(clock_gettime(CLOCK_MONOTONIC, &between));
     syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &after);
     SEE(before.tv_sec <= between.tv_sec && between.tv_sec <= after.tv_sec), SEE(clock_gettime(99, &between));
+}
+
+/* glibc's malloc turns to brk when mmap refuses. */
+SCENARIO(the_address_limit_holds_for_the_heap)
+{
+    SEE(setrlimit(RLIMIT_AS, &(struct rlimit){64 << 20, 64 << 20}));
+    SEE(malloc(128 << 20) != NULL), SEE(sbrk(128 << 20)), SEE(malloc(1 << 20) != NULL);
 }

@@ -63,7 +63,8 @@ int main(int count, char **words)
 {
     setvbuf(stdout, NULL, _IOLBF, 0);
     arguments = words + 2;
-    for (const struct scenario *scenario = __start_scenarios; count > 1 && scenario != __stop_scenarios; scenario++) {
+    for (const struct scenario *scenario = __start_scenarios; count > 1 && scenario != __stop_scenarios;
+         scenario++) {
         if (strcmp(scenario->name, words[1]) == 0) {
             scenario->run();
             return 0;

@@ -1,4 +1,5 @@
-/* System V's shared memory, semaphores and messages, and POSIX's message queues. Each removes what it makes. */
+/* System V's shared memory, semaphores and messages, and POSIX's message queues. Each removes what it makes.
+ */
 #include "scenario.h"
 
 #include <fcntl.h>
@@ -18,13 +19,15 @@ SCENARIO(shared_memory)
     SEE(shmget(key, 1, IPC_CREAT | IPC_EXCL)), SEE(shmget(key, 5001, 0)), SEE(shmget(key, 0, 0) == id);
     char *memory = shmat(id, NULL, 0), *view = shmat(id, NULL, SHM_RDONLY);
     SEE(shmat(id, memory, 0)), SEE(shmdt(memory + 4096));
-    IN_CHILD {
+    IN_CHILD
+    {
         memory[4999] = 5;
         shmctl(id, IPC_STAT, &status), SEE(status.shm_nattch);
         view[0] = 1;
     }
     SEE(shmctl(id, IPC_RMID, NULL)), SEE(shmget(key, 1, 0)), SEE(shmdt(memory)), SEE(view[4999]);
-    SEE(shmctl(id, IPC_STAT, &status)), SEE(status.shm_nattch), SEE(status.shm_segsz), SEE(status.shm_perm.mode);
+    SEE(shmctl(id, IPC_STAT, &status)), SEE(status.shm_nattch), SEE(status.shm_segsz),
+        SEE(status.shm_perm.mode);
     SEE(shmdt(view)), SEE(shmctl(id, IPC_STAT, &status));
 }
 
@@ -48,9 +51,11 @@ SCENARIO(semaphores)
     IN_CHILD SEE(semop(id, &(struct sembuf){1, -2, SEM_UNDO}, 1)), SEE(semctl(id, 1, GETVAL));
     SEE(semctl(id, 1, GETVAL));
 
-    pid_t zero = start_operation(id, (struct sembuf){0, 0, 0}), greedy = start_operation(id, (struct sembuf){1, -9, 0});
+    pid_t zero = start_operation(id, (struct sembuf){0, 0, 0}),
+          greedy = start_operation(id, (struct sembuf){1, -9, 0});
     SEE(semctl(id, 0, GETZCNT)), SEE(semctl(id, 1, GETNCNT));
-    SEE(semop(id, &(struct sembuf){0, -1, 0}, 1) || semop(id, &(struct sembuf){0, 1, 0}, 1)), report_end(zero);
+    SEE(semop(id, &(struct sembuf){0, -1, 0}, 1) || semop(id, &(struct sembuf){0, 1, 0}, 1)),
+        report_end(zero);
     SEE(semctl(id, 0, IPC_RMID)), report_end(greedy), SEE(semctl(id, 0, GETVAL));
 }
 
@@ -69,7 +74,8 @@ SCENARIO(typed_messages)
 {
     struct msqid_ds status;
     int id = msgget(IPC_PRIVATE, 0600);
-    SEE(send_typed(id, 0, 1)), SEE(send_typed(id, 3, 8000)), SEE(send_typed(id, 2, 20)), SEE(send_typed(id, 1, 10));
+    SEE(send_typed(id, 0, 1)), SEE(send_typed(id, 3, 8000)), SEE(send_typed(id, 2, 20)),
+        SEE(send_typed(id, 1, 10));
     SEE(send_typed(id, 5, 8001)), SEE(send_typed(id, 4, 8000));
     SEE(msgctl(id, IPC_STAT, &status)), SEE(status.msg_qnum), SEE(status.__msg_cbytes);
     SEE(msgrcv(id, &message, 8192, -2, 0)), SEE(msgrcv(id, &message, 8192, 3, MSG_EXCEPT));
@@ -93,8 +99,10 @@ SCENARIO(named_queues)
     unsigned priority;
     struct mq_attr attributes = {.mq_maxmsg = 3, .mq_msgsize = sizeof text};
     snprintf(name, sizeof name, "/mayfly-test-%d", getpid());
-    mqd_t queue = mq_open(name, O_RDWR | O_CREAT | O_EXCL, 0600, &attributes), reader = mq_open(name, O_RDONLY | O_NONBLOCK);
-    SEE(mq_open(name, O_RDWR | O_CREAT | O_EXCL, 0600, NULL)), SEE(mq_unlink(name)), SEE(mq_open(name, O_RDONLY));
+    mqd_t queue = mq_open(name, O_RDWR | O_CREAT | O_EXCL, 0600, &attributes),
+          reader = mq_open(name, O_RDONLY | O_NONBLOCK);
+    SEE(mq_open(name, O_RDWR | O_CREAT | O_EXCL, 0600, NULL)), SEE(mq_unlink(name)),
+        SEE(mq_open(name, O_RDONLY));
     SEE(mq_receive(reader, text, 8, NULL)), SEE(mq_send(reader, "a", 1, 0)), SEE(mq_send(queue, name, 9, 0));
 
     siginfo_t details;
@@ -103,7 +111,8 @@ SCENARIO(named_queues)
     SEE(mq_notify(queue, &event)), SEE(mq_notify(queue, &event));
     SEE(mq_send(queue, "a", 1, 1) || mq_send(queue, "bb", 2, 5) || mq_send(queue, "ccc", 3, 1));
     SEE(sigwaitinfo(&set, &details)), SEE(details.si_code == SI_MESGQ);
-    SEE(mq_timedsend(queue, "d", 1, 0, &(struct timespec){1, 0})), SEE(poll(&(struct pollfd){queue, POLLOUT, 0}, 1, 0));
+    SEE(mq_timedsend(queue, "d", 1, 0, &(struct timespec){1, 0})),
+        SEE(poll(&(struct pollfd){queue, POLLOUT, 0}, 1, 0));
     SEE(mq_getattr(reader, &attributes)), SEE(attributes.mq_curmsgs), SEE(mq_receive(queue, text, 7, NULL));
     for (int count = 0; count < 3; count++)
         SEE(mq_receive(queue, text, 8, &priority)), SEE(priority);

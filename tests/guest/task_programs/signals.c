@@ -24,7 +24,8 @@ SCENARIO(signalfds)
     sigqueue(getpid(), SIGRTMIN, (union sigval){.sival_int = 7});
     kill(getpid(), SIGRTMIN);
     SEE(epoll_wait(epoll, &event, 1, 0)), SEE(read(file, records, sizeof records));
-    SEE(records[0].ssi_int), SEE(records[0].ssi_code == SI_QUEUE), SEE(records[1].ssi_pid == (unsigned)getpid());
+    SEE(records[0].ssi_int), SEE(records[0].ssi_code == SI_QUEUE),
+        SEE(records[1].ssi_pid == (unsigned)getpid());
 
     set = block(SIGCHLD);
     SEE(signalfd(file, &set, 0) == file);
@@ -106,7 +107,8 @@ static void describe_fault(int signal, siginfo_t *details, void *context)
     const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
     stack_t stack;
     sigaltstack(NULL, &stack);
-    printf("signal %d, code %d, trap %lld, stack %x\n", signal, details->si_code, registers[REG_TRAPNO], stack.ss_flags);
+    printf("signal %d, code %d, trap %lld, stack %x\n", signal, details->si_code, registers[REG_TRAPNO],
+           stack.ss_flags);
     if (signal == SIGSEGV)
         SEE(registers[REG_ERR] & 2), SEE(registers[REG_CR2]);
     siglongjmp(recovery, 1);
