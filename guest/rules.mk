@@ -47,8 +47,9 @@ $(KERNEL): $(BUILD)/kernel/kernel.elf
 all: $(KERNEL)
 
 .PHONY: system-call-table
-system-call-table: $(BUILD)/kernel/syscall_numbers.h ## Rewrite docs/system-calls.md from the kernel's marks
-	$(Q)python3 guest/arch/system_call_table.py $< >$(BUILD)/kernel/system-calls.md
+system-call-table: $(BUILD)/kernel/kernel.elf ## Rewrite docs/system-calls.md from the kernel's marks
+	$(Q)python3 guest/arch/system_call_table.py $(BUILD)/kernel/syscall_numbers.h $< \
+		>$(BUILD)/kernel/system-calls.md
 	$(Q)cp $(BUILD)/kernel/system-calls.md docs/
 
 tidy/guest/%: TIDY_FLAGS = $(KERNEL_CPPFLAGS) -ffreestanding

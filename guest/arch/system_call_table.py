@@ -1,9 +1,10 @@
-"""system_call_table.py NUMBERS.H: prints docs/system-calls.md, from the marks in the kernel's source.
+"""system_call_table.py NUMBERS.H KERNEL.ELF: prints docs/system-calls.md, from the marks in the source.
 
 lib/kernel.h describes the marks. Every call that Linux has must have a definition or be marked absent.
 """
 
 import re
+import subprocess
 import sys
 import textwrap
 from dataclasses import dataclass
@@ -11,18 +12,24 @@ from pathlib import Path
 
 KERNEL = Path(__file__).resolve().parent.parent
 STRING = r'"((?:[^"\\]|\\.)*)"'
-MARK = re.compile(rf"^SYSCALL_(PARTIAL|ABSENT)\((?P<note>(?:\s*{STRING})+)(?P<names>[\w\s,]*)\);", re.MULTILINE)
+MARK = re.compile(
+    rf"^SYSCALL_(PARTIAL|ABSENT)\((?P<note>(?:\s*{STRING})+)(?P<names>[\w\s,]*)\);", re.MULTILINE
+)
 
 PAGE = """\
 # System calls
 
 <!-- `make system-call-table` writes this page from the marks in guest/. Edit those instead. -->
 
-Of the {total} system calls of Linux on x86-64, the guest's kernel has {whole_count} whole and {partial_count} in part, and
-{absent_count} are absent. [Compatibility](compatibility.md) says what that means for real programs.
+Linux has {total} system calls on x86-64, up to `{newest}`. The guest's kernel has {whole_count} of them whole
+and {partial_count} in part, and {absent_count} are absent.
+[Compatibility](compatibility.md) says what that means for real programs.
 
-An absent call returns `ENOSYS` unless its note says otherwise, and `--debug` then names it. So does any call that
-is newer than `{newest}`. A call may find several faults in its arguments in another order than Linux does.
+A whole call does what it does on Linux 6.1, on a machine with one CPU whose files are on a tmpfs that is
+mounted with `noatime`. If its arguments have several faults, it may report another of them than Linux does.
+
+An absent call returns `ENOSYS` unless its note says otherwise, and `--debug` then names it. Any newer call
+returns `ENOSYS` too.
 
 ## Partial
 
@@ -44,12 +51,15 @@ is newer than `{newest}`. A call may find several faults in its arguments in ano
 
 @dataclass
 class Mark:
+    """A use of SYSCALL_PARTIAL or SYSCALL_ABSENT."""
+
     kind: str
     note: str
     names: list[str]
 
 
 def read_marks(source: str) -> list[Mark]:
+    """Find the marks in C source."""
     marks = [
         Mark(found[1], "".join(re.findall(STRING, found["note"])), re.findall(r"\w+", found["names"]))
         for found in MARK.finditer(source)
@@ -60,6 +70,7 @@ def read_marks(source: str) -> list[Mark]:
 
 
 def check(calls: list[str], defined: set[str], marks: list[Mark]) -> None:
+    """Exit unless the marks agree with what the kernel defines."""
     partial, absent = (
         {name for mark in marks if mark.kind == kind for name in mark.names} for kind in ("PARTIAL", "ABSENT")
     )
@@ -75,18 +86,23 @@ def check(calls: list[str], defined: set[str], marks: list[Mark]) -> None:
 
 
 def quote(names: list[str]) -> str:
+    """List the names in Markdown."""
     return ", ".join(f"`{name}`" for name in names)
 
 
 def table(marks: list[Mark], kind: str) -> str:
+    """Return a row for each mark of this kind."""
     rows = (f"| {quote(mark.names)} | {mark.note} |" for mark in marks if mark.kind == kind)
     return "\n".join(sorted(rows))
 
 
 def main() -> None:
+    """Print the page, or exit with what is wrong in the marks."""
     calls = re.findall(r"SYS_(\w+)", Path(sys.argv[1]).read_text())
     source = "".join(path.read_text() for path in sorted(KERNEL.rglob("*.c")))
-    defined = set(re.findall(r"^SYSCALL\((\w+)", source, re.MULTILINE))
+    symbols = subprocess.check_output(["nm", sys.argv[2]], text=True)
+    refused = set(re.findall(r"^REFUSED\((\w+)", source, re.MULTILINE))
+    defined = set(re.findall(r" T sys_(\w+)$", symbols, re.MULTILINE)) - refused
     marks = read_marks(source)
     check(calls, defined, marks)
     whole = sorted(defined - {name for mark in marks for name in mark.names})

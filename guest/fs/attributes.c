@@ -46,6 +46,8 @@ SYSCALL(chmod, const char *path, mode_t mode)
     return sys_fchmodat(AT_FDCWD, path, mode);
 }
 
+SYSCALL_PARTIAL("A pipe or a socket that has no path accepts a change but does not keep it.", fchmod, fchown);
+
 SYSCALL(fchmod, int descriptor, mode_t mode)
 {
     return descriptor < 0 ? -EBADF : sys_fchmodat(descriptor, NULL, mode);

@@ -115,6 +115,11 @@ static long switch_flag(struct file *file, int flag, const int *user_setting)
     return 0;
 }
 
+SYSCALL_PARTIAL(
+    "It has the common requests of terminals, pipes and sockets, and those that describe the network "
+    "interface. A terminal has no packet mode and no `TIOCSTI`, and a file has no flags or extents.",
+    ioctl);
+
 SYSCALL(ioctl, int descriptor, unsigned request, void *argument)
 {
     struct file *file = descriptor_peek_usable(descriptor);

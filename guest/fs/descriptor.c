@@ -161,6 +161,8 @@ SYSCALL(close, int descriptor)
     return 0;
 }
 
+SYSCALL_PARTIAL("`CLOSE_RANGE_UNSHARE` is ignored, so the descriptors close for every thread.", close_range);
+
 SYSCALL(close_range, unsigned first, unsigned last, unsigned flags)
 {
     struct files *files = current->process->files;

@@ -217,6 +217,8 @@ SYSCALL(pwritev, int descriptor, const struct iovec *parts, unsigned count, int6
     return offset < 0 ? -EINVAL : transfer_vector(descriptor, WRITING, parts, count, offset, 0);
 }
 
+SYSCALL_PARTIAL("`RWF_NOWAIT` is refused for pipes, sockets and terminals.", preadv2, pwritev2);
+
 SYSCALL(preadv2, int descriptor, const struct iovec *parts, unsigned count, int64_t offset, long unused,
         int flags)
 {

@@ -51,6 +51,8 @@ SYSCALL(mkdir, const char *path, mode_t mode)
     return sys_mkdirat(AT_FDCWD, path, mode);
 }
 
+SYSCALL_PARTIAL("A new device can be opened only if it is one of those in `/dev`.", mknod, mknodat);
+
 SYSCALL(mknodat, int directory, const char *path, mode_t mode, unsigned device)
 {
     struct place place;
@@ -331,6 +333,8 @@ static int move(const struct place *from, const struct place *to, bool exchange)
     entry_release(other);
     return fs_explain(error);
 }
+
+SYSCALL_PARTIAL("It has no `RENAME_WHITEOUT`.", renameat2);
 
 SYSCALL(renameat2, int from_directory, const char *from_path, int to_directory, const char *to_path,
         unsigned flags)

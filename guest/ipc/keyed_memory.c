@@ -36,6 +36,8 @@ static void segment_closing(struct waiter *waiter)
     heap_free(segment);
 }
 
+SYSCALL_PARTIAL("`SHM_HUGETLB` fails.", shmget);
+
 SYSCALL(shmget, key_t key, size_t size, int flags)
 {
     struct keyed *found;

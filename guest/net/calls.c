@@ -70,6 +70,10 @@ SYSCALL(socketpair, int domain, int type, int protocol, int *user_descriptors)
                                    user_descriptors);
 }
 
+SYSCALL_PARTIAL("Any user may take a port below 1024, as in Docker. Of sockets that share a port by "
+                "`SO_REUSEPORT`, one gets all the traffic.",
+                bind);
+
 SYSCALL(bind, int descriptor, const void *user_address, int size)
 {
     struct socket *socket;

@@ -148,8 +148,8 @@ static int set_option(struct socket *socket, int level, int name, const void *us
     return set_integer(socket, level, name, user_value, size);
 }
 
-SYSCALL_PARTIAL("Options that tune packets are only remembered. Those for multicast groups, filters, "
-                "timestamps and `TCP_INFO` give `ENOPROTOOPT`.",
+SYSCALL_PARTIAL("`SO_RCVLOWAT` and the common options that tune packets are only remembered. Others give "
+                "`ENOPROTOOPT`, such as `TCP_INFO` and those for multicast groups, filters and timestamps.",
                 setsockopt, getsockopt);
 
 SYSCALL(setsockopt, int descriptor, int level, int name, const void *user_value, int size)

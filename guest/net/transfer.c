@@ -44,8 +44,9 @@ static long send_transfer(int descriptor, struct transfer *transfer, const struc
     return socket_put(socket, result);
 }
 
-SYSCALL_PARTIAL("There is no urgent data out of line, no queue of errors, and no multicast.", sendto, sendmsg,
-                sendmmsg, recvfrom, recvmsg, recvmmsg);
+SYSCALL_PARTIAL("There is no urgent data out of line, no queue of errors, and no multicast. On a stream, "
+                "`SCM_CREDENTIALS` names the process that connected, and `MSG_TRUNC` is ignored.",
+                sendto, sendmsg, sendmmsg, recvfrom, recvmsg, recvmmsg);
 
 SYSCALL(sendto, int descriptor, void *user_buffer, size_t size, int flags, void *user_address,
         socklen_t address_size)

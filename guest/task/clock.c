@@ -171,6 +171,9 @@ static int timespec_to_user(struct timespec *user_value, uint64_t ns)
     return user_copy(user_value, &value, sizeof value);
 }
 
+SYSCALL_PARTIAL("There are no `_ALARM` clocks. `CLOCK_TAI` is the same as `CLOCK_REALTIME`.", clock_gettime,
+                clock_getres, timer_create, timerfd_create);
+
 SYSCALL(clock_gettime, clockid_t clock, struct timespec *user_time)
 {
     uint64_t now_ns;

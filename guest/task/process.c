@@ -219,7 +219,7 @@ static long clone_task(const struct clone_args *request)
 }
 
 SYSCALL_PARTIAL("A thread shares everything with its creator, and a process at most its memory. A new "
-                "namespace is refused with `EPERM`, as in Docker.",
+                "namespace, or a chosen id, is refused with `EPERM`, as in Docker.",
                 clone, clone3);
 
 SYSCALL(clone, unsigned flags, uintptr_t stack, uintptr_t parent_id, uintptr_t child_id,

@@ -62,7 +62,8 @@ static int wait_for_child(int kind, int id, int options, struct report *report)
     }
 }
 
-SYSCALL_PARTIAL("`__WNOTHREAD` is ignored. The usage is that of `getrusage`.", wait4, waitid);
+SYSCALL_PARTIAL("`__WNOTHREAD` is ignored. The usage is that of `getrusage`. No process ever dumps core.",
+                wait4, waitid);
 
 SYSCALL(wait4, int id, int *user_status, int options, struct rusage *user_usage)
 {

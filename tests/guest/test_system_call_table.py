@@ -1,4 +1,4 @@
-"""docs/system-calls.md says what the marks say, and the kernel lacks just the calls that it lists as absent."""
+"""docs/system-calls.md says what the marks say, and the kernel lacks the calls that it lists as absent."""
 
 import re
 import subprocess
@@ -14,7 +14,13 @@ def numbers_header(command):
 
 
 def test_the_page_is_up_to_date(command):
-    generator = [sys.executable, ROOT / "guest/arch/system_call_table.py", numbers_header(command)]
+    header = numbers_header(command)
+    generator = [
+        sys.executable,
+        ROOT / "guest/arch/system_call_table.py",
+        header,
+        header.with_name("kernel.elf"),
+    ]
     assert subprocess.check_output(generator, text=True) == PAGE, "run `make system-call-table`"
 
 
@@ -22,7 +28,9 @@ def test_absent_calls_fail_as_the_page_says(command, output):
     numbers = dict(re.findall(r"SYS_(\w+) (\d+)", numbers_header(command).read_text()))
     rows = re.findall(r"^\| (`.*?) \| (.*) \|$", PAGE.partition("## Absent")[2], re.MULTILINE)
     expected = {
-        name: "EPERM" if "EPERM" in note else "ENOSYS" for names, note in rows for name in re.findall(r"\w+", names)
+        name: "EPERM" if "EPERM" in note else "ENOSYS"
+        for names, note in rows
+        for name in re.findall(r"\w+", names)
     }
     code = f"""
 import ctypes, errno
