@@ -114,6 +114,29 @@ def tasks(leave):
     return True
 
 
+def ipc_objects(leave):
+    library, flags = ctypes.CDLL(None), (os.O_CREAT | 0o1600 if leave else 0)  # 0o1000 is IPC_CREAT
+    ids = [library.shmget(7, PAGE, flags), library.semget(7, 1, flags), library.msgget(7, flags)]
+    ids.append(library.mq_open(b"/secret", flags & os.O_CREAT, 0o600, None))
+    return min(ids) >= 0 if leave else max(ids) >= 0
+
+
+def credentials(leave):
+    library, set_no_new_privileges, get_no_new_privileges = ctypes.CDLL(None), 38, 39
+    if leave:
+        library.prctl(set_no_new_privileges, 1, 0, 0, 0)
+    return library.prctl(get_no_new_privileges, 0, 0, 0, 0) != 0
+
+
+def vdso(leave):
+    library, at_sysinfo_ehdr = ctypes.CDLL(None), 33
+    library.getauxval.restype = ctypes.c_uint64
+    entry_point = word(library.getauxval(at_sysinfo_ehdr) + 24)
+    if leave:
+        entry_point.value = MARK
+    return entry_point.value != 0
+
+
 def immortal_object(leave):
     if leave:
         ctypes.c_uint32.from_address(id(201) + 24).value = 202
