@@ -30,14 +30,14 @@ class TreeNode:
         self.val, self.left, self.right = val, left, right
 
 
-def list_node(values: list[Any]) -> "ListNode | None":
+def list_node(values: "list[Any]") -> "ListNode | None":
     head = None
     for value in reversed(values):
         head = ListNode(value, head)
     return head
 
 
-def tree_node(values: list[Any]) -> "TreeNode | None":
+def tree_node(values: "list[Any]") -> "TreeNode | None":
     """The values go level by level, and None stands for a child that is missing."""
     nodes = [None if value is None else TreeNode(value) for value in values]
     children = iter(nodes[1:])

@@ -153,7 +153,7 @@ def test_a_stdin_task_takes_the_fence_that_reads_input(answers):
 def test_what_the_answer_needs_is_borrowed_from_its_other_fences(answers):
     uses = "def total(xs):\n    return triple(sum(xs))\n"
     triple = "def triple(x):\n    return 3 * x\n"
-    cached = "@functools.cache\ndef triple(x):\n    return FACTOR * x\nprint(input())"
+    cached = "@functools.lru_cache\ndef triple(x):\n    return FACTOR * x\nprint(input())"
     cases = [
         (PASS, fences(triple, uses)),
         (PASS, fences(uses, triple)),
@@ -173,7 +173,7 @@ def test_what_the_answer_needs_is_borrowed_from_its_other_fences(answers):
 
 def test_a_later_fence_adds_an_import_or_a_constant_unless_it_is_an_example(answers):
     root, uses = "def total(xs):\n    return math.sqrt(SQUARE)", "def total(xs):\n    return triple(sum(xs))"
-    helper = "import functools\nfactor = 3\n@functools.cache\ndef triple(x):\n    return factor * x"
+    helper = "import functools\nfactor = 3\n@functools.lru_cache\ndef triple(x):\n    return factor * x"
     cases = [
         (PASS, fences(root, "import math\nSQUARE = 81")),
         (PASS, fences(root, "import math", "SQUARE = 81  # nine nines")),

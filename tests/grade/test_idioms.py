@@ -77,6 +77,8 @@ def test_a_program_has_the_streams_that_a_judge_gives(expect):
         "import os; os.write(1, os.read(0, os.fstat(0).st_size))",
         "import atexit; atexit.register(stdout.buffer.write, input().encode())",
         "open(1, 'w').write(open(0).read())",
+        "out = open(1, 'w')\ndef say(): out.write(input())\nsay()",
+        "class Kept:\n    def __del__(self): sys.stdout.write(text)\ntext = input()\nkept = Kept()\nexit()",
         "class Late:\n    def __del__(self): print('é')\nlate = Late()",
         "stdout.buffer.write(stdin.buffer.read()); sys.stdout = None",
         "import threading; threading.Thread(target=lambda: print(input())).start()",

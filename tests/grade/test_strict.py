@@ -115,7 +115,7 @@ def test_recorded(recwarn): f(); assert not recwarn
 def test_caplog(caplog): f(); assert not caplog.records
 class T(unittest.TestCase):
     def test(self):
-        with self.assertNoLogs(): f()
+        with self.assertRaises(AssertionError), self.assertLogs(): f()
 """
     graded = grade([{"code": each, "test": test} for each in (code, "def f(): pass")], *flags)
     assert [(row["tests_passed"], row["tests_total"]) for row in graded.rows] == [(0, 4), (4, 4)]

@@ -24,7 +24,7 @@ def test_assert_style(expect, flags):
         (PASS, "def half(x): return x // 2"),
         (PASS, "def half(x): return x // 2\nif __name__ == '__main__': input()"),
         (WRONG, "def half(x): return x"),
-        (ERROR, "def half(x): return x // 0"),
+        (ERROR, "def half(x): return x / 0"),
         (ERROR, "def other(x): return 3"),
         (ERROR, "def half(x): return half(x)"),
         (ERROR, "import sys\nsys.exit(0)"),
@@ -41,7 +41,7 @@ def test_assert_style(expect, flags):
     rows = expect(cases, "--memory", 64, "--max-output", 100_000, *flags)
     assert [row["reward"] for row in rows] == [1, 1] + [0] * (len(rows) - 2)
     assert "assert half(6) == 3" in rows[2]["failure"]["traceback"]
-    assert rows[3]["result"] == "failed: integer division or modulo by zero"
+    assert rows[3]["result"] == "failed: division by zero"
 
 
 def test_a_large_input_is_not_charged_to_the_program(expect):

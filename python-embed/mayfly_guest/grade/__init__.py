@@ -10,9 +10,10 @@ replies the host believes for that reason.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 
-from . import asserts, contest, evalplus, modules, stub
+from . import asserts, backports, contest, evalplus, modules, stub
 from .replies import fail
 
 _HANDLERS: dict[bytes, Callable[..., None]] = {
@@ -39,6 +40,8 @@ def warm() -> None:
 
 def handle(fields: list[bytes]) -> None:
     """Every handler ends the process, except those that run a program, which ends as any script does."""
+    if sys.version_info >= (3, 14):
+        backports.prefer_fork()
     try:
         _HANDLERS[fields[0]](*fields[1:])
     except SystemExit as error:

@@ -1,4 +1,4 @@
-"""Parts of a newer Python's library that the grader needs in older ones too, where they are slower."""
+"""Evens out Python 3.8 to 3.14, mostly with parts of a newer library, which are slower in the older ones."""
 
 from __future__ import annotations
 
@@ -34,6 +34,15 @@ else:
     ]
     _OTHERS = {"test", "LICENSE", "__pycache__", "sitecustomize"}
     STANDARD_MODULES = frozenset(filter(str.isidentifier, [*_FILES, *sys.builtin_module_names])) - _OTHERS
+
+
+if sys.version_info >= (3, 14):
+    import multiprocessing.context
+
+    def prefer_fork() -> None:
+        """A worker that is started in another way must import the sample, which has no file."""
+        default: Any = multiprocessing.context._default_context
+        default._default_context = multiprocessing.get_context("fork")
 
 
 def zip_equal(first: Collection[Any], second: Collection[Any]) -> Iterator[tuple[Any, Any]]:

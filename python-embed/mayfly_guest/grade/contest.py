@@ -83,7 +83,7 @@ def _read_from_file(contents: bytes) -> None:
 def run_program(source: bytes, compiled: bytes, stdin: bytes) -> None:
     _read_from_file(stdin)
     _rebuild(sys.stdout, _OUTPUT_BUFFER)
-    namespace = prelude.enter_contest(prelude.PROGRAM_MODULE)
+    namespace = prelude.enter_contest(prelude.programs["contest"])
     namespace["__file__"] = SOLUTION_FILE
     exec(load(source, compiled, True), namespace)
 

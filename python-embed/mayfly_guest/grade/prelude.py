@@ -45,10 +45,25 @@ def _contest_module(name: str) -> ModuleType:
     return module
 
 
-PROGRAM_MODULE = _contest_module("__main__")
 CALLED_MODULE = _contest_module("solution")
+# The modules of the samples that end as programs do: one for stdin's tests, and one for tests in Python.
+programs: dict[str, ModuleType] = {}
 # Keeps the module that enter_module replaces, such as the runner's __main__, since freeing it takes time.
 _replaced: list[ModuleType | None] = [None]
+
+
+def make_programs() -> None:
+    """A runner that leaves finalizers to Python's shutdown calls this again once it has frozen the rest."""
+    programs.update(contest=_contest_module("__main__"), solution=ModuleType("solution"))
+
+
+def release_programs() -> None:
+    """That runner calls this at the end, so that the shutdown finalizes a program's objects."""
+    programs.clear()
+    _replaced[0] = None
+
+
+make_programs()
 
 
 def enter_module(module: ModuleType) -> dict[str, Any]:

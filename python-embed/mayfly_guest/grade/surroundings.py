@@ -30,8 +30,6 @@ from .suites.plan import Plan
 
 _FOLDER = os.path.dirname(TEST_PATH)
 _SOLUTION_PATH = f"{_FOLDER}/solution.py"
-_SOLUTION_MODULE = ModuleType("solution")
-_SOLUTION_MODULE.__file__ = _SOLUTION_PATH
 
 
 class _Importable:
@@ -48,7 +46,8 @@ def enter(traits: bytes, source: bytes, may_guard: bool = True) -> dict[str, Any
         return {}
     prelude.keep_figures_open()
     if b"main" in traits:
-        namespace = prelude.enter_module(_SOLUTION_MODULE)
+        namespace = prelude.enter_module(prelude.programs["solution"])
+        namespace["__file__"] = _SOLUTION_PATH
         if b"program" in traits:
             _become_main()
         return namespace
@@ -61,8 +60,9 @@ def enter(traits: bytes, source: bytes, may_guard: bool = True) -> dict[str, Any
 
 
 def _become_main() -> None:
-    _SOLUTION_MODULE.__name__ = "__main__"
-    prelude.enter_module(_SOLUTION_MODULE)
+    module = prelude.programs["solution"]
+    module.__name__ = "__main__"
+    prelude.enter_module(module)
 
 
 def enter_tests(traits: bytes, namespace: dict[str, Any]) -> None:

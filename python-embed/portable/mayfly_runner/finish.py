@@ -27,9 +27,8 @@ _FIRST_STREAMS = (sys.stdout, sys.stderr)
 
 _flush_c_files: Any = None
 _Witness = type("_Witness", (), {})
-_witnesses: list[
-    object
-] = []  # one that was made after the freeze is missed if the job freezes its objects too
+# One that was made after the freeze is missed if the job freezes its objects too.
+_witnesses: list[object] = []
 
 
 def allow_quick_end() -> None:
@@ -54,6 +53,22 @@ def flush_streams() -> bool:
         except Exception:
             flushed = False
     return flushed
+
+
+class _LastFlush:
+    """Keeps what finalizers print. Python flushes that as it frees the streams, but ours are never freed.
+
+    It goes in the module sys, which the shutdown empties after the job's modules.
+    """
+
+    streams = _FIRST_STREAMS
+
+    def __del__(self) -> None:
+        for stream in self.streams:
+            try:  # noqa: SIM105
+                stream.flush()
+            except Exception:
+                pass
 
 
 def _has_work_left(value: Any) -> bool:
@@ -94,6 +109,7 @@ def conclude(status: int, shows_figures: bool) -> int:
     except BaseException:  # Python 3.8 and 3.9 raise the last exception that they have printed
         pass
     if not flush_streams() or _needs_shutdown():
+        vars(sys)["_last_flush"] = _LastFlush()
         return 128 + _SIGINT if status == failure.INTERRUPTED else status
     _flush_c_files(None)
     if status == failure.INTERRUPTED:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _VERSION = b"1"  # MESSAGES_VERSION
 _PLAIN_FLAG = "--plain"
 _RUN_FIELDS = 5
+_PRELUDE = "mayfly_guest.grade.prelude"
 
 
 def _module(name: str) -> ModuleType:
@@ -62,6 +63,8 @@ def _serve(message: list[bytes], has_other_generators: bool) -> SystemExit:
         _module("mayfly_guest." + message[0].decode().partition(".")[0]).handle(message)
     except BaseException as raised:
         error = raised
+    if prelude := sys.modules.get(_PRELUDE):
+        prelude.release_programs()
     return SystemExit(_conclude(error, shows_figures=False))
 
 
@@ -90,6 +93,8 @@ def main(arguments: list[str], startup_modules: frozenset[str], writes_bytecode:
     sys.dont_write_bytecode = not writes_bytecode
     finish.freeze()
     script.prepare()
+    if prelude := sys.modules.get(_PRELUDE):
+        prelude.make_programs()
     if is_restarted:
         raise _serve(relaunch.take_message(arguments[1]), has_other_generators)
     channel.send(b"ready", _VERSION)

@@ -25,6 +25,8 @@ _first_main = sys.modules["__main__"]  # the runner is still running in it
 def prepare() -> None:
     """Call it after the freeze, since the collector never looks at what a frozen module holds."""
     module = sys.modules["__main__"] = type(sys)("__main__")
+    if "__mp_main__" in sys.modules:  # multiprocessing's other name for it
+        sys.modules["__mp_main__"] = module
     namespace = vars(module)
     namespace["__loader__"] = sys.modules["_frozen_importlib"].BuiltinImporter
     namespace.update((name, value) for name, value in vars(_first_main).items() if name == "__annotations__")

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from fractions import Fraction
+from importlib.machinery import BuiltinImporter
 from pathlib import PosixPath, PurePosixPath
 from types import MappingProxyType
 from typing import Any, Tuple
@@ -30,8 +31,10 @@ def import_module(name: str) -> Any:
 
 
 def is_library(module: Any) -> bool:
-    origin = getattr(getattr(module, "__spec__", None), "origin", None) or ""
-    return origin in ("built-in", "frozen") or origin.startswith(LIBRARIES)
+    spec = getattr(module, "__spec__", None)
+    origin = getattr(spec, "origin", None) or ""
+    is_built_in = getattr(spec, "loader", None) is BuiltinImporter  # Python 3.8 gives some no origin
+    return is_built_in or origin == "frozen" or origin.startswith(LIBRARIES)
 
 
 def numpy() -> Any:

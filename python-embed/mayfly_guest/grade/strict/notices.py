@@ -23,6 +23,12 @@ LOGGING_WORDS = (b"caplog", b"Logs(", b"logging")
 _SCALARS = (type(None), bool, int, float, str, bytes)
 _EVERY_LOGGER = None  # stands for logging.disable among the names of loggers
 
+
+def _logger(name: str | None) -> Any:
+    """In Python 3.8, the name "root" would give another logger."""
+    return library.import_module("logging").getLogger(None if name == "root" else name)
+
+
 # ---- The solution's side ----
 
 pending: list[Notice] = []
@@ -70,7 +76,7 @@ def keep_records() -> None:
 def set_level(name: str | None, level: int | None) -> None:
     """With no level, puts back the one that the solution had."""
     logging = library.import_module("logging")
-    logger = logging.getLogger(name)
+    logger = _logger(name)
     own = _own_levels.setdefault(name, logger.manager.disable if name is _EVERY_LOGGER else logger.level)
     if level is None:
         del _own_levels[name]
@@ -118,6 +124,13 @@ def warn(warning: Warning, line: int) -> None:
     warnings.warn_explicit(warning, type(warning), SOLUTION_FILE, int.__int__(line), "solution", _shown)
 
 
+def _handlers_of_pytest() -> list[Any]:
+    """A recent pytest adds these to each logger that does not propagate, but cannot know the solution's."""
+    if not hasattr(getattr(sys.modules.get("_pytest.logging"), "catching_logs", None), "attached_loggers"):
+        return []
+    return [each for each in _logger(None).handlers if type(each).__module__ == "_pytest.logging"]
+
+
 def log(name: str, last_name: str, fields: Any) -> None:
     """`last_name` names the logger at which the record stopped propagating in the solution's VM."""
     logging = sys.modules["logging"]
@@ -130,11 +143,9 @@ def log(name: str, last_name: str, fields: Any) -> None:
     )
     error = record.exc_info
     record.exc_info = (type(error), error, None) if issubclass(type(error), BaseException) else None
-    logger, last = logging.getLogger(name), logging.getLogger(last_name)
+    logger, last = _logger(name), _logger(last_name)
     kept = last.propagate, last.handlers
-    # pytest adds its handlers to each logger that does not propagate, but it could not know of this one.
-    pytests = [each for each in logging.root.handlers if type(each).__module__ == "_pytest.logging"]
-    last.propagate, last.handlers = False, last.handlers or pytests
+    last.propagate, last.handlers = False, last.handlers or _handlers_of_pytest()
     try:
         if logger.hasHandlers():  # or else the solution's VM has printed it already
             logger.handle(record)
