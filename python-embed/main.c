@@ -137,6 +137,8 @@ int main(int argc, char **argv)
     bool plain = restarted || (argc > 1 && strcmp(argv[1], MESSAGES_PLAIN_FLAG) == 0);
     channel_claim();
     restart_set_path(argv[0]);
+    if (!plain) /* an image's setting would take the assertions out of graded tests */
+        unsetenv("PYTHONOPTIMIZE");
     start_interpreter();
     if (!add_display() || !print_gather_writes() || (!plain && !warm_up(argv + 1)) ||
         !module_run("gc", "freeze", NULL) || !script_prepare()) {

@@ -11,6 +11,8 @@ from mayfly_guest.versions import open_nameless_file
 RESTART_FLAG = "--restarted"
 _FIXED_FLAG = "--fixed-hashes"  # the variable below is the runner's own doing
 _HASH_SEED = b"PYTHONHASHSEED"
+# An image may not set these. One would take the assertions out of graded tests. The other ignores an exit.
+_IGNORED = (b"PYTHONOPTIMIZE", b"PYTHONINSPECT")
 _COMMAND = [sys.executable, "-u", sys.argv[0]]
 
 _added_seed = False
@@ -19,9 +21,9 @@ _added_seed = False
 def _execute(arguments: list[str], settings: bytes) -> None:
     """Python's start-up changes the environment, so the new one starts from what this one was given."""
     with open("/proc/self/environ", "rb") as file:
-        first = [
-            each for each in file.read().split(b"\0") if not (_added_seed and each == _HASH_SEED + b"=0")
-        ]
+        first = file.read().split(b"\0")
+    dropped = (*_IGNORED, _HASH_SEED) if _added_seed else _IGNORED
+    first = [each for each in first if each.partition(b"=")[0] not in dropped]
     pairs = (each.partition(b"=") for each in first + settings.split(b"\0"))
     environment = {name: value for name, _, value in pairs if name}
     if _HASH_SEED not in environment:
@@ -37,7 +39,8 @@ def with_fixed_hashes(arguments: list[str]) -> list[str]:
         _added_seed = True
         os.environb.pop(_HASH_SEED, None)
         return arguments[1:]
-    if _HASH_SEED not in os.environb:
+    has_ignored = arguments[:1] != [RESTART_FLAG] and any(name in os.environb for name in _IGNORED)
+    if has_ignored or _HASH_SEED not in os.environb:
         _execute(arguments, b"")
     return arguments
 

@@ -176,8 +176,8 @@ bool image_check_runner(const struct opened_image *image, struct mayfly_error *e
 {
     return image->runner.size ||
            mayfly_fail(error, MAYFLY_ERROR_INVALID,
-                       "the image names no runner, so it cannot run code: choose another image, or run a "
-                       "command in this one with `mayfly exec`");
+                       "the image has no Python that can run code (its manifest names no runner): choose one "
+                       "with CPython 3.8 to 3.14, or run a command in this one with `mayfly exec`");
 }
 
 bool image_verify(const struct opened_image *image, enum blob_check check, struct mayfly_error *error)
