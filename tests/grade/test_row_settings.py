@@ -186,9 +186,9 @@ def test_without_the_data_image(command, images, save, tmp_path, monkeypatch):
 
     *rows, summary = map(json.loads, run(save([NUMPY, BIGCODEBENCH])).stdout.splitlines())
     assert places(rows) == [("runtime_error", None), ("passed", None)]
-    assert summary["missing_modules"] == {"numpy": 1} and "make images" in rows[1]["warnings"][0]
+    assert summary["missing_modules"] == {"numpy": 1} and "image install data" in rows[1]["warnings"][0]
     refused = run(save([{"task_id": 0, "solution": ""}]), "--problems", save([BIGCODEBENCH]))
-    assert refused.returncode == 2 and "make images" in refused.stderr
+    assert refused.returncode == 2 and "image install data" in refused.stderr
 
 
 def test_the_callers_image_wins_over_the_rows(grade, serve, own_image):
@@ -251,3 +251,31 @@ def test_a_rows_memory_limit_holds_within_the_callers(grade, serve):
     ]
     assert [row["verdict"] for row in rows] == ["memory_limit"] * 4
     assert grade(asking(700, used_mib=520)).verdicts == ["passed"]
+
+
+def test_a_rows_disk_holds_within_the_callers(grade, serve):
+    def asking(disk_mib):
+        code = "with open('big', 'wb') as file:\n    for _ in range(80): file.write(bytes(1 << 20))"
+        return [{"code": code, "test": "assert file", "mayfly": {"memory_mib": 64, "disk_mib": disk_mib}}]
+
+    assert [row["passed"] for row in grade(asking(0) + asking(100)).rows] == [False, True]
+    on_server = serve("--max-disk", "200")
+    assert on_server(asking(300))[0]["verdict"] == "passed"
+    rows = [
+        *grade(asking(10), "--disk", 100).rows,
+        *grade(asking(100), "--disk", 10).rows,
+        *on_server(asking(100), disk_mib=10),
+        *serve("--max-disk", "10")(asking(100)),
+    ]
+    assert ["No space left" in row["failure"]["message"] for row in rows] == [True] * 4
+
+
+def test_a_server_plans_a_test_anew_in_an_image_that_was_rebuilt(serve, own_image):
+    """The plan records that the test cannot fail, which here depends on the image."""
+    row = {"code": "x = 1", "test": "import os\nassert 'FREE' in os.environ or x"}
+    manifest, on_server = own_image("moving"), serve()
+    text = manifest.read_text()
+    for name in ("A", "FREE", "B", "C", "FREE", "FREE", "D", "FREE"):
+        manifest.with_name("draft").write_text(f"{text}env {name}=1\n")
+        manifest.with_name("draft").replace(manifest)
+        assert ("tests_free" in on_server([row], image="moving")[0]) == (name == "FREE")

@@ -369,7 +369,7 @@ def test_a_row_brings_files(expect, flags):
 
 def test_a_row_sets_its_own_limits(expect):
     row = {"code": "x = bytearray(100 << 20)", "test": "assert x"}
-    bad = [{"disk_mib": 1}, {"timeout": 0}, {"memory_mib": "1"}, {"image": ""}, [1]]
+    bad = [{"disk": 1}, {"disk_mib": -1}, {"timeout": 0}, {"memory_mib": "1"}, {"image": ""}, [1]]
     rows = expect(
         [
             *((INVALID, {**row, "mayfly": asked}) for asked in bad),
