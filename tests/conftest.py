@@ -9,8 +9,8 @@ import pytest
 
 BUILD = Path(__file__).resolve().parent.parent / os.environ.get("MAYFLY_TEST_BUILD", "build")
 
-# No test touches the state of the person who runs it.
-os.environ["MAYFLY_HOME"] = str(BUILD / "test-home")
+# No test touches the state of the person who runs it. tests/pythons gives a home of its own.
+os.environ["MAYFLY_HOME"] = os.environ.get("MAYFLY_TEST_HOME", str(BUILD / "test-home"))
 
 
 @pytest.fixture(scope="session")

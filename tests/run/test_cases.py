@@ -55,7 +55,7 @@ ctypes.CDLL(None).printf(b'6')
     "recursion",
     [
         "def down(n): return n and 1 + down(n - 1)",
-        "@functools.cache\ndef down(n): return n and 1 + down(n - 1)",
+        "@functools.lru_cache(None)\ndef down(n): return n and 1 + down(n - 1)",
         "def down(n): return n and 1 + max(map(down, [n - 1]))",
         "def down(n): return n and 1 + sum(down(m) for m in [n - 1])",
     ],

@@ -1,5 +1,6 @@
 """Each program runs as a job and under the same build's python3 on the host, and must do the same."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -106,11 +107,16 @@ FILES_ONLY = {
     "empty": b"",
     "spawned workers": b"""
 import multiprocessing
-def double(n): return 2 * n
+class Doubled(int): pass
+def double(n): return Doubled(2 * n)
 if __name__ == '__main__':
     with multiprocessing.get_context('spawn').Pool(2) as pool: print(pool.map(double, [1, 2]))
 """,
 }
+
+IS_PORTABLE = "MAYFLY_TEST_HOME" in os.environ  # tests/pythons has given an image with a Python of its own
+if IS_PORTABLE:  # docs/image-python.md lists these differences
+    del PROGRAMS["recursion depth"], PROGRAMS["endless recursion"], FILES_ONLY["NUL"], FILES_ONLY["not UTF-8"]
 
 
 @pytest.fixture
@@ -120,7 +126,15 @@ def compare(command, mayfly, tmp_path):
     def both(*words, flags=(), environment=None):
         environment = environment or {}
         variables = {"LANG": "C.UTF-8", "PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1"} | environment
-        host = subprocess.run([python, *words], cwd=tmp_path, env=variables, input=b"", capture_output=True)
+        if IS_PORTABLE:
+            settings = [f"--env={name}={value}" for name, value in variables.items()]
+            host = mayfly(
+                "exec", "--file=.:/home/user", "--cwd=/home/user", *settings, "--", "python3", *words
+            )
+        else:
+            host = subprocess.run(
+                [python, *words], cwd=tmp_path, env=variables, input=b"", capture_output=True
+            )
         guest = mayfly(
             "run", *flags, *(f"--env={name}={value}" for name, value in environment.items()), *words
         )

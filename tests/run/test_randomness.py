@@ -7,17 +7,17 @@ import pytest
 PRELOADED = """
 import multiprocessing, random, sqlite3, ssl, tempfile
 own, fixed = random.Random(), random.Random(5)
-own.gauss(), random.gauss(), ssl.RAND_bytes(1), tempfile.mktemp()
+own.gauss(0, 1), random.gauss(0, 1), ssl.RAND_bytes(1), tempfile.mktemp()
 database = sqlite3.connect(':memory:')
 database.execute('select random()').fetchone()
 """
 
 DRAW = """
 import multiprocessing, os, random, secrets, sqlite3, ssl, tempfile, uuid, held
-print(random.gauss())
+print(random.gauss(0, 1))
 print(random.getrandbits(64))
 print(random.Random().random())
-print(held.own.gauss())
+print(held.own.gauss(0, 1))
 print(os.urandom(8).hex())
 print(secrets.token_hex())
 print(uuid.uuid4())
@@ -29,10 +29,11 @@ print(bytes(multiprocessing.current_process().authkey).hex())
 
 
 @pytest.fixture(scope="module")
-def image(command, tmp_path_factory):
+def image(command, output, tmp_path_factory):
     module = tmp_path_factory.mktemp("image") / "held.py"
     module.write_text(PRELOADED)
-    added = f"{module}:/usr/lib/python3.13/site-packages/held.py"
+    packages = output("import site; print(site.getsitepackages()[0], end='')")
+    added = f"{module}:{packages}/held.py"
     subprocess.run([command, "image", "build", "generators", "--add", added, "--preload", "held"], check=True)
     yield "--image=generators"
     subprocess.run([command, "image", "rm", "generators"], check=True)
@@ -64,7 +65,7 @@ def test_the_shared_generator_is_whole(output):
     code = """
 import random
 words = random.getstate()[1][:624]
-print(len(set(words)), sum(map(int.bit_count, words)))
+print(len(set(words)), sum(bin(word).count('1') for word in words))
 """
     distinct, ones = map(int, output(code, "--seed", 3).split())
     assert distinct >= 620

@@ -1,0 +1,1 @@
+"""Tests of the portable runner, on images that have a Python of their own."""
