@@ -38,18 +38,24 @@ $(PYTHON_IMAGE): $(BASE_LAYER) images/python.image.in
 	$(Q)if [ -e $(DATA_IMAGE) ]; then sed -i "2c $$(sed -n 2p $@)" $(DATA_IMAGE) && touch -d @0 $(DATA_IMAGE); fi
 
 DATA_IMAGE := $(SHARE)/images/data.image
-RUN_DATA := PYTHONPATH=images/tool /usr/bin/python3 -B -m images.data
+RUN_STOCK := PYTHONPATH=images/tool:images /usr/bin/python3 -B -m images.stock
 
-.PHONY: images data-image pin-data ds1000
-images: data-image ## Also build the stock images
+.PHONY: images data-image pin-data pin-dev ds1000
+images: data-image ## Also build the stock images: data in the build, and dev and judge among your own images
+	$(MAYFLY) image install dev
+	$(MAYFLY) image install judge
+
 data-image: $(DATA_IMAGE) ## Also build the data image: NumPy, pandas, matplotlib and the rest
 
-$(DATA_IMAGE): $(PYTHON_IMAGE) $(wildcard images/data/* images/data/patches/* images/tool/mayfly_image/*.py) | all
+$(DATA_IMAGE): $(PYTHON_IMAGE) $(shell find images/data images/tool -type f ! -name '*.pyc') | all
 	$(call announce,IMAGE,$@)
-	$(Q)$(RUN_DATA) build $(BUILD)
+	$(Q)$(RUN_STOCK) ship $(BUILD)
 
-pin-data: all ## Choose the data image's versions anew
-	$(Q)$(RUN_DATA) pin $(BUILD)
+pin-data: all ## Choose the versions of the data image's Python packages anew
+	$(Q)$(RUN_STOCK) pin $(BUILD) data
+
+pin-dev: all ## Choose those of dev and judge anew
+	$(Q)$(RUN_STOCK) pin $(BUILD) dev
 
 ds1000: data-image ## Compare DS-1000's reference solutions in the data image and on the host
 	$(Q)/usr/bin/python3 tests/images/ds1000.py $(MAYFLY_DATASETS)/ds1000/ds1000.jsonl.gz
@@ -60,7 +66,7 @@ tidy/images/recipes/%: FORCE ;
 .PHONY: lint-types-images
 lint-types: lint-types-images
 lint-types-images: $(VENV)/.ready
-	$(Q)MYPYPATH=images/tool $(MYPY) --explicit-package-bases images/builder images/data
+	$(Q)MYPYPATH=images/tool:images $(MYPY) --explicit-package-bases images/stock images/data
 	$(Q)$(MYPY) $(wildcard images/recipes/*/*.py) images/recipes/root/files/usr/lib/*/site-packages/pip
 
 include images/tool/rules.mk

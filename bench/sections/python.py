@@ -64,7 +64,7 @@ def fill(harness: Harness) -> Iterator[Figure]:
 def pandas(harness: Harness) -> Iterator[Figure]:
     """Importing pandas and a small groupby, in the data image."""
     if not (harness.build / "share/mayfly/images/data.image").exists():
-        raise Skipped("the data image is not built: run `make images`")
+        raise Skipped("the data image is not built: run `make data-image`")
     code = (PROGRAMS / "groupby.py").read_text()
     commands = [
         [str(harness.mayfly), "run", "--image", "data", "-c", code],

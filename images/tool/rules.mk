@@ -1,8 +1,11 @@
-# What `mayfly image` needs at run time: its Python program, the Dockerfile parser, pip, and the script that
-# packs a layer.
+# What `mayfly image` needs at run time: its Python program, the Dockerfile parser, pip, the script that
+# packs a layer, the definitions of the stock images, and the part of the builder that fetches a pinned archive.
 IMAGE_PROGRAM := $(shell find images/tool -name '*.py')
+STOCK_PARTS := images/data $(addprefix images/stock/,base tools python dev judge)
+STOCK := $(LIBEXEC)/stock/sources.ini
 IMAGE_TOOL := $(IMAGE_PROGRAM:images/tool/%=$(LIBEXEC)/image/%) $(LIBEXEC)/image/dockerfile.abi3.so \
-              $(LIBEXEC)/make-layer $(LIBEXEC)/pip.zip
+              $(LIBEXEC)/make-layer $(LIBEXEC)/pip.zip $(STOCK) \
+              $(patsubst %,$(LIBEXEC)/image/builder/%.py,__init__ cache report sources)
 
 all: $(IMAGE_TOOL)
 
@@ -10,6 +13,14 @@ all: $(IMAGE_TOOL)
 $(LIBEXEC)/image/%.py: images/tool/%.py
 	$(Q)install -Dm644 $< $@
 	$(Q)/usr/bin/python3 -m compileall -q --invalidation-mode checked-hash $@
+
+$(LIBEXEC)/image/builder/%.py: images/builder/%.py
+	$(Q)install -Dm644 $< $@
+
+# Copied whole, so that a file which was deleted from a definition goes too.
+$(STOCK): $(shell find -L $(STOCK_PARTS)) images/sources.ini
+	$(Q)rm -rf $(@D) && mkdir -p $(@D)
+	$(Q)cp -RL $(STOCK_PARTS) images/sources.ini $(@D)
 
 # Also makes $(BUILD)/dockerfile, a link into the build cache that holds the parser's LICENSE.
 $(LIBEXEC)/image/dockerfile.abi3.so: images/sources.ini images/recipes/dockerfile/build.sh \
@@ -27,4 +38,4 @@ $(LIBEXEC)/pip.zip: $(GUEST_SDK)
 .PHONY: lint-types-image
 lint-types: lint-types-image
 lint-types-image: $(VENV)/.ready
-	$(Q)$(MYPY) $(IMAGE_PROGRAM)
+	$(Q)$(MYPY) $(IMAGE_PROGRAM) images/builder

@@ -1,63 +1,15 @@
 """`mayfly image`, with wheels that the tests make themselves: no package index is asked."""
 
-import os
 import shutil
 import ssl
 import subprocess
-import zipfile
 from pathlib import Path
 
 import pytest
+from wheel_workshop import Workshop
 
 MUSL = "cp313-cp313-musllinux_1_2_x86_64"
 NOT_DATA = shutil.ignore_patterns("data.*")
-
-
-class Workshop:
-    """A home for images, and a folder of wheels that is all that pip can see."""
-
-    def __init__(self, command, folder):
-        self.command, self.folder = command, folder
-        self.images = folder / "home/images"
-        (folder / "wheels").mkdir()
-
-    def wheel(self, name, version="1.0", tag="py3-none-any", requires=(), files=None):
-        info = f"{name}-{version}.dist-info"
-        metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
-        with zipfile.ZipFile(self.folder / f"wheels/{name}-{version}-{tag}.whl", "w") as archive:
-            archive.writestr(
-                f"{info}/METADATA", metadata + "".join(f"Requires-Dist: {r}\n" for r in requires)
-            )
-            archive.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")
-            for path, text in (files or {f"{name}.py": f"version = {version!r}"}).items():
-                archive.writestr(path.replace("INFO", info), text)
-
-    def mayfly(self, *arguments, status=0):
-        settings = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "wheels", "MAYFLY_HOME": str(self.images.parent)}
-        done = subprocess.run(
-            [self.command, *arguments],
-            cwd=self.folder,
-            env=os.environ | settings,
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == status, done.stderr
-        return done.stderr if status else done.stdout
-
-    def build(self, *arguments):
-        self.mayfly("image", "build", *arguments)
-
-    def refusal(self, *arguments):
-        """The last line of a failed command."""
-        errors = self.mayfly("image", *arguments, status=1)
-        assert "mayfly_image/" not in errors.replace("mayfly_image/confined_pip", "")
-        return errors.splitlines()[-1]
-
-    def output(self, image, code):
-        return self.mayfly("run", "--image", image, "-c", code).strip()
-
-    def names(self):
-        return [line.split()[0] for line in self.mayfly("image", "list").splitlines() if " built " in line]
 
 
 @pytest.fixture
@@ -77,6 +29,18 @@ def test_resolves_for_the_guests_python_and_platform(shop):
     shop.build("mine", "-r", "requirements.txt")
     code = "import native, new, os, top; print(native.version, os.path.exists(top.__cached__))"
     assert shop.output("mine", code) == "1.0 True"
+
+
+def test_a_fall_back_to_an_old_version_is_reported(shop):
+    for name in ("behind", "pinned", "current"):
+        shop.wheel(name, "1.0", MUSL)
+        shop.wheel(name, "2.0", "cp313-cp313-manylinux_2_17_x86_64")
+    shop.wheel("current", "2.0", MUSL)
+    shop.wheel("current", "3.0rc1", "cp313-cp313-manylinux_2_17_x86_64")
+    (shop.folder / "wheels/behind-2.1.tar.gz").touch()
+    shop.wheel("top", requires=["behind", "pinned<2", "current"])
+    warnings = [line for line in shop.build("mine", "--pip", "top") if line.startswith("Warning")]
+    assert warnings == ["Warning: took behind 1.0, since 2.1 has no wheel that the image can use"]
 
 
 def test_commands_and_data_files_are_installed(shop):
@@ -223,6 +187,14 @@ def test_a_preloaded_sqlite_gives_each_job_its_own_random_numbers(shop):
     assert len({shop.output("mine", "import early; print(early.draw())") for _ in range(2)}) == 2
 
 
+def test_the_flags_apply_to_what_a_dockerfile_built(shop):
+    shop.wheel("thing")
+    (shop.folder / "Dockerfile").write_text("FROM python\nENV WORD=built\n")
+    shop.build("mine", "-f", "Dockerfile", "--pip", "thing", "--preload", "thing")
+    code = "import os, sys; print(os.environ['WORD'], sys.modules['thing'].version)"
+    assert shop.output("mine", code) == "built 1.0"
+
+
 def test_a_damaged_image_is_listed_refused_and_removable(shop):
     (shop.folder / "word").write_text("word")
     shop.build("mine", "--add", "word:/word")
@@ -263,7 +235,7 @@ def test_shipped_images_are_safe_when_the_home_is_inside_the_prefix(shop, comman
     [
         (["build", "../mine"], "cannot name an image"),
         (["build", "python"], "shipped with Mayfly"),
-        (["build", "mine", "--from", "absent"], "no image called absent"),
+        (["build", "mine", "--from", "Absent"], "no image called Absent"),
         (["build", "mine", "--add", "absent:/file"], "absent does not exist"),
         (["build", "mine", "--add", "wheels:relative"], "absolute path"),
         (["build", "mine", "--add", "wheels:/../file"], "absolute path"),
@@ -271,6 +243,8 @@ def test_shipped_images_are_safe_when_the_home_is_inside_the_prefix(shop, comman
         (["build", "mine", "--ca", __file__], "no sound certificate"),
         (["build", "mine", "-r", "absent"], "absent"),
         (["build", "mine", "--preload", "a\nenv A=1"], "not the name of a module"),
+        (["build", "mine", "--from", "python", "-f", __file__], "cannot go with a Dockerfile"),
+        (["build", "mine", "--add", "wheels:/proc/mine"], "kernel owns /proc"),
         (["rm", "python"], "cannot be removed"),
         (["rm", "absent"], "no image called absent"),
     ],

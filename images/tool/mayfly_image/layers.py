@@ -1,4 +1,4 @@
-"""Packs a folder as a layer, and unpacks one."""
+"""Makes the files of layers, and checks them."""
 
 import os
 import secrets
@@ -55,11 +55,3 @@ def new_layer(scratch: Path, write: Callable[[BinaryIO], None]) -> Layer:
 def is_sound(layer: Layer) -> bool:
     """Return whether a layer's file is there, and has the bytes that its hash says."""
     return layer.path.is_file() and hash_of(layer.path) == layer.hash
-
-
-def unpack_layer(layer: Layer, tree: Path) -> Path:
-    """Check a layer against its hash, and unpack it into a new folder, which is returned."""
-    if not is_sound(layer):
-        raise ImageError(f"the layer {layer.path} is missing or damaged: build its image again")
-    run_tool("fsck.erofs", f"--extract={tree}", layer.path)
-    return tree

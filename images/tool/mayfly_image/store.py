@@ -192,8 +192,6 @@ class Store:
                 with self.turn():
                     self.delete_unused_layers()
 
-    exclusively = working
-
     @contextlib.contextmanager
     def alone(self, key: str, on_wait: Callable[[], None]) -> Iterator[None]:
         """Keep other commands from doing the work that a key names, so that they find its result instead."""
@@ -269,6 +267,12 @@ class Store:
         kept = self.add_layers(layers)
         self.write_entry(self.cache_folder / entry_name(key), kept)
         return kept
+
+    def forget(self, key: str) -> None:
+        """Take what was remembered under a key out of the build cache."""
+        with self.turn():
+            (self.cache_folder / entry_name(key)).unlink(missing_ok=True)
+        self.may_have_unused_layers = True
 
     def note(self, key: str, layers: list[Layer]) -> None:
         """Let `recall` find stored layers for as long as something else keeps them."""

@@ -1,1 +1,0 @@
-"""The data image: pinned scientific packages, and a font, in one layer over the base."""

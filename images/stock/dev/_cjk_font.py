@@ -1,0 +1,1 @@
+../../data/_cjk_font.py

@@ -1,0 +1,1 @@
+../../data/adapt.sh
