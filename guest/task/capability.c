@@ -42,9 +42,9 @@ SYSCALL(capget, struct __user_cap_header_struct *user_header, struct __user_cap_
         return user_sets || count == -EFAULT ? count : 0;
     const struct task *task = task_named(id);
     const struct process *process = process_find(id);
-    if (!task && !process)
+    if (!task && !process && id != 1)
         return id < 0 ? -EINVAL : -ESRCH;
-    const struct identity *identity = task ? task->identity : process->identity;
+    const struct identity *identity = task ? task->identity : process ? process->identity : &identity_of_root;
     struct __user_cap_data_struct sets[] = {
         {identity->effective, identity->permitted, identity->inheritable},
         {identity->effective >> 32, identity->permitted >> 32, identity->inheritable >> 32},

@@ -19,6 +19,7 @@
 
 #define REFRESH_NS 1000000UL /* reading a CPU clock costs an exit at most this often */
 #define LEAST_CHARGE_NS 1000UL
+#define LEAST_TURN_NS 200000UL
 
 struct task *current;
 
@@ -117,11 +118,12 @@ void scheduler_account_closely(void)
 
 /*
  * Setting the host's timer costs an exit, so it is done only for a deadline that is less than a tick away. A
- * later deadline is looked at again at each tick.
+ * later deadline is looked at again at each tick. The task first gets a short turn, or else a timer that is
+ * always due would keep every program from running.
  */
 static void arm_host_timer(void)
 {
-    uint64_t deadline_ns = timer_next_deadline();
+    uint64_t first_ns = timer_next_deadline(), deadline_ns = MAX(first_ns, accounted_ns + LEAST_TURN_NS);
     timers_changed = false;
     machine->wants_ticks = deadline_ns != NO_DEADLINE || scheduler_others_ready();
     if (deadline_ns < host_deadline_ns && deadline_ns < accounted_ns + TICK_NS) {

@@ -1,4 +1,4 @@
-/* The ids of a process, of its process group and of its session. */
+/* The ids of a process, of its process group and of its session. Process 1 is the agent. */
 #include "task/process.h"
 
 SYSCALL(getpid, void)
@@ -19,7 +19,7 @@ SYSCALL(getppid, void)
 SYSCALL(getpgid, int id)
 {
     const struct process *process = id ? process_find(id) : current->process;
-    return process ? process->group_id : -ESRCH;
+    return process ? process->group_id : id == 1 ? 1 : -ESRCH;
 }
 
 SYSCALL(getpgrp, void)
@@ -30,7 +30,7 @@ SYSCALL(getpgrp, void)
 SYSCALL(getsid, int id)
 {
     const struct process *process = id ? process_find(id) : current->process;
-    return process ? process->session_id : -ESRCH;
+    return process ? process->session_id : id == 1 ? 1 : -ESRCH;
 }
 
 static const struct process *find_group_member(int group_id)

@@ -76,7 +76,7 @@ def test_a_failed_check_gives_its_message_and_its_callers(tmp_path: Path) -> Non
     detail = vm.begin().wait().detail
     vm.close()
     cause = "guest kernel panic: layer 0 of the image is not EROFS"
-    assert re.fullmatch(rf"{cause}, in erofs_mount\+0x\w+ < fs_start < kernel_main < boot_entry", detail)
+    assert re.fullmatch(rf"{cause}, in fs_start\+0x\w+ < kernel_main < boot_entry", detail)
 
 
 def test_the_tables_move_no_function() -> None:

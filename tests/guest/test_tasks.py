@@ -219,3 +219,19 @@ def test_streams_larger_than_every_buffer_arrive_whole(run):
 def test_very_short_sleeps_count_for_as_long_as_they_take(run):
     result = run("import time\nfor _ in range(2000): time.sleep(10e-6)")
     assert result["wall_ms"] - result["cpu_ms"] > 2000 * 0.015
+
+
+def test_timers_that_are_always_due_let_programs_run(output):
+    code = """
+import os, signal
+children = os.fork(), os.fork()
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, 1e-6, 1e-6)
+total = sum(range(10**5))
+signal.setitimer(signal.ITIMER_REAL, 0)
+os.write(1, b"%d " % total)
+for child in children if children[1] else ():
+    if child:
+        os.waitpid(child, 0)
+"""
+    assert output(code) == "4999950000 " * 4

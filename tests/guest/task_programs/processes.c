@@ -237,3 +237,9 @@ SCENARIO(the_address_limit_holds_for_the_heap)
     SEE(setrlimit(RLIMIT_AS, &(struct rlimit){64 << 20, 64 << 20}));
     SEE(malloc(128 << 20) != NULL), SEE(sbrk(128 << 20)), SEE(malloc(1 << 20) != NULL);
 }
+
+SCENARIO(process_1_can_be_asked_about)
+{
+    SEE(getpgid(1) >= 0), SEE(getsid(1) >= 0);
+    SEE(syscall(SYS_capget, (int[]){0x20080522, 1}, (int[6]){0})); /* the third version of its header */
+}
