@@ -9,3 +9,9 @@ conformance: all ## Run CPython's, git's and Go's own tests in the guest; SUITES
 lint-types: lint-types-conformance
 lint-types-conformance: $(VENV)/.ready
 	$(Q)$(MYPY) --ignore-missing-imports --exclude 'test_.*\.py' tests/conformance
+
+.PHONY: stress
+stress: all ## Run stress-ng's stressors in the guest; STRESSORS=... selects
+	@mk/install-packages test
+	$(Q)PYTHONPATH=tests /usr/bin/python3 -B -m conformance.stress --build $(BUILD) --cache $(CACHE) \
+		$(STRESS_FLAGS) $(STRESSORS)
