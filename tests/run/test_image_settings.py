@@ -111,6 +111,14 @@ def test_files_go_in_and_come_out_at_the_working_folder(printed, tmp_path):
     assert saved == {"project/deep/made": "given", "old.txt": "changed\n"}
 
 
+@pytest.mark.parametrize(("image", "user"), [("python", "root"), (NAME, "root"), (NAME, "44:55")])
+def test_files_belong_to_the_user_who_is_named(printed, tmp_path, image, user):
+    (tmp_path / "given").write_text("text")
+    script = "echo more >>/given && stat -c %u:%g /given"
+    owner = printed("exec", "--user", user, "--file", "given:/given", "sh", "-c", script, image=image)
+    assert owner == ("0:0\n" if user == "root" else "44:55\n")
+
+
 def test_code_runs_as_the_user_in_a_home_of_its_own(printed, tmp_path):
     (tmp_path / "main.py").write_text(
         "import os; open('x', 'w'); print(os.getuid(), os.getgroups(), os.getcwd())"

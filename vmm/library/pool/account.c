@@ -120,3 +120,9 @@ bool account_find(struct account *account, struct mayfly_vm *vm, const char *use
     buffer_free(&texts[1]);
     return !vm->session.ending && !vm->session.stopped;
 }
+
+void account_choose(struct mayfly_vm *vm, const struct account *account, uint16_t flags)
+{
+    vm_submit(vm, (struct protocol_frame){.type = PROTOCOL_ACCOUNT, .flags = flags, .id = account->user_id},
+              (struct mayfly_bytes){&account->groups, sizeof account->groups}, (struct mayfly_bytes){0});
+}

@@ -20,4 +20,7 @@ struct account {
 bool account_find(struct account *account, struct mayfly_vm *vm, const char *user,
                   void (*take_other_event)(void *context, const struct mayfly_event *event), void *context);
 
+/* Has the guest serve later requests as this user, unless they ask for root. The flags are ACCOUNT's. */
+void account_choose(struct mayfly_vm *vm, const struct account *account, uint16_t flags);
+
 #endif

@@ -125,13 +125,12 @@ static void take_event(void *context, const struct mayfly_event *event)
     }
 }
 
-/* A Docker image's user often cannot write in its own working folder, so files go in as `docker cp` puts
- * them. */
+/* A user whom the image or the job names often cannot write in the working folder, but is given the files. */
 static void send_files(const struct run *run)
 {
     struct mayfly_vm *vm = run->vm;
-    struct vm_file_options options = {.user_id = vm->image->start.user.size ? PROTOCOL_USER_INSTALLER
-                                                                            : PROTOCOL_USER_ID};
+    bool names_user = vm->image->start.user.size || (run->program && run->program->user);
+    struct vm_file_options options = {.user_id = names_user ? PROTOCOL_USER_INSTALLER : PROTOCOL_USER_ID};
     struct buffer path = {0};
     for (size_t i = 0; i < run->job->file_count; i++) {
         struct mayfly_file_request request = {.operation = MAYFLY_FILE_WRITE, .file = run->job->files[i]};
@@ -154,6 +153,8 @@ static bool send_command(struct run *run, struct mayfly_error *error)
         run->unstarted_exit_code = COMMAND_NOT_STARTED;
         return true;
     }
+    if (user && run->job->file_count)
+        account_choose(run->vm, &account, 0);
     send_files(run);
     return command_start(run->vm, run->program, run->job, user ? &account : NULL, error);
 }

@@ -48,11 +48,7 @@ static bool prepare_start(struct build *build, struct mayfly_error *error)
         if (!image->sets_home)
             buffer_printf(&image->environment, "HOME=%s%c", account.home, 0);
     }
-    struct protocol_frame frame = {.type = PROTOCOL_ACCOUNT,
-                                   .flags = image->start.is_step ? 0 : PROTOCOL_ACCOUNT_HOME,
-                                   .id = account.user_id};
-    vm_submit(vm, frame, (struct mayfly_bytes){&account.groups, sizeof account.groups},
-              (struct mayfly_bytes){0});
+    account_choose(vm, &account, image->start.is_step ? 0 : PROTOCOL_ACCOUNT_HOME);
     if (image->start.directory.size)
         mayfly_vm_file(vm, &(struct mayfly_file_request){.operation = MAYFLY_FILE_MKDIR,
                                                          .file.path = image->start.directory.data,
