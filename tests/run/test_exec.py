@@ -205,7 +205,7 @@ def test_ctrl_c_reaches_the_program(command):
 def test_code_is_refused_on_an_image_with_no_runner(mayfly, command, tmp_path):
     done = mayfly("run", "--image", "bare", "-c", "print(1)")
     assert done.returncode == 2 and b"names no runner" in done.stderr and b"mayfly exec" in done.stderr
-    assert b"names none" in mayfly("image", "build", "mine", "--from", "bare", "--preload", "a").stderr
+    assert b"no python3" in mayfly("image", "build", "mine", "--from", "bare", "--preload", "a").stderr
     for flags in ([], ["--strict"]):
         row = b'{"code": "def f(): pass", "test": "assert f() is None"}'
         done = mayfly("grade", "--image", "bare", *flags, "-", stdin=row)

@@ -37,11 +37,11 @@ def test_files_and_modules_are_added_to_a_base(tmp_path):
 
 def test_an_archive_is_imported(tmp_path):
     with tarfile.open(tmp_path / "root.tar", "w") as tar:
-        entry, content = tarfile.TarInfo("busybox"), Path("/bin/busybox").read_bytes()
+        entry, content = tarfile.TarInfo("bin/busybox"), Path("/bin/busybox").read_bytes()
         entry.size, entry.mode = len(content), 0o755
         tar.addfile(entry, io.BytesIO(content))
     mayfly.images.import_archive("tiny", tmp_path / "root.tar")
-    assert mayfly.exec(["/busybox", "echo", "here"], image="tiny").stdout == "here\n"
+    assert mayfly.exec(["busybox", "echo", "here"], image="tiny").stdout == "here\n"
     assert not next(image for image in mayfly.images.list() if image.name == "tiny").has_runner
 
 
