@@ -48,6 +48,7 @@ static int open_streams(struct console *console)
     control(console, TIOCGPTN, &index);
     format(path, sizeof path, "/dev/pts/%u", index);
     long result = sys_open(path, O_RDWR, 0);
+    control(console, TIOCSCTTY, NULL);
     for (int copies = 0; result >= 0 && copies < 2; copies++)
         result = descriptor_install(descriptor_get(0), false);
     return MIN(result, 0);

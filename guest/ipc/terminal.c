@@ -234,7 +234,10 @@ int terminal_open_slave(unsigned index, int flags, struct file **file)
     (*file)->changed = &terminal->for_slaves;
     terminal->slaves++;
     terminal->slaves_gone = false;
-    if (!(flags & O_NOCTTY) && (flags & O_ACCMODE) != O_WRONLY)
+
+    /* A process that the host started leads its session, but expects to be a shell's child, which would not.
+     */
+    if (!(flags & O_NOCTTY) && (flags & O_ACCMODE) != O_WRONLY && !current->process->is_from_host)
         terminal_acquire(terminal);
     return 0;
 }

@@ -13,7 +13,7 @@ static int check_mapped(uintptr_t address, size_t size)
     uintptr_t end = space_range_end(address, size);
     if (address % PAGE_SIZE)
         return -EINVAL;
-    return end && space_is_mapped(current->process->space, address, end) ? 0 : -ENOMEM;
+    return !size || (end && space_is_mapped(current->process->space, address, end)) ? 0 : -ENOMEM;
 }
 
 static int populate_range(struct address_space *space, uintptr_t start, uintptr_t end, bool write)

@@ -4,6 +4,7 @@
  * that is used in order thus double until they are huge pages, while scattered touches are charged little
  * more than they use. What was filled and never used is taken back if memory runs short (reclaim.h).
  */
+#include "arch/cpu.h"
 #include "fs/kinds.h"
 #include "memory/reclaim.h"
 #include "memory/table.h"
@@ -228,6 +229,9 @@ int space_fault(struct address_space *space, uintptr_t exact_address, int access
 static int populate_anonymous(struct address_space *space, const struct region *region, uintptr_t start,
                               uintptr_t end)
 {
+    /* Filling so much would only reclaim its own pages, over and over, while no other task could run. */
+    if (end - start > machine->ram_limit_bytes)
+        return -ENOMEM;
     for (uintptr_t next; start < end; start = next) {
         next = MIN(ROUND_DOWN(start, HUGE_SIZE) + HUGE_SIZE, end);
         const uint64_t *entry = table_find(space, start);

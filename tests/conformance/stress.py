@@ -19,6 +19,8 @@ CLASSES = ("filesystem", "io", "pipe", "memory", "vm", "os", "scheduler", "inter
 LEFT_OUT = {
     # It runs random bytes as code. Programs can write the kernel's memory, so it cannot survive that.
     "opcode",
+    # Without ptrace, its child stops itself and stress-ng waits two minutes for it.
+    "vm-segv",
     # Each of these is a calculation that asks nothing of the kernel.
     *("atomic", "bsearch", "heapsort", "hsearch", "judy", "list", "lsearch", "matrix", "matrix-3d", "memcpy"),
     *("mergesort", "qsort", "radixsort", "shellsort", "skiplist", "sparsematrix", "str", "tree", "tsearch"),
@@ -28,8 +30,10 @@ LIMITS = ["--memory=1024", "--max-processes=1024", "--timeout=20", "--wall-timeo
 OUTCOMES = {0: "passed", 3: "skipped", 4: "skipped"}  # by stress-ng's exit code
 FATAL = ("crashed", "hung")
 
-# The shell outlives the stressor, and then shows that files, pipes and processes still work.
+# The shell outlives the stressor, and then shows that files, pipes and processes still work. It survives
+# SIGALRM, which `resources` sends to ids from an array that it has not filled.
 SCRIPT = """
+trap : ALRM
 stress-ng "$@" >/tmp/log 2>&1
 code=$?
 tail -n 20 /tmp/log && ls -l /proc/self/ | grep -q status && echo "alive $code"

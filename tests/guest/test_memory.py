@@ -213,3 +213,15 @@ ctypes.string_at(start, 1)
     result = run(code, "--memory", 16, "--timeout", 10)
     assert result["stdout"] == "-1"
     assert result["status"] in ("crashed", "memory_limit")  # by SIGSEGV, and not after faulting for ever
+
+
+def test_populating_more_than_the_limit_gives_up_at_once(output):
+    code = """
+import errno, mmap
+area = mmap.mmap(-1, 1 << 44, mmap.MAP_PRIVATE | mmap.MAP_POPULATE | mmap.MAP_NORESERVE)
+try:
+    area.madvise(23)  # MADV_POPULATE_WRITE
+except OSError as error:
+    print(errno.errorcode[error.errno], area[0])
+"""
+    assert output(code) == "ENOMEM 0\n"

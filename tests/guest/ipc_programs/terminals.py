@@ -102,3 +102,11 @@ def shell_job_control():
     enter(b"\x03")
     os.write(master, b"exit $?\n")
     print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+
+
+def opening_gives_a_shells_child_no_controlling_terminal():
+    master, slave = os.openpty()
+    os.open(os.ttyname(slave), os.O_RDWR)
+    see(os.tcgetpgrp, slave)
+    os.close(master)
+    print("not hung up")

@@ -171,6 +171,7 @@ SCENARIO(memory_across_a_fork)
     IN_CHILD SEE(memory[0]), SEE(memory[PAGE]), SEE(memory[2 * PAGE]);
     SEE(madvise(memory + 2 * PAGE, PAGE, MADV_DOFORK));
     IN_CHILD SEE(memory[2 * PAGE]);
+    SEE(mincore(NULL, 0, NULL));
     SEE(memory[PAGE]), SEE(mlockall(0)), SEE(munlockall()), SEE(msync(memory, PAGE, MS_SYNC | MS_ASYNC));
 
     struct rusage usage;
