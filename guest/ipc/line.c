@@ -52,6 +52,9 @@ static bool is_key(const struct terminal *terminal, uint8_t character, int key)
 void line_configure(struct terminal *terminal, const struct termios *settings)
 {
     if ((terminal->settings.c_lflag ^ settings->c_lflag) & ICANON && terminal->start != terminal->end) {
+        /* What has been typed becomes one plain run, in which an end of file is a zero byte. */
+        for (size_t position = terminal->start; position != terminal->end; position++)
+            *cell(terminal, position) &= UINT8_MAX;
         terminal->ready = terminal->end;
         *cell(terminal, terminal->end - 1) |= CELL_ENDS_LINE;
     }

@@ -110,3 +110,11 @@ def opening_gives_a_shells_child_no_controlling_terminal():
     see(os.tcgetpgrp, slave)
     os.close(master)
     print("not hung up")
+
+
+def an_end_of_file_that_was_typed_ahead_is_a_byte_in_raw_mode():
+    master, slave = os.openpty()
+    os.write(master, b"\x04")
+    select.select([slave], [], [])
+    tty.setraw(slave, termios.TCSANOW)
+    see(os.read, slave, 9)
