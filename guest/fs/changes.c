@@ -21,25 +21,9 @@ struct search {
     bool found_links; /* a file has turned out to have changed whose other names were not sought */
 };
 
-/* A write through a shared mapping sets no time, so pages that may have been written are compared. */
-static bool content_differs(struct inode *inode)
+static bool has_changed(const struct inode *inode)
 {
-    const struct erofs_data *image = &inode->content.image;
-    char page[PAGE_SIZE];
-
-    for (uint64_t offset = 0; inode->content.root && offset < image->size; offset += PAGE_SIZE) {
-        long size = MIN(PAGE_SIZE, image->size - offset);
-
-        if (content_read(&inode->content, page, size, offset) != size ||
-            memcmp(page, erofs_block(image, offset / PAGE_SIZE), size) != 0)
-            return true;
-    }
-    return false;
-}
-
-static bool has_changed(struct inode *inode)
-{
-    return inode->links && (inode->touched || (S_ISREG(inode->mode) && content_differs(inode)));
+    return inode->links && inode->touched;
 }
 
 static bool is_added(const struct entry *entry)

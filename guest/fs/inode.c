@@ -95,7 +95,7 @@ struct inode *inode_find_shared(erofs_node_t node)
     return shared ? shared->inode : NULL;
 }
 
-bool inode_any_shared(bool (*test)(struct inode *inode))
+bool inode_any_shared(bool (*test)(const struct inode *inode))
 {
     for (size_t i = 0; shared_buckets && i < SHARED_BUCKET_COUNT; i++) {
         for (const struct shared_inode *shared = shared_buckets[i]; shared; shared = shared->next) {

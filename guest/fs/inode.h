@@ -89,7 +89,7 @@ struct inode *inode_from_image(erofs_node_t node, const struct erofs_status *sta
 struct inode *inode_find_shared(erofs_node_t node);
 
 /* Whether any such file satisfies `test`. */
-bool inode_any_shared(bool (*test)(struct inode *inode));
+bool inode_any_shared(bool (*test)(const struct inode *inode));
 
 /* Like inode_create, but with the owner and mode that the current process's new files get in `directory`. */
 struct inode *inode_create_in(const struct inode *directory, mode_t mode);

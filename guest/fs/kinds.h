@@ -16,6 +16,12 @@ static inline bool file_is_writable(const struct file *file)
     return (file->flags & O_ACCMODE) == O_WRONLY || (file->flags & O_ACCMODE) == O_RDWR;
 }
 
+/* A regular file of the image's file system, as against one that only shares memory. */
+static inline bool file_is_lasting(const struct file *file)
+{
+    return file->operations == &regular_operations && file->inode->volume == VOLUME_ROOT;
+}
+
 /* False for pipes, sockets, terminals and the like. */
 bool file_is_seekable(const struct file *file);
 

@@ -1,5 +1,6 @@
 /* The system calls that give advice about mapped memory, or ask about it. */
 #include "abi/free_map.h"
+#include "fs/kinds.h"
 #include "memory/table.h"
 #include "task/task.h"
 
@@ -84,7 +85,15 @@ SYSCALL(msync, uintptr_t address, size_t size, int flags)
 {
     if (flags & ~(MS_ASYNC | MS_SYNC | MS_INVALIDATE) || (flags & MS_ASYNC && flags & MS_SYNC))
         return -EINVAL;
-    return check_mapped(address, size);
+    int error = check_mapped(address, size);
+    struct address_space *space = current->process->space;
+
+    /* Only a mapping's first write is seen, so one that has been written may have been written again. */
+    for (struct region *region = error || !size ? NULL : space_find(space, address);
+         region && region->start < address + size; region = space_find(space, region->end))
+        if (region->shared && !region->awaits_write && file_is_lasting(region->file))
+            inode_note_modification(region->file->inode);
+    return error;
 }
 
 SYSCALL_PARTIAL("Nothing is ever swapped, so it only checks its arguments. It does not fill the pages.",

@@ -204,6 +204,13 @@ static void grow_stack(struct address_space *space, struct region *stack, uintpt
         stack->start = start;
 }
 
+static void note_first_write(struct address_space *space, struct region *region)
+{
+    region->awaits_write = false;
+    inode_note_modification(region->file->inode);
+    table_refresh(space, region, region->start, region->end);
+}
+
 int space_fault(struct address_space *space, uintptr_t exact_address, int access)
 {
     uintptr_t address = ROUND_DOWN(exact_address, PAGE_SIZE);
@@ -214,6 +221,8 @@ int space_fault(struct address_space *space, uintptr_t exact_address, int access
         return -EFAULT;
     if (access == PROT_READ ? !region->protection : !(region->protection & access))
         return -EACCES;
+    if (access == PROT_WRITE && region->awaits_write)
+        note_first_write(space, region);
 
     uint64_t *entry = table_find(space, address);
     if (!entry && !region->file && access == PROT_WRITE)
@@ -247,6 +256,9 @@ static int populate_anonymous(struct address_space *space, const struct region *
 int space_populate(struct address_space *space, struct region *region, uintptr_t start, uintptr_t end,
                    bool write)
 {
+    if (write && region->awaits_write)
+        note_first_write(space, region);
+
     int error = region->file ? 0 : populate_anonymous(space, region, start, end);
     bool replaced = false;
     for (uintptr_t address = start; address < end && !error; address += PAGE_SIZE) {

@@ -1,5 +1,6 @@
 /* The system calls that shape an address space. */
 #include "fs/file.h"
+#include "fs/kinds.h"
 #include "memory/reclaim.h"
 #include "memory/table.h"
 #include "task/task.h"
@@ -43,6 +44,7 @@ static int attach_file(struct region *region, int flags, int descriptor)
         return -EBADF;
     int mode = file->flags & O_ACCMODE;
     region->may_write = !region->shared || mode == O_RDWR;
+    region->awaits_write = region->shared && file_is_lasting(file);
     if (mode == O_WRONLY || (region->protection & PROT_WRITE && !region->may_write))
         return -EACCES;
     if (region->shared && file_is_write_sealed(file)) {

@@ -74,7 +74,7 @@ static void join_at(struct address_space *space, uintptr_t address)
     if (!lower || lower->end != upper->start || lower->protection != upper->protection ||
         lower->file != upper->file || lower->shared != upper->shared || lower->stack != upper->stack ||
         lower->has_free_maps != upper->has_free_maps || lower->fork_rule != upper->fork_rule ||
-        lower->may_write != upper->may_write ||
+        lower->may_write != upper->may_write || lower->awaits_write != upper->awaits_write ||
         (lower->file && lower->offset + (lower->end - lower->start) != upper->offset))
         return;
     lower->end = upper->end;

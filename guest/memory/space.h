@@ -32,6 +32,7 @@ struct region {
     uint8_t fork_rule;
     bool shared;
     bool may_write;     /* false for a shared mapping of a file that was opened read-only */
+    bool awaits_write;  /* its pages stay read-only until the first write has set its file's times */
     bool stack;         /* the main thread's */
     bool has_free_maps; /* see abi/free_map.h */
     struct file *file;  /* NULL for private zeros */

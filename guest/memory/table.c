@@ -115,7 +115,7 @@ void table_flush(struct address_space *space)
 
 uint64_t table_leaf(const struct region *region, physical_t page, bool huge)
 {
-    bool writable = region->protection & PROT_WRITE;
+    bool writable = region->protection & PROT_WRITE && !region->awaits_write;
     for (size_t index = 0; writable && index < (huge ? CHUNK_PAGES : 1); index++)
         writable = region->shared ? !page_is_image(page) : page_exclusive(page + index * PAGE_SIZE);
     return page | ENTRY_USER_ACCESSED_DIRTY | (huge ? ENTRY_HUGE : 0) | (writable ? ENTRY_WRITABLE : 0) |

@@ -111,6 +111,30 @@ def test_changes_are_copied_up_and_do_not_outlive_the_job(in_image):
     assert in_image(code) == in_image(code) == "b'4567' b'01'\nb'4ww7' b'm1'\nb'0'\n"
 
 
+def test_writing_through_a_mapping_sets_the_time(in_image):
+    code = """
+        import mmap
+        def changes(action):
+            os.utime("large", (5, 5))
+            action()
+            print(os.stat("large").st_mtime != 5)
+        def fork_and_write():
+            if not os.fork():
+                first.write(b"child")
+                os._exit(0)
+            os.wait()
+        file = open("large", "r+b", buffering=0)
+        first, second, private = (mmap.mmap(file.fileno(), 0, flags) for flags in (1, 1, mmap.MAP_PRIVATE))
+        changes(lambda: (first[:], second[:], first.flush(), private.write(b"p"), private.flush()))
+        changes(fork_and_write)
+        changes(lambda: first.write(b"ab"))
+        changes(lambda: open("one", "rb", buffering=0).readinto(second))
+        changes(lambda: (first.write(b"cd"), first.flush()))
+        print(file.read(7))
+    """
+    assert in_image(code).split() == ["False", "True", "True", "True", "True", "b'licded6'"]
+
+
 def test_a_file_with_an_inline_tail_maps(in_image):
     code = """
         import mmap
