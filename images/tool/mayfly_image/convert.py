@@ -18,7 +18,6 @@ from .layers import new_layer
 from .manifest import Layer
 from .report import ImageError, progress, shown
 from .status import NS_PER_S, Status
-from .store import Store
 from .streams import ahead, chunks_of, file_of
 from .view import View
 
@@ -111,7 +110,7 @@ def write_layer(
         progress(f"{warning}: {shown(path)}")
 
 
-def layer_from_tar(_store: Store, tar: Path, scratch: Path, lower: Sequence[Layer] = ()) -> Layer:
+def layer_from_tar(tar: Path, scratch: Path, lower: Sequence[Layer]) -> Layer:
     """Return the layer for a tar that is to lie over `lower`. It stays in scratch until it is stored."""
     with tar.open("rb") as file:
         write = functools.partial(write_layer, chunks=chunks_of(file), lower=lower, budget=Budget())

@@ -52,6 +52,6 @@ def run_with_files(
             raise ImageError(
                 f"a step in a VM ended with status {error.status}: {shown(lines[0], 400)}"
             ) from None
-    layer = layer_from_tar(store, changes.tar, scratch, manifest.layers)
+    layer = layer_from_tar(changes.tar, scratch, manifest.layers)
     changes.tar.unlink()
     return layer

@@ -10,10 +10,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .convert import layer_from_tar
-from .manifest import Layer, Manifest, write_manifest
+from .manifest import Manifest, write_manifest
 from .report import ImageError, progress
-from .store import Store
 
 # Takes each line of a build's progress and of its steps' output, without the line feed.
 Log = Callable[[str], None]
@@ -141,7 +139,10 @@ def record_changes(
     flags: Sequence[str | Path] = (),
     log: Log = progress,
 ) -> Changes:
-    """Run a command as `run_step` does, and leave its changes in the scratch folder."""
+    """Run a command in a VM, log its output, and leave its changes in the scratch folder.
+
+    It has the manifest's user, folder and variables, unless `flags` for `mayfly exec` say otherwise.
+    """
     changes = Path(tempfile.mkdtemp(dir=scratch)) / "changes.tar"
     arguments = [*limits.flags(), *flags, "--changes", changes, "--", *command]
     without_runner = dataclasses.replace(manifest, runner="", preload=[], is_step=True)
@@ -162,23 +163,3 @@ def record_changes(
     if process.returncode != 0:
         raise StepError(process.returncode, wanted)
     return Changes(changes, wanted)
-
-
-def run_step(
-    store: Store,
-    manifest: Manifest,
-    scratch: Path,
-    command: Sequence[str],
-    limits: StepLimits,
-    *,
-    flags: Sequence[str | Path] = (),
-    log: Log = progress,
-) -> Layer:
-    """Run a command in a VM, log its output, and return what it changed as a layer in scratch.
-
-    It has the manifest's user, folder and variables, unless `flags` for `mayfly exec` say otherwise.
-    """
-    changes = record_changes(store.prefix, manifest, scratch, command, limits, flags=flags, log=log)
-    layer = layer_from_tar(store, changes.tar, scratch, manifest.layers)
-    changes.tar.unlink()
-    return layer

@@ -75,6 +75,13 @@ def test_a_dockerfile_pulls_what_it_lacks_and_only_then(site, registry):
     assert site.mayfly("exec", "--image", "made") == "second other"
 
 
+def test_the_flag_from_pulls_too(site, registry):
+    site.write({"text": "added"})
+    flags = ["--from", registry.push("parent:1", saying("old")), "--add", f"{site.context}/text:/text"]
+    site.mayfly("image", "build", "made", *flags)
+    assert site.mayfly("exec", "--image", "made") == "added"
+
+
 def test_failures_change_nothing(site, registry):
     site.mayfly("image", "pull", registry.push("old", saying("old")), "--name", "made")
     before = site.store_state()

@@ -104,7 +104,7 @@ class Runner:
         )
         tar = changes.tar.rename(folder / "changes.tar")
         if not lent_layers:
-            return [layer_from_tar(self.store, tar, folder, layers)], changes.wanted
+            return [layer_from_tar(tar, folder, layers)], changes.wanted
 
         with tar.open("rb") as file, tempfile.TemporaryFile(dir=folder) as spool:
             entries = read_archive(chunks_of(file), spool)
