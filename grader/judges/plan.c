@@ -113,13 +113,13 @@ static bool seems_to_need_pytest(struct mayfly_bytes source)
 /* Runs the job that makes a plan, and again if it asks for pytest or has too little room to compile the test.
  */
 static bool run_planning(struct grading *grading, struct mayfly_bytes source, struct mayfly_bytes input,
-                         struct mayfly_result *result)
+                         struct mayfly_bytes paths, struct mayfly_result *result)
 {
     const struct problem *problem = grading->problem;
     struct mayfly_job job = {
         .limits = trial_limits(grading),
         .request = GUEST_MESSAGE("grade.prepare", plan_traits(problem), source, problem->helpers,
-                                 problem->entry_point),
+                                 problem->entry_point, paths),
         .input = input,
         .files = problem->files,
         .file_count = problem->file_count,
@@ -145,9 +145,15 @@ static bool run_planning(struct grading *grading, struct mayfly_bytes source, st
 static bool make_plan(struct grading *grading, const struct problem_test *test, struct plan *plan,
                       struct buffer *compiled)
 {
+    const struct problem *problem = grading->problem;
+    struct buffer paths = {0};
+    for (size_t i = 0; i < problem->file_count; i++)
+        buffer_append(&paths, problem->files[i].path, strlen(problem->files[i].path) + 1);
     struct mayfly_result result;
-    if (!run_planning(grading, test ? test->script : grading->problem->test,
-                      test ? test->input : bytes_of_string(""), &result))
+    bool ran = run_planning(grading, test ? test->script : problem->test,
+                            test ? test->input : bytes_of_string(""), buffer_bytes(&paths), &result);
+    buffer_free(&paths);
+    if (!ran)
         return false;
     const struct mayfly_message *code = guest_message(&result, "code", 3);
     const struct mayfly_message *refusal = guest_reply(&result, "refused", 3);

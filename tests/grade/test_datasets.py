@@ -50,16 +50,24 @@ def test_the_reference_that_fails_its_own_oracle(grade, datasets):
     assert grade(references(read(path)[32:33]), problems=path).verdicts == ["passed"]
 
 
-def test_published_verdicts(grade, datasets):
-    """They came from Python 3.8, where three samples fail for want of what later versions have."""
+def test_published_verdicts(grade, datasets, output):
+    """They came from Python 3.8, where a few samples fail for want of what later versions have."""
     paths = sorted((datasets / "humaneval-verdicts").glob("*.jsonl"))
     rows = [{**row, "file": path.stem, "published": row["passed"]} for path in paths for row in read(path)]
     graded = grade(rows, "--seed", 1, problems=datasets / "humaneval/HumanEval.jsonl.gz")
     assert len(graded.rows) == 1153
-    assert {(row["file"], row["task_id"]) for row in graded.rows if row["passed"] != row["published"]} == {
-        ("before_samples4_results", "HumanEval/112"),
-        ("before_samples6_results", "HumanEval/107"),
-        ("loop_samples_loop1_results", "HumanEval/144"),
+    # Python 3.14 no longer evaluates annotations.
+    annotated = [row for row in rows if "name 'List' is not defined" in row.get("result", "")]
+    lazy = {(row["file"], row["task_id"]) for row in annotated}
+    passes_from = {
+        ("before_samples4_results", "HumanEval/112"): 9,
+        ("before_samples6_results", "HumanEval/107"): 9,
+        ("loop_samples_loop1_results", "HumanEval/144"): 12,
+    }
+    minor = int(output("import sys; print(sys.version_info.minor)"))
+    differing = {(row["file"], row["task_id"]) for row in graded.rows if row["passed"] != row["published"]}
+    assert differing - (lazy if minor >= 14 else set()) == {
+        sample for sample, first in passes_from.items() if first <= minor
     }
 
 

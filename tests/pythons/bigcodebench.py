@@ -13,6 +13,8 @@ import json
 import os
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +44,7 @@ class HostSide:
         self.script = Path(__file__).with_name("bigcodebench_host.py").read_text()
         self.saved = cache / f"pythons/{prefix.name}-{digest([self.script, PRELOAD])}.json"
         self.outcomes: dict[str, str] = json.loads(self.saved.read_text()) if self.saved.exists() else {}
-        self.prefix, self.root = prefix, work / "root"
+        self.prefix, self.root, self.saving = prefix, work / "root", threading.Lock()
         if not (self.root / "home/user").exists():
             self.root.mkdir(parents=True, exist_ok=True)
             subprocess.run(
@@ -75,23 +77,16 @@ class HostSide:
                 "OMP_NUM_THREADS": "1",
             }  # a VM has one CPU
             printed = subprocess.check_output(command, input=json.dumps(new), text=True, env=environment)
-            self.outcomes.update(zip(map(digest, new), json.loads(printed), strict=True))
-            self.saved.write_text(json.dumps(self.outcomes))
+            with self.saving:
+                self.outcomes.update(zip(map(digest, new), json.loads(printed), strict=True))
+                self.saved.write_text(json.dumps(self.outcomes))
         return [self.outcomes[digest(task)] for task in tasks]
 
 
-def grade(home: Home, image: str, problems: Path, tasks: list[Task], workers: int) -> list[Task]:
+def grade(home: Home, image: str, problems: Path, tasks: list[Task]) -> list[Task]:
     """Return the result of each task's reference solution."""
     samples = [{"task_id": task["task_id"], "completion": task["canonical_solution"]} for task in tasks]
-    command = [
-        home.mayfly,
-        "grade",
-        "-",
-        f"--problems={problems}",
-        f"--image={image}",
-        "--seed=1",
-        f"-j{workers}",
-    ]
+    command = [home.mayfly, "grade", "-", f"--problems={problems}", f"--image={image}", "--seed=1", "-j1"]
     lines = "".join(f"{json.dumps(sample)}\n" for sample in samples)
     done = subprocess.run(command, input=lines, capture_output=True, text=True, env=home.environment)
     results = [json.loads(line) for line in done.stdout.split("\n")[:-1]]
@@ -107,7 +102,7 @@ def main() -> int:
     parser.add_argument("numbers", nargs="*", type=int, help="take only these tasks")
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--cache", type=Path, required=True)
-    parser.add_argument("-j", type=int, default=len(os.sched_getaffinity(0)), help="VMs at once")
+    parser.add_argument("-j", type=int, default=len(os.sched_getaffinity(0)), help="batches at once")
     given = parser.parse_args()
     problems, requirements = given.folder / "BigCodeBench.jsonl.gz", given.folder / "requirements-eval.txt"
     for path in (problems, requirements):
@@ -124,23 +119,24 @@ def main() -> int:
     home.add_conda(given.cache, prefix)
     home.make("build", image, f"--from={prefix.name}", "--preload", *PRELOAD)
 
-    done = on_host = on_both = only_in_guest = 0
-    for batch in [tasks] if given.numbers else (tasks[start::BATCHES] for start in range(BATCHES)):
-        done += len(batch)
-        failures = host.run(batch)
-        on_host += failures.count("")
-        for failure, result in zip(failures, grade(home, image, problems, batch, given.j), strict=True):
-            on_both += result["passed"] and not failure
-            only_in_guest += result["passed"] and bool(failure)
-            if result["passed"] and failure:
-                print(f"{result['task_id']} fails only on the host: {failure}")
-            elif not result["passed"] and not failure:
-                print(f"{result['task_id']} fails only in the guest: {result['verdict']} {result['failure']}")
-        print(
-            f"{done} tasks: {on_host} pass on the host, and {on_both} of those in the guest",
-            flush=True,
-        )
-    print(f"{only_in_guest} more pass only in the guest")
+    def on_both_sides(batch: list[Task]) -> list[tuple[str, Task]]:
+        return list(zip(host.run(batch), grade(home, image, problems, batch), strict=True))
+
+    batches = [tasks] if given.numbers else [tasks[start::BATCHES] for start in range(BATCHES)]
+    done = on_host = on_both = 0
+    with ThreadPoolExecutor(given.j) as pool:
+        for pairs in pool.map(on_both_sides, batches):
+            for failure, result in pairs:
+                done += 1
+                on_host += not failure
+                on_both += result["passed"] and not failure
+                if result["passed"] and failure:
+                    print(f"{result['task_id']} fails only on the host: {failure!r}")
+                elif not result["passed"] and not failure:
+                    print(result["task_id"], "fails only in the guest:", result["verdict"], result["failure"])
+            print(
+                f"{done} tasks: {on_host} pass on the host, and {on_both} of those in the guest", flush=True
+            )
     return 0 if on_host and on_both >= LEAST_SHARE * on_host else 1
 
 

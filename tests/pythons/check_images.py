@@ -17,6 +17,10 @@ TESTS = [
 ]
 ROWS = [answer | {"test": test} for test in TESTS for answer in (RIGHT, WRONG)]
 VERDICTS = ["passed", "wrong_answer"] * len(TESTS)
+WITH_FILES = {
+    "test": "import pytest\npytest.main()",
+    "files": {"old/test_new.py": "from solution import f\ndef test_new(): assert f() == 1"},
+}
 DRAW = """
 import os, random, secrets, sqlite3, ssl, tempfile, uuid, held
 print(random.random(), held.own.random(), secrets.token_hex(), uuid.uuid4(), ssl.RAND_bytes(8).hex())
@@ -66,6 +70,7 @@ import random, sqlite3, ssl, tempfile
 own, database = random.Random(), sqlite3.connect(':memory:')
 ssl.RAND_bytes(1), tempfile.mktemp(), database.execute('select random()').fetchone()
 END
+RUN mkdir -p /home/user/old && echo 'def test_old(): assert False' >/home/user/old/test_old.py
 ENV PATH=/opt/venv/bin:$PATH PYTHONPATH=:/srv/app PYTHONOPTIMIZE=2 PYTHONINSPECT=1
 WORKDIR /srv/app
 USER ann
@@ -106,7 +111,8 @@ def test_only_a_job_can_turn_assertions_off(mayfly, application):
 
 @pytest.mark.parametrize("flags", [[], ["--strict"]])
 def test_verdicts(mayfly, application, flags):
-    assert verdicts(mayfly, ROWS, "--image", application, *flags) == VERDICTS
+    rows = [*ROWS, RIGHT | WITH_FILES, WRONG | WITH_FILES]
+    assert verdicts(mayfly, rows, "--image", application, *flags) == [*VERDICTS, "passed", "wrong_answer"]
 
 
 def test_check(mayfly, application):

@@ -105,7 +105,9 @@ def _refuse_without_pytest() -> NoReturn:
     finish(b"refused", b"the tests need pytest, %s: %s" % (cause, remedy), b"pytest" if is_absent else b"")
 
 
-def _make_plans(traits: bytes, test: bytes, helpers: bytes, entries: bytes) -> tuple[Plan, Plan | None]:
+def _make_plans(
+    traits: bytes, test: bytes, helpers: bytes, entries: bytes, paths: bytes = b""
+) -> tuple[Plan, Plan | None]:
     try:
         if b"given-source" in traits:
             plan = Plan(None, ((compile_as_is(decode(test), TEST_FILE), test, True),))
@@ -118,20 +120,20 @@ def _make_plans(traits: bytes, test: bytes, helpers: bytes, entries: bytes) -> t
         )
         has_pytest = _WARM_PYTEST in sys.modules and not sys.modules[_WARM_PYTEST].fault
         plan, trial = make_plans(_compile_helpers(helpers), texts, decode(entries), has_pytest)
-        if files := surroundings.list_python_files():
+        if files := surroundings.python_files_among(paths):
             return with_files(plan, files), trial and with_files(trial, files)
         return plan, trial
     except NeedsPytestError:
         _refuse_without_pytest()
 
 
-def prepare(traits: bytes, test: bytes, helpers: bytes, entries: bytes) -> NoReturn:
+def prepare(traits: bytes, test: bytes, helpers: bytes, entries: bytes, paths: bytes) -> NoReturn:
     """Sends the test's plan, and then runs the test with no answer at all, with an empty token.
 
     The other replies are "refused" with a reason and a missing module, and "pytest" to ask for that template.
     """
     try:
-        plan, trial = _make_plans(traits, test, helpers, entries)
+        plan, trial = _make_plans(traits, test, helpers, entries, paths)
         send(b"code", marshal.dumps(tuple(plan)), b"1" * ("needs pytest" in plan.features))
     except BrokenTestError as error:
         _refuse(error)

@@ -113,12 +113,10 @@ def name_entry_points(entries: bytes, namespace: dict[str, Any]) -> None:
             namespace[name] = _absent(name)
 
 
-def list_python_files() -> tuple[str, ...]:
-    """Returns the problem's own, if no solution has run."""
-    if not os.listdir(_FOLDER):
-        return ()
-    paths = (f"{folder}/{name}" for folder, _, names in os.walk(_FOLDER) for name in names)
-    return tuple(sorted(path for path in paths if path.endswith(".py")))
+def python_files_among(paths: bytes) -> tuple[str, ...]:
+    """Takes the problem's paths, each of which ends in NUL. The image may have other files in that folder."""
+    names = os.fsdecode(paths).split("\0") if paths else ()
+    return tuple(sorted(f"{_FOLDER}/{name}" for name in names if name.endswith(".py")))
 
 
 def save_sources(plan: Plan, source: bytes | None) -> None:

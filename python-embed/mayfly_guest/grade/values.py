@@ -17,7 +17,7 @@ from .replies import NotPlainError
 _SCALARS: dict[type, Callable[[Any], object]] = {
     int: int.__int__,
     float: float.__float__,
-    complex: lambda value: complex(*complex.__getnewargs__(value)),
+    complex: lambda value: complex(*vars(complex)["__getnewargs__"](value)),
     str: str.__str__,
     bytes: plain_bytes,
     range: lambda value: value,  # it can have no subclass

@@ -41,7 +41,8 @@ def exit_that_runs(
         del Launcher.__del__  # the shutdown frees the program's objects in order only if nothing holds them
         return conclude(ending.pop() if ending else MemoryError())  # only that keeps the hook from its call
 
-    program = type(after)(code, namespace)
+    Function: Any = type(after)
+    program = Function(code, namespace)
     Launcher: Any = type("Launcher", (), {})
     Launcher.__del__ = staticmethod(partial(ending.extend, starmap(program, map(Arguments, [()]))))
     steps = map(after, map(list.clear, [[Launcher()]]))

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _SIGINT = 2
-_GENERATOR = type(each for each in ())
+_GENERATOR: type = type(each for each in "")
 _WITHOUT_OUTPUT_BUFFER = {_io.FileIO, _io.BufferedReader, _io.BytesIO, _io.StringIO}
 _WITH_OUTPUT_BUFFER = {_io.TextIOWrapper, _io.BufferedWriter, _io.BufferedRandom}
 _FIRST_STREAMS = (sys.stdout, sys.stderr)

@@ -19,9 +19,13 @@ def finish(awaitable: Awaitable[Any]) -> Any:
     asyncio = library.import_module("asyncio")
     waiting = asyncio._get_running_loop()
     loop = _idle_loops.pop() if _idle_loops else asyncio.new_event_loop()
+    if task := waiting and asyncio.current_task():  # from Python 3.14 on, a thread has only one
+        asyncio._leave_task(waiting, task)
     asyncio._set_running_loop(None)
     try:
         return loop.run_until_complete(_finished(awaitable))
     finally:
         asyncio._set_running_loop(waiting)
+        if task:
+            asyncio._enter_task(waiting, task)
         _idle_loops.append(loop)
