@@ -73,7 +73,8 @@ static bool start(struct strict_side *side, struct mayfly_pool *pool, const stru
     side->vm = mayfly_vm_acquire(pool, limits, MAYFLY_UNTIL_EXIT, error);
     for (size_t i = 0; side->vm && i < problem->file_count; i++)
         mayfly_vm_file(side->vm, &(struct mayfly_file_request){.operation = MAYFLY_FILE_WRITE,
-                                                               .file = problem->files[i]});
+                                                               .file = problem->files[i],
+                                                               .anywhere = true});
     return side->vm != NULL;
 }
 

@@ -427,6 +427,7 @@ struct mayfly_file_request {
     const char *new_path;    /* for MOVE */
     uint64_t max_bytes;      /* for READ, which gives EFBIG for a larger file; 256 MiB */
     bool as_root;
+    bool anywhere; /* as the image's user, but even where that user has no permission */
 };
 
 /* Returns the request's number, which exactly one FILE event carries unless the VM stops first. */

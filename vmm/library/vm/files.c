@@ -86,7 +86,8 @@ uint32_t vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *request
 
 uint32_t mayfly_vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *request)
 {
-    return vm_file(vm, request, (struct vm_file_options){.user_id = request->as_root ? 0 : PROTOCOL_USER_ID});
+    uint32_t user_id = request->anywhere ? PROTOCOL_USER_INSTALLER : PROTOCOL_USER_ID;
+    return vm_file(vm, request, (struct vm_file_options){.user_id = request->as_root ? 0 : user_id});
 }
 
 static struct vm_file_request *oldest_request(struct mayfly_vm *vm)
