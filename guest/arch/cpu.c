@@ -10,8 +10,9 @@ struct gate {
 
 struct __attribute__((packed)) task_state {
     uint32_t unused;
-    uint64_t ring_stacks[3], reserved, interrupt_stacks[7];
-    uint8_t unused_too[10];
+    uint64_t ring_stacks[3], reserved, interrupt_stacks[2];
+    uint8_t unused_too[26];
+    uint8_t io_map[MACHINE_CALL_EXTEND / 8 + 1]; /* a set bit forbids a port */
     uint16_t io_map_offset;
 };
 _Static_assert(sizeof(struct task_state) == MACHINE_TSS_SIZE, "the TSS has a fixed size");
@@ -37,11 +38,11 @@ void cpu_start(void)
     cpu_tss.interrupt_stacks[1] = (uintptr_t)interrupt_stack_top;
 
     /*
-     * Hardware lets ring 3 reach the host's ports because IOPL is 3, but PVM looks only at the I/O bitmap. An
-     * offset of 0 lays that bitmap over the TSS itself. The bits for those ports then fall on the unused
-     * stack pointer of ring 2, whose zeros allow them.
+     * Hardware lets ring 3 reach every port because IOPL is 3, but PVM looks only at the I/O bitmap. That
+     * allows the host's ports, so that others give SIGSEGV as on Linux. It lies over the TSS's unused fields.
      */
-    cpu_tss.io_map_offset = 0;
+    cpu_tss.io_map_offset = offsetof(struct task_state, io_map);
+    memset(cpu_tss.io_map, 0xff, MACHINE_CALL_IDLE / 8);
 
     for (size_t vector = 0; vector < ARRAY_SIZE(cpu_idt); vector++) {
         uintptr_t stub = (uintptr_t)trap_stubs + vector * TRAP_STUB_SIZE;

@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -235,3 +236,16 @@ for child in children if children[1] else ():
         os.waitpid(child, 0)
 """
     assert output(code) == "4999950000 " * 4
+
+
+@pytest.mark.skipif(not Path("/sys/module/kvm_pvm").exists(), reason="hardware lets a program reach any port")
+def test_a_port_that_is_not_the_hosts_gives_sigsegv(output):
+    code = """
+import ctypes, mmap, os
+page = mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
+page.write(bytes.fromhex("e480" "c3"))  # in $0x80, %al; ret
+if os.fork() == 0:
+    ctypes.CFUNCTYPE(None)(ctypes.addressof(ctypes.c_char.from_buffer(page)))()
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert output(code) == "-11\n"
