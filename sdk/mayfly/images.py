@@ -45,7 +45,7 @@ def _run(verb: str, flags: Mapping[str, object], operands: Iterable[_Path], on_p
         for value in given if isinstance(given, builtins.list | tuple) else [given]:
             if value is not None and value is not False:
                 words.append(flag if value is True else f"{flag}={value}")
-    if paths := [*map(os.fspath, operands)]:
+    if paths := [os.fspath(operand) for operand in operands]:
         words += ["--", *paths]
     last_lines: collections.deque[str] = collections.deque(maxlen=_ERROR_LINES)
     with subprocess.Popen(
