@@ -79,6 +79,25 @@ print(glob.glob("/usr/local/bin/*") + glob.glob("/.lent"), glob.glob("/usr/lib/p
     ]
 
 
+def test_a_package_that_came_from_no_wheel_is_replaced_if_it_names_its_modules(shop):
+    files = {
+        "egg/gone.py": "",
+        "egg-1.egg-info/PKG-INFO": "Name: egg\nVersion: 1\n",
+        "egg-1.egg-info/top_level.txt": "egg\n",
+        "silent-1.egg-info": "Name: silent\nVersion: 1\n",
+    }
+    for name, text in files.items():
+        (shop.folder / "eggs" / name).parent.mkdir(parents=True, exist_ok=True)
+        (shop.folder / "eggs" / name).write_text(text)
+    shop.wheel("egg", "2")
+    shop.wheel("silent", "2")
+    shop.build("eggs", "--from", "snake", "--add", f"eggs:{PACKAGES}")
+    assert "no list of its files" in shop.refusal("build", "bad", "--from", "eggs", "--pip", "silent==2")
+    shop.build("mine", "--from", "eggs", "--pip", "egg==2")
+    left = shop.mayfly("exec", "--image", "mine", "--", "ls", PACKAGES).split()
+    assert left == ["__pycache__", "egg-2.dist-info", "egg.py", "silent-1.egg-info"]
+
+
 def test_an_image_cannot_make_the_hosts_pip_read_a_path(shop):
     shop.wheel("private")
     hidden = shutil.move(shop.folder / "wheels/private-1.0-py3-none-any.whl", shop.folder)

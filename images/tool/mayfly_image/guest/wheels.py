@@ -31,15 +31,28 @@ if __name__ == "__main__":
 """
 
 
+def files_of(package: metadata.Distribution, folder: Path) -> list[Path] | None:
+    """Return an installed package's files, if it says which they are. Only a wheel leaves a RECORD."""
+    if record := package.read_text("RECORD"):
+        return [folder / row[0] for row in csv.reader(record.splitlines()) if row]
+    description = Path(package._path)  # type: ignore[attr-defined]
+    if listed := package.read_text("installed-files.txt"):
+        tops = [description / line for line in listed.splitlines() if not (description / line).is_dir()]
+    elif (modules := package.read_text("top_level.txt")) and not package.read_text("namespace_packages.txt"):
+        names = filter(str.isidentifier, modules.split())
+        tops = [path for name in names for end in ("", ".py", ".*so") for path in folder.glob(name + end)]
+    else:
+        return None
+    return [path for top in [*tops, description] for path in (top, *top.rglob("*"))]
+
+
 def remove(name: str, folder: str) -> None:
     """Remove an installed package's files, their bytecode, and the folders that this leaves empty."""
     for package in list(metadata.distributions(name=name, path=[folder])):
-        record = package.read_text("RECORD")
-        if record is None:
+        files = files_of(package, Path(folder))
+        if files is None:
             sys.exit(f"{name} in {folder} cannot be replaced, since it has no list of its files")
-        paths = [
-            Path(os.path.normpath(Path(folder, row[0]))) for row in csv.reader(record.splitlines()) if row
-        ]
+        paths = [Path(os.path.normpath(path)) for path in files]
         paths += [
             compiled
             for path in paths
