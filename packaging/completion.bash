@@ -20,6 +20,8 @@ _mayfly() {
             sed -n 's/^  \(-[a-z][^,]*, \)\{0,1\}\(--[a-z][a-z-]*\).*/\2/p') --help"
     elif [[ ${command[*]} == image ]]; then
         words="build import install list prune pull rm"
+    elif [[ ${command[*]} == "image install" ]]; then
+        words="data dev judge"
     fi
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
     COMPREPLY=("${COMPREPLY[@]#"${current%"${current##*:}"}"}")

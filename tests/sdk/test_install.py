@@ -95,6 +95,7 @@ def test_install_move_and_uninstall(call, tmp_path):
         ("grade --outp", "--output"),
         ("run --image pyt", "python"),
         ("image bu", "build"),
+        ("image install j", "judge"),
         ("image build --prel", "--preload"),
         ("ex", "exec"),
         ("exec --us", "--user"),

@@ -37,7 +37,7 @@ PROGRAMS = {
         'console.log(require("fs").readFileSync(0, "utf8").split(" ").reduce((s, n) => s + Number(n), 0));',
     ),
     "main.ts": (
-        "tsc main.ts && node main.js",
+        "tsc --skipLibCheck main.ts && node main.js",
         'import * as fs from "fs";\n'
         'const numbers: number[] = fs.readFileSync(0, "utf8").split(" ").map(Number);\n'
         "console.log(numbers.reduce((s, n) => s + n));",

@@ -66,7 +66,6 @@ def test_the_user_installs_with_apt_and_replaces_with_pip(installed, shell, inde
 
 def test_postgresql_and_redis_keep_their_data_over_a_restart(shell, index):
     script = f"""{apt_install(index, "postgresql redis-server")}
-        cd /tmp
         sudo service postgresql start >&2
         sudo -u postgres psql -qc 'create table t as select generate_series(1, 100000) n'
         sudo service postgresql restart >&2
@@ -100,7 +99,7 @@ def test_git_sudo_tmux_and_the_small_tools(installed, shell):
         git config --global user.name User; git config --global user.email user@example.com
         git init -q first; cd first; echo '{"word": "kept"}' >file; git add .; git commit -qm First; git gc -q
         git clone -q "file://$PWD" ../second; cd ../second; git fsck; rg -l kept .; jq -r .word file
-        sudo id -un; sudo -u nobody id -un
+        sudo id -un; sudo -u nobody sh -c 'cd "$PWD" && id -un'
         tmux new-session -d -s work
         tmux send-keys -t work 'echo $((6 * 7)); tmux wait-for -S done' Enter
         tmux wait-for done; until tmux capture-pane -p -t work | grep -x 42; do sleep 0.2; done

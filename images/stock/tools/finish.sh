@@ -1,4 +1,6 @@
 useradd --create-home --uid 1000 --shell /bin/bash user
+# Programs start in this folder, whoever they run as.
+chmod 755 /home/user
 echo 'user ALL=(ALL:ALL) NOPASSWD: ALL' >/etc/sudoers.d/user
 # sudo would otherwise drop the variables with which a sandbox names its authorities, proxy or index.
 echo 'Defaults env_keep += "SSL_CERT_FILE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS PIP_* *_proxy *_PROXY"' \

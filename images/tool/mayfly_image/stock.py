@@ -78,7 +78,12 @@ IMAGES = {
     "dev": Stock(("base", "tools", "python", "dev"), NUMERICAL),
     "judge": Stock(
         ("base", "tools", "python", "judge"),
-        {"OPENBLAS_NUM_THREADS": "1", "GOCACHE": "/var/cache/go", "GOTOOLCHAIN": "local"},
+        {
+            "OPENBLAS_NUM_THREADS": "1",
+            "GOCACHE": "/var/cache/go",
+            "GOTOOLCHAIN": "local",
+            "PYTHONHASHSEED": "0",
+        },
     ),
 }
 # The archives of sources.ini that a part's finish.sh needs.
