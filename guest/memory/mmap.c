@@ -66,8 +66,8 @@ static uintptr_t find_low_gap(struct address_space *space, uintptr_t hint, size_
 }
 
 SYSCALL_PARTIAL("Addresses end at 126 TiB. `MAP_HUGETLB` fails, and a `MAP_GROWSDOWN` mapping does not grow. "
-                "Writing through a mapping does not change a file's times, and a mapped page that truncation "
-                "removes raises no `SIGBUS`.",
+                "Not every write through a mapping changes the file's times, and a mapped page that "
+                "truncation removes raises no `SIGBUS`.",
                 mmap);
 
 SYSCALL(mmap, uintptr_t address, size_t size, int protection, int flags, int descriptor, uint64_t offset)
