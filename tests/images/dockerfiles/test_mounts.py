@@ -45,3 +45,17 @@ def test_a_cache_mount_lasts_between_steps_and_builds(site):
         assert f"\nthen {after}\n" in log
     assert site.shell("test ! -e /var/c && test ! -e /other && echo clean") == ["clean"]
     assert site.steps_done(text, "--build-arg", "turn=a") == []
+
+
+def test_a_write_to_a_read_only_mount_is_told_and_never_kept(site):
+    site.write({"d/a": "a\n"})
+    log = site.build("""
+        FROM python
+        RUN --mount=type=cache,id=shut,target=/c touch /c/first
+        RUN --mount=type=cache,id=shut,target=/c,readonly touch /c/second
+        RUN --mount=src=d,dst=/b,rw --mount=src=d,dst=/r --mount=type=tmpfs,dst=/r/t touch /b/x /r/t/x
+        RUN --mount=src=d,dst=/b,rw=false --mount=type=cache,id=shut,target=/c touch /b/y && echo has /c/*
+        """)
+    assert [line.split()[1] for line in log.splitlines() if "read-only mount" in line] == ["/c/second", "/b/y"]
+    assert "\nhas /c/first\n" in log
+    assert "ro=perhaps" in site.refusal("FROM python\nRUN --mount=type=tmpfs,target=/t,ro=perhaps true")

@@ -58,6 +58,14 @@ def number(options: Mapping[str, str], key: str, default: int, base: int, most: 
     return int(options[key], base)
 
 
+def is_on(options: Mapping[str, str], key: str, *, default: bool) -> bool:
+    """Return a switch of --mount, which is on if it stands alone."""
+    value = options.get(key, str(default)).lower()
+    if value not in ("", "1", "t", "true", "0", "f", "false"):
+        raise ImageError(f"--mount cannot have {key}={shown(options[key])}")
+    return value not in ("0", "f", "false")
+
+
 class StagePlan:
     """A stage's `steps`, and its `settings`: the manifest of its image, but for the layers.
 
@@ -219,6 +227,7 @@ class StagePlan:
             mode=number(options, "mode", 0o1777 if kind == "tmpfs" else 0o755, 8, 0o7777),
             user_id=number(options, "uid", 0, 10, ID_MAX),
             group_id=number(options, "gid", 0, 10, ID_MAX),
+            is_read_only=is_on(options, "ro", default=not is_on(options, "rw", default=kind != "bind")),
         )
 
     def follow_run(self, instruction: Instruction) -> None:

@@ -6,14 +6,14 @@ each target are then taken out of the step's own. Those under a cache's target m
 
 import dataclasses
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ..changeset import WHITEOUT_PREFIX
 from ..convert import layer_from_tar
 from ..manifest import LAYERS_MAX, Layer, Manifest
 from ..merge import fit_layers
-from ..paths import Names
+from ..paths import Names, joined
 from ..report import ImageError
 from ..store import Store
 from ..streams import chunks_of
@@ -36,6 +36,11 @@ def is_within(names: Names, folder: Names) -> bool:
     """Return whether an entry of a layer's tar changes a path, or something below it."""
     changed = (*names[:-1], *(name.removeprefix(WHITEOUT_PREFIX) for name in names[-1:]))
     return changed[: len(folder)] == folder
+
+
+def outside(files: Iterable[tuple[Names, Node]], folders: list[Names]) -> Files:
+    """Return the files that are within none of the folders."""
+    return [file for file in files if not any(is_within(file[0], folder) for folder in folders)]
 
 
 @dataclasses.dataclass
@@ -62,20 +67,21 @@ class Runner:
             return self.source_files(mount)
         return [((), new_folder(mount.mode, (mount.user_id, mount.group_id)))]
 
-    def keep_caches(self, after: Draft, targets: dict[Names, Mount], entries: Files, folder: Path) -> None:
-        """Store each cache that the step changed, without the other mounts that lay inside it."""
+    def unmount(self, after: Draft, targets: dict[Names, Mount], entries: Files, folder: Path) -> None:
+        """Store each cache that the step changed, and tell of changes that Docker would have refused."""
         for target, mount in targets.items():
-            inner = [
-                other[len(target) :] for other in targets if other != target and is_within(other, target)
-            ]
-            if mount.kind != "cache" or not any(is_within(names, target) for names, _ in entries):
-                continue
-            cache, node = Draft([]), find(after.root, target)
-            if node and node.is_folder:
-                files = [file for file in walk(node) if not any(is_within(file[0], other) for other in inner)]
-                cache.graft(CACHE_FOLDER, files)
-            self.store.remember(cache_key(mount), cache.to_layers(folder))
-            self.own_caches.add(cache_key(mount))
+            inner = [other for other in targets if other != target and is_within(other, target)]
+            changed = [names for names, _ in outside(entries, inner) if is_within(names, target)]
+            if mount.is_read_only:
+                # A folder is listed whenever something in it is, even in another mount.
+                if own := [names for names in changed if not any(is_within(each, names) for each in inner)]:
+                    self.log(f"Warning: {joined(own[-1])} is in a read-only mount, so its change is not kept")
+            elif mount.kind == "cache" and changed:
+                cache, node = Draft([]), find(after.root, target)
+                if node and node.is_folder:
+                    cache.graft(CACHE_FOLDER, outside(walk(node), [each[len(target) :] for each in inner]))
+                self.store.remember(cache_key(mount), cache.to_layers(folder))
+                self.own_caches.add(cache_key(mount))
 
     def run(self, step: Run, layers: list[Layer], folder: Path) -> tuple[list[Layer], list[str]]:
         """Return the step's layer, which lies in the folder, and the flags that it lacked to connect."""
@@ -109,7 +115,7 @@ class Runner:
         with tar.open("rb") as file, tempfile.TemporaryFile(dir=folder) as spool:
             entries = read_archive(chunks_of(file), spool)
             lent.apply(entries)
-            self.keep_caches(lent, targets, entries, folder)
+            self.unmount(lent, targets, entries, folder)
             result = Draft(layers)
             result.apply(without_mounts(entries, list(targets), result.root))
             return result.to_layers(folder), changes.wanted
@@ -119,11 +125,8 @@ def without_mounts(entries: Files, targets: list[Names], before: Node) -> Files:
     """Return a step's changes without those to mounts, or to folders that were made only to hold a mount."""
     above = {target[:depth] for target in targets for depth in range(len(target))}
     made = {names for names in above if not find(before, names)}
-    outside = [entry for entry in entries if not any(is_within(entry[0], target) for target in targets)]
+    kept = outside(entries, targets)
     own = [
-        names
-        for names, _ in outside
-        if names and names not in made and not names[-1].startswith(WHITEOUT_PREFIX)
+        names for names, _ in kept if names and names not in made and not names[-1].startswith(WHITEOUT_PREFIX)
     ]
-    unused = [folder for folder in made if not any(is_within(names, folder) for names in own)]
-    return [entry for entry in outside if not any(is_within(entry[0], folder) for folder in unused)]
+    return outside(kept, [folder for folder in made if not any(is_within(names, folder) for names in own)])

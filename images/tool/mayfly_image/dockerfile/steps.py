@@ -56,6 +56,7 @@ class Mount:
     mode: int = 0o755
     user_id: int = 0
     group_id: int = 0
+    is_read_only: bool = False
 
     @property
     def shows_source(self) -> bool:
