@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,11 @@ BUILD = Path(__file__).resolve().parent.parent / os.environ.get("MAYFLY_TEST_BUI
 
 # No test touches the state of the person who runs it. tests/pythons gives a home of its own.
 os.environ["MAYFLY_HOME"] = os.environ.get("MAYFLY_TEST_HOME", str(BUILD / "test-home"))
+
+# A shell's `&` and nohup ignore these, and programs would inherit that. A handler is not inherited.
+for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")

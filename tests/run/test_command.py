@@ -10,9 +10,7 @@ import pytest
 
 def start(command, code):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return subprocess.Popen(
-        [command, "run", "-c", code], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **pipes
-    )
+    return subprocess.Popen([command, "run", "-c", code], **pipes)
 
 
 def tree(folder):

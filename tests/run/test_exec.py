@@ -192,10 +192,7 @@ def test_the_runners_memory_is_not_the_commands_to_take(result):
 def test_ctrl_c_reaches_the_program(command):
     script = "trap 'echo caught; exit 9' INT; echo started; sleep 100"
     with subprocess.Popen(
-        [command, "exec", "sh", "-c", script],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        [command, "exec", "sh", "-c", script], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
     ) as process:
         assert process.stdout.readline() == b"started\n"
         process.send_signal(signal.SIGINT)
