@@ -118,6 +118,9 @@ static long poll_until(struct pollfd *user_entries, unsigned count, uint64_t dea
     return result;
 }
 
+SYSCALL_PARTIAL("It fails with `ENOMEM` past 37,000 descriptors. epoll takes more.", poll, ppoll, select,
+                pselect6);
+
 SYSCALL(poll, struct pollfd *user_entries, unsigned count, int timeout_ms)
 {
     uint64_t deadline_ns = deadline_resume(poll_deadline_after(timeout_ms));
