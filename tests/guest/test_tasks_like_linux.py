@@ -1,4 +1,4 @@
-"""The scenarios in task_programs/ print the same in the guest as on this machine. They are linked with glibc."""
+"""The scenarios in task_programs/, linked with glibc, print the same in the guest as on this machine."""
 
 import os
 import re
@@ -38,7 +38,10 @@ def test_scenario(command, programs, tmp_path, subject, name):
 
     user = ["--user", "root"] if subject == "identity" else []
     files = [f"--file={program}:/tmp/{program.name}" for program in programs]
-    script = f'mkdir work && cd work && cp ../{programs[0].name} ../{programs[1].name} . && ./scenarios {name}; exit "$?"'
-    in_guest = subprocess.run([command, "exec", *user, *files, "--cwd=/tmp", "--", "sh", "-c", script], **options)
+    copy = f"cp ../{programs[0].name} ../{programs[1].name} ."
+    script = f'mkdir work && cd work && {copy} && ./scenarios {name}; exit "$?"'
+    in_guest = subprocess.run(
+        [command, "exec", *user, *files, "--cwd=/tmp", "--", "sh", "-c", script], **options
+    )
     assert in_guest.stdout.splitlines() == on_linux.stdout.splitlines()
     assert in_guest.returncode == 0, in_guest.stderr

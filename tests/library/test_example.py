@@ -36,7 +36,8 @@ def test_the_shared_library_finds_its_installation(build, tmp_path):
 @pytest.mark.parametrize("library", ["libmayfly.a", "libmayfly.so"])
 def test_only_public_names_are_exported(build, library):
     listing = subprocess.check_output(["nm", "-g", "--defined-only", build / "lib" / library], text=True)
-    names = {line.split()[2] for line in listing.splitlines() if len(line.split()) == 3}
+    symbols = [line.split() for line in listing.splitlines() if len(line.split()) == 3]
+    names = {name.partition("@")[0] for _, kind, name in symbols if kind != "A"}  # A is a version's own name
     header = (ROOT / "vmm/include/mayfly.h").read_text()
     assert "mayfly_run" in names
     assert [name for name in names if f"{name}(" not in header] == []

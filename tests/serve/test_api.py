@@ -82,7 +82,7 @@ def test_a_command(api):
     assert base64.b64decode(result["files"]["/tmp/out"]) == b"w root /etc\n"
     assert api.server.audit(route="/v1/exec", status="error")
     assert api.call("POST", "/v1/exec", {"command": ["absent"]}).json["exit_code"] == 127
-    for command in (None, [], [""], ["echo", "a\0b"], ["echo", "x" * 70000]):
+    for command in (None, [], [""], ["echo", "a\0b"], ["echo", "x" * 2**21]):
         assert api.call("POST", "/v1/exec", {"command": command}).status == 400
 
 
