@@ -89,6 +89,7 @@ static bool prepare_job(struct foreground *run, struct mayfly_error *error)
             return false;
     }
     run->job.files = run->inputs.files;
+    run->job.file_times_ns = run->inputs.times_ns;
     run->job.file_count = run->inputs.count;
     return (!run->out_path || (run->out_folder = out_open(run->out_path, error)) >= 0) &&
            open_changes(run, error);

@@ -9,17 +9,31 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define READ_BYTES 65536
+#define SECONDS_MAX 9000000000 /* whose nanoseconds fit in 63 bits */
 
 static bool fail_to_read(const char *host, struct mayfly_error *error)
 {
     return mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot read %s: %s", host, strerror(errno));
 }
 
-static bool add_file(struct inputs *inputs, const char *host, const char *guest, mode_t mode,
+static void append(struct inputs *inputs, const char *guest, struct mayfly_bytes content,
+                   const struct stat *status)
+{
+    size_t count = ++inputs->count;
+    inputs->files = allocated(reallocarray(inputs->files, count, sizeof(*inputs->files)));
+    inputs->times_ns = allocated(reallocarray(inputs->times_ns, count, sizeof(*inputs->times_ns)));
+    unsigned mode = S_ISDIR(status->st_mode) ? S_IFDIR : status->st_mode & S_IXUSR ? 0755 : 0644;
+    inputs->files[count - 1] = (struct mayfly_file){allocated(strdup(guest)), content, mode};
+    int64_t seconds = MAX(MIN(status->st_mtim.tv_sec, SECONDS_MAX), -SECONDS_MAX);
+    inputs->times_ns[count - 1] = seconds * 1000000000 + status->st_mtim.tv_nsec;
+}
+
+static bool add_file(struct inputs *inputs, const char *host, const char *guest, const struct stat *status,
                      struct mayfly_error *error)
 {
     int fd = open(host, O_RDONLY | O_CLOEXEC);
@@ -44,16 +58,14 @@ static bool add_file(struct inputs *inputs, const char *host, const char *guest,
     }
 
     inputs->room_bytes -= content.size;
-    inputs->files = allocated(reallocarray(inputs->files, inputs->count + 1, sizeof(*inputs->files)));
-    inputs->files[inputs->count++] = (struct mayfly_file){
-        .path = allocated(strdup(guest)),
-        .content = {allocated(realloc(content.data, content.size + 1)), content.size},
-        .mode = mode & S_IXUSR ? 0755 : 0644,
-    };
+    append(inputs, guest,
+           (struct mayfly_bytes){allocated(realloc(content.data, content.size + 1)), content.size}, status);
     return true;
 }
 
-static bool add_folder(struct inputs *inputs, const char *host, const char *guest, struct mayfly_error *error)
+/* A folder comes after what it holds, which would change its time. */
+static bool add_folder(struct inputs *inputs, const char *host, const char *guest,
+                       const struct stat *own_status, struct mayfly_error *error)
 {
     DIR *folder = opendir(host);
     if (!folder)
@@ -69,15 +81,16 @@ static bool add_folder(struct inputs *inputs, const char *host, const char *gues
         if (lstat(from.data, &status) != 0)
             done = fail_to_read(from.data, error);
         else if (S_ISDIR(status.st_mode))
-            done = add_folder(inputs, from.data, to.data, error);
+            done = add_folder(inputs, from.data, to.data, &status, error);
         else if (S_ISREG(status.st_mode))
-            done = add_file(inputs, from.data, to.data, status.st_mode, error);
+            done = add_file(inputs, from.data, to.data, &status, error);
         else
             report("left out %s: it is not a regular file", from.data);
         buffer_free(&from);
         buffer_free(&to);
     }
     closedir(folder);
+    append(inputs, guest, (struct mayfly_bytes){0}, own_status);
     return done;
 }
 
@@ -98,9 +111,9 @@ bool inputs_add(struct inputs *inputs, const char *argument, struct mayfly_error
     if (stat(host.data, &status) != 0)
         done = fail_to_read(host.data, error);
     else if (S_ISDIR(status.st_mode))
-        done = add_folder(inputs, host.data, guest.data, error);
+        done = add_folder(inputs, host.data, guest.data, &status, error);
     else
-        done = add_file(inputs, host.data, guest.data, status.st_mode, error);
+        done = add_file(inputs, host.data, guest.data, &status, error);
     buffer_free(&host);
     buffer_free(&guest);
     return done;

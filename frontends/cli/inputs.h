@@ -6,6 +6,7 @@
 
 struct inputs {
     struct mayfly_file *files;
+    int64_t *times_ns;
     size_t count;
     bool on_disk;
     uint64_t room_bytes; /* how much more the guest could hold */

@@ -85,7 +85,7 @@ static bool is_wanted(const struct mayfly_job *job, const struct mayfly_file *fi
     if (is_copy_of(file, job->filename, job->code))
         return false;
     for (size_t i = 0; i < job->file_count; i++) {
-        if (is_copy_of(file, job->files[i].path, job->files[i].content))
+        if (!S_ISDIR(job->files[i].mode) && is_copy_of(file, job->files[i].path, job->files[i].content))
             return false;
     }
     const char *path = file->path;

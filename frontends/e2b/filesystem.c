@@ -32,7 +32,7 @@ static bool read_path(struct request *request, yyjson_val *body, const char *key
     const char *given = ""; /* which is how Protocol Buffers write an empty one */
     if (!field_string(body, key, &given, &request->error))
         return false;
-    files_resolve(path, given, as_root);
+    files_resolve(path, request->sandbox, given, as_root);
     return true;
 }
 
@@ -40,8 +40,8 @@ static bool operation_begin(struct operation *operation, struct request *request
 {
     bool as_root;
     return (operation->body = request_json(request)) && e2b_read_user(request, &as_root) &&
-           read_path(request, operation->body, path_key, as_root, &operation->path) &&
-           files_begin(&operation->files, request->sandbox, as_root, &request->error);
+           files_begin(&operation->files, request->sandbox, as_root, &request->error) &&
+           read_path(request, operation->body, path_key, as_root, &operation->path);
 }
 
 static void write_owner(struct buffer *text, const char *key, unsigned id)

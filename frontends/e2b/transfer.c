@@ -34,9 +34,10 @@ bool e2b_download(struct request *request)
         return false;
     SCOPED(buffer_free) struct buffer path = {0};
     SCOPED(files_end) struct files files = {0};
-    files_resolve(&path, request_query(request, "path"), as_root);
-    return files_begin(&files, request->sandbox, as_root, &request->error) &&
-           read_file(request, &files, path.data) &&
+    if (!files_begin(&files, request->sandbox, as_root, &request->error))
+        return false;
+    files_resolve(&path, request->sandbox, request_query(request, "path"), as_root);
+    return read_file(request, &files, path.data) &&
            request_reply(request, HTTP_OK, "application/octet-stream", &files.content);
 }
 
@@ -99,7 +100,7 @@ static bool write_one(struct request *request, struct files *files, const char *
     if (!require_path(request, given_path))
         return false;
     SCOPED(buffer_free) struct buffer path = {0};
-    files_resolve(&path, given_path, files->as_root);
+    files_resolve(&path, files->call.sandbox, given_path, files->as_root);
     if (!files_write(files, path.data, content, &request->error))
         return false;
     json_write_item(reply);

@@ -197,8 +197,10 @@ static bool begin_file(struct use *use, struct files *files, struct buffer *path
     if (!field_required(use->arguments, "path", &use->error) ||
         !field_string(use->arguments, "path", &given, &use->error))
         return false;
-    files_resolve(path, given, false);
-    return find_sandbox(use, true) && files_begin(files, use->sandbox, false, &use->error);
+    if (!find_sandbox(use, true) || !files_begin(files, use->sandbox, false, &use->error))
+        return false;
+    files_resolve(path, use->sandbox, given, false);
+    return true;
 }
 
 static bool read_encoding(struct use *use, bool *is_base64)

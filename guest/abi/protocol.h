@@ -150,6 +150,8 @@ enum protocol_file_operation {
      * just as the image has it. An entry's name is its path from that directory.
      */
     PROTOCOL_FILE_LIST_CHANGED,
+
+    PROTOCOL_FILE_SET_TIME, /* `offset` is the time of modification, in signed nanoseconds since the epoch */
 };
 
 /* As a FILE's user: root, whose new files and directories belong to the image's user. */

@@ -14,6 +14,7 @@ long sys_openat(int directory, const char *path, int flags, mode_t mode);
 long sys_access(const char *path, int access);
 long sys_mkdir(const char *path, mode_t mode);
 long sys_unlinkat(int directory, const char *path, int flags);
+long sys_utimensat(int directory, const char *path, const struct timespec *user_times, int flags);
 long sys_rename(const char *from, const char *to);
 
 #endif

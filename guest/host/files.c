@@ -386,6 +386,15 @@ static int remove_file(struct request *request)
     return error ? error : sys_unlinkat(AT_FDCWD, request->path, AT_REMOVEDIR);
 }
 
+static int set_time(struct request *request)
+{
+    int64_t time_ns = request->header->offset, second_ns = NS_PER_SECOND;
+    int64_t seconds = time_ns / second_ns - (time_ns % second_ns < 0);
+    struct timespec times[2] = {{0, UTIME_OMIT}, {seconds, time_ns - seconds * second_ns}};
+
+    return sys_utimensat(AT_FDCWD, request->path, times, 0);
+}
+
 static int (*const operations[])(struct request *request) = {
     [PROTOCOL_FILE_WRITE] = write_file,
     [PROTOCOL_FILE_READ] = read_file,
@@ -396,6 +405,7 @@ static int (*const operations[])(struct request *request) = {
     [PROTOCOL_FILE_REMOVE] = remove_file,
     [PROTOCOL_FILE_CHANGES] = send_changes,
     [PROTOCOL_FILE_LIST_CHANGED] = list_changed,
+    [PROTOCOL_FILE_SET_TIME] = set_time,
 };
 
 static int serve_as_user(struct request *request)

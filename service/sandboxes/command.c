@@ -131,10 +131,12 @@ bool command_start(struct watch *watch, struct sandbox *sandbox, const struct co
                    const struct caller *caller, struct mayfly_error *error)
 {
     SCOPED(buffer_free) struct buffer directory = {0};
-    files_resolve(&directory, request->directory ? request->directory : "", request->as_root);
     watch->call.on_event = on_event;
     if (!call_begin(&watch->call, sandbox, error) || !call_vm(&watch->call, error) ||
-        !check_room(sandbox, error) || !(watch->process = spawn(sandbox, request, directory.data, error)))
+        !check_room(sandbox, error))
+        return false;
+    files_resolve(&directory, sandbox, request->directory ? request->directory : "", request->as_root);
+    if (!(watch->process = spawn(sandbox, request, directory.data, error)))
         return false;
 
     struct command *command = command_add(sandbox, watch->process, request->description);
@@ -155,7 +157,7 @@ bool command_start(struct watch *watch, struct sandbox *sandbox, const struct co
         if (!call_sleep(&watch->call, deadline_s, error))
             return false;
     return watch->started ||
-           mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot start %.200s in %.200s: %s",
+           mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot start %.200s, or cannot enter %.200s: %s",
                        request->arguments.items[0], directory.data,
                        watch->start_error_number ? strerror(watch->start_error_number) : "no answer");
 }

@@ -26,10 +26,10 @@ bool context_create(struct sandbox *sandbox, const char *directory, char id[SECR
     SCOPED(files_end) struct files files = {0};
     SCOPED(buffer_free) struct buffer path = {0};
     SCOPED(buffer_free) struct buffer inside = {0};
-    files_resolve(&path, directory ? directory : "", false);
-    buffer_printf(&inside, "%s/.", path.data); /* which exists only in a directory, or a link to one */
     if (!files_begin(&files, sandbox, false, error))
         return false;
+    files_resolve(&path, sandbox, directory ? directory : "", false);
+    buffer_printf(&inside, "%s/.", path.data); /* which exists only in a directory, or a link to one */
     if (!files_do(&files, MAYFLY_FILE_STAT, inside.data, error)) {
         if (error->kind == MAYFLY_ERROR_NOT_FOUND || error->kind == MAYFLY_ERROR_INVALID)
             mayfly_fail(error, MAYFLY_ERROR_INVALID, "%s is not a directory that code can run in", path.data);

@@ -70,14 +70,9 @@ void files_end(struct files *files)
     forget_answer(files);
 }
 
-void files_resolve(struct buffer *absolute, const char *path, bool as_root)
+/* ".." is left to the guest, since what it means depends on symbolic links. */
+static void append_names(struct buffer *absolute, const char *path)
 {
-    size_t start = absolute->size;
-    if (path[0] != '/')
-        buffer_append_string(absolute, as_root ? "/root" : SANDBOX_HOME);
-    if (path[0] == '~' && (path[1] == '/' || !path[1]))
-        path++;
-    /* ".." is left to the guest, since what it means depends on symbolic links. */
     while (*(path += strspn(path, "/"))) {
         size_t size = strcspn(path, "/");
         if (size != 1 || path[0] != '.') {
@@ -86,6 +81,15 @@ void files_resolve(struct buffer *absolute, const char *path, bool as_root)
         }
         path += size;
     }
+}
+
+void files_resolve(struct buffer *absolute, const struct sandbox *sandbox, const char *path, bool as_root)
+{
+    size_t start = absolute->size;
+    bool has_tilde = path[0] == '~' && (path[1] == '/' || !path[1]);
+    if (path[0] != '/')
+        append_names(absolute, as_root ? "/root" : has_tilde ? sandbox->home : SANDBOX_HOME);
+    append_names(absolute, path + has_tilde);
     if (absolute->size == start)
         buffer_append_byte(absolute, '/');
 }
@@ -105,8 +109,9 @@ static bool fail_as_guest_did(const struct files *files, const char *path, struc
                            (files->max_bytes ? files->max_bytes : FILE_BYTES_MAX) / (1ULL << 20));
     case ENOSPC:
     case ENOMEM:
-        return mayfly_fail(error, SERVE_ERROR_NO_SPACE,
-                           "no room for '%.400s': files count against the sandbox's memory limit", path);
+        return mayfly_fail(
+            error, SERVE_ERROR_NO_SPACE, "no room for '%.400s': files count against the sandbox's %s limit",
+            path, files->error_number == ENOSPC && files->call.sandbox->limits.disk_mib ? "disk" : "memory");
     default:
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "path '%.400s': %s", path,
                            strerror(files->error_number));

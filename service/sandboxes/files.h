@@ -24,8 +24,8 @@ struct files {
 bool files_begin(struct files *files, struct sandbox *sandbox, bool as_root, struct mayfly_error *error);
 void files_end(struct files *files);
 
-/* Appends the absolute form of a path, which may start at the user's home, with or without a tilde. */
-void files_resolve(struct buffer *absolute, const char *path, bool as_root);
+/* Appends the absolute form of a path, once a call has begun. A tilde is the user's HOME, as in a command. */
+void files_resolve(struct buffer *absolute, const struct sandbox *sandbox, const char *path, bool as_root);
 
 /* READ, STAT (which gives exactly one entry), LIST, MKDIR or REMOVE. */
 bool files_do(struct files *files, enum mayfly_file_operation operation, const char *path,

@@ -177,6 +177,7 @@ static bool boot_vm(struct sandbox *sandbox, const struct sandbox *saved, struct
                   clock_now_s() - began_s);
 
     sandbox->vm = boot.vm;
+    sandbox_set(&sandbox->home, mayfly_vm_home(boot.vm));
     sandbox->state = SANDBOX_RUNNING;
     sandbox->running_since_s = sandbox->last_used_s = clock_epoch_s();
     if (saved) {

@@ -84,6 +84,7 @@ struct sandbox {
 
     /* While it runs. */
     struct mayfly_vm *vm;
+    char *home; /* of the image's user; owned */
     struct egress *egress;
     struct event *readable, *writable;
     double running_since_s, last_used_s;

@@ -80,8 +80,9 @@ void sandbox_drop(struct sandbox **held)
         return;
     if (sandbox->timer)
         event_free(sandbox->timer);
-    char *strings[] = {sandbox->name,        sandbox->made_from, sandbox->image,     sandbox->metadata,
-                       sandbox->environment, sandbox->network,   sandbox->processes, sandbox->damage};
+    char *strings[] = {sandbox->name,    sandbox->made_from, sandbox->home,
+                       sandbox->image,   sandbox->metadata,  sandbox->environment,
+                       sandbox->network, sandbox->processes, sandbox->damage};
     for (size_t i = 0; i < sizeof strings / sizeof *strings; i++)
         free(strings[i]);
     free(sandbox);

@@ -160,6 +160,23 @@ def test_files_and_folders_are_copied_in(mayfly, tmp_path):
     assert b"left out data/link" in done.stderr
 
 
+def test_a_copied_folder_keeps_its_times_and_its_empty_folders(mayfly, tmp_path):
+    (tmp_path / "data/empty").mkdir(parents=True)
+    (tmp_path / "data/large").write_bytes(bytes(200_000))
+    (tmp_path / "data/old").touch()
+    times = {"data/empty": 10**18, "data/large": 10**18 + 5, "data/old": -(10**9) - 7, "data": 3}
+    for name, time_ns in times.items():
+        os.utime(tmp_path / name, ns=(0, time_ns))
+    code = (
+        f"import os; print([os.stat(name).st_mtime_ns for name in {list(times)}], os.listdir('data/empty'))"
+    )
+    assert (
+        mayfly("run", "--file=data", "--file=data:/tmp", "-c", code).stdout.decode()
+        == f"{[*times.values()]} []\n"
+    )
+    assert b"Not a directory" in mayfly("run", "--file=data/empty:/etc/passwd", "-c", "pass").stderr
+
+
 def test_out_has_what_the_job_made_or_changed(mayfly, tmp_path):
     for name in ("same", "changed"):
         (tmp_path / name).write_text("old")

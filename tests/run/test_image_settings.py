@@ -147,6 +147,13 @@ def test_a_sandboxs_shell_keeps_the_images_path(server):
     assert rest == ["ann", "0"]
 
 
+def test_a_tilde_is_the_same_folder_for_files_and_commands(server, define):
+    define("homely", SETTINGS + "env HOME=/tmp/own/\n")
+    with Sandbox(image="homely", server=server.url) as box:
+        box.write_file("~/note", "kept")
+        assert box.run_command("cat ~/note /tmp/own/note").stdout == "keptkept"
+
+
 def test_sandboxes_get_a_disk_unless_they_say_otherwise(server):
     def disk_mib(**fields):
         return server.call("GET", f"/sandboxes/{server.create(**fields).id}").json["diskSizeMB"]

@@ -197,7 +197,7 @@ bool mayfly_message_is(const struct mayfly_message *message, const char *name);
 struct mayfly_file {
     const char *path; /* in the guest; relative to /home/user */
     struct mayfly_bytes content;
-    unsigned mode; /* 0644 */
+    unsigned mode; /* 0644. Among a job's files, S_IFDIR asks for a folder */
 };
 
 enum mayfly_stream {
@@ -237,8 +237,8 @@ struct mayfly_job {
     bool (*on_tick)(void *context, struct mayfly_vm *vm, double cpu_ms);
     void *context;
 
-    bool fetch_only_changed; /* leave out the files under fetch_directory that are just as the image has them
-                              */
+    bool fetch_only_changed;      /* under fetch_directory, leave out files that are as the image has them */
+    const int64_t *file_times_ns; /* when each of `files` was modified, since the epoch; NULL is now */
 };
 
 /* Everything in a result came from an untrusted program: text may hold any bytes. A NUL follows each. */
@@ -314,6 +314,9 @@ struct mayfly_vm *mayfly_vm_acquire(struct mayfly_pool *pool, const struct mayfl
 
 /* Fails, with a message for the user, if the VM's image names no runner. */
 bool mayfly_vm_check_runner(const struct mayfly_vm *vm, struct mayfly_error *error);
+
+/* The HOME of the image's user. It lasts as long as the VM. */
+const char *mayfly_vm_home(const struct mayfly_vm *vm);
 
 /* Ends whatever the VM is doing, without waiting, and frees it. */
 void mayfly_vm_release(struct mayfly_vm *vm);

@@ -34,12 +34,12 @@ bool list_is_variable(const char *entry)
     return *entry != '=' && strchr(entry, '=');
 }
 
-bool list_has_variable(struct mayfly_bytes list, const char *name)
+const char *list_value_of(struct mayfly_bytes list, const char *name)
 {
     for (const char *entry = NULL; (entry = list_next(list, entry));)
         if (strncmp(entry, name, strlen(name)) == 0)
-            return true;
-    return false;
+            return entry + strlen(name);
+    return NULL;
 }
 
 static int compare_names(const char *one, const char *other)

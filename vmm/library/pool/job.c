@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define TICK_MS 100
 
@@ -20,7 +21,7 @@ struct run {
     int unstarted_exit_code;              /* not 0 if the program could not be started */
     struct mayfly_result *result;
     struct mayfly_vm *vm;
-    size_t files_written;
+    size_t file_replies; /* to the requests of send_files */
     struct fetch fetch;
 };
 
@@ -73,15 +74,21 @@ static void take_message(struct run *run, const struct mayfly_message *message)
         vm_end(run->vm, MAYFLY_OUTPUT_LIMIT, "the results are larger than %lu bytes", limit);
 }
 
+static size_t requests_per_file(const struct mayfly_job *job)
+{
+    return job->file_times_ns ? 2 : 1;
+}
+
 /* A failed write is the job's status and not an error of the call, because a guest could forge the reply. */
 static void take_write_reply(struct run *run, int error_number)
 {
-    const char *path = run->job->files[run->files_written++].path;
-    if (!error_number)
+    const struct mayfly_file *file = &run->job->files[run->file_replies++ / requests_per_file(run->job)];
+    /* A folder may be there already, and be someone else's, whose time cannot be set. */
+    if (!error_number || (S_ISDIR(file->mode) && (error_number == EEXIST || error_number == EPERM)))
         return;
     bool full = error_number == ENOMEM || (error_number == ENOSPC && !run->job->limits.disk_mib);
-    vm_end(run->vm, full ? MAYFLY_MEMORY_LIMIT : MAYFLY_ERROR, "cannot write %.150s in the VM: %s", path,
-           strerror(error_number));
+    vm_end(run->vm, full ? MAYFLY_MEMORY_LIMIT : MAYFLY_ERROR, "cannot write %.150s in the VM: %s",
+           file->path, strerror(error_number));
 }
 
 static void take_event(void *context, const struct mayfly_event *event)
@@ -99,7 +106,7 @@ static void take_event(void *context, const struct mayfly_event *event)
         take_message(run, &event->message);
         break;
     case MAYFLY_EVENT_FILE:
-        if (run->files_written < job->file_count)
+        if (run->file_replies < job->file_count * requests_per_file(job))
             take_write_reply(run, event->error_number);
         else
             fetch_take_reply(&run->fetch, event);
@@ -130,16 +137,25 @@ static void send_files(const struct run *run)
 {
     struct mayfly_vm *vm = run->vm;
     bool names_user = vm->image->start.user.size || (run->program && run->program->user);
-    struct vm_file_options options = {.user_id = names_user ? PROTOCOL_USER_INSTALLER : PROTOCOL_USER_ID};
+    uint32_t user_id = names_user ? PROTOCOL_USER_INSTALLER : PROTOCOL_USER_ID;
     struct buffer path = {0};
     for (size_t i = 0; i < run->job->file_count; i++) {
         struct mayfly_file_request request = {.operation = MAYFLY_FILE_WRITE, .file = run->job->files[i]};
         buffer_truncate(&path, 0);
         command_resolve(&path, vm, run->program, request.file.path);
+        if (S_ISDIR(request.file.mode)) {
+            request.operation = MAYFLY_FILE_MKDIR;
+            buffer_append_string(&path, "/."); /* so that a file of that name gives ENOTDIR, and not EEXIST */
+        }
         if (path.failed)
             vm_out_of_memory(vm);
         request.file.path = path.data;
-        vm_file(vm, &request, options);
+        vm_file(vm, &request, (struct vm_file_options){.user_id = user_id});
+        if (run->job->file_times_ns)
+            vm_file(vm, &(struct mayfly_file_request){.operation = MAYFLY_FILE_STAT, .file.path = path.data},
+                    (struct vm_file_options){.user_id = user_id,
+                                             .operation = PROTOCOL_FILE_SET_TIME,
+                                             .modified_ns = run->job->file_times_ns[i]});
     }
     buffer_free(&path);
 }

@@ -159,8 +159,7 @@ struct opened_image *image_open(const char *name, enum blob_check check, struct 
     image->preloads = manifest.preloads;
     image->runner = manifest.runner;
     image->start = manifest.start;
-    image->sets_home =
-        manifest.start.user.size && list_has_variable(buffer_bytes(&image->environment), "HOME=");
+    image->sets_home = manifest.start.user.size && list_value_of(buffer_bytes(&image->environment), "HOME=");
     image->protocol_version = PROTOCOL_VERSION;
     buffer_free(&manifest.layer_paths);
     if (ok)

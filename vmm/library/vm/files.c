@@ -31,17 +31,17 @@ static int check_request(const struct mayfly_file_request *request)
 
 /* Returns the number of frames. */
 static uint32_t submit_frames(struct mayfly_vm *vm, const struct mayfly_file_request *request,
-                              const struct vm_file_request *pending, uint32_t user_id)
+                              const struct vm_file_request *pending, struct vm_file_options options)
 {
     struct {
         struct protocol_file file;
         char path[PATH_MAX];
     } head;
-    head.file =
-        (struct protocol_file){.operation = pending->operation,
-                               .user_id = user_id,
-                               .offset = request->operation == MAYFLY_FILE_READ ? pending->max_bytes : 0,
-                               .mode = request->file.mode};
+    head.file = (struct protocol_file){
+        .operation = pending->operation,
+        .user_id = options.user_id,
+        .offset = request->operation == MAYFLY_FILE_READ ? pending->max_bytes : (uint64_t)options.modified_ns,
+        .mode = request->file.mode};
     size_t path_size = strlen(request->file.path) + 1, head_size = sizeof head.file + path_size;
     memcpy(head.path, request->file.path, path_size);
 
@@ -78,7 +78,7 @@ uint32_t vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *request
     if (request->operation == MAYFLY_FILE_STAT || request->operation == MAYFLY_FILE_LIST)
         pending.max_bytes = VM_LISTING_BYTES_MAX;
     if (!pending.error_number)
-        pending.replies_left = submit_frames(vm, request, &pending, options.user_id);
+        pending.replies_left = submit_frames(vm, request, &pending, options);
     if (!buffer_append(&vm->file_requests, &pending, sizeof pending))
         vm_out_of_memory(vm);
     return pending.id;

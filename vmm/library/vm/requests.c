@@ -111,6 +111,12 @@ bool mayfly_vm_check_runner(const struct mayfly_vm *vm, struct mayfly_error *err
     return image_check_runner(vm->image, error);
 }
 
+const char *mayfly_vm_home(const struct mayfly_vm *vm)
+{
+    const char *home = list_value_of(buffer_bytes(&vm->image->environment), "HOME=");
+    return home && *home == '/' ? home : "/";
+}
+
 uint32_t mayfly_vm_spawn(struct mayfly_vm *vm, const struct mayfly_command *command,
                          struct mayfly_error *error)
 {

@@ -193,9 +193,11 @@ bool message_take_event(struct mayfly_vm *vm, struct mayfly_event *event);
 
 /* Like mayfly_vm_file, for the operations and the user that only the library uses. */
 struct vm_file_options {
-    uint32_t operation; /* unless 0, it is sent in place of the request's: CHANGES for READ, LIST_CHANGED for
-                           LIST */
+    /* Unless 0, sent in place of the request's: CHANGES for READ, LIST_CHANGED for LIST, SET_TIME for STAT.
+     */
+    uint32_t operation;
     uint32_t user_id;
+    int64_t modified_ns; /* for SET_TIME */
     int sink_fd;
 };
 uint32_t vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *request,
