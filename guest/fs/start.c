@@ -99,10 +99,13 @@ void fs_give_home(uint32_t user_id, uint32_t group_id)
                              ? ensure_directory("/home/user", ORDINARY_DIRECTORY)
                              : NULL;
 
-    if (home && (home->provided || user_id)) {
+    if (!home || (!home->provided && (!user_id || home->inode->user_id == user_id)))
+        return;
+    home->inode->group_id = group_id;
+    if (home->provided || !home->inode->user_id)
         home->inode->user_id = user_id;
-        home->inode->group_id = group_id;
-    }
+    else
+        home->inode->mode |= S_IRWXG;
 }
 
 static void mount_layers(const struct machine_layer *layers, size_t count)

@@ -142,7 +142,11 @@ static int start_requested_program(char *payload, bool is_command, uint16_t *fla
     for (size_t index = 0; index < count; index++)
         lists[index] = index == request->argument_count ? NULL : take_string(&cursor);
 
+    /* As in Docker, a command may start in a folder that its user could not enter. */
+    struct identity *own = current->identity;
+    current->identity = is_command ? &identity_of_root : own;
     int error = sys_chdir(directory);
+    current->identity = own;
     if (!error)
         error =
             (is_command ? search_and_execute : sys_execve)(path, lists, lists + request->argument_count + 1);

@@ -134,7 +134,7 @@ def test_the_search_passes_over_what_cannot_be_run(result, tmp_path):
         (["--file", "text", "./text"], 126, "neither an x86-64 Linux program nor a script"),
         (["--file", "orphan", "./orphan"], 126, "the interpreter or the dynamic loader"),
         (["--cwd", "/absent", "id"], 126, "cannot enter the guest's folder /absent: No such file"),
-        (["--cwd", "/root", "id"], 126, "cannot enter the guest's folder /root: Permission denied"),
+        (["--cwd", "/etc/passwd", "id"], 126, "cannot enter the guest's folder /etc/passwd: Not a directory"),
         (["--user", "absent", "id"], 126, 'no user named "absent"'),
         (["--user", "", "id"], 126, "no user named"),
         (["--user", "4294967296", "id"], 126, "no user named"),
