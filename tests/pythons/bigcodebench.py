@@ -115,9 +115,11 @@ def main() -> int:
     packages = [REPLACED.get(line, line) for line in requirements.read_text().split()]
     prefix, work = conda_prefix(given.cache, "3.10", packages), given.build.resolve() / "bigcodebench"
     host, home = HostSide(given.cache, prefix, work), Home(given.build, work / "home")
-    image = f"{prefix.name}-preloaded"
+    image = f"{prefix.name}-user"
     home.add_conda(given.cache, prefix)
-    home.make("build", image, f"--from={prefix.name}", "--preload", *PRELOAD)
+    # Some tests expect to be refused a file, so neither side is root.
+    dockerfile = f"FROM {prefix.name}\nRUN useradd --create-home --uid 1000 user\nUSER user"
+    home.make("build", image, "-f", "-", "--preload", *PRELOAD, dockerfile=dockerfile)
 
     def on_both_sides(batch: list[Task]) -> list[tuple[str, Task]]:
         return list(zip(host.run(batch), grade(home, image, problems, batch), strict=True))

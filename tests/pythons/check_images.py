@@ -64,7 +64,7 @@ def application(build, mayfly):
     build(
         "plain-application",
         """
-RUN useradd --uid 1234 ann && python3 -m venv --without-pip --system-site-packages /opt/venv
+RUN useradd --create-home --uid 1234 ann && python3 -m venv --without-pip --system-site-packages /opt/venv
 COPY <<END /srv/app/held.py
 import random, sqlite3, ssl, tempfile
 own, database = random.Random(), sqlite3.connect(':memory:')
@@ -72,6 +72,7 @@ ssl.RAND_bytes(1), tempfile.mktemp(), database.execute('select random()').fetcho
 END
 RUN mkdir -p /home/user/old && echo 'def test_old(): assert False' >/home/user/old/test_old.py
 ENV PATH=/opt/venv/bin:$PATH PYTHONPATH=:/srv/app PYTHONOPTIMIZE=2 PYTHONINSPECT=1
+ENV PYTHONHASHSEED=random PYTEST_ADDOPTS="-k nothing"
 WORKDIR /srv/app
 USER ann
 """,
@@ -134,6 +135,7 @@ def test_random_numbers_differ_between_jobs_and_hashes_do_not(mayfly, applicatio
     assert set(printed(DRAW)).isdisjoint(printed(DRAW))
     fixed = mayfly("exec", "--env=PYTHONHASHSEED=0", "python3", "-c", "print(hash('a'))").stdout.split()
     assert printed("print(hash('a'))") == fixed != printed("print(hash('a'))", "--env=PYTHONHASHSEED=1")
+    assert len({printed("print(hash('a'))", "--env=PYTHONHASHSEED=random")[0] for _ in range(2)}) == 2
 
 
 def test_cells(server, application):
@@ -147,6 +149,13 @@ def test_cells(server, application):
     assert box.value("x") == "6"
     context = box.call("POST", "/contexts", {}).json["id"]
     assert box.execute("x", context_id=context)["error"]["name"] == "NameError"
+
+
+def test_a_cell_imports_what_was_just_installed_for_its_user(server, application):
+    install = (
+        "import os, site; os.makedirs(site.USER_SITE); open(site.USER_SITE + '/new.py', 'w').write('x=7')"
+    )
+    assert server.create(templateID=application).value(f"{install}\nimport new; new.x") == "7"
 
 
 def test_an_interrupted_cell_and_a_fork_keep_their_variables(server, monkeypatch):

@@ -6,11 +6,13 @@ takes every step inside one `try`, and keeps outside it what is left to do.
 
 from __future__ import annotations
 
+import sys
 from _functools import partial
 
 from mayfly_guest import cell
 
 from . import channel, failure, finish
+from .user_site import UserSiteWatcher
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ def serve(message: list[bytes]) -> list[bytes]:
     steps: list[Callable[[], object]] = []  # the next is the last
     done: Iterator[int] = iter(())
     error: BaseException | None = None
+    sys.meta_path.insert(0, UserSiteWatcher)
     while True:
         try:
             if message and message[0] != b"cell":

@@ -72,9 +72,10 @@ class _LastFlush:
 
 
 def _has_work_left(value: Any) -> bool:
-    if type(value) is _GENERATOR:
+    kind: type = type(value)
+    if kind is _GENERATOR:
         return value.gi_frame is not None
-    return type(value) not in _WITH_OUTPUT_BUFFER or (not value.closed and value.writable())
+    return kind not in _WITH_OUTPUT_BUFFER or (not value.closed and value.writable())
 
 
 def _needs_shutdown() -> bool:

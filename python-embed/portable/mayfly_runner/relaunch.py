@@ -13,6 +13,8 @@ _FIXED_FLAG = "--fixed-hashes"  # the variable below is the runner's own doing
 _HASH_SEED = b"PYTHONHASHSEED"
 # An image may not set these. One would take the assertions out of graded tests. The other ignores an exit.
 _IGNORED = (b"PYTHONOPTIMIZE", b"PYTHONINSPECT")
+# A template would draw it once for all its jobs, so an image that sets this is like one that sets no seed.
+_RANDOM_SEED = _HASH_SEED + b"=random"
 _COMMAND = [sys.executable, "-u", sys.argv[0]]
 
 _added_seed = False
@@ -23,7 +25,7 @@ def _execute(arguments: list[str], settings: bytes) -> None:
     with open("/proc/self/environ", "rb") as file:
         first = file.read().split(b"\0")
     dropped = (*_IGNORED, _HASH_SEED) if _added_seed else _IGNORED
-    first = [each for each in first if each.partition(b"=")[0] not in dropped]
+    first = [each for each in first if each.partition(b"=")[0] not in dropped and each != _RANDOM_SEED]
     pairs = (each.partition(b"=") for each in first + settings.split(b"\0"))
     environment = {name: value for name, _, value in pairs if name}
     if _HASH_SEED not in environment:
@@ -39,8 +41,8 @@ def with_fixed_hashes(arguments: list[str]) -> list[str]:
         _added_seed = True
         os.environb.pop(_HASH_SEED, None)
         return arguments[1:]
-    has_ignored = arguments[:1] != [RESTART_FLAG] and any(name in os.environb for name in _IGNORED)
-    if has_ignored or _HASH_SEED not in os.environb:
+    has_ignored = os.environb.get(_HASH_SEED) == b"random" or any(name in os.environb for name in _IGNORED)
+    if (has_ignored and arguments[:1] != [RESTART_FLAG]) or _HASH_SEED not in os.environb:
         _execute(arguments, b"")
     return arguments
 

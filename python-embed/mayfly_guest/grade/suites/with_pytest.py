@@ -100,6 +100,7 @@ class _Recorder:
 
 
 def _configuration() -> pytest.Config:
+    os.environ.pop("PYTEST_ADDOPTS", None)  # An image's, such as -k or -x, would choose which tests count.
     arguments = [*_OPTIONS, "--noconftest"]
     manager = get_config(arguments).pluginmanager
     manager.register(_recorder)
