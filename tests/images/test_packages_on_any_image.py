@@ -127,3 +127,32 @@ def test_what_an_image_cannot_take_is_named(shop):
     cause = shop.refusal("build", "bad", "--from", "snake", "--pip", "alpine")
     assert "alpine has no wheel" in cause and "Python 3.11" in cause and "glibc 2.36" in cause
     assert "bad" not in shop.names()
+
+
+def test_packages_belong_to_the_owner_of_their_folder(shop):
+    shop.wheel("lib", files={"lib/__init__.py": ""})
+    (shop.folder / "Dockerfile").write_text(f"FROM snake\nRUN chown -R 5:6 {PACKAGES}")
+    shop.build("mine", "-f", "Dockerfile", "--pip", "lib")
+    owners = shop.mayfly("exec", "--image", "mine", "--", "find", PACKAGES, "-printf", "%U:%G ").split()
+    assert len(owners) > 5 and set(owners) == {"5:6"}
+
+
+def test_a_fault_of_the_host_is_not_taken_for_a_want_of_python(shop, command):
+    (shop.folder / "Dockerfile").write_text("FROM snake\nENV changed=yes")
+    without_kvm = [
+        "bwrap",
+        "--bind",
+        "/",
+        "/",
+        "--dev",
+        "/dev",
+        command,
+        "image",
+        "build",
+        "mine",
+        shop.folder,
+    ]
+    done = subprocess.run(
+        without_kvm, env=os.environ | {"MAYFLY_HOME": str(shop.images.parent)}, capture_output=True, text=True
+    )
+    assert done.returncode == 1 and "cannot try the image's Python" in done.stderr

@@ -50,3 +50,12 @@ def test_a_program_compiles_and_runs(installed, shell, name):
     run, source = PROGRAMS[name]
     script = f"echo {shlex.quote(source)} >{name}\necho 1 20 300 | {{ {run}; }}"
     assert shell(installed("judge"), script) == "321"
+
+
+def test_addresssanitizer_passes_a_right_program_and_stops_a_wrong_one(installed, shell):
+    script = """
+        echo 'int main(int n) { volatile char *p = __builtin_malloc(2); p[n] = 0; }' >a.c
+        gcc -w -fsanitize=address a.c
+        ./a.out && echo right; ./a.out far 2>&1 | grep -om1 heap-buffer-overflow || true
+    """
+    assert shell(installed("judge"), script) == "right\nheap-buffer-overflow"

@@ -25,7 +25,6 @@ def run_with_files(
     scratch: Path,
     command: Sequence[str],
     files: Mapping[str, Path | str],
-    user: str = "root",
 ) -> Layer:
     """Run a command with no network in FOLDER, which has each of the files or texts under its name.
 
@@ -46,7 +45,7 @@ def run_with_files(
         layers = fit_layers(store, manifest.layers, scratch, LAYERS_MAX - 1) + lent.to_layers(Path(folder))
         image = dataclasses.replace(manifest, layers=layers, runner_layer="")
         try:
-            flags = [f"--user={user}", f"--cwd={FOLDER}"]
+            flags = ["--user=root", f"--cwd={FOLDER}"]
             changes = record_changes(store.prefix, image, scratch, command, LIMITS, flags=flags, log=log)
         except StepError as error:
             raise ImageError(

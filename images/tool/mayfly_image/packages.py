@@ -15,7 +15,7 @@ from .survey import GUEST_PROGRAMS, take_survey
 
 
 def install_packages(
-    store: Store, manifest: Manifest, scratch: Path, requirements: Sequence[str], user: str = "root"
+    store: Store, manifest: Manifest, scratch: Path, requirements: Sequence[str]
 ) -> list[Layer]:
     """Return the layer that meets the requirements, which are arguments for pip, or none if they are met."""
     survey = take_survey(store, manifest, scratch)
@@ -37,7 +37,7 @@ def install_packages(
         files: dict[str, Path | str] = {wheel.name: wheel for wheel in wheels}
         files["plan.json"] = json.dumps({"folders": survey.folders, "replaced": replaced})
         files["wheels.py"] = GUEST_PROGRAMS / "wheels.py"
-        return [run_with_files(store, manifest, scratch, [survey.python, "-B", "wheels.py"], files, user)]
+        return [run_with_files(store, manifest, scratch, [survey.python, "-B", "wheels.py"], files)]
 
 
 def compile_modules(store: Store, manifest: Manifest, scratch: Path, paths: list[str]) -> list[Layer]:

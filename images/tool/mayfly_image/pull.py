@@ -13,10 +13,10 @@ from .archive.source import Folder
 from .assemble import Assembly, manifest_of
 from .budget import Budget
 from .manifest import Manifest
-from .reference import Reference, mean_the_same, parse_reference
+from .reference import Reference, parse_reference
 from .report import ImageError, Meter, progress, shown
 from .skopeo import fetch_blobs, fetch_document
-from .store import SHIPPED_NAMES, STOCK_NAMES, Store, check_new_name
+from .store import STOCK_NAMES, Store, check_new_name
 
 
 def find_image(reference: Reference, scratch: Path) -> tuple[Image, str]:
@@ -78,12 +78,7 @@ def pull_image(store: Store, reference: Reference, name: str, scratch: Path) -> 
 
 def local_name(store: Store, text: str) -> str | None:
     """Return the image of a name, or else one whose name is another spelling of the same reference."""
-    names = store.paths()
-    if text in names:
-        return text
-    # `python:latest` is Docker Hub's image, although `python` is ours.
-    others = (name for name in names if name not in SHIPPED_NAMES + STOCK_NAMES)
-    return next((name for name in others if mean_the_same(name, text)), None)
+    return text if text in store.paths() else next(iter(store.other_spellings(text)), None)
 
 
 def local_or_pull(store: Store, text: str, scratch: Path) -> Manifest:

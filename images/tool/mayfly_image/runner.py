@@ -31,6 +31,7 @@ import sys
 name = sys.implementation.name if hasattr(sys, "implementation") else sys.subversion[0].lower()
 sys.stdout.write("\\nversion: %s %d %d\\n" % (name, sys.version_info[0], sys.version_info[1]))
 """
+OWN_FAULT = 125  # the exit status of `mayfly exec` that says nothing of the image
 LIMITS = ("--timeout=30", "--memory=1024")
 # It names the module for want of which the grader did not load, if there is one.
 TRIAL = """
@@ -78,6 +79,8 @@ def last_line(text: str) -> str:
 def version_of(store: Store, manifest: Manifest, scratch: Path, python: str) -> str:
     """Return the version of a Python that the portable runner supports, such as "3.12"."""
     done = capture(store.prefix, manifest, scratch, "exec", *LIMITS, "--", python, "-c", ASK_VERSION)
+    if done.returncode == OWN_FAULT:
+        raise ImageError(f"cannot try the image's Python: {last_line(done.stderr)}")
     found = re.search(r"^version: (\w{1,20}) (\d{1,3}) (\d{1,3})$", done.stdout, re.MULTILINE | re.ASCII)
     if done.returncode != 0 or not found:
         raise NoRunnerError(f"its {shown(python)} does not work ({last_line(done.stderr)})")

@@ -52,6 +52,8 @@ DEBIAN = Manifest(
         "PATH": "/home/user/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
         "LANG": "C.UTF-8",
         "USER": "user",
+        # The search for leaks needs ptrace, and would fail every program that has AddressSanitizer.
+        "ASAN_OPTIONS": "detect_leaks=0",
     },
 )
 # Steps on Debian have these variables, whichever image they are for, so that the images can share them.
@@ -126,9 +128,8 @@ class StockBuild:
             return [run_with_files(self.store, self.image, self.scratch, ["sh", "-c", INSTALL_DEBS], files)]
 
     def install_python_packages(self, requirements: Path) -> list[Layer]:
-        """Install packages. On Debian they belong to `user`, so that pip can replace them without sudo."""
-        user = "user" if self.image.user else "root"
-        return install_packages(self.store, self.image, self.scratch, [f"--requirement={requirements}"], user)
+        """Install packages."""
+        return install_packages(self.store, self.image, self.scratch, [f"--requirement={requirements}"])
 
     def finish(self, part: Path) -> list[Layer]:
         """Run a part's script."""

@@ -33,6 +33,7 @@ from .manifest import (
     replace_durably,
     write_manifest,
 )
+from .reference import mean_the_same
 from .report import ImageError, shown, size_text
 
 SHIPPED_NAMES = ("python", "data")
@@ -128,6 +129,12 @@ class Store:
                 remedy = f"`mayfly image install {name}` builds it"
             raise ImageError(f"there is no image called {name}; {remedy}")
         return paths[name]
+
+    def other_spellings(self, name: str) -> list[str]:
+        """Return the images whose names mean the same to Docker. `python:latest` is not our `python`."""
+        ours = SHIPPED_NAMES + STOCK_NAMES
+        others = (other for other in self.paths() if other not in (*ours, name))
+        return [] if name in ours else [other for other in others if mean_the_same(other, name)]
 
     def is_shipped(self, path: Path) -> bool:
         """Return whether a manifest belongs to the installation."""
@@ -233,7 +240,7 @@ class Store:
         return kept
 
     def save(self, name: str, manifest: Manifest) -> None:
-        """Add an image, or replace the one of that name."""
+        """Add an image, or replace the one of that name, however it was spelled."""
         check_name(name)
         if not 1 <= len(manifest.layers) <= LAYERS_MAX:
             raise ImageError(
@@ -244,7 +251,8 @@ class Store:
             raise ImageError(f"{name} would take {size_text(size_bytes)}, and an image may take 16 GiB")
         kept = dataclasses.replace(manifest, layers=self.add_layers(manifest.layers))
         with self.turn():
-            write_manifest(self.own_folder / f"{stem_of(name)}.image", kept)
+            for each in {name, *self.other_spellings(name)}:
+                write_manifest(self.own_folder / f"{stem_of(each)}.image", kept)
 
     def remove(self, name: str) -> int:
         """Remove a user's image, and return the bytes freed. VMs and saved sandboxes keep what they use."""

@@ -1,9 +1,11 @@
 """Runs programs in an image that has not been saved yet: to try it, or to make its next layer."""
 
 import codecs
+import ctypes
 import dataclasses
 import os
 import re
+import signal
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
@@ -16,6 +18,7 @@ from .report import ImageError, progress
 # Takes each line of a build's progress and of its steps' output, without the line feed.
 Log = Callable[[str], None]
 
+PR_SET_PDEATHSIG = 1
 LINE_BYTES_MAX = 65536
 OUTPUT_BYTES_MAX = 1 << 30
 # A guest with no allowlist refuses connections by itself, and so the host could not say what it asked for.
@@ -96,6 +99,9 @@ def start(
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=errors,
+        preexec_fn=lambda: ctypes.CDLL(None).prctl(
+            PR_SET_PDEATHSIG, signal.SIGKILL
+        ),  # or a killed build's step goes on
     )
 
 

@@ -76,7 +76,7 @@ def test_owners_and_modes(site):
         *("old d 710 5:6", "old/file f 744 1000:65534", "old/sub d 755 1000:65534"),
         *("old/sub/run f 755 1000:65534", "own f 2755 3:4", "same f 2755 3:4"),
     ]
-    assert site.shell("stat -c '%a %h' /t/own; stat -c %a /t /tmp") == ["2755 2", "710", "1777"]
+    assert site.shell("stat -c '%a %h' /t/own; stat -c %a /t /tmp") == ["2755 1", "710", "1777"]
 
 
 def test_the_destination_follows_the_images_links(site):
@@ -202,3 +202,18 @@ def test_a_bad_archive_is_refused(site, content, cause):
     refusal = site.refusal("FROM python\nADD bad.tar /t")
     assert refusal.startswith("line 2 of the Dockerfile: ")
     assert cause in refusal
+
+
+def test_a_file_that_two_sources_lead_to_is_copied_twice(site):
+    site.write({"real/a.conf": "first\n"})
+    (site.context / "real/b.conf").symlink_to("a.conf")
+    (site.context / "alias").symlink_to("real")
+    site.build("FROM python\nCOPY real/*.conf /c/\nCOPY --parents real/a.conf alias/a.conf /p/")
+    assert site.shell("stat -c %h /c/* /p/*/*") == ["1"] * 4
+
+
+def test_a_copy_is_made_again_when_its_files_become_links(site):
+    text = "FROM python\nRUN mkdir /d && cd /d && echo a >a && {} a b\nFROM python\nCOPY --from=0 /d /d"
+    for program, count in (("cp", "1"), ("ln", "2")):
+        site.build(text.format(program))
+        assert site.shell("stat -c %h /d/b") == [count]

@@ -1,6 +1,9 @@
 """What each instruction but COPY and ADD does, and how words are read."""
 
 import json
+import os
+import select
+from pathlib import Path
 
 import pytest
 
@@ -237,3 +240,30 @@ def test_the_dockerfile_and_the_context_have_defaults(site):
         assert "has no context" in site.mayfly("image", "build", "four", "-f", "-", stdin=text, status=1)
     assert site.layers("one") == site.layers("two") == site.layers("three")
     assert site.shell("cat /a", "one") == ["1"]
+
+
+def test_another_users_home_stays_that_users(site):
+    site.build("FROM python\nRUN mkdir -p /home/user && chown 5:5 /home/user\nUSER 6:7")
+    for user in ("5:5", "6:7"):
+        assert site.mayfly("exec", "--image=made", f"--user={user}", "touch", "/home/user/x") == ""
+
+
+def test_a_command_starts_in_a_folder_that_its_user_cannot_enter(site):
+    site.build("FROM python\nWORKDIR /root/app\nRUN chmod 700 /root && echo open >file\nUSER 6")
+    assert site.shell("cat file; cat /root/app/file || echo shut") == ["open", "shut"]
+
+
+def test_every_spelling_of_a_name_gets_the_new_image(site):
+    for name in ("app", "app:latest", "app:other"):
+        site.build(f"FROM python\nRUN echo {name} >/said", name=name)
+    assert site.shell("cat /said", "app") == ["app:latest"]
+
+
+def test_a_killed_build_leaves_no_step_running(site):
+    site.dockerfile.write_text("FROM python\nRUN echo begun && sleep 600")
+    with site.start("image", "build", "made", "-f", site.dockerfile, site.context) as build:
+        assert "begun\n" in iter(build.stderr.readline, "")
+        step = os.pidfd_open(int(Path(f"/proc/{build.pid}/task/{build.pid}/children").read_text()))
+        build.kill()
+    assert select.select([step], [], [], 120)[0]
+    os.close(step)

@@ -56,6 +56,6 @@ def test_a_write_to_a_read_only_mount_is_told_and_never_kept(site):
         RUN --mount=src=d,dst=/b,rw --mount=src=d,dst=/r --mount=type=tmpfs,dst=/r/t touch /b/x /r/t/x
         RUN --mount=src=d,dst=/b,rw=false --mount=type=cache,id=shut,target=/c touch /b/y && echo has /c/*
         """)
-    assert [line.split()[1] for line in log.splitlines() if "read-only mount" in line] == ["/c/second", "/b/y"]
+    assert [line.split()[1] for line in log.splitlines() if "read-only mount" in line] == ["/c", "/b"]
     assert "\nhas /c/first\n" in log
     assert "ro=perhaps" in site.refusal("FROM python\nRUN --mount=type=tmpfs,target=/t,ro=perhaps true")

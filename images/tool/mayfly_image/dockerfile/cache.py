@@ -19,7 +19,7 @@ def key_of(kind: str, layers: Sequence[Layer], *facts: object) -> str:
 
 
 def attach_known_runner(store: Store, manifest: Manifest, scratch: Path, *, use_cache: bool) -> None:
-    """Do as `attach_runner` does, but start no VM for an image that it has seen before."""
+    """Do as `attach_runner` does, but start no VM for an image in which it has found a runner before."""
     installed = [path.read_text() for path in sorted(store.prefix.glob("share/mayfly/layers/*.xxh"))]
     settings = dataclasses.replace(manifest, layers=[], entrypoint=[], command=[], notes={})
     key = key_of("runner", manifest.layers, dataclasses.asdict(settings), installed)
@@ -28,5 +28,6 @@ def attach_known_runner(store: Store, manifest: Manifest, scratch: Path, *, use_
         manifest.runner, manifest.runner_layer = json.loads(finding)
         return
     attach_runner(store, manifest, scratch)
-    manifest.layers = store.remember(key, manifest.layers)
-    store.remember_text(key, json.dumps([manifest.runner, manifest.runner_layer]))
+    if manifest.runner:
+        manifest.layers = store.remember(key, manifest.layers)
+        store.remember_text(key, json.dumps([manifest.runner, manifest.runner_layer]))

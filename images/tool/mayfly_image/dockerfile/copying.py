@@ -35,7 +35,7 @@ class Copier:
             status.user_id, status.group_id = self.owner
         if mode and not status.is_link:
             status.mode = change_mode(status.mode, mode)
-        return Node(status, node.identity, node.chunks)
+        return Node(status, node.identity, node.chunks, group=node.group)
 
     def make_folders(self, path: Names, permissions: int) -> Names:
         """Make the folders of a path that are missing, and return it without links."""

@@ -48,7 +48,7 @@ class Draft:
         if old and old.is_folder and node.is_folder:
             old.status = node.status
         else:
-            parent.children[names[-1]] = Node(node.status, node.identity, node.chunks)
+            parent.children[names[-1]] = Node(node.status, node.identity, node.chunks, group=node.group)
             if old:
                 self.emptied.add(names)
         self.changed.add(names)
@@ -120,7 +120,7 @@ class Draft:
         for names, node in self.changes():
             entry = entry_of(Member(b"/".join(names), dataclasses.replace(node.status)), {})
             if node.identity and not node.is_folder:
-                first = first_names.setdefault(node.identity, names)
+                first = first_names.setdefault((node.group, node.identity), names)
                 entry.hard_link = None if first == names else first
             if entry.status.size and not entry.hard_link:
                 chunks = with_offsets(hashed(node.chunks(), digest.update))

@@ -22,12 +22,13 @@ Owner = tuple[int, int]
 
 @dataclass(eq=False)
 class Node:
-    """A file of any type. Hard links have the same `identity`. A folder is read when it is first needed."""
+    """A file of any type. Hard links share `identity` and `group`. A folder is read when it is needed."""
 
     status: Status
     identity: Hashable = None
     chunks: Callable[[], Iterable[bytes]] = tuple
     read_children: Callable[[], "dict[bytes, Node]"] = dict
+    group: object = None
 
     @functools.cached_property
     def children(self) -> "dict[bytes, Node]":
@@ -110,10 +111,12 @@ def walk(node: Node, names: Names = ()) -> Iterator[tuple[Names, Node]]:
 def content_digest(files: Files) -> str:
     """Return a hash of all that a copy keeps of files, but for their times."""
     digest = hashlib.sha256()
+    first_names: dict[Hashable, Names] = {}
     for names, node in files:
         status = node.status
         facts = status.mode, status.user_id, status.group_id, status.size, status.major, status.minor
-        digest.update(repr((names, facts, status.target, status.attributes)).encode())
+        first = first_names.setdefault((node.group, node.identity), names) if node.identity else names
+        digest.update(repr((names, first, facts, status.target, status.attributes)).encode())
         for chunk in node.chunks() if status.size else ():
             digest.update(chunk)
     return digest.hexdigest()

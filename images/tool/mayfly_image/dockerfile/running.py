@@ -53,15 +53,18 @@ class Runner:
     log: Log
     source_files: Callable[[Mount], Files]
     uses_old_caches: bool
-    own_caches: set[str] = dataclasses.field(default_factory=set)
+    # What this build last left in each cache, which neither another build nor `prune` takes from it.
+    own_caches: dict[str, list[Layer]] = dataclasses.field(default_factory=dict)
 
     def first_files(self, mount: Mount) -> Files:
         """Return what a mount holds when the step starts."""
         if mount.kind == "script":
             return [((), new_file(mount.script, 0o755))]
-        if mount.kind == "cache" and (self.uses_old_caches or cache_key(mount) in self.own_caches):
-            kept = find(image_tree(self.store.recall(cache_key(mount)) or []), CACHE_FOLDER)
-            if kept:
+        if mount.kind == "cache":
+            layers = self.own_caches.get(cache_key(mount))
+            if layers is None and self.uses_old_caches:
+                layers = self.store.recall(cache_key(mount))
+            if kept := find(image_tree(layers or []), CACHE_FOLDER):
                 return list(walk(kept))
         if mount.shows_source:
             return self.source_files(mount)
@@ -74,14 +77,14 @@ class Runner:
             changed = [names for names, _ in outside(entries, inner) if is_within(names, target)]
             if mount.is_read_only:
                 # A folder is listed whenever something in it is, even in another mount.
-                if own := [names for names in changed if not any(is_within(each, names) for each in inner)]:
-                    self.log(f"Warning: {joined(own[-1])} is in a read-only mount, so its change is not kept")
+                if any(all(not is_within(each, names) for each in inner) for names in changed):
+                    self.log(f"Warning: {joined(target)} is a read-only mount, so its changes are not kept")
             elif mount.kind == "cache" and changed:
                 cache, node = Draft([]), find(after.root, target)
                 if node and node.is_folder:
                     cache.graft(CACHE_FOLDER, outside(walk(node), [each[len(target) :] for each in inner]))
-                self.store.remember(cache_key(mount), cache.to_layers(folder))
-                self.own_caches.add(cache_key(mount))
+                key = cache_key(mount)
+                self.own_caches[key] = self.store.remember(key, cache.to_layers(folder))
 
     def run(self, step: Run, layers: list[Layer], folder: Path) -> tuple[list[Layer], list[str]]:
         """Return the step's layer, which lies in the folder, and the flags that it lacked to connect."""
@@ -127,6 +130,8 @@ def without_mounts(entries: Files, targets: list[Names], before: Node) -> Files:
     made = {names for names in above if not find(before, names)}
     kept = outside(entries, targets)
     own = [
-        names for names, _ in kept if names and names not in made and not names[-1].startswith(WHITEOUT_PREFIX)
+        names
+        for names, _ in kept
+        if names and names not in made and not names[-1].startswith(WHITEOUT_PREFIX)
     ]
     return outside(kept, [folder for folder in made if not any(is_within(names, folder) for names in own)])

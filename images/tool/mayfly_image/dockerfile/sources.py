@@ -1,7 +1,7 @@
 """Finds the files that COPY's sources name, in the context or in an image."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..paths import Names
 from ..report import ImageError
@@ -45,6 +45,12 @@ def without(files: Files, exclusions: Exclusions) -> Files:
     return [(names, node) for names, node in files if names in needed]
 
 
+def apart(node: Node, names: Names = ()) -> Files:
+    """Return a file and all below it, as hard links only of each other: links may lead to it twice."""
+    mark = object()
+    return [(path, replace(each, group=mark)) for path, each in walk(node, names)]
+
+
 def with_parents(root: Node, start: Names, paths: list[Names]) -> Files:
     """Return paths below a folder, each with the folders that lead to it and with all that it holds."""
     files: dict[Names, Node] = {}
@@ -53,7 +59,7 @@ def with_parents(root: Node, start: Names, paths: list[Names]) -> Files:
             if folder := follow(root, path[:depth]):
                 files[path[len(start) : depth]] = folder
         if node := find(root, resolve(root, path[:-1]) + path[-1:]):
-            files |= walk(node, path[len(start) :])
+            files |= apart(node, path[len(start) :])
     return sorted(files.items())
 
 
@@ -77,5 +83,5 @@ def find_sources(root: Node, step: Copy, explain_absence: Callable[[Names], str]
             if not node:
                 raise ImageError(explain_absence(path))
             if node.is_folder or not exclusions.excludes(path[-1:]):
-                sources.append(Source(b"".join(path[-1:]), without(list(walk(node)), exclusions)))
+                sources.append(Source(b"".join(path[-1:]), without(apart(node), exclusions)))
     return sources

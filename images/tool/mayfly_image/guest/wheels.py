@@ -78,6 +78,20 @@ def compile_module(path: Path) -> str | None:
             return None
 
 
+def take_owner(path: Path) -> None:
+    """Give a new file to the owner of its folder, so that this user's pip can replace it."""
+    above = path.parent.stat()
+    os.chown(path, above.st_uid, above.st_gid)
+
+
+def make_folder(path: Path) -> None:
+    """Make a folder and those above it, if they are missing."""
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir()
+        take_owner(path)
+
+
 class Wheel:
     """A wheel that is being installed. `written` has the digest and the size of each file so far."""
 
@@ -105,7 +119,7 @@ class Wheel:
 
     def write(self, path: Path, content: bytes, *, is_program: bool = False) -> None:
         """Write a new file, and so never through a link."""
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent)
         path.unlink(missing_ok=True)
         with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o755 if is_program else 0o644), "wb") as file:
             file.write(content)
@@ -138,8 +152,10 @@ class Wheel:
             self.write_commands(content.decode())
         # A package's own tests are much of its code, and are seldom imported.
         is_module = path.suffix == ".py" and not is_script and "/tests/" not in member.filename
-        if is_module and (compiled := compile_module(path)):
-            self.written[Path(compiled)] = "", ""
+        if is_module:
+            make_folder(path.parent / "__pycache__")
+            if compiled := compile_module(path):
+                self.written[Path(compiled)] = "", ""
 
     def install(self) -> None:
         """Write all its files, and the list of them by which pip can remove it."""
@@ -152,6 +168,8 @@ class Wheel:
         with record.open("w", encoding="utf-8", newline="") as file:
             rows = ((os.path.relpath(path, self.root), *facts) for path, facts in self.written.items())
             csv.writer(file).writerows(rows)
+        for path in self.written:
+            take_owner(path)
 
 
 def main() -> None:
