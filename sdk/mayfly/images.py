@@ -78,7 +78,9 @@ def install(name: str, *, on_progress: _Progress = None) -> None:
     _run("install", {}, [name], on_progress)
 
 
-def import_archive(name: str, path: _Path, *, select: str | None = None, on_progress: _Progress = None) -> None:
+def import_archive(
+    name: str, path: _Path, *, select: str | None = None, on_progress: _Progress = None
+) -> None:
     """Adds an image from a `docker save` archive, an OCI archive or layout, or a tar of a file system."""
     _run("import", {"--select": select}, [name, path], on_progress)
 
