@@ -34,12 +34,15 @@ def read_cases(log: str) -> dict[str, str] | None:
 
 
 SUITE = Suite(
-    packages=["golang-go", "gcc", "libc6-dev", "netbase", "tzdata"],
+    packages=["golang-go", "gcc", "libc6-dev", "netbase", "tzdata", "zip"],
     setup_script=f"""
         export GOCACHE=/tmp/go-cache
         go list -f '{{{{if or .TestGoFiles .XTestGoFiles}}}}{{{{.ImportPath}}}}{{{{end}}}}' std |
             xargs -I@ -P"$(nproc)" go test -c -vet=off -ldflags='-s -w' -o {PROGRAMS}/@.test @
         rm -r "$GOCACHE"
+        # Debian leaves out the zones that the tests of `time` load.
+        zones=$(realpath "$(go env GOROOT)/src/..")/lib/time
+        mkdir -p "$zones" && cd /usr/share/zoneinfo && zip -0qr "$zones/zoneinfo.zip" [A-Z]*
     """,
     list_script=f"find {PROGRAMS} -name '*.test' -printf '%P\\n' | sed 's/[.]test$//' | sort",
     run_script=f"""
