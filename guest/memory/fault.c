@@ -207,6 +207,7 @@ static void grow_stack(struct address_space *space, struct region *stack, uintpt
 static void note_first_write(struct address_space *space, struct region *region)
 {
     region->awaits_write = false;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only the region of a file awaits a write
     inode_note_modification(region->file->inode);
     table_refresh(space, region, region->start, region->end);
 }

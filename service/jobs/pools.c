@@ -58,7 +58,8 @@ static struct entry *open_entry(const char *image, uint64_t revision, struct may
         return NULL;
     struct entry *entry = allocated(malloc(sizeof *entry));
     *entry = (struct entry){entries, pool, allocated(strdup(image)), revision, 0, NULL};
-    return entries = entry;
+    entries = entry;
+    return entry;
 }
 
 static void close_entry(struct entry *entry)

@@ -61,7 +61,7 @@ void list_set_variables(struct buffer *list, struct mayfly_bytes variables)
     if (!variables.size || !buffer_append(list, variables.data, variables.size))
         return;
     size_t count = list_count(buffer_bytes(list));
-    char **entries = calloc(count, sizeof *entries);
+    char **entries = calloc(count + 1, sizeof *entries);
     if (!entries) {
         list->failed = true;
         return;

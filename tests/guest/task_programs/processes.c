@@ -236,7 +236,9 @@ SCENARIO(the_vdso_tells_the_time)
 SCENARIO(the_address_limit_holds_for_the_heap)
 {
     SEE(setrlimit(RLIMIT_AS, &(struct rlimit){64 << 20, 64 << 20}));
-    SEE(malloc(128 << 20) != NULL), SEE(sbrk(128 << 20)), SEE(malloc(1 << 20) != NULL);
+    void *large = malloc(128 << 20), *small = malloc(1 << 20);
+    SEE(large != NULL), SEE(sbrk(128 << 20)), SEE(small != NULL);
+    free(large), free(small);
 }
 
 SCENARIO(process_1_can_be_asked_about)

@@ -31,7 +31,7 @@ struct scenario {
 void see(const char *text, long value);
 
 /* Runs the statement that follows in a child, and prints how the child ended. */
-#define IN_CHILD for (bool is_child = enter_child(); is_child; _exit(0))
+#define IN_CHILD for (bool is_child = enter_child(); is_child; is_child = false, _exit(0))
 bool enter_child(void);
 
 extern char **arguments; /* those after the scenario's name */

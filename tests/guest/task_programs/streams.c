@@ -17,7 +17,7 @@ static int bytes_in(int descriptor)
 
 SCENARIO(what_splice_cannot_write_stays_in_the_pipe)
 {
-    int ends[2], pair[2];
+    int ends[2], pair[2] = {-1, -1};
     SEE(pipe(ends) || socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, pair));
     SEE(setsockopt(pair[0], SOL_SOCKET, SO_SNDBUF, &(int){4096}, sizeof(int)));
     SEE(fcntl(ends[1], F_SETPIPE_SZ, 8 * sizeof bytes));
@@ -35,7 +35,7 @@ SCENARIO(what_splice_cannot_write_stays_in_the_pipe)
 
 SCENARIO(splice_takes_only_what_the_pipe_has_room_for)
 {
-    int from[2], to[2];
+    int from[2], to[2] = {-1, -1};
     SEE(pipe(from) || pipe(to));
     SEE(write(from[1], bytes, sizeof bytes)), SEE(write(to[1], bytes, 16384));
     SEE(splice(from[0], NULL, to[1], NULL, sizeof bytes, 0)), SEE(bytes_in(from[0]));

@@ -88,7 +88,8 @@ static bool template_path(char path[PATH_MAX], const struct opened_image *image,
     image_file_name(file_name, name);
     path_format(stem, "%s%s", file_name, preloads);
     if (strlen(stem) > IMAGE_FILE_NAME_MAX)
-        strcpy(stem + IMAGE_FILE_NAME_MAX - HASH_DIGITS, hash_format(hash_bytes(stem, strlen(stem))).digits);
+        memcpy(stem + IMAGE_FILE_NAME_MAX - HASH_DIGITS, hash_format(hash_bytes(stem, strlen(stem))).digits,
+               HASH_DIGITS + 1);
     return ok && (path_format(path, "%s/templates/%s@%.8s-%s", places_cache_directory(), stem,
                               hash_format(installation).digits, hash_format(hash).digits) ||
                   error_from_errno(error, "cannot use the folder %s", places_cache_directory()));

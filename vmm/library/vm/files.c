@@ -113,7 +113,7 @@ static bool is_plain_name(struct mayfly_bytes name)
 
 static bool is_plain_path(struct mayfly_bytes path)
 {
-    struct mayfly_bytes name;
+    struct mayfly_bytes name = {0};
     for (const char *slash; (slash = memchr(path.data, '/', path.size));) {
         bytes_split(&path, &name, slash + 1 - (const char *)path.data);
         name.size--;
