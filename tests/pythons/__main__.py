@@ -21,6 +21,12 @@ WHOLE = ["tests/pythons/check_images.py", "tests/grade"]
 # These are about the host's side alone.
 WHOLE += [f"--ignore=tests/grade/test_{name}.py" for name in ("faults", "files", "row_settings", "summary")]
 WHOLE += [f"tests/run/test_{name}.py" for name in ("cases", "cells", "like_python", "randomness", "rich")]
+# These two bound recursion through C functions by a fixed count, on any machine.
+SHALLOW = ("3.12", "3.13")
+TOO_DEEP = [
+    "--deselect=tests/run/test_cases.py::test_deep_recursion_on_the_first_thread",
+    "--deselect=tests/run/test_cases.py::test_case[deep cached recursion",
+]
 
 
 def make_image(kept: Home, cache: Path, version: str) -> Path:
@@ -55,7 +61,11 @@ def main() -> int:
     failed = []
     for version in given.python or VERSIONS:
         print(f"Python: {version}", flush=True)
-        tests = arguments or ["-q", *(QUICK if given.quick else WHOLE)]
+        tests = arguments or [
+            "-q",
+            *(QUICK if given.quick else WHOLE),
+            *(TOO_DEEP if version in SHALLOW else []),
+        ]
         if not passes(build, make_image(kept, given.cache, version), tests):
             failed.append(version)
     if failed:
