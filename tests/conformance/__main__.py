@@ -80,7 +80,7 @@ def run_suite(name: str, sides: Sides, options: argparse.Namespace) -> bool:
     details.write_text(json.dumps({found.module: found.lost for found in different}, indent=1))
     counted = sum(found.counted for found in comparisons)
     passed = counted - sum(len(found.lost) for found in different)
-    percent = 100 * passed / counted if counted else 0
+    percent = 10_000 * passed // counted / 100 if counted else 0  # never rounded up
     print(
         f"{passed} of the {counted} cases that pass on the host pass in the guest: {percent:.2f}% of {name}"
     )

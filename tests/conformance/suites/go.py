@@ -10,6 +10,7 @@ from ..debian import Suite
 PROGRAMS = "/usr/local/lib/go-tests"
 SWITCH = re.compile(r"=== (?:RUN|CONT) +(\S+)")
 RESULT = re.compile(r" *--- (PASS|FAIL|SKIP): (\S+) \(")
+ADDRESS = re.compile(r"0xc0[0-9a-f]{8}\b")  # of the heap, in some tests' names
 END = re.compile(r"^(PASS|FAIL)$", re.MULTILINE)
 
 
@@ -24,7 +25,7 @@ def read_cases(log: str) -> dict[str, str] | None:
         if switch := SWITCH.match(line):
             running = switch[1]
         elif result := RESULT.match(line):
-            verdict, name = result.groups()
+            verdict, name = result[1], ADDRESS.sub("ADDRESS", result[2])
             cases[name] = cases.get(name) or (
                 "" if verdict == "PASS" else f"{verdict} {last_words.get(name, '')}"
             )
