@@ -24,9 +24,8 @@ WRITTEN_MIB = 256
 
 
 def _image_sizes(harness: Harness) -> dict[str, int]:
-    return {
-        row["name"]: row["size_bytes"] for row in json.loads(run([harness.mayfly, "image", "list", "--json"]))
-    }
+    rows = map(json.loads, run([harness.mayfly, "image", "list", "--json"]).splitlines())
+    return {row["name"]: row["size_bytes"] for row in rows}
 
 
 def _large_image(harness: Harness) -> str:
