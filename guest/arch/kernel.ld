@@ -16,7 +16,9 @@ SECTIONS
     .text : {
         kernel_code_start = .;
         KEEP(*(.header))
-        *(.text .text.*)
+        *(.text) /* assembly */
+#include "order.ld"
+        *(.text.*)
         kernel_code_end = .;
     } :code
     .rodata : {
