@@ -8,6 +8,9 @@
 #define EXIT_USAGE 2
 #define EXIT_INTERNAL 125
 
+/* Frees a local variable when it goes out of scope, as in `SCOPED(buffer_free) struct buffer line = {0};`. */
+#define SCOPED(function) __attribute__((cleanup(function)))
+
 /* Prints "mayfly: MESSAGE" on stderr, with control characters made harmless. */
 void report(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

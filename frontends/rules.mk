@@ -1,6 +1,7 @@
 # The mayfly command: the front ends, and the service and the grader under them.
 MAYFLY := $(BUILD)/bin/mayfly
-COMMAND_SOURCES := $(shell find frontends service grader -name '*.c') $(filter-out %/fail.c,$(COMMON_SOURCES))
+COMMAND_SOURCES := $(shell find frontends service grader -name '*.c') $(wildcard languages/*.c) \
+	$(filter-out %/fail.c,$(COMMON_SOURCES))
 COMMAND_OBJECTS := $(call host_objects,$(COMMAND_SOURCES)) $(OLDER_GLIBC)
 COMMAND_LIBS = $(YYJSON)/lib/libyyjson.a $(LLHTTP)/lib/libllhttp.a \
 	$(call libraries,event_extra event_pthreads event_core sodium z) -lm

@@ -14,10 +14,25 @@ void grader_read(const struct grader *grader, const struct row *row, struct samp
                                        .code_field = grader->options.code_field});
 }
 
+/* Tests of stdin suit any language. Other tests are written in one, and the answer must be in that too. */
+static const char *language_name(const struct grader *grader, const struct problem *problem,
+                                 struct answer answer)
+{
+    const char *chosen = answer.language ?: grader->options.language;
+    return problem->kind == PROBLEM_STDIN ? chosen ?: problem->language : problem->language ?: chosen;
+}
+
 struct outcome grader_judge(const struct grader *grader, struct problem *problem, struct answer answer,
                             uint64_t row_index, size_t entry)
 {
     struct grading grading = {.options = &grader->options, .problem = problem};
+    struct language language;
+    const char *name = language_name(grader, problem, answer);
+    if (!language_is_python(name)) {
+        if (!images_find_language(&language, name, problem, &grader->pools, &grading.outcome))
+            return grading.outcome;
+        grading.language = &language;
+    }
     struct buffer program = {0};
     struct assembly assembly = answer_program(&program, answer, problem, grader->options.extract);
     grading.lacks_prompt = !assembly.has_prompt;

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -56,3 +57,25 @@ def datasets():
     if not os.environ.get("MAYFLY_DATASETS"):
         pytest.skip("MAYFLY_DATASETS is not set")
     return Path(os.environ["MAYFLY_DATASETS"])
+
+
+@pytest.fixture(scope="session")
+def kept_folder():
+    """Where the build cache keeps what tests download or make once."""
+    root = Path(__file__).resolve().parents[1]
+    find = [sys.executable, "-Bc", "from images.builder.cache import *; print(cache_folder())"]
+    return Path(subprocess.check_output(find, cwd=root, text=True).strip(), "tests")
+
+
+@pytest.fixture(scope="session")
+def judge_home(command, kept_folder):
+    """A MAYFLY_HOME that holds the stock image `judge`, and is kept between runs. Tests must not change it."""
+    home = os.environ.get("MAYFLY_JUDGE_HOME") or str(kept_folder / "judge-home")
+    subprocess.run([command, "image", "install", "judge"], env=os.environ | {"MAYFLY_HOME": home}, check=True)
+    return home
+
+
+@pytest.fixture
+def with_judge(judge_home, monkeypatch):
+    """The commands that the test starts find the image `judge`."""
+    monkeypatch.setenv("MAYFLY_HOME", judge_home)

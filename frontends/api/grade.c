@@ -54,6 +54,7 @@ static bool read_options(yyjson_val *body, struct grade_options *options, struct
         !field_bool(body, "loose", &options->loose, error) ||
         !field_number(body, "sample_timeout", 0, LIMIT_SECONDS_MAX, &options->sample_timeout_s, error) ||
         !field_number(body, "tolerance", 0, DBL_MAX, &options->tolerance, error) ||
+        !field_string(body, "language", &options->language, error) ||
         !field_string(body, "code_field", &options->code_field, error) ||
         !field_count(body, "first_index", 0, INT64_MAX, &options->first_index, error) ||
         !field_string(body, "reward", &reward, error) || !read_k(json_get(body, "k"), options->k, error))

@@ -17,7 +17,7 @@ struct order {
     yyjson_val *body;
     bool is_command, is_sound, base64_only;
     struct job job;
-    struct string_list arguments, fetch_files, environment;
+    struct string_list arguments, fetch_files, environment, compiler_flags;
     struct job_files files;
     struct buffer input, reply;
 };
@@ -150,6 +150,18 @@ static bool read_command(yyjson_val *body, struct job *job, struct string_list *
     return true;
 }
 
+static bool read_language(struct order *order, struct mayfly_error *error)
+{
+    struct job *job = &order->job;
+    const char *name = NULL;
+    if (!field_string(order->body, "language", &name, error) ||
+        !field_strings(order->body, "compiler_flags", &order->compiler_flags, error) ||
+        !field_seconds(order->body, "compile_timeout", &job->source.limits.timeout_s, error))
+        return false;
+    job->source.flags = order->compiler_flags.items;
+    return job_set_language(job, name, error);
+}
+
 /* A request's files have no mode, so the one that is the command's program is made executable. */
 static void allow_running(struct job_files *files, const char *program)
 {
@@ -181,7 +193,9 @@ static void read_order(void *argument)
         !field_environment(body, "env", &variables, error) || !job_files_read(&order->files, body, error) ||
         !field_strings(body, "fetch_files", &order->fetch_files, error) ||
         !field_bool(body, "base64_only", &order->base64_only, error) ||
-        !settings_read_limits(body, &job->asked, error) || !caller_read(&order->request->caller, body, error))
+        !settings_read_limits(body, &job->asked, error) ||
+        !caller_read(&order->request->caller, body, error) ||
+        (!order->is_command && !read_language(order, error)))
         return;
 
     if (job->program.name)
@@ -200,7 +214,9 @@ static void free_order(void *argument)
     string_list_free(&order->arguments);
     string_list_free(&order->fetch_files);
     string_list_free_all(&order->environment);
+    string_list_free(&order->compiler_flags);
     job_files_free(&order->files);
+    job_free(&order->job);
     buffer_free(&order->input);
 }
 

@@ -3,6 +3,7 @@
 
 #include "common/files.h"
 #include "frontends/cli/progress.h"
+#include "languages/language.h"
 #include "service/jobs/pools.h"
 #include "service/runtime/settings.h"
 
@@ -98,6 +99,10 @@ bool file_run_prepare(struct file_run *run, const char *format_image, struct may
 {
     const struct grade_command *command = &run->command;
     const char *named = command->shared.pool.image, *image = named ?: format_image ?: USUAL_IMAGE;
+    struct language language;
+    struct language_query query = {.name = command->options.language, .image = named};
+    if (!language_is_python(query.name) && !language_find(&language, &query, error))
+        return false;
     run->fingerprint.options = grade_command_hash(command, image);
     run->grader.options = command->options;
     run->grader.format = command->format;

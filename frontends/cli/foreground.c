@@ -180,6 +180,29 @@ static int finish(struct foreground *run, const struct mayfly_result *result)
     return run->json ? 0 : result->exit_code;
 }
 
+/* A compiler is not given Ctrl-C, so the first one stops it from here. */
+static bool goes_on(void *context, struct mayfly_vm *vm, double cpu_ms)
+{
+    (void)vm, (void)cpu_ms;
+    return !interrupted || ((struct foreground *)context)->built.was_compiled ||
+           !language_get(((struct foreground *)context)->language, "compile");
+}
+
+static bool start_and_wait(struct foreground *run, struct mayfly_pool *pool, struct mayfly_result *result,
+                           struct mayfly_error *error)
+{
+    if (run->is_program)
+        return mayfly_exec(pool, &run->program, &run->job, result, error);
+    if (!run->language)
+        return mayfly_run(pool, &run->job, result, error);
+    run->job.on_tick = goes_on;
+    bool ran = program_build_and_run(&run->built, run->language, pool, run->source, &run->job, result, error);
+    if (interrupted && !program_is_ready(&run->built))
+        result->exit_code = 128 + SIGINT;
+    run->job.filename = run->built.filename;
+    return ran;
+}
+
 static int run_job(struct foreground *run)
 {
     struct mayfly_error error;
@@ -193,8 +216,7 @@ static int run_job(struct foreground *run)
     if (run->program.terminal)
         terminal_make_raw();
     struct mayfly_result result = {0};
-    bool ran = run->is_program ? mayfly_exec(pool, &run->program, &run->job, &result, &error)
-                               : mayfly_run(pool, &run->job, &result, &error);
+    bool ran = start_and_wait(run, pool, &result, &error);
     if (run->program.terminal)
         terminal_restore();
     int status = ran ? finish(run, &result) : report_error(&error);

@@ -5,6 +5,7 @@
 #include "common/files.h"
 #include "common/options.h"
 #include "frontends/cli/inputs.h"
+#include "languages/program.h"
 
 struct foreground {
     /* These come from the flags. */
@@ -18,7 +19,10 @@ struct foreground {
     const char *changes_path;
     struct mayfly_job job;
     struct mayfly_program program;
+    const struct language *language; /* of the code; NULL for Python */
+    struct program_source source;    /* gives its compiler's flags and limits */
 
+    struct program built;
     struct inputs inputs;
     int out_folder;
     struct draft changes;

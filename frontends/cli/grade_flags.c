@@ -89,6 +89,8 @@ void grade_command_parse(struct grade_command *command, bool checks, int argc, c
         {"report", 0, "FILE.html", "Write a page of verdicts, timings and failures",
          .string = &command->report},
         {"format", 0, "NAME", format_help.data, .string = &format, .choices = format_names()},
+        {"language", 0, "NAME", "The language of rows that name none, such as cpp or java (python)",
+         .string = &options->language},
         {"code-field", 0, "PATH",
          checks ? "The field that holds the reference, with dots between nested names"
                 : "The field that holds the answer, with dots between nested names",
@@ -165,6 +167,8 @@ uint64_t grade_command_hash(const struct grade_command *command, const char *ima
         buffer_printf(&text, "\ntolerance %a", options->tolerance);
     if (options->code_field)
         buffer_printf(&text, "\ncode-field %s", options->code_field);
+    if (options->language)
+        buffer_printf(&text, "\nlanguage %s", options->language);
     if (limits->disk_mib || limits->max_processes)
         buffer_printf(&text, "\ndisk %u processes %u", limits->disk_mib, limits->max_processes);
     if (command->checks)

@@ -20,7 +20,7 @@ enum {
     GRACE_S = 8 /* of verl's 10, leaving time for the answer to travel */
 };
 
-static const struct language {
+static const struct launch {
     const char *name;
     const char *script; /* not a name that a caller's own files are likely to have */
     bool launched;
@@ -43,7 +43,7 @@ struct order {
     struct buffer reply;
 };
 
-static const struct language *read_language(yyjson_val *body, struct mayfly_error *error)
+static const struct launch *read_language(yyjson_val *body, struct mayfly_error *error)
 {
     const char *name = "";
     if (!field_required(body, "language", error) || !field_string(body, "language", &name, error))
@@ -135,7 +135,7 @@ static void read_order(void *argument)
     struct job *job = &order->job;
     struct job_files *files = &order->files;
     yyjson_val *body = order->body;
-    const struct language *language = read_language(body, error);
+    const struct launch *language = read_language(body, error);
     if (!language || !field_required(body, "code", error) || !field_bytes(body, "code", &job->code, error) ||
         !field_bytes(body, "stdin", &job->spec.input, error) || !job_files_read(files, body, error) ||
         !field_strings(body, "fetch_files", &order->fetch_files, error) || !read_limits(body, job, error) ||

@@ -12,7 +12,8 @@ enum answer_kind {
 struct answer {
     struct mayfly_bytes text;
     enum answer_kind kind;
-    bool is_raw; /* its code must be extracted, whatever the caller chose */
+    const char *language; /* as its row names it, or NULL */
+    bool is_raw;          /* its code must be extracted, whatever the caller chose */
 };
 
 struct assembly {

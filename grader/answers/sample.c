@@ -172,7 +172,7 @@ static bool find_format(struct sample *sample, const struct sample_rules *rules)
     struct mayfly_error cause;
     sample->format = (rules->stands_alone ? rules->format : NULL) ?: format_detect(sample->root, &cause);
     if (!rules->stands_alone)
-        return format_check_language(sample->root, &sample->error);
+        return true;
     if (!sample->format && task_of_row(sample->root, false, &task))
         return fail_invalid(&sample->error,
                             "the row has no \"test\" or \"tests\", and no --problems were given");
@@ -221,6 +221,7 @@ bool sample_answer(const struct sample *sample, size_t entry, struct answer *ans
     *answer = (struct answer){.text = yyjson_is_str(text->value) ? json_get_bytes(text->value)
                                                                  : buffer_bytes(&text->joined),
                               .kind = sample->kind,
+                              .language = format_language_member(sample->root),
                               .is_raw = sample->field.is_raw};
     return true;
 }

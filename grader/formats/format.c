@@ -72,8 +72,9 @@ bool format_fill(const struct format *format, yyjson_val *row, struct problem *p
     problem->never_strict = format->never_strict ? format->name : NULL;
     problem->preferred_image = format->image;
     yyjson_val *own = problem_in(row);
-    if (!format_check_language(own, error) || !format->read(problem, own, error) ||
-        !settings_read(problem, own, error) || (own != row && !settings_read(problem, row, error)))
+    format_read_language(problem, own);
+    if (!format->read(problem, own, error) || !settings_read(problem, own, error) ||
+        (own != row && !settings_read(problem, row, error)))
         return false;
     if (problem->wants_known_answer)
         known_answers_read(problem, own);

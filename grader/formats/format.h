@@ -39,8 +39,11 @@ enum problem_use {
 bool format_read(const struct format *format, yyjson_val *row, enum problem_use use, struct problem *problem,
                  struct mayfly_error *error);
 
-/* Fails if the row says that it is in a programming language other than Python. */
-bool format_check_language(yyjson_val *row, struct mayfly_error *error);
+/* Returns the programming language that one of an object's own members names, or NULL. */
+const char *format_language_member(yyjson_val *object);
+
+/* Gives the problem the language that the row names in any way, unless it has one. */
+void format_read_language(struct problem *problem, yyjson_val *row);
 
 /* For a format whose row holds another: adds what `row` says to a problem that is being read. */
 bool format_fill(const struct format *format, yyjson_val *row, struct problem *problem,

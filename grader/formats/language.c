@@ -1,6 +1,5 @@
-/* Refuses a row in a programming language other than Python, whose every answer would earn a silent zero. */
+/* Finds the programming language that a row says it is in. */
 #include "grader/formats/format.h"
-#include "grader/formats/source.h"
 
 #include <strings.h>
 
@@ -19,37 +18,25 @@ static bool is_spoken(const char *name)
     return false;
 }
 
-static bool refuse(const char *name, size_t size, struct mayfly_error *error)
-{
-    return fail_invalid(error, "the row's language is %.*s, and only Python can be graded",
-                        size < 40 ? (int)size : 40, name);
-}
-
-static bool check_members(yyjson_val *object, struct mayfly_error *error)
+const char *format_language_member(yyjson_val *object)
 {
     static const char *const keys[] = {"programming_language", "execution_language", "language", NULL};
     for (const char *const *key = keys; *key; key++) {
         const char *name = yyjson_get_str(json_get(object, *key));
-        /* python, Python3, py, pypy and pytest all start alike */
-        if (name && *name && strncasecmp(name, "py", 2) != 0 && strcasecmp(name, "cpython") != 0 &&
-            !is_spoken(name))
-            return refuse(name, strlen(name), error);
+        if (name && *name && !is_spoken(name))
+            return name;
     }
-    return true;
+    return NULL;
 }
 
-bool format_check_language(yyjson_val *row, struct mayfly_error *error)
+void format_read_language(struct problem *problem, yyjson_val *row)
 {
-    if (json_get(row, "code_preface")) /* VerilogEval */
-        return refuse("Verilog", strlen("Verilog"), error);
     const char *task = yyjson_get_str(json_get(row, "task_id"));
-    bool is_humaneval_x = task && strchr(task, '/') && json_get(row, "declaration");
-    if (is_humaneval_x && strncmp(task, "Python/", strlen("Python/")) != 0)
-        return refuse(task, strcspn(task, "/"), error);
-
-    struct problem scratch = {0};
-    bool valid =
-        check_members(row, error) && check_members(problem_get_object(&scratch, row, "labels"), error);
-    problem_free(&scratch);
-    return valid;
+    const char *name =
+        format_language_member(row) ?: format_language_member(problem_get_object(problem, row, "labels"));
+    if (json_get(row, "code_preface")) /* VerilogEval */
+        name = "verilog";
+    else if (!name && task && strchr(task, '/') && json_get(row, "declaration")) /* HumanEval-X */
+        name = PROBLEM_JOIN(problem, (struct mayfly_bytes){task, strcspn(task, "/")}).data;
+    problem->language = problem->language ?: name;
 }

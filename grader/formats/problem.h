@@ -53,6 +53,7 @@ struct problem {
     unsigned depth;  /* of the object that is being read, where one holds another */
     struct problem_limits limits;
     struct problem_limits asked; /* the row's own, which win over `limits` */
+    const char *language;        /* as the row names it, or NULL */
     const char *image;           /* the one that the row names, or NULL */
     const char *preferred_image; /* has the modules that the format's tests import; NULL if they need none */
     struct mayfly_file *files;   /* written before each test */

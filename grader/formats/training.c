@@ -108,8 +108,8 @@ static bool read_open_r1(struct problem *problem, yyjson_val *row, struct mayfly
     if (!json_get(row, "verification_info"))
         return tests_read(problem, row, "test_cases", error);
     yyjson_val *info = tests_decode(problem, row, "verification_info", error);
-    return info && format_check_language(info, error) &&
-           tests_read_value(problem, info, row, "verification_info", error);
+    format_read_language(problem, info);
+    return info && tests_read_value(problem, info, row, "verification_info", error);
 }
 
 const struct format format_open_r1 = {"open-r1", read_open_r1, .keys = {"verification_info", "test_cases"},

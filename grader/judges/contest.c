@@ -4,10 +4,17 @@
 #include "grader/formats/source.h"
 #include "grader/judges/checker.h"
 #include "grader/judges/compare.h"
+#include "grader/judges/compiled.h"
 #include "grader/judges/judge.h"
 
 /* A larger input goes on the job's own stdin, since the guest keeps a message for as long as the job runs. */
 #define INPUT_IN_MESSAGE_MAX (1 << 20)
+
+/* A sample, ready to run. One of the two is used. */
+struct entrant {
+    struct buffer bytecode;
+    struct program program;
+};
 
 static bool is_right(struct grading *grading, size_t index, struct mayfly_bytes actual)
 {
@@ -33,21 +40,21 @@ static bool find_answer(const struct problem *problem, const struct mayfly_resul
     return reply != NULL;
 }
 
-static bool streams_input(const struct problem *problem, size_t index)
+static bool streams_input(const struct grading *grading, size_t index)
 {
-    return problem->kind == PROBLEM_STDIN && problem->tests[index].input.size > INPUT_IN_MESSAGE_MAX;
+    const struct problem *problem = grading->problem;
+    return grading->language ||
+           (problem->kind == PROBLEM_STDIN && problem->tests[index].input.size > INPUT_IN_MESSAGE_MAX);
 }
 
 /* The guest keeps the input in this many files. They get room of their own, as on a judge's disk. */
-static struct mayfly_job make_job(const struct grading *grading, size_t index, struct mayfly_message request,
-                                  size_t input_copies)
+static struct mayfly_job make_job(const struct grading *grading, size_t index, size_t input_copies)
 {
     const struct problem *problem = grading->problem;
     struct mayfly_job job = {.limits = guest_test_limits(grading, index),
-                             .request = request,
                              .files = problem->files,
                              .file_count = problem->file_count};
-    if (streams_input(problem, index)) {
+    if (streams_input(grading, index)) {
         job.input = problem->tests[index].input;
         uint32_t ceiling_mib = grading->options->max_memory_mib ?: MAYFLY_MEMORY_MIB_MAX;
         size_t mib = mayfly_limits_complete(job.limits).memory_mib + (input_copies * job.input.size >> 20);
@@ -56,8 +63,25 @@ static struct mayfly_job make_job(const struct grading *grading, size_t index, s
     return job;
 }
 
+static bool run_job(struct grading *grading, size_t index, const struct entrant *entrant,
+                    struct mayfly_job job, struct mayfly_result *result)
+{
+    if (grading->language)
+        return compiled_run(grading, &entrant->program, grading->pool, &job, result);
+    const struct problem *problem = grading->problem;
+    const struct problem_test *test = &problem->tests[index];
+    struct mayfly_bytes compiled = buffer_bytes(&entrant->bytecode);
+    struct mayfly_bytes function = test->function.size ? test->function : problem->entry_point;
+    struct mayfly_bytes input = streams_input(grading, index) ? bytes_of_string("") : test->input;
+    job.request = problem->kind == PROBLEM_STDIN
+                      ? GUEST_MESSAGE("grade.stdin", grading->source, compiled, input)
+                      : GUEST_MESSAGE("grade.call", grading->source, compiled, function, test->input,
+                                      guest_flag(problem->integer_keys));
+    return guest_run_job(grading, &job, result);
+}
+
 /* Runs a program that may use the problem's two files. If it writes the second, that becomes its output. */
-static bool run_with_files(struct grading *grading, size_t index, struct mayfly_message request,
+static bool run_with_files(struct grading *grading, size_t index, const struct entrant *entrant,
                            struct mayfly_result *result)
 {
     const struct problem *problem = grading->problem;
@@ -66,11 +90,11 @@ static bool run_with_files(struct grading *grading, size_t index, struct mayfly_
     struct mayfly_file input = {.path = problem->input_file, .content = problem->tests[index].input};
     if (input.path)
         buffer_append(&files, &input, sizeof input);
-    struct mayfly_job job = make_job(grading, index, request, input.path ? 2 : 1);
+    struct mayfly_job job = make_job(grading, index, input.path ? 2 : 1);
     job.files = (const struct mayfly_file *)files.data;
     job.file_count = files.size / sizeof input;
     job.fetch_files = (const char *const[]){problem->output_file, NULL};
-    bool ran = guest_run_job(grading, &job, result);
+    bool ran = run_job(grading, index, entrant, job, result);
     buffer_free(&files);
     if (!ran)
         return false;
@@ -90,35 +114,29 @@ static bool may_have_wanted_files(const struct grading *grading, const struct ma
            source_contains(grading->source, ".txt");
 }
 
-static bool run_sample(struct grading *grading, size_t index, struct mayfly_message request,
+static bool run_sample(struct grading *grading, size_t index, const struct entrant *entrant,
                        struct mayfly_result *result)
 {
     const struct problem *problem = grading->problem;
     if ((problem->input_file || problem->output_file) && !problem->files_are_fallback)
-        return run_with_files(grading, index, request, result);
-    struct mayfly_job job = make_job(grading, index, request, 1);
-    if (!guest_run_job(grading, &job, result))
+        return run_with_files(grading, index, entrant, result);
+    struct mayfly_job job = make_job(grading, index, 1);
+    if (!run_job(grading, index, entrant, job, result))
         return false;
     guest_charge(grading, &job.limits, result);
     if (!may_have_wanted_files(grading, result))
         return true;
     mayfly_result_free(result);
-    return run_with_files(grading, index, request, result);
+    return run_with_files(grading, index, entrant, result);
 }
 
-static void run_test(struct grading *grading, size_t index, struct mayfly_bytes compiled)
+static void run_test(struct grading *grading, size_t index, const struct entrant *entrant)
 {
     const struct problem *problem = grading->problem;
     const struct problem_test *test = &problem->tests[index];
     struct outcome *outcome = &grading->outcome;
-    struct mayfly_bytes function = test->function.size ? test->function : problem->entry_point;
-    struct mayfly_bytes input = streams_input(problem, index) ? bytes_of_string("") : test->input;
-    struct mayfly_message request = problem->kind == PROBLEM_STDIN
-                                        ? GUEST_MESSAGE("grade.stdin", grading->source, compiled, input)
-                                        : GUEST_MESSAGE("grade.call", grading->source, compiled, function,
-                                                        test->input, guest_flag(problem->integer_keys));
     struct mayfly_result result;
-    if (!run_sample(grading, index, request, &result))
+    if (!run_sample(grading, index, entrant, &result))
         return;
 
     struct mayfly_bytes answer;
@@ -153,10 +171,14 @@ void judge_contest(struct grading *grading)
         grading->outcome.tests_free = count_free_tests(problem);
     else if (!checker_prepare(grading))
         return;
-    struct buffer compiled = {0};
-    if (judge_compile(grading, problem->kind == PROBLEM_STDIN ? "stdin" : "call", &compiled)) {
+    struct entrant entrant = {0};
+    if (grading->language
+            ? compiled_build_sample(grading, &entrant.program, "contest",
+                                    (struct program_source){.code = grading->source})
+            : judge_compile(grading, problem->kind == PROBLEM_STDIN ? "stdin" : "call", &entrant.bytecode)) {
         for (size_t index = 0; judge_goes_on(grading, index); index++)
-            run_test(grading, index, buffer_bytes(&compiled));
+            run_test(grading, index, &entrant);
     }
-    buffer_free(&compiled);
+    buffer_free(&entrant.bytecode);
+    program_free(&entrant.program);
 }

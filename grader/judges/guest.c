@@ -63,13 +63,31 @@ bool guest_run_job(struct grading *grading, const struct mayfly_job *job, struct
     return guest_run_in(grading, grading->pool, job, result);
 }
 
+struct run {
+    struct mayfly_pool *pool;
+    const struct mayfly_job *job;
+};
+
+static bool run_once(void *context, struct mayfly_result *result, struct mayfly_error *error)
+{
+    const struct run *run = context;
+    return mayfly_run(run->pool, run->job, result, error);
+}
+
 bool guest_run_in(struct grading *grading, struct mayfly_pool *pool, const struct mayfly_job *job,
                   struct mayfly_result *result)
 {
+    return guest_persist(grading, run_once, &(struct run){pool, job}, result);
+}
+
+bool guest_persist(struct grading *grading,
+                   bool (*attempt)(void *context, struct mayfly_result *result, struct mayfly_error *error),
+                   void *context, struct mayfly_result *result)
+{
     struct mayfly_error error;
-    for (unsigned attempt = 0; attempt < GUEST_ATTEMPTS; attempt++) {
-        guest_wait_to_retry(attempt);
-        if (!mayfly_run(pool, job, result, &error))
+    for (unsigned number = 0; number < GUEST_ATTEMPTS; number++) {
+        guest_wait_to_retry(number);
+        if (!attempt(context, result, &error))
             continue;
         if (result->status != MAYFLY_INTERNAL_ERROR)
             return true;

@@ -12,6 +12,7 @@
 #include "grader/formats/problem.h"
 #include "grader/judges/options.h"
 #include "grader/judges/outcome.h"
+#include "languages/language.h"
 
 #define GUEST_ATTEMPTS 6
 
@@ -20,6 +21,7 @@ struct grading {
     struct mayfly_pool *pool;
     const struct grade_options *options;
     struct problem *problem;
+    const struct language *language; /* of the source; NULL for Python */
     struct mayfly_bytes source;
     bool lacks_prompt;
     struct mayfly_limits limits; /* of one test, with the sample's own seed */
@@ -53,6 +55,11 @@ bool guest_run(struct grading *grading, const struct mayfly_limits *limits, stru
 bool guest_run_job(struct grading *grading, const struct mayfly_job *job, struct mayfly_result *result);
 bool guest_run_in(struct grading *grading, struct mayfly_pool *pool, const struct mayfly_job *job,
                   struct mayfly_result *result);
+
+/* The same for any way of running one. `attempt` is like mayfly_run. */
+bool guest_persist(struct grading *grading,
+                   bool (*attempt)(void *context, struct mayfly_result *result, struct mayfly_error *error),
+                   void *context, struct mayfly_result *result);
 
 void guest_wait_to_retry(unsigned attempt);
 

@@ -67,9 +67,8 @@ static struct outcome in_named(const struct attempt *attempt)
     return outcome;
 }
 
-static struct outcome in_rows_own(const struct attempt *attempt)
+static struct outcome in_chosen(const struct attempt *attempt, const char *image)
 {
-    const char *image = attempt->blank->problem->image;
     if (strcmp(image, attempt->pools->named ?: USUAL_IMAGE) == 0)
         return in_usual(attempt, false);
     struct mayfly_error error;
@@ -154,12 +153,29 @@ static struct outcome in_either(const struct attempt *attempt)
     return whole;
 }
 
+bool images_find_language(struct language *language, const char *name, const struct problem *problem,
+                          const struct grade_pools *pools, struct outcome *outcome)
+{
+    struct language_query query = {.name = name,
+                                   .image =
+                                       pools->named && !pools->is_default ? pools->named : problem->image,
+                                   .default_image = pools->named};
+    struct mayfly_error error;
+    if (language_find(language, &query, &error))
+        return true;
+    *outcome = without_pool(&error);
+    return false;
+}
+
 void images_judge(struct grading *grading, const struct grade_pools *pools, uint64_t row_index, size_t entry)
 {
     const struct attempt attempt = {grading, pools, row_index, entry};
     const struct problem *problem = grading->problem;
-    if (problem->image && (!pools->named || pools->is_default))
-        grading->outcome = in_rows_own(&attempt);
+    bool is_fixed = pools->named && !pools->is_default;
+    if (grading->language && !is_fixed)
+        grading->outcome = in_chosen(&attempt, grading->language->image);
+    else if (problem->image && !is_fixed)
+        grading->outcome = in_chosen(&attempt, problem->image);
     else if (pools->named)
         grading->outcome = in_named(&attempt);
     else if (problem->preferred_image)

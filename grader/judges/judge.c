@@ -39,7 +39,10 @@ void judge(struct grading *grading, uint64_t row_index, size_t entry)
     choose_limits(grading);
     grading->limits.seed = guest_mix_seed(guest_mix_seed(grading->limits.seed, row_index), entry);
     grading->outcome.tests_total = problem->test_count;
-    if (problem->kind == PROBLEM_ASSERTS)
+    if (grading->language && problem->kind != PROBLEM_STDIN)
+        outcome_fail(&grading->outcome, VERDICT_INVALID, 0, "these tests are for Python, and not for %s",
+                     grading->language->name);
+    else if (problem->kind == PROBLEM_ASSERTS)
         judge_asserts(grading);
     else if (problem->kind == PROBLEM_REFERENCE)
         judge_reference(grading);

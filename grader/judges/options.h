@@ -16,6 +16,7 @@ struct grade_options {
     uint64_t first_index;    /* the first row's place in the whole input, from which seeds follow */
     double tolerance;        /* for a problem that gives none */
     const char *code_field;  /* the path of the answer in a row; NULL to find it */
+    const char *language;    /* of the answers whose rows name none; NULL to go by the problem */
     bool strict;
     bool extract;
     bool fail_fast;

@@ -12,6 +12,7 @@
 #include "service/runtime/fiber.h"
 #include "service/runtime/work.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -81,6 +82,9 @@ static void run_on_thread(void *context)
     struct mayfly_pool *pool = pools_get(job->asked.image, running->error);
     if (pool && job->is_command)
         running->succeeded = mayfly_exec(pool, &job->program, &job->spec, &job->result, running->error);
+    else if (pool && job->language.name)
+        running->succeeded = program_build_and_run(&job->built, &job->language, pool, job->source, &job->spec,
+                                                   &job->result, running->error);
     else if (pool)
         running->succeeded = mayfly_run(pool, &job->spec, &job->result, running->error);
     turn_leave(&running->turn);
@@ -168,7 +172,8 @@ bool job_run(struct job *job, const struct caller *caller, struct mayfly_error *
     execution_begin(
         &execution, caller,
         (struct execution_subject){.kind = EXECUTION_RUN, .image = job->asked.image, .code = job->code});
-    bool ran = admission_enter(job->spec.limits.memory_mib, job->start_by_s, error);
+    bool ran = admission_enter(fmax(job->spec.limits.memory_mib, job->source.limits.memory_mib),
+                               job->start_by_s, error);
     if (ran) {
         SCOPED(pools_leave) struct pools_use use;
         pools_enter(&use);
@@ -179,6 +184,26 @@ bool job_run(struct job *job, const struct caller *caller, struct mayfly_error *
                   ran ? &job->result.usage : NULL, egress);
     egress_close(egress);
     return ran;
+}
+
+bool job_set_language(struct job *job, const char *name, struct mayfly_error *error)
+{
+    if (language_is_python(name))
+        return true;
+    struct language_query query = {.name = name};
+    *(job->asked.has_image ? &query.image : &query.default_image) = job->asked.image;
+    if (!language_find(&job->language, &query, error))
+        return false;
+    job->asked.image = job->language.image;
+    struct mayfly_limits *limits = &job->source.limits;
+    limits->timeout_s = limits->timeout_s ?: fmin(PROGRAM_COMPILE_TIMEOUT_S, settings.max_timeout_s);
+    limits->memory_mib = fmin(PROGRAM_COMPILE_MEMORY_MIB, settings.max_memory_mib);
+    return settings_check_limits(limits, error);
+}
+
+void job_free(struct job *job)
+{
+    program_free(&job->built);
 }
 
 bool job_files_read(struct job_files *files, yyjson_val *request, struct mayfly_error *error)

@@ -2,6 +2,7 @@
 #ifndef SERVICE_JOBS_JOB_H
 #define SERVICE_JOBS_JOB_H
 
+#include "languages/program.h"
 #include "service/accounting/audit.h"
 #include "service/runtime/settings.h"
 
@@ -10,7 +11,9 @@ struct job {
     struct mayfly_job spec; /* job_run fills in its limits and callbacks */
     bool is_command;        /* the job is `program`, and has no code */
     struct mayfly_program program;
-    struct mayfly_bytes code; /* what the caller sent, for the audit log */
+    struct language language;     /* of the code, if job_set_language gave it one; else it has no name */
+    struct program_source source; /* gives the compiler's flags and its time limit */
+    struct mayfly_bytes code;     /* what the caller sent, for the audit log */
     double start_by_s;
     double finish_by_s;
 
@@ -25,7 +28,15 @@ struct job {
     double overdue_timeout_s;
 
     struct mayfly_result result;
+    struct program built; /* has the compiler's own result, as program_build_and_run leaves it */
 };
+
+/*
+ * Gives the job a language and an image that has it. Call it after `asked` is read. Python, or NULL, leaves
+ * the job to the image's runner. A job that was given a language needs job_free, after its result's last use.
+ */
+bool job_set_language(struct job *job, const char *name, struct mayfly_error *error);
+void job_free(struct job *job);
 
 /* On success, free `result` with mayfly_result_free. Ends the job early if the fiber is cancelled. */
 bool job_run(struct job *job, const struct caller *caller, struct mayfly_error *error);

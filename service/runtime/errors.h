@@ -2,7 +2,7 @@
 #ifndef SERVICE_RUNTIME_ERRORS_H
 #define SERVICE_RUNTIME_ERRORS_H
 
-#include <mayfly.h>
+#include "common/report.h"
 
 #define SERVE_ERROR(number) ((enum mayfly_error_kind)(32 + (number)))
 #define SERVE_ERROR_UNAUTHORIZED SERVE_ERROR(0)
@@ -20,8 +20,5 @@
 #define SERVE_ERROR_NO_SPACE SERVE_ERROR(12)
 #define SERVE_ERROR_EXPECTATION SERVE_ERROR(13)
 #define SERVE_ERROR_KINDS_END SERVE_ERROR(14)
-
-/* Frees a local variable when it goes out of scope, as in `SCOPED(buffer_free) struct buffer line = {0};`. */
-#define SCOPED(function) __attribute__((cleanup(function)))
 
 #endif

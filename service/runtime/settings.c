@@ -68,7 +68,7 @@ bool settings_check_limits(const struct mayfly_limits *limits, struct mayfly_err
 bool settings_read_limits(yyjson_val *request, struct asked_limits *asked, struct mayfly_error *error)
 {
     *asked = (struct asked_limits){settings.defaults.limits, settings.defaults.pool.image,
-                                   json_get(request, "allow"),
+                                   json_get(request, "allow"), json_get(request, "image"),
                                    settings.defaults.has_disk || json_get(request, "disk_mib")};
     struct mayfly_limits *limits = &asked->limits;
     limits->network = NULL;

@@ -29,6 +29,7 @@ struct asked_limits {
     struct mayfly_limits limits; /* without `network`; a field is 0 if neither side gave it */
     const char *image;
     yyjson_val *allow; /* an array of strings, or NULL */
+    bool has_image;    /* the request named it, so it is not the operator's default */
     bool has_disk;     /* one side gave `disk_mib`, if only as 0 */
 };
 

@@ -17,14 +17,6 @@ from debian_root import RELEASE, make_debian
 
 
 @pytest.fixture(scope="session")
-def kept_folder():
-    """Where the build cache keeps what tests download or make once."""
-    root = Path(__file__).resolve().parents[2]
-    find = [sys.executable, "-Bc", "from images.builder.cache import *; print(cache_folder())"]
-    return Path(subprocess.check_output(find, cwd=root, text=True).strip(), "tests")
-
-
-@pytest.fixture(scope="session")
 def debian_tar(kept_folder):
     """A tar of Debian 12's smallest root file system."""
     path = kept_folder / f"{RELEASE}-minbase.tar"

@@ -9,13 +9,14 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 
 COMMON = ["common", "vmm/include"]
-DIALECTS = ["api", "cli", "e2b", "fusion", "mcp", "page"]
+BELOW = ["languages", *COMMON]
+DIALECTS = ["api", "cli", "e2b", "fusion", "judge0", "mcp", "page"]
 
 
 def stack(top, *rooms):
     """A folder whose subfolders are given from the lowest up. Its own files may use them all."""
     folders = [f"{top}/{room}" for room in rooms]
-    return {top: COMMON} | {folder: folders[:at] + COMMON for at, folder in enumerate(folders)}
+    return {top: BELOW} | {folder: folders[:at] + BELOW for at, folder in enumerate(folders)}
 
 
 # A file belongs to the longest of these that it is in. It may also include its own folder's files.
@@ -28,11 +29,12 @@ MAY_INCLUDE = {
     "vmm/monitor": ["guest/abi", "vmm/link"],
     "common": ["vmm/include"],
     "vmm/library": ["guest/abi", "vmm/link", *COMMON],
+    "languages": COMMON,
     **stack("grader", "formats", "answers", "judges", "report"),
     **stack("service", "runtime", "accounting", "jobs", "sandboxes"),
-    "frontends": ["service", "grader", *COMMON],
-    "frontends/http": ["service", *COMMON],
-    **{f"frontends/{name}": ["frontends/http", "service", "grader", *COMMON] for name in DIALECTS},
+    "frontends": ["service", "grader", *BELOW],
+    "frontends/http": ["service", *BELOW],
+    **{f"frontends/{name}": ["frontends/http", "service", "grader", *BELOW] for name in DIALECTS},
 }
 
 SEARCH_PATH = [ROOT, ROOT / "guest", ROOT / "vmm", ROOT / "vmm/include"]

@@ -73,6 +73,13 @@ struct mayfly_pool *mayfly_pool_preloading(struct mayfly_pool *pool, const char 
  */
 uint64_t mayfly_image_revision(const char *image);
 
+/* Calls `visit` with the name of each of the user's images, in order. The shipped ones are not among them. */
+void mayfly_images_visit(void (*visit)(void *context, const char *image), void *context);
+
+/* Calls `visit` for each language in an image's manifest: a stock language's name, or a row of JSON. */
+bool mayfly_image_languages(const char *image, void (*visit)(void *context, const char *entry), void *context,
+                            struct mayfly_error *error);
+
 /* Starts VMs until `count` are idle. */
 bool mayfly_pool_warm(struct mayfly_pool *pool, unsigned count, struct mayfly_error *error);
 

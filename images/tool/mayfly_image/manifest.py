@@ -10,6 +10,8 @@ from .report import ImageError, shown
 VERSIONS = {f"mayfly-image {version}": version for version in (1, 2, 3)}
 # The runner in the installation's runner layer, which every upgrade replaces.
 INSTALLED_RUNNER = "/usr/libexec/mayfly/runner"
+# Those of the default image, which a manifest before version 3 is taken to have.
+FIRST_LANGUAGES = ["bash", "python"]
 LAYERS_MAX = 15
 IMAGE_BYTES_MAX = 16 * 2**30
 MANIFEST_BYTES_MAX = 2**20
@@ -41,6 +43,7 @@ class Manifest:
     command: list[str] = field(default_factory=list)
     runner_layer: str = ""
     notes: dict[str, str] = field(default_factory=dict)
+    languages: list[str] = field(default_factory=list)
     is_step: bool = False
 
 
@@ -65,6 +68,8 @@ def read_newer_line(manifest: Manifest, keyword: str, value: str) -> bool:
         getattr(manifest, keyword).append(value)
     elif keyword in ("user", "workdir", "runner-layer") and value:
         setattr(manifest, keyword.replace("-", "_"), value)
+    elif keyword == "language" and value:
+        manifest.languages.append(value)
     elif keyword == "note" and value:
         key, _, text = value.partition(" ")
         manifest.notes[key] = text
@@ -82,6 +87,8 @@ def read_manifest(path: Path) -> Manifest:
     manifest = Manifest()
     if version == 1:
         manifest = Manifest(environment={"PYTHONHASHSEED": "0"}, runner=INSTALLED_RUNNER)
+    if version < 3:
+        manifest.languages = list(FIRST_LANGUAGES)
     for number, line in enumerate(lines, 2):
         if not line or line.startswith("#"):
             continue
@@ -116,8 +123,10 @@ def format_manifest(manifest: Manifest, folder: Path) -> bytes:
         *(f"note {key} {text}" for key, text in manifest.notes.items()),
         *(["step"] if manifest.is_step else []),
     ]
-    version = 3 if newer_lines or any("\n" in line for line in lines) else 2
+    has_more_languages = not set(manifest.languages) <= set(FIRST_LANGUAGES)
+    version = 3 if newer_lines or has_more_languages or any("\n" in line for line in lines) else 2
     if version == 3:
+        newer_lines += (f"language {entry}" for entry in manifest.languages)
         lines = [line.replace("\\", "\\\\").replace("\n", "\\n") for line in lines + newer_lines]
     for line in lines:
         if re.search("[\0\ud800-\udc7f\udd00-\udfff]", line):

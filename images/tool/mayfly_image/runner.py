@@ -8,13 +8,13 @@ mayfly_guest have to match the host's programs, and always come from the install
 
 import dataclasses
 import re
-import stat
 import tempfile
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from .layers import pack_layer
 from .manifest import INSTALLED_RUNNER, LAYERS_MAX, Layer, Manifest
 from .merge import fit_layers
+from .programs import find_program
 from .report import ImageError, progress, shown
 from .store import Store
 from .trial import capture, run_in_image
@@ -23,7 +23,6 @@ from .view import View
 KEPT_RUNNER = "/usr/libexec/mayfly/kept/runner"
 PORTABLE_RUNNER = "/.mayfly/runner.py"
 OLDEST, NEWEST = (3, 8), (3, 14)
-DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 # Python 2 runs this too. The image's own start-up files may print before it.
 ASK_VERSION = """
@@ -51,24 +50,11 @@ def has_c_runner(manifest: Manifest) -> bool:
 
 
 def find_python(store: Store, manifest: Manifest, scratch: Path) -> str:
-    """Return the path of `python3`, or else of `python`, on the image's PATH; or "" if it has neither.
-
-    Links are not resolved, so that a virtual environment stays one.
-    """
+    """Return the path of `python3`, or else of `python`, on the image's PATH; or "" if it has neither."""
     if has_c_runner(manifest):
         return "/usr/bin/python3"
     view = View(manifest.layers)
-    folders = manifest.environment.get("PATH", DEFAULT_PATH).split(":")
-    for name in ("python3", "python"):
-        for folder in folders:
-            path = str(PurePosixPath(manifest.workdir or "/", folder, name))
-            try:
-                file = view.lookup(path)
-            except ImageError:  # a loop of links
-                continue
-            if file and stat.S_ISREG(file.status.mode) and file.status.mode & 0o111:
-                return path
-    return ""
+    return find_program(view, manifest, "python3") or find_program(view, manifest, "python")
 
 
 def last_line(text: str) -> str:

@@ -23,6 +23,7 @@ import urllib.parse
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from .languages import languages_of
 from .layers import is_sound
 from .manifest import (
     IMAGE_BYTES_MAX,
@@ -249,7 +250,8 @@ class Store:
         size_bytes = sum(layer.path.stat().st_size for layer in manifest.layers)
         if size_bytes > IMAGE_BYTES_MAX:
             raise ImageError(f"{name} would take {size_text(size_bytes)}, and an image may take 16 GiB")
-        kept = dataclasses.replace(manifest, layers=self.add_layers(manifest.layers))
+        languages = languages_of(self.prefix, manifest)
+        kept = dataclasses.replace(manifest, layers=self.add_layers(manifest.layers), languages=languages)
         with self.turn():
             for each in {name, *self.other_spellings(name)}:
                 write_manifest(self.own_folder / f"{stem_of(each)}.image", kept)

@@ -4,6 +4,7 @@
 #include "guest/abi/protocol.h"
 #include "vmm/library/list.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +25,36 @@ bool image_file_name(char file_name[IMAGE_FILE_NAME_MAX + 1], const char *name)
         size += sprintf(file_name + size, escaped ? "%%%02X" : "%c", *name);
     }
     return true;
+}
+
+/* Turns the name of a manifest into its image's, in place. False if the file is no manifest. */
+static bool image_name_of(char *file_name)
+{
+    char *suffix = strrchr(file_name, '.'), *to = file_name;
+    if (!suffix || strcmp(suffix, ".image") != 0)
+        return false;
+    for (const char *from = file_name; from < suffix; to++) {
+        bool escaped = *from == '%' && from + 2 < suffix;
+        *to = escaped ? (char)strtoul((char[]){from[1], from[2], '\0'}, NULL, 16) : *from;
+        from += escaped ? 3 : 1;
+    }
+    *to = '\0';
+    return true;
+}
+
+void mayfly_images_visit(void (*visit)(void *context, const char *image), void *context)
+{
+    char folder[PATH_MAX];
+    struct dirent **entries = NULL;
+    int count = path_format(folder, "%s/images", mayfly_data_directory())
+                    ? scandir(folder, &entries, NULL, alphasort)
+                    : 0;
+    for (int i = 0; i < count; i++) {
+        if (image_name_of(entries[i]->d_name))
+            visit(context, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
 }
 
 uint64_t mayfly_image_revision(const char *image)
@@ -81,6 +112,18 @@ static bool read_manifest(struct manifest *manifest, const char *name, char path
     else if (!(ok = manifest_parse(manifest, text, size, error)))
         mayfly_fail(error, error->kind, "cannot use %s: %s", path, error->message);
     free(text);
+    return ok;
+}
+
+bool mayfly_image_languages(const char *image, void (*visit)(void *context, const char *entry), void *context,
+                            struct mayfly_error *error)
+{
+    struct manifest manifest = {0};
+    char path[PATH_MAX];
+    bool ok = read_manifest(&manifest, image, path, error);
+    for (const char *entry = NULL; ok && (entry = list_next(buffer_bytes(&manifest.languages), entry));)
+        visit(context, entry);
+    manifest_free(&manifest);
     return ok;
 }
 
@@ -162,6 +205,7 @@ struct opened_image *image_open(const char *name, enum blob_check check, struct 
     image->sets_home = manifest.start.user.size && list_value_of(buffer_bytes(&image->environment), "HOME=");
     image->protocol_version = PROTOCOL_VERSION;
     buffer_free(&manifest.layer_paths);
+    buffer_free(&manifest.languages);
     if (ok)
         return image;
     if (image->layer_count && (error->kind == MAYFLY_ERROR_DAMAGED || error->kind == MAYFLY_ERROR_NOT_FOUND))

@@ -107,6 +107,10 @@ static const char *parse_line(struct manifest *manifest, char *line)
         return add_preload(manifest, line);
     if (strcmp(keyword, "runner") == 0 && manifest->version > 1)
         return set_runner(manifest, line);
+    if (start && strcmp(keyword, "language") == 0) {
+        list_add(&manifest->languages, line);
+        return NULL;
+    }
     if (start && strcmp(keyword, "user") == 0)
         return set_once(&start->user, line);
     if (start && strcmp(keyword, "workdir") == 0)
@@ -153,6 +157,8 @@ bool manifest_parse(struct manifest *manifest, char *text, size_t size, struct m
         list_add(&manifest->runner, MANIFEST_FIRST_RUNNER);
         list_add(&manifest->environment, "PYTHONHASHSEED=0");
     }
+    if (manifest->version < 3) /* such an image stands on the default one */
+        list_add_all(&manifest->languages, (const char *[]){"bash", "python", NULL});
     for (unsigned number = 2; text; number++) {
         const char *problem = parse_line(manifest, strsep(&text, "\n"));
         if (problem)
@@ -161,8 +167,8 @@ bool manifest_parse(struct manifest *manifest, char *text, size_t size, struct m
     add_default_environment(manifest);
     const struct manifest_start *start = &manifest->start;
     if (manifest->layer_paths.failed || manifest->preloads.failed || manifest->runner.failed ||
-        manifest->environment.failed || start->user.failed || start->directory.failed ||
-        start->entrypoint.failed || start->command.failed)
+        manifest->languages.failed || manifest->environment.failed || start->user.failed ||
+        start->directory.failed || start->entrypoint.failed || start->command.failed)
         return error_out_of_memory(error);
     if (manifest->preloads.size && !manifest->runner.size)
         return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "it has modules to preload, but names no runner");
@@ -182,6 +188,7 @@ void manifest_free(struct manifest *manifest)
     manifest_start_free(&manifest->start);
     buffer_free(&manifest->layer_paths);
     buffer_free(&manifest->preloads);
+    buffer_free(&manifest->languages);
     buffer_free(&manifest->runner);
     buffer_free(&manifest->environment);
 }

@@ -28,7 +28,7 @@ struct manifest {
     struct manifest_start start;
 
     /* These are packed lists. */
-    struct buffer layer_paths, preloads;
+    struct buffer layer_paths, preloads, languages;
     struct buffer runner;      /* its program and arguments; empty if the image has no runner */
     struct buffer environment; /* with the defaults, but for the HOME of a user that the image names */
 };

@@ -1,0 +1,75 @@
+/* A compiler has read the sample's code, so its VM too may only choose among the failing verdicts. */
+#include "grader/judges/compiled.h"
+
+#include <math.h>
+
+struct build {
+    struct program *program;
+    const struct language *language;
+    struct mayfly_pool *pool;
+    struct program_source source;
+};
+
+static bool build_once(void *context, struct mayfly_result *result, struct mayfly_error *error)
+{
+    struct build *build = context;
+    program_free(build->program);
+    bool built = program_build(build->program, build->language, build->pool, &build->source, error);
+    *result = build->program->compilation;
+    result->storage = NULL; /* the program keeps it */
+    return built;
+}
+
+bool compiled_build(struct grading *grading, struct program *program, const struct language *language,
+                    struct mayfly_pool *pool, struct program_source source)
+{
+    const struct grade_options *options = grading->options;
+    source.checks = true;
+    source.limits = (struct mayfly_limits){
+        .timeout_s = fmin(PROGRAM_COMPILE_TIMEOUT_S, options->max_timeout_s ?: INFINITY),
+        .memory_mib = fmin(PROGRAM_COMPILE_MEMORY_MIB, options->max_memory_mib ?: MAYFLY_MEMORY_MIB_MAX),
+        .disk_mib = grading->limits.disk_mib};
+    *program = (struct program){0};
+    struct mayfly_result result;
+    return guest_persist(grading, build_once, &(struct build){program, language, pool, source}, &result);
+}
+
+bool compiled_build_sample(struct grading *grading, struct program *program, const char *variant,
+                           struct program_source source)
+{
+    struct language language = *grading->language;
+    language.variant = variant;
+    if (!source.files) {
+        source.files = grading->problem->files;
+        source.file_count = grading->problem->file_count;
+    }
+    if (!compiled_build(grading, program, &language, grading->pool, source))
+        return false;
+    if (program_is_ready(program))
+        return true;
+    struct outcome *outcome = &grading->outcome;
+    if (outcome_fail(outcome, VERDICT_SYNTAX_ERROR, 0, "%s", program_why_not_ready(program))) {
+        outcome_detail(outcome, DETAIL_ERROR, bytes_of_string(PROGRAM_COMPILE_ERROR));
+        if (program->compilation.status == MAYFLY_ERROR && program_message(program).size)
+            outcome_detail(outcome, DETAIL_MESSAGE, program_message(program));
+    }
+    return false;
+}
+
+struct run {
+    const struct program *program;
+    struct mayfly_pool *pool;
+    const struct mayfly_job *job;
+};
+
+static bool run_once(void *context, struct mayfly_result *result, struct mayfly_error *error)
+{
+    const struct run *run = context;
+    return program_run(run->program, run->pool, run->job, result, error);
+}
+
+bool compiled_run(struct grading *grading, const struct program *program, struct mayfly_pool *pool,
+                  const struct mayfly_job *job, struct mayfly_result *result)
+{
+    return guest_persist(grading, run_once, &(struct run){program, pool, job}, result);
+}

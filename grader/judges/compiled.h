@@ -1,0 +1,26 @@
+/* Compiles and runs code in a language other than Python, and tries again after a fault of Mayfly's. */
+#ifndef GRADER_JUDGES_COMPILED_H
+#define GRADER_JUDGES_COMPILED_H
+
+#include "grader/judges/guest.h"
+#include "languages/program.h"
+
+/*
+ * Builds a program within the caller's ceilings. If all attempts fail, records a grader_error and is false.
+ * The program may still not be ready. Free it whatever the outcome.
+ */
+bool compiled_build(struct grading *grading, struct program *program, const struct language *language,
+                    struct mayfly_pool *pool, struct program_source source);
+
+/*
+ * The same for the sample's own code, beside the problem's files and with the row's `variant`. Code that does
+ * not compile is recorded as a syntax_error, and gives false too.
+ */
+bool compiled_build_sample(struct grading *grading, struct program *program, const char *variant,
+                           struct program_source source);
+
+/* Does what guest_run_in does. */
+bool compiled_run(struct grading *grading, const struct program *program, struct mayfly_pool *pool,
+                  const struct mayfly_job *job, struct mayfly_result *result);
+
+#endif
