@@ -43,14 +43,10 @@ static void ask_next(struct fetch *fetch)
         return;
     }
     uint64_t left = FETCHED_BYTES_MAX - fetch->bytes;
-    struct mayfly_file_request request = {.operation =
-                                              S_ISDIR(item.mode) ? MAYFLY_FILE_LIST : MAYFLY_FILE_READ,
-                                          .file.path = path,
-                                          .max_bytes = left ? left : 1,
-                                          .as_root = true};
-    bool only_changed = S_ISDIR(item.mode) && fetch->only_changed;
-    vm_file(fetch->vm, &request,
-            (struct vm_file_options){.operation = only_changed ? PROTOCOL_FILE_LIST_CHANGED : 0});
+    uint32_t listing = fetch->only_changed ? PROTOCOL_FILE_LIST_CHANGED : PROTOCOL_FILE_LIST;
+    vm_file(fetch->vm, (struct vm_file_order){.operation = S_ISDIR(item.mode) ? listing : PROTOCOL_FILE_READ,
+                                              .file.path = path,
+                                              .max_bytes = left ?: 1});
 }
 
 static void enqueue_given(struct fetch *fetch, const struct mayfly_program *program, unsigned mode,
@@ -68,10 +64,10 @@ static void enqueue_given(struct fetch *fetch, const struct mayfly_program *prog
 
 static void ask_for_changes(struct fetch *fetch, int fd)
 {
-    struct mayfly_file_request request = {
-        .operation = MAYFLY_FILE_READ, .file.path = "/", .max_bytes = CHANGES_BYTES_MAX};
-    fetch->changes_request = vm_file(
-        fetch->vm, &request, (struct vm_file_options){.operation = PROTOCOL_FILE_CHANGES, .sink_fd = fd});
+    fetch->changes_request = vm_file(fetch->vm, (struct vm_file_order){.operation = PROTOCOL_FILE_CHANGES,
+                                                                       .file.path = "/",
+                                                                       .max_bytes = CHANGES_BYTES_MAX,
+                                                                       .sink_fd = fd});
 }
 
 static const char *why_not_saved(int error_number)

@@ -140,22 +140,20 @@ static void send_files(const struct run *run)
     uint32_t user_id = names_user ? PROTOCOL_USER_INSTALLER : PROTOCOL_USER_ID;
     struct buffer path = {0};
     for (size_t i = 0; i < run->job->file_count; i++) {
-        struct mayfly_file_request request = {.operation = MAYFLY_FILE_WRITE, .file = run->job->files[i]};
+        struct vm_file_order order = {PROTOCOL_FILE_WRITE, user_id, .file = run->job->files[i]};
         buffer_truncate(&path, 0);
-        command_resolve(&path, vm, run->program, request.file.path);
-        if (S_ISDIR(request.file.mode)) {
-            request.operation = MAYFLY_FILE_MKDIR;
+        command_resolve(&path, vm, run->program, order.file.path);
+        if (S_ISDIR(order.file.mode)) {
+            order.operation = PROTOCOL_FILE_MKDIR;
             buffer_append_string(&path, "/."); /* so that a file of that name gives ENOTDIR, and not EEXIST */
         }
         if (path.failed)
             vm_out_of_memory(vm);
-        request.file.path = path.data;
-        vm_file(vm, &request, (struct vm_file_options){.user_id = user_id});
+        order.file.path = path.data;
+        vm_file(vm, order);
         if (run->job->file_times_ns)
-            vm_file(vm, &(struct mayfly_file_request){.operation = MAYFLY_FILE_STAT, .file.path = path.data},
-                    (struct vm_file_options){.user_id = user_id,
-                                             .operation = PROTOCOL_FILE_SET_TIME,
-                                             .modified_ns = run->job->file_times_ns[i]});
+            vm_file(vm, (struct vm_file_order){PROTOCOL_FILE_SET_TIME, user_id, .file.path = path.data,
+                                               .modified_ns = run->job->file_times_ns[i]});
     }
     buffer_free(&path);
 }

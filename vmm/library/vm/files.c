@@ -21,17 +21,22 @@ static int check_path(const char *path)
     return strlen(path) < PATH_MAX ? 0 : ENAMETOOLONG;
 }
 
-static int check_request(const struct mayfly_file_request *request)
+static int check_order(const struct vm_file_order *order)
 {
-    if (request->operation < MAYFLY_FILE_WRITE || request->operation > MAYFLY_FILE_REMOVE)
+    if (!order->operation)
         return EINVAL;
-    int problem = check_path(request->file.path);
-    return !problem && request->operation == MAYFLY_FILE_MOVE ? check_path(request->new_path) : problem;
+    int problem = check_path(order->file.path);
+    return !problem && order->operation == PROTOCOL_FILE_MOVE ? check_path(order->new_path) : problem;
+}
+
+static bool gives_content(uint32_t operation)
+{
+    return operation == PROTOCOL_FILE_READ || operation == PROTOCOL_FILE_CHANGES;
 }
 
 /* Returns the number of frames. */
-static uint32_t submit_frames(struct mayfly_vm *vm, const struct mayfly_file_request *request,
-                              const struct vm_file_request *pending, struct vm_file_options options)
+static uint32_t submit_frames(struct mayfly_vm *vm, const struct vm_file_order *order,
+                              const struct vm_file_request *pending)
 {
     struct {
         struct protocol_file file;
@@ -39,19 +44,19 @@ static uint32_t submit_frames(struct mayfly_vm *vm, const struct mayfly_file_req
     } head;
     head.file = (struct protocol_file){
         .operation = pending->operation,
-        .user_id = options.user_id,
-        .offset = request->operation == MAYFLY_FILE_READ ? pending->max_bytes : (uint64_t)options.modified_ns,
-        .mode = request->file.mode};
-    size_t path_size = strlen(request->file.path) + 1, head_size = sizeof head.file + path_size;
-    memcpy(head.path, request->file.path, path_size);
+        .user_id = order->user_id,
+        .offset = gives_content(order->operation) ? pending->max_bytes : (uint64_t)order->modified_ns,
+        .mode = order->file.mode};
+    size_t path_size = strlen(order->file.path) + 1, head_size = sizeof head.file + path_size;
+    memcpy(head.path, order->file.path, path_size);
 
     struct mayfly_bytes rest = {0}, part;
-    if (request->operation == MAYFLY_FILE_WRITE) {
-        rest = request->file.content;
+    if (order->operation == PROTOCOL_FILE_WRITE) {
+        rest = order->file.content;
         head.file.page_count = (rest.size + PAGE_BYTES - 1) / PAGE_BYTES;
     }
-    if (request->operation == MAYFLY_FILE_MOVE)
-        rest = (struct mayfly_bytes){request->new_path, strlen(request->new_path) + 1};
+    if (order->operation == PROTOCOL_FILE_MOVE)
+        rest = (struct mayfly_bytes){order->new_path, strlen(order->new_path) + 1};
     uint32_t count = 0;
     do {
         size_t room = PROTOCOL_PAYLOAD_MAX - head_size;
@@ -64,21 +69,21 @@ static uint32_t submit_frames(struct mayfly_vm *vm, const struct mayfly_file_req
     return count;
 }
 
-uint32_t vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *request,
-                 struct vm_file_options options)
+uint32_t vm_file(struct mayfly_vm *vm, struct vm_file_order order)
 {
     if (!++vm->session.last_request)
         vm->session.last_request++;
     struct vm_file_request pending = {.id = vm->session.last_request,
-                                      .operation = options.operation ?: request->operation,
-                                      .error_number = check_request(request),
-                                      .sink_fd = options.sink_fd};
-    if (request->operation == MAYFLY_FILE_READ)
-        pending.max_bytes = request->max_bytes ? request->max_bytes : VM_FILE_BYTES_DEFAULT;
-    if (request->operation == MAYFLY_FILE_STAT || request->operation == MAYFLY_FILE_LIST)
+                                      .operation = order.operation,
+                                      .error_number = check_order(&order),
+                                      .sink_fd = order.sink_fd};
+    if (gives_content(order.operation))
+        pending.max_bytes = order.max_bytes ?: VM_FILE_BYTES_DEFAULT;
+    if (order.operation == PROTOCOL_FILE_STAT || order.operation == PROTOCOL_FILE_LIST ||
+        order.operation == PROTOCOL_FILE_LIST_CHANGED)
         pending.max_bytes = VM_LISTING_BYTES_MAX;
     if (!pending.error_number)
-        pending.replies_left = submit_frames(vm, request, &pending, options);
+        pending.replies_left = submit_frames(vm, &order, &pending);
     if (!buffer_append(&vm->file_requests, &pending, sizeof pending))
         vm_out_of_memory(vm);
     return pending.id;
@@ -87,7 +92,12 @@ uint32_t vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *request
 uint32_t mayfly_vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *request)
 {
     uint32_t user_id = request->anywhere ? PROTOCOL_USER_INSTALLER : PROTOCOL_USER_ID;
-    return vm_file(vm, request, (struct vm_file_options){.user_id = request->as_root ? 0 : user_id});
+    bool is_public = request->operation >= MAYFLY_FILE_WRITE && request->operation <= MAYFLY_FILE_REMOVE;
+    return vm_file(vm, (struct vm_file_order){.operation = is_public ? request->operation : 0,
+                                              .user_id = request->as_root ? 0 : user_id,
+                                              .file = request->file,
+                                              .new_path = request->new_path,
+                                              .max_bytes = request->max_bytes});
 }
 
 static struct vm_file_request *oldest_request(struct mayfly_vm *vm)

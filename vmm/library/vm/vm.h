@@ -191,17 +191,16 @@ bool frames_refuse(struct mayfly_vm *vm, const char *what); /* ends the VM as cr
 void message_add(struct mayfly_vm *vm, uint32_t process, struct mayfly_bytes bytes);
 bool message_take_event(struct mayfly_vm *vm, struct mayfly_event *event);
 
-/* Like mayfly_vm_file, for the operations and the user that only the library uses. */
-struct vm_file_options {
-    /* Unless 0, sent in place of the request's: CHANGES for READ, LIST_CHANGED for LIST, SET_TIME for STAT.
-     */
-    uint32_t operation;
-    uint32_t user_id;
-    int64_t modified_ns; /* for SET_TIME */
-    int sink_fd;
+/* Like mayfly_vm_file, with all of the protocol's operations and users. */
+struct vm_file_order {
+    uint32_t operation, user_id;
+    struct mayfly_file file;
+    const char *new_path; /* for MOVE */
+    uint64_t max_bytes;   /* for READ and CHANGES */
+    int64_t modified_ns;  /* for SET_TIME */
+    int sink_fd;          /* for CHANGES */
 };
-uint32_t vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *request,
-                 struct vm_file_options options);
+uint32_t vm_file(struct mayfly_vm *vm, struct vm_file_order order);
 
 bool file_take_reply(struct mayfly_vm *vm, struct protocol_frame frame, struct mayfly_bytes payload,
                      struct mayfly_event *event);
