@@ -11,7 +11,6 @@ import itertools
 import json
 import linecache
 import os
-import re
 import sys
 from inspect import CO_COROUTINE
 from types import CodeType
@@ -20,26 +19,17 @@ from typing import Any
 from . import entropy, environment, figures, rich
 from .versions import compile_as_is
 
-_NOTEBOOK_LINE = re.compile(r"^([ \t]*)(?:!|%(?=pip\b)|(%matplotlib\b))(.*)$", re.MULTILINE)
-
 _numbers = itertools.count(1)
 _previous_environment: dict[str, str | None] = {}
 _event_loop: Any = None
 
 
-def _translate(line: re.Match[str]) -> str:
-    indent, ignored, command = line.groups()
-    return indent + ("pass" if ignored else f"_exit_code = __import__('os').system({command!r}) >> 8")
-
-
 def _parse(source: str, filename: str) -> ast.Module:
-    """Parse Python, or failing that, Python with a notebook's `!command`, `%pip` and `%matplotlib` lines."""
     try:
         return ast.parse(source, filename)
     except SyntaxError:
-        if not _NOTEBOOK_LINE.search(source):
-            raise
-    return ast.parse(_NOTEBOOK_LINE.sub(_translate, source), filename)
+        from . import notebook
+    return notebook.parse(source, filename)
 
 
 def _await(coroutine: Any) -> Any:
@@ -58,9 +48,21 @@ def _await(coroutine: Any) -> Any:
             _event_loop.run_until_complete(asyncio.wait([task]))
 
 
-def _evaluate(code: CodeType, namespace: dict[str, Any]) -> Any:
-    value = eval(code, namespace)
-    return _await(value) if code.co_flags & CO_COROUTINE else value
+async def _evaluate_on_loop(parts: list[CodeType], namespace: dict[str, Any]) -> Any:
+    for code in parts:
+        value = eval(code, namespace)
+        value = await value if code.co_flags & CO_COROUTINE else value
+    return value
+
+
+def _evaluate(parts: list[CodeType], namespace: dict[str, Any]) -> Any:
+    """If the last expression awaits, the loop runs from the cell's start, where a task may be made."""
+    if parts[-1].co_flags & CO_COROUTINE:
+        return _await(_evaluate_on_loop(parts, namespace))
+    for code in parts:
+        value = eval(code, namespace)
+        value = _await(value) if code.co_flags & CO_COROUTINE else value
+    return value
 
 
 def _run(source: str, filename: str) -> None:
@@ -69,12 +71,11 @@ def _run(source: str, filename: str) -> None:
     tree = _parse(source, filename)
     last = tree.body[-1] if tree.body and not source.rstrip().endswith(";") else None
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    expression = None
+    ending = []
     if isinstance(last, ast.Expr):
-        expression = compile_as_is(ast.Expression(last.value), filename, "eval", flags)
+        ending.append(compile_as_is(ast.Expression(last.value), filename, "eval", flags))
         tree.body.pop()
-    _evaluate(compile_as_is(tree, filename, "exec", flags), namespace)
-    if expression and (value := _evaluate(expression, namespace)) is not None:
+    if (value := _evaluate([compile_as_is(tree, filename, "exec", flags), *ending], namespace)) is not None:
         vars(builtins)["_"] = value
         rich.publish(rich.bundle_of(value), is_main=True)
 

@@ -48,6 +48,36 @@ def test_shell_lines_are_taken_only_where_python_is_invalid(cells):
     assert cells(shell, "'''\n!echo b'''", "!echo c\n1 +") == (["a", "a", "SyntaxError"], ["'\\n!echo b'"])
 
 
+@pytest.mark.parametrize(
+    ("python", "value"),
+    [
+        ('"""a\n![b](c)\n%pip d"""', "a\n![b](c)\n%pip d"),
+        ("'a\\\n!b'", "a!b"),
+        ('f"""{1}\n!{2}"""', "1\n!2"),
+        ("(1\n!= 2)", True),
+        ("1 \\\n!= 2", True),
+    ],
+)
+def test_a_line_inside_a_string_or_a_statement_is_not_a_shell_line(cells, python, value):
+    code = f'!echo it\\\'s """"\nvalue = {python}\n!echo done\nvalue'
+    assert cells(code) == (["it's", "done"], [repr(value)])
+
+
+def test_variables_in_a_shell_line(cells):
+    filled = "name = 'a'\ndef f(n):\n    !echo {name.upper()} $name '$name{n + 1}' {{b}} \\\n  c\nf(1)"
+    left = "!echo 5 6 | awk '{print $2}'; X=7; echo ${X}"
+    assert cells(filled, left) == (["A", "a", "$name2", "{b}", "c", "6", "7"], [])
+
+
+def test_an_indented_cell_keeps_its_strings(cells):
+    indented = "\n# note\n    a = '''x\n    y'''\n    !echo z\n    a\n"
+    assert cells(indented, "  a = 1\n    b = 2") == (["z", "IndentationError"], [repr("x\n    y")])
+
+
+def test_a_task_may_be_made_before_the_last_await(cells):
+    assert cells("import asyncio\ntask = asyncio.create_task(asyncio.sleep(0, 4))\nawait task") == ([], ["4"])
+
+
 def test_variables_last_as_long_as_asked(cells):
     look = "import os; os.getenv('A'), os.getenv('B')"
     options = {"lasting_env": {"A": "kept"}, "env": {"A": "1", "B": "2"}}
