@@ -61,6 +61,8 @@ def test_install_move_and_uninstall(call, tmp_path):
     call("make", "-C", ROOT, "install", f"DESTDIR={tmp_path}/st age", "PREFIX=/opt/mayfly")
     prefix = (tmp_path / "st age/opt/mayfly").rename(tmp_path / "moved")
     check_installation(call, prefix)
+    for layer in (ROOT / "build/share/mayfly/layers").glob("*.erofs*"):
+        assert (prefix / "share/mayfly/layers" / layer.name).exists()
 
     for kind, linking in (([], f"-Wl,-rpath,{prefix}/lib"), (["--static"], "-l:libmayfly.a")):
         search = {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
