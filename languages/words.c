@@ -52,11 +52,22 @@ void words_add_copies(struct string_list *list, const char *const *strings)
         string_list_add(list, allocated(strdup(*strings)));
 }
 
+/* rustc, for one, refuses a second --edition. */
+static bool is_replaced(const char *flag, const char *const *given)
+{
+    size_t size = strcspn(flag, "=");
+    for (; flag[size] && given && *given; given++)
+        if (strcspn(*given, "=") == size && strncmp(*given, flag, size) == 0)
+            return true;
+    return false;
+}
+
 static void add_flags(struct string_list *words, const struct placeholders *values)
 {
     yyjson_arr_iter flags = yyjson_arr_iter_with(language_get(values->language, "flags"));
     for (yyjson_val *flag; (flag = yyjson_arr_iter_next(&flags));)
-        add_filled(words, (struct buffer){0}, yyjson_get_str(flag) ?: "", values);
+        if (!is_replaced(yyjson_get_str(flag) ?: "", values->flags))
+            add_filled(words, (struct buffer){0}, yyjson_get_str(flag) ?: "", values);
     words_add_copies(words, values->flags);
 }
 

@@ -199,7 +199,8 @@ static bool start_and_wait(struct foreground *run, struct mayfly_pool *pool, str
     bool ran = program_build_and_run(&run->built, run->language, pool, run->source, &run->job, result, error);
     if (interrupted && !program_is_ready(&run->built))
         result->exit_code = 128 + SIGINT;
-    run->job.filename = run->built.filename;
+    run->job.filename = run->built.filename; /* so that --out knows the source */
+    run->job.code = buffer_bytes(&run->built.code);
     return ran;
 }
 

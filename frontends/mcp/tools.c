@@ -2,6 +2,7 @@
 #include "frontends/mcp/tools.h"
 
 #include "common/fields.h"
+#include "frontends/mcp/use.h"
 #include "service/runtime/settings.h"
 #include "service/runtime/work.h"
 #include "service/sandboxes/cell.h"
@@ -18,25 +19,6 @@ enum {
     IDLE_LIFE_S = 3600,
     PAUSED_LIFE_S = 24 * 3600, /* after the server has shut down */
 };
-
-struct use {
-    yyjson_val *arguments;
-    const struct caller *caller;
-    struct sandbox *sandbox;
-    struct mayfly_error error;
-
-    struct buffer text;
-    struct buffer images; /* content blocks, each after a comma */
-    unsigned image_count;
-    struct buffer structured; /* a JSON object, or empty */
-    bool failed;
-};
-
-static void end_line(struct buffer *text)
-{
-    if (text->size && text->data[text->size - 1] != '\n')
-        buffer_append_byte(text, '\n');
-}
 
 static bool add_image(struct use *use, const char *mime_type, struct mayfly_bytes base64)
 {
@@ -354,8 +336,9 @@ static const struct tool {
     const char *name;
     bool (*run)(struct use *use);
 } tools[] = {
-    {"run_python", run_python}, {"run_command", run_command},       {"read_file", read_file},
-    {"write_file", write_file}, {"create_sandbox", create_sandbox}, {"close_sandbox", close_sandbox},
+    {"run_python", run_python},   {"run_command", run_command},       {"read_file", read_file},
+    {"write_file", write_file},   {"create_sandbox", create_sandbox}, {"close_sandbox", close_sandbox},
+    {"run_program", run_program},
 };
 
 bool mcp_call_tool(const char *name, yyjson_val *arguments, const struct caller *caller,

@@ -35,6 +35,9 @@ def _exact(reply: Mapping[str, str], stream: str) -> bytes:
 def run(
     code: str,
     *,
+    language: str | None = None,
+    compiler_flags: Sequence[str] | None = None,
+    compile_timeout: float | None = None,
     stdin: str | bytes = b"",
     args: Sequence[str] | None = None,
     env: Mapping[str, str] | None = None,
@@ -57,9 +60,15 @@ def run(
     `files` maps paths in the guest to their contents; those named in `fetch_files` come back in the result.
     `timeout` is in seconds of CPU time. `allow` narrows the server's allowlist. `metadata` goes into its
     audit log.
+
+    Code in another `language` is compiled first. If it does not compile, the result's `error` is named
+    "CompileError", and its `stderr` has the compiler's message.
     """
     body = given(
         code=code,
+        language=language,
+        compiler_flags=as_list("compiler_flags", compiler_flags),
+        compile_timeout=compile_timeout,
         args=as_list("args", args),
         env=env,
         image=image,
@@ -177,6 +186,7 @@ def batches(rows: Iterable[bytes], rows_max: int) -> Iterator[list[bytes]]:
 def grade(
     rows: Iterable[Mapping[str, Any]],
     *,
+    language: str | None = None,
     strict: bool = False,
     extract: bool = False,
     reward: Literal["fraction", "binary"] = "fraction",
@@ -205,6 +215,7 @@ def grade(
     if isinstance(rows, Mapping | str | bytes):
         raise TypeError("`rows` is a list of rows")
     options = given(
+        language=language,
         strict=strict,
         extract=extract,
         reward=reward,

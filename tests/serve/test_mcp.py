@@ -36,6 +36,7 @@ def test_the_official_client(command, server, transport, mode, version):
             assert names == {
                 "run_python",
                 "run_command",
+                "run_program",
                 "read_file",
                 "write_file",
                 "create_sandbox",
@@ -45,6 +46,14 @@ def test_the_official_client(command, server, transport, mode, version):
             assert await say("run_python", code="x = 6; print('a'); x * 7") == "a\n42\n"
             assert "NameError" in await say("run_python", True, code="x")
             assert await say("run_command", True, command="echo out; exit 2") == "out\n[Exit status 2.]"
+            program = {
+                "language": "bash",
+                "code": 'read a; echo "$a $1"; exit 3',
+                "stdin": "x",
+                "args": ["y"],
+            }
+            assert await say("run_program", True, **program) == "x y\n[Exit status 3.]"
+            assert "mayfly image install judge" in await say("run_program", True, language="go", code="")
             long = await say("run_python", code="print('start' + 'é' * 10**6 + 'end')")
             assert long.startswith("start") and long.endswith("end\n") and "bytes left out" in long
             assert len(long) < 50000 and "\ufffd" not in long

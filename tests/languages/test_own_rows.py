@@ -1,0 +1,78 @@
+"""An image declares a language in /etc/mayfly/languages."""
+
+import json
+import subprocess
+
+import pytest
+
+AWK = {
+    "aliases": ["gawk"],
+    "extensions": [".awk"],
+    "needs": ["awk"],
+    "file": "main.awk",
+    "compile": ["sh", "-c", 'sed "s/SHOUT/print toupper/" "$1" >"$2"', "sh", "{file}", "{out}/made.awk"],
+    "run": ["awk", "-f", "{out}/made.awk"],
+    "environment": {"ROOM": "{heap_mib} MiB"},
+    "out_of_memory": ["no room"],
+}
+
+
+@pytest.fixture
+def mayfly(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("MAYFLY_HOME", str(tmp_path / "home"))
+    return lambda *words, stdin="": subprocess.run(
+        [command, *words], input=stdin, capture_output=True, text=True, cwd=tmp_path
+    )
+
+
+@pytest.fixture
+def build(mayfly, tmp_path):
+    """build(name, row) builds the image `own/x:1`, which has that row."""
+
+    def build_with(name, row):
+        (tmp_path / "context").mkdir()
+        text = row if isinstance(row, str) else json.dumps(row, indent=1)
+        (tmp_path / "context" / f"{name}.json").write_text(text, encoding="utf-8-sig", newline="\r\n")
+        (tmp_path / "context/Dockerfile").write_text("FROM python\nCOPY *.json /etc/mayfly/languages/\n")
+        return mayfly("image", "build", "own/x:1", "-f", "context/Dockerfile", "context")
+
+    return build_with
+
+
+def test_a_new_language_is_run_and_graded_in_the_image_that_has_it(mayfly, build, tmp_path):
+    assert build("awk", AWK).returncode == 0
+    (tmp_path / "a.awk").write_text('{ SHOUT($0) " " ENVIRON["ROOM"] }')
+    assert mayfly("run", "--memory=1024", "a.awk", stdin="hi\n").stdout == "HI 896 MiB\n"
+
+    codes = ["{ SHOUT($0) }", "{ print }", '{ print "no room" > "/dev/stderr"; exit 1 }']
+    rows = "".join(
+        json.dumps({"code": code, "tests": [{"input": "a", "output": "A"}]}) + "\n" for code in codes
+    )
+    results = map(json.loads, mayfly("grade", "-", "--language=GAWK", stdin=rows).stdout.splitlines())
+    verdicts = ["passed", "wrong_answer", "memory_limit"]
+    assert [(row["verdict"], row["graded_in"]) for row in results] == [(each, "own/x:1") for each in verdicts]
+
+
+def test_a_row_changes_only_the_stock_members_that_it_has(mayfly, build):
+    assert build("bash", {"run": ["bash", "-e", "{file}"]}).returncode == 0
+    flags = ["--language=shell", "-c", "false; echo on"]
+    assert mayfly("run", *flags).stdout == "on\n"
+    assert mayfly("run", "--image=own/x:1", *flags).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("{", "is not a language: Expecting"),
+        ("[]", "must be JSON objects"),
+        (AWK | {"run": "awk -f main.awk"}, '"run" must be a list'),
+        (AWK | {"run": None}, 'it needs "file" and "run"'),
+        (AWK | {"file": "../x"}, '"file" must be a plain file name'),
+        (AWK | {"contest": {"flag": []}}, '"flag" is not one of'),
+        (AWK | {"needs": ["ruby"]}, "declares the language awk, but lacks ruby"),
+    ],
+)
+def test_a_broken_row_fails_the_build(mayfly, build, row, cause):
+    done = build("awk", row)
+    assert done.returncode != 0 and cause in done.stderr
+    assert "own/x" not in mayfly("image", "list").stdout
