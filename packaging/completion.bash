@@ -15,6 +15,8 @@ _mayfly() {
         words="$("$program" --help | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p') --help --version"
     elif [[ $previous == --image || $previous == --from || ${command[*]} == "image rm" && $current != -* ]]; then
         words=$("$program" image list 2>/dev/null | awk 'NR > 1 { print $1 }')
+    elif [[ $previous == --language ]]; then
+        words="python bash c cpp java go rust javascript typescript"
     elif [[ $current == -* ]]; then
         words="$("$program" "${command[@]}" --help 2>/dev/null |
             sed -n 's/^  \(-[a-z][^,]*, \)\{0,1\}\(--[a-z][a-z-]*\).*/\2/p') --help"

@@ -11,6 +11,8 @@ elif ((CURRENT == 2)); then
     compadd -- $($program --help | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p') --help --version
 elif [[ $words[CURRENT-1] == (--image|--from) || $command == "image rm" && $PREFIX != -* ]]; then
     compadd -- $($program image list 2>/dev/null | awk 'NR > 1 { print $1 }')
+elif [[ $words[CURRENT-1] == --language ]]; then
+    compadd python bash c cpp java go rust javascript typescript
 elif [[ $PREFIX == -* ]]; then
     compadd -- $($program $command --help 2>/dev/null |
         sed -n 's/^  \(-[a-z][^,]*, \)\{0,1\}\(--[a-z][a-z-]*\).*/\2/p') --help

@@ -69,7 +69,7 @@ def kept_folder():
 
 @pytest.fixture(scope="session")
 def judge_home(command, kept_folder):
-    """A MAYFLY_HOME that holds the stock image `judge`, and is kept between runs. Tests must not change it."""
+    """A MAYFLY_HOME that holds the stock image `judge`, kept between runs. Tests must not change it."""
     home = os.environ.get("MAYFLY_JUDGE_HOME") or str(kept_folder / "judge-home")
     subprocess.run([command, "image", "install", "judge"], env=os.environ | {"MAYFLY_HOME": home}, check=True)
     return home

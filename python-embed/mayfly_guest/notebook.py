@@ -1,4 +1,4 @@
-"""Parses a cell that is not plain Python: one that is indented, or has `!command`, `%pip` or `%matplotlib`."""
+"""Parses a cell that is not plain Python: it is indented, or has `!command`, `%pip` or `%matplotlib`."""
 
 from __future__ import annotations
 

@@ -8,9 +8,7 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import textwrap
-from pathlib import Path
 
 import pytest
 from debian_root import RELEASE, make_debian

@@ -121,9 +121,11 @@ def test_the_python_package(with_judge):
     with contextlib.closing(mayfly.Server(flags=["--timeout=29"])) as server:
         result = mayfly.run(ECHO, language="c", args=["a"], stdin="b", server=server)
         assert (result.exit_code, result.stdout) == (7, "a b")
-        failed = mayfly.run(ECHO, language="c", compiler_flags=["-Werror", "-Wunused-parameter"], server=server)
+        failed = mayfly.run(
+            ECHO, language="c", compiler_flags=["-Werror", "-Wunused-parameter"], server=server
+        )
         assert failed.error.name == "CompileError" and "unused parameter" in failed.stderr
-        with pytest.raises(mayfly.Error, match="not supported"):
+        with pytest.raises(ValueError, match="not supported"):
             mayfly.run("", language="cobol", server=server)
         problem = {"tests": [{"input": "1", "output": "2"}]}
         answers = ['int puts(const char *); int main() { puts("2"); }', "int main() {}"]

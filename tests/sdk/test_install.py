@@ -96,6 +96,7 @@ def test_install_move_and_uninstall(call, tmp_path):
         ("run --wall", "--wall-timeout"),
         ("grade --outp", "--output"),
         ("run --image pyt", "python"),
+        ("grade --language ru", "rust"),
         ("image bu", "build"),
         ("image install j", "judge"),
         ("image build --prel", "--preload"),
