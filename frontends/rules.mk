@@ -4,7 +4,7 @@ COMMAND_SOURCES := $(shell find frontends service grader -name '*.c') $(wildcard
 	$(filter-out %/fail.c,$(COMMON_SOURCES))
 COMMAND_OBJECTS := $(call host_objects,$(COMMAND_SOURCES)) $(OLDER_GLIBC)
 COMMAND_LIBS = $(YYJSON)/lib/libyyjson.a $(LLHTTP)/lib/libllhttp.a \
-	$(call libraries,event_extra event_pthreads event_core sodium z) -lm
+	$(call libraries,event_extra event_pthreads event_core expat sodium z) -lm
 
 all: $(MAYFLY)
 
@@ -21,6 +21,8 @@ $(call host_objects,frontends/fusion/fusion.c): frontends/fusion/launcher.py
 $(call host_objects,frontends/mcp/protocol.c): frontends/mcp/tools.json
 $(call host_objects,grader/formats/contest.c): grader/formats/verl.py
 $(call host_objects,grader/formats/training.c): grader/formats/leetcode.py
+$(call host_objects,grader/judges/protect.c): $(wildcard grader/judges/protected_*.txt)
+$(call host_objects,grader/judges/repository_job.c): grader/judges/repository.sh
 
 .PHONY: lint-types-frontends
 lint-types: lint-types-frontends

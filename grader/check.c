@@ -167,7 +167,7 @@ static bool run_trial(struct examination *exam, enum trial trial, struct mayfly_
     const struct grader *grader = exam->check->grader;
     if (trial == TRIAL_REFERENCE && !exam->reference_count)
         return true;
-    if (trial == TRIAL_STUB && !write_stub(exam, error))
+    if (trial == TRIAL_STUB && exam->problem.kind != PROBLEM_REPOSITORY && !write_stub(exam, error))
         return false;
     exam->tried[trial] = true;
     if (trial == TRIAL_STUB && !exam->stub.size)

@@ -18,6 +18,8 @@ void grader_read(const struct grader *grader, const struct row *row, struct samp
 static const char *language_name(const struct grader *grader, const struct problem *problem,
                                  struct answer answer)
 {
+    if (problem->kind == PROBLEM_REPOSITORY) /* its command knows the language */
+        return NULL;
     const char *chosen = answer.language ?: grader->options.language;
     return problem->kind == PROBLEM_STDIN ? chosen ?: problem->language : problem->language ?: chosen;
 }

@@ -51,6 +51,7 @@ static bool read_options(yyjson_val *body, struct grade_options *options, struct
     if (!field_bool(body, "strict", &options->strict, error) ||
         !field_bool(body, "extract", &options->extract, error) ||
         !field_bool(body, "fail_fast", &options->fail_fast, error) ||
+        !field_bool(body, "keep_test_changes", &options->keep_test_changes, error) ||
         !field_bool(body, "loose", &options->loose, error) ||
         !field_number(body, "sample_timeout", 0, LIMIT_SECONDS_MAX, &options->sample_timeout_s, error) ||
         !field_number(body, "tolerance", 0, DBL_MAX, &options->tolerance, error) ||

@@ -108,6 +108,8 @@ void grade_command_parse(struct grade_command *command, bool checks, int argc, c
         {"reward", 0, "KIND", "fraction: the share of tests passed; binary: 1 or 0 (fraction)",
          .string = &reward, .choices = (const char *const[]){"fraction", "binary", NULL}},
         {"fail-fast", 0, NULL, "Run no more of a sample's tests after one fails", .on = &options->fail_fast},
+        {"keep-test-changes", 0, NULL, "Let a patch change tests and their configuration",
+         .on = &options->keep_test_changes},
         {"loose", 0, NULL, "Compare stdout as leniently as APPS does", .on = &options->loose},
         {"tolerance", 0, "X", "How far a number may be off, where the problem does not say (0)",
          .string = &tolerance},
@@ -171,6 +173,8 @@ uint64_t grade_command_hash(const struct grade_command *command, const char *ima
         buffer_printf(&text, "\nlanguage %s", options->language);
     if (limits->disk_mib || limits->max_processes)
         buffer_printf(&text, "\ndisk %u processes %u", limits->disk_mib, limits->max_processes);
+    if (options->keep_test_changes)
+        buffer_append_string(&text, "\nkeep-test-changes");
     if (command->checks)
         buffer_append_string(&text, "\ncheck");
     uint64_t hash = hash64(text.data, text.size, 0);

@@ -2,6 +2,7 @@
 #include "grader/answers/answer.h"
 
 #include "grader/answers/marks.h"
+#include "grader/answers/patch.h"
 #include "grader/answers/prompt.h"
 #include "grader/answers/runner.h"
 #include "grader/answers/turn.h"
@@ -67,6 +68,10 @@ struct assembly answer_program(struct buffer *program, struct answer answer, con
     bool continues = answer.kind == ANSWER_COMPLETION;
     const char *warning = NULL;
     extract |= answer.is_raw;
+    if (problem->kind == PROBLEM_REPOSITORY) {
+        (extract ? patch_extract : range_append)(program, code);
+        return (struct assembly){0};
+    }
     if (extract) {
         enum extracted found = answer_extract(&extracted, code, problem);
         if (found == EXTRACTED_NOTHING) {

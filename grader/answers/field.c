@@ -7,6 +7,7 @@
 
 #include "grader/answers/keys.h"
 #include "grader/answers/origin.h"
+#include "grader/answers/patch_field.h"
 #include "grader/answers/reply.h"
 #include "grader/answers/syntax.h"
 #include "grader/answers/words.h"
@@ -320,7 +321,8 @@ bool field_choose(struct field *field, yyjson_val *row, const struct format *for
                   struct problem_set *problems, struct mayfly_error *error)
 {
     struct origin origin = {.row = row, .format = format, .problems = problems};
-    bool is_chosen = choose(field, &origin, error);
+    bool is_chosen =
+        patch_field_applies(&origin) ? patch_field_choose(field, row, error) : choose(field, &origin, error);
     origin_free(&origin);
     return is_chosen;
 }

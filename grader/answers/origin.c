@@ -6,8 +6,7 @@
 #include "grader/answers/reply.h"
 #include "grader/formats/equality.h"
 
-/* Returns NULL if there is no problem that can be read, which grading then reports. */
-static const struct problem *problem_of(struct origin *origin)
+const struct problem *origin_problem(struct origin *origin)
 {
     struct mayfly_bytes task;
     struct mayfly_error ignored;
@@ -32,7 +31,7 @@ void origin_free(struct origin *origin)
 
 bool origin_is_problem(struct origin *origin, const char *key)
 {
-    const struct problem *problem = origin->problems ? problem_of(origin) : NULL;
+    const struct problem *problem = origin->problems ? origin_problem(origin) : NULL;
     yyjson_val *value = problem ? json_get(problem->row, key) : NULL;
     return value && values_are_equal(value, json_get(origin->row, key), 0);
 }
@@ -61,7 +60,7 @@ static bool is_extracted(struct origin *origin, struct range code, struct range 
     rest = range_trim(rest);
     if (!memmem(reply.start, range_size(reply), rest.start, range_size(rest)))
         return false;
-    const struct problem *problem = leaves_no_choice(reply) ? &any_problem : problem_of(origin);
+    const struct problem *problem = leaves_no_choice(reply) ? &any_problem : origin_problem(origin);
     struct buffer extracted = {0};
     bool has_answer = problem && answer_extract(&extracted, reply, problem) != EXTRACTED_NOTHING;
     struct range found = range_trim(range_of(buffer_bytes(&extracted)));

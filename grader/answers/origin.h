@@ -17,6 +17,9 @@ struct origin {
 
 void origin_free(struct origin *origin);
 
+/* Returns NULL if there is no problem that can be read, which grading then reports. */
+const struct problem *origin_problem(struct origin *origin);
+
 /* Whether the row's field equals the one of the same name in the problems file. */
 bool origin_is_problem(struct origin *origin, const char *key);
 

@@ -12,10 +12,11 @@
 #define KNOWN_ANSWERS_MAX 5
 
 enum problem_kind {
-    PROBLEM_ASSERTS,   /* The test is Python, which passes by reaching its end. */
-    PROBLEM_STDIN,     /* A test gives text on stdin and expects text on stdout. */
-    PROBLEM_CALLS,     /* A test gives a JSON list of arguments and expects a JSON value. */
-    PROBLEM_REFERENCE, /* A test gives such arguments and expects what the reference solution returns. */
+    PROBLEM_ASSERTS,    /* The test is Python, which passes by reaching its end. */
+    PROBLEM_STDIN,      /* A test gives text on stdin and expects text on stdout. */
+    PROBLEM_CALLS,      /* A test gives a JSON list of arguments and expects a JSON value. */
+    PROBLEM_REFERENCE,  /* A test gives such arguments and expects what the reference solution returns. */
+    PROBLEM_REPOSITORY, /* The answer is a patch, and a command tests it. */
 };
 
 /* What the `test` of a PROBLEM_ASSERTS holds. */
@@ -100,6 +101,8 @@ struct problem {
     struct mayfly_bytes reference;
     struct mayfly_bytes task_id; /* picks the guest's special rules for the task, if it has any */
     size_t base_count;           /* this many tests come first and are also scored apart */
+
+    const struct repository *repository; /* of a PROBLEM_REPOSITORY, which also has a `test_count` */
 
     /* The judges keep here what they make once for all the samples, such as the compiled test. */
     bool shared;          /* it is from a problems file, and not from a row that is also a sample */

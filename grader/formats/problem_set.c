@@ -56,7 +56,7 @@ static yyjson_val *id_of(yyjson_val *row, bool any_key)
     if (id || !any_key)
         return id;
     id = json_get(json_get(row, "metadata"), "problem_id") ?: json_get(row, "id") ?: json_get(row, "name");
-    return id ?: index_of(row);
+    return id ?: index_of(row) ?: json_get(row, "instance_id");
 }
 
 bool task_of_row(yyjson_val *row, bool any_key, struct mayfly_bytes *task)

@@ -180,6 +180,8 @@ void images_judge(struct grading *grading, const struct grade_pools *pools, uint
         grading->outcome = in_named(&attempt);
     else if (problem->preferred_image)
         grading->outcome = in_preferred(&attempt);
+    else if (problem->kind == PROBLEM_REPOSITORY)
+        grading->outcome = in_usual(&attempt, false);
     else
         grading->outcome = in_either(&attempt);
 }

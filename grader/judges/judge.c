@@ -46,6 +46,8 @@ void judge(struct grading *grading, uint64_t row_index, size_t entry)
         judge_asserts(grading);
     else if (problem->kind == PROBLEM_REFERENCE)
         judge_reference(grading);
+    else if (problem->kind == PROBLEM_REPOSITORY)
+        judge_repository(grading);
     else
         judge_contest(grading);
 

@@ -21,6 +21,7 @@ struct grade_options {
     bool extract;
     bool fail_fast;
     bool binary_reward;
+    bool keep_test_changes;  /* a patch may change tests and their configuration */
     bool stops_for_data;     /* run no more tests once one has missed a module of the `data` image */
     bool loose;              /* compare stdout as APPS does */
     unsigned k[GRADE_K_MAX]; /* the values of k for pass@k, up to the first zero; by default 1, 10 and 100 */

@@ -86,4 +86,5 @@ void outcome_free(struct outcome *outcome)
     buffer_free(&outcome->missing_module);
     buffer_free(&outcome->warnings);
     buffer_free(&outcome->image);
+    buffer_free(&outcome->log);
 }

@@ -54,6 +54,7 @@ struct outcome {
     struct buffer missing_module; /* the first that any test lacked, whether or not that set the verdict */
     struct buffer warnings;       /* texts that each end in NUL */
     struct buffer image;          /* where it was graded, if the row or the grader chose that; else empty */
+    struct buffer log;            /* all that a patch row's command printed, if the row wants that kept */
     bool earns_nothing; /* it is invalid, but the answer's text had a part in that, so its reward is 0 */
 };
 

@@ -15,7 +15,8 @@ static bool is_replaced(struct mayfly_bytes key, const struct outcome *outcome)
         if (span_is_key(key, keys[i]))
             return true;
     }
-    return outcome->verdict == VERDICT_INVALID && span_is_key(key, "line");
+    return (outcome->verdict == VERDICT_INVALID && span_is_key(key, "line")) ||
+           (outcome->log.size && span_is_key(key, "log"));
 }
 
 static void start_member(struct buffer *text)
@@ -178,6 +179,8 @@ void result_row_write_outcome(struct buffer *text, const struct outcome *outcome
         member_bool(text, "base_passed", outcome->base_passed);
     if (outcome->image.size)
         member_bytes(text, "graded_in", buffer_bytes(&outcome->image));
+    if (outcome->log.size)
+        member_bytes(text, "log", buffer_bytes(&outcome->log));
     if (outcome->warnings.size)
         write_warnings(text, &outcome->warnings);
     if (!passed)
