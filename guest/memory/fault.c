@@ -201,7 +201,7 @@ static void grow_stack(struct address_space *space, struct region *stack, uintpt
     uintptr_t lowest = USER_END - ROUND_DOWN(limit, PAGE_SIZE);
     uintptr_t start = MAX(ROUND_DOWN(address, HUGE_SIZE), lowest);
     if (address >= lowest && space_find(space, start - STACK_GUARD) == stack)
-        stack->start = start;
+        space_move_bounds(space, stack, start, stack->end);
 }
 
 static void note_first_write(struct address_space *space, struct region *region)

@@ -193,7 +193,7 @@ SYSCALL(mremap, uintptr_t address, size_t old_size, size_t new_size, int flags, 
     if ((!region->file && new_size > COMMITMENT_MAX) || !within_address_limit(space, new_size - old_size))
         return -ENOMEM;
     if (is_free(space, old_end, new_size - old_size)) {
-        region->end = model.end;
+        space_move_bounds(space, region, region->start, model.end);
         return address;
     }
     target = flags & MREMAP_MAYMOVE ? space_find_gap(space, 0, new_size) : 0;

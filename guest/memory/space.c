@@ -1,52 +1,33 @@
-/* The regions of an address space. */
+/* Mapping, unmapping and protecting ranges of an address space, and forking it. */
 #include "fs/file.h"
+#include "memory/region.h"
 #include "memory/table.h"
 
 #include <sys/mman.h>
 
-static struct region *region_after(struct address_space *space, struct region *region)
-{
-    return list_after(&space->regions, region, struct region, link);
-}
-
-static struct region *region_before(struct address_space *space, struct region *region)
-{
-    return list_item(&space->regions, region->link.previous, offsetof(struct region, link));
-}
-
-/* Returns a copy of the region that is on no list, or NULL. */
+/* Returns a copy of the region that is in no space, or NULL. */
 static struct region *region_copy(const struct region *model)
 {
     struct region *region = heap_allocate(sizeof *region);
     if (!region)
         return NULL;
     *region = *model;
-    region->link = (struct list){0};
     if (region->file)
         file_hold(region->file);
     return region;
 }
 
-static void region_free(struct address_space *space, struct region *region)
+static void region_free(struct region *region)
 {
-    if (space->recent == region)
-        space->recent = region_after(space, region);
-    list_remove(&region->link);
     if (region->file)
         file_release(region->file);
     heap_free(region);
 }
 
-struct region *space_find(struct address_space *space, uintptr_t address)
+static void region_remove(struct address_space *space, struct region *region)
 {
-    struct region *region = space->recent ? space->recent : list_last(&space->regions, struct region, link);
-    while (region && region->end <= address)
-        region = region_after(space, region);
-    if (!region)
-        return NULL;
-    for (struct region *before; (before = region_before(space, region)) && before->end > address;)
-        region = before;
-    return space->recent = region;
+    region_delist(space, region);
+    region_free(region);
 }
 
 /* Makes `address` fall between regions and between pages, so that changing either side needs no memory. */
@@ -62,8 +43,9 @@ static int split_at(struct address_space *space, uintptr_t address)
     if (!lower)
         return -ENOMEM;
     upper->offset += address - upper->start;
-    lower->end = upper->start = address;
-    list_append(&upper->link, &lower->link);
+    lower->end = address;
+    space_move_bounds(space, upper, address, upper->end);
+    region_enlist(space, lower);
     return 0;
 }
 
@@ -77,32 +59,8 @@ static void join_at(struct address_space *space, uintptr_t address)
         lower->may_write != upper->may_write || lower->awaits_write != upper->awaits_write ||
         (lower->file && lower->offset + (lower->end - lower->start) != upper->offset))
         return;
-    lower->end = upper->end;
-    region_free(space, upper);
-}
-
-uintptr_t space_find_gap(struct address_space *space, uintptr_t hint, size_t size)
-{
-    if (size > USER_END - USER_START)
-        return 0;
-    if (hint >= USER_START && hint <= USER_END - size) {
-        const struct region *next = space_find(space, hint);
-        if (!next || next->start >= hint + size)
-            return hint;
-    }
-
-    /* The search goes from the top down. Large mappings are aligned, so that huge pages fit them. */
-    size_t alignment = size >= HUGE_SIZE ? HUGE_SIZE : PAGE_SIZE;
-    uintptr_t top = USER_END - STACK_ROOM;
-    for (struct region *below = list_last(&space->regions, struct region, link);;
-         below = region_before(space, below)) {
-        uintptr_t bottom = below ? below->end : USER_START;
-        if (top >= size && ROUND_DOWN(top - size, alignment) >= bottom)
-            return ROUND_DOWN(top - size, alignment);
-        if (!below)
-            return 0;
-        top = MIN(top, below->start);
-    }
+    lower->end = upper->end; /* the gap above is measured as `upper` goes */
+    region_remove(space, upper);
 }
 
 bool space_is_mapped(struct address_space *space, uintptr_t start, uintptr_t end)
@@ -121,7 +79,7 @@ int space_unmap(struct address_space *space, uintptr_t start, uintptr_t end)
     if (split_at(space, start) || split_at(space, end) || table_clear(space, start, end))
         return -ENOMEM;
     for (struct region *region; (region = space_find(space, start)) && region->start < end;)
-        region_free(space, region);
+        region_remove(space, region);
     return 0;
 }
 
@@ -131,11 +89,10 @@ int space_map(struct address_space *space, const struct region *model)
     if (!region)
         return -ENOMEM;
     if (space_unmap(space, model->start, model->end)) {
-        region_free(space, region);
+        region_free(region);
         return -ENOMEM;
     }
-    struct region *next = space_find(space, model->start);
-    list_append(next ? &next->link : &space->regions, &region->link);
+    region_enlist(space, region);
     join_at(space, model->start);
     join_at(space, model->end);
     return 0;
@@ -203,7 +160,7 @@ void space_release(struct address_space *space)
         return;
     table_destroy(space);
     list_for_each_safe (region, &space->regions, struct region, link)
-        region_free(space, region);
+        region_free(region);
     heap_free(space);
 }
 
@@ -223,7 +180,7 @@ struct address_space *space_fork(struct address_space *space)
             continue;
         struct region *copy = region_copy(region);
         if (copy)
-            list_append(&child->regions, &copy->link);
+            region_enlist(child, copy);
         if (copy && region->fork_rule == FORK_WIPES)
             continue;
         error = copy ? table_share(space, region->start, region->end - region->start, child, copy) : -ENOMEM;

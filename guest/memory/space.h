@@ -3,6 +3,7 @@
 #define GUEST_MEMORY_SPACE_H
 
 #include "lib/list.h"
+#include "lib/tree.h"
 #include "memory/page.h"
 
 #define USER_START 0x10000UL
@@ -27,8 +28,10 @@ static inline uintptr_t space_range_end(uintptr_t start, size_t size)
 
 struct region {
     struct list link;
-    uintptr_t start, end;
-    uint8_t protection; /* PROT_* */
+    struct tree_node node;
+    size_t gap, widest_gap; /* the free bytes just below it, and the most of those in its subtree */
+    uintptr_t start, end;   /* once it is in a space, only space_move_bounds may change them */
+    uint8_t protection;     /* PROT_* */
     uint8_t fork_rule;
     bool shared;
     bool may_write;     /* false for a shared mapping of a file that was opened read-only */
@@ -41,7 +44,8 @@ struct region {
 
 struct address_space {
     struct list regions;
-    struct region *recent; /* where a search starts */
+    struct tree by_address; /* the same regions */
+    struct region *recent;  /* the last that was found */
     physical_t root;
     unsigned references;
     uintptr_t break_start, break_end;
@@ -62,6 +66,9 @@ struct region *space_find(struct address_space *space, uintptr_t address);
 
 /* The start of `size` free bytes, at `hint` if possible; 0 if there is no room. */
 uintptr_t space_find_gap(struct address_space *space, uintptr_t hint, size_t size);
+
+/* Lets a region grow into free addresses, or shrink. No page is touched. */
+void space_move_bounds(struct address_space *space, struct region *region, uintptr_t start, uintptr_t end);
 
 /* These take whole pages. space_map copies `model`, holds its file, and replaces what was there. */
 int space_map(struct address_space *space, const struct region *model);

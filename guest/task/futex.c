@@ -6,7 +6,55 @@
 
 #include <linux/futex.h>
 
-struct list futex_waiters;
+struct list futex_lock_waiters;
+static struct tree waiters_by_key;
+
+static struct futex_waiter *waiter_of(const struct tree_node *node)
+{
+    return tree_item(node, struct futex_waiter, node);
+}
+
+static bool key_precedes(struct futex_key a, struct futex_key b)
+{
+    return a.space != b.space ? (uintptr_t)a.space < (uintptr_t)b.space : a.address < b.address;
+}
+
+static bool waiter_precedes(const struct tree_node *node, const struct tree_node *other)
+{
+    return key_precedes(waiter_of(node)->key, waiter_of(other)->key);
+}
+
+struct futex_waiter *futex_first_waiter(struct futex_key key)
+{
+    struct futex_waiter *first = NULL;
+    for (const struct tree_node *node = tree_root(&waiters_by_key); node;) {
+        struct futex_waiter *waiter = waiter_of(node);
+        first = futex_keys_equal(waiter->key, key) ? waiter : first;
+        node = node->below[key_precedes(waiter->key, key) ? TREE_HIGHER : TREE_LOWER];
+    }
+    return first;
+}
+
+struct futex_waiter *futex_next_waiter(const struct futex_waiter *waiter)
+{
+    struct futex_waiter *next = waiter_of(tree_step(&waiter->node, TREE_HIGHER));
+    return next && futex_keys_equal(next->key, waiter->key) ? next : NULL;
+}
+
+static void dequeue(struct futex_waiter *waiter)
+{
+    tree_remove(&waiter->node, NULL);
+    list_remove(&waiter->lock_link);
+}
+
+void futex_enqueue(struct futex_waiter *waiter, struct futex_key key)
+{
+    dequeue(waiter);
+    waiter->key = key;
+    tree_add(&waiters_by_key, &waiter->node, waiter_precedes, NULL);
+    if (waiter->owner_id)
+        list_append(&futex_lock_waiters, &waiter->lock_link);
+}
 
 int futex_find(int *address, bool private, struct futex *futex)
 {
@@ -28,19 +76,19 @@ int futex_sleep(struct futex_waiter *waiter, uint64_t deadline_ns)
     int error;
     waiter->queue = &queue;
     waiter->task_id = current->id;
-    list_append(&futex_waiters, &waiter->link);
+    futex_enqueue(waiter, waiter->key);
     do
         error = wait_on(&queue, deadline_ns);
-    while (list_linked(&waiter->link) && !error);
-    error = list_linked(&waiter->link) ? error : 0;
-    list_remove(&waiter->link);
+    while (tree_linked(&waiter->node) && !error);
+    error = tree_linked(&waiter->node) ? error : 0;
+    dequeue(waiter);
     waiter->queue = NULL;
     return error;
 }
 
 void futex_rouse(struct futex_waiter *waiter)
 {
-    list_remove(&waiter->link);
+    dequeue(waiter);
     wait_wake(waiter->queue);
 }
 
@@ -49,15 +97,15 @@ static long wake_at(struct futex_key key, uint32_t bits, long wake_count, struct
                     long move_count)
 {
     long count = 0;
-    list_for_each_safe (waiter, &futex_waiters, struct futex_waiter, link) {
+    futex_for_each_waiter (waiter, key) {
         if (count >= wake_count + move_count)
             break;
-        if (!futex_keys_equal(waiter->key, key) || !(waiter->bits & bits))
+        if (!(waiter->bits & bits))
             continue;
         if (count++ < wake_count)
             futex_rouse(waiter);
-        else
-            waiter->key = target;
+        else if (!futex_keys_equal(key, target))
+            futex_enqueue(waiter, target);
     }
     return count;
 }
@@ -203,7 +251,7 @@ static int join_queue(struct futex_waiter *waiter, const struct futex_waitv *use
     if (error || (uint32_t)futex.value != entry.val)
         return error ? error : -EAGAIN;
     *waiter = (struct futex_waiter){.key = futex.key, .bits = UINT32_MAX, .queue = queue};
-    list_append(&futex_waiters, &waiter->link);
+    futex_enqueue(waiter, waiter->key);
     return 0;
 }
 
@@ -226,11 +274,11 @@ SYSCALL(futex_waitv, const struct futex_waitv *user_entries, unsigned count, uns
         result = wait_on(&queue, deadline_ns);
     bool was_woken = false;
     for (unsigned index = 0; index < count; index++) {
-        if (waiters[index].queue && !list_linked(&waiters[index].link)) {
+        if (waiters[index].queue && !tree_linked(&waiters[index].node)) {
             result = index;
             was_woken = true;
         }
-        list_remove(&waiters[index].link);
+        dequeue(&waiters[index]);
     }
     heap_free(waiters);
     return result || was_woken ? result : -EINTERRUPTED;

@@ -19,7 +19,8 @@ struct futex {
 };
 
 struct futex_waiter {
-    struct list link; /* in futex_waiters, until it is woken */
+    struct tree_node node; /* among all waiters, until it is woken */
+    struct list lock_link; /* in futex_lock_waiters, while it has an `owner_id` and is not woken */
     struct futex_key key;
     uint32_t bits;
     struct wait_queue *queue;
@@ -29,7 +30,19 @@ struct futex_waiter {
     bool owner_died;           /* it was given the lock, but must still write that down */
 };
 
-extern struct list futex_waiters; /* longest waiting first */
+extern struct list futex_lock_waiters; /* longest waiting first */
+
+/* The waiters at one key, longest waiting first. The body may wake the waiter, or move it to another key. */
+struct futex_waiter *futex_first_waiter(struct futex_key key);
+struct futex_waiter *futex_next_waiter(const struct futex_waiter *waiter);
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define futex_for_each_waiter(waiter, key)                                                                   \
+    for (struct futex_waiter *waiter = futex_first_waiter(key), *waiter##_next;                              \
+         waiter && (waiter##_next = futex_next_waiter(waiter), true); waiter = waiter##_next)
+// NOLINTEND(bugprone-macro-parentheses)
+
+/* Puts the waiter last in line at a key, and takes it out of any line that it was in. */
+void futex_enqueue(struct futex_waiter *waiter, struct futex_key key);
 
 int futex_find(int *address, bool private, struct futex *futex);
 

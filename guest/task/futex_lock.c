@@ -17,8 +17,8 @@ static int store(int *address, uint32_t value)
 
 static struct futex_waiter *first_in_line(struct futex_key key)
 {
-    list_for_each (waiter, &futex_waiters, struct futex_waiter, link)
-        if (waiter->owner_id && futex_keys_equal(waiter->key, key))
+    futex_for_each_waiter (waiter, key)
+        if (waiter->owner_id)
             return waiter;
     return NULL;
 }
@@ -26,15 +26,15 @@ static struct futex_waiter *first_in_line(struct futex_key key)
 static void hand_over(struct futex_waiter *heir)
 {
     futex_rouse(heir);
-    list_for_each (waiter, &futex_waiters, struct futex_waiter, link)
-        if (waiter->owner_id && futex_keys_equal(waiter->key, heir->key))
+    futex_for_each_waiter (waiter, heir->key)
+        if (waiter->owner_id)
             waiter->owner_id = heir->task_id;
 }
 
 /* The owner of the lock that a task waits for, or 0. */
 static int awaited_owner(int task_id)
 {
-    list_for_each (waiter, &futex_waiters, struct futex_waiter, link)
+    list_for_each (waiter, &futex_lock_waiters, struct futex_waiter, lock_link)
         if (waiter->task_id == task_id)
             return waiter->owner_id;
     return 0;
@@ -99,16 +99,16 @@ long futex_move_to_lock(const struct futex *futex, const struct futex *lock, int
     long moved = 0;
     if (futex_keys_equal(futex->key, lock->key))
         return -EINVAL;
-    list_for_each_safe (waiter, &futex_waiters, struct futex_waiter, link) {
-        if (moved > count || !futex_keys_equal(waiter->key, futex->key))
-            continue;
+    futex_for_each_waiter (waiter, futex->key) {
+        if (moved > count)
+            break;
         if (!futex_keys_equal(waiter->lock_key, lock->key))
             return -EINVAL;
         int owner_id = contend(&state, waiter->task_id);
         if (owner_id < 0 || user_copy(&state.value, state.address, sizeof state.value))
             return owner_id < 0 ? owner_id : -EFAULT;
-        waiter->key = lock->key;
         waiter->owner_id = owner_id;
+        futex_enqueue(waiter, lock->key);
         if (!owner_id)
             futex_rouse(waiter);
         moved++;
@@ -155,7 +155,7 @@ void futex_abandon_locks(void)
     if (current->robust_list)
         walk_robust_list(current->robust_list);
     current->robust_list = NULL;
-    list_for_each_safe (waiter, &futex_waiters, struct futex_waiter, link) {
+    list_for_each_safe (waiter, &futex_lock_waiters, struct futex_waiter, lock_link) {
         if (waiter->owner_id == current->id) {
             waiter->owner_died = true;
             hand_over(waiter);

@@ -9,38 +9,40 @@ struct sleeper {
     bool woken;
 };
 
-static struct list timers; /* soonest first */
+static struct tree timers; /* soonest first */
+
+static struct timer *timer_of(const struct tree_node *node)
+{
+    return tree_item(node, struct timer, node);
+}
+
+static bool is_sooner(const struct tree_node *node, const struct tree_node *other)
+{
+    return timer_of(node)->deadline_ns < timer_of(other)->deadline_ns;
+}
 
 void timer_stop(struct timer *timer)
 {
-    list_remove(&timer->link);
+    tree_remove(&timer->node, NULL);
 }
 
 void timer_start(struct timer *timer, uint64_t deadline_ns)
 {
     timer_stop(timer);
     timer->deadline_ns = deadline_ns;
-    struct list *next = &timers;
-    list_for_each (other, &timers, struct timer, link) {
-        if (other->deadline_ns > deadline_ns) {
-            next = &other->link;
-            break;
-        }
-    }
-    list_append(next, &timer->link);
+    tree_add(&timers, &timer->node, is_sooner, NULL);
     scheduler_timers_changed();
 }
 
 uint64_t timer_next_deadline(void)
 {
-    const struct timer *first = list_first(&timers, struct timer, link);
+    const struct timer *first = timer_of(tree_first(&timers));
     return first ? first->deadline_ns : NO_DEADLINE;
 }
 
 void timer_run_expired(uint64_t now_ns)
 {
-    for (struct timer *timer;
-         (timer = list_first(&timers, struct timer, link)) && timer->deadline_ns <= now_ns;) {
+    for (struct timer *timer; (timer = timer_of(tree_first(&timers))) && timer->deadline_ns <= now_ns;) {
         timer_stop(timer);
         timer->expire(timer);
     }
@@ -99,7 +101,7 @@ int wait_uninterrupted(struct wait_queue *queue, uint64_t deadline_ns)
 
     scheduler_block();
 
-    bool expired = timed && !list_linked(&sleeper.timer.link);
+    bool expired = timed && !tree_linked(&sleeper.timer.node);
     timer_stop(&sleeper.timer);
     list_remove(&sleeper.waiter.link);
     if (sleeper.woken)

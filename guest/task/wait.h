@@ -3,6 +3,7 @@
 #define GUEST_TASK_WAIT_H
 
 #include "lib/list.h"
+#include "lib/tree.h"
 
 #include <time.h>
 
@@ -49,7 +50,7 @@ int wait_uninterrupted(struct wait_queue *queue, uint64_t deadline_ns);
 
 /* Calls `expire`, which must not block, once at the deadline. A zeroed timer is stopped. */
 struct timer {
-    struct list link;
+    struct tree_node node;
     uint64_t deadline_ns;
     void (*expire)(struct timer *timer);
 };
