@@ -15,8 +15,9 @@ static yyjson_val *member_of(const struct language *language, const char *varian
 {
     yyjson_val *rows[] = {language->own, language->stock ? language->stock->row : NULL};
     for (size_t i = 0; i < 2; i++) {
+        yyjson_val *row = variant ? json_get(rows[i], variant) : rows[i];
         /* An image's null takes the stock row's member away. */
-        yyjson_val *value = yyjson_obj_get(variant ? json_get(rows[i], variant) : rows[i], key);
+        yyjson_val *value = row ? yyjson_obj_get(row, key) : NULL;
         if (value)
             return value;
     }
