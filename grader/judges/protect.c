@@ -24,8 +24,9 @@ static bool matches(struct range pattern, const char *path)
     snprintf(glob, sizeof glob, "%.*s", (int)range_size(pattern), pattern.start);
     while (fnmatch(glob, path, FNM_PATHNAME | FNM_LEADING_DIR) != 0) {
         path = strchr(path, '/');
-        if (!any_depth || !path++)
+        if (!any_depth || !path)
             return false;
+        path++;
     }
     return true;
 }

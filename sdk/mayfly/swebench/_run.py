@@ -17,7 +17,7 @@ from ._task import Outcome, Task
 OFFICIAL_IMAGE = "swebench/sweb.eval.x86_64.{docker_id}:latest"
 
 # A server keeps the files of every image that it has used open, so it is started anew after this many.
-_TASKS_PER_SERVER = 512
+_TASKS_PER_SERVER = 200
 
 
 def say(text: str) -> None:

@@ -1,0 +1,1 @@
+<!DOCTYPE a><testsuite><testcase classname="a" name="b"><skipped/><failure/></testcase></testsuite>
