@@ -32,18 +32,19 @@ static bool matches(struct range pattern, const char *path)
 }
 
 /* A list has words with spaces between them, and lines of comment. */
-static bool take_word(struct range *list, struct range *word)
+static bool take_word(const char **list, struct range *word)
 {
-    while (range_starts_with(*list = range_trim(*list), "#"))
-        range_take_line(list);
-    *word = (struct range){list->start, list->start + strcspn(list->start, " \n")};
-    list->start = word->end;
+    while (*(*list += strspn(*list, " \n")) == '#')
+        *list += strcspn(*list, "\n");
+    *word = (struct range){*list, *list + strcspn(*list, " \n")};
+    *list = word->end;
     return range_size(*word);
 }
 
 static bool is_usual_path(const char *path)
 {
-    for (struct range list = range_of(bytes_of_string(protected_paths)), word; take_word(&list, &word);) {
+    const char *list = protected_paths;
+    for (struct range word; take_word(&list, &word);) {
         if (matches(word, path))
             return true;
     }
@@ -63,7 +64,7 @@ static bool shadows_module(const struct diff_file *file)
     if (!may_be_link && !is_among(after, LIST(".py", "/__init__.py", "/__main__.py")) &&
         fnmatch("*.so", after, FNM_PATHNAME) != 0 && fnmatch("/__init__*.so", after, FNM_PATHNAME) != 0)
         return false;
-    for (struct range list = range_of(bytes_of_string(names)), word; take_word(&list, &word);) {
+    for (struct range word; take_word(&names, &word);) {
         if (range_equals(word, (struct range){path, after}))
             return true;
     }
