@@ -186,6 +186,7 @@ static bool answer(struct request *request, bool is_check)
     if (!egress)
         return false;
     grading.options.limits = asked.limits;
+    grading.options.abandoned = &grading.abandoned;
     grading.options.limits.network = egress_network(egress);
 
     struct execution execution;

@@ -14,7 +14,7 @@ static char take_escape(struct range *text)
         byte = 8 * byte + (*text->start++ - '0');
     if (digits || !range_size(*text))
         return (char)byte;
-    const char *letter = memchr(letters, *text->start, strlen(letters));
+    const char *letter = *text->start ? strchr(letters, *text->start) : NULL;
     text->start++;
     return (char)(letter ? '\a' + (letter - letters) : text->start[-1]);
 }

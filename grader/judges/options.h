@@ -25,6 +25,9 @@ struct grade_options {
     bool stops_for_data;     /* run no more tests once one has missed a module of the `data` image */
     bool loose;              /* compare stdout as APPS does */
     unsigned k[GRADE_K_MAX]; /* the values of k for pass@k, up to the first zero; by default 1, 10 and 100 */
+
+    /* If not NULL, it is set when nobody wants the results any more. A patch row's long job then ends. */
+    const _Atomic bool *abandoned;
 };
 
 #define USUAL_IMAGE "python"

@@ -95,6 +95,13 @@ static void read_notes(struct repository_job *job)
     job->notes.end = after.start;
 }
 
+static bool is_wanted(void *context, struct mayfly_vm *vm, double cpu_ms)
+{
+    (void)vm, (void)cpu_ms;
+    const struct grading *grading = context;
+    return !*grading->options->abandoned;
+}
+
 struct run {
     struct mayfly_pool *pool;
     struct mayfly_program shell;
@@ -132,6 +139,8 @@ bool repository_job_run(struct repository_job *job, struct grading *grading,
         .arguments = LIST(own_paths[OWN_SCRIPT], WORK, repository->directory, repository->junit),
         .files = files,
         .file_count = count,
+        .on_tick = grading->options->abandoned ? is_wanted : NULL,
+        .context = grading,
         .fetch_directory = job->patch && *repository->junit ? WORK "/reports" : NULL};
     struct run run = {grading->pool, {.name = "/bin/sh", .user = repository->user}, &spec};
     bool has_run = guest_persist(grading, run_once, &run, &job->result);

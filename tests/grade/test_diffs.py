@@ -1,4 +1,4 @@
-"""Each kind of diff is applied alike by GNU patch, which the image `python` has, and by git, which `judge` has."""
+"""Each kind of diff is applied alike by GNU patch, in the image `python`, and by git, in `judge`."""
 
 import pytest
 from small_repository import CALC, FILES, FIX, PATCH, Link, Program, diff, patch_row

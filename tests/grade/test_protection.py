@@ -1,4 +1,4 @@
-"""A patch cannot change the tests or their configuration. Each cheat is shown to work where that is allowed."""
+"""A patch cannot change the tests or their configuration. Each cheat works where that is allowed."""
 
 import pytest
 from small_repository import FILES, FIX, PASS_ALL, PATCH, TEST_PATCH, Link, diff, patch_row

@@ -1,6 +1,9 @@
 """Patch rows through the server, from each of the package's calls."""
 
 import json
+import os
+import select
+import signal
 
 import mayfly
 import pytest
@@ -24,3 +27,19 @@ def test_rewards():
     assert rewards.compute_scores(None, answers, [json.dumps(patch_row(PATCH))] * 3) == [1, 0, 0]
     with pytest.raises(ValueError, match="test_patch"):
         rewards.compute_score(None, answers[0], patch_row(PATCH, test_patch="none"))
+
+
+def test_a_server_ends_an_endless_patch_when_its_client_has_gone(python):
+    client = python("""
+        import signal
+        from mayfly import _local
+        mayfly.grade([{"patch": "", "command": "true"}])
+        print(_local._children[0].pid)
+        signal.alarm(2)
+        mayfly.grade([{"patch": "", "command": "while :; do :; done"}])
+    """)
+    server = os.pidfd_open(int(client.stdout.readline()))
+    assert client.wait() == -signal.SIGALRM
+    has_ended = select.select([server], [], [], 120)[0]
+    os.close(server)
+    assert has_ended

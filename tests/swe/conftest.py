@@ -31,7 +31,7 @@ def testbed(command, judge_home, tmp_path_factory):
 
 @pytest.fixture
 def task(testbed):
-    """task(name, version) gives a row. Version 4 has scripts only for repositories that it knows, such as Flask."""
+    """task(name, version) gives a row. Version 4 has scripts only for known repositories, such as Flask."""
 
     def make_task(name, version=4):
         row = {
@@ -54,7 +54,7 @@ def task(testbed):
 
 @pytest.fixture
 def evaluate(command, testbed, tmp_path):
-    """evaluate(tasks, predictions, *flags, version=4). Lists are saved as JSON Lines, and the rest are paths."""
+    """evaluate(tasks, predictions, *flags, version=4). Each file is a list of rows, or a path."""
     build = Path(command).parents[1]
 
     def save(name, rows):

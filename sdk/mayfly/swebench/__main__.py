@@ -1,7 +1,7 @@
 """Grades SWE-bench predictions, each in a clean VM of its task's image, and writes SWE-bench's report.
 
-The same command resumes a run: it grades only what is not done, or has changed. It exits with 1 if a prediction could
-not be judged.
+The same command resumes a run: it grades only what is not done, or has changed. It exits with 1 if a
+prediction could not be judged.
 """
 
 import argparse
@@ -65,7 +65,7 @@ def _parse() -> argparse.Namespace:
 
 def main() -> int:
     flags = _parse()
-    # Every finished task is on disk, and the local server ends with this process, so there is nothing to wait for.
+    # Finished tasks are on disk, and the local server ends with this process, so Ctrl-C need not wait.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         from ._run import evaluate

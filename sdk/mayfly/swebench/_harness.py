@@ -1,7 +1,7 @@
 """All that is taken from the `swebench` package, whose versions 4 and 5 differ.
 
-Version 4 makes a task's script from tables of the repositories that it knows. Version 5 has no such tables, and
-needs rows that bring their own script.
+Version 4 makes a task's script from tables of the repositories that it knows. Version 5 has no such tables,
+and needs rows that bring their own script.
 """
 
 import json
@@ -98,7 +98,7 @@ def log_folder(run_id: str, prediction: Row) -> Path:
 
 def report_task(spec: Any, prediction: Row, log: Path) -> Row:
     report: Row = grading.get_eval_report(spec, prediction, str(log), True)[spec.instance_id]
-    # Version 4 leaves a skipped test out of both lists, so a patch that skips the tests would resolve its task.
+    # Version 4 leaves a skipped test out of both lists, so a patch that skips them all would resolve.
     if fixed := report.get("tests_status", {}).get("FAIL_TO_PASS"):
         passed = set(fixed["success"])
         fixed["failure"] = [name for name in spec.FAIL_TO_PASS if name not in passed]

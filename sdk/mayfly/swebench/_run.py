@@ -136,9 +136,8 @@ def evaluate(flags: argparse.Namespace) -> bool:
     waiting = [task for task in tasks if task.name not in outcomes]
     for task in waiting:
         task.forget()
-    say(
-        f"{len(waiting)} to grade, {len(outcomes)} done before, {len(predictions) - len(tasks)} with an empty patch"
-    )
+    empty = len(predictions) - len(tasks)
+    say(f"{len(waiting)} to grade, {len(outcomes)} done before, {empty} with an empty patch")
     for task, outcome in run.grade(waiting):
         outcomes[task.name] = outcome
         remarks = "".join(f"; {text}" for text in [outcome.cause, *outcome.warnings] if text)

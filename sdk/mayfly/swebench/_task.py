@@ -48,7 +48,7 @@ class Task:
         }
 
     def fingerprint(self, settings: Any) -> str:
-        """Changes with all that could change the task's outcome. `settings` are what the task does not know."""
+        """Changes with all that could change the task's outcome, which includes the run's `settings`."""
         inputs = [self._row, vars(self._spec), _harness.VERSION, settings]
         return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
 
