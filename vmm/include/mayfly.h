@@ -270,6 +270,9 @@ bool mayfly_run(struct mayfly_pool *pool, const struct mayfly_job *job, struct m
                 struct mayfly_error *error);
 void mayfly_result_free(struct mayfly_result *result);
 
+/* The signal that killed a job's program. It is 0 if the program exited, or if a limit stopped its VM. */
+int mayfly_result_signal(const struct mayfly_result *result);
+
 struct mayfly_program {
     /*
      * Its path in the guest, or a name without a slash to look for in PATH. NULL is the image's ENTRYPOINT,

@@ -138,12 +138,20 @@ void mayfly_result_take_end(struct mayfly_result *result, const struct mayfly_ev
         return;
     result->status = exited ? mayfly_exit_status(event, result->exception.name) : event->status;
     result->exit_code = exit_codes[result->status];
+    if (result->storage)
+        ((struct result_storage *)result->storage)->signal = exited ? event->signal : 0;
     snprintf(result->detail, sizeof result->detail, "%s", exited ? "" : event->detail);
     if (exited && result->status == MAYFLY_ERROR)
         result->exit_code = event->signal ? 128 + event->signal : event->exit_code;
     if (exited && result->status == MAYFLY_CRASHED)
         snprintf(result->detail, sizeof result->detail, "the program was killed by SIG%s",
                  sigabbrev_np(event->signal));
+}
+
+int mayfly_result_signal(const struct mayfly_result *result)
+{
+    const struct result_storage *storage = result->storage;
+    return storage ? storage->signal : 0;
 }
 
 const char *mayfly_status_name(enum mayfly_status status)

@@ -10,6 +10,7 @@ struct result_storage {
     struct buffer messages, files; /* the result's arrays */
     struct buffer blocks;          /* pointers to the memory that those point to */
     uint64_t message_bytes;        /* what the kept messages take */
+    int signal;
 };
 
 /* Each is false if memory ran out. */
