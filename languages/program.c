@@ -78,6 +78,7 @@ static bool compile(struct program *program, yyjson_val *command, struct mayfly_
     struct mayfly_job job = {.limits = source->limits,
                              .files = (const struct mayfly_file *)files.data,
                              .file_count = files.size / sizeof(struct mayfly_file),
+                             .environment = source->environment,
                              .fetch_directory = WORDS_OUT,
                              .on_tick = source->on_tick,
                              .context = source->context};
@@ -179,7 +180,8 @@ bool program_run(const struct program *program, struct mayfly_pool *pool, const 
     }
     const struct language *language = &program->language;
     bool ran = execute(pool, language_get(language, "run"),
-                       (struct placeholders){language, .filename = program->filename}, whole, result, error);
+                       (struct placeholders){language, program->filename, .wrapper = program->wrapper}, whole,
+                       result, error);
     if (ran)
         notice_lack_of_memory(
             language, job->on_output ? buffer_bytes(&listener.last_words) : result->error_output, result);
@@ -229,9 +231,7 @@ static void hand_over_failure(struct program *program, const struct mayfly_job *
     }
 }
 
-bool program_build_and_run(struct program *program, const struct language *language, struct mayfly_pool *pool,
-                           struct program_source source, const struct mayfly_job *job,
-                           struct mayfly_result *result, struct mayfly_error *error)
+struct program_source program_source_of_job(struct program_source source, const struct mayfly_job *job)
 {
     source.code = job->code;
     source.filename = job->filename;
@@ -240,13 +240,26 @@ bool program_build_and_run(struct program *program, const struct language *langu
     source.on_tick = job->on_tick;
     source.context = job->context;
     source.limits.disk_mib = job->limits.disk_mib;
-    *result = (struct mayfly_result){0};
-    if (!program_build(program, language, pool, &source, error))
-        return false;
+    return source;
+}
+
+bool program_run_if_ready(struct program *program, struct mayfly_pool *pool, const struct mayfly_job *job,
+                          struct mayfly_result *result, struct mayfly_error *error)
+{
     if (program_is_ready(program))
         return program_run(program, pool, job, result, error);
     hand_over_failure(program, job, result);
     return true;
+}
+
+bool program_build_and_run(struct program *program, const struct language *language, struct mayfly_pool *pool,
+                           struct program_source source, const struct mayfly_job *job,
+                           struct mayfly_result *result, struct mayfly_error *error)
+{
+    source = program_source_of_job(source, job);
+    *result = (struct mayfly_result){0};
+    return program_build(program, language, pool, &source, error) &&
+           program_run_if_ready(program, pool, job, result, error);
 }
 
 void program_free(struct program *program)

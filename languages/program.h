@@ -18,6 +18,7 @@ struct program_source {
     size_t file_count;
     const char *const *more_sources; /* those of `files` to compile with the code; NULL-terminated */
     const char *const *flags;        /* for the compiler, after the row's own; NULL-terminated */
+    const char *const *environment;  /* for the compiler, as NAME=VALUE; NULL-terminated */
     bool checks;                     /* a language that needs no compiler has its syntax checked */
 
     struct mayfly_limits limits; /* of the compiler; a zero time or size is a compiler's default */
@@ -31,6 +32,7 @@ struct program {
     struct mayfly_file *files; /* what the compiler made, or else the source */
     size_t file_count;
     struct buffer code;
+    const char *const *wrapper; /* words to put before the command that runs it; NULL, or NULL-terminated */
 
     bool was_compiled; /* or checked, and `compilation` says how that went */
     struct mayfly_result compilation;
@@ -67,6 +69,11 @@ bool program_build_and_run(struct program *program, const struct language *langu
                            struct program_source source, const struct mayfly_job *job,
                            struct mayfly_result *result, struct mayfly_error *error);
 #define PROGRAM_COMPILE_ERROR "CompileError"
+
+/* The steps of program_build_and_run that come before and after program_build. */
+struct program_source program_source_of_job(struct program_source source, const struct mayfly_job *job);
+bool program_run_if_ready(struct program *program, struct mayfly_pool *pool, const struct mayfly_job *job,
+                          struct mayfly_result *result, struct mayfly_error *error);
 
 void program_free(struct program *program);
 

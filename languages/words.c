@@ -74,6 +74,7 @@ static void add_flags(struct string_list *words, const struct placeholders *valu
 void words_add_command(struct string_list *words, yyjson_val *command, const struct placeholders *values)
 {
     yyjson_arr_iter items = yyjson_arr_iter_with(command);
+    words_add_copies(words, values->wrapper);
     for (yyjson_val *item; (item = yyjson_arr_iter_next(&items));) {
         if (yyjson_equals_str(item, "{flags}")) {
             add_flags(words, values);

@@ -12,7 +12,7 @@ struct placeholders {
     const struct language *language;
     const char *filename;
     uint32_t memory_mib;
-    const char *const *more_sources, *const *flags; /* NULL, or NULL-terminated */
+    const char *const *more_sources, *const *flags, *const *wrapper; /* NULL, or NULL-terminated */
 };
 
 /* Each of these adds strings that the list owns. */

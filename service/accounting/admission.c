@@ -62,11 +62,11 @@ static bool await_turn(uint32_t memory_mib, double deadline_s)
     return admitted;
 }
 
-bool admission_enter(uint32_t memory_mib, double deadline_s, struct mayfly_error *error)
+static bool enter(uint32_t memory_mib, double deadline_s, uint64_t max_queue, struct mayfly_error *error)
 {
     double arrived_s = clock_now_s();
     if (queued || !has_room(memory_mib)) {
-        if (queued >= settings.max_queue)
+        if (queued >= max_queue)
             return mayfly_fail(error, SERVE_ERROR_OVERLOADED,
                                "the server is overloaded: %u calls are running and %u waiting (--max-queue)",
                                running, queued);
@@ -78,6 +78,16 @@ bool admission_enter(uint32_t memory_mib, double deadline_s, struct mayfly_error
     running++;
     histogram_add(&metrics.queue_wait, clock_now_s() - arrived_s);
     return true;
+}
+
+bool admission_enter(uint32_t memory_mib, double deadline_s, struct mayfly_error *error)
+{
+    return enter(memory_mib, deadline_s, settings.max_queue, error);
+}
+
+bool admission_enter_promised(uint32_t memory_mib, struct mayfly_error *error)
+{
+    return enter(memory_mib, FIBER_NEVER, UINT64_MAX, error);
 }
 
 void admission_leave(void)

@@ -8,6 +8,9 @@
 
 /* Waits for a place. Fails as overloaded if the queue is full or the deadline comes first. */
 bool admission_enter(uint32_t memory_mib, double deadline_s, struct mayfly_error *error);
+
+/* For a call that its client was told has a place in the queue. It fails only if the fiber is cancelled. */
+bool admission_enter_promised(uint32_t memory_mib, struct mayfly_error *error);
 void admission_leave(void);
 
 unsigned admission_running(void);

@@ -4,9 +4,9 @@
  */
 #include "service/jobs/job.h"
 
-#include "common/fields.h"
 #include "common/report.h"
 #include "service/accounting/admission.h"
+#include "service/jobs/builds.h"
 #include "service/jobs/pools.h"
 #include "service/jobs/turns.h"
 #include "service/runtime/fiber.h"
@@ -42,16 +42,23 @@ struct running {
     /* The thread's, until the work is done. */
     struct piece *last_piece;
     struct turn turn;
+    double began_s; /* after any compiler has ended */
     bool succeeded, cut_short;
 };
+
+static bool is_wanted(void *context)
+{
+    struct running *running = context;
+    running->cut_short =
+        running->cut_short || running->abandoned || clock_now_s() >= running->job->finish_by_s;
+    return !running->cut_short;
+}
 
 static bool on_tick(void *context, struct mayfly_vm *vm, double cpu_ms)
 {
     struct running *running = context;
     turn_update(&running->turn, vm, cpu_ms);
-    running->cut_short =
-        running->cut_short || running->abandoned || clock_now_s() >= running->job->finish_by_s;
-    return !running->cut_short;
+    return is_wanted(running);
 }
 
 static bool on_output(void *context, enum mayfly_stream stream, struct mayfly_bytes bytes)
@@ -75,16 +82,33 @@ static bool on_output(void *context, enum mayfly_stream stream, struct mayfly_by
     return true;
 }
 
+static bool build_and_run(struct running *running, struct mayfly_pool *pool)
+{
+    struct job *job = running->job;
+    struct program_source source = program_source_of_job(job->source, &job->spec);
+    job->build = builds_get(&job->language, pool, &source, is_wanted, running->error);
+    if (!job->build)
+        return running->cut_short; /* judge_cut_short then gives the error */
+    job->built = builds_view(job->build);
+    job->built.wrapper = job->wrapper;
+
+    /* However long the compiler took, the program starts as a short job. */
+    turn_leave(&running->turn);
+    running->turn = (struct turn){0};
+    running->began_s = clock_now_s();
+    return program_run_if_ready(&job->built, pool, &job->spec, &job->result, running->error);
+}
+
 static void run_on_thread(void *context)
 {
     struct running *running = context;
     struct job *job = running->job;
-    struct mayfly_pool *pool = pools_get(job->asked.image, running->error);
+    bool is_prepared = !job->prepare || job->prepare(job->context, running->error);
+    struct mayfly_pool *pool = is_prepared ? pools_get(job->asked.image, running->error) : NULL;
     if (pool && job->is_command)
         running->succeeded = mayfly_exec(pool, &job->program, &job->spec, &job->result, running->error);
     else if (pool && job->language.name)
-        running->succeeded = program_build_and_run(&job->built, &job->language, pool, job->source, &job->spec,
-                                                   &job->result, running->error);
+        running->succeeded = build_and_run(running, pool);
     else if (pool)
         running->succeeded = mayfly_run(pool, &job->spec, &job->result, running->error);
     turn_leave(&running->turn);
@@ -121,7 +145,8 @@ static void deliver(struct running *running, struct buffer held[], bool last)
 
 static bool judge_cut_short(struct job *job, double began_s, struct mayfly_error *error)
 {
-    if (!fiber_cancelled() && clock_now_s() - began_s >= job->spec.limits.timeout_s &&
+    bool has_run = !job->language.name || (job->build && program_is_ready(&job->built));
+    if (!fiber_cancelled() && has_run && clock_now_s() - began_s >= job->spec.limits.timeout_s &&
         job->result.usage.cpu_ms >= job->overdue_timeout_s * 1000) {
         job->result.status = MAYFLY_TIMEOUT;
         return true;
@@ -143,7 +168,7 @@ static bool run_admitted(struct job *job, struct mayfly_error *error)
     job->spec.context = &running;
 
     struct buffer held[MAYFLY_STDERR + 1] = {0};
-    double began_s = clock_now_s();
+    running.began_s = clock_now_s();
     bool started = work_start(&running.work, run_on_thread, &running);
     for (bool done = !started; !done;) {
         fiber_sleep(FIBER_NEVER);
@@ -155,13 +180,15 @@ static bool run_admitted(struct job *job, struct mayfly_error *error)
     job->spec.context = NULL;
     if (!started)
         return mayfly_fail(error, MAYFLY_ERROR_EXHAUSTED, "the server cannot start another thread");
-    return running.succeeded && (!running.cut_short || judge_cut_short(job, began_s, error));
+    return running.succeeded && (!running.cut_short || judge_cut_short(job, running.began_s, error));
 }
 
 bool job_run(struct job *job, const struct caller *caller, struct mayfly_error *error)
 {
-    struct egress *egress = egress_open(
-        (struct egress_rules){.allow = job->asked.allow, .allow_others = !job->asked.allow}, error);
+    struct egress *egress =
+        egress_open((struct egress_rules){.allow = job->asked.allow,
+                                          .allow_others = !job->asked.allow && !job->is_offline},
+                    error);
     if (!egress)
         return false;
     job->spec.limits = job->asked.limits;
@@ -172,8 +199,9 @@ bool job_run(struct job *job, const struct caller *caller, struct mayfly_error *
     execution_begin(
         &execution, caller,
         (struct execution_subject){.kind = EXECUTION_RUN, .image = job->asked.image, .code = job->code});
-    bool ran = admission_enter(fmax(job->spec.limits.memory_mib, job->source.limits.memory_mib),
-                               job->start_by_s, error);
+    uint32_t memory_mib = fmax(job->spec.limits.memory_mib, job->source.limits.memory_mib);
+    bool ran = job->is_promised ? admission_enter_promised(memory_mib, error)
+                                : admission_enter(memory_mib, job->start_by_s, error);
     if (ran) {
         SCOPED(pools_leave) struct pools_use use;
         pools_enter(&use);
@@ -192,8 +220,13 @@ bool job_set_language(struct job *job, const char *name, struct mayfly_error *er
         return true;
     struct language_query query = {.name = name};
     *(job->asked.has_image ? &query.image : &query.default_image) = job->asked.image;
-    if (!language_find(&job->language, &query, error))
-        return false;
+    struct language language;
+    return language_find(&language, &query, error) && job_use_language(job, &language, error);
+}
+
+bool job_use_language(struct job *job, const struct language *language, struct mayfly_error *error)
+{
+    job->language = *language;
     job->asked.image = job->language.image;
     struct mayfly_limits *limits = &job->source.limits;
     limits->timeout_s = limits->timeout_s ?: fmin(PROGRAM_COMPILE_TIMEOUT_S, settings.max_timeout_s);
@@ -203,44 +236,7 @@ bool job_set_language(struct job *job, const char *name, struct mayfly_error *er
 
 void job_free(struct job *job)
 {
-    program_free(&job->built);
-}
-
-bool job_files_read(struct job_files *files, yyjson_val *request, struct mayfly_error *error)
-{
-    yyjson_val *map = NULL, *path, *encoded;
-    if (!field_object(request, "files", &map, error))
-        return false;
-    files->files = allocated(calloc(yyjson_obj_size(map) + 1, sizeof *files->files));
-    size_t index, count;
-    yyjson_obj_foreach (map, index, count, path, encoded) {
-        if (yyjson_is_null(encoded))
-            continue;
-        struct buffer content = {0};
-        if (!json_get_c_string(path) || !yyjson_is_str(encoded) ||
-            !base64_decode(&content, json_get_bytes(encoded))) {
-            buffer_free(&content);
-            return mayfly_fail(error, MAYFLY_ERROR_INVALID,
-                               "\"files\" must map paths to base64, and \"%.200s\" does not",
-                               yyjson_get_str(path));
-        }
-        files->files[files->count++] =
-            (struct mayfly_file){.path = yyjson_get_str(path), .content = {content.data, content.size}};
-    }
-    return true;
-}
-
-void job_files_free(struct job_files *files)
-{
-    for (size_t i = 0; i < files->count; i++)
-        free((void *)files->files[i].content.data);
-    free(files->files);
-}
-
-void job_files_write(struct buffer *text, const struct mayfly_result *result)
-{
-    member_json(text, "files", "{");
-    for (size_t i = 0; i < result->file_count; i++)
-        member_base64(text, result->files[i].path, result->files[i].content);
-    buffer_append_byte(text, '}');
+    builds_release(job->build);
+    job->build = NULL;
+    job->built = (struct program){0};
 }

@@ -14,8 +14,14 @@ struct job {
     struct language language;     /* of the code, if job_set_language gave it one; else it has no name */
     struct program_source source; /* gives the compiler's flags and its time limit */
     struct mayfly_bytes code;     /* what the caller sent, for the audit log */
+    const char *const *wrapper;   /* as a program's */
+    bool is_offline;              /* it has no network, whatever the operator allows */
+    bool is_promised;             /* it waits for admission even in a full queue, and past start_by_s */
     double start_by_s;
     double finish_by_s;
+
+    /* If set, is called on the job's thread once the job is admitted. It may add to `spec`. */
+    bool (*prepare)(void *context, struct mayfly_error *error);
 
     /* If set, takes the output in the caller's fiber, in whole UTF-8 characters. */
     void (*on_output)(void *context, enum mayfly_stream stream, struct mayfly_bytes bytes);
@@ -28,7 +34,8 @@ struct job {
     double overdue_timeout_s;
 
     struct mayfly_result result;
-    struct program built; /* has the compiler's own result, as program_build_and_run leaves it */
+    struct program built; /* has the compiler's own result. It is a view of `build`, which other jobs share */
+    struct build *build;
 };
 
 /*
@@ -36,6 +43,7 @@ struct job {
  * the job to the image's runner. A job that was given a language needs job_free, after its result's last use.
  */
 bool job_set_language(struct job *job, const char *name, struct mayfly_error *error);
+bool job_use_language(struct job *job, const struct language *language, struct mayfly_error *error);
 void job_free(struct job *job);
 
 /* On success, free `result` with mayfly_result_free. Ends the job early if the fiber is cancelled. */

@@ -2,6 +2,7 @@
 #include "service/jobs/pools.h"
 
 #include "common/report.h"
+#include "service/jobs/builds.h"
 #include "service/runtime/fiber.h"
 #include "service/runtime/settings.h"
 #include "service/runtime/work.h"
@@ -64,6 +65,7 @@ static struct entry *open_entry(const char *image, uint64_t revision, struct may
 
 static void close_entry(struct entry *entry)
 {
+    builds_forget(entry->pool);
     mayfly_pool_close(entry->pool);
     free(entry->image);
     free(entry);

@@ -112,6 +112,20 @@ bool settings_is_small_image(const char *image)
     return strcmp(image, "python") == 0 || strcmp(image, "data") == 0;
 }
 
+static void ignore_language(void *context, const char *entry)
+{
+    (void)context, (void)entry;
+}
+
+const char *settings_image_with_packages(void)
+{
+    struct mayfly_error absence;
+    const char *image = settings.defaults.pool.image;
+    bool has_data =
+        strcmp(image, "python") == 0 && mayfly_image_languages("data", ignore_language, NULL, &absence);
+    return has_data ? "data" : image;
+}
+
 void settings_equip_sandbox(struct mayfly_limits *limits, const char *image, bool has_disk)
 {
     if (settings_is_small_image(image))

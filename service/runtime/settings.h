@@ -43,6 +43,9 @@ void settings_complete_limits(struct mayfly_limits *limits);
  * processes. */
 bool settings_is_small_image(const char *image);
 
+/* `data` if the default image is `python` and `data` is installed; otherwise the default image. */
+const char *settings_image_with_packages(void);
+
 /* Gives a sandbox of any other image a disk and more processes, unless it was told otherwise. */
 void settings_equip_sandbox(struct mayfly_limits *limits, const char *image, bool has_disk);
 
