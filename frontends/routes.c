@@ -6,6 +6,7 @@
 #include "frontends/e2b/e2b.h"
 #include "frontends/fusion/fusion.h"
 #include "frontends/http/access.h"
+#include "frontends/judge0/judge0.h"
 #include "frontends/mcp/mcp.h"
 #include "frontends/page/page.h"
 #include "service/runtime/settings.h"
@@ -20,7 +21,7 @@ enum guard {
     SANDBOX_TOKEN,
 };
 
-/* In a path, * is one segment, and a last ** is any number. The first row that fits is taken. */
+/* Each path is a pattern for request_path_fits. The first row that fits is taken. */
 static const struct route {
     const char *method; /* NULL is any */
     const char *path;
@@ -33,6 +34,7 @@ static const struct route {
     {"POST", "/v1/grade", KEY, NULL, api_grade},
     {"POST", "/v1/check", KEY, NULL, api_check},
     {"POST", "/run_code", KEY, fusion_write_error, fusion_run},
+    {"POST", "/run_jupyter", KEY, fusion_write_error, fusion_run_jupyter},
     {"GET", "/v1/ping", ANYONE, NULL, fusion_ping},
     {"POST", "/mcp", KEY_AND_ORIGIN, NULL, mcp_handle_request},
     {"GET", "/health", ANYONE, NULL, api_health},
@@ -40,6 +42,13 @@ static const struct route {
     {"GET", "/openapi.json", ANYONE, NULL, api_openapi},
     {"GET", "/", ANYONE, NULL, page_send},
     {"GET", "/page.js", ANYONE, NULL, page_send_script},
+    {NULL, "/judge0/**", KEY, judge0_write_error, judge0_handle},
+
+    {NULL, "/list_datasets", KEY, NULL, fusion_refuse_data_sets},
+    {NULL, "/list_ids", KEY, NULL, fusion_refuse_data_sets},
+    {NULL, "/get_prompt**", KEY, NULL, fusion_refuse_data_sets},
+    {NULL, "/get_metrics**", KEY, NULL, fusion_refuse_data_sets},
+    {NULL, "/submit", KEY, NULL, fusion_refuse_data_sets},
 
     {"POST", "/execute", SANDBOX_TOKEN, e2b_write_error, e2b_execute},
     {"POST", "/contexts", SANDBOX_TOKEN, e2b_write_error, e2b_create_context},
@@ -93,39 +102,19 @@ static const struct route {
 /* With a sandbox's header, /health asks after that sandbox. */
 static const struct route sandbox_health = {"GET", "/health", SANDBOX_TOKEN, e2b_write_error, e2b_health};
 
-static bool path_fits(const char *pattern, const char *path, struct mayfly_bytes *segment)
-{
-    for (; *pattern; pattern++) {
-        if (strcmp(pattern, "**") == 0)
-            return true;
-        size_t size = *pattern == '*' ? strcspn(path, "/") : *pattern == *path;
-        if (!size)
-            return false;
-        if (*pattern == '*')
-            *segment = (struct mayfly_bytes){path, size};
-        path += size;
-    }
-    return !*path;
-}
-
 static const struct route *find_route(struct request *request)
 {
-    const char *method = strcmp(request->incoming.method, "HEAD") == 0 ? "GET" : request->incoming.method;
+    const char *method = request_method(request);
     if (request_header(request, "E2b-Sandbox-Id") && strcmp(request->path, sandbox_health.path) == 0)
         return &sandbox_health;
     const struct route *other_method = NULL;
     for (const struct route *route = routes; route < routes + sizeof routes / sizeof *routes; route++) {
-        struct mayfly_bytes segment = {"", 0};
-        if (!path_fits(route->path, request->path, &segment))
+        if (!request_path_fits(request, route->path, request->path))
             continue;
         if (route->method && strcmp(route->method, method) != 0) {
             other_method = route;
             continue;
         }
-        char *encoded = allocated(strndup(segment.data, segment.size));
-        free(request->parameter); /* a large request is routed twice */
-        request->parameter = allocated(evhttp_uridecode(encoded, false, NULL));
-        free(encoded);
         return route;
     }
     if (!other_method) {

@@ -17,7 +17,9 @@ $(MAYFLY): $(COMMAND_OBJECTS) $(LIBMAYFLY) $(PINNED_STAMPS)
 # The files that EMBED_TEXT builds into the command.
 $(call host_objects,frontends/api/status.c): frontends/api/openapi.json
 $(call host_objects,frontends/page/page.c): frontends/page/index.html frontends/page/page.js
-$(call host_objects,frontends/fusion/fusion.c): frontends/fusion/launcher.py
+$(call host_objects,frontends/fusion/launch.c): frontends/fusion/launcher.py
+$(call host_objects,frontends/judge0/archive.c): frontends/judge0/unpack.py
+$(call host_objects,frontends/judge0/run.c): frontends/judge0/limits.sh frontends/judge0/project.sh
 $(call host_objects,frontends/mcp/protocol.c): frontends/mcp/tools.json
 $(call host_objects,grader/formats/contest.c): grader/formats/verl.py
 $(call host_objects,grader/formats/training.c): grader/formats/leetcode.py
@@ -27,4 +29,4 @@ $(call host_objects,grader/judges/repository_job.c): grader/judges/repository.sh
 .PHONY: lint-types-frontends
 lint-types: lint-types-frontends
 lint-types-frontends: $(VENV)/.ready
-	$(Q)$(MYPY) --no-error-summary frontends/fusion/launcher.py grader/formats/leetcode.py
+	$(Q)$(MYPY) --no-error-summary frontends/fusion/launcher.py frontends/judge0/unpack.py grader/formats/leetcode.py

@@ -6,6 +6,7 @@
 #include "common/job_limits.h"
 #include "common/report.h"
 #include "frontends/http/connection.h"
+#include "frontends/judge0/judge0.h"
 #include "frontends/routes.h"
 #include "grader/judges/plan_cache.h"
 #include "service/jobs/pools.h"
@@ -73,8 +74,9 @@ static const struct flag flags[] = {
 
 static const struct command_line line = {
     .name = "serve",
-    .description = "Serves the HTTP API: Mayfly's own routes, and those of E2B, SandboxFusion and MCP.\n"
-                   "When it is ready it prints one line on stdout: {\"url\": ...}.",
+    .description =
+        "Serves the HTTP API: Mayfly's own routes, and those of E2B, Judge0, SandboxFusion and MCP.\n"
+        "When it is ready it prints one line on stdout: {\"url\": ...}.",
     .epilogue =
         "The limits are the defaults of each call. Unless told otherwise, a sandbox of an image other than\n"
         "python and data has 10240 MiB of disk and 1024 processes. SIGTERM or SIGINT lets open calls\n"
@@ -165,6 +167,7 @@ static void run_until_stopped(void *unused)
     bool all_saved = sandboxes_shut_down();
     server_cancel_requests();
     await_requests(FIBER_NEVER, false);
+    judge0_shut_down();
     all_saved &= sandboxes_shut_down(); /* those that the last requests started */
 
     for (double deadline_s = clock_now_s() + FLUSH_S; connection_any_busy() && clock_now_s() < deadline_s;)

@@ -4,31 +4,17 @@
  */
 #include "frontends/fusion/fusion.h"
 
-#include "common/embed.h"
 #include "common/fields.h"
 #include "common/job_limits.h"
-#include "service/jobs/job.h"
+#include "frontends/fusion/launch.h"
 #include "service/runtime/fiber.h"
 #include "service/runtime/work.h"
 
 #include <string.h>
 
-EMBED_TEXT(fusion_launcher, "frontends/fusion/launcher.py");
-
 enum {
     DEFAULT_TIMEOUT_S = 10,
     GRACE_S = 8 /* of verl's 10, leaving time for the answer to travel */
-};
-
-static const struct launch {
-    const char *name;
-    const char *script; /* not a name that a caller's own files are likely to have */
-    bool launched;
-    bool needs_packages;
-} languages[] = {
-    {"python", "tmp_main.py", false, false},
-    {"pytest", "tmp_test.py", true, true},
-    {"bash", "tmp_main.sh", true, false},
 };
 
 /* One request. Reading it, writing its reply and freeing it are done on a thread if there is much to do. */
@@ -39,36 +25,33 @@ struct order {
     struct job job;
     struct job_files files;
     struct string_list fetch_files;
-    const char *arguments[3];
+    struct launch launch;
     struct buffer reply;
 };
 
-static const struct launch *read_language(yyjson_val *body, struct mayfly_error *error)
+bool fusion_read_memory(yyjson_val *body, struct asked_limits *asked, struct mayfly_error *error)
 {
-    const char *name = "";
-    if (!field_required(body, "language", error) || !field_string(body, "language", &name, error))
-        return NULL;
-    for (size_t i = 0; i < sizeof languages / sizeof *languages; i++)
-        if (strcmp(name, languages[i].name) == 0)
-            return &languages[i];
-    mayfly_fail(error, MAYFLY_ERROR_INVALID,
-                "the language '%.40s' is not supported: only python, pytest and bash are", name);
-    return NULL;
+    double memory_mib = -1;
+    if (!field_number(body, "memory_limit_MB", INT32_MIN, INT32_MAX, &memory_mib, error) ||
+        !settings_read_limits(NULL, asked, error))
+        return false;
+    if (memory_mib > 0)
+        asked->limits.memory_mib = fmax(memory_mib, LIMIT_MEMORY_MIB_MIN);
+    return true;
 }
 
 static bool read_limits(yyjson_val *body, struct job *job, struct mayfly_error *error)
 {
     double run_s = DEFAULT_TIMEOUT_S < settings.max_timeout_s ? DEFAULT_TIMEOUT_S : settings.max_timeout_s;
-    double compile_s = DEFAULT_TIMEOUT_S, memory_mib = -1;
+    double compile_s = DEFAULT_TIMEOUT_S;
     if (!field_number(body, "run_timeout", 0.001, LIMIT_SECONDS_MAX, &run_s, error) ||
         !field_number(body, "compile_timeout", 0, LIMIT_SECONDS_MAX, &compile_s, error) ||
-        !field_number(body, "memory_limit_MB", INT32_MIN, INT32_MAX, &memory_mib, error) ||
-        !settings_read_limits(NULL, &job->asked, error))
+        !fusion_read_memory(body, &job->asked, error))
         return false;
     struct mayfly_limits *limits = &job->asked.limits;
     limits->timeout_s = limits->wall_timeout_s = run_s;
-    if (memory_mib > 0)
-        limits->memory_mib = memory_mib < LIMIT_MEMORY_MIB_MIN ? LIMIT_MEMORY_MIB_MIN : memory_mib;
+    job->source.limits.timeout_s = job->source.limits.wall_timeout_s =
+        fmin(fmax(compile_s, 0.001), settings.max_timeout_s);
 
     /*
      * SandboxFusion's limit is on wall time. Here waiting for a core is free until the answer is due; a
@@ -80,17 +63,19 @@ static bool read_limits(yyjson_val *body, struct job *job, struct mayfly_error *
     return settings_check_limits(limits, error);
 }
 
-static void write_run_result(struct buffer *reply, const struct mayfly_result *result)
+static void write_command_result(struct buffer *reply, const char *key, const struct mayfly_result *result,
+                                 bool timed_out)
 {
-    bool timed_out = result->status == MAYFLY_TIMEOUT;
-    member_json(reply, "run_result", "{");
+    int signal = mayfly_result_signal(result);
+    member_json(reply, key, "{");
     member_string(reply, "status", timed_out ? "TimeLimitExceeded" : "Finished");
     member_number(reply, "execution_time", result->usage.wall_ms / 1000);
     member_number(reply, "cpu_time", result->usage.cpu_ms / 1000);
     if (timed_out)
         member_json(reply, "return_code", "null");
     else
-        member_number(reply, "return_code", result->exit_code);
+        member_number(reply, "return_code",
+                      signal && result->status != MAYFLY_MEMORY_LIMIT ? -signal : result->exit_code);
     member_bytes(reply, "stdout", result->output);
     member_bytes(reply, "stderr", result->error_output);
     buffer_append_byte(reply, '}');
@@ -100,13 +85,27 @@ static void write_result(void *argument)
 {
     struct order *order = argument;
     const struct mayfly_result *result = &order->job.result;
+    const struct program *built = &order->job.built;
     struct buffer *reply = &order->reply;
-    bool plain = result->status == MAYFLY_OK || result->status == MAYFLY_ERROR;
+    bool has_run = program_is_ready(built),
+         tells_compiler = built->was_compiled && !order->launch.hides_compiler;
+    enum mayfly_status status = has_run ? result->status : built->compilation.status;
+    bool plain = status == MAYFLY_OK || status == MAYFLY_ERROR;
     buffer_append_byte(reply, '{');
-    member_string(reply, "status", result->status == MAYFLY_OK ? "Success" : "Failed");
-    member_string(reply, "message", plain ? "" : mayfly_status_name(result->status));
-    member_json(reply, "compile_result", "null");
-    write_run_result(reply, result);
+    member_string(reply, "status", status == MAYFLY_OK ? "Success" : "Failed");
+    member_string(reply, "message",
+                  plain     ? ""
+                  : has_run ? mayfly_status_name(status)
+                            : program_why_not_ready(built));
+    if (tells_compiler)
+        write_command_result(reply, "compile_result", &built->compilation,
+                             built->compilation.status == MAYFLY_TIMEOUT);
+    else
+        member_json(reply, "compile_result", "null");
+    if (has_run || !tells_compiler)
+        write_command_result(reply, "run_result", result, status == MAYFLY_TIMEOUT);
+    else
+        member_json(reply, "run_result", "null");
     member_json(reply, "executor_pod_name", "null");
     job_files_write(reply, result);
     buffer_append_byte(reply, '}');
@@ -135,36 +134,24 @@ static void read_order(void *argument)
     struct job *job = &order->job;
     struct job_files *files = &order->files;
     yyjson_val *body = order->body;
-    const struct launch *language = read_language(body, error);
-    if (!language || !field_required(body, "code", error) || !field_bytes(body, "code", &job->code, error) ||
+    const char *language = "";
+    if (!field_required(body, "language", error) || !field_string(body, "language", &language, error) ||
+        !field_required(body, "code", error) || !field_bytes(body, "code", &job->code, error) ||
         !field_bytes(body, "stdin", &job->spec.input, error) || !job_files_read(files, body, error) ||
         !field_strings(body, "fetch_files", &order->fetch_files, error) || !read_limits(body, job, error) ||
         !caller_read(&order->request->caller, body, error))
         return;
 
-    if (language->launched) {
-        /* It is not counted among the files, since its text is the request's to free. */
-        files->files[files->count] = (struct mayfly_file){language->script, job->code, 0};
-        order->arguments[0] = language->name;
-        order->arguments[1] = language->script;
-        job->spec.code = bytes_of_string(fusion_launcher);
-        job->spec.arguments = order->arguments;
-    } else {
-        job->spec.code = job->code;
-        job->spec.filename = language->script;
-    }
-    if (language->needs_packages && strcmp(job->asked.image, "python") == 0)
-        job->asked.image = "data";
-    job->spec.files = files->files;
-    job->spec.file_count = files->count + language->launched;
     job->spec.fetch_files = order->fetch_files.items;
-    order->is_sound = true;
+    order->is_sound = launch_prepare(&order->launch, language, job, files, error);
 }
 
 static void free_order(void *argument)
 {
     struct order *order = argument;
     job_files_free(&order->files);
+    job_free(&order->job);
+    launch_free(&order->launch);
     string_list_free(&order->fetch_files);
 }
 
@@ -177,6 +164,15 @@ bool fusion_run(struct request *request)
     bool answered = order.is_sound && run_and_reply(&order);
     work_run_if_large(request_body(request).size, free_order, &order);
     return answered;
+}
+
+bool fusion_refuse_data_sets(struct request *request)
+{
+    return mayfly_fail(
+        &request->error, SERVE_ERROR_UNSUPPORTED,
+        "Mayfly does not serve SandboxFusion's data sets, so it has no %.100s. Send the samples with "
+        "their tests to /v1/grade, or run them with /run_code",
+        request->path);
 }
 
 bool fusion_ping(struct request *request)

@@ -44,12 +44,13 @@ bool access_check_key(struct request *request)
     static const char bearer[] = "Bearer ";
     const char *key = settings.api_key;
     if (!key || secret_matches(request_header(request, "X-API-Key"), key) ||
+        secret_matches(request_header(request, "X-Auth-Token"), key) ||
         secret_matches(request_query(request, "key"), key) ||
         (request_header_starts(request, "Authorization", bearer) &&
          secret_matches(request_header(request, "Authorization") + strlen(bearer), key)))
         return true;
     request_add_header(request, "WWW-Authenticate", "Bearer");
-    return mayfly_fail(
-        &request->error, SERVE_ERROR_UNAUTHORIZED,
-        "the server's key is missing or wrong: send it as Authorization: Bearer, X-API-Key or ?key=");
+    return mayfly_fail(&request->error, SERVE_ERROR_UNAUTHORIZED,
+                       "the server's key is missing or wrong: send it as Authorization: Bearer, X-API-Key, "
+                       "X-Auth-Token or ?key=");
 }

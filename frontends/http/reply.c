@@ -51,6 +51,7 @@ static const char *reason_of(int status)
         {408, "Request Timeout"},
         {409, "Conflict"},
         {413, "Content Too Large"},
+        {422, "Unprocessable Content"},
         {429, "Too Many Requests"},
         {500, "Internal Server Error"},
         {501, "Not Implemented"},
@@ -64,6 +65,17 @@ static const char *reason_of(int status)
     return status < HTTP_INTERNAL ? "Client Error" : "Server Error";
 }
 
+/* A message may quote what a client sent, and a status line may hold only plain characters. */
+static void append_reason(struct buffer *head, const struct request *request, int status)
+{
+    buffer_append_string(head, reason_of(status));
+    if (!request->error_is_reason || status < HTTP_BADREQUEST)
+        return;
+    buffer_append_string(head, ": ");
+    for (const char *at = request->error.message; *at; at++)
+        buffer_append(head, *at >= ' ' && *at <= '~' ? at : "?", 1);
+}
+
 static void send_head(struct request *request, int status, const char *content_type)
 {
     const struct incoming *incoming = &request->incoming;
@@ -74,8 +86,9 @@ static void send_head(struct request *request, int status, const char *content_t
     if (request->caller.trace_id[0])
         request_add_header(request, "X-Trace-Id", request->caller.trace_id);
     struct buffer head = {0};
-    buffer_printf(&head, "HTTP/1.%d %d %s\r\nDate: %s\r\nX-Content-Type-Options: nosniff\r\n%s\r\n",
-                  !incoming->is_http_1_0, status, reason_of(status), date_now(),
+    buffer_printf(&head, "HTTP/1.%d %d ", !incoming->is_http_1_0, status);
+    append_reason(&head, request, status);
+    buffer_printf(&head, "\r\nDate: %s\r\nX-Content-Type-Options: nosniff\r\n%s\r\n", date_now(),
                   buffer_data(&request->reply_headers));
     wire_take(connection_wire(request->connection), &head);
 }

@@ -70,6 +70,31 @@ bool request_read_head(struct request *request)
                                  "the URL is malformed: a query is NAME=VALUE pairs, and may not hold %%00");
 }
 
+const char *request_method(const struct request *request)
+{
+    return strcmp(request->incoming.method, "HEAD") == 0 ? "GET" : request->incoming.method;
+}
+
+bool request_path_fits(struct request *request, const char *pattern, const char *path)
+{
+    struct mayfly_bytes segment = {"", 0};
+    for (; *pattern && strcmp(pattern, "**") != 0; pattern++) {
+        size_t size = *pattern == '*' ? strcspn(path, "/") : *pattern == *path;
+        if (!size)
+            return false;
+        if (*pattern == '*')
+            segment = (struct mayfly_bytes){path, size};
+        path += size;
+    }
+    if (*path && !*pattern)
+        return false;
+    char *encoded = allocated(strndup(segment.data, segment.size));
+    free(request->parameter);
+    request->parameter = allocated(evhttp_uridecode(encoded, false, NULL));
+    free(encoded);
+    return true;
+}
+
 const char *request_header(const struct request *request, const char *name)
 {
     return evhttp_find_header(&request->incoming.headers, name);

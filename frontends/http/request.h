@@ -33,6 +33,7 @@ struct request {
     size_t reserved_bytes; /* of the budget for replies */
     double reply_by_s;     /* after which it waits no longer for that budget */
     bool streaming, replied;
+    bool error_is_reason; /* an error's message goes in the status line too */
     struct mayfly_error error;
 };
 
@@ -46,6 +47,11 @@ bool request_read_head(struct request *request);
 
 /* Counts memory towards the budget for bodies, until the request ends. Any thread may call it. */
 void request_hold(struct request *request, size_t size);
+
+const char *request_method(const struct request *request); /* HEAD counts as GET */
+
+/* In a pattern, * is one segment, and a last ** is any number. If the path fits, this sets `parameter`. */
+bool request_path_fits(struct request *request, const char *pattern, const char *path);
 
 /* Each is NULL if absent. */
 const char *request_header(const struct request *request, const char *name);

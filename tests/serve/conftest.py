@@ -13,6 +13,10 @@ from serve.harness import KEY, Server
 # Until a fixture names a server, the clients are pointed at a closed port here, and never at their vendors.
 for variable in ("E2B_API_URL", "E2B_SANDBOX_URL", "SANDBOX_FUSION_ENDPOINT"):
     os.environ[variable] = "http://127.0.0.1:1"
+for edition in ("CE", "EXTRA_CE"):
+    os.environ.update(
+        {f"JUDGE0_{edition}_ENDPOINT": "http://127.0.0.1:1", f"JUDGE0_{edition}_AUTH_HEADERS": "{}"}
+    )
 os.environ.update(E2B_DOMAIN="mayfly.invalid", E2B_API_KEY=KEY, E2B_DEBUG="false")
 
 

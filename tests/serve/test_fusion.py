@@ -56,8 +56,8 @@ def test_bash_and_other_languages(fusion):
     reply = fusion("read line; yes $line | head -2; exit 4", "bash", stdin="a\n")
     assert outcome(reply) == ("Failed", "Finished", 4)
     assert (reply.run_result.stdout, reply.run_result.stderr) == ("a\na\n", "")
-    with pytest.raises(Exception, match="only python, pytest and bash"):
-        fusion("int main() {}", "cpp")
+    with pytest.raises(Exception, match="lean.* is not supported"):
+        fusion("", "lean")
 
 
 def test_pytest(fusion, data_image):

@@ -1,0 +1,19 @@
+/* The files of a submission's zip file. A VM unpacks it, so the host never parses it. */
+#ifndef JUDGE0_ARCHIVE_H
+#define JUDGE0_ARCHIVE_H
+
+#include "common/buffer.h"
+
+/* A zeroed one is empty. */
+struct archive {
+    struct mayfly_file *files;
+    size_t count;
+    struct mayfly_result unpacking;
+};
+
+/* Each path starts with `prefix`. It blocks, so call it from a job's thread. */
+bool archive_unpack(struct archive *archive, struct mayfly_bytes zip, const char *prefix,
+                    struct mayfly_error *error);
+void archive_free(struct archive *archive);
+
+#endif

@@ -1,0 +1,177 @@
+/* Each submission runs in a fiber of its own. Once finished, it is kept until its time or its room runs out.
+ */
+#include "frontends/judge0/store.h"
+
+#include "frontends/judge0/judge0.h"
+#include "service/accounting/admission.h"
+#include "service/runtime/errors.h"
+#include "service/runtime/secret.h"
+
+#include <search.h>
+#include <stdio.h>
+
+#define BYTES_MAX ((size_t)SUBMISSIONS_MIB_MAX << 20)
+
+struct shelf {
+    TAILQ_HEAD(, submission) list; /* oldest first */
+    size_t count, bytes;
+};
+
+static struct shelf unfinished = {.list = TAILQ_HEAD_INITIALIZER(unfinished.list)};
+static struct shelf finished = {.list = TAILQ_HEAD_INITIALIZER(finished.list)};
+static void *by_token;
+static unsigned fiber_count;
+static struct fiber *sweeper;
+static struct fiber_condition fiber_ended;
+static bool is_closing;
+
+static int compare_tokens(const void *first, const void *second)
+{
+    return strcmp(first, second);
+}
+
+static void shelve(struct shelf *shelf, struct submission *submission)
+{
+    TAILQ_INSERT_TAIL(&shelf->list, submission, link);
+    shelf->count++;
+    shelf->bytes += submission->counted_bytes = submission_size(submission);
+}
+
+static void unshelve(struct shelf *shelf, struct submission *submission)
+{
+    TAILQ_REMOVE(&shelf->list, submission, link);
+    shelf->count--;
+    shelf->bytes -= submission->counted_bytes;
+}
+
+void submissions_remove(struct submission *submission)
+{
+    if (!submission->is_listed)
+        return;
+    submission->is_listed = false;
+    tdelete(submission, &by_token, compare_tokens);
+    unshelve(&finished, submission);
+    submission_drop(submission);
+}
+
+static void end_fiber(void)
+{
+    fiber_count--;
+    fiber_broadcast(&fiber_ended);
+}
+
+/* It lives for as long as any finished submission does. */
+static void sweep(void *unused)
+{
+    (void)unused;
+    for (struct submission *oldest; (oldest = TAILQ_FIRST(&finished.list));) {
+        if (is_closing || finished.bytes > BYTES_MAX || clock_now_s() >= oldest->expiry_s)
+            submissions_remove(oldest);
+        else
+            fiber_sleep(oldest->expiry_s);
+    }
+    sweeper = NULL;
+    end_fiber();
+}
+
+static void finish(struct submission *submission, enum verdict verdict)
+{
+    submission->fiber = NULL;
+    submission->finished_s = clock_epoch_s();
+    submission->expiry_s = clock_now_s() + SUBMISSIONS_KEPT_S;
+    submission->verdict = verdict;
+    unshelve(&unfinished, submission);
+    shelve(&finished, submission);
+    fiber_broadcast(&submission->finished);
+    if (!sweeper)
+        fiber_count += (sweeper = fiber_start(sweep, NULL)) != NULL;
+    else if (finished.bytes > BYTES_MAX)
+        fiber_wake(sweeper);
+}
+
+static void run(void *submission)
+{
+    finish(submission, submission_run(submission));
+    end_fiber();
+}
+
+/* Clients insist on a UUID of version 4. */
+static void make_token(char token[TOKEN_SIZE])
+{
+    char hex[SECRET_SIZE];
+    secret_make(hex);
+    snprintf(token, TOKEN_SIZE, "%.8s-%.4s-4%.3s-a%.3s-%.12s", hex, hex + 8, hex + 13, hex + 17, hex + 20);
+}
+
+static void start(struct submission *submission)
+{
+    make_token(submission->token);
+    allocated(tsearch(submission, &by_token, compare_tokens));
+    submission->is_listed = true;
+    submission->references++;
+    shelve(&unfinished, submission);
+    submission->fiber = fiber_start(run, submission);
+    if (submission->fiber) {
+        fiber_count++;
+        return;
+    }
+    buffer_append_string(&submission->texts[TEXT_MESSAGE],
+                         "the server has no memory to start the submission");
+    finish(submission, VERDICT_INTERNAL_ERROR);
+}
+
+size_t submissions_capacity(void)
+{
+    return settings.max_running + settings.max_queue;
+}
+
+bool submissions_start(struct submission *const *batch, size_t count, struct mayfly_error *error)
+{
+    size_t calls = fmax(unfinished.count, admission_running() + admission_queued()), bytes = unfinished.bytes;
+    for (size_t i = 0; i < count; i++) {
+        calls += batch[i] != NULL;
+        bytes += batch[i] ? submission_size(batch[i]) : 0;
+    }
+    if (calls > submissions_capacity() || (unfinished.count && bytes > BYTES_MAX))
+        return mayfly_fail(error, SERVE_ERROR_OVERLOADED, "queue is full");
+    for (size_t i = 0; i < count; i++)
+        if (batch[i])
+            start(batch[i]);
+    return true;
+}
+
+struct submission *submissions_find(const char *token, struct mayfly_error *error)
+{
+    struct submission **found = tfind(token, &by_token, compare_tokens);
+    if (found) {
+        (*found)->references++;
+        return *found;
+    }
+    mayfly_fail(
+        error, MAYFLY_ERROR_NOT_FOUND,
+        "the submission is gone, or never was: a result is kept for %d minutes, unless %d MiB of newer "
+        "ones push it out or the server restarts",
+        SUBMISSIONS_KEPT_S / 60, SUBMISSIONS_MIB_MAX);
+    return NULL;
+}
+
+bool submissions_await(struct submission *submission)
+{
+    while (submission->fiber && !fiber_cancelled())
+        fiber_wait(&submission->finished, FIBER_NEVER);
+    if (submission->fiber)
+        fiber_cancel(submission->fiber);
+    return !submission->fiber;
+}
+
+void judge0_shut_down(void)
+{
+    is_closing = true;
+    struct submission *submission;
+    TAILQ_FOREACH (submission, &unfinished.list, link)
+        fiber_cancel(submission->fiber);
+    if (sweeper)
+        fiber_wake(sweeper);
+    while (fiber_count)
+        fiber_wait(&fiber_ended, FIBER_NEVER);
+}
