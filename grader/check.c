@@ -2,6 +2,7 @@
 #include "grader/check.h"
 
 #include "common/report.h"
+#include "grader/judges/foreign_stub.h"
 #include "grader/judges/stub.h"
 #include "grader/report/findings.h"
 #include "grader/report/result_row.h"
@@ -114,6 +115,7 @@ static bool find_references(struct examination *exam, struct mayfly_error *error
         struct answer *reference = &exam->references[exam->reference_count++];
         *reference =
             (struct answer){.text = problem->known_answers[i],
+                            .language = problem->known_answer_language,
                             .kind = problem->known_answer_continues ? ANSWER_COMPLETION : ANSWER_WHOLE};
         if (field && !sample_answer(&exam->check->named, i, reference, error))
             return false;
@@ -123,6 +125,7 @@ static bool find_references(struct examination *exam, struct mayfly_error *error
 
 static struct outcome grade(struct examination *exam, const struct grader *grader, struct answer answer)
 {
+    answer.language = answer.language ?: format_language_member(exam->problem.row);
     return grader_judge(grader, &exam->problem, answer, exam->check->index, 0);
 }
 
@@ -155,10 +158,37 @@ static bool write_stub(struct examination *exam, struct mayfly_error *error)
     return written;
 }
 
+/* Gives the outcome of the first stub that compiles. Returns false if there is no stub. */
+static bool grade_foreign_stubs(struct examination *exam, const struct language *language)
+{
+    struct outcome *outcome = &exam->outcomes[TRIAL_STUB];
+    struct buffer stub = {0};
+    size_t choice = 0;
+    while ((!choice || outcome->verdict == VERDICT_SYNTAX_ERROR) &&
+           foreign_stub_write(&stub, &exam->problem, language, exam->references[0].text, choice)) {
+        choice++;
+        buffer_free(&exam->stub);
+        outcome_free(outcome);
+        exam->stub = stub;
+        stub = (struct buffer){0};
+        if (exam->stub.size)
+            *outcome = grade(exam, exam->check->grader, (struct answer){.text = buffer_bytes(&exam->stub)});
+    }
+    buffer_free(&stub);
+    return choice > 0;
+}
+
 /* A stub that has no text, as for a stdin task, is not graded a second time. */
 static const struct outcome *outcome_of(const struct examination *exam, enum trial trial)
 {
     return &exam->outcomes[trial == TRIAL_STUB && !exam->stub.size ? TRIAL_EMPTY : trial];
+}
+
+static bool is_judged(const struct outcome *outcome, struct mayfly_error *error)
+{
+    return verdict_is_judged(outcome->verdict) ||
+           fail_invalid(error, "%s%s", outcome->verdict == VERDICT_INVALID ? "" : "Mayfly failed to run it: ",
+                        buffer_data(&outcome->details[DETAIL_MESSAGE]));
 }
 
 /* Returns false if the trial shows that the problem cannot be judged. */
@@ -167,19 +197,24 @@ static bool run_trial(struct examination *exam, enum trial trial, struct mayfly_
     const struct grader *grader = exam->check->grader;
     if (trial == TRIAL_REFERENCE && !exam->reference_count)
         return true;
+    struct outcome *outcome = &exam->outcomes[trial];
+    struct answer own = {.language = format_language_member(exam->problem.row)};
+    struct language language;
+    if (trial == TRIAL_STUB && grader_find_language(grader, &exam->problem, own, &language, outcome) &&
+        language.name) {
+        exam->tried[trial] = grade_foreign_stubs(exam, &language);
+        return is_judged(outcome, error);
+    }
     if (trial == TRIAL_STUB && exam->problem.kind != PROBLEM_REPOSITORY && !write_stub(exam, error))
         return false;
     exam->tried[trial] = true;
     if (trial == TRIAL_STUB && !exam->stub.size)
         return true;
-    struct outcome *outcome = &exam->outcomes[trial];
     *outcome =
         trial == TRIAL_REFERENCE
             ? grade_references(exam, grader)
             : grade(exam, grader, (struct answer){.text = buffer_bytes(&exam->stub), .kind = ANSWER_WHOLE});
-    return verdict_is_judged(outcome->verdict) ||
-           fail_invalid(error, "%s%s", outcome->verdict == VERDICT_INVALID ? "" : "Mayfly failed to run it: ",
-                        buffer_data(&outcome->details[DETAIL_MESSAGE]));
+    return is_judged(outcome, error);
 }
 
 static bool passes_without_strict(struct examination *exam)
@@ -241,8 +276,11 @@ static enum finding examine(struct examination *exam)
         return conclude(exam, FINDING_UNWINNABLE, " tests cannot be run strictly");
     }
     for (enum trial trial = 0; trial < TRIAL_COUNT; trial++) {
-        if (!run_trial(exam, trial, &error))
-            return conclude(exam, FINDING_UNREADABLE, error.message);
+        if (run_trial(exam, trial, &error))
+            continue;
+        bool is_for_strict = bytes_equal_string(buffer_bytes(&exam->outcomes[trial].details[DETAIL_ERROR]),
+                                                OUTCOME_SHARES_PROCESS);
+        return conclude(exam, is_for_strict ? FINDING_UNWINNABLE : FINDING_UNREADABLE, error.message);
     }
 
     for (enum trial trial = TRIAL_EMPTY; trial < TRIAL_COUNT; trial++) {

@@ -1,6 +1,7 @@
 /* A problem in a row that stands alone is read again for each entry, so that threads share nothing of it. */
 #include "grader/grader.h"
 
+#include "grader/answers/foreign.h"
 #include "grader/judges/images.h"
 #include "grader/report/result_row.h"
 
@@ -14,14 +15,28 @@ void grader_read(const struct grader *grader, const struct row *row, struct samp
                                        .code_field = grader->options.code_field});
 }
 
-/* Tests of stdin suit any language. Other tests are written in one, and the answer must be in that too. */
-static const char *language_name(const struct grader *grader, const struct problem *problem,
-                                 struct answer answer)
+bool grader_find_language(const struct grader *grader, const struct problem *problem, struct answer answer,
+                          struct language *language, struct outcome *outcome)
 {
+    *language = (struct language){0};
     if (problem->kind == PROBLEM_REPOSITORY) /* its command knows the language */
-        return NULL;
-    const char *chosen = answer.language ?: grader->options.language;
-    return problem->kind == PROBLEM_STDIN ? chosen ?: problem->language : problem->language ?: chosen;
+        return true;
+    const char *name = answer.language ?: grader->options.language ?: problem->language;
+    if (!language_is_python(name) && !images_find_language(language, name, problem, &grader->pools, outcome))
+        return false;
+    if (problem->kind == PROBLEM_STDIN)
+        return true;
+
+    /* Other tests are written in one language, and the answer must be in that too. */
+    bool may_be_other =
+        problem->kind == PROBLEM_ASSERTS && problem->shape == TEST_SCRIPT && !problem->is_only_python;
+    const char *own = problem->language ?: name;
+    if (language->name && (!may_be_other || language_is_python(own)))
+        outcome_fail(outcome, VERDICT_INVALID, 0, "these tests are for Python, and not for %s",
+                     language->name);
+    else if (language->name ? !language_is_called(language, bytes_of_string(own)) : !language_is_python(own))
+        outcome_fail(outcome, VERDICT_INVALID, 0, "these tests are for %.40s, and not for %.40s", own, name);
+    return outcome->verdict == VERDICT_PASSED;
 }
 
 struct outcome grader_judge(const struct grader *grader, struct problem *problem, struct answer answer,
@@ -29,14 +44,14 @@ struct outcome grader_judge(const struct grader *grader, struct problem *problem
 {
     struct grading grading = {.options = &grader->options, .problem = problem};
     struct language language;
-    const char *name = language_name(grader, problem, answer);
-    if (!language_is_python(name)) {
-        if (!images_find_language(&language, name, problem, &grader->pools, &grading.outcome))
-            return grading.outcome;
-        grading.language = &language;
-    }
+    if (!grader_find_language(grader, problem, answer, &language, &grading.outcome))
+        return grading.outcome;
+    grading.language = language.name ? &language : NULL;
     struct buffer program = {0};
-    struct assembly assembly = answer_program(&program, answer, problem, grader->options.extract);
+    bool extract = grader->options.extract;
+    struct assembly assembly = language.name ? foreign_program(&program, answer, problem, &language, extract)
+                                             : answer_program(&program, answer, problem, extract);
+    grading.lacks_answer = assembly.lacks_answer;
     grading.lacks_prompt = !assembly.has_prompt;
     grading.source = buffer_bytes(&program);
     images_judge(&grading, &grader->pools, grader->options.first_index + row_index, entry);
@@ -62,7 +77,7 @@ static bool judge_entry(struct outcome *outcome, const struct grader *grader, co
     else
         return fail_invalid(error, "the row has no \"task_id\"");
 
-    if (problem && answer_lacks_prompt(answer, problem)) {
+    if (problem && language_is_python(problem->language) && answer_lacks_prompt(answer, problem)) {
         outcome_fail(outcome, VERDICT_INVALID, 0, ANSWER_LACKS_PROMPT);
         outcome->earns_nothing = true;
     } else if (problem) {

@@ -6,6 +6,7 @@
 #include "grader/formats/problem_set.h"
 #include "grader/judges/options.h"
 #include "grader/judges/outcome.h"
+#include "languages/language.h"
 
 /* What all of a run's samples share. */
 struct grader {
@@ -16,6 +17,13 @@ struct grader {
 };
 
 void grader_read(const struct grader *grader, const struct row *row, struct sample *sample);
+
+/*
+ * Finds the language that an answer is graded in, which for Python has no name. If there is none that suits
+ * both the answer and the tests, records why and returns false.
+ */
+bool grader_find_language(const struct grader *grader, const struct problem *problem, struct answer answer,
+                          struct language *language, struct outcome *outcome);
 
 /*
  * Judges one answer, and returns an outcome that the caller frees. Seeds follow from `row_index` and `entry`.

@@ -6,4 +6,4 @@ all: $(STOCK_LANGUAGES)
 # Copied whole, so that a file which was deleted goes too.
 $(STOCK_LANGUAGES): $(shell find languages/stock)
 	$(Q)rm -rf $(@D) && mkdir -p $(@D)
-	$(Q)cp -R languages/stock/. $(@D)
+	$(Q)cp -RL languages/stock/. $(@D)

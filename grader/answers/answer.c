@@ -1,6 +1,7 @@
 /* Joins an answer's code to what its problem puts before it. */
 #include "grader/answers/answer.h"
 
+#include "grader/answers/fences.h"
 #include "grader/answers/marks.h"
 #include "grader/answers/patch.h"
 #include "grader/answers/prompt.h"
@@ -60,6 +61,16 @@ enum extracted answer_extract(struct buffer *code, struct range text, const stru
     return found;
 }
 
+static bool has_other_fence(struct range text)
+{
+    text = turn_of_model(text);
+    marks_drop_reasoning(&text);
+    for (struct fence fence; fence_next_of_any(&text, &fence);)
+        if (fence.language == FENCE_OTHER)
+            return true;
+    return false;
+}
+
 struct assembly answer_program(struct buffer *program, struct answer answer, const struct problem *problem,
                                bool extract)
 {
@@ -78,9 +89,12 @@ struct assembly answer_program(struct buffer *program, struct answer answer, con
             buffer_append_string(program, NO_ANSWER);
             return (struct assembly){0};
         }
+        if (found == EXTRACTED_FENCE_IN_DOUBT)
+            warning = SHORTER_FENCE;
+        else if (found == EXTRACTED_TEXT && has_other_fence(code))
+            warning = ANSWER_IN_OTHER_LANGUAGE;
         code = range_of(buffer_bytes(&extracted));
         continues = continues && found == EXTRACTED_TEXT;
-        warning = found == EXTRACTED_FENCE_IN_DOUBT ? SHORTER_FENCE : NULL;
     }
 
     range_append(program, range_of(problem->preamble));
@@ -91,7 +105,7 @@ struct assembly answer_program(struct buffer *program, struct answer answer, con
         continues = append_code(program, code, problem, extract);
     }
     buffer_free(&extracted);
-    return (struct assembly){continues, warning};
+    return (struct assembly){.has_prompt = continues, .warning = warning};
 }
 
 bool answer_lacks_prompt(struct answer answer, const struct problem *problem)

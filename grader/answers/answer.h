@@ -19,7 +19,10 @@ struct answer {
 struct assembly {
     bool has_prompt;     /* the problem's prompt was put before the answer */
     const char *warning; /* or NULL */
+    bool lacks_answer;   /* the reasoning never ends; in Python, the program itself says so */
 };
+
+#define ANSWER_IN_OTHER_LANGUAGE "the answer's only fences are in another language than the one being graded"
 
 /* Appends the code that is in a chat model's answer. */
 enum extracted answer_extract(struct buffer *code, struct range text, const struct problem *problem);

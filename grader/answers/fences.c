@@ -26,14 +26,22 @@ static bool names_one_of(struct range name, const char *const *names)
     return *names != NULL;
 }
 
-/* Takes Python's name off the start of what follows a mark. Pandoc writes it as {.python}. */
-static enum fence_language take_language(struct range *info)
+/* Finds the name that starts what follows a mark, and may have any of `signs`. Pandoc writes {.python}. */
+static struct range name_in(struct range info, const char *signs)
 {
-    struct range name = *info;
+    struct range name = info;
     for (const char *const *prefix = LIST("{", " ", ".", "language-", "lang-"); *prefix; prefix++)
         name.start += range_starts_with(name, *prefix) ? strlen(*prefix) : 0;
-    for (name.end = name.start; name.end < info->end && isalnum((unsigned char)*name.end);)
+    for (name.end = name.start;
+         name.end < info.end && *name.end && (isalnum((unsigned char)*name.end) || strchr(signs, *name.end));)
         name.end++;
+    return name;
+}
+
+/* Takes Python's name off the start of what follows a mark. */
+static enum fence_language take_language(struct range *info)
+{
+    struct range name = name_in(*info, "");
     if (names_one_of(name, LIST("python", "python3", "py", "py3", "ipython", "ipython3", "pypy", "pypy3"))) {
         *info = range_trim((struct range){name.end, info->end});
         return FENCE_PYTHON;
@@ -79,7 +87,7 @@ static struct range without_tags(struct range text)
 }
 
 /* If the fence also closes on this line, it is given its whole body. Otherwise only `body.start` is set. */
-static bool opens(struct range line, struct opening *opening)
+static bool opens(struct range line, struct opening *opening, bool is_any_wanted)
 {
     const char *start = line.start;
     size_t quotes = take_quotes(&line, SIZE_MAX);
@@ -93,8 +101,12 @@ static bool opens(struct range line, struct opening *opening)
     bool is_first = mark == text.start;
     *opening = (struct opening){.mark = *mark, .mark_count = after - mark};
     struct fence *fence = &opening->fence;
-    *fence = (struct fence){
-        .start = start, .body.start = line.end, .language = take_language(&info), .quotes = quotes};
+    struct range name = name_in(info, "+#_.-");
+    *fence = (struct fence){.name = name,
+                            .start = start,
+                            .body.start = line.end,
+                            .language = take_language(&info),
+                            .quotes = quotes};
     opening->is_markdown = names_one_of(info, LIST("markdown", "md"));
     fence->indent = is_first ? mark - line.start : 0;
     fence->is_bare =
@@ -116,7 +128,8 @@ static bool opens(struct range line, struct opening *opening)
         return false;
     if (fence->language == FENCE_UNMARKED)
         return is_first || mark[-1] == '>';
-    return is_first || (fence->language == FENCE_PYTHON && !memchr(after, ' ', text.end - after));
+    bool is_wanted = fence->language == FENCE_PYTHON || (is_any_wanted && range_equals(name, info));
+    return is_first || (is_wanted && !memchr(after, ' ', text.end - after));
 }
 
 static size_t count_marks(struct range text, char mark, bool from_end)
@@ -184,10 +197,10 @@ static bool take_docstring(struct range *rest)
     return true;
 }
 
-bool fence_next(struct range *rest, struct fence *fence)
+static bool take_fence(struct range *rest, struct fence *fence, bool is_any_wanted)
 {
     for (struct opening opening; rest->start < rest->end;) {
-        if (take_docstring(rest) || !opens(range_take_line(rest), &opening))
+        if (take_docstring(rest) || !opens(range_take_line(rest), &opening, is_any_wanted))
             continue;
         if (!opening.fence.is_closed)
             take_body(rest, &opening);
@@ -195,6 +208,16 @@ bool fence_next(struct range *rest, struct fence *fence)
         return true;
     }
     return false;
+}
+
+bool fence_next(struct range *rest, struct fence *fence)
+{
+    return take_fence(rest, fence, false);
+}
+
+bool fence_next_of_any(struct range *rest, struct fence *fence)
+{
+    return take_fence(rest, fence, true);
 }
 
 void fence_append_code(struct buffer *code, const struct fence *fence)

@@ -14,6 +14,7 @@ enum fence_language {
 struct fence {
     const char *start; /* of the line that opens it */
     struct range body;
+    struct range name; /* of its language, as it is written */
     enum fence_language language;
     size_t indent;  /* of its opening mark, which its lines share */
     size_t quotes;  /* how many block quotes it is in */
@@ -23,6 +24,9 @@ struct fence {
 
 /* Takes the next fence off `rest`, with what comes before it. */
 bool fence_next(struct range *rest, struct fence *fence);
+
+/* The same, but a fence in any language may open at the end of a sentence, and not only one in Python. */
+bool fence_next_of_any(struct range *rest, struct fence *fence);
 
 /* Appends the body without the fence's own indentation, or the marks of its block quotes. */
 void fence_append_code(struct buffer *code, const struct fence *fence);

@@ -1,6 +1,7 @@
 /* Finds a row's format, and reads its problem in that format. */
 #include "grader/formats/format.h"
 
+#include "grader/formats/in_source.h"
 #include "grader/formats/known_answers.h"
 #include "grader/formats/settings.h"
 
@@ -71,11 +72,13 @@ bool format_fill(const struct format *format, yyjson_val *row, struct problem *p
         problem->limits = format->limits;
     problem->never_strict = format->never_strict ? format->name : NULL;
     problem->preferred_image = format->image;
+    problem->is_only_python = !format->any_language;
     yyjson_val *own = problem_in(row);
     format_read_language(problem, own);
     if (!format->read(problem, own, error) || !settings_read(problem, own, error) ||
         (own != row && !settings_read(problem, row, error)))
         return false;
+    in_source_read(problem, own);
     if (problem->wants_known_answer)
         known_answers_read(problem, own);
     return true;

@@ -15,6 +15,7 @@ struct format {
     struct problem_limits limits;
     const char *image; /* has the modules that the tests import; NULL for the default image */
     bool never_strict; /* the tests handle the solution's own objects, so they must share its VM */
+    bool any_language; /* a test in source need not be Python */
     bool names_repeat; /* a row's "name" is not unique, so a row without an id goes by its place */
 
     /* The member that holds the reference solution, if that name is also used for answers. */

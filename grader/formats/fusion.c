@@ -166,4 +166,4 @@ static bool matches_fusion(yyjson_val *row)
 }
 
 const struct format format_fusion = {"sandboxfusion", read_fusion, .matches = matches_fusion,
-                                     .limits.timeout_s = 20};
+                                     .limits.timeout_s = 20, .any_language = true};

@@ -27,14 +27,24 @@ static void add(struct problem *problem, yyjson_val *value)
 }
 
 /* CodeContests numbers its languages, and some copies name them. */
-static bool is_python3(yyjson_val *language)
+struct contest_language {
+    int64_t number;
+    const char *label, *name;
+};
+
+static const struct contest_language contest_languages[] = {
+    {3, "PYTHON3", "python"}, {2, "CPP", "cpp"}, {4, "JAVA", "java"}};
+
+static bool is_in(yyjson_val *language, const struct contest_language *wanted)
 {
     int64_t number;
-    return (json_get_int64(language, &number) && number == 3) || yyjson_equals_str(language, "PYTHON3");
+    return (json_get_int64(language, &number) && number == wanted->number) ||
+           yyjson_equals_str(language, wanted->label);
 }
 
 /* The list holds programs or {language, solution}. Hugging Face's copy has a list under each of the two. */
-static void add_solutions(struct problem *problem, yyjson_val *solutions)
+static void add_solutions(struct problem *problem, yyjson_val *solutions,
+                          const struct contest_language *wanted)
 {
     struct mayfly_error ignored;
     if (yyjson_is_str(solutions))
@@ -44,8 +54,10 @@ static void add_solutions(struct problem *problem, yyjson_val *solutions)
     size_t index, count;
     yyjson_arr_foreach (list, index, count, item) {
         yyjson_val *language = json_get(item, "language") ?: yyjson_arr_iter_next(&languages);
-        if (!language || is_python3(language))
+        if (!language || is_in(language, wanted))
             add(problem, json_get(item, "solution") ?: item);
+        if (language && problem->known_answer_count)
+            problem->known_answer_language = wanted->name;
     }
 }
 
@@ -61,14 +73,19 @@ void known_answers_read(struct problem *problem, yyjson_val *row)
     };
     if (!problem->known_answer_count)
         add(problem, json_get(json_get(row, "extra_info"), "reference"));
-    if (!problem->known_answer_count)
-        add_solutions(problem, json_get(row, "solutions"));
+    for (size_t i = 0;
+         i < sizeof contest_languages / sizeof *contest_languages && !problem->known_answer_count; i++)
+        add_solutions(problem, json_get(row, "solutions"), &contest_languages[i]);
+    if (problem->known_answer_count && json_get(row, "input_output") &&
+        !problem->language) /* APPS and TACO */
+        problem->known_answer_language = "python";
     /* Elsewhere a "response" is any model's answer, but KodCode's chosen one has passed its tests. */
     if (!problem->known_answer_count && json_get(row, "chosen_trial") && !json_get(row, "solution"))
         add(problem, json_get(row, "response"));
     for (size_t i = 0; i < sizeof places / sizeof places[0] && !problem->known_answer_count; i++) {
         add(problem, json_get(row, places[i].key));
         problem->known_answer_continues =
-            problem->known_answer_count && places[i].continues_prompt && problem->prompt.size;
+            problem->known_answer_count && places[i].continues_prompt &&
+            (problem->prompt.size || (problem->language && problem->in_source.prompt.size));
     }
 }

@@ -7,8 +7,12 @@
 static bool is_spoken(const char *name)
 {
     static const char *const spoken[] = {
-        "en", "zh", "de",      "es",      "fr",     "ja",      "ko",     "pt",       "ru",     "it",
-        "ar", "hi", "english", "chinese", "german", "spanish", "french", "japanese", "korean", "russian",
+        "en",     "zh",        "de",      "es",         "fr",         "ja",         "ko",      "pt",
+        "ru",     "it",        "ar",      "hi",         "english",    "chinese",    "german",  "spanish",
+        "french", "japanese",  "korean",  "russian",    "portuguese", "italian",    "arabic",  "hindi",
+        "dutch",  "polish",    "turkish", "vietnamese", "thai",       "indonesian", "bengali", "swahili",
+        "telugu", "ukrainian", "nl",      "tr",         "vi",         "th",         "id",      "bn",
+        "sw",     "te",        "uk",      "sv",         "fa",         "he",
     };
     size_t size = strcspn(name, "-_");
     for (size_t i = 0; i < sizeof spoken / sizeof spoken[0]; i++) {

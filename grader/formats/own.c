@@ -5,7 +5,7 @@
 #include "grader/formats/source.h"
 #include "grader/formats/tests.h"
 
-/* A "test" is Python unless it can be read as data. */
+/* A "test" is source unless it can be read as data. */
 static bool read_test(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
     yyjson_val *test = json_get(row, "test");
@@ -30,4 +30,4 @@ static bool read_mayfly(struct problem *problem, yyjson_val *row, struct mayfly_
     return true;
 }
 
-const struct format format_mayfly = {"mayfly", read_mayfly, .keys = {"test", "tests"}};
+const struct format format_mayfly = {"mayfly", read_mayfly, .keys = {"test", "tests"}, .any_language = true};

@@ -12,7 +12,7 @@
 #define KNOWN_ANSWERS_MAX 5
 
 enum problem_kind {
-    PROBLEM_ASSERTS,    /* The test is Python, which passes by reaching its end. */
+    PROBLEM_ASSERTS,    /* The test is source code, which passes by reaching its end. */
     PROBLEM_STDIN,      /* A test gives text on stdin and expects text on stdout. */
     PROBLEM_CALLS,      /* A test gives a JSON list of arguments and expects a JSON value. */
     PROBLEM_REFERENCE,  /* A test gives such arguments and expects what the reference solution returns. */
@@ -48,6 +48,13 @@ struct problem_test {
     _Atomic float reference_s; /* the CPU time of the reference solution */
 };
 
+/* What goes with a test in source, if that turns out not to be Python. */
+struct in_source {
+    struct mayfly_bytes prompt;
+    bool is_inserted;        /* the prompt is the start of the test, and takes whole functions after it */
+    yyjson_val *stop_tokens; /* a list of texts at which a completion is cut, or NULL */
+};
+
 struct problem {
     enum problem_kind kind;
     yyjson_val *row; /* that it was read from */
@@ -71,13 +78,16 @@ struct problem {
     bool wants_known_answer;
     struct mayfly_bytes known_answers[KNOWN_ANSWERS_MAX];
     size_t known_answer_count;
-    bool known_answer_continues; /* they continue the prompt */
+    bool known_answer_continues;       /* they continue the prompt */
+    const char *known_answer_language; /* NULL if the row does not say */
 
     /* A PROBLEM_ASSERTS has these, and a `test_count`. */
     enum test_shape shape;
     struct mayfly_bytes test;
     struct mayfly_bytes helpers; /* Python that the test may rely on */
     bool shares_helpers;         /* a solution may rely on them too, even if it leaves out the prompt */
+    bool is_only_python;         /* its format is that of a data set in Python */
+    struct in_source in_source;
 
     /* The other kinds have these. */
     struct problem_test *tests;

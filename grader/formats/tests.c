@@ -19,7 +19,9 @@
 bool tests_look_like_data(struct mayfly_bytes text)
 {
     text = source_trimmed(text);
-    return source_starts_with(text, "{") || source_starts_with(text, "[");
+    bool is_of_shell = (source_starts_with(text, "[ ") || source_starts_with(text, "[[ ")) &&
+                       (source_contains(text, " \"$(") || source_contains(text, " $("));
+    return source_starts_with(text, "{") || (source_starts_with(text, "[") && !is_of_shell);
 }
 
 static yyjson_val *parse_data(struct problem *problem, struct mayfly_bytes text, const char *key,

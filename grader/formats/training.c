@@ -160,4 +160,4 @@ static bool matches_ground_truth(yyjson_val *row)
 }
 
 const struct format format_ground_truth = {"ground_truth", read_ground_truth, .keys = {"ground_truth"},
-                                           .matches = matches_ground_truth};
+                                           .matches = matches_ground_truth, .any_language = true};

@@ -37,6 +37,12 @@ bool compiled_build(struct grading *grading, struct program *program, const stru
 bool compiled_build_sample(struct grading *grading, struct program *program, const char *variant,
                            struct program_source source)
 {
+    if (grading->lacks_answer) {
+        *program = (struct program){0};
+        outcome_fail(&grading->outcome, VERDICT_RUNTIME_ERROR, 0,
+                     "the reasoning never ends, so there is no answer");
+        return false;
+    }
     struct language language = *grading->language;
     language.variant = variant;
     if (!source.files) {

@@ -23,7 +23,7 @@ struct grading {
     struct problem *problem;
     const struct language *language; /* of the source; NULL for Python */
     struct mayfly_bytes source;
-    bool lacks_prompt;
+    bool lacks_prompt, lacks_answer;
     struct mayfly_limits limits; /* of one test, with the sample's own seed */
     double budget_s, spent_s;    /* CPU time for all the tests; 0 is no limit */
     struct outcome outcome;

@@ -7,6 +7,10 @@
 
 #define DEFAULT_TIMEOUT_S 6
 
+/* For a test in another language, which is not optimised and may need a JVM. The time is MultiPL-E's. */
+#define IN_SOURCE_TIMEOUT_S 15
+#define IN_SOURCE_MEMORY_MIB 1024
+
 /* Returns the lower of two limits, where zero is one that was not given. */
 static double lower(double first, double second)
 {
@@ -19,8 +23,11 @@ static void choose_limits(struct grading *grading)
     const struct problem_limits *own = &grading->problem->limits, *asked = &grading->problem->asked;
     struct mayfly_limits *limits = &grading->limits;
     *limits = options->limits;
-    double timeout_s = lower(asked->timeout_s, limits->timeout_s) ?: own->timeout_s ?: DEFAULT_TIMEOUT_S;
-    double memory_mib = lower(asked->memory_mib, limits->memory_mib) ?: own->memory_mib ?: MAYFLY_DEFAULT_MEMORY_MIB;
+    bool is_in_source = grading->language && grading->problem->kind == PROBLEM_ASSERTS;
+    double usual_s = is_in_source ? IN_SOURCE_TIMEOUT_S : DEFAULT_TIMEOUT_S;
+    double usual_mib = is_in_source ? IN_SOURCE_MEMORY_MIB : MAYFLY_DEFAULT_MEMORY_MIB;
+    double timeout_s = lower(asked->timeout_s, limits->timeout_s) ?: own->timeout_s ?: usual_s;
+    double memory_mib = lower(asked->memory_mib, limits->memory_mib) ?: own->memory_mib ?: usual_mib;
     limits->timeout_s = lower(timeout_s, options->max_timeout_s);
     limits->memory_mib = lower(memory_mib, options->max_memory_mib);
     limits->disk_mib = fmin(lower(asked->disk_mib, limits->disk_mib), options->max_disk_mib);
@@ -39,9 +46,8 @@ void judge(struct grading *grading, uint64_t row_index, size_t entry)
     choose_limits(grading);
     grading->limits.seed = guest_mix_seed(guest_mix_seed(grading->limits.seed, row_index), entry);
     grading->outcome.tests_total = problem->test_count;
-    if (grading->language && problem->kind != PROBLEM_STDIN)
-        outcome_fail(&grading->outcome, VERDICT_INVALID, 0, "these tests are for Python, and not for %s",
-                     grading->language->name);
+    if (grading->language && problem->kind == PROBLEM_ASSERTS)
+        judge_in_source(grading);
     else if (problem->kind == PROBLEM_ASSERTS)
         judge_asserts(grading);
     else if (problem->kind == PROBLEM_REFERENCE)

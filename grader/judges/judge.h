@@ -11,6 +11,7 @@ void judge(struct grading *grading, uint64_t row_index, size_t entry);
 
 void judge_asserts(struct grading *grading);
 void judge_contest(struct grading *grading);
+void judge_in_source(struct grading *grading);
 void judge_reference(struct grading *grading);
 void judge_repository(struct grading *grading);
 

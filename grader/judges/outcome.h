@@ -40,6 +40,9 @@ enum detail {
     DETAIL_COUNT
 };
 
+/* The `error` of a row that is invalid only for --strict, since its test runs in the answer's process. */
+#define OUTCOME_SHARES_PROCESS "SharesProcess"
+
 const char *detail_name(enum detail detail);
 
 /* A zeroed outcome has passed so far. */

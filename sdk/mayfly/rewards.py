@@ -1,8 +1,10 @@
 """Reward functions for verl and TRL.
 
-The code is taken from the answer's Markdown fence and graded strictly. Whatever the answer holds, it gets a
-reward from 0 to 1. Tests that cannot be read or cannot fail raise ValueError, unless `unusable_score` says
-what their answers get. A fault of Mayfly's raises `mayfly.Error`, and is never a reward of zero.
+The code is taken from the answer's Markdown fence and graded strictly, if its tests allow that. Whatever the
+answer holds, it gets a reward from 0 to 1.
+
+Tests that cannot be read or cannot fail raise ValueError, unless `unusable_score` says what their answers
+get. A fault of Mayfly's raises `mayfly.Error`, and is never a reward of zero.
 """
 
 import numbers
@@ -26,6 +28,7 @@ _TRL_KEYWORDS = frozenset({"completion_ids", "trainer_state", "log_extra", "log_
 _unknown_options = WarnOnce("options")
 _missing_modules = WarnOnce("missing modules")
 _unusable_tests = WarnOnce("unusable tests")
+_not_strict = WarnOnce("strictness")
 
 
 class Details(TypedDict):
@@ -45,10 +48,15 @@ def _our_options(keywords: Mapping[str, Any], trainers: frozenset[str] = frozens
     return {name: value for name, value in keywords.items() if name in _OPTIONS}
 
 
-def _encode_problem(tests: Any) -> bytes | str:
+def _language_in(extra_info: Any) -> str | None:
+    language = extra_info.get("language") if isinstance(extra_info, Mapping) else None
+    return language if isinstance(language, str) else None
+
+
+def _encode_problem(tests: Any, language: str | None) -> bytes | str:
     """Gives the problem's JSON, or a string that says why it cannot be sent."""
     try:
-        problem = encode({"ground_truth": without_gaps(tests)})
+        problem = encode({"ground_truth": without_gaps(tests)} | ({"language": language} if language else {}))
     except (TypeError, ValueError, RecursionError) as error:
         return str(error)
     return (
@@ -56,22 +64,25 @@ def _encode_problem(tests: Any) -> bytes | str:
     )
 
 
-def _group(tests: Sequence[Any]) -> dict[bytes | str, list[int]]:
+def _group(tests: Sequence[Any], languages: Sequence[str | None]) -> dict[bytes | str, list[int]]:
     """Maps each distinct problem to the places of its answers. Equal texts are encoded only once."""
-    known: dict[str | bytes | int, list[int]] = {}
+    known: dict[tuple[str | bytes | int, str | None], list[int]] = {}
     groups: dict[bytes | str, list[int]] = {}
-    for place, item in enumerate(tests):
-        key = item if isinstance(item, str | bytes) else id(item)
+    for place, (item, language) in enumerate(zip(tests, languages, strict=True)):
+        key = item if isinstance(item, str | bytes) else id(item), language
         if key not in known:
-            known[key] = groups.setdefault(_encode_problem(item), [])
+            known[key] = groups.setdefault(_encode_problem(item, language), [])
         known[key].append(place)
     return groups
 
 
-def _grade(answers: Sequence[str], tests: Sequence[Any], options: Mapping[str, Any]) -> list[dict[str, Any]]:
+def _grade(
+    answers: Sequence[str], problems: Mapping[bytes | str, list[int]], options: Mapping[str, Any]
+) -> dict[int, dict[str, Any]]:
+    """Gives the result for each place that `problems` lists."""
     results: dict[int, dict[str, Any]] = {}
     groups, order = [], []
-    for problem, places in _group(tests).items():
+    for problem, places in problems.items():
         if isinstance(problem, str):
             results |= dict.fromkeys(
                 places, {"verdict": "invalid", "failure": {"message": problem}, "cpu_ms": 0}
@@ -81,7 +92,19 @@ def _grade(answers: Sequence[str], tests: Sequence[Any], options: Mapping[str, A
             order += places
     settings = {"strict": True, "extract": True, "fail_fast": options.get("reward") == "binary", **options}
     results.update(zip(order, grade_groups(groups, settings), strict=True))
-    return [results[place] for place in range(len(answers))]
+    refused = {
+        problem: places
+        for problem, places in problems.items()
+        if results[places[0]]["verdict"] == "invalid"
+        and results[places[0]]["failure"].get("error") == "SharesProcess"
+    }
+    if refused and "strict" not in options:
+        _not_strict(
+            "tests in source that are not Python share the answer's process, so they are not graded strictly; "
+            "strict=False accepts that, and strict=True refuses them"
+        )
+        results |= _grade(answers, refused, {**options, "strict": False})
+    return results
 
 
 def _flaw(result: Mapping[str, Any]) -> str | None:
@@ -110,7 +133,9 @@ def _missing_module(result: Mapping[str, Any]) -> str | None:
     return found[0]
 
 
-def _details(answers: Sequence[str | bytes], tests: Sequence[Any], options: dict[str, Any]) -> list[Details]:
+def _details(
+    answers: Sequence[str | bytes], tests: Sequence[Any], extra_infos: Any, options: dict[str, Any]
+) -> list[Details]:
     unusable_score = options.pop("unusable_score", None)
     if not isinstance(unusable_score, numbers.Real | None):
         raise TypeError(f"`unusable_score` must be a number, not {unusable_score!r}")
@@ -120,8 +145,14 @@ def _details(answers: Sequence[str | bytes], tests: Sequence[Any], options: dict
     if len(texts) != len(tests):
         raise ValueError(f"there are {len(texts)} answers, but tests for {len(tests)}")
 
+    languages = list(map(_language_in, () if extra_infos is None else extra_infos))
+    if any(languages) and len(languages) != len(texts):
+        raise ValueError(f"there are {len(texts)} answers, but `extra_infos` for {len(languages)}")
+    results = _grade(texts, _group(tests, languages if any(languages) else [None] * len(texts)), options)
+
     details = []
-    for place, (text, result) in enumerate(zip(texts, _grade(texts, tests, options), strict=True)):
+    for place, text in enumerate(texts):
+        result = results[place]
         if result["verdict"] == "grader_error":
             raise Error(f"answer {place} could not be graded: {result['failure']['message']}")
         verdict, flaw = result["verdict"], _flaw(result)
@@ -150,7 +181,7 @@ def compute_details(
     data_source: Any, solution_str: str, ground_truth: Any, extra_info: Any = None, **keywords: Any
 ) -> Details:
     """As `compute_score`, but with more for verl to log beside the score."""
-    return _details([solution_str], [ground_truth], _our_options(keywords, _VERL_KEYWORDS))[0]
+    return _details([solution_str], [ground_truth], [extra_info], _our_options(keywords, _VERL_KEYWORDS))[0]
 
 
 def compute_score(
@@ -169,7 +200,7 @@ def compute_scores(
 ) -> list[float]:
     """As `compute_score`, for a batch. The tests that several answers share are sent once."""
     options = _our_options(keywords, _VERL_KEYWORDS)
-    return [item["score"] for item in _details(solution_strs, ground_truths, options)]
+    return [item["score"] for item in _details(solution_strs, ground_truths, extra_infos, options)]
 
 
 def _text(completion: str | Sequence[Mapping[str, Any]]) -> str:
@@ -195,7 +226,7 @@ def trl_reward(
     grade_options: Mapping[str, Any] | None = None,
     **columns: Any,
 ) -> list[float]:
-    """TRL's reward function. The tests are in the data set's column `tests_column`.
+    """TRL's reward function. The tests are in the column `tests_column`, and any language in `language`.
 
     TRL passes every column as a keyword, so the options of `compute_score` go in `grade_options`.
     """
@@ -206,6 +237,8 @@ def trl_reward(
         if not is_column and name not in _TRL_KEYWORDS:
             _unknown_options(f"the keyword {name!r} is ignored; trl_reward takes options in `grade_options`")
     answers = [_text(completion) for completion in completions]
-    return [
-        item["score"] for item in _details(answers, columns[tests_column], _our_options(grade_options or {}))
-    ]
+    extra_infos = columns.get("extra_info")
+    if "language" in columns and not isinstance(columns["language"], str):
+        extra_infos = [{"language": language} for language in columns["language"]]
+    options = _our_options(grade_options or {})
+    return [item["score"] for item in _details(answers, columns[tests_column], extra_infos, options)]

@@ -4,7 +4,7 @@
  * since inside a row they lie behind a checksum.
  */
 #include "common/json.h"
-#include "grader/answers/answer.h"
+#include "grader/answers/foreign.h"
 #include "grader/formats/packed.h"
 #include "grader/formats/spans.h"
 #include "grader/judges/compare.h"
@@ -30,6 +30,21 @@ static void check_comparisons(struct mayfly_bytes first, struct mayfly_bytes sec
     require(compare_values(first, second, &lenient) || !same_value);
 }
 
+static void make_foreign_programs(struct buffer *text, struct mayfly_bytes first, struct answer answer)
+{
+    static const char rows[] = "[{\"comment\": \"//\", \"quotes\": \"\\\"'`/\"}, {\"comment\": \"#\"}, {}]";
+    yyjson_doc *document = yyjson_read(rows, strlen(rows), 0);
+    const struct problem problems[] = {
+        {.in_source.prompt = first, .test = bytes_of_string("} main() { f(); } }")},
+        {.in_source = {first, .is_inserted = true}, .test = first},
+        {.kind = PROBLEM_STDIN}};
+    yyjson_arr_iter items = yyjson_arr_iter_with(yyjson_doc_get_root(document));
+    for (struct language language = {.name = "c"}; (language.own = yyjson_arr_iter_next(&items));)
+        for (size_t i = 0; i < sizeof problems / sizeof *problems; i++)
+            foreign_program(text, answer, &problems[i], &language, true);
+    yyjson_doc_free(document);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const uint8_t *split = memchr(data, 0, size) ?: data + size;
@@ -42,10 +57,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                        {.test = first},
                                        {.prompt = first, .helpers = first, .shares_helpers = true},
                                        {.kind = PROBLEM_STDIN, .asks_for_tags = true}};
+    struct answer answer = {.text = second, .kind = size % 2 ? ANSWER_WHOLE : ANSWER_COMPLETION};
     for (size_t i = 0; i < sizeof problems / sizeof *problems; i++)
-        answer_program(&text,
-                       (struct answer){.text = second, .kind = size % 2 ? ANSWER_WHOLE : ANSWER_COMPLETION},
-                       &problems[i], true);
+        answer_program(&text, answer, &problems[i], true);
+    make_foreign_programs(&text, first, answer);
 
     struct mayfly_bytes part;
     if (packed_find_string(whole, &part))

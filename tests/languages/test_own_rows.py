@@ -30,7 +30,7 @@ def build(mayfly, tmp_path):
     """build(name, row) builds the image `own/x:1`, which has that row."""
 
     def build_with(name, row):
-        (tmp_path / "context").mkdir()
+        (tmp_path / "context").mkdir(exist_ok=True)
         text = row if isinstance(row, str) else json.dumps(row, indent=1)
         (tmp_path / "context" / f"{name}.json").write_text(text, encoding="utf-8-sig", newline="\r\n")
         (tmp_path / "context/Dockerfile").write_text("FROM python\nCOPY *.json /etc/mayfly/languages/\n")
@@ -76,3 +76,28 @@ def test_a_broken_row_fails_the_build(mayfly, build, row, cause):
     done = build("awk", row)
     assert done.returncode != 0 and cause in done.stderr
     assert "own/x" not in mayfly("image", "list").stdout
+
+
+def test_a_new_language_takes_tests_in_source_only_if_its_row_says_how(mayfly, build):
+    launcher = """
+        token=$(cat /tmp/mayfly-test/token) && rm /tmp/mayfly-test/token
+        word=$RANDOM$RANDOM$RANDOM && echo "BEGIN { print $word }" >end.awk
+        [ "$(awk -f main.awk -f /tmp/mayfly-test/test -f end.awk)" = $word ] && echo $token >/tmp/mayfly-test/passed
+    """
+    tests = {"compile": None, "run": ["bash", "-c", launcher], "wrong_answer": ["not so"]}
+    assert build("awk", AWK | {"tests": tests}).returncode == 0
+    row = {
+        "prompt": "function inc(x) {\n",
+        "test": 'BEGIN { if (inc(1) != 2) print "not so" > "/dev/stderr" }',
+    }
+    row["test"] += "\nBEGIN { if (inc(1) != 2) exit 1 }"
+    answers = ["return x + 1 }", "function inc(x) {\n return x + 1 }", "return x }", "exit 0 }"]
+    rows = "".join(json.dumps(row | {"completion": answer}) + "\n" for answer in answers)
+
+    def verdicts():
+        lines = mayfly("grade", "-", "--language=awk", stdin=rows).stdout.splitlines()
+        return [json.loads(line)["verdict"] for line in lines]
+
+    assert verdicts() == ["passed", "passed", "wrong_answer", "runtime_error"]
+    assert build("awk", AWK).returncode == 0
+    assert verdicts() == ["invalid"] * 4

@@ -278,3 +278,24 @@ def test_bad_arguments_name_the_cause():
         compute_score("", None, CALLS)
     with pytest.raises(ValueError, match="timeout"):
         compute_score("", ADD, CALLS, timeout=-1, unusable_score=0)
+
+
+def test_tests_in_another_language_are_graded_by_default_and_say_that_they_are_not_strict(warned):
+    test, right, wrong = "[[ $(inc 1) = 2 ]]", "```bash\ninc() { echo $(($1 + 1)); }\n```", "exit 0"
+    assert compute_score("", right, {"language": "bash", "test": test}) == 1
+    assert compute_score("", right, test, {"language": "bash"}) == 1
+    assert compute_score("", right, test, language="bash") == 1
+    extra_infos = [{"language": "sh"}, {"language": "en"}, {"language": "sh"}, None]
+    assert compute_scores(None, [right, ADD, wrong, ADD], [test, CALLS, test, CALLS], extra_infos) == [
+        1,
+        1,
+        0,
+        1,
+    ]
+    answers = ["read n; echo $((2 * n))", "print(2 * int(input()))"]
+    assert trl_reward(completions=answers, ground_truth=[STDIN] * 2, language=["bash", "python"]) == [1, 1]
+    assert len(warned()) == 1 and "not graded strictly" in warned()[0]
+    with pytest.raises(ValueError, match="cannot be run strictly"):
+        compute_score("", right, test, language="bash", strict=True)
+    with pytest.raises(ValueError, match="cannot fail"):
+        compute_score("", right, "inc 1; echo ok", language="bash")

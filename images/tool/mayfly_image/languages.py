@@ -47,6 +47,9 @@ MEMBERS: dict[str, Rule] = {
         "an object of variables",
     ),
     **dict.fromkeys(["aliases", "needs", "flags", "out_of_memory"], WORDS),
+    **dict.fromkeys(["starts", "checks", "wrong_answer", "stubs"], WORDS),
+    **dict.fromkeys(["empty_program", "comment", "quotes"], (is_text, "a string")),
+    "stands_alone": (lambda value: isinstance(value, bool), "true or false"),
     **dict.fromkeys(["compile", "check", "run"], COMMAND),
 }
 # These hold members that replace the row's own, for one kind of program.

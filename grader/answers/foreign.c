@@ -1,0 +1,123 @@
+/* As for Python, the last of the fences with the highest rank is the answer. Only that one fence is used. */
+#include "grader/answers/foreign.h"
+
+#include "grader/answers/fences.h"
+#include "grader/answers/frame.h"
+#include "grader/answers/marks.h"
+#include "grader/answers/turn.h"
+
+enum rank {
+    RANK_NONE,
+    RANK_OTHER_LANGUAGE,
+    RANK_UNMARKED,
+    RANK_OWN_LANGUAGE,
+    RANK_ANSWERS = 4 /* is added if it defines what the tests need */
+};
+
+struct choice {
+    const struct frame *frame;
+    const struct language *language;
+    struct buffer code;
+    unsigned rank;
+};
+
+static bool is_own(const struct choice *choice, const struct fence *fence)
+{
+    return language_is_called(choice->language,
+                              (struct mayfly_bytes){fence->name.start, range_size(fence->name)});
+}
+
+/* Where nothing shows that a fence is the answer, a much shorter one is taken for an example of its use. */
+static void consider(struct choice *choice, const struct fence *fence)
+{
+    struct buffer code = {0};
+    fence_append_code(&code, fence);
+    struct range text = range_of(buffer_bytes(&code));
+    unsigned rank = is_own(choice, fence)               ? RANK_OWN_LANGUAGE
+                    : fence->language == FENCE_UNMARKED ? RANK_UNMARKED
+                    : fence->language == FENCE_TEXT     ? RANK_NONE
+                                                        : RANK_OTHER_LANGUAGE;
+    if (rank != RANK_OTHER_LANGUAGE && frame_is_answered_by(choice->frame, text))
+        rank += RANK_ANSWERS;
+    bool is_example = rank == choice->rank && rank < RANK_ANSWERS && 2 * code.size < choice->code.size;
+    bool wins = rank && rank >= choice->rank && !is_example && range_size(range_trim(text));
+    buffer_free(wins ? &choice->code : &code);
+    if (wins) {
+        choice->code = code;
+        choice->rank = rank;
+    }
+}
+
+/* A prompt may end with an open fence, which the answer's first mark then closes. */
+static bool closes_fence_of_prompt(const struct frame *frame, const struct fence *fence, struct range before)
+{
+    if (!fence->is_bare || fence->language != FENCE_UNMARKED || frame_is_answered_by(frame, fence->body))
+        return false;
+    return !range_size(range_trim(fence->body)) || frame_is_answered_by(frame, before) ||
+           (frame->prompt_depth > 0 && outline_depth(&frame->notation, before) < 0);
+}
+
+/* Returns the code, which is in the choice if a fence was chosen. */
+static struct range find_code(struct choice *choice, struct range text)
+{
+    struct range rest = text;
+    struct fence fence;
+    for (bool is_first = true; fence_next_of_any(&rest, &fence); is_first = false) {
+        struct range before = {text.start, fence.start}, body = fence.body;
+        if (is_first && closes_fence_of_prompt(choice->frame, &fence, before))
+            return before;
+        bool has_inner = false;
+        for (struct fence inner; fence.language == FENCE_TEXT && fence_next_of_any(&body, &inner);
+             has_inner = true)
+            consider(choice, &inner);
+        if (!has_inner)
+            consider(choice, &fence);
+    }
+    return choice->rank ? range_of(buffer_bytes(&choice->code)) : marks_unwrap(text);
+}
+
+static bool cut_at_stop(struct range *code, yyjson_val *stop_tokens)
+{
+    const char *end = code->end;
+    size_t index, count;
+    yyjson_val *item;
+    yyjson_arr_foreach (stop_tokens, index, count, item) {
+        struct mayfly_bytes stop = json_get_bytes(item);
+        const char *found = stop.size ? memmem(code->start, end - code->start, stop.data, stop.size) : NULL;
+        code->end = found && found < code->end ? found : code->end;
+    }
+    return code->end < end;
+}
+
+/* A prompt that leaves no function open may be prose, so only a completion follows it. */
+static void append_code(struct buffer *program, const struct frame *frame, const struct in_source *parts,
+                        struct range code, bool is_completion)
+{
+    if (parts->is_inserted && frame->prompt_depth <= 0) {
+        frame_append_continued(program, frame, code, false);
+    } else if (parts->is_inserted || frame_is_answered_by(frame, code) ||
+               (frame->prompt_depth <= 0 && !is_completion)) {
+        frame_append_whole(program, frame, code);
+    } else {
+        bool is_cut = is_completion && cut_at_stop(&code, parts->stop_tokens);
+        struct range words = range_trim(code);
+        frame_append_continued(program, frame, code, is_cut || !range_size(words) || words.end[-1] != '}');
+    }
+}
+
+struct assembly foreign_program(struct buffer *program, struct answer answer, const struct problem *problem,
+                                const struct language *language, bool extract)
+{
+    struct frame frame = frame_of(problem, language);
+    struct choice choice = {.frame = &frame, .language = language};
+    struct range code = range_without_bom(range_of(answer.text));
+    if (extract || answer.is_raw) {
+        code = turn_of_model(code);
+        if (!marks_drop_reasoning(&code))
+            return (struct assembly){.lacks_answer = true};
+        code = find_code(&choice, code);
+    }
+    append_code(program, &frame, &problem->in_source, code, answer.kind == ANSWER_COMPLETION && !choice.rank);
+    buffer_free(&choice.code);
+    return (struct assembly){.warning = choice.rank == RANK_OTHER_LANGUAGE ? ANSWER_IN_OTHER_LANGUAGE : NULL};
+}

@@ -1,0 +1,34 @@
+/* The frame is the code around an answer that is not Python: the prompt before it, and the test after it. */
+#ifndef GRADER_ANSWERS_FRAME_H
+#define GRADER_ANSWERS_FRAME_H
+
+#include "grader/answers/outline.h"
+#include "grader/formats/problem.h"
+
+/* It points into the problem. A problem with tests of stdin has an empty one. */
+struct frame {
+    struct notation notation;
+    struct range prompt;
+    struct range function; /* the name of the one that the answer must define; empty if it is not known */
+    long prompt_depth;     /* how many braces the prompt leaves open */
+    struct range test;
+    bool test_closes; /* the row's test starts with the brace that ends the function, which `test` leaves out
+                       */
+    long test_depth;  /* how many other braces it closes */
+};
+
+struct frame frame_of(const struct problem *problem, const struct language *language);
+
+/* Whether an item is the function that the test calls, or a class that has it. */
+bool frame_wants(const struct frame *frame, const struct item *item);
+bool frame_is_answered_by(const struct frame *frame, struct range code); /* it has such an item */
+
+/* Appends whole code, with the imports and helpers of the prompt that it lacks, ready for the test to follow.
+ */
+void frame_append_whole(struct buffer *program, const struct frame *frame, struct range code);
+
+/* Appends the prompt and the code that continues it. `is_cut` if that is known to lack its last brace. */
+void frame_append_continued(struct buffer *program, const struct frame *frame, struct range code,
+                            bool is_cut);
+
+#endif

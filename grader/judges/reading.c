@@ -1,0 +1,63 @@
+/* Any doubt is taken to mean that the test can fail. */
+#include "grader/judges/reading.h"
+
+#define UNUSED_FUNCTIONS_MAX 100
+
+bool reading_has_any(struct range text, yyjson_val *parts)
+{
+    size_t index, count;
+    yyjson_val *part;
+    yyjson_arr_foreach (parts, index, count, part) {
+        if (yyjson_get_len(part) && yyjson_is_str(part) && range_find(text, yyjson_get_str(part)))
+            return true;
+    }
+    return false;
+}
+
+/* `return 0` and `exit(0)` are no way to fail. */
+static bool is_followed_by_zero(struct range rest)
+{
+    rest = range_trim(rest);
+    return range_starts_with(rest, "0;") || range_starts_with(rest, "(0)");
+}
+
+static bool has_check(const struct notation *notation, struct range code, yyjson_val *checks)
+{
+    bool is_import = false;
+    for (struct range token = {0}; outline_next_token(notation, &code, &token);) {
+        is_import =
+            *token.start != '\n' && (is_import || range_is(token, "include") || range_is(token, "import"));
+        if (!is_import && !strchr(notation->quotes, *token.start) && reading_has_any(token, checks) &&
+            !is_followed_by_zero(code))
+            return true;
+    }
+    return false;
+}
+
+static bool is_never_called(const struct frame *frame, const struct item *item, yyjson_val *starts)
+{
+    return range_size(item->name) && item->body.start && !item->is_open &&
+           !reading_has_any(item->text, starts) &&
+           !range_find((struct range){item->body.end, item->text.end}, "(") &&
+           outline_count(&frame->notation, frame->test, item->name) == 1;
+}
+
+bool reading_can_fail(const struct frame *frame, const struct language *language)
+{
+    yyjson_val *checks = language_get(language, "checks"), *starts = language_get(language, "starts");
+    if (!checks || !frame->notation.comment)
+        return true;
+    struct range rest = frame->test;
+    size_t unused = 0;
+    for (struct item item; outline_next_item(&frame->notation, &rest, &item);) {
+        if (has_check(&frame->notation, item.text, checks) &&
+            (++unused > UNUSED_FUNCTIONS_MAX || !is_never_called(frame, &item, starts)))
+            return true;
+    }
+    return has_check(&frame->notation, rest, checks);
+}
+
+bool reading_calls_function(const struct frame *frame)
+{
+    return frame->notation.comment && outline_count(&frame->notation, frame->test, frame->function) > 0;
+}

@@ -1,0 +1,16 @@
+/* What the text of a test that is not Python shows, without compiling it. */
+#ifndef GRADER_JUDGES_READING_H
+#define GRADER_JUDGES_READING_H
+
+#include "grader/answers/frame.h"
+
+bool reading_has_any(struct range text, yyjson_val *parts); /* `parts` is a list in a language's row */
+
+/* False if the test has none of its language's `checks`, or has them only in functions that it never calls.
+ */
+bool reading_can_fail(const struct frame *frame, const struct language *language);
+
+/* Whether the test names the function that the answer must define. */
+bool reading_calls_function(const struct frame *frame);
+
+#endif

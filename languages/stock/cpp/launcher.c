@@ -1,0 +1,1 @@
+../c/launcher.c
