@@ -270,10 +270,10 @@ def test_sandboxfusion(expect, flags):
 def test_what_cannot_be_run_says_why(expect):
     cases = [
         ("cpp", fusion(0, {"code": "#<INSERT>\nmain()"}, programming_language="cpp")),
-        ("Java", {"language": "Java", "tests": STDIN}),
+        ("java", {"language": "Java", "tests": STDIN}),
         ("rust", {"verification_info": {"language": "rust", "test_cases": STDIN}}),
         ("go", {"ground_truth": json.dumps({"language": "go", "test_cases": STDIN})}),
-        ("CPP", {"task_id": "CPP/0", "declaration": "int f();", "test": "f()"}),
+        ("cpp", {"task_id": "CPP/0", "declaration": "int f();", "test": "f()"}),
         ("server", fusion(0, {"asset": {"answer.json": encoded("{}")}})),
         ("start of a line", fusion(0, {"code": "source = #<INSERT>"})),
         ("base64", fusion(0, {"code": "f()", "asset": {"a": "?"}})),
