@@ -55,29 +55,45 @@ static bool with_flag(const struct launching *at)
     return as_row(at, at->name);
 }
 
+static bool has_suffix(const char *path, const char *suffix)
+{
+    return strcmp(strrchr(path, '.') ?: "", suffix) == 0;
+}
+
+/* Without a module of its own, a test finds testify where Debian keeps it. */
+static const char *const *environment_of_go_test(const struct job_files *files)
+{
+    static const char *const without_module[] = {"GO111MODULE=off", "GOPATH=/usr/share/gocode",
+                                                 "CGO_ENABLED=0", NULL};
+    for (size_t i = 0; i < files->count; i++)
+        if (has_suffix(files->files[i].path, ".mod"))
+            return NULL;
+    return without_module;
+}
+
 static bool as_go_test(const struct launching *at)
 {
     struct job *job = at->job;
     if (!as_row(at, "go"))
         return false;
     add_script(at);
-    at->launch->words[0] = "test";
-    at->launch->words[1] = at->word;
+    /* Vet would first analyse every package that the test imports, and that takes most of a usual timeout. */
+    const char *words[] = {"test", "-vet=off", "-ldflags=-s -w", at->word};
+    memcpy(at->launch->words, words, sizeof words);
     job->spec.code = (struct mayfly_bytes){0};
+    job->spec.environment = environment_of_go_test(at->files);
     job->is_command = true;
     job->program.name = "go";
     job->language.name = NULL;
     return true;
 }
 
-static bool has_suffix(const char *path, const char *suffix)
-{
-    return strcmp(strrchr(path, '.') ?: "", suffix) == 0;
-}
-
 static bool with_jars(const struct launching *at)
 {
+    static const char tuples[] = "org.javatuples";
     struct buffer *variable = &at->launch->text;
+    if (memmem(at->job->code.data, at->job->code.size, tuples, strlen(tuples)))
+        buffer_append_string(variable, "CLASSPATH=.:/usr/share/java/javatuples.jar");
     for (size_t i = 0; i < at->files->count; i++)
         if (has_suffix(at->files->files[i].path, ".jar"))
             buffer_printf(variable, "%s:%s", variable->size ? "" : "CLASSPATH=.", at->files->files[i].path);

@@ -6,7 +6,7 @@
 
 /* What the job points to. A zeroed one is empty. */
 struct launch {
-    const char *words[4]; /* its arguments, or its compiler's flags or variables */
+    const char *words[5]; /* its arguments, or its compiler's flags or variables */
     struct buffer text;   /* its code if that had to change, or a variable */
     bool hides_compiler;  /* SandboxFusion has no step of compiling, so a compiler's failure is the run's */
 };

@@ -42,7 +42,7 @@ static struct mayfly_bytes strip_end(struct mayfly_bytes text)
 static struct mayfly_bytes take_line(struct mayfly_bytes *text)
 {
     const char *end = memchr(text->data, '\n', text->size);
-    struct mayfly_bytes line = {0};
+    struct mayfly_bytes line = *text;
     bytes_split(text, &line, end ? (size_t)(end + 1 - (const char *)text->data) : text->size);
     return strip_end(line);
 }

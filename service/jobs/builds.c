@@ -81,19 +81,24 @@ static void make_key(struct build *build, const struct language *language,
 }
 
 /* The functions from here to `finish` need the lock. */
-static void drop(struct build *build)
+static void free_if_unused(struct build *build)
 {
-    if (--build->users)
+    if (build->users || build->is_listed)
         return;
     program_free(&build->program);
     free(build);
+}
+
+static void drop(struct build *build)
+{
+    build->users--;
+    free_if_unused(build);
 }
 
 static void list(struct build *build)
 {
     TAILQ_INSERT_TAIL(&builds, build, link);
     build->is_listed = true;
-    build->users++;
     kept_count++;
 }
 
@@ -103,7 +108,6 @@ static void unlist(struct build *build)
     build->is_listed = false;
     kept_count--;
     kept_bytes -= build->size;
-    drop(build);
 }
 
 static struct build *find(const struct build *wanted)
@@ -149,8 +153,10 @@ static void finish(struct build *build, bool is_sound)
     for (struct build *oldest = TAILQ_FIRST(&builds), *next;
          oldest && (kept_count > KEPT_MAX || kept_bytes > KEPT_BYTES_MAX); oldest = next) {
         next = TAILQ_NEXT(oldest, link);
-        if (oldest->is_done)
+        if (!oldest->users) {
             unlist(oldest);
+            free_if_unused(oldest);
+        }
     }
 }
 
@@ -219,8 +225,10 @@ void builds_forget(const struct mayfly_pool *pool)
     pthread_mutex_lock(&lock);
     for (struct build *build = TAILQ_FIRST(&builds), *next; build; build = next) {
         next = TAILQ_NEXT(build, link);
-        if (build->pool == pool)
+        if (build->pool == pool) {
             unlist(build);
+            free_if_unused(build);
+        }
     }
     pthread_mutex_unlock(&lock);
 }

@@ -1,4 +1,4 @@
-"""Judge0's and SandboxFusion's own clients, in the languages of the image `judge`; and the builds they share."""
+"""Judge0's and SandboxFusion's own clients, in the languages of the image `judge`."""
 
 import base64
 import os
@@ -171,6 +171,19 @@ def test_a_build_outlives_the_client_that_began_it_only_if_it_is_whole(judge):
     first.close()
     assert b'"exit_code":7' in second.getresponse().read()
     second.close()
+
+
+def test_the_oldest_builds_are_forgotten(judge):
+    """Five programs of 60 MiB pass the 256 MiB that are kept."""
+
+    def compilations_for(number):
+        scripts = files_of(compile=f"head -c 60M /dev/zero >large # {number}", run="")
+        body = {"language_id": 89, "additional_files": str(scripts), "memory_limit": 512000}
+        before = judge.metric("compilations_total")
+        assert judge.call("POST", "/judge0/submissions?wait=true", body).json["status"]["id"] == 3
+        return judge.metric("compilations_total") - before
+
+    assert [compilations_for(number) for number in (0, 1, 2, 3, 4, 4, 0)] == [1, 1, 1, 1, 1, 0, 1]
 
 
 def test_a_rebuilt_image_compiles_anew(serve, judge_home, tmp_path):

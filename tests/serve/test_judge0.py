@@ -123,7 +123,8 @@ def test_memory(server):
 
 
 def test_options(run, server):
-    code = "import sys, resource\nprint(sys.argv[1:], flush=True)\nprint(resource.getrlimit(3)[0], file=sys.stderr)"
+    code = "import sys, resource\nprint(sys.argv[1:], flush=True)\n"
+    code += "print(resource.getrlimit(3)[0], file=sys.stderr)"
     words = r"""a 'b c' "d\"" $HOME * ''"""
     result = run(code, command_line_arguments=words, redirect_stderr_to_stdout=True, stack_limit=8000)
     assert (result.stdout, result.stderr) == (
