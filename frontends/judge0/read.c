@@ -132,6 +132,10 @@ static bool read_limits(const struct reading *reading, struct submission *submis
             return mayfly_fail(&reading->refusal->error, MAYFLY_ERROR_INVALID,
                                "must be from %.10g to %.10g on this server", rule.minimum, rule.maximum);
         *number = rule.is_seconds ? *number : floor(*number);
+        if (!*number && limit != LIMIT_EXTRA_S) { /* which to Judge0 is no limit */
+            *number = rule.maximum;
+            submission->is_asked[limit] = false;
+        }
     }
     return true;
 }

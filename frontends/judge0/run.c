@@ -39,7 +39,7 @@ static bool prepare(void *context, struct mayfly_error *error)
 static void set_limits(struct mayfly_limits *limits, const struct submission *submission)
 {
     const double *asked = submission->limits;
-    limits->timeout_s = asked[LIMIT_CPU_S] ?: settings.max_timeout_s; /* 0 is no limit to Judge0 */
+    limits->timeout_s = asked[LIMIT_CPU_S];
     limits->wall_timeout_s = asked[LIMIT_WALL_S];
     limits->memory_mib = ceil(asked[LIMIT_MEMORY_KIB] / 1024);
     limits->max_processes = asked[LIMIT_PROCESSES] + 1; /* an image's runner is one */
@@ -51,7 +51,7 @@ static void set_limits(struct mayfly_limits *limits, const struct submission *su
 static void make_wrapper(struct attempt *attempt)
 {
     const struct submission *submission = attempt->submission;
-    if (submission->is_asked[LIMIT_STACK_KIB] && submission->limits[LIMIT_STACK_KIB])
+    if (submission->is_asked[LIMIT_STACK_KIB])
         snprintf(attempt->stack_kib, sizeof attempt->stack_kib, "%.0f", submission->limits[LIMIT_STACK_KIB]);
     if (submission->is_asked[LIMIT_FILE_KIB])
         snprintf(attempt->file_blocks, sizeof attempt->file_blocks, "%.0f",

@@ -97,6 +97,7 @@ def test_comparison(server, output, expected, status):
         (SLEEP, {"wall_time_limit": 1}, 5, 0, None),
         ("while True: print('x' * 999)", {}, 8, 0, 25),
         ("print('x' * 1024)", {"max_file_size": 1}, 8, 0, 25),
+        ("print('x' * 1024)", {"max_file_size": 0, "cpu_time_limit": 0, "stack_limit": 0}, 3, 0, None),
         ("print('x' * 1023)", {"max_file_size": 1}, 3, 0, None),
         ("open('f', 'wb').write(bytes(99999))", {"max_file_size": 1}, 11, 1, None),
         ("import os\nfor _ in range(9): os.fork() or os.read(os.pipe()[0], 1)", {}, 3, 0, None),
