@@ -28,6 +28,7 @@ LEFT_OUT = [
     "tests/grade/test_formats.py::test_bigcodebench",  # it pays for a test that skips itself
     "tests/serve/test_mcp.py::test_the_rules_of_http",  # it omits the capabilities that MCP requires
     "tests/serve/test_fusion.py::test_endless_loops_give_way",  # it expects the nice value that starved calls
+    "tests/serve/test_fusion.py::test_bash_and_other_languages",  # it expects C++ to be refused
 ]
 
 # Each is the release's tests to run, and whose Python package they import.
