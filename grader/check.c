@@ -115,7 +115,7 @@ static bool find_references(struct examination *exam, struct mayfly_error *error
         struct answer *reference = &exam->references[exam->reference_count++];
         *reference =
             (struct answer){.text = problem->known_answers[i],
-                            .language = problem->known_answer_language,
+                            .language = problem->known_answer_languages[i],
                             .kind = problem->known_answer_continues ? ANSWER_COMPLETION : ANSWER_WHOLE};
         if (field && !sample_answer(&exam->check->named, i, reference, error))
             return false;

@@ -3,9 +3,11 @@ PREFIX ?= /usr/local
 DIST := $(BUILD)/dist
 DIST_NAME := mayfly-$(VERSION)-linux-x86_64
 
-# The grader runs this to read Parquet. Everything in libexec is installed.
-all: $(LIBEXEC)/parquet.py
-$(LIBEXEC)/parquet.py: grader/formats/parquet.py
+# The grader runs these to read Parquet and Kattis's packages. Everything in libexec is installed.
+CONVERTERS := $(patsubst grader/formats/%,$(LIBEXEC)/%, \
+	grader/formats/parquet.py $(wildcard grader/formats/kattis_package/*.py))
+all: $(CONVERTERS)
+$(CONVERTERS): $(LIBEXEC)/%: grader/formats/%
 	$(Q)install -Dm644 $< $@
 
 .PHONY: install uninstall dist dist-archive dist-wheel

@@ -3,6 +3,7 @@
 
 #include "common/files.h"
 #include "frontends/cli/progress.h"
+#include "grader/formats/converter.h"
 #include "languages/language.h"
 #include "service/jobs/pools.h"
 #include "service/runtime/settings.h"
@@ -28,6 +29,12 @@ static bool open_input(const char *path, int *fd, struct mayfly_error *error)
     return !S_ISDIR(status.st_mode) || fail_invalid(error, "cannot read %s: it is a folder", path);
 }
 
+static bool open_problems(const char *path, int *fd, struct mayfly_error *error)
+{
+    bool are_packages = strcmp(path, "-") != 0 && converter_takes_as_packages(path);
+    return (are_packages ? converter_read_packages : open_input)(path, fd, error);
+}
+
 bool file_run_same_file(const char *path, int fd)
 {
     struct stat named, opened;
@@ -38,7 +45,14 @@ bool file_run_same_file(const char *path, int fd)
 
 static bool spares_inputs(const struct file_run *run, const char *path, struct mayfly_error *error)
 {
-    if (path && (file_run_same_file(path, run->samples_fd) || file_run_same_file(path, run->problems_fd)))
+    const char *packages = run->command.checks ? run->command.samples : run->command.problems;
+    int archive_fd = packages ? open(packages, O_PATH | O_CLOEXEC) : -1;
+    bool is_input =
+        path && (file_run_same_file(path, archive_fd) || file_run_same_file(path, run->samples_fd) ||
+                 file_run_same_file(path, run->problems_fd));
+    if (archive_fd >= 0)
+        close(archive_fd);
+    if (is_input)
         return fail_invalid(error, "%s is an input of this run, and will not be overwritten",
                             strcmp(path, "-") == 0 ? "stdout" : path);
     return true;
@@ -61,7 +75,10 @@ static void survey_rows(struct file_run *run)
 static bool choose_results_path(struct file_run *run, struct mayfly_error *error)
 {
     const struct grade_command *command = &run->command;
-    buffer_printf(&run->default_path, "%s_%s.jsonl", command->samples,
+    int size = strlen(command->samples);
+    while (size > 1 && command->samples[size - 1] == '/') /* the results go beside a folder */
+        size--;
+    buffer_printf(&run->default_path, "%.*s_%s.jsonl", size, command->samples,
                   command->checks ? "findings" : "results");
     bool has_name = run->fingerprint.known && strcmp(command->samples, "/dev/stdin") != 0;
     run->results.path = command->results ?: has_name ? run->default_path.data : "-";
@@ -88,8 +105,8 @@ bool file_run_open(struct file_run *run, struct mayfly_error *error)
     const struct grade_command *command = &run->command;
     raise_descriptor_limit();
     run->problems_fd = -1;
-    if (!open_input(command->samples, &run->samples_fd, error) ||
-        (command->problems && !open_input(command->problems, &run->problems_fd, error)))
+    if (!(command->checks ? open_problems : open_input)(command->samples, &run->samples_fd, error) ||
+        (command->problems && !open_problems(command->problems, &run->problems_fd, error)))
         return false;
     survey_rows(run);
     return choose_results_path(run, error);

@@ -84,7 +84,9 @@ void grade_command_parse(struct grade_command *command, bool checks, int argc, c
     describe_formats(&format_help);
     uint64_t jobs = thread_count_cores();
     const struct flag flags[] = {
-        {"problems", 0, "FILE", "The tests, in a data set's own format", .string = &command->problems},
+        {"problems", 0, "FILE",
+         "The tests, in a data set's own format, or\nKattis packages: a folder, .zip or .kpp",
+         .string = &command->problems},
         {NULL, 'k', "LIST", "The values of k for pass@k (1,10,100)", .string = &k},
         {"report", 0, "FILE.html", "Write a page of verdicts, timings and failures",
          .string = &command->report},

@@ -13,7 +13,8 @@ static const char *const other_keys[] = {
     "title", "trials",
     /* its tests */
     "assert_case", "base_input", "checker", "files", "functional", "ground_truth", "input", "input_output",
-    "inputs", "mayfly", "plus_input", "pytest", "reward_model", "stdin", "stdout", "verification_info",
+    "inputs", "interactor", "kattis_package", "mayfly", "plus_input", "pytest", "reward_model", "stdin",
+    "stdout", "verification_info",
     /* a result */
     "failure", "warnings", NULL};
 

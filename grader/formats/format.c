@@ -14,7 +14,7 @@ static const struct format *const formats[] = {
     &format_evalplus,     &format_bigcodebench, &format_livecodebench, &format_ds1000,    &format_mbpp,
     &format_leetcode,     &format_apps,         &format_codecontests,  &format_humaneval, &format_fusion,
     &format_kodcode,      &format_mayfly,       &format_verl,          &format_code_r1,   &format_open_r1,
-    &format_ground_truth, &format_patch,
+    &format_ground_truth, &format_kattis,       &format_patch,
 };
 #define FORMAT_COUNT (sizeof formats / sizeof formats[0]) /* NOLINT(bugprone-sizeof-expression) */
 

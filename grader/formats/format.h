@@ -24,7 +24,8 @@ struct format {
 
 extern const struct format format_humaneval, format_mbpp, format_evalplus, format_ds1000, format_bigcodebench,
     format_apps, format_verl, format_codecontests, format_livecodebench, format_mayfly, format_leetcode,
-    format_kodcode, format_code_r1, format_open_r1, format_ground_truth, format_fusion, format_patch;
+    format_kodcode, format_code_r1, format_open_r1, format_ground_truth, format_fusion, format_kattis,
+    format_patch;
 
 const struct format *format_named(const char *name); /* returns NULL if there is none */
 const char *const *format_names(void);               /* the list ends with NULL */

@@ -4,7 +4,7 @@
  */
 #include "grader/formats/input.h"
 
-#include "grader/formats/parquet.h"
+#include "grader/formats/converter.h"
 #include "grader/formats/spool.h"
 
 #include <errno.h>
@@ -22,7 +22,7 @@ void input_close(struct input *input)
     if (input->utf16)
         iconv_close(input->utf16);
     if (input->parquet)
-        parquet_close(input->parquet);
+        converter_close(input->parquet);
     buffer_free(&input->stored);
     buffer_free(&input->plain);
 }
@@ -115,14 +115,14 @@ static bool open_parquet(struct input *input)
         buffer_truncate(&input->plain, 0);
     }
     buffer_truncate(&input->plain, 0);
-    input->parquet = parquet_open(fd);
+    input->parquet = converter_open_parquet(fd);
     input->ended = input->failure != NULL;
     return !input->ended;
 }
 
 static bool read_parquet(struct input *input, struct buffer *text)
 {
-    return !input->ended && (parquet_read(input->parquet, text, &input->error) ||
+    return !input->ended && (converter_read(input->parquet, text, &input->error) ||
                              stop(input, *input->error.message ? input->error.message : NULL));
 }
 

@@ -17,7 +17,7 @@ struct input {
     struct buffer plain;  /* inflated, and not yet decoded */
     const char *failure;  /* NULL unless reading ended with an error */
 
-    struct parquet *parquet;   /* NULL unless the file is Parquet */
+    struct converter *parquet; /* NULL unless the file is Parquet */
     struct mayfly_error error; /* holds the text of a failure that is not constant */
 };
 

@@ -19,6 +19,12 @@ static struct mayfly_bytes without_fence(struct mayfly_bytes text)
     return code;
 }
 
+static void name_language(struct problem *problem, const char *name)
+{
+    for (size_t i = 0; i < problem->known_answer_count; i++)
+        problem->known_answer_languages[i] = name;
+}
+
 static void add(struct problem *problem, yyjson_val *value)
 {
     struct mayfly_bytes code = source_of(value);
@@ -57,7 +63,7 @@ static void add_solutions(struct problem *problem, yyjson_val *solutions,
         if (!language || is_in(language, wanted))
             add(problem, json_get(item, "solution") ?: item);
         if (language && problem->known_answer_count)
-            problem->known_answer_language = wanted->name;
+            name_language(problem, wanted->name);
     }
 }
 
@@ -78,7 +84,7 @@ void known_answers_read(struct problem *problem, yyjson_val *row)
         add_solutions(problem, json_get(row, "solutions"), &contest_languages[i]);
     if (problem->known_answer_count && json_get(row, "input_output") &&
         !problem->language) /* APPS and TACO */
-        problem->known_answer_language = "python";
+        name_language(problem, "python");
     /* Elsewhere a "response" is any model's answer, but KodCode's chosen one has passed its tests. */
     if (!problem->known_answer_count && json_get(row, "chosen_trial") && !json_get(row, "solution"))
         add(problem, json_get(row, "response"));

@@ -5,7 +5,7 @@
 #ifndef GRADER_FORMATS_PROBLEM_H
 #define GRADER_FORMATS_PROBLEM_H
 
-#include "common/json.h"
+#include "grader/formats/jury_source.h"
 
 #include <pthread.h>
 
@@ -42,6 +42,8 @@ struct problem_test {
     struct mayfly_bytes function; /* the one to call, if not the entry point */
     struct mayfly_bytes script;   /* these two are for TEST_SCRIPT_PER_CASE */
     bool ignores_output;
+    const char *name;             /* or NULL */
+    const char *const *arguments; /* for the checker or the interactor, after its own; or NULL */
 
     /* The judge of a PROBLEM_REFERENCE remembers these for later samples. Each is 0 until it is known. */
     _Atomic uint64_t accepted; /* the hash of an answer that was found right */
@@ -77,9 +79,9 @@ struct problem {
     /* The data set's own solutions, which are looked for only if they are wanted. */
     bool wants_known_answer;
     struct mayfly_bytes known_answers[KNOWN_ANSWERS_MAX];
+    const char *known_answer_languages[KNOWN_ANSWERS_MAX]; /* NULL if the row does not say */
     size_t known_answer_count;
-    bool known_answer_continues;       /* they continue the prompt */
-    const char *known_answer_language; /* NULL if the row does not say */
+    bool known_answer_continues; /* they continue the prompt */
 
     /* A PROBLEM_ASSERTS has these, and a `test_count`. */
     enum test_shape shape;
@@ -94,14 +96,19 @@ struct problem {
     size_t test_count, test_capacity;
     bool has_tolerance; /* the row gives one, so the caller's does not apply */
     double tolerance;
-    double usual_tolerance;      /* the harness's, which applies if neither gives one */
-    struct mayfly_bytes checker; /* Python that judges an output, in place of the comparison */
-    bool trim_start;             /* blank lines before an output are ignored */
-    bool any_case;               /* A equals a in an output */
-    bool any_lines;              /* an output is compared as CodeContests does, whatever its lines */
-    bool may_expect_bare;        /* an expected string may come without JSON's quotes */
-    bool may_wrap_expected;      /* an expected value [X] also accepts X */
-    bool integer_keys; /* a first argument that is a dict gets integer keys, if they all read as such */
+    double usual_tolerance; /* the harness's, which applies if neither gives one */
+    bool trim_start;        /* blank lines before an output are ignored */
+    bool any_case;          /* A equals a in an output */
+    bool any_lines;         /* an output is compared as CodeContests does, whatever its lines */
+    bool may_expect_bare;   /* an expected string may come without JSON's quotes */
+    bool may_wrap_expected; /* an expected value [X] also accepts X */
+    bool integer_keys;      /* a first argument that is a dict gets integer keys, if they all read as such */
+
+    /* A PROBLEM_STDIN may have code that judges in place of the comparison, and a Kattis package the rest. */
+    struct jury_source checker, interactor;
+    const char *const *allowed_languages; /* NULL for all */
+    yyjson_val *included;                 /* the files for each language's solutions */
+    yyjson_val *scoring;                  /* its groups of tests, if it gives a score */
 
     /* A PROBLEM_STDIN may name files that a program can use in place of stdin and stdout. */
     const char *input_file, *output_file;
@@ -119,8 +126,8 @@ struct problem {
     pthread_mutex_t lock; /* a twin has its own of everything from here on */
     bool is_prepared;
     struct buffer prepared;
-    bool has_tests_free;
-    size_t tests_free; /* how many tests its checker passes with no output at all */
+    size_t tests_free;   /* how many tests in source pass with no answer */
+    uint64_t tests_hash; /* by which the trial of its checker is remembered; 0 until it is known */
     struct problem *twin;
 
     struct problem_storage *storage;

@@ -67,7 +67,7 @@ static bool read_file(struct problem *problem, yyjson_val *path, yyjson_val *tex
            settings_add_file(problem, json_get_bytes(path), json_get_bytes(text), error);
 }
 
-static bool read_files(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
+bool settings_read_files(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
     yyjson_val *files = json_get(row, "files"), *path, *item;
     if (!files)
@@ -121,22 +121,17 @@ static bool read_comparison(struct problem *problem, yyjson_val *row, struct may
 {
     if (problem->kind == PROBLEM_REFERENCE ||
         (problem->kind == PROBLEM_ASSERTS && problem->shape != TEST_SCRIPT_PER_CASE))
-        return true;
+        return !json_get(row, "interactor") || jury_source_read(problem, row, error);
     problem->has_tolerance |= json_get(row, "tolerance") != NULL;
     if (!field_number(row, "tolerance", 0, INFINITY, &problem->tolerance, error))
         return false;
     if (isinf(problem->tolerance))
         return fail_invalid(error, "\"tolerance\" must be finite");
-    if (!field_bytes(row, "checker", &problem->checker, error))
-        return false;
-    problem->checker = source_without_bom(problem->checker);
-    if (problem->checker.size && problem->kind != PROBLEM_STDIN)
-        return fail_invalid(error, "a \"checker\" works only with tests of stdin and stdout");
-    return true;
+    return jury_source_read(problem, row, error);
 }
 
 bool settings_read(struct problem *problem, yyjson_val *row, struct mayfly_error *error)
 {
-    return read_files(problem, row, error) && read_image_and_limits(problem, row, error) &&
+    return settings_read_files(problem, row, error) && read_image_and_limits(problem, row, error) &&
            read_comparison(problem, row, error);
 }

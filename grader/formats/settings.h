@@ -14,4 +14,7 @@ bool settings_check_path(struct mayfly_bytes given, const char **path, struct ma
 bool settings_add_file(struct problem *problem, struct mayfly_bytes path, struct mayfly_bytes content,
                        struct mayfly_error *error);
 
+/* Adds the `files` of a row, or of any other object, to the problem's. */
+bool settings_read_files(struct problem *problem, yyjson_val *row, struct mayfly_error *error);
+
 #endif

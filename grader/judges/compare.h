@@ -23,6 +23,9 @@ struct comparison compare_rule(const struct problem *problem, const struct grade
  */
 bool compare_text(struct mayfly_bytes expected, struct mayfly_bytes actual, const struct comparison *how);
 
+bool compare_kattis(struct mayfly_bytes expected, struct mayfly_bytes actual,
+                    const struct validator_rules *rules);
+
 /* Compares two JSON texts as Python's == would compare their values. */
 bool compare_values(struct mayfly_bytes expected, struct mayfly_bytes actual, const struct comparison *how);
 

@@ -79,3 +79,17 @@ bool compiled_run(struct grading *grading, const struct program *program, struct
 {
     return guest_persist(grading, run_once, &(struct run){program, pool, job}, result);
 }
+
+bool compiled_run_once(struct grading *grading, const struct program *program, struct mayfly_pool *pool,
+                       const struct mayfly_job *job, struct mayfly_result *result)
+{
+    struct mayfly_error error;
+    bool ran =
+        program ? program_run(program, pool, job, result, &error) : mayfly_run(pool, job, result, &error);
+    if (ran && result->status != MAYFLY_INTERNAL_ERROR)
+        return true;
+    outcome_fail(&grading->outcome, VERDICT_GRADER_ERROR, 0, "%s", ran ? result->detail : error.message);
+    if (ran)
+        mayfly_result_free(result);
+    return false;
+}

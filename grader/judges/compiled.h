@@ -23,4 +23,8 @@ bool compiled_build_sample(struct grading *grading, struct program *program, con
 bool compiled_run(struct grading *grading, const struct program *program, struct mayfly_pool *pool,
                   const struct mayfly_job *job, struct mayfly_result *result);
 
+/* The same, with one attempt only. Without a program, the job is for the runner. */
+bool compiled_run_once(struct grading *grading, const struct program *program, struct mayfly_pool *pool,
+                       const struct mayfly_job *job, struct mayfly_result *result);
+
 #endif

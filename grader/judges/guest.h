@@ -19,6 +19,7 @@
 /* One sample while it is being graded. */
 struct grading {
     struct mayfly_pool *pool;
+    const struct grade_pools *pools; /* for a checker or an interactor, which may need another image */
     const struct grade_options *options;
     struct problem *problem;
     const struct language *language; /* of the source; NULL for Python */

@@ -169,6 +169,7 @@ bool images_find_language(struct language *language, const char *name, const str
 
 void images_judge(struct grading *grading, const struct grade_pools *pools, uint64_t row_index, size_t entry)
 {
+    grading->pools = pools;
     const struct attempt attempt = {grading, pools, row_index, entry};
     const struct problem *problem = grading->problem;
     bool is_fixed = pools->named && !pools->is_default;

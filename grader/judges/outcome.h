@@ -50,6 +50,8 @@ struct outcome {
     enum verdict verdict;
     size_t tests_passed, tests_total;
     bool has_base, base_passed; /* where the problem scores its base tests apart */
+    bool has_score; /* the problem gives one, and then the reward is its share of any full score */
+    double score, full_score;
     double cpu_ms;
     size_t failed_test; /* from 1; 0 if the failure was not one test's */
     struct buffer details[DETAIL_COUNT];

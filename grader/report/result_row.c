@@ -4,6 +4,7 @@
 #include "grader/formats/spans.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 static bool is_replaced(struct mayfly_bytes key, const struct outcome *outcome)
@@ -15,6 +16,8 @@ static bool is_replaced(struct mayfly_bytes key, const struct outcome *outcome)
         if (span_is_key(key, keys[i]))
             return true;
     }
+    if (outcome->has_score && (span_is_key(key, "score") || span_is_key(key, "max_score")))
+        return true;
     return (outcome->verdict == VERDICT_INVALID && span_is_key(key, "line")) ||
            (outcome->log.size && span_is_key(key, "log"));
 }
@@ -134,6 +137,8 @@ static void write_reward(struct buffer *text, const struct outcome *outcome, boo
         buffer_append_string(text, "null");
     else if (outcome->verdict == VERDICT_PASSED || binary || !outcome->tests_passed)
         buffer_append_string(text, outcome->verdict == VERDICT_PASSED ? "1.0" : "0.0");
+    else if (outcome->full_score > 0)
+        json_write_double(text, fmin(fmax(outcome->score / outcome->full_score, 0), 1));
     else
         json_write_double(text, (double)outcome->tests_passed / outcome->tests_total);
 }
@@ -172,6 +177,10 @@ void result_row_write_outcome(struct buffer *text, const struct outcome *outcome
     member_number(text, "tests_total", outcome->tests_total);
     if (outcome->tests_free)
         member_number(text, "tests_free", outcome->tests_free);
+    if (outcome->has_score)
+        member_number(text, "score", outcome->score);
+    if (outcome->full_score > 0)
+        member_number(text, "max_score", outcome->full_score);
     write_reward(text, outcome, binary_reward);
     uint64_t cpu_us = outcome->cpu_ms * 1000;
     buffer_printf(text, ",\"cpu_ms\":%" PRIu64 ".%03u", cpu_us / 1000, (unsigned)(cpu_us % 1000));

@@ -97,6 +97,9 @@ enum protocol_configure_flags {
  */
 #define PROTOCOL_SPAWN_TERMINAL 1
 
+/* Another flag of theirs. The program starts when its stdin has ended, and has that as a regular file. */
+#define PROTOCOL_SPAWN_INPUT_FILE 2
+
 struct protocol_window {
     uint16_t rows, columns;
 };

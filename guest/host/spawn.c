@@ -5,6 +5,7 @@
 #include "host/agent.h"
 #include "host/channel.h"
 #include "host/console.h"
+#include "host/input_file.h"
 #include "host/search.h"
 #include "host/vsock.h"
 #include "task/process.h"
@@ -24,7 +25,7 @@ struct host_process {
     struct process *process; /* NULL once it has exited */
     struct channel *channels[PROTOCOL_STREAMS];
     char *payload; /* the SPAWN's or EXECUTE's, until the program starts */
-    bool wants_console;
+    bool wants_console, wants_input_file;
     struct protocol_window window;
     struct console *console; /* from when it has opened its terminal until it exits */
 };
@@ -106,7 +107,11 @@ static int open_streams(struct host_process *host)
     if (host->wants_console)
         return console_open(host->channels[PROTOCOL_STDIN], host->channels[PROTOCOL_STDOUT], host->window,
                             &host->console);
-    for (int stream = PROTOCOL_STDIN; stream <= PROTOCOL_STDERR; stream++) {
+    int error = host->wants_input_file ? input_file_open(host->channels[PROTOCOL_STDIN]) : 0;
+    if (error)
+        return error;
+    for (int stream = host->wants_input_file ? PROTOCOL_STDOUT : PROTOCOL_STDIN; stream <= PROTOCOL_STDERR;
+         stream++) {
         struct channel *channel = host->channels[stream];
         struct file *file = file_create(&stream_operations, channel, stream ? O_WRONLY : O_RDONLY);
         if (!file)
@@ -196,7 +201,8 @@ static int furnish(struct process *process, const struct protocol_frame *frame)
                                   .references = 1,
                                   .process = process,
                                   .payload = gathered.bytes,
-                                  .wants_console = frame->flags & PROTOCOL_SPAWN_TERMINAL};
+                                  .wants_console = frame->flags & PROTOCOL_SPAWN_TERMINAL,
+                                  .wants_input_file = frame->flags & PROTOCOL_SPAWN_INPUT_FILE};
     gathered.bytes = NULL;
     list_append(&host_processes, &host->link);
     for (int stream = 0; stream < PROTOCOL_STREAMS; stream++)

@@ -213,6 +213,8 @@ enum mayfly_stream {
     MAYFLY_LOG
 };
 
+struct mayfly_conversation;
+
 struct mayfly_job {
     struct mayfly_limits limits;
     struct mayfly_bytes code;
@@ -246,7 +248,34 @@ struct mayfly_job {
 
     bool fetch_only_changed;      /* under fetch_directory, leave out files that are as the image has them */
     const int64_t *file_times_ns; /* when each of `files` was modified, since the epoch; NULL is now */
+
+    bool
+        input_as_file; /* for mayfly_exec: stdin is a regular file, and the program starts once it is whole */
+
+    /*
+     * Takes the place of `input`, and is called as the job starts. While it runs, stdout goes only to
+     * mayfly_conversation_hear. If it returns true, stdin is closed and the job runs to its end. If it
+     * returns false, the job is ended.
+     */
+    bool (*converse)(void *context, struct mayfly_conversation *conversation);
 };
+
+enum mayfly_turn {
+    MAYFLY_TURN_SPOKE, /* the output lasts until the next call for this conversation */
+    MAYFLY_TURN_WAITS, /* it has read all its input and waits for more, which is charged to no limit */
+    MAYFLY_TURN_ENDED,
+};
+
+/*
+ * Waits for the program to write to stdout or to end. Unless `until_it_waits` is set, a program that waits
+ * for input meanwhile does so at the cost of its wall time.
+ */
+enum mayfly_turn mayfly_conversation_hear(struct mayfly_conversation *conversation, bool until_it_waits,
+                                          struct mayfly_bytes *output);
+void mayfly_conversation_say(struct mayfly_conversation *conversation, struct mayfly_bytes input);
+
+/* Adds to both of the job's time limits, such as to make up for what the turns cost it. */
+void mayfly_conversation_extend(struct mayfly_conversation *conversation, uint32_t time_ms);
 
 /* Everything in a result came from an untrusted program: text may hold any bytes. A NUL follows each. */
 struct mayfly_result {

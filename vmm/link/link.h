@@ -40,7 +40,8 @@ enum link_type {
     LINK_END,       /* stop the job now; answered by STOPPED */
     LINK_SAVE,      /* at the guest's next PARK, send a snapshot; then the job goes on */
     LINK_CAUGHT_UP, /* answers WAITING: the library has nothing more for the guest */
-    LINK_HOLD, /* uint32_t: while it is not 0, a guest that is ready to run waits, as it would for a core */
+    LINK_HOLD,   /* uint32_t: while it is not 0, a guest that is ready to run waits, as it would for a core */
+    LINK_EXTEND, /* uint64_t: nanoseconds that are added to both times of the alarm */
 
     LINK_DATA = 16, /* either way: bytes of the guest's vsock stream */
 

@@ -80,6 +80,8 @@ static void take_messages(struct job *job)
             job->excuse.state = EXCUSE_REFUSED;
         } else if (message.type == LINK_HOLD) {
             job->held = message.hold;
+        } else if (message.type == LINK_EXTEND) {
+            meter_extend(&job->meter, message.extension_ns);
         } else {
             peer_fault("the library began a job while another was running");
         }
@@ -90,6 +92,16 @@ static void raise_interrupt(struct job *job)
 {
     vm_shared_page()->interrupt_pending = 1;
     job->wants_injection = true;
+}
+
+/*
+ * A guest that goes idle for want of transmit buffers does so with a deadline, and getting some back wakes
+ * it. To wake any other for that would double the exits of each message that it sends and awaits an answer
+ * to.
+ */
+static bool is_woken_by_buffers(const struct job *job)
+{
+    return job->buffers_returned && job->wake_ns != CLOCK_NEVER;
 }
 
 /*
@@ -105,7 +117,7 @@ static void serve_device(struct job *job)
         job->wants_save = false;
         job->guest = JOB_RETURNING;
     }
-    if (job->guest == JOB_IDLE)
+    if (job->guest == JOB_IDLE && !is_woken_by_buffers(job))
         excuse_ask_with_output(&job->excuse);
     if (peer_flush())
         vsock_forwarded(&vm.vsock);
@@ -126,15 +138,10 @@ static void check_alarm(struct job *job, uint64_t now_ns)
         send_usage(job, LINK_ALARMED);
 }
 
-/*
- * A guest that goes idle for want of transmit buffers does so with a deadline, and getting some back wakes
- * it. To wake any other for that would double the exits of each message that it sends and awaits an answer
- * to.
- */
 static void idle(struct job *job, uint64_t now_ns)
 {
     struct machine_page *page = vm_shared_page();
-    if (job->buffers_returned && job->wake_ns != CLOCK_NEVER)
+    if (is_woken_by_buffers(job))
         page->interrupt_pending = 1;
     if (!page->interrupt_pending && now_ns < job->wake_ns) {
         meter_sleep(&job->meter, job->wake_ns, excuse_holds(&job->excuse));

@@ -50,6 +50,13 @@ void meter_set_alarm(struct meter *meter, const struct link_alarm *alarm)
     set_alarm(meter, alarm, meter_read(meter));
 }
 
+/* The check that is planned then comes early, and plans another. */
+void meter_extend(struct meter *meter, uint64_t span_ns)
+{
+    meter->cpu_limit_ns = clock_after(meter->cpu_limit_ns, span_ns);
+    meter->wall_limit_ns = clock_after(meter->wall_limit_ns, span_ns);
+}
+
 struct link_usage meter_read(const struct meter *meter)
 {
     uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - meter->cpu_start_ns;

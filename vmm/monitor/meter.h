@@ -21,6 +21,7 @@ struct meter {
 
 void meter_start(struct meter *meter, const struct link_alarm *alarm);
 void meter_set_alarm(struct meter *meter, const struct link_alarm *alarm);
+void meter_extend(struct meter *meter, uint64_t span_ns);
 
 /* Returns the time used so far. It leaves memory_bytes zero. */
 struct link_usage meter_read(const struct meter *meter);

@@ -91,6 +91,8 @@ static size_t payload_size(uint32_t type)
         return sizeof(struct link_alarm);
     case LINK_HOLD:
         return sizeof(uint32_t);
+    case LINK_EXTEND:
+        return sizeof(uint64_t);
     case LINK_CAUGHT_UP:
     case LINK_END:
     case LINK_SAVE:

@@ -13,15 +13,17 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 
-from . import asserts, backports, contest, evalplus, modules, stub
+from . import asserts, backports, contest, evalplus, jury, modules, stub
 from .replies import fail
 
 _HANDLERS: dict[bytes, Callable[..., None]] = {
     b"grade.compile": contest.compile_ahead,
     b"grade.stdin": contest.run_program,
+    b"grade.converse": contest.run_on_streams,
     b"grade.call": contest.run_call,
-    b"grade.check": contest.run_checker,
-    b"grade.check_no_output": contest.check_no_output,
+    b"grade.check": jury.run_checker,
+    b"grade.try_checker": jury.try_checker,
+    b"grade.interact": jury.run_interactor,
     b"grade.prepare": asserts.prepare,
     b"grade.test": asserts.run,
     b"grade.serve": asserts.serve,
@@ -45,7 +47,7 @@ def handle(fields: list[bytes]) -> None:
     try:
         _HANDLERS[fields[0]](*fields[1:])
     except SystemExit as error:
-        if fields[0] == b"grade.stdin":
+        if fields[0] in (b"grade.stdin", b"grade.converse"):
             raise
         fail(error)
     except BaseException as error:

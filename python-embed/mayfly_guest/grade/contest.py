@@ -1,4 +1,4 @@
-"""Tests whose expected output the host keeps: stdin programs, calls with JSON values, and checkers."""
+"""Tests whose expected output the host keeps: stdin programs, and calls with JSON values."""
 
 from __future__ import annotations
 
@@ -12,8 +12,6 @@ from fractions import Fraction
 from io import BufferedReader, BufferedWriter, FileIO
 from types import CodeType
 from typing import Any
-
-from _mayfly import send
 
 from ..versions import compile_as_is, open_nameless_file
 from . import prelude
@@ -82,6 +80,11 @@ def _read_from_file(contents: bytes) -> None:
 
 def run_program(source: bytes, compiled: bytes, stdin: bytes) -> None:
     _read_from_file(stdin)
+    run_on_streams(source, compiled)
+
+
+def run_on_streams(source: bytes, compiled: bytes) -> None:
+    """An interactive program reads the job's own stdin, which is a pipe."""
     _rebuild(sys.stdout, _OUTPUT_BUFFER)
     namespace = prelude.enter_contest(prelude.programs["contest"])
     namespace["__file__"] = SOLUTION_FILE
@@ -143,41 +146,3 @@ def run_call(source: bytes, compiled: bytes, name: bytes, arguments: bytes, inte
     except (TypeError, ValueError, RecursionError) as error:
         raise NotPlainError(f"the result is not a JSON value: {error}") from None
     finish(b"value", text.encode())
-
-
-def _load_checker(source: bytes) -> Any:
-    namespace = prelude.enter_contest(prelude.CALLED_MODULE)
-    prelude.silence()
-    exec(load(source, b""), namespace)
-    check = namespace.get("check")
-    if not callable(check):
-        raise NameError("it defines no function named check")
-    return check
-
-
-def _accepts(check: Any, *texts: str) -> bool:
-    answer = check(*texts)
-    if isinstance(answer, (tuple, list, dict, str)):  # (False, "why") and "WA" would count as true
-        raise TypeError(f"check must return a bool, not a {type(answer).__name__}")
-    return bool(answer)
-
-
-def run_checker(source: bytes, *texts: bytes) -> None:
-    """Calls the checker with the input, expected and actual output. With none, only sees that it loads."""
-    check = _load_checker(source)
-    if not texts:
-        finish(b"code", b"")
-    accepted = _accepts(check, *(text.decode("utf-8", "replace") for text in texts))
-    finish(b"accepted" if accepted else b"rejected")
-
-
-def check_no_output(source: bytes, tests: bytes) -> None:
-    """`tests` is a JSON list of [input, expected]. Sends a message for each that passes with no output."""
-    check = _load_checker(source)
-    for given, expected in parse_json(decode(tests)):
-        try:
-            if _accepts(check, given, expected, ""):
-                send(b"accepted")
-        except (Exception, SystemExit):
-            continue
-    finish(b"done")

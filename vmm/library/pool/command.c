@@ -58,7 +58,8 @@ bool command_start(struct mayfly_vm *vm, const struct mayfly_program *program, c
     struct vm_spawn spawn = {.directory = directory.data,
                              .user_id = account ? account->user_id : PROTOCOL_USER_ID,
                              .execute = account ? &account->groups : &groups_of_the_image_user,
-                             .terminal = program->terminal};
+                             .terminal = program->terminal,
+                             .input_as_file = job->input_as_file};
     list_words(&spawn.arguments, vm, program, job);
     if (account)
         list_variables(&spawn.variables, vm->image, account);

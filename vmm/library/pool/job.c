@@ -2,6 +2,7 @@
 #include "command.h"
 #include "common/clock.h"
 #include "common/error.h"
+#include "conversation.h"
 #include "fetch.h"
 #include "pool.h"
 #include "result.h"
@@ -35,6 +36,8 @@ static bool check_job(const struct mayfly_job *job, struct mayfly_error *error)
         if (!job->files[i].path || !*job->files[i].path || strlen(job->files[i].path) >= PATH_MAX)
             return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a file's path must have 1 to %d bytes",
                                PATH_MAX - 1);
+    if (job->converse && job->input_as_file)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a conversation's input cannot be a file");
     if (job->code.size > INT32_MAX || job->input.size > INT32_MAX)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "code and input must each be under 2 GiB");
     return true;
@@ -233,7 +236,10 @@ static bool run_once(struct mayfly_pool *pool, struct run run, bool *repeatable,
     }
     if (!run.program)
         send_code(&run);
-    connect_input(run.vm, job);
+    if (job->converse)
+        conversation_hold(run.vm, job, take_event, &run);
+    else
+        connect_input(run.vm, job);
 
     struct mayfly_event event;
     if (job->on_tick)
@@ -244,7 +250,8 @@ static bool run_once(struct mayfly_pool *pool, struct run run, bool *repeatable,
         result->exit_code = run.unstarted_exit_code;
     fetch_free(&run.fetch);
     *repeatable = result->status == MAYFLY_INTERNAL_ERROR && run.vm->session_count > 1 &&
-                  !run.vm->session.guest_spoke && !job->input_from_fd && !job->signals_from_fd;
+                  !run.vm->session.guest_spoke && !job->input_from_fd && !job->signals_from_fd &&
+                  !job->converse;
     mayfly_vm_release(run.vm);
     return true;
 }

@@ -82,7 +82,8 @@ uint32_t vm_spawn(struct mayfly_vm *vm, struct vm_spawn *spawn, struct mayfly_er
 {
     struct buffer payload = {0}, environment = {0};
     struct protocol_frame frame = {.type = spawn->execute ? PROTOCOL_EXECUTE : PROTOCOL_SPAWN,
-                                   .flags = spawn->terminal ? PROTOCOL_SPAWN_TERMINAL : 0};
+                                   .flags = (spawn->terminal ? PROTOCOL_SPAWN_TERMINAL : 0) |
+                                            (spawn->input_as_file ? PROTOCOL_SPAWN_INPUT_FILE : 0)};
     if (build_spawn(&payload, &environment, vm, spawn, error)) {
         frame.id = ++vm->session.last_process;
         if (spawn->execute)

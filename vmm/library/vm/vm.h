@@ -67,8 +67,9 @@ struct vm_session {
     bool watching_output;    /* the broker's epoll also waits for room in the link */
     uint32_t stray_connections;
     uint16_t configure_flags;
-    uint32_t data_sent; /* bytes of DATA; it wraps */
-    bool guest_waits;   /* WAITING has come, and has had no answer */
+    uint32_t data_sent;   /* bytes of DATA; it wraps */
+    bool guest_waits;     /* WAITING has come, and has had no answer */
+    bool returns_on_wait; /* mayfly_vm_next_event then gives it none, and returns false */
     bool held;
 
     bool ending;                /* END has been sent, or the monitor is gone */
@@ -134,7 +135,7 @@ struct vm_spawn {
     const char *directory;   /* NULL for /home/user */
     uint32_t user_id;
     const struct protocol_execute *execute; /* if set, the process becomes the session's main process */
-    bool terminal;
+    bool terminal, input_as_file;
 };
 
 /* Returns the new process's number, or 0. It frees the two lists in either case. */

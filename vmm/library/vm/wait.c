@@ -92,6 +92,9 @@ bool mayfly_vm_next_event(struct mayfly_vm *vm, struct mayfly_event *event, int 
             return true;
         if (vm->session.reported)
             return false;
+        if (vm->session.guest_waits && vm->session.returns_on_wait && !vm->frames_out.size &&
+            !vm->session.ending)
+            return false;
         if (vm->session.guest_waits)
             answer_waiting(vm);
         link_flush(vm); /* what was read may have brought credit */
