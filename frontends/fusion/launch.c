@@ -55,6 +55,21 @@ static bool with_flag(const struct launching *at)
     return as_row(at, at->name);
 }
 
+static bool mentions(const struct job *job, const char *text)
+{
+    return memmem(job->code.data, job->code.size, text, strlen(text));
+}
+
+/* SandboxFusion always links OpenSSL, which an image may lack. */
+static bool with_openssl(const struct launching *at)
+{
+    if (mentions(at->job, "<openssl/")) {
+        at->launch->words[1] = "-lssl";
+        at->launch->words[2] = "-lcrypto";
+    }
+    return with_flag(at);
+}
+
 static bool has_suffix(const char *path, const char *suffix)
 {
     return strcmp(strrchr(path, '.') ?: "", suffix) == 0;
@@ -90,9 +105,8 @@ static bool as_go_test(const struct launching *at)
 
 static bool with_jars(const struct launching *at)
 {
-    static const char tuples[] = "org.javatuples";
     struct buffer *variable = &at->launch->text;
-    if (memmem(at->job->code.data, at->job->code.size, tuples, strlen(tuples)))
+    if (mentions(at->job, "org.javatuples"))
         buffer_append_string(variable, "CLASSPATH=.:/usr/share/java/javatuples.jar");
     for (size_t i = 0; i < at->files->count; i++)
         if (has_suffix(at->files->files[i].path, ".jar"))
@@ -131,7 +145,7 @@ static const struct {
     const char *word; /* a flag, or a name for the code that a caller's own files are not likely to have */
 } ways[] = {
     {"python", as_python, "tmp_main.py"},         {"pytest", through_launcher, "tmp_test.py"},
-    {"bash", through_launcher, "tmp_main.sh"},    {"cpp", with_flag, "-std=c++17"},
+    {"bash", through_launcher, "tmp_main.sh"},    {"cpp", with_openssl, "-std=c++17"},
     {"rust", with_flag, "-Cdebug-assertions=on"}, /* SandboxFusion does not optimise, so an overflow panics */
     {"go_test", as_go_test, "tmp_main_test.go"},  {"java", with_jars, NULL},
     {"typescript", without_types, NULL},          {"ts", without_types, NULL},
