@@ -184,8 +184,9 @@ int main(void) {
     struct stat status;
     fstat(0, &status);
     char *text = mmap(0, status.st_size + 1, PROT_READ, MAP_PRIVATE, 0, 0);
+    int first = fgetc(fopen("/dev/stdin", "r"));
     printf("%d %ld %c %c", S_ISREG(status.st_mode), (long)status.st_size,
-           status.st_size ? text[status.st_size - 1] : '-', fgetc(fopen("/dev/stdin", "r")) == 'a' ? 'a' : '-');
+           status.st_size ? text[status.st_size - 1] : '-', first == 'a' ? 'a' : '-');
 }
 """
 USES_FILES = """

@@ -279,3 +279,10 @@ def test_a_server_plans_a_test_anew_in_an_image_that_was_rebuilt(serve, own_imag
         manifest.with_name("draft").write_text(f"{text}env {name}=1\n")
         manifest.with_name("draft").replace(manifest)
         assert ("tests_free" in on_server([row], image="moving")[0]) == (name == "FREE")
+
+
+def test_a_checker_program_finds_its_module_in_data(grade, data):
+    code = "import numpy, sys; sys.exit(42 if input() == '6' else 43)"
+    checker = {"language": "python", "protocol": "kattis", "code": code}
+    rows = grade([{"code": f"print({n})", "tests": FOUR, "checker": checker} for n in (6, 5)]).rows
+    assert places(rows) == [("passed", None), ("wrong_answer", None)]

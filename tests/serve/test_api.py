@@ -193,6 +193,15 @@ def test_grade(api):
     assert api.call("POST", "/v1/grade", {"samples": []}).json["results"] == []
 
 
+def test_grade_with_an_interactor(api):
+    code = "import sys; print(1, flush=True); sys.exit(42 if input() == '2' else 43)"
+    interactor = {"language": "python", "protocol": "kattis", "code": code}
+    problem = {"tests": [{"input": "", "output": ""}], "interactor": interactor}
+    answers = ["print(int(input()) + 1)", "print(input())", "1 / 0"] * 3
+    results = api.call("POST", "/v1/grade", {"problem": problem, "answers": answers}).json["results"]
+    assert [row["verdict"] for row in results] == ["passed", "wrong_answer", "runtime_error"] * 3
+
+
 def test_grade_answers_to_problems(api):
     def group(number, *answers):
         problem = {"tests": [{"input": "", "output": str(number)}], "code": f"print({number})"}
