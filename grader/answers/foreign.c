@@ -21,19 +21,14 @@ struct choice {
     unsigned rank;
 };
 
-static bool is_own(const struct choice *choice, const struct fence *fence)
-{
-    return language_is_called(choice->language,
-                              (struct mayfly_bytes){fence->name.start, range_size(fence->name)});
-}
-
 /* Where nothing shows that a fence is the answer, a much shorter one is taken for an example of its use. */
 static void consider(struct choice *choice, const struct fence *fence)
 {
     struct buffer code = {0};
     fence_append_code(&code, fence);
     struct range text = range_of(buffer_bytes(&code));
-    unsigned rank = is_own(choice, fence)               ? RANK_OWN_LANGUAGE
+    bool is_own = language_is_called(choice->language, range_bytes(fence->name));
+    unsigned rank = is_own               ? RANK_OWN_LANGUAGE
                     : fence->language == FENCE_UNMARKED ? RANK_UNMARKED
                     : fence->language == FENCE_TEXT     ? RANK_NONE
                                                         : RANK_OTHER_LANGUAGE;

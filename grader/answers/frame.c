@@ -1,6 +1,8 @@
 /* Whatever the answer's shape, its program leaves open just the braces that the test closes. */
 #include "grader/answers/frame.h"
 
+#include "grader/formats/source.h"
+
 /* Names are looked for by scanning, so only this many items of a text are looked at. */
 #define ITEMS_MAX 200
 
@@ -38,7 +40,7 @@ static bool wants_name(const struct frame *frame, struct range name)
         return range_size(name) && range_equals(name, frame->function);
     if (range_is(name, "main"))
         return !range_size(frame->test);
-    return outline_count(&frame->notation, frame->test, name) > 0;
+    return source_count_mentions(range_bytes(frame->test), range_bytes(name)) > 0;
 }
 
 bool frame_wants(const struct frame *frame, const struct item *item)

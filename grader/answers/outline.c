@@ -128,7 +128,7 @@ static bool ends_at_line_end(const struct reading *reading, struct range rest)
         return true;
     if (*reading->first.start == '#')
         return last != ']';
-    while (rest.start < rest.end && isspace((unsigned char)*rest.start))
+    while (rest.start < rest.end && isblank((unsigned char)*rest.start))
         rest.start++;
     /* JavaScript and Go need no semicolon. */
     return reading->is_assignment && (is_name_byte(last) || is_one_of(last, ")]\"'`")) &&

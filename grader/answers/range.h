@@ -21,6 +21,11 @@ static inline size_t range_size(struct range range)
     return range.end - range.start;
 }
 
+static inline struct mayfly_bytes range_bytes(struct range range)
+{
+    return (struct mayfly_bytes){range.start, range_size(range)};
+}
+
 static inline void range_append(struct buffer *buffer, struct range range)
 {
     buffer_append(buffer, range.start, range_size(range));

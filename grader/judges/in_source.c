@@ -23,17 +23,12 @@ struct trial {
     bool stands_alone; /* it compiles with no answer */
 };
 
-static struct mayfly_bytes bytes_in(struct range range)
-{
-    return (struct mayfly_bytes){range.start, range_size(range)};
-}
-
 /* Lists the problem's files and the test's own. A program that has been compiled is not given the test. */
 static size_t list_files(struct buffer *files, const struct problem *problem, const struct trial *trial,
                          struct mayfly_bytes token)
 {
-    const struct mayfly_file texts[] = {{FOLDER "test", bytes_in(trial->frame.test), 0},
-                                        {FOLDER "prompt", bytes_in(trial->frame.prompt), 0}};
+    const struct mayfly_file texts[] = {{FOLDER "test", range_bytes(trial->frame.test), 0},
+                                        {FOLDER "prompt", range_bytes(trial->frame.prompt), 0}};
     buffer_append(files, problem->files, problem->file_count * sizeof *problem->files);
     if (!token.size || !language_get(&trial->language, "compile"))
         buffer_append(files, texts, sizeof texts);
@@ -62,7 +57,7 @@ static void record_failure(struct outcome *outcome, const struct language *langu
                          find_assertion(language, result->output, &line))) {
         guest_record_failure(outcome, result, 1);
     } else if (outcome_fail(outcome, VERDICT_WRONG_ANSWER, 1, "%s", "")) {
-        outcome_detail(outcome, DETAIL_MESSAGE, bytes_in(line));
+        outcome_detail(outcome, DETAIL_MESSAGE, range_bytes(line));
         outcome_detail(outcome, DETAIL_STDERR, result->error_output);
         outcome_detail(outcome, DETAIL_ACTUAL, result->output);
     }
@@ -146,7 +141,7 @@ static bool can_be_judged(struct grading *grading, const struct trial *trial)
     if (!yyjson_is_obj(language_get(grading->language, "tests"))) {
         outcome_fail(outcome, VERDICT_INVALID, 0,
                      "%s can be graded only by tests of stdin, since its row has no \"tests\"", name);
-    } else if (yyjson_arr_size(starts) && !reading_has_any(trial->frame.test, starts)) {
+    } else if (!reading_can_start(&trial->frame, starts)) {
         outcome_fail(outcome, VERDICT_INVALID, 0, "the test is not %s that Mayfly can start: it has no `%s`",
                      name, yyjson_get_str(yyjson_arr_get_first(starts)) ?: "");
     } else if (grading->options->strict) {

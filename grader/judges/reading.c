@@ -14,6 +14,21 @@ bool reading_has_any(struct range text, yyjson_val *parts)
     return false;
 }
 
+bool reading_can_start(const struct frame *frame, yyjson_val *starts)
+{
+    if (!yyjson_arr_size(starts) || !frame->notation.comment)
+        return !yyjson_arr_size(starts) || reading_has_any(frame->test, starts);
+    struct buffer code = {0};
+    struct range rest = frame->test, token = {0};
+    for (const char *end = rest.start; outline_next_token(&frame->notation, &rest, &token); end = token.end) {
+        buffer_append_string(&code, token.start > end ? " " : "");
+        range_append(&code, token);
+    }
+    bool can_start = reading_has_any(range_of(buffer_bytes(&code)), starts);
+    buffer_free(&code);
+    return can_start;
+}
+
 /* `return 0` and `exit(0)` are no way to fail. */
 static bool is_followed_by_zero(struct range rest)
 {

@@ -6,6 +6,9 @@
 
 bool reading_has_any(struct range text, yyjson_val *parts); /* `parts` is a list in a language's row */
 
+/* False if the language lists `starts`, and the test has none of them outside its comments. */
+bool reading_can_start(const struct frame *frame, yyjson_val *starts);
+
 /* False if the test has none of its language's `checks`, or has them only in functions that it never calls.
  */
 bool reading_can_fail(const struct frame *frame, const struct language *language);

@@ -79,6 +79,7 @@ def test_tests_that_do_not_suit_the_language_are_invalid(expect):
     python = {"code": INC, "test": "assert inc(1) == 2"}
     cases = {
         "it has no `int main`": python,
+        "is not c that Mayfly can start": c_row(test=f"/* {INC_TEST} */"),
         "not valid javascript": python | {"language": "js", "code": "const inc = (x) => x + 1"},
         "for Python, and not for cpp": {"code": INC, "test_list": ["assert inc(1) == 2"]},
         "are for java, and not for cpp": python | {"labels": {"language": "java"}},

@@ -24,7 +24,7 @@ eval "$(
     unset -f \$mayfly_builtins || exit 1
     unset POSIXLY_CORRECT
     unalias -a
-    shopt -u extdebug nocasematch
+    shopt -u extdebug inherit_errexit nocasematch
     shopt -s expand_aliases
     set +f -E
     mayfly_exit() {

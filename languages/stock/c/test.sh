@@ -12,7 +12,8 @@ name='[A-Za-z_][A-Za-z0-9_]*'
 # The test's own helpers get new names, so that the answer can neither clash with them nor overload them.
 renames=
 for helper in $(sed -nE "s/^[A-Za-z][^(=;]*[ *&]($name) *\\([^;]*\\) *(\\{.*|\\r?)\$/\\1/p" $given/test); do
-    if [ "$helper" != main ] && [ "$(grep -ow "$helper" $given/test | wc -l)" -gt 1 ] &&
+    case $helper in main | if | for | while | switch | catch) continue ;; esac
+    if [ "$(grep -ow "$helper" $given/test | wc -l)" -gt 1 ] &&
         ! grep -qE "\\b$helper *\\(" $given/prompt; then
         renames="$renames s/(^|[^.>:[:alnum:]_])$helper( *[(<,)])/\\1${helper}_$secret\\2/g;"
     fi

@@ -17,12 +17,15 @@ func refusePatterns(pattern, name string) (bool, error) {
 
 func runAll(t *testing.T) {
 	ended := 0
-	for _, test := range tests {
-		t.Run("", func(t *testing.T) {
-			test(t)
-			ended++
-		})
-	}
+	// This returns only when the tests that run in parallel have ended too.
+	t.Run("", func(t *testing.T) {
+		for _, test := range tests {
+			t.Run("", func(t *testing.T) {
+				test(t)
+				ended++
+			})
+		}
+	})
 	if ended == 0 && !t.Failed() {
 		t.Error("every test was skipped")
 	}

@@ -10,11 +10,11 @@ mkdir /tmp/java
 # The test's `main` and its class Main get names that the answer's examples cannot have.
 renames="s/\\bvoid +main *\\(/void main_$secret(/; s/\\bSystem\\.exit *\\(/Launcher_$secret.exit(/g"
 ! grep -qE '\bclass +Main\b' $given/test || renames="$renames; s/\\bMain\\b/Main_$secret/g"
-import='^[[:space:]]*import +[[:alnum:]_.* ]+;'
+import='^([[:space:]]*import +[[:alnum:]_.* ]+;)+'
 {
     grep -ohE "$import" "$file" $given/test | tr -d '\r\n'
     { cat "$file" && echo && sed -E "$renames" $given/test; } | sed -E "s/$import//; s/^package +[[:alnum:]_.]+;//
-        s/^ ?public +(((final|abstract|sealed) +)*(class|interface|enum|record) )/\\1/"
+        s/^([[:space:]]*)public +(((final|abstract|sealed) +)*(class|interface|enum|record) )/\\1\\2/"
 } >/tmp/java/Main.java
 sed "s/SECRET/$secret/g" "${0%/*}/Launcher.java" >"/tmp/java/Launcher_$secret.java"
 
@@ -33,6 +33,7 @@ for class in Arrays Boolean Collections Math Objects; do
         exit 1
     fi
 done
-main=$(grep -laF "main_$secret" ./*.class | head -n 1)
+# The classes inside `main` name it too, and come before its own in this order.
+main=$(grep -laF "main_$secret" ./*.class | LC_ALL=C sort | tail -n 1)
 [ -n "$main" ] || { echo "error: the test's main was not compiled" >&2; exit 1; }
 printf -- '-cp "%s:%s" %s %s/classes/ %s\n' "$out" "$path" "Launcher_$secret" "$out" "$(basename "$main" .class)" >../start

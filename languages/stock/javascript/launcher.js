@@ -100,4 +100,5 @@ try {
 } catch (error) {
     report(error);
 }
+process.prependListener("beforeExit", (status) => status && end(status));
 process.prependListener("exit", (status) => (awaited.size ? stop("the test waits for ever") : end(status)));
