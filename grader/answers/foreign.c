@@ -28,7 +28,7 @@ static void consider(struct choice *choice, const struct fence *fence)
     fence_append_code(&code, fence);
     struct range text = range_of(buffer_bytes(&code));
     bool is_own = language_is_called(choice->language, range_bytes(fence->name));
-    unsigned rank = is_own               ? RANK_OWN_LANGUAGE
+    unsigned rank = is_own                              ? RANK_OWN_LANGUAGE
                     : fence->language == FENCE_UNMARKED ? RANK_UNMARKED
                     : fence->language == FENCE_TEXT     ? RANK_NONE
                                                         : RANK_OTHER_LANGUAGE;

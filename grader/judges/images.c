@@ -160,6 +160,9 @@ bool images_find_language(struct language *language, const char *name, const str
                                    .image =
                                        pools->named && !pools->is_default ? pools->named : problem->image,
                                    .default_image = pools->named};
+    /* The usual image has bash too, but not the programs that the data sets' answers call, such as bc. */
+    if (!pools->named && problem->kind == PROBLEM_ASSERTS)
+        query.default_image = "judge";
     struct mayfly_error error;
     if (language_find(language, &query, &error))
         return true;

@@ -100,8 +100,8 @@ def _grade(
     }
     if refused and "strict" not in options:
         _not_strict(
-            "tests in source that are not Python share the answer's process, so they are not graded strictly; "
-            "strict=False accepts that, and strict=True refuses them"
+            "tests in source that are not Python share the answer's process, so they are not graded "
+            "strictly; strict=False accepts that, and strict=True refuses them"
         )
         results |= _grade(answers, refused, {**options, "strict": False})
     return results

@@ -82,7 +82,8 @@ def test_a_new_language_takes_tests_in_source_only_if_its_row_says_how(mayfly, b
     launcher = """
         token=$(cat /tmp/mayfly-test/token) && rm /tmp/mayfly-test/token
         word=$RANDOM$RANDOM$RANDOM && echo "BEGIN { print $word }" >end.awk
-        [ "$(awk -f main.awk -f /tmp/mayfly-test/test -f end.awk)" = $word ] && echo $token >/tmp/mayfly-test/passed
+        [ "$(awk -f main.awk -f /tmp/mayfly-test/test -f end.awk)" = $word ] &&
+            echo $token >/tmp/mayfly-test/passed
     """
     tests = {"compile": None, "run": ["bash", "-c", launcher], "wrong_answer": ["not so"]}
     assert build("awk", AWK | {"tests": tests}).returncode == 0
