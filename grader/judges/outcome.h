@@ -60,7 +60,8 @@ struct outcome {
     struct buffer warnings;       /* texts that each end in NUL */
     struct buffer image;          /* where it was graded, if the row or the grader chose that; else empty */
     struct buffer log;            /* all that a patch row's command printed, if the row wants that kept */
-    bool earns_nothing; /* it is invalid, but the answer's text had a part in that, so its reward is 0 */
+    bool earns_nothing; /* its reward is 0, though it passed some tests, or is invalid through the answer's
+                           text */
 };
 
 /*

@@ -207,6 +207,8 @@ static void record_end(struct outcome *outcome, const struct repository *reposit
         range_append(&outcome->log, log);
     if (range_size(log) > LOG_TAIL_BYTES)
         log.start = log.end - LOG_TAIL_BYTES;
+    /* Most of a repository's tests pass without any patch, so a share of them says nothing. */
+    outcome->earns_nothing = outcome->verdict != VERDICT_PASSED;
     if (outcome->verdict == VERDICT_PASSED)
         outcome->tests_passed = outcome->tests_total;
     else

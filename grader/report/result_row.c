@@ -135,7 +135,7 @@ static void write_reward(struct buffer *text, const struct outcome *outcome, boo
     json_write_key(text, "reward");
     if (!verdict_is_judged(outcome->verdict) && !outcome->earns_nothing)
         buffer_append_string(text, "null");
-    else if (outcome->verdict == VERDICT_PASSED || binary || !outcome->tests_passed)
+    else if (outcome->verdict == VERDICT_PASSED || binary || outcome->earns_nothing || !outcome->tests_passed)
         buffer_append_string(text, outcome->verdict == VERDICT_PASSED ? "1.0" : "0.0");
     else if (outcome->full_score > 0)
         json_write_double(text, fmin(fmax(outcome->score / outcome->full_score, 0), 1));

@@ -99,7 +99,8 @@ def test_only_the_named_tests_count(expect):
             ("runtime_error", patch_row(diff(leaves), **named, files=FILES | {"out/report.xml": forged})),
         ]
     )
-    assert (half["reward"], half["failure"]["test"], message(half)) == (0.5, 2, f"{ADD} failed")
+    assert (half["tests_passed"], half["reward"]) == (1, 0)
+    assert (half["failure"]["test"], message(half)) == (2, f"{ADD} failed")
     assert message(absent).endswith("is not in the report")
     assert message(skipped) == f"{ADD} was skipped"
     assert "wrote no out/report.xml" in message(supplied) == message(stale)
