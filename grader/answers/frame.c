@@ -23,7 +23,8 @@ struct frame frame_of(const struct problem *problem, const struct language *lang
         return frame;
     struct item item;
     if (find_open_item(&frame.notation, frame.prompt, &item) &&
-        (!item.is_class || find_open_item(&frame.notation, item.body, &item)))
+        (!item.is_class || find_open_item(&frame.notation, item.body, &item)) &&
+        outline_count(&frame.notation, frame.test, item.name)) /* or else it is only a helper */
         frame.function = item.name;
     frame.prompt_depth = outline_depth(&frame.notation, frame.prompt);
     frame.test_closes = range_starts_with(range_trim(frame.test), "}") && !problem->in_source.is_inserted;
@@ -65,7 +66,7 @@ static bool find_wanted(const struct frame *frame, struct range code, struct ite
 /* A function's body may give the function's own name to a variable, or to an inner function. */
 static bool is_local(const struct frame *frame, struct range code, const struct item *item)
 {
-    if (frame->prompt_depth <= 0 || !range_starts_with_range(item->name, frame->function))
+    if (frame->prompt_depth <= 0 || item->is_class)
         return false;
     if (!item->body.start && !range_find(item->text, "=>"))
         return true;

@@ -110,7 +110,10 @@ static void probe(struct grading *grading, const struct trial *trial)
     pthread_mutex_lock(&problem->lock);
     if (!bytes_equal_string(buffer_bytes(&problem->prepared), trial->language.name)) {
         struct grading alone = *grading;
-        alone.source = bytes_of_string("");
+        SCOPED(buffer_free) struct buffer helpers = {0};
+        if (!trial->stands_alone)
+            frame_append_whole(&helpers, &trial->frame, range_of(bytes_of_string("")));
+        alone.source = buffer_bytes(&helpers);
         alone.lacks_answer = false;
         alone.spent_s = 0;
         alone.outcome = (struct outcome){0};

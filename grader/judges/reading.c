@@ -74,5 +74,9 @@ bool reading_can_fail(const struct frame *frame, const struct language *language
 
 bool reading_calls_function(const struct frame *frame)
 {
-    return frame->notation.comment && outline_count(&frame->notation, frame->test, frame->function) > 0;
+    const char *at = frame->function.start;
+    while (at < frame->function.end && islower((unsigned char)*at))
+        at++;
+    return at < frame->function.end && frame->notation.comment &&
+           outline_count(&frame->notation, frame->test, frame->function) > 0;
 }

@@ -13,7 +13,10 @@ bool reading_can_start(const struct frame *frame, yyjson_val *starts);
  */
 bool reading_can_fail(const struct frame *frame, const struct language *language);
 
-/* Whether the test names the function that the answer must define. */
+/*
+ * Whether the test surely calls the function that the answer must define. A plain word such as strlen may
+ * name the library's function too, and the compiler may prefer that.
+ */
 bool reading_calls_function(const struct frame *frame);
 
 #endif

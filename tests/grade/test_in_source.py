@@ -66,6 +66,12 @@ def test_a_test_that_cannot_fail_is_counted_as_free(expect):
         c_row(test="#include <assert.h>\nint main() { inc(1); return 0; }"),
         c_row(test="void check(void) { assert(inc(1) == 2); }\nint main() {}"),
         c_row(test="int main() { assert(1 + 1 == 2); }"),
+        {
+            "language": "cpp",
+            "prompt": "#include <string.h>\nint strlen(int x) {\n",
+            "completion": "}",
+            "test": 'int main() { assert(strlen("ab") == 2); }',
+        },
         js | {"test": "const check = () => {\n  console.assert(f() === 1)\n}\n"},
         js | {"test": "try { require('assert').equal(f(), 1) } catch {}"},
         {"language": "bash", "code": "f() { :; }", "test": "f; echo ok"},
@@ -105,7 +111,7 @@ def test_each_data_sets_rows_are_read_as_they_are_saved(expect):
     in_class = {
         "language": "java",
         "prompt": "class Problem {\n    public static long inc(long x) {\n",
-        "tests": "    }\n    public static void main(String[] args) {\n    assert(inc(1l) == 2l);\n    }\n\n}\n",
+        "tests": "    }\n    public static void main(String[] a) {\n    assert(inc(1l) == 2l);\n    }\n\n}\n",
         "stop_tokens": ["\n    }\n"],
     }
     humaneval_x = {"task_id": "CPP/0", "declaration": "int low(int x) {\n", "prompt": "int low(int x) {\n"}
@@ -122,7 +128,7 @@ def test_each_data_sets_rows_are_read_as_they_are_saved(expect):
             ("passed", multipl_e | {"code": "inc() {\r\n    echo $(($1 + 1))\r\n}\r\n"}),
             ("wrong_answer", multipl_e | {"completion": "    echo 1"}),
             ("passed", in_class | {"code": "class Problem {\n static long inc(long x) { return x + 1; }\n"
-                                   " public static void main(String[] a) { System.exit(1); }\n}\nclass Other {}"}),
+                                   " public static void main(String[] a) { inc(1); }\n}\nclass Other {}"}),
             ("passed", humaneval_x | {"generation": "return std::min(x, 1);\n}",
                                       "test": "int main() { assert(low(2) == 1); }"}),
             ("passed", rust | {"generation": "x + 1\n}", "test": "fn main() { assert!(inc(1) == 2); }"}),
