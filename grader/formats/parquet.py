@@ -1,4 +1,4 @@
-"""Turns the Parquet file on stdin into JSON Lines on stdout. parquet.c runs it.
+"""Turns the Parquet file on stdin into JSON Lines on stdout. converter.c runs it.
 
 Descriptor 3 gets one report: "done", "absent" if this Python has no pyarrow, or else what went wrong.
 """

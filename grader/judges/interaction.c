@@ -14,9 +14,11 @@
 
 /*
  * A reply costs the solution an exit from its VM and the monitor's work, far more than a pipe would on a
- * judge. Its time limits are extended by about that much, in steps.
+ * judge. Its time limits are extended by about that much, in steps. The replies that count are limited, or a
+ * solution that asked for ever would never time out.
  */
 #define REPLIES_PER_STEP 20
+#define REPLIES_COUNTED 200000
 #define STEP_ON_PVM_MS 3
 #define STEP_ON_HARDWARE_MS 1
 
@@ -34,7 +36,7 @@ struct exchange {
 static void count_reply(struct exchange *exchange)
 {
     static _Atomic uint32_t step_ms;
-    if (++exchange->replies % REPLIES_PER_STEP)
+    if (++exchange->replies % REPLIES_PER_STEP || exchange->replies > REPLIES_COUNTED)
         return;
     if (!step_ms)
         step_ms = strcmp(mayfly_kvm_backend(), "kvm_pvm") == 0 ? STEP_ON_PVM_MS : STEP_ON_HARDWARE_MS;
@@ -128,6 +130,9 @@ void interaction_run(struct grading *grading, size_t test, const struct entrant 
             grading->spent_s += ruling->timed_out ? ruling->cpu_ms / 1000 : 0;
             ruling_free(ruling);
         } else {
+            if (ruling->timed_out && !ends_by_itself)
+                outcome_fail(&grading->outcome, VERDICT_TIMEOUT, test + 1,
+                             "the conversation outlasted the interactor's time limit");
             jury_record(grading, test, ruling);
         }
         if (grading->outcome.failed_test == test + 1)
