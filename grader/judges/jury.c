@@ -119,5 +119,5 @@ void jury_record(struct grading *grading, size_t test, const struct ruling *ruli
                  message);
     outcome_note_missing(outcome, buffer_bytes(&ruling->missing_module));
     if (problem->checker.language || problem->interactor.language) /* a function may reject by raising */
-        outcome_warn(outcome, "the jury failed on a sample's output, which counts as a wrong answer");
+        outcome_warn(outcome, "the jury failed on a sample's output, which counts against the sample");
 }

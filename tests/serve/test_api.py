@@ -202,6 +202,19 @@ def test_grade_with_an_interactor(api):
     assert [row["verdict"] for row in results] == ["passed", "wrong_answer", "runtime_error"] * 3
 
 
+def test_a_solution_that_wears_out_its_interactor_times_out(serve):
+    api = Described(serve("--timeout", 0.5, "--max-timeout", 0.5))
+    slow = "def interact(_, __, read, write):\n    while True: read(); sum(range(10**6))"
+    row = {
+        "code": "while True: print(1, flush=True)",
+        "tests": [{"input": "", "output": ""}],
+        "interactor": slow,
+    }
+    (result,) = api.call("POST", "/v1/grade", {"samples": [row]}).json["results"]
+    assert result["verdict"] == "timeout"
+    assert "interactor's time limit" in result["failure"]["message"]
+
+
 def test_grade_answers_to_problems(api):
     def group(number, *answers):
         problem = {"tests": [{"input": "", "output": str(number)}], "code": f"print({number})"}
