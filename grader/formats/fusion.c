@@ -12,6 +12,7 @@
 #include "grader/formats/settings.h"
 #include "grader/formats/source.h"
 #include "grader/formats/tests.h"
+#include "languages/language.h"
 
 #define INSERT_MARK "#<INSERT>"
 
@@ -92,7 +93,9 @@ bool fusion_read_test(struct problem *problem, yyjson_val *test, struct mayfly_e
         return false;
     code = source_without_bom(code);
     if (source_contains(code, INSERT_MARK)) {
-        const char *line = source_find_line(code, INSERT_MARK);
+        const char *line = language_is_python(problem->language)
+                               ? source_find_line(code, INSERT_MARK)
+                               : memmem(code.data, code.size, INSERT_MARK, strlen(INSERT_MARK));
         if (!line)
             return fail_invalid(error, "the answer can be inserted only at the start of a line of the test");
         bytes_split(&code, &before, line - (const char *)code.data);

@@ -12,7 +12,7 @@ static bool is_spoken(const char *name)
         "french", "japanese",  "korean",  "russian",    "portuguese", "italian",    "arabic",  "hindi",
         "dutch",  "polish",    "turkish", "vietnamese", "thai",       "indonesian", "bengali", "swahili",
         "telugu", "ukrainian", "nl",      "tr",         "vi",         "th",         "id",      "bn",
-        "sw",     "te",        "uk",      "sv",         "fa",         "he",
+        "sw",     "te",        "uk",      "fa",         "he",
     };
     size_t size = strcspn(name, "-_");
     for (size_t i = 0; i < sizeof spoken / sizeof spoken[0]; i++) {

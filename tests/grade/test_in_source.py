@@ -119,7 +119,7 @@ def test_each_data_sets_rows_are_read_as_they_are_saved(expect):
     inserted = {
         "content": "Write inc.",
         "labels": json.dumps({"programming_language": "c"}),
-        "test": json.dumps({"code": "#define ONE 1\n#<INSERT>\n" + INC_TEST}),
+        "test": json.dumps({"code": "#define ONE 1\n    #<INSERT>\n" + INC_TEST}),
     }
     expect(
         [

@@ -69,6 +69,7 @@ _Noreturn void TEST_EXIT(int status)
 
 int __wrap_main(int count, char **words, char **variables)
 {
+    (void)count, (void)words; /* the answer could call this with others */
     if (has_started++)
         abort();
     TEST_EXIT(TEST_MAIN(argument_count, arguments, variables));
