@@ -1,8 +1,8 @@
 /* GET /metrics, in Prometheus's text format. No label's value comes from a request unchecked. */
 #include "frontends/api/api.h"
 #include "frontends/http/connection.h"
+#include "languages/builds.h"
 #include "service/accounting/admission.h"
-#include "service/jobs/builds.h"
 #include "service/jobs/pools.h"
 #include "service/sandboxes/sandbox.h"
 
@@ -121,10 +121,10 @@ bool api_metrics(struct request *request)
     write_executions(text);
     write_sandboxes(text);
     write_pools(text);
-    write_single(text, "compilations_total", "counter", "Programs compiled for one-shot calls.",
-                 builds_compiled());
+    write_single(text, "compilations_total", "counter",
+                 "Programs compiled for one-shot calls or as checkers.", builds_compiled());
     write_single(text, "compilations_saved_total", "counter",
-                 "One-shot calls that used an earlier call's program.", builds_shared());
+                 "Times that an earlier compilation was used instead.", builds_shared());
 
     describe(text, "request_errors_total", "counter", "Requests answered with an error.");
     for (unsigned kind = MAYFLY_ERROR_INTERNAL; kind < SERVE_ERROR_KINDS_END; kind++)

@@ -3,35 +3,61 @@
 
 #include <math.h>
 
-struct build {
+struct order {
     struct program *program;
+    struct build **shared; /* if it is set, `program` is only a view of that */
     const struct language *language;
     struct mayfly_pool *pool;
     struct program_source source;
 };
 
-static bool build_once(void *context, struct mayfly_result *result, struct mayfly_error *error)
+static bool is_always_wanted(void *context)
 {
-    struct build *build = context;
-    program_free(build->program);
-    bool built = program_build(build->program, build->language, build->pool, &build->source, error);
-    *result = build->program->compilation;
-    result->storage = NULL; /* the program keeps it */
-    return built;
+    (void)context;
+    return true;
 }
 
-bool compiled_build(struct grading *grading, struct program *program, const struct language *language,
-                    struct mayfly_pool *pool, struct program_source source)
+static bool build_once(void *context, struct mayfly_result *result, struct mayfly_error *error)
+{
+    struct order *order = context;
+    if (order->shared) {
+        builds_release(*order->shared);
+        *order->shared = builds_get(order->language, order->pool, &order->source, is_always_wanted, error);
+        if (!*order->shared)
+            return false;
+        *order->program = builds_view(*order->shared);
+    } else {
+        program_free(order->program);
+        if (!program_build(order->program, order->language, order->pool, &order->source, error))
+            return false;
+    }
+    *result = order->program->compilation;
+    result->storage = NULL; /* the program keeps it */
+    return true;
+}
+
+static bool build(struct grading *grading, struct order order)
 {
     const struct grade_options *options = grading->options;
-    source.checks = true;
-    source.limits = (struct mayfly_limits){
+    order.source.checks = true;
+    order.source.limits = (struct mayfly_limits){
         .timeout_s = fmin(PROGRAM_COMPILE_TIMEOUT_S, options->max_timeout_s ?: INFINITY),
         .memory_mib = fmin(PROGRAM_COMPILE_MEMORY_MIB, options->max_memory_mib ?: MAYFLY_MEMORY_MIB_MAX),
-        .disk_mib = grading->limits.disk_mib};
-    *program = (struct program){0};
+        .disk_mib = order.shared ? 0 : grading->limits.disk_mib};
+    *order.program = (struct program){0};
     struct mayfly_result result;
-    return guest_persist(grading, build_once, &(struct build){program, language, pool, source}, &result);
+    return guest_persist(grading, build_once, &order, &result);
+}
+
+struct build *compiled_build_shared(struct grading *grading, struct program *view,
+                                    const struct language *language, struct mayfly_pool *pool,
+                                    struct program_source source)
+{
+    struct build *shared = NULL;
+    if (build(grading, (struct order){view, &shared, language, pool, source}))
+        return shared;
+    builds_release(shared);
+    return NULL;
 }
 
 bool compiled_build_sample(struct grading *grading, struct program *program, const char *variant,
@@ -49,7 +75,7 @@ bool compiled_build_sample(struct grading *grading, struct program *program, con
         source.files = grading->problem->files;
         source.file_count = grading->problem->file_count;
     }
-    if (!compiled_build(grading, program, &language, grading->pool, source))
+    if (!build(grading, (struct order){program, NULL, &language, grading->pool, source}))
         return false;
     if (program_is_ready(program))
         return true;

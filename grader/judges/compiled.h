@@ -3,18 +3,19 @@
 #define GRADER_JUDGES_COMPILED_H
 
 #include "grader/judges/guest.h"
-#include "languages/program.h"
+#include "languages/builds.h"
 
 /*
- * Builds a program within the caller's ceilings. If all attempts fail, records a grader_error and is false.
- * The program may still not be ready. Free it whatever the outcome.
+ * Builds a problem's own program within the caller's ceilings, unless that is done, and gives a view of it.
+ * The program may not be ready. If all attempts fail, this records a grader_error and returns NULL.
  */
-bool compiled_build(struct grading *grading, struct program *program, const struct language *language,
-                    struct mayfly_pool *pool, struct program_source source);
+struct build *compiled_build_shared(struct grading *grading, struct program *view,
+                                    const struct language *language, struct mayfly_pool *pool,
+                                    struct program_source source);
 
 /*
- * The same for the sample's own code, beside the problem's files and with the row's `variant`. Code that does
- * not compile is recorded as a syntax_error, and gives false too.
+ * Builds the sample's code, beside the problem's files and with the row's `variant`. Code that does not
+ * compile is recorded as a syntax_error, and gives false too. Free the program whatever the outcome.
  */
 bool compiled_build_sample(struct grading *grading, struct program *program, const char *variant,
                            struct program_source source);

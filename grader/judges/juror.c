@@ -2,11 +2,13 @@
 #include "grader/judges/juror.h"
 
 #include "common/fields.h"
+#include "common/files.h"
 #include "grader/formats/source.h"
 
 #include <math.h>
 #include <sys/stat.h>
 
+#define TESTLIB "testlib.h"
 #define OUTPUT_BYTES_MAX (256 << 20)
 
 static bool choose_image(struct juror *juror, struct grading *grading, struct language *language,
@@ -32,7 +34,7 @@ static bool choose_image(struct juror *juror, struct grading *grading, struct la
 
 static void record_not_compiled(const struct juror *juror, struct outcome *outcome)
 {
-    const struct program *program = &juror->compiled->program;
+    const struct program *program = &juror->program;
     struct mayfly_bytes message = program_message(program);
     if (source_contains(message, "testlib.h: No such file"))
         outcome_fail(outcome, VERDICT_INVALID, 0,
@@ -45,6 +47,45 @@ static void record_not_compiled(const struct juror *juror, struct outcome *outco
                      (const char *)message.data);
 }
 
+static bool is_header(const char *path)
+{
+    return source_ends_with(bytes_of_string(path), ".h") || source_ends_with(bytes_of_string(path), ".hpp");
+}
+
+/* Later files replace earlier ones: the user's testlib.h, then the row's headers, then the program's own. */
+static void list_files(struct buffer *files, struct buffer *testlib, const struct problem *problem,
+                       const struct jury_source *source)
+{
+    char path[PATH_MAX];
+    if (source_contains(source->code, TESTLIB) && path_format(path, "%s/" TESTLIB, mayfly_data_directory()) &&
+        files_read_whole(testlib, path))
+        buffer_append(files, &(struct mayfly_file){TESTLIB, buffer_bytes(testlib), 0},
+                      sizeof(struct mayfly_file));
+    for (size_t i = 0; i < problem->file_count; i++) {
+        if (is_header(problem->files[i].path))
+            buffer_append(files, &problem->files[i], sizeof *problem->files);
+    }
+    buffer_append(files, source->files, source->file_count * sizeof *source->files);
+}
+
+static bool compile(struct juror *juror, struct grading *grading, const struct language *language)
+{
+    const struct jury_source *source = juror->source;
+    SCOPED(buffer_free) struct buffer files = {0};
+    SCOPED(buffer_free) struct buffer testlib = {0};
+    list_files(&files, &testlib, grading->problem, source);
+    struct program_source whole = {.code = source->code,
+                                   .filename = source->filename,
+                                   .files = (const struct mayfly_file *)files.data,
+                                   .file_count = files.size / sizeof(struct mayfly_file),
+                                   .more_sources = source->sources,
+                                   .flags = source->flags};
+    juror->compiled = compiled_build_shared(grading, &juror->program, language, juror->pool, whole);
+    if (juror->compiled && !program_is_ready(&juror->program))
+        record_not_compiled(juror, &grading->outcome);
+    return juror->compiled && program_is_ready(&juror->program);
+}
+
 bool juror_open(struct juror *juror, struct grading *grading, const struct jury_source *source,
                 const char *image)
 {
@@ -52,7 +93,7 @@ bool juror_open(struct juror *juror, struct grading *grading, const struct jury_
     if (!source->code.size)
         return true;
     *juror =
-        (struct juror){source, source == &grading->problem->checker ? "checker" : "interactor", NULL, NULL};
+        (struct juror){source, source == &grading->problem->checker ? "checker" : "interactor", .pool = NULL};
     if (source->protocol == JURY_FUNCTION && !grading->language) {
         juror->pool = grading->pool;
         return true;
@@ -60,17 +101,12 @@ bool juror_open(struct juror *juror, struct grading *grading, const struct jury_
     struct language language;
     if (!choose_image(juror, grading, &language, image))
         return false;
-    if (source->protocol == JURY_FUNCTION)
-        return true;
-    juror->compiled = jury_programs_take(grading, source, &language, juror->pool);
-    if (juror->compiled && !program_is_ready(&juror->compiled->program))
-        record_not_compiled(juror, &grading->outcome);
-    return juror->compiled && program_is_ready(&juror->compiled->program);
+    return source->protocol == JURY_FUNCTION || compile(juror, grading, &language);
 }
 
 void juror_close(struct juror *juror)
 {
-    jury_programs_give_back(juror->compiled);
+    builds_release(juror->compiled);
     *juror = (struct juror){0};
 }
 
@@ -88,7 +124,7 @@ static void add_file(struct buffer *files, const char *path, struct mayfly_bytes
 static void add_all_but_headers(struct buffer *files, const struct mayfly_file *given, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (!jury_programs_is_header(given[i].path))
+        if (!is_header(given[i].path))
             buffer_append(files, &given[i], sizeof *given);
     }
 }
@@ -97,7 +133,7 @@ static void add_all_but_headers(struct buffer *files, const struct mayfly_file *
 static bool run(const struct juror *juror, struct grading *grading, const struct mayfly_job *job,
                 struct mayfly_result *result)
 {
-    const struct program *program = juror->compiled ? &juror->compiled->program : NULL;
+    const struct program *program = juror->compiled ? &juror->program : NULL;
     if (job->converse)
         return compiled_run_once(grading, program, juror->pool, job, result);
     return program ? compiled_run(grading, program, juror->pool, job, result)

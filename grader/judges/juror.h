@@ -2,14 +2,15 @@
 #ifndef GRADER_JUDGES_JUROR_H
 #define GRADER_JUDGES_JUROR_H
 
-#include "grader/judges/jury_programs.h"
+#include "grader/judges/compiled.h"
 #include "grader/judges/ruling.h"
 
 struct juror {
     const struct jury_source *source; /* NULL if the problem has no such code */
     const char *role;
     struct mayfly_pool *pool;
-    const struct jury_program *compiled; /* NULL for a Python function */
+    struct build *compiled; /* NULL for a Python function */
+    struct program program; /* a view of that */
 };
 
 struct question {

@@ -61,7 +61,8 @@ static uint64_t hash_tests(const struct problem *problem)
 static uint64_t mix_juror(uint64_t hash, const struct juror *juror)
 {
     uint64_t facts[] = {juror->source ? juror->source->protocol : 0, (uintptr_t)juror->pool,
-                        juror->compiled ? juror->compiled->serial : 0};
+                        juror->compiled ? mayfly_image_revision(juror->program.language.image) : 0};
+    hash = juror->compiled ? mix(hash, builds_key(juror->compiled)) : hash;
     return mix(hash, (struct mayfly_bytes){facts, sizeof facts});
 }
 

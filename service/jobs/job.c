@@ -5,8 +5,8 @@
 #include "service/jobs/job.h"
 
 #include "common/report.h"
+#include "languages/builds.h"
 #include "service/accounting/admission.h"
-#include "service/jobs/builds.h"
 #include "service/jobs/pools.h"
 #include "service/jobs/turns.h"
 #include "service/runtime/fiber.h"

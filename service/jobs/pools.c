@@ -2,7 +2,7 @@
 #include "service/jobs/pools.h"
 
 #include "common/report.h"
-#include "service/jobs/builds.h"
+#include "languages/builds.h"
 #include "service/runtime/fiber.h"
 #include "service/runtime/settings.h"
 #include "service/runtime/work.h"

@@ -1,9 +1,9 @@
 /*
  * A build is a compiled program that jobs share. The latest are kept, so a client that sends one source with
- * many inputs waits for the compiler once. Threads may call these at once.
+ * many inputs, or one checker with many answers, waits for the compiler once. Threads may call these at once.
  */
-#ifndef SERVICE_JOBS_BUILDS_H
-#define SERVICE_JOBS_BUILDS_H
+#ifndef LANGUAGES_BUILDS_H
+#define LANGUAGES_BUILDS_H
 
 #include "languages/program.h"
 
@@ -20,6 +20,9 @@ void builds_release(struct build *build); /* takes NULL */
 
 /* The program, which owns nothing and lasts until the build is released. */
 struct program builds_view(const struct build *build);
+
+/* A hash of all that the compiler was given. It is the same in any pool. */
+struct mayfly_bytes builds_key(const struct build *build);
 
 /* Call it before a pool is closed, so that nothing of an image outlives it. */
 void builds_forget(const struct mayfly_pool *pool);

@@ -1,5 +1,5 @@
 /* The list of builds. Each is known by its pool, and by a BLAKE2b hash of all that its compiler is given. */
-#include "service/jobs/builds.h"
+#include "languages/builds.h"
 
 #include "common/report.h"
 #include "common/result.h"
@@ -12,7 +12,7 @@
 #include <time.h>
 
 enum {
-    KEPT_MAX = 256,
+    KEPT_MAX = 1024,
     KEPT_BYTES_MAX = 256 << 20,
     PATIENCE_NS =
         100000000, /* how often a job that waits for another's compiler asks if it is still wanted */
@@ -183,8 +183,8 @@ struct build *builds_get(const struct language *language, struct mayfly_pool *po
     struct build *build = allocated(calloc(1, sizeof *build));
     build->pool = pool;
     build->users = 1;
-    if (language_get(language, "compile")) {
-        make_key(build, language, source);
+    make_key(build, language, source);
+    if (language_get(language, "compile") || (source->checks && language_get(language, "check"))) {
         struct build *other = share_or_list(build, is_wanted, source->context);
         if (other != build) {
             free(build);
@@ -218,6 +218,11 @@ struct program builds_view(const struct build *build)
     struct program view = build->program;
     view.compilation.storage = NULL;
     return view;
+}
+
+struct mayfly_bytes builds_key(const struct build *build)
+{
+    return (struct mayfly_bytes){build->key, sizeof build->key};
 }
 
 void builds_forget(const struct mayfly_pool *pool)
