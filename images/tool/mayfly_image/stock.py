@@ -7,6 +7,8 @@ An image is a list of parts, and a part is a folder. Each of these files that it
     requirements.txt     Python's packages to install, pinned
     finish.sh            runs as root, beside the part's other files
 
+A part's debian-archives.txt names packages that finish.sh is given as .deb files, to take what it wants.
+
 The host downloads, and each step runs in a VM that has no network. A step is cached under what it is given
 and the layers below it, so images that begin with the same parts share their layers.
 """
@@ -120,11 +122,15 @@ class StockBuild:
             done = run_with_files(self.store, bare, self.scratch, ["sh", "-e", "bootstrap.sh"], files)
             return [merge_layers(self.store, [*bare.layers, done], self.scratch, keep=False)]
 
+    def download_archives(self, names: list[str], folder: Path) -> dict[str, Path]:
+        """Fetch packages, and those that they need and the image lacks."""
+        status = View(self.image.layers).read_text("/var/lib/dpkg/status") or ""
+        return {path.name: path for path in self.apt.download(names, status, folder)}
+
     def install_debian_packages(self, names: list[str]) -> list[Layer]:
         """Install packages, and those that they need."""
-        status = View(self.image.layers).read_text("/var/lib/dpkg/status") or ""
         with self.new_folder() as folder:
-            files = {path.name: path for path in self.apt.download(names, status, Path(folder))}
+            files = self.download_archives(names, Path(folder))
             return [run_with_files(self.store, self.image, self.scratch, ["sh", "-c", INSTALL_DEBS], files)]
 
     def install_python_packages(self, requirements: Path) -> list[Layer]:
@@ -138,7 +144,10 @@ class StockBuild:
             files |= {name: fetch(sources[name], self.downloads) for name in SOURCES.get(part.name, ())}
         except BuildError as error:
             raise ImageError(str(error)) from None
-        return [run_with_files(self.store, self.image, self.scratch, ["sh", "-e", "finish.sh"], files)]
+        with self.new_folder() as folder:
+            if (names := part / "debian-archives.txt").exists():
+                files |= self.download_archives(words_in(names), Path(folder))
+            return [run_with_files(self.store, self.image, self.scratch, ["sh", "-e", "finish.sh"], files)]
 
     def files_of(self, part: Path) -> dict[str, Path]:
         """Return a part's files, but for its lists of packages."""
@@ -164,6 +173,8 @@ class StockBuild:
         if (part / "finish.sh").exists():
             sources = read_sources(self.definitions / "sources.ini")
             files = files | {name: sources[name].sha256 for name in SOURCES.get(part.name, ())}
+            if (path := part / "debian-archives.txt").exists():
+                files[path.name] = digest(path)
             steps.append(("settings", files, functools.partial(self.finish, part)))
         return steps
 
