@@ -10,6 +10,11 @@
     "#include <stdlib.h>\n#include <algorithm>\n#include <math.h>\n#include <stdio.h>\n#include <vector>\n"  \
     "#include <string>\n#include <climits>\n#include <cstring>\n#include <iostream>\n"
 
+/* One task's test gives `strlen` only literals, and so would call the C library's in place of the answer's.
+ */
+#define HUMANEVAL_X_STRLEN "int strlen(string str)"
+#define CALL_THE_ANSWERS_STRLEN "\n#define strlen(text) strlen(std::string(text))\n"
+
 static bool is_in(const struct problem *problem, const char *language)
 {
     return problem->language && strcasecmp(problem->language, language) == 0;
@@ -22,6 +27,8 @@ static void follow_humaneval_x(struct problem *problem, yyjson_val *row)
     struct mayfly_bytes setup = source_of(json_get(row, "test_setup"));
     if (is_in(problem, "cpp") || is_in(problem, "c++"))
         parts->prompt = PROBLEM_JOIN(problem, bytes_of_string(HUMANEVAL_X_HEADERS), parts->prompt);
+    if (source_contains(declaration, HUMANEVAL_X_STRLEN))
+        problem->test = PROBLEM_JOIN(problem, bytes_of_string(CALL_THE_ANSWERS_STRLEN), problem->test);
     /* There the prompt is only a comment, but HumanEvalPack's copy has the signature too. */
     if (is_in(problem, "rust") && !source_find_line(parts->prompt, "fn "))
         parts->prompt = PROBLEM_JOIN(problem, parts->prompt, declaration);

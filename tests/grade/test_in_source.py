@@ -60,6 +60,18 @@ def test_a_failed_assertion_is_shown(expect):
     ]
 
 
+def test_humaneval_x_calls_the_answers_strlen(expect):
+    start = "#include <string>\nusing namespace std;\nint strlen(string str){\n"
+    test = '#include <assert.h>\nint main() { assert(strlen("ab") == 2); }'
+    row = {"task_id": "CPP/0", "prompt": start, "declaration": start, "test": test}
+    expect(
+        [
+            ("passed", row | {"completion": "return 2; }"}),
+            ("wrong_answer", row | {"completion": "return 3; }"}),
+        ]
+    )
+
+
 def test_a_test_that_cannot_fail_is_counted_as_free(expect):
     js = {"language": "js", "code": "const f = () => 1"}
     free = [

@@ -46,7 +46,8 @@ for timer in timers: poller.register(timer, select.EPOLLIN | select.EPOLLONESHOT
 start_ns = time.monotonic_ns() + 10**9
 for offsets in (range(10**12, 10**12 + 500), range(500)):
     for index in random.sample(range(500), 500):
-        os.timerfd_settime_ns(timers[index], flags=os.TFD_TIMER_ABSTIME, initial=start_ns + 1000 * offsets[index])
+        deadline_ns = start_ns + 1000 * offsets[index]
+        os.timerfd_settime_ns(timers[index], flags=os.TFD_TIMER_ABSTIME, initial=deadline_ns)
 for timer in timers[::3]: os.timerfd_settime_ns(timer, initial=0)
 kept, expired = [timer for index, timer in enumerate(timers) if index % 3], []
 while len(expired) < len(kept): expired += [timer for timer, _ in poller.poll()]
