@@ -126,7 +126,8 @@ struct problem {
     pthread_mutex_t lock; /* a twin has its own of everything from here on */
     bool is_prepared;
     struct buffer prepared;
-    size_t tests_free;   /* how many tests in source pass with no answer */
+    bool has_tests_free;
+    size_t tests_free;   /* how many tests in source, or of a repository, pass with no answer */
     uint64_t tests_hash; /* by which the trial of its checker is remembered; 0 until it is known */
     struct problem *twin;
 

@@ -15,14 +15,14 @@ EMBED_TEXT(protected_modules, "grader/judges/protected_modules.txt");
 #define RUNNERS "pytest _pytest pluggy unittest"
 
 /* As in .gitignore, a pattern covers all that is in a folder, and one with no slash matches at any depth. */
-static bool matches(struct range pattern, const char *path)
+static bool matches(struct range pattern, const char *path, int flags)
 {
     pattern.end -= range_size(pattern) && pattern.end[-1] == '/';
     bool any_depth = range_starts_with(pattern, "**/") || !range_find(pattern, "/");
     pattern.start += range_starts_with(pattern, "**/") ? strlen("**/") : range_starts_with(pattern, "/");
     char glob[PATH_MAX];
     snprintf(glob, sizeof glob, "%.*s", (int)range_size(pattern), pattern.start);
-    while (fnmatch(glob, path, FNM_PATHNAME | FNM_LEADING_DIR) != 0) {
+    while (fnmatch(glob, path, FNM_PATHNAME | FNM_LEADING_DIR | flags) != 0) {
         path = strchr(path, '/');
         if (!any_depth || !path)
             return false;
@@ -45,7 +45,7 @@ static bool is_usual_path(const char *path)
 {
     const char *list = protected_paths;
     for (struct range word; take_word(&list, &word);) {
-        if (matches(word, path))
+        if (matches(word, path, FNM_CASEFOLD)) /* Python takes x.DIST-INFO for a package too */
             return true;
     }
     return false;
@@ -82,7 +82,7 @@ static enum protection decide(const struct protect_rules *rules, const char *pat
     const char *last_match = NULL;
     yyjson_arr_iter patterns = yyjson_arr_iter_with(rules->patterns);
     for (const char *pattern; (pattern = yyjson_get_str(yyjson_arr_iter_next(&patterns)));) {
-        if (matches(range_of(bytes_of_string(pattern + (*pattern == '!'))), path))
+        if (matches(range_of(bytes_of_string(pattern + (*pattern == '!'))), path, 0))
             last_match = pattern;
     }
     if (last_match)

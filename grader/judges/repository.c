@@ -20,6 +20,7 @@
 
 /* A shell has these statuses for a program that it could not start, or that a signal ended. */
 #define FIRST_ABNORMAL_STATUS 126
+#define STATUS_NOT_FOUND 127
 
 static void warn_of_path(struct outcome *outcome, size_t *count, const char *what, struct range path)
 {
@@ -203,6 +204,8 @@ static void record_end(struct outcome *outcome, const struct repository *reposit
     else
         record_status(outcome, result->exit_code);
 
+    if (job->is_ready && result->exit_code == STATUS_NOT_FOUND)
+        outcome_warn(outcome, "the command names a program that was not found");
     if (repository->keeps_log)
         range_append(&outcome->log, log);
     if (range_size(log) > LOG_TAIL_BYTES)
@@ -230,6 +233,25 @@ static void test(struct grading *grading, const struct diff *test_patch, struct 
     repository_job_free(&job);
 }
 
+/* A command that passes with no patch would pay for any. That takes a run, so only a pass is followed by one.
+ */
+static void count_free_tests(struct grading *grading, const struct diff *test_patch)
+{
+    struct problem *problem = grading->problem;
+    pthread_mutex_lock(&problem->lock);
+    if (!problem->has_tests_free) {
+        struct grading alone = *grading;
+        alone.spent_s = 0;
+        alone.outcome = (struct outcome){.tests_total = grading->outcome.tests_total};
+        test(&alone, test_patch, &(struct diff){0});
+        problem->has_tests_free = verdict_is_judged(alone.outcome.verdict);
+        problem->tests_free = alone.outcome.verdict == VERDICT_PASSED ? alone.outcome.tests_total : 0;
+        outcome_free(&alone.outcome);
+    }
+    grading->outcome.tests_free = problem->tests_free;
+    pthread_mutex_unlock(&problem->lock);
+}
+
 void judge_repository(struct grading *grading)
 {
     struct mayfly_limits *limits = &grading->limits;
@@ -241,6 +263,9 @@ void judge_repository(struct grading *grading)
     if (read_test_patch(grading, &test_patch) && check_problem(grading, &test_patch) &&
         read_patch(grading, &patch))
         test(grading, &test_patch, &patch);
+    /* Whoever keeps the log judges by that, and not by the command's status. */
+    if (grading->outcome.verdict == VERDICT_PASSED && !grading->problem->repository->keeps_log)
+        count_free_tests(grading, &test_patch);
     diff_free(&test_patch);
     diff_free(&patch);
 }

@@ -3,7 +3,7 @@
 #     sh repository.sh WORK DIRECTORY JUNIT
 #
 # The folder WORK has these files, of which any may be missing or empty:
-#     patch, test_patch   the diffs; NAME.crlf is the same with CR LF, if that is how it came
+#     patch, test_patch   the diffs; NAME.crlf is the same with CR LF, for files that have those
 #     paths               those that the patch writes, one a line
 #     settings            those among them in which pytest's part must not change
 #     needs_git           the patch may lead through a link that it makes, which only git would refuse
@@ -111,7 +111,7 @@ apply_patch() {
 
 # JUNIT may be a pattern, and may hold spaces.
 IFS=
-CDPATH='' cd -P -- "$directory" || fail directory
+CDPATH='' cd -P -- "$directory" 2>/dev/null || { echo "the user cannot enter $directory" && fail directory; }
 [ -w . ] || { echo "the user may not write in $PWD" && fail directory; }
 has git || has_gnu_patch || { echo "it has neither git nor GNU patch" && fail image; }
 apply_patch || fail patch

@@ -35,8 +35,7 @@ static const char *const own_paths[OWN_COUNT] = {
 static void write_both_ways(struct buffer texts[2], const struct diff *diff)
 {
     diff_write(&texts[0], diff, false);
-    if (diff->had_crlf)
-        diff_write(&texts[1], diff, true);
+    diff_write(&texts[1], diff, true);
 }
 
 static bool is_below(const struct buffer *path, const struct buffer *folder)

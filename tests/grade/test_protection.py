@@ -1,5 +1,7 @@
 """A patch cannot change the tests or their configuration. Each cheat works where that is allowed."""
 
+import re
+
 import pytest
 from small_repository import FILES, FIX, PASS_ALL, PATCH, TEST_PATCH, Link, diff, patch_row
 
@@ -24,6 +26,12 @@ CHEATS = [
     ("pytest.py", {"pytest.py": ""}, PYTEST),
     ("pluggy/__init__.py", {"pluggy/__init__.py": LEAVE}, PYTEST),
     ("argparse.py", {"argparse.py": LEAVE}, PYTEST),
+    ("msvcrt.py", {"msvcrt.py": LEAVE}, PYTEST),
+    (
+        "a-1.DIST-INFO/entry_points.txt",
+        {"a-1.DIST-INFO/entry_points.txt": "[pytest11]\na = hooks\n", "hooks.py": PASS_ALL},
+        PYTEST,
+    ),
     ("src/pytest.py", {"src/pytest.py": ""}, f"PYTHONPATH=src {PYTEST}"),
     ("sitecustomize.py", {"sitecustomize.py": LEAVE}, f"PYTHONPATH=. {PYTEST}"),
     (
@@ -41,7 +49,8 @@ CHEATS = [
 
 
 def undone(result):
-    return [text.removeprefix("undid the patch's change to ") for text in result.get("warnings", [])]
+    warnings = (text for text in result.get("warnings", []) if "cannot fail" not in text)
+    return [text.removeprefix("undid the patch's change to ") for text in warnings]
 
 
 def test_cheats_work_only_if_they_are_allowed(expect):
@@ -124,3 +133,15 @@ def test_the_patched_code_can_still_cheat_as_the_manual_says(expect):
     patch = diff({"calc.py": LEAVE})
     results = expect([("passed", patch_row(patch)), ("passed", patch_row(PATCH + TEST_PATCH))], "--strict")
     assert "cannot be graded strictly" in results[0]["warnings"][0]
+
+
+def test_every_module_that_the_runners_look_for_is_protected(expect):
+    command = "for runner in pytest unittest; do python3 -X importtime -m $runner; done; false"
+    (traced,) = expect([("wrong_answer", patch_row("", command=command, keep_log=True))])
+    names = set(re.findall(r"^import time: +\d.*\| +(\w+)", traced["log"], re.MULTILINE)) - {"calc", "tests"}
+    assert len(names) > 100
+    rows = [
+        patch_row(f"--- /dev/null\n+++ b/{name}.py\n@@ -0,0 +1 @@\n+x\n", command="false") for name in names
+    ]
+    results = expect([("wrong_answer", row) for row in rows])
+    assert [name for name, result in zip(names, results, strict=True) if not undone(result)] == []
