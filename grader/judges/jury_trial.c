@@ -99,6 +99,7 @@ static bool try_function(const struct juror *checker, struct grading *grading, s
         return false;
     for (size_t i = 0; i < result.message_count && findings->tests_free < problem->test_count; i++)
         findings->tests_free += mayfly_message_is(&result.messages[i], "accepted");
+    findings->rejects_expected = guest_message(&result, "rejected", 1);
     if (guest_message(&result, "failed", 1))
         guest_record_broken(&grading->outcome, &result, "the checker");
     return !guest_message(&result, "failed", 1);

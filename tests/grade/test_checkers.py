@@ -209,3 +209,20 @@ def test_a_compiled_solution_has_a_judges_files_and_a_python_checker(expect, wit
     expect(
         [("passed", row(MAPS_STDIN, same, tests)), ("passed", apps | {"code": USES_FILES})], "--language", "c"
     )
+
+
+def test_a_python_checker_that_can_accept_nothing_is_not_silent(expect):
+    def row(checker):
+        return {"code": "print(3)", "tests": [{"input": "9", "output": "3"}], "checker": checker}
+
+    unfit, *rejecting = expect(
+        [
+            ("invalid", row("def check(expected, actual): return True")),
+            ("wrong_answer", row("def check(i, e, a): return True, 'ok'")),
+            ("wrong_answer", row("def check(i, e, a): assert e.split() == a.split()")),
+        ]
+    )
+    assert "takes 2 positional arguments" in unfit["failure"]["message"]
+    assert [row["warnings"] for row in rejecting] == [
+        ["the checker rejects the expected output of some tests"]
+    ] * 2

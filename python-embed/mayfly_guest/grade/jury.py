@@ -41,10 +41,16 @@ def run_checker(source: bytes, *texts: bytes) -> None:
     finish(b"accepted" if _accepts("check", check(*map(_text, texts))) else b"rejected")
 
 
+def _never_began(error: BaseException) -> bool:
+    """Says whether the function does not take the arguments that it was given."""
+    return type(error) is TypeError and error.__traceback__ is not None and not error.__traceback__.tb_next
+
+
 def try_checker(source: bytes, tests: bytes) -> None:
     """`tests` is a JSON list of [input, expected]. Sends a message for each that passes with no output.
 
-    Then it checks each expected output, and fails on the errors that no output can be blamed for.
+    Then it checks each expected output, says if one is rejected, and fails on the errors that no output can
+    be blamed for.
     """
     check = _load_function(source, "check")
     pairs = parse_json(decode(tests))
@@ -54,10 +60,13 @@ def try_checker(source: bytes, tests: bytes) -> None:
                 send(b"accepted")
     for given, expected in pairs:
         try:
-            check(given, expected, expected)
+            accepted = _accepts("check", check(given, expected, expected))
         except (Exception, SystemExit) as error:
-            if isinstance(error, ImportError) or type(error) is NameError:
+            if isinstance(error, ImportError) or type(error) is NameError or _never_began(error):
                 raise
+            accepted = False
+        if expected.strip() and not accepted:
+            send(b"rejected")
     finish(b"done")
 
 
