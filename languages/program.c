@@ -5,6 +5,7 @@
 #include "languages/rows.h"
 #include "languages/words.h"
 
+#include <iconv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,9 +26,27 @@ static char *choose_filename(const struct language *language, const char *given)
     return allocated(strdup(fits ? given : yyjson_get_str(language_get(language, "file")) ?: "main"));
 }
 
+/* PowerShell's `>` writes UTF-16, with a byte order mark. */
+static bool decode_utf16(struct buffer *decoded, struct mayfly_bytes code)
+{
+    if (code.size < 2 || (memcmp(code.data, "\xff\xfe", 2) != 0 && memcmp(code.data, "\xfe\xff", 2) != 0))
+        return false;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return false;
+    size_t room = 2 * code.size, unused = room;
+    char *from = (char *)code.data, *to = buffer_reserve(decoded, room);
+    bool is_whole = iconv(converter, &from, &code.size, &to, &unused) != (size_t)-1;
+    buffer_commit(decoded, room - unused);
+    iconv_close(converter);
+    return is_whole;
+}
+
 /* javac and a #! line refuse a byte order mark, and bash takes a carriage return for part of a word. */
 static void append_as_on_linux(struct buffer *clean, struct mayfly_bytes code)
 {
+    SCOPED(buffer_free) struct buffer decoded = {0};
+    code = decode_utf16(&decoded, code) ? buffer_bytes(&decoded) : code;
     const char *text = code.size ? code.data : "", *end = text + code.size;
     text += code.size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     const char *line_end = memchr(text, '\n', end - text);
@@ -203,7 +222,10 @@ const char *program_why_not_ready(const struct program *program)
         [MAYFLY_OUTPUT_LIMIT] = "the compiler wrote too much",
         [MAYFLY_CRASHED] = "the compiler crashed",
     };
-    return causes[program->compilation.status] ?: "the code does not compile";
+    const struct mayfly_result *compilation = &program->compilation;
+    return causes[compilation->status]
+               ?: *compilation->detail ? compilation->detail
+                                       : "the code does not compile";
 }
 
 /* The program keeps a view of the compiler's result, and no longer owns it. */

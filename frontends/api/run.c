@@ -159,7 +159,10 @@ static bool read_language(struct order *order, struct mayfly_error *error)
         !field_seconds(order->body, "compile_timeout", &job->source.limits.timeout_s, error))
         return false;
     job->source.flags = order->compiler_flags.items;
-    return job_set_language(job, name, error);
+    return job_set_language(job, name, error) &&
+           (!order->compiler_flags.count || language_get(&job->language, "compile") ||
+            mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                        "\"compiler_flags\" is for a language that is compiled"));
 }
 
 /* A request's files have no mode, so the one that is the command's program is made executable. */

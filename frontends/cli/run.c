@@ -3,7 +3,9 @@
 #include "frontends/cli/commands.h"
 #include "frontends/cli/foreground.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <strings.h>
 #include <unistd.h>
 
 static bool read_script(struct mayfly_job *job, const char *path, struct mayfly_error *error)
@@ -23,9 +25,15 @@ static bool choose_language(struct foreground *run, const char *name, struct may
 {
     static struct language language;
     const char *path = run->job.filename, *extension = path ? strrchr(path, '.') : NULL;
-    if (name ? language_is_python(name) : !extension || strcmp(extension, ".py") == 0)
+    if (name ? language_is_python(name) : !extension || strcasecmp(extension, ".py") == 0)
         return true;
-    if (!language_find(&language, &(struct language_query){name, path, run->options.pool.image, NULL}, error))
+    char lower[NAME_MAX + 1] = ""; /* a.C is C++, but a.CPP is a.cpp */
+    for (size_t i = 0; !name && extension[i] && i < NAME_MAX; i++)
+        lower[i] = (char)tolower((unsigned char)extension[i]);
+    struct language_query query = {name, path, run->options.pool.image, NULL};
+    bool found = language_find(&language, &query, error);
+    query.path = lower;
+    if (!found && (name || error->kind != MAYFLY_ERROR_INVALID || !language_find(&language, &query, error)))
         return !name && error->kind == MAYFLY_ERROR_INVALID;
     run->language = &language;
     run->options.pool.image = language.image;
@@ -76,6 +84,8 @@ int run_main(int argc, char **argv)
         return report_error(&error);
     if (!choose_language(&run, language, &error))
         return report_error(&error);
+    if (compiler_flags.count && !(run.language && language_get(run.language, "compile")))
+        options_fail(&line, "--compiler-flag is for a language that is compiled");
     run.source.flags = compiler_flags.items;
     run.job.arguments = code ? operands.items : operands.items + 1;
     return foreground_run(&run);

@@ -153,6 +153,8 @@ static bool record_status(struct outcome *outcome, const struct mayfly_result *r
     const struct mayfly_message *failed = guest_message(result, "failed", FAILED_FIELDS);
     if (failed)
         return record_message(outcome, failed, test);
+    if (result->detail[0])
+        return outcome_fail(outcome, VERDICT_RUNTIME_ERROR, test, "%s", result->detail);
     return outcome_fail(outcome, VERDICT_RUNTIME_ERROR, test, "exited with status %d%s", result->exit_code,
                         result->exit_code ? "" : " before the test ended");
 }

@@ -69,6 +69,8 @@ def test_a_row_changes_only_the_stock_members_that_it_has(mayfly, build):
         (AWK | {"run": None}, 'it needs "file" and "run"'),
         (AWK | {"file": "../x"}, '"file" must be a plain file name'),
         (AWK | {"contest": {"flag": []}}, '"flag" is not one of'),
+        (AWK | {"run": ["awk", "-f", "{fiel}"]}, "with no placeholder but"),
+        (AWK | {"compile": ["nope"]}, "but lacks nope"),
         (AWK | {"needs": ["ruby"]}, "declares the language awk, but lacks ruby"),
     ],
 )

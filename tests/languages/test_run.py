@@ -23,7 +23,7 @@ def run_file(command, with_judge, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("name", ["a.c", "a.cc", "-o $(x) {out}.c", "@é.c"])
+@pytest.mark.parametrize("name", ["a.c", "a.cc", "a.CPP", "-o $(x) {out}.c", "@é.c"])
 def test_the_extension_gives_the_language_whatever_the_name(run_file, name):
     done = run_file(name, ECHO, words=["{file} *"], stdin="z")
     assert (done.returncode, done.stdout) == (7, "{file} * z")
@@ -101,6 +101,14 @@ def test_java_finds_its_main_class(run_file, code):
 )
 def test_a_file_as_windows_saves_it(run_file, name, code):
     assert run_file(name, code.replace("\n", "\r\n").encode("utf-8-sig")).stdout == "1"
+
+
+def test_a_file_as_powershell_saves_it(run_file):
+    assert run_file("a.sh", "echo é\r\n".encode("utf-16")).stdout == "é\n"
+
+
+def test_flags_for_no_compiler_are_refused(run_file):
+    assert "is for a language that is compiled" in run_file("a.py", "", "--compiler-flag=-O").stderr
 
 
 def test_a_language_that_is_not_there_is_named(run_file, monkeypatch, tmp_path):

@@ -13,6 +13,8 @@ from .view import View
 
 OWN_ROWS = "/etc/mayfly/languages"
 ROW_BYTES_MAX = 2**16
+COMMANDS = ("compile", "check", "run")
+PLACEHOLDERS = ("file", "stem", "sources", "flags", "out", "helpers", "heap_mib")
 
 
 def is_text(value: object) -> bool:
@@ -25,12 +27,23 @@ def is_words(value: object) -> bool:
     return isinstance(value, list) and all(map(is_text, value))
 
 
+def is_command(value: Any) -> bool:
+    """Say whether a value is a command, none of whose words starts with a misspelt placeholder."""
+    if not (is_words(value) and value and value[0]):
+        return False
+    return all(not (found := re.match(r"\{(\w+)\}(/|$)", word)) or found[1] in PLACEHOLDERS for word in value)
+
+
+def programs_of(row: dict[str, Any]) -> list[str]:
+    """Return what a row says that it needs, and the programs of its commands that no compiler makes."""
+    parts = [row, *(row.get(variant) or {} for variant in VARIANTS)]
+    firsts = [part[key][0] for part in parts for key in COMMANDS if part.get(key)]
+    return [*(row.get("needs") or ()), *(word for word in firsts if re.fullmatch(r"/[^{]*|[^/{]+", word))]
+
+
 Rule = tuple[Callable[[Any], object], str]
 WORDS: Rule = (is_words, "a list of strings")
-COMMAND: Rule = (
-    lambda value: is_words(value) and value and value[0],
-    "a list of a program and its arguments",
-)
+COMMAND: Rule = (is_command, f"a list of a program and its arguments, with no placeholder but {PLACEHOLDERS}")
 MEMBERS: dict[str, Rule] = {
     "name": (
         lambda value: is_text(value) and re.fullmatch(r"[a-z][a-z0-9_+#.-]{0,39}", value),
@@ -50,7 +63,7 @@ MEMBERS: dict[str, Rule] = {
     **dict.fromkeys(["starts", "checks", "wrong_answer", "stubs"], WORDS),
     **dict.fromkeys(["empty_program", "comment", "quotes"], (is_text, "a string")),
     "stands_alone": (lambda value: isinstance(value, bool), "true or false"),
-    **dict.fromkeys(["compile", "check", "run"], COMMAND),
+    **dict.fromkeys(COMMANDS, COMMAND),
 }
 # These hold members that replace the row's own, for one kind of program.
 VARIANTS = ("contest", "tests")
@@ -99,11 +112,11 @@ def languages_of(prefix: Path, manifest: Manifest) -> list[str]:
     view = View(manifest.layers)
     own = own_rows(view, stock)
 
-    def lacking(row: dict[str, Any]) -> list[str]:
-        return [program for program in row.get("needs") or () if not find_program(view, manifest, program)]
+    def lacking(programs: list[str]) -> list[str]:
+        return [program for program in programs if not find_program(view, manifest, program)]
 
     for name, row in own.items():
-        if missing := lacking(row):
+        if missing := lacking(programs_of(row)):
             raise ImageError(f"the image declares the language {name}, but lacks {shown(missing[0])}")
-    usable = [name for name, row in stock.items() if name not in own and not lacking(row)]
+    usable = [name for name, row in stock.items() if name not in own and not lacking(row["needs"])]
     return [*map(json.dumps, own.values()), *usable]
