@@ -21,7 +21,7 @@ bool grader_find_language(const struct grader *grader, const struct problem *pro
     *language = (struct language){0};
     if (problem->kind == PROBLEM_REPOSITORY) /* its command knows the language */
         return true;
-    const char *name = answer.language ?: grader->options.language ?: problem->language;
+    const char *name = format_language_for(problem, answer.language) ?: grader->options.language ?: problem->language;
     if (!language_is_python(name) && !images_find_language(language, name, problem, &grader->pools, outcome))
         return false;
     if (problem->kind == PROBLEM_STDIN)
@@ -57,6 +57,8 @@ struct outcome grader_judge(const struct grader *grader, struct problem *problem
     images_judge(&grading, &grader->pools, grader->options.first_index + row_index, entry);
     if (assembly.warning)
         outcome_warn(&grading.outcome, assembly.warning);
+    if (*problem->warning)
+        outcome_warn(&grading.outcome, problem->warning);
     buffer_free(&program);
     return grading.outcome;
 }
@@ -98,6 +100,11 @@ void grader_grade(const struct grader *grader, const struct sample *sample, size
         bool ours = error.kind != MAYFLY_ERROR_INVALID;
         outcome_fail(&outcome, ours ? VERDICT_GRADER_ERROR : VERDICT_INVALID, 0, "%s", error.message);
     }
+    char warning[MISSPELT_WARNING_BYTES] = "";
+    if (grader->problems || outcome.verdict == VERDICT_INVALID) /* or else its problem has warned */
+        format_warn_of_keys(warning, sample->root);
+    if (*warning)
+        outcome_warn(&outcome, warning);
     result_row_write(result, sample, entry, &outcome, grader->options.binary_reward);
     outcome_free(&outcome);
 }

@@ -104,7 +104,7 @@ static enum rank rank_of_text(struct origin *origin, yyjson_val *value, enum sta
 /* Beside a known reference any words may be an answer. Beside code that may well be one, only code is. */
 static enum rank rank_of_stray(yyjson_val *row, const char *key, yyjson_val *value, enum standing code)
 {
-    if (code == CODE_ANSWER || (strcmp(key, "result") == 0 && json_get(row, "passed")))
+    if (code == CODE_ANSWER || (strcmp(key, "result") == 0 && json_get(row, "passed")) || misspelt_key(key))
         return RANK_NONE;
     return has_text(value, code == CODE_IN_DOUBT ? has_code : has_words) ? RANK_STRAY : RANK_NONE;
 }

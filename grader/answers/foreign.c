@@ -2,24 +2,50 @@
 #include "grader/answers/foreign.h"
 
 #include "grader/answers/fences.h"
-#include "grader/answers/frame.h"
+#include "grader/answers/fitness.h"
 #include "grader/answers/marks.h"
 #include "grader/answers/turn.h"
 
-enum rank {
-    RANK_NONE,
-    RANK_OTHER_LANGUAGE,
-    RANK_UNMARKED,
-    RANK_OWN_LANGUAGE,
-    RANK_ANSWERS = 4 /* is added if it defines what the tests need */
+/* To look for a quotation takes a scan of the chosen fence. */
+#define QUOTATIONS_MAX 64
+
+#define SKIPS_QUOTATION "a later fence has only a part of the graded code, and was taken for a quotation"
+
+enum tag {
+    TAG_TEXT,
+    TAG_OTHER_LANGUAGE,
+    TAG_UNMARKED,
+    TAG_OWN_LANGUAGE,
+    TAG_COUNT
 };
 
 struct choice {
     const struct frame *frame;
     const struct language *language;
+    bool is_program; /* it is for tests of stdin */
     struct buffer code;
-    unsigned rank;
+    unsigned rank, comparisons;
+    bool skips_quotation;
 };
+
+/* A fence that may be in the language is ranked by its fitness, and then by its tag. */
+static unsigned rank_of(const struct choice *choice, const struct fence *fence, struct range code)
+{
+    enum tag tag = language_is_called(choice->language, range_bytes(fence->name)) ? TAG_OWN_LANGUAGE
+                   : fence->language == FENCE_UNMARKED                            ? TAG_UNMARKED
+                   : fence->language == FENCE_TEXT                                ? TAG_TEXT
+                                                                                  : TAG_OTHER_LANGUAGE;
+    if (tag == TAG_OTHER_LANGUAGE)
+        return tag;
+    unsigned fitness = (choice->is_program ? fitness_of_program
+                                           : fitness_of_function)(choice->frame, choice->language, code);
+    if (tag == TAG_TEXT && fitness < FITNESS_WHOLE)
+        return 0;
+    /* A command follows the script that it runs, and what a script prints follows it too, with no tag. */
+    if (fitness == FITNESS_ASIDE)
+        return choice->rank == TAG_UNMARKED ? 0 : tag;
+    return fitness == FITNESS_UNKNOWN && tag == TAG_UNMARKED ? tag : fitness * TAG_COUNT + tag;
+}
 
 /* Where nothing shows that a fence is the answer, a much shorter one is taken for an example of its use. */
 static void consider(struct choice *choice, const struct fence *fence)
@@ -27,19 +53,21 @@ static void consider(struct choice *choice, const struct fence *fence)
     struct buffer code = {0};
     fence_append_code(&code, fence);
     struct range text = range_of(buffer_bytes(&code));
-    bool is_own = language_is_called(choice->language, range_bytes(fence->name));
-    unsigned rank = is_own                              ? RANK_OWN_LANGUAGE
-                    : fence->language == FENCE_UNMARKED ? RANK_UNMARKED
-                    : fence->language == FENCE_TEXT     ? RANK_NONE
-                                                        : RANK_OTHER_LANGUAGE;
-    if (rank != RANK_OTHER_LANGUAGE && frame_is_answered_by(choice->frame, text))
-        rank += RANK_ANSWERS;
-    bool is_example = rank == choice->rank && rank < RANK_ANSWERS && 2 * code.size < choice->code.size;
+    unsigned rank = rank_of(choice, fence, text);
+    bool is_fit = rank >= FITNESS_PART * TAG_COUNT;
+    bool is_example = rank == choice->rank && !is_fit && 2 * code.size < choice->code.size;
     bool wins = rank && rank >= choice->rank && !is_example && range_size(range_trim(text));
+    if (wins && is_fit && rank / TAG_COUNT == choice->rank / TAG_COUNT) {
+        choice->skips_quotation =
+            choice->comparisons++ < QUOTATIONS_MAX &&
+            fitness_is_quotation(choice->frame, text, range_of(buffer_bytes(&choice->code)));
+        wins = !choice->skips_quotation;
+    }
     buffer_free(wins ? &choice->code : &code);
     if (wins) {
         choice->code = code;
         choice->rank = rank;
+        choice->skips_quotation = false;
     }
 }
 
@@ -104,7 +132,8 @@ struct assembly foreign_program(struct buffer *program, struct answer answer, co
                                 const struct language *language, bool extract)
 {
     struct frame frame = frame_of(problem, language);
-    struct choice choice = {.frame = &frame, .language = language};
+    struct choice choice = {
+        .frame = &frame, .language = language, .is_program = problem->kind == PROBLEM_STDIN};
     struct range code = range_without_bom(range_of(answer.text));
     if (extract || answer.is_raw) {
         code = turn_of_model(code);
@@ -114,5 +143,7 @@ struct assembly foreign_program(struct buffer *program, struct answer answer, co
     }
     append_code(program, &frame, &problem->in_source, code, answer.kind == ANSWER_COMPLETION && !choice.rank);
     buffer_free(&choice.code);
-    return (struct assembly){.warning = choice.rank == RANK_OTHER_LANGUAGE ? ANSWER_IN_OTHER_LANGUAGE : NULL};
+    if (choice.rank == TAG_OTHER_LANGUAGE)
+        return (struct assembly){.warning = ANSWER_IN_OTHER_LANGUAGE};
+    return (struct assembly){.warning = choice.skips_quotation ? SKIPS_QUOTATION : NULL};
 }

@@ -3,9 +3,6 @@
 
 #include "grader/formats/source.h"
 
-/* Names are looked for by scanning, so only this many items of a text are looked at. */
-#define ITEMS_MAX 200
-
 static bool find_open_item(const struct notation *notation, struct range code, struct item *item)
 {
     while (outline_next_item(notation, &code, item) && !item->is_open)
@@ -48,8 +45,8 @@ bool frame_wants(const struct frame *frame, const struct item *item)
 {
     struct range members = item->body;
     struct item member;
-    for (int i = 0; item->is_class && i < ITEMS_MAX && outline_next_item(&frame->notation, &members, &member);
-         i++)
+    for (int i = 0;
+         item->is_class && i < FRAME_ITEMS_MAX && outline_next_item(&frame->notation, &members, &member); i++)
         if (wants_name(frame, member.name))
             return true;
     return wants_name(frame, item->name);
@@ -57,7 +54,7 @@ bool frame_wants(const struct frame *frame, const struct item *item)
 
 static bool find_wanted(const struct frame *frame, struct range code, struct item *item)
 {
-    for (int i = 0; i < ITEMS_MAX && outline_next_item(&frame->notation, &code, item); i++)
+    for (int i = 0; i < FRAME_ITEMS_MAX && outline_next_item(&frame->notation, &code, item); i++)
         if (frame_wants(frame, item))
             return true;
     return false;
@@ -90,7 +87,7 @@ bool frame_is_answered_by(const struct frame *frame, struct range code)
 static bool defines(const struct notation *notation, struct range code, struct range name)
 {
     struct item item;
-    for (int i = 0; range_size(name) && i < ITEMS_MAX && outline_next_item(notation, &code, &item); i++)
+    for (int i = 0; range_size(name) && i < FRAME_ITEMS_MAX && outline_next_item(notation, &code, &item); i++)
         if (range_equals(item.name, name))
             return true;
     return false;

@@ -5,6 +5,9 @@
 #include "grader/answers/outline.h"
 #include "grader/formats/problem.h"
 
+/* Names are looked for by scanning, so only this many items of a text are looked at. */
+#define FRAME_ITEMS_MAX 200
+
 /* It points into the problem. A problem with tests of stdin has an empty one. */
 struct frame {
     struct notation notation;

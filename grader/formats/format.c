@@ -78,6 +78,7 @@ bool format_fill(const struct format *format, yyjson_val *row, struct problem *p
     if (!format->read(problem, own, error) || !settings_read(problem, own, error) ||
         (own != row && !settings_read(problem, row, error)))
         return false;
+    problem->language = format_language_for(problem, problem->language);
     in_source_read(problem, own);
     if (problem->wants_known_answer)
         known_answers_read(problem, own);

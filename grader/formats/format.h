@@ -44,7 +44,13 @@ bool format_read(const struct format *format, yyjson_val *row, enum problem_use 
 /* Returns the programming language that one of an object's own members names, or NULL. */
 const char *format_language_member(yyjson_val *object);
 
-/* Gives the problem the language that the row names in any way, unless it has one. */
+/* Returns such a name, or NULL if it was a number and the tests are not of stdin, as CodeContests' are. */
+const char *format_language_for(const struct problem *problem, const char *name);
+
+/* Writes a warning about a misspelt key or a language that cannot be read, unless there is one already. */
+void format_warn_of_keys(char warning[MISSPELT_WARNING_BYTES], yyjson_val *object);
+
+/* Gives the problem the language that the row names in any way, unless it has one, and warns of its keys. */
 void format_read_language(struct problem *problem, yyjson_val *row);
 
 /* For a format whose row holds another: adds what `row` says to a problem that is being read. */

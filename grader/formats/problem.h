@@ -6,6 +6,7 @@
 #define GRADER_FORMATS_PROBLEM_H
 
 #include "grader/formats/jury_source.h"
+#include "grader/formats/misspelt.h"
 
 #include <pthread.h>
 
@@ -69,6 +70,7 @@ struct problem {
     struct mayfly_file *files;   /* written before each test */
     size_t file_count;
     const char *never_strict; /* if the tests cannot be run strictly, what the refusal calls them */
+    char warning[MISSPELT_WARNING_BYTES]; /* about a key that is ignored; or empty */
 
     /* How an answer becomes a program. */
     struct mayfly_bytes preamble;    /* goes before every answer */

@@ -7,10 +7,12 @@ Tests that cannot be read or cannot fail raise ValueError, unless `unusable_scor
 get. A fault of Mayfly's raises `mayfly.Error`, and is never a reward of zero.
 """
 
+import contextlib
+import json
 import numbers
 import re
 from collections.abc import Mapping, Sequence, Sized
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 # Absolute, because verl can load this file by its path.
 from mayfly import Error
@@ -29,6 +31,9 @@ _unknown_options = WarnOnce("options")
 _missing_modules = WarnOnce("missing modules")
 _unusable_tests = WarnOnce("unusable tests")
 _not_strict = WarnOnce("strictness")
+_mistakes = WarnOnce("languages and keys")
+
+_Language = str | int | float | None  # a name, or CodeContests' number
 
 
 class Details(TypedDict):
@@ -48,12 +53,19 @@ def _our_options(keywords: Mapping[str, Any], trainers: frozenset[str] = frozens
     return {name: value for name, value in keywords.items() if name in _OPTIONS}
 
 
-def _language_in(extra_info: Any) -> str | None:
+def _language_in(extra_info: Any) -> _Language:
     language = extra_info.get("language") if isinstance(extra_info, Mapping) else None
-    return language if isinstance(language, str) else None
+    if language is None or isinstance(language, str):
+        return language
+    with contextlib.suppress(TypeError, ValueError, RecursionError):
+        language = json.loads(encode(language), parse_constant=lambda _: None)  # NumPy's and pandas' values
+    if language is None or type(language) in (str, int, float):
+        return cast(_Language, language)
+    _mistakes(f"a `language` of type {type(language).__name__} is ignored; give a name, such as 'cpp'")
+    return None
 
 
-def _encode_problem(tests: Any, language: str | None) -> bytes | str:
+def _encode_problem(tests: Any, language: _Language) -> bytes | str:
     """Gives the problem's JSON, or a string that says why it cannot be sent."""
     try:
         problem = encode({"ground_truth": without_gaps(tests)} | ({"language": language} if language else {}))
@@ -64,9 +76,9 @@ def _encode_problem(tests: Any, language: str | None) -> bytes | str:
     )
 
 
-def _group(tests: Sequence[Any], languages: Sequence[str | None]) -> dict[bytes | str, list[int]]:
+def _group(tests: Sequence[Any], languages: Sequence[_Language]) -> dict[bytes | str, list[int]]:
     """Maps each distinct problem to the places of its answers. Equal texts are encoded only once."""
-    known: dict[tuple[str | bytes | int, str | None], list[int]] = {}
+    known: dict[tuple[str | bytes | int, _Language], list[int]] = {}
     groups: dict[bytes | str, list[int]] = {}
     for place, (item, language) in enumerate(zip(tests, languages, strict=True)):
         key = item if isinstance(item, str | bytes) else id(item), language
@@ -133,6 +145,15 @@ def _missing_module(result: Mapping[str, Any]) -> str | None:
     return found[0]
 
 
+def _pass_on_warnings(result: Mapping[str, Any]) -> None:
+    """These show a mistake in the call or in the data set, which would otherwise only lower the scores."""
+    for text in result.get("warnings", ()):
+        if text.startswith("the key "):
+            _mistakes(text)
+        elif "fences are in another language" in text:
+            _mistakes(f"{text}; if answers are meant to be in that one, name it in `language`")
+
+
 def _details(
     answers: Sequence[str | bytes], tests: Sequence[Any], extra_infos: Any, options: dict[str, Any]
 ) -> list[Details]:
@@ -155,6 +176,7 @@ def _details(
         result = results[place]
         if result["verdict"] == "grader_error":
             raise Error(f"answer {place} could not be graded: {result['failure']['message']}")
+        _pass_on_warnings(result)
         verdict, flaw = result["verdict"], _flaw(result)
         if not flaw:
             score = _earned(result, options.get("reward") == "binary")

@@ -32,7 +32,9 @@ static void check_comparisons(struct mayfly_bytes first, struct mayfly_bytes sec
 
 static void make_foreign_programs(struct buffer *text, struct mayfly_bytes first, struct answer answer)
 {
-    static const char rows[] = "[{\"comment\": \"//\", \"quotes\": \"\\\"'`/\"}, {\"comment\": \"#\"}, {}]";
+    static const char rows[] =
+        "[{\"comment\": \"//\", \"quotes\": \"\\\"'`/\"}, {\"comment\": \"#\"}, "
+        "{\"reads_input\": [\"read\", \"\"], \"writes_output\": [\"echo\"], \"shows_use\": [\".sh\"]}]";
     yyjson_doc *document = yyjson_read(rows, strlen(rows), 0);
     const struct problem problems[] = {
         {.in_source.prompt = first, .test = bytes_of_string("} main() { f(); } }")},

@@ -299,3 +299,19 @@ def test_tests_in_another_language_are_graded_by_default_and_say_that_they_are_n
         compute_score("", right, test, language="bash", strict=True)
     with pytest.raises(ValueError, match="cannot fail"):
         compute_score("", right, "inc 1; echo ok", language="bash")
+
+
+def test_a_forgotten_or_unreadable_language_and_a_misspelt_key_are_warned_of_once(warned):
+    right = "print(2 * int(input()))"
+    for _ in range(2):
+        assert compute_score("", "```cpp\nint main() {}\n```", STDIN) == 0
+        assert compute_score("", right, STDIN | {"chekcer": "x"}) == 1
+        for language in (3, math.nan, 71, ["cpp"]):
+            assert compute_score("", right, STDIN, {"language": language}) == 1
+    parts = ["in another language", '"chekcer"', '"language" is ignored', "of type list"]
+    assert all(part in text for part, text in zip(parts, warned(), strict=True))
+
+
+def test_a_language_may_be_one_of_codecontests_numbers():
+    with pytest.raises(ValueError, match="java"):
+        compute_score("", "print(2 * int(input()))", STDIN, {"language": 4}, image="python")
