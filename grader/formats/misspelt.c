@@ -46,9 +46,9 @@ const char *misspelt_key(const char *key)
 
 void misspelt_warn(char warning[MISSPELT_WARNING_BYTES], yyjson_val *object)
 {
-    size_t index, count;
-    yyjson_val *key, *value;
-    yyjson_obj_foreach (object, index, count, key, value) {
+    yyjson_obj_iter members = yyjson_obj_iter_with(object);
+    for (yyjson_val *key; (key = yyjson_obj_iter_next(&members));) {
+        yyjson_val *value = yyjson_obj_iter_get_val(key);
         const char *meant = *warning || yyjson_is_null(value) ? NULL : misspelt_key(yyjson_get_str(key));
         if (meant && !json_get(object, meant))
             snprintf(warning, MISSPELT_WARNING_BYTES, "the key \"%.40s\" is ignored; did you mean \"%s\"?",
