@@ -156,19 +156,29 @@ static bool on_tick(void *context, struct mayfly_vm *vm, double cpu_ms)
     return job->on_tick(job->context, vm, cpu_ms);
 }
 
-static void notice_lack_of_memory(const struct language *language, struct mayfly_bytes last_words,
-                                  struct mayfly_result *result)
+static bool has_sign(const struct language *language, const char *key, struct mayfly_bytes last_words)
 {
-    if (result->status != MAYFLY_ERROR && result->status != MAYFLY_CRASHED)
-        return;
-    yyjson_arr_iter signs = yyjson_arr_iter_with(language_get(language, "out_of_memory"));
-    for (yyjson_val *sign; (sign = yyjson_arr_iter_next(&signs));) {
+    yyjson_arr_iter signs = yyjson_arr_iter_with(language_get(language, key));
+    for (yyjson_val *sign; last_words.size && (sign = yyjson_arr_iter_next(&signs));) {
         struct mayfly_bytes text = json_get_bytes(sign);
         if (text.size && memmem(last_words.data, last_words.size, text.data, text.size))
-            mayfly_result_take_end(result, &(struct mayfly_event){.type = MAYFLY_EVENT_STOPPED,
-                                                                  .status = MAYFLY_MEMORY_LIMIT,
-                                                                  .usage = result->usage,
-                                                                  .detail = ""});
+            return true;
+    }
+    return false;
+}
+
+static void heed_last_words(const struct language *language, struct mayfly_bytes last_words,
+                            struct mayfly_result *result)
+{
+    struct mayfly_event end = {.type = MAYFLY_EVENT_STOPPED, .usage = result->usage, .detail = ""};
+    if (result->status == MAYFLY_OK && has_sign(language, "uncaught", last_words)) {
+        end.status = MAYFLY_ERROR;
+        mayfly_result_take_end(result, &end);
+    }
+    if ((result->status == MAYFLY_ERROR || result->status == MAYFLY_CRASHED) &&
+        has_sign(language, "out_of_memory", last_words)) {
+        end.status = MAYFLY_MEMORY_LIMIT;
+        mayfly_result_take_end(result, &end);
     }
 }
 
@@ -202,8 +212,8 @@ bool program_run(const struct program *program, struct mayfly_pool *pool, const 
                        (struct placeholders){language, program->filename, .wrapper = program->wrapper}, whole,
                        result, error);
     if (ran)
-        notice_lack_of_memory(
-            language, job->on_output ? buffer_bytes(&listener.last_words) : result->error_output, result);
+        heed_last_words(language, job->on_output ? buffer_bytes(&listener.last_words) : result->error_output,
+                        result);
     buffer_free(&listener.last_words);
     return ran;
 }

@@ -23,6 +23,7 @@ void problem_free(struct problem *problem)
         free(storage);
     }
     buffer_free(&problem->prepared);
+    buffer_free(&problem->missing_library);
     free(problem->tests);
     free(problem->files);
     if (problem->twin)

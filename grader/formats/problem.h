@@ -129,8 +129,9 @@ struct problem {
     bool is_prepared;
     struct buffer prepared;
     bool has_tests_free;
-    size_t tests_free;   /* how many tests in source, or of a repository, pass with no answer */
-    uint64_t tests_hash; /* by which the trial of its checker is remembered; 0 until it is known */
+    struct buffer missing_library; /* the language that it was looked for in, a NUL, and any name */
+    size_t tests_free;             /* how many tests in source, or of a repository, pass with no answer */
+    uint64_t tests_hash;           /* by which the trial of its checker is remembered; 0 until it is known */
     struct problem *twin;
 
     struct problem_storage *storage;

@@ -8,6 +8,7 @@
 #include "grader/formats/source.h"
 #include "grader/judges/compiled.h"
 #include "grader/judges/judge.h"
+#include "grader/judges/libraries.h"
 #include "grader/judges/reading.h"
 
 #include <inttypes.h>
@@ -63,7 +64,8 @@ static void record_failure(struct outcome *outcome, const struct language *langu
     }
 }
 
-static void run(struct grading *grading, const struct trial *trial, const struct program *program)
+static void run(struct grading *grading, const struct trial *trial, const struct program *program,
+                struct buffer *library)
 {
     uint64_t secret;
     if (getrandom(&secret, sizeof secret, 0) != sizeof secret) {
@@ -87,10 +89,13 @@ static void run(struct grading *grading, const struct trial *trial, const struct
         grading->outcome.tests_passed = 1;
     else
         record_failure(&grading->outcome, &trial->language, &result);
+    if (result.status == MAYFLY_ERROR)
+        libraries_find_missing(&trial->language, result.error_output, library);
     mayfly_result_free(&result);
 }
 
-static void build_and_run(struct grading *grading, const struct trial *trial)
+/* `library` gets the name of any that a failure blames. */
+static void build_and_run(struct grading *grading, const struct trial *trial, struct buffer *library)
 {
     SCOPED(buffer_free) struct buffer files = {0};
     struct program_source source = {.code = grading->source,
@@ -99,8 +104,58 @@ static void build_and_run(struct grading *grading, const struct trial *trial)
     source.files = (const struct mayfly_file *)files.data;
     struct program program;
     if (compiled_build_sample(grading, &program, "tests", source))
-        run(grading, trial, &program);
+        run(grading, trial, &program, library);
+    else if (grading->outcome.verdict == VERDICT_SYNTAX_ERROR)
+        libraries_find_missing(&trial->language, program_message(&program), library);
     program_free(&program);
+}
+
+/* Runs the test in VMs that have nothing of the sample's, with or without the prompt's imports and helpers.
+ */
+static struct outcome run_alone(const struct grading *grading, const struct trial *trial, bool has_helpers,
+                                struct buffer *library)
+{
+    struct grading alone = *grading;
+    SCOPED(buffer_free) struct buffer helpers = {0};
+    if (has_helpers)
+        frame_append_whole(&helpers, &trial->frame, range_of(bytes_of_string("")));
+    alone.source = buffer_bytes(&helpers);
+    alone.lacks_answer = false;
+    alone.spent_s = 0;
+    alone.outcome = (struct outcome){0};
+    build_and_run(&alone, trial, library);
+    return alone.outcome;
+}
+
+/* A sample's failure blames a library. The row is invalid only if it lacks one without the sample too. */
+static void probe_libraries(struct grading *grading, const struct trial *trial)
+{
+    struct problem *problem = grading->problem;
+    struct buffer *known = &problem->missing_library;
+    const char *language = trial->language.name;
+    size_t name_offset = strlen(language) + 1;
+    pthread_mutex_lock(&problem->lock);
+    if (!known->size || strcmp(buffer_data(known), language) != 0) {
+        SCOPED(buffer_free) struct buffer library = {0};
+        struct outcome alone = run_alone(grading, trial, true, &library);
+        buffer_truncate(known, 0);
+        if (alone.verdict == VERDICT_GRADER_ERROR) {
+            outcome_fail(&grading->outcome, alone.verdict, 0, "%s",
+                         buffer_data(&alone.details[DETAIL_MESSAGE]));
+        } else {
+            buffer_append(known, language, name_offset);
+            buffer_append(known, library.data, library.size);
+        }
+        outcome_free(&alone);
+    }
+    const char *name = known->size ? buffer_data(known) + name_offset : "";
+    /* What is missing may be the very function that the answer must define. */
+    if (*name && !range_equals(trial->frame.function, (struct range){name, name + strcspn(name, ",")}))
+        outcome_fail(
+            &grading->outcome, VERDICT_INVALID, 0,
+            "the test or its prompt needs a library that the image lacks, or has in another version: %s",
+            name);
+    pthread_mutex_unlock(&problem->lock);
 }
 
 /* Runs the test with no answer. A problem remembers that it needs none, or that it fails as it should. */
@@ -109,17 +164,10 @@ static void probe(struct grading *grading, const struct trial *trial)
     struct problem *problem = grading->problem;
     pthread_mutex_lock(&problem->lock);
     if (!bytes_equal_string(buffer_bytes(&problem->prepared), trial->language.name)) {
-        struct grading alone = *grading;
-        SCOPED(buffer_free) struct buffer helpers = {0};
-        if (!trial->stands_alone)
-            frame_append_whole(&helpers, &trial->frame, range_of(bytes_of_string("")));
-        alone.source = buffer_bytes(&helpers);
-        alone.lacks_answer = false;
-        alone.spent_s = 0;
-        alone.outcome = (struct outcome){0};
-        build_and_run(&alone, trial);
-        enum verdict verdict = alone.outcome.verdict;
-        const char *message = buffer_data(&alone.outcome.details[DETAIL_MESSAGE]);
+        SCOPED(buffer_free) struct buffer library = {0};
+        struct outcome alone = run_alone(grading, trial, !trial->stands_alone, &library);
+        enum verdict verdict = alone.verdict;
+        const char *message = buffer_data(&alone.details[DETAIL_MESSAGE]);
         if (verdict == VERDICT_GRADER_ERROR) {
             outcome_fail(&grading->outcome, verdict, 0, "%s", message);
         } else if (verdict == VERDICT_SYNTAX_ERROR && trial->stands_alone) {
@@ -130,7 +178,7 @@ static void probe(struct grading *grading, const struct trial *trial)
             buffer_append_string(&problem->prepared, trial->language.name);
             problem->tests_free = verdict == VERDICT_PASSED;
         }
-        outcome_free(&alone.outcome);
+        outcome_free(&alone);
     }
     grading->outcome.tests_free |= problem->tests_free;
     pthread_mutex_unlock(&problem->lock);
@@ -164,9 +212,12 @@ void judge_in_source(struct grading *grading)
         return;
     struct outcome *outcome = &grading->outcome;
     outcome->tests_free = !grading->problem->file_count && !reading_can_fail(&trial.frame, &trial.language);
-    build_and_run(grading, &trial);
+    SCOPED(buffer_free) struct buffer library = {0};
+    build_and_run(grading, &trial, &library);
 
     /* A probe costs a compilation, so it is made only where it could tell something new. */
+    if (library.size)
+        probe_libraries(grading, &trial);
     if (outcome->verdict == VERDICT_PASSED ? trial.stands_alone || !reading_calls_function(&trial.frame)
                                            : trial.stands_alone && outcome->verdict == VERDICT_SYNTAX_ERROR)
         probe(grading, &trial);

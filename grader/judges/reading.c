@@ -39,12 +39,18 @@ static bool is_followed_by_zero(struct range rest)
 static bool has_check(const struct notation *notation, struct range code, yyjson_val *checks)
 {
     bool is_import = false;
+    struct range last = {code.start, code.start}, second_last = last;
     for (struct range token = {0}; outline_next_token(notation, &code, &token);) {
-        is_import =
-            *token.start != '\n' && (is_import || range_is(token, "include") || range_is(token, "import"));
-        if (!is_import && !strchr(notation->quotes, *token.start) && reading_has_any(token, checks) &&
-            !is_followed_by_zero(code))
+        is_import = !strchr("\n;", *token.start) &&
+                    (is_import || range_is(token, "include") || range_is(token, "import"));
+        /* A module's checks may be used at once, or under other names than its own. */
+        bool is_module = range_is(second_last, "require") ||
+                         (range_is(last, "from") && !reading_has_any(second_last, checks));
+        bool counts = strchr(notation->quotes, *token.start) ? is_module : !is_import;
+        if (counts && reading_has_any(token, checks) && !is_followed_by_zero(code))
             return true;
+        second_last = last;
+        last = token;
     }
     return false;
 }

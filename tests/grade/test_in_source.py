@@ -86,7 +86,7 @@ def test_a_test_that_cannot_fail_is_counted_as_free(expect):
         },
         js | {"test": "const check = () => {\n  console.assert(f() === 1)\n}\n"},
         js | {"test": "try { require('assert').equal(f(), 1) } catch {}"},
-        {"language": "bash", "code": "f() { :; }", "test": "f; echo ok"},
+        {"language": "bash", "code": "f() { :; }", "test": "echo $(f); echo ok"},
     ]
     rows = expect([("passed", row) for row in [*free, c_row()]])
     assert [row.get("tests_free") for row in rows] == [1] * len(free) + [None]

@@ -40,4 +40,4 @@ if [ "$(echo "$classes" | wc -l)" -gt 1 ]; then
         if ($i ~ /^(class|interface)$/) { class = $(i + 1); break } } / static .*void main\(/ { print class }')
 fi
 main=$(for wanted in "$name" Main '.*'; do echo "$classes" | grep -Ex "(.*\.)?$wanted" || true; done | head -n 1)
-printf -- '-cp "%s" %s\n' "$out${CLASSPATH:+:$CLASSPATH}" "${main:-$name}" >start
+printf -- '%s-cp "%s" %s\n' "${ONLINE_JUDGE:+-DONLINE_JUDGE=true }" "$out${CLASSPATH:+:$CLASSPATH}" "${main:-$name}" >start

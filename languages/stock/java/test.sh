@@ -36,4 +36,6 @@ done
 # The classes inside `main` name it too, and come before its own in this order.
 main=$(grep -laF "main_$secret" ./*.class | LC_ALL=C sort | tail -n 1)
 [ -n "$main" ] || { echo "error: the test's main was not compiled" >&2; exit 1; }
-printf -- '-cp "%s:%s" %s %s/classes/ %s\n' "$out" "$path" "Launcher_$secret" "$out" "$(basename "$main" .class)" >../start
+# A pool that only the answer has left open is not waited for.
+! grep -qE 'Thread\b[^.]|Thread\.of|Executor|Timer' $given/test || waits=waits
+echo "-cp \"$out:$path\" Launcher_$secret $out/classes/ $(basename "$main" .class) ${waits-}" >../start

@@ -11,12 +11,34 @@ function required(names, from) {
     return parts.map((part) => `const ${declare(part)} = ${module};`).join(" ");
 }
 
+function parses(text) {
+    try {
+        return Boolean(vm.compileFunction(text));
+    } catch {
+        return false;
+    }
+}
+
+const asAsync = (text) => `return (async () => {${text}\n})();`;
+const atStatement = (pattern) => new RegExp(`(?<=^[ \\t]*|[;}][ \\t]*)${pattern.source}`, "gm");
+
 // A script has no `import` or `export`, so their usual forms are written as CommonJS.
 function withoutModules(text) {
+    if (!/\b(import|export)\b/.test(text) || parses(asAsync(text))) return text;
     return text
-        .replace(/^import\s+([\w$*{][^;'"]*?)\s*from\s*("[^"]+"|'[^']+');?/gm, (_, names, from) => required(names, from))
-        .replace(/^export\s+(default\s+)?(?=(async|function|class|const|let|var)\b)/gm, "")
-        .replace(/^export\s*(\{[^}]*\}|default\s+[\w$]+);?/gm, "");
+        .replace(atStatement(/import\b\s*([\w$*{][^;'"]*?)\s*from\s*("[^"]+"|'[^']+');?/), (_, names, from) => required(names, from))
+        .replace(atStatement(/import\s*("[^"]+"|'[^']+')/), "require($1)")
+        .replace(atStatement(/export\s+(default\s+)?(?=(async|function|class|const|let|var)\b)/), "")
+        .replace(atStatement(/export\s*(\{[^}]*\}|default\s+[\w$]+);?/), "");
+}
+
+// Makes each `catch` say what it caught. Only in a string or a comment can an @ stand before one.
+function withCatchesTold(text) {
+    return text.replace(/(?<![.\w$])catch\s*(?:\(\s*([\w$]+|[{[][^()]*)\s*\)\s*)?\{/g, (clause, name, at) => {
+        if (parses(`${text.slice(0, at)}@${text.slice(at)}`)) return clause;
+        if (/^[\w$]+$/.test(name ?? "")) return `${clause} mayflyCaught(${name});`;
+        return `catch (mayflyError) { mayflyCaught(mayflyError); ${name ? `let ${name} = mayflyError;` : ""}`;
+    });
 }
 
 function take(name) {
@@ -28,10 +50,13 @@ function take(name) {
 // The test finds a name in the last of `scopes` that has it, and only then among the answer's.
 exports.compile = (scopes) => {
     const text = take("test.js");
+    const body = /\bawait\b/.test(text) && parses(asAsync(text)) ? asAsync(text) : text;
+    const importModuleDynamically = vm.constants?.USE_MAIN_CONTEXT_DEFAULT_LOADER;
+    const options = { filename: "test.js", contextExtensions: scopes, importModuleDynamically };
     return {
         text,
         answer: new vm.Script(take("answer.js"), { filename: "answer.js" }),
-        test: vm.compileFunction(text, [], { filename: "test.js", contextExtensions: scopes }),
+        test: vm.compileFunction(parses(body) ? withCatchesTold(body) : body, [], options),
     };
 };
 

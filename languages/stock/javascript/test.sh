@@ -2,5 +2,5 @@
 set -eu
 cp "$2" "$1/answer.js"
 cp /tmp/mayfly-test/test "$1/test.js"
-cp "${0%/*}/launcher.js" "${0%/*}/scripts.js" "$1"
+cp "${0%/*}"/*.js "$1"
 exec node "$1/scripts.js"

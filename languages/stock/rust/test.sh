@@ -13,10 +13,16 @@ mkdir "/tmp/$secret"
     sed -E '
         s/(^|[^:[:alnum:]_])((debug_)?assert(_eq|_ne)?|panic|unreachable|vec|format|matches)!/\1::mayfly_std::\2!/g
         s/(^|[^:[:alnum:]_])(vec|format|matches)!/\1::mayfly_std::\2!/g
-        s/^(pub )?fn main *\(/#[test] &/
+        s/(^|[;}] *)(pub )?fn main *\(/\1fn main_'"$secret"'(/
         s/#\[test\]/#[::mayfly_std::prelude::v1::test]/g
         s/(::)?(std::)?process::exit *\(/crate::exit_'"$secret"'(/g' $given/test
 } >"/tmp/$secret/test.rs"
+add() { sed "s/SECRET/$secret/g" "${0%/*}/$1" >>"/tmp/$secret/test.rs"; }
+grep -q "main_$secret" "/tmp/$secret/test.rs" || grep -qF '#[test]' $given/test ||
+    sed -i -E "s/\\bfn +main *\\(/fn main_$secret(/" "/tmp/$secret/test.rs"
+! grep -q "fn main_$secret" "/tmp/$secret/test.rs" || add main.rs
+! grep -qw spawn $given/test || grep -qE 'is_err|_err\(|Err\(.*(=>|join)|catch_unwind|should_panic|[Pp]oison' $given/test ||
+    add threads.rs
 
 # What a glob imports may be imported again, so the prompt's imports never clash with the answer's.
 # The first item stands before the answer, which can therefore give the crate no attributes.

@@ -5,6 +5,6 @@ out=$1 file=$2
 shift 2
 mv "$file" answer.ts
 { echo '// @ts-nocheck' && cat /tmp/mayfly-test/test; } >test.ts
-cp "${0%/*}/launcher.js" "${0%/*}/scripts.js" "$out"
+cp "${0%/*}"/*.js "$out"
 exec tsc --target es2022 --module commonjs --moduleResolution node --moduleDetection force --esModuleInterop \
     --lib esnext --skipLibCheck --rootDir . --outDir "$out" "$@" answer.ts test.ts
