@@ -41,7 +41,7 @@ def test_an_answer_cannot_swallow_a_failure_in_javascript(expect):
 def test_a_test_may_be_a_module_and_name_its_checks_as_it_likes(expect):
     tests = [
         'import assert from "assert";\nassert.equal(await inc(1), 2)',
-        'import test from "node:test";import a from "node:assert/strict";test("b",async()=>{a.equal(inc(1),2)})',
+        'import test from "node:test";import a from "assert";test("b",async()=>{a.equal(inc(1),2)})',
         'const assert = await import("node:assert"); assert.equal(await (inc(1)), 2)',
         'import { equal } from "assert"\nequal(inc(1), 2)',
         'require("assert").equal(inc(1), 2)',
@@ -55,10 +55,12 @@ def test_a_test_may_be_a_module_and_name_its_checks_as_it_likes(expect):
 
 
 def test_a_failure_in_a_thread_fails_the_test(expect):
-    java = 'class Main { public static void main(String[] a) { new Thread(null, () -> { %s }, "", 1 << 26).start(); } }'
+    java = """class Main { public static void main(String[] a) {
+        new Thread(null, () -> { %s }, "", 1 << 26).start(); } }"""
     slow = "class S { static int f() { try { Thread.sleep(200); } catch (Exception e) {} return %d; } }"
     rust = "fn main() { let _ = std::thread::spawn(|| assert!(f() == 1)).join(); }"
-    go = 'func main() { done := make(chan int); go func() { defer close(done); if f() != 1 { panic("no") } }(); <-done }'
+    go = """func main() { done := make(chan int)
+        go func() { defer close(done); if f() != 1 { panic("no") } }(); <-done }"""
     cpp = "#include <thread>\nint main() { std::thread([] { assert(f() == 1); }).join(); }"
     expect(
         rows(
@@ -86,7 +88,8 @@ def test_a_java_thread_that_dies_fails_a_test_of_stdin(expect):
 
 
 def test_a_rust_main_may_return_its_failure(expect):
-    status = "use std::process::ExitCode;fn main()->ExitCode{if f()!=1{return ExitCode::FAILURE} ExitCode::SUCCESS}"
+    status = """use std::process::ExitCode; fn main() -> ExitCode {
+        if f() != 1 { return ExitCode::FAILURE } ExitCode::SUCCESS }"""
     result = 'fn main() -> Result<(), String> { if f() != 1 { return Err("no".into()) } Ok(()) }'
     right, wrong = "fn f() -> i32 { 1 }", "fn f() -> i32 { 0 }"
     graded = expect(
@@ -106,7 +109,10 @@ def test_a_failed_command_that_nothing_handles_fails_a_test_in_bash(expect):
         "(( $(inc 1) == 2 ))",
         "[[ $(inc 1) = 2 ]] && [[ $(inc 2) = 3 ]]",
         '[ "$(inc 1)" = 2 ] && (( $(inc 2) == 3 )); :',
+        "[[ $(inc 1) =~ ^(2|4)$ ]] &&\n  [[ $(inc 2) = 3 ]] # the second",
+        "check() { [[ $(inc $1) = $2 ]] && echo ok; }\ncheck 1 2",
         "inc 1 | grep -qx 2",
+        "inc 1 | grep -x 2 >/dev/null",
         "! inc 1 | grep -qx 3",
         "diff <(inc 1) <(echo 2) >/dev/null",
         "set -e; inc 1 >out; grep -x 2 out >/dev/null",
@@ -124,6 +130,13 @@ def test_a_failed_command_that_nothing_handles_fails_a_test_in_bash(expect):
         inc 1 | grep -q 7; status=$?
         out=$(inc 1; exit 3)
         rm nothing
+        guard() { [[ $(inc 1) != 2 ]] && { echo "no; way"; exit 1; }; }
+        count() { [[ $(inc 1) != 2 ]] && n=9; }
+        guard; count
+        cat >file <<'END'
+a && [[ b ]]; it's
+END
+        [[ $(wc -c <file) = 19 && $(echo "a; ! b; c" | wc -c) = 10 ]]
         [[ $status$out = 12 ]]"""
     cases = [("passed", right, f"{check}\necho done") for check in checks]
     cases += [("wrong_answer", wrong, f"{check}\necho done") for check in checks]

@@ -2,17 +2,18 @@
 # with 0. All that follows the answer is parsed before the answer runs, so no variable or file holds it meanwhile.
 
 # A command of the test's that fails with nothing to handle it ends the test, with or without `set -e`. In a
-# subshell, and on the lines that lines.awk calls lenient, only a comparison does.
+# subshell, and on the lines that commands.awk calls lenient, only a comparison does.
 mayfly_is_fatal() {
     local line is_lenient=$BASH_SUBSHELL
+    [[ $1 != *mayfly_skipped ]] || return 1
     for line in "${BASH_LINENO[@]}"; do
         line=$((line - mayfly_first_line + 1))
         [[ $mayfly_lines != *" handled:$line "* ]] || return 1
         [[ $mayfly_lines != *" lenient:$line "* ]] || is_lenient=1
     done
-    [[ $is_lenient == 0 || $1 == @(\[*|test\ *|false) ]] ||
+    [[ $is_lenient == 0 || $1 == @(\[*|test\ *|false*) ]] ||
         [[ $1 == \(\(*@([=!]=|[\<\>])* && $1 != *@(++|--|[^=!\<\>]=[^=])* ]] ||
-        [[ $BASH_SUBSHELL == 0 && $1 == @(grep\ -*([a-zA-Z])q|diff\ |cmp\ )* ]]
+        [[ $1 == @(grep\ -*([a-zA-Z])q|cmp\ )* ]]
 }
 readonly -f mayfly_is_fatal
 readonly mayfly_lines=$(<"${0%/*}/lines")
