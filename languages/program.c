@@ -5,8 +5,6 @@
 #include "languages/rows.h"
 #include "languages/words.h"
 
-#include <iconv.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -26,27 +24,9 @@ static char *choose_filename(const struct language *language, const char *given)
     return allocated(strdup(fits ? given : yyjson_get_str(language_get(language, "file")) ?: "main"));
 }
 
-/* PowerShell's `>` writes UTF-16, with a byte order mark. */
-static bool decode_utf16(struct buffer *decoded, struct mayfly_bytes code)
-{
-    if (code.size < 2 || (memcmp(code.data, "\xff\xfe", 2) != 0 && memcmp(code.data, "\xfe\xff", 2) != 0))
-        return false;
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)converter == -1)
-        return false;
-    size_t room = 2 * code.size, unused = room;
-    char *from = (char *)code.data, *to = buffer_reserve(decoded, room);
-    bool is_whole = iconv(converter, &from, &code.size, &to, &unused) != (size_t)-1;
-    buffer_commit(decoded, room - unused);
-    iconv_close(converter);
-    return is_whole;
-}
-
 /* javac and a #! line refuse a byte order mark, and bash takes a carriage return for part of a word. */
 static void append_as_on_linux(struct buffer *clean, struct mayfly_bytes code)
 {
-    SCOPED(buffer_free) struct buffer decoded = {0};
-    code = decode_utf16(&decoded, code) ? buffer_bytes(&decoded) : code;
     const char *text = code.size ? code.data : "", *end = text + code.size;
     text += code.size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     const char *line_end = memchr(text, '\n', end - text);
@@ -236,62 +216,6 @@ const char *program_why_not_ready(const struct program *program)
     return causes[compilation->status]
                ?: *compilation->detail ? compilation->detail
                                        : "the code does not compile";
-}
-
-/* The program keeps a view of the compiler's result, and no longer owns it. */
-static void hand_over_failure(struct program *program, const struct mayfly_job *job,
-                              struct mayfly_result *result)
-{
-    const struct mayfly_bytes message = program_message(program), none = bytes_of_string("");
-    *result = program->compilation;
-    program->compilation.storage = NULL;
-    result->file_count = 0;
-    result->output = none;
-    result->error_output = job->on_output ? none : message;
-    if (job->on_output && message.size)
-        job->on_output(job->context, MAYFLY_STDERR, message);
-    if (result->status == MAYFLY_INTERNAL_ERROR)
-        return;
-    result->exception.name = bytes_of_string(PROGRAM_COMPILE_ERROR);
-    result->exception.value = bytes_of_string(program_why_not_ready(program));
-    result->exception.traceback = message;
-    if (result->status != MAYFLY_ERROR || !result->detail[0])
-        snprintf(result->detail, sizeof result->detail, "%s", program_why_not_ready(program));
-    if (result->status != MAYFLY_ERROR) { /* the other statuses would speak of the program, which never ran */
-        result->status = MAYFLY_ERROR;
-        result->exit_code = 1;
-    }
-}
-
-struct program_source program_source_of_job(struct program_source source, const struct mayfly_job *job)
-{
-    source.code = job->code;
-    source.filename = job->filename;
-    source.files = job->files;
-    source.file_count = job->file_count;
-    source.on_tick = job->on_tick;
-    source.context = job->context;
-    source.limits.disk_mib = job->limits.disk_mib;
-    return source;
-}
-
-bool program_run_if_ready(struct program *program, struct mayfly_pool *pool, const struct mayfly_job *job,
-                          struct mayfly_result *result, struct mayfly_error *error)
-{
-    if (program_is_ready(program))
-        return program_run(program, pool, job, result, error);
-    hand_over_failure(program, job, result);
-    return true;
-}
-
-bool program_build_and_run(struct program *program, const struct language *language, struct mayfly_pool *pool,
-                           struct program_source source, const struct mayfly_job *job,
-                           struct mayfly_result *result, struct mayfly_error *error)
-{
-    source = program_source_of_job(source, job);
-    *result = (struct mayfly_result){0};
-    return program_build(program, language, pool, &source, error) &&
-           program_run_if_ready(program, pool, job, result, error);
 }
 
 void program_free(struct program *program)

@@ -103,10 +103,6 @@ def test_a_file_as_windows_saves_it(run_file, name, code):
     assert run_file(name, code.replace("\n", "\r\n").encode("utf-8-sig")).stdout == "1"
 
 
-def test_a_file_as_powershell_saves_it(run_file):
-    assert run_file("a.sh", "echo é\r\n".encode("utf-16")).stdout == "é\n"
-
-
 def test_flags_for_no_compiler_are_refused(run_file):
     assert "is for a language that is compiled" in run_file("a.py", "", "--compiler-flag=-O").stderr
 
