@@ -1,4 +1,5 @@
 /* As much of routing netlink as getifaddrs and if_nameindex need: the lists of links and of addresses. */
+#include "host/agent.h"
 #include "net/socket.h"
 
 #include <linux/rtnetlink.h>
@@ -45,9 +46,9 @@ static void append_link(struct message *reply, const struct nlmsghdr *request)
     end_record(reply, header);
 }
 
-static void append_address(struct message *reply, const struct nlmsghdr *request, int family)
+static void append_address(struct message *reply, const struct nlmsghdr *request, struct ip ip)
 {
-    struct ip ip = family == AF_INET ? IPV4(127, 0, 0, 1) : ip_loopback_like((struct ip){0});
+    int family = ip_is_version_4(ip) ? AF_INET : AF_INET6;
     size_t size = family == AF_INET ? sizeof(struct in_addr) : sizeof(struct in6_addr);
     struct ifaddrmsg address = {family, family == AF_INET ? 8 : 128, IFA_F_PERMANENT, RT_SCOPE_HOST,
                                 LOOPBACK_INDEX};
@@ -64,9 +65,12 @@ static void append_list(struct message *reply, const struct nlmsghdr *request)
     if (request->nlmsg_type == RTM_GETLINK)
         append_link(reply, request);
     if (request->nlmsg_type == RTM_GETADDR && family != AF_INET6)
-        append_address(reply, request, AF_INET);
+        append_address(reply, request, IPV4(127, 0, 0, 1));
+    /* With AI_ADDRCONFIG, glibc looks up no IPv4 address unless the machine has one besides 127.0.0.1. */
+    if (request->nlmsg_type == RTM_GETADDR && family != AF_INET6 && agent_flags & PROTOCOL_NETWORK)
+        append_address(reply, request, RESOLVER_IP);
     if (request->nlmsg_type == RTM_GETADDR && family != AF_INET)
-        append_address(reply, request, AF_INET6);
+        append_address(reply, request, ip_loopback_like((struct ip){0}));
     struct nlmsghdr *header = begin_record(reply, request, NLMSG_DONE);
     append(reply, &(int){0}, sizeof(int));
     end_record(reply, header);

@@ -6,7 +6,7 @@
 #include "host/channel.h"
 #include "net/socket.h"
 
-#define RESOLVER_ADDRESS ((struct address){.port = 53, .ip = IPV4(127, 0, 0, 53)})
+#define RESOLVER_ADDRESS ((struct address){.port = 53, .ip = RESOLVER_IP})
 #define DNS_HEADER_SIZE 12
 #define DNS_SIZE_MAX 512
 #define DNS_LENGTH_SIZE 2

@@ -95,11 +95,13 @@ static int readable_size(const struct socket *socket)
 
 static long socket_control(struct file *file, unsigned request, void *argument)
 {
-    const struct socket *socket = socket_of(file);
+    struct socket *socket = socket_of(file);
     if (request != FIONREAD && request != SIOCOUTQ && request != SIOCATMARK)
         return interface_control(request, argument);
     if (socket->state == SOCKET_LISTENING)
         return -EINVAL;
+    if (socket->type != SOCK_STREAM)
+        resolver_collect(socket); /* glibc's resolver sizes its buffer by this */
     int value = request == FIONREAD ? readable_size(socket) : 0;
     return user_copy(argument, &value, sizeof value);
 }

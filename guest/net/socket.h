@@ -189,6 +189,7 @@ void remote_update(struct socket *socket); /* brings the socket's state up to da
 long remote_send(struct socket *socket, struct transfer *transfer);
 
 /* resolver.c: UDP to the name server */
+#define RESOLVER_IP IPV4(127, 0, 0, 53)
 bool resolver_is_at(const struct address *address);
 int resolver_ask(struct socket *socket, struct message *query); /* takes the query */
 bool resolver_has_answer(const struct socket *socket);

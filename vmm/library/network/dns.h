@@ -7,6 +7,7 @@
 #define DNS_SIZE_MAX 512
 #define DNS_TYPE_ADDRESS 1
 #define DNS_TYPE_POINTER 12
+#define DNS_TYPE_SERVICE 33
 
 enum dns_outcome {
     DNS_FOUND = 0,

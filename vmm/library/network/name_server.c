@@ -9,14 +9,25 @@
 
 #define LENGTH_SIZE 2
 
+/* Whether the name is _SERVICE._PROTOCOL.HOST, for a host that is allowed. */
+static bool names_allowed_host(const struct connection *connection, const struct destination *asked)
+{
+    const char *name = asked->name;
+    while (*name == '_' && strchr(name, '.'))
+        name = strchr(name, '.') + 1;
+    struct destination host = {0};
+    memcpy(host.name, name, strlen(name));
+    return *name && !policy_decide(connection->broker->network, &host);
+}
+
 /*
  * Not every refused query is worth reporting: a resolver repeats it for each type of address, and libraries
- * look up their own address without being asked to.
+ * look up their own address, or as apt does a service's record, without being asked to.
  */
 static void record_denial(struct connection *connection, const struct destination *asked, uint16_t type,
                           const char *denial)
 {
-    if (type == DNS_TYPE_POINTER ||
+    if (type == DNS_TYPE_POINTER || (type == DNS_TYPE_SERVICE && names_allowed_host(connection, asked)) ||
         (asked->name[0] && strcmp(asked->name, connection->destination.name) == 0))
         return;
     connection->destination = *asked;
