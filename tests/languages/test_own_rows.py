@@ -1,7 +1,10 @@
 """An image declares a language in /etc/mayfly/languages."""
 
 import json
+import os
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -104,3 +107,18 @@ def test_a_new_language_takes_tests_in_source_only_if_its_row_says_how(mayfly, b
     assert verdicts() == ["passed", "passed", "wrong_answer", "runtime_error"]
     assert build("awk", AWK).returncode == 0
     assert verdicts() == ["invalid"] * 4
+
+
+def test_an_image_whose_user_cannot_write_in_its_working_folder(mayfly, judge_home, tmp_path):
+    shutil.copytree(Path(judge_home, "images"), tmp_path / "home/images", copy_function=os.symlink)
+    (tmp_path / "context").mkdir()
+    (tmp_path / "context/Dockerfile").write_text("FROM judge\nWORKDIR /usr\nUSER 1234\n")
+    assert mayfly("image", "build", "locked", "-f", "context/Dockerfile", "context").returncode == 0
+    java = "public class A { public static void main(String[] a) { System.out.print(1); } }"
+    rows = [
+        {"language": "java", "code": java, "tests": [{"input": "", "output": "1"}]},
+        {"language": "rust", "code": "fn f() -> u8 { 1 }", "test": "fn main() { assert_eq!(f(), 1); }"},
+        {"language": "ts", "code": "const f = (): number => 1", "test": "console.assert(f() === 1)"},
+    ]
+    done = mayfly("grade", "-", "--image=locked", stdin="".join(json.dumps(row) + "\n" for row in rows))
+    assert [json.loads(line)["verdict"] for line in done.stdout.splitlines()] == ["passed"] * 3, done.stdout

@@ -11,7 +11,7 @@ compile() {
 
 # javac wants a public class to be in a file of its name.
 rename_to() {
-    [ "${file##*/}" = "$1.java" ] || { mkdir -p /tmp/java && mv "$file" "/tmp/java/$1.java" && file=/tmp/java/$1.java; }
+    [ "${file##*/}" = "$1.java" ] || { mkdir -p /tmp/java && cp "$file" "/tmp/java/$1.java" && file=/tmp/java/$1.java; }
 }
 
 kinds='(class|interface|enum|record)'

@@ -38,7 +38,7 @@ extern crate std as mayfly_std;
 fn exit_$secret(status: i32) -> ! { extern "C" { fn leave_$secret(status: i32) -> !; } unsafe { leave_$secret(status) } }
 END
 } >/tmp/answer.rs
-mv /tmp/answer.rs "$file"
+cat /tmp/answer.rs >"$file"
 rm $given/test
 
 for crate in /usr/local/lib/crates/lib*.rlib; do

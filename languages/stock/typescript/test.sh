@@ -3,6 +3,8 @@
 set -eu
 out=$1 file=$2
 shift 2
+# The image's user may be unable to make files in its working folder.
+[ -w . ] || { mkdir /tmp/source && cp "$file" /tmp/source && cd /tmp/source; }
 mv "$file" answer.ts
 { echo '// @ts-nocheck' && cat /tmp/mayfly-test/test; } >test.ts
 cp "${0%/*}"/*.js "$out"
