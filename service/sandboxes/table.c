@@ -25,6 +25,16 @@ void sandbox_set(char **field, const char *value)
     *field = copy;
 }
 
+/* Clients are told these times in milliseconds, and list by them, so no two sandboxes share one. */
+static double creation_time_s(void)
+{
+    static int64_t last_ms;
+    int64_t now_ms = (int64_t)(clock_epoch_s() * 1000);
+    last_ms =
+        now_ms > last_ms || now_ms < last_ms - 1000 ? now_ms : last_ms + 1; /* the clock may be set back */
+    return ((double)last_ms + 0.5) / 1000;
+}
+
 struct sandbox *sandbox_new(void)
 {
     struct sandbox *sandbox = allocated(calloc(1, sizeof *sandbox));
@@ -38,7 +48,7 @@ struct sandbox *sandbox_new(void)
     sandbox_set(&sandbox->environment, "{}");
     sandbox_set(&sandbox->network, "{\"allow_others\":true}");
     sandbox_set(&sandbox->processes, "{}");
-    sandbox->created_s = clock_epoch_s();
+    sandbox->created_s = creation_time_s();
     sandbox->references = 1;
     TAILQ_INIT(&sandbox->calls);
     TAILQ_INIT(&sandbox->contexts);
