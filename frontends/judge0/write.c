@@ -93,11 +93,11 @@ static bool write_text(struct buffer *text, const struct submission *submission,
     return true;
 }
 
-/* Judge0 writes times as strings. */
+/* Judge0 writes times as strings. A job may take less than their last place, but never none. */
 static void write_seconds(struct buffer *text, const char *name, double seconds)
 {
     json_write_key(text, name);
-    buffer_printf(text, "\"%.3f\"", seconds);
+    buffer_printf(text, "\"%.3f\"", seconds > 0 && seconds < 0.001 ? 0.001 : seconds);
 }
 
 static void write_other(struct buffer *text, const struct submission *submission, enum verdict verdict,
