@@ -174,7 +174,15 @@ static bool ping(const struct call *call, struct buffer *reply)
 static bool list_tools(const struct call *call, struct buffer *reply)
 {
     SCOPED(document_free) yyjson_doc *tools = value_revive(mcp_tools_json);
-    member_value(reply, "tools", yyjson_doc_get_root(tools));
+    yyjson_arr_iter items = yyjson_arr_iter_with(yyjson_doc_get_root(tools));
+    member_json(reply, "tools", "[");
+    for (yyjson_val *tool; (tool = yyjson_arr_iter_next(&items));) {
+        if (yyjson_equals_str(json_get(tool, "name"), "run_program") && !mcp_has_more_languages())
+            continue;
+        json_write_item(reply);
+        json_write_value(reply, tool, 0);
+    }
+    buffer_append_byte(reply, ']');
     write_cache_hints(call, reply);
     return true;
 }

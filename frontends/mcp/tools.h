@@ -8,4 +8,7 @@
 bool mcp_call_tool(const char *name, yyjson_val *arguments, const struct caller *caller,
                    struct buffer *result);
 
+/* Whether an image has a language that run_python and run_command do not serve. */
+bool mcp_has_more_languages(void);
+
 #endif

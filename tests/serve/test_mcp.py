@@ -36,7 +36,6 @@ def test_the_official_client(command, server, transport, mode, version):
             assert names == {
                 "run_python",
                 "run_command",
-                "run_program",
                 "read_file",
                 "write_file",
                 "create_sandbox",
@@ -46,14 +45,6 @@ def test_the_official_client(command, server, transport, mode, version):
             assert await say("run_python", code="x = 6; print('a'); x * 7") == "a\n42\n"
             assert "NameError" in await say("run_python", True, code="x")
             assert await say("run_command", True, command="echo out; exit 2") == "out\n[Exit status 2.]"
-            program = {
-                "language": "bash",
-                "code": 'read a; echo "$a $1"; exit 3',
-                "stdin": "x",
-                "args": ["y"],
-            }
-            assert await say("run_program", True, **program) == "x y\n[Exit status 3.]"
-            assert "mayfly image install judge" in await say("run_program", True, language="go", code="")
             long = await say("run_python", code="print('start' + 'é' * 10**6 + 'end')")
             assert long.startswith("start") and long.endswith("end\n") and "bytes left out" in long
             assert len(long) < 50000 and "\ufffd" not in long
@@ -218,3 +209,30 @@ def test_stdio_answers_out_of_order_and_cancels(command, tmp_path):
         send(message("ping", "last"))
         rest, _ = process.communicate()
     assert process.returncode == 0 and [json.loads(line)["id"] for line in rest.splitlines()] == ["last"]
+
+
+def test_other_languages(command, judge_home):
+    target = mcp.StdioServerParameters(command=command, args=["mcp"], env={"MAYFLY_HOME": judge_home})
+
+    async def session():
+        async with mcp.Client(target) as client:
+
+            async def say(language, code, **arguments):
+                result = await client.call_tool(
+                    "run_program", {"language": language, "code": code, **arguments}
+                )
+                return result.is_error, result.content[0].text
+
+            assert "run_program" in [tool.name for tool in (await client.list_tools()).tools]
+            echo = "#include <stdio.h>\n"
+            echo += 'int main(int n, char **v) { printf("%c %s", getchar(), v[1]); return N; }'
+            assert await say("c", echo.replace("N", "0"), stdin="x", args=["y"]) == (False, "x y")
+            assert await say("c", echo.replace("N", "3"), stdin="x", args=["y"]) == (
+                True,
+                "x y\n[Exit status 3.]",
+            )
+            failed, text = await say("c", echo)
+            assert failed and "undeclared" in text and text.endswith("[Failed: the code does not compile.]")
+            assert "is not supported" in (await say("cobol", ""))[1]
+
+    asyncio.run(session())
