@@ -71,3 +71,14 @@ bool base64_decode(struct buffer *text, struct mayfly_bytes encoded)
     free(digits);
     return valid;
 }
+
+void text_append_as_on_linux(struct buffer *clean, struct mayfly_bytes code)
+{
+    const char *text = code.size ? code.data : "", *end = text + code.size;
+    text += code.size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    const char *line_end = memchr(text, '\n', end - text);
+    bool is_from_windows = line_end && line_end > text && line_end[-1] == '\r';
+    for (; is_from_windows && (line_end = memmem(text, end - text, "\r\n", 2)); text = line_end + 1)
+        buffer_append(clean, text, line_end - text);
+    buffer_append(clean, text, end - text);
+}

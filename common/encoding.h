@@ -16,6 +16,12 @@ bool utf8_is_valid(struct mayfly_bytes bytes);
 /* The length of `bytes` without a last character that is cut short: where to split a stream. */
 size_t utf8_whole_size(struct mayfly_bytes bytes);
 
+/*
+ * Appends code that may have been saved on Windows, without its byte order mark and with plain line ends.
+ * javac and a #! line refuse the mark, and a shell takes a carriage return for part of a word.
+ */
+void text_append_as_on_linux(struct buffer *clean, struct mayfly_bytes code);
+
 void base64_encode(struct buffer *text, struct mayfly_bytes bytes);
 
 /* Takes either alphabet, with or without padding and line breaks. On false, nothing is appended. */

@@ -24,18 +24,6 @@ static char *choose_filename(const struct language *language, const char *given)
     return allocated(strdup(fits ? given : yyjson_get_str(language_get(language, "file")) ?: "main"));
 }
 
-/* javac and a #! line refuse a byte order mark, and bash takes a carriage return for part of a word. */
-static void append_as_on_linux(struct buffer *clean, struct mayfly_bytes code)
-{
-    const char *text = code.size ? code.data : "", *end = text + code.size;
-    text += code.size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    const char *line_end = memchr(text, '\n', end - text);
-    bool is_from_windows = line_end && line_end > text && line_end[-1] == '\r';
-    for (; is_from_windows && (line_end = memmem(text, end - text, "\r\n", 2)); text = line_end + 1)
-        buffer_append(clean, text, line_end - text);
-    buffer_append(clean, text, end - text);
-}
-
 static void add_files(struct buffer *list, const struct mayfly_file *files, size_t count)
 {
     buffer_append(list, files, count * sizeof *files);
@@ -102,7 +90,7 @@ bool program_build(struct program *program, const struct language *language, str
                    const struct program_source *source, struct mayfly_error *error)
 {
     *program = (struct program){*language, .filename = choose_filename(language, source->filename)};
-    append_as_on_linux(&program->code, source->code);
+    text_append_as_on_linux(&program->code, source->code);
     yyjson_val *compiler = language_get(language, "compile");
     yyjson_val *command = compiler ?: source->checks ? language_get(language, "check") : NULL;
     if (command && !compile(program, command, pool, source, error))

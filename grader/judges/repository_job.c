@@ -72,7 +72,7 @@ static void write_own_files(struct buffer texts[OWN_COUNT], const struct reposit
     }
     buffer_append(&texts[OWN_SETTINGS], job->settings.data, job->settings.size);
     buffer_append_string(&texts[OWN_NEEDS_GIT], may_follow_own_link(job->patch) ? "yes" : "");
-    buffer_append_string(&texts[OWN_COMMAND], command);
+    text_append_as_on_linux(&texts[OWN_COMMAND], bytes_of_string(command));
 }
 
 bool repository_take_note(struct range *notes, const char *word, struct range *rest)

@@ -198,7 +198,7 @@ def test_check(command, save):
 
 def test_a_command_that_passes_with_no_patch_is_free(expect):
     row = {"files": {"a": "1\r\n"}, "patch": "--- a/a\n+++ b/a\n@@ -1 +1 @@\n-1\n+2\n"}
-    commands = {"grep 2 a": "passed", "grep 2 a | tail": "passed", "grpe 2 a": "runtime_error"}
+    commands = {"true\r\ngrep 2 a\r\n": "passed", "grep 2 a | tail": "passed", "grpe 2 a": "runtime_error"}
     sound, free, misspelt = expect([(verdict, row | {"command": text}) for text, verdict in commands.items()])
     assert "tests_free" not in sound and free["tests_free"] == 1 and "cannot fail" in free["warnings"][0]
     assert misspelt["warnings"] == ["the command names a program that was not found"]
