@@ -5,7 +5,7 @@
 #include "grader/answers/fences.h"
 
 #include "grader/answers/syntax.h"
-#include "grader/answers/words.h"
+#include "grader/formats/words.h"
 
 #include <strings.h>
 

@@ -10,7 +10,7 @@
 #include "grader/answers/patch_field.h"
 #include "grader/answers/reply.h"
 #include "grader/answers/syntax.h"
-#include "grader/answers/words.h"
+#include "grader/formats/words.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* The names are those of the harnesses, inference servers and data sets that people save rows from. */
 #include "grader/answers/keys.h"
 
-#include "grader/answers/words.h"
+#include "grader/formats/words.h"
 
 static const char *const other_keys[] = {
     /* code, which is chosen by other rules */

@@ -2,7 +2,7 @@
  */
 #include "grader/answers/outline.h"
 
-#include "grader/answers/words.h"
+#include "grader/formats/words.h"
 
 struct notation outline_notation(const struct language *language)
 {

@@ -5,7 +5,7 @@
 #include "grader/answers/patch_field.h"
 
 #include "grader/answers/keys.h"
-#include "grader/answers/words.h"
+#include "grader/formats/words.h"
 
 bool patch_field_applies(struct origin *origin)
 {

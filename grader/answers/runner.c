@@ -2,7 +2,7 @@
 #include "grader/answers/runner.h"
 
 #include "grader/answers/syntax.h"
-#include "grader/answers/words.h"
+#include "grader/formats/words.h"
 
 static bool only_runs_tests(struct range line)
 {

@@ -5,7 +5,7 @@
 #include "grader/answers/turn.h"
 
 #include "grader/answers/scanner.h"
-#include "grader/answers/words.h"
+#include "grader/formats/words.h"
 
 #define NAME_BYTES_MAX 24
 

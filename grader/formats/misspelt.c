@@ -2,7 +2,7 @@
  * swapped. */
 #include "grader/formats/misspelt.h"
 
-#include "grader/answers/words.h"
+#include "grader/formats/words.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #include "grader/judges/junit.h"
 
 #include "common/report.h"
-#include "grader/answers/words.h"
+#include "grader/formats/words.h"
 
 #include <expat.h>
 #include <stdlib.h>

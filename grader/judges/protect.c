@@ -2,7 +2,7 @@
 #include "grader/judges/protect.h"
 
 #include "common/embed.h"
-#include "grader/answers/words.h"
+#include "grader/formats/words.h"
 
 #include <fnmatch.h>
 #include <limits.h>

@@ -3,8 +3,8 @@
 #include "common/embed.h"
 #include "common/report.h"
 #include "common/string_list.h"
-#include "grader/answers/words.h"
 #include "grader/formats/repository.h"
+#include "grader/formats/words.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

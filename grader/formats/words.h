@@ -1,6 +1,6 @@
 /* Short lists of words, which end with NULL. */
-#ifndef GRADER_ANSWERS_WORDS_H
-#define GRADER_ANSWERS_WORDS_H
+#ifndef GRADER_FORMATS_WORDS_H
+#define GRADER_FORMATS_WORDS_H
 
 #include <stdbool.h>
 #include <string.h>
