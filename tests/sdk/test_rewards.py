@@ -298,7 +298,7 @@ def test_tests_in_another_language_are_graded_by_default_and_say_that_they_are_n
     with pytest.raises(ValueError, match="cannot be run strictly"):
         compute_score("", right, test, language="bash", strict=True)
     with pytest.raises(ValueError, match="cannot fail"):
-        compute_score("", right, "inc 1; echo ok", language="bash")
+        compute_score("", right, "echo $(inc 1); echo ok", language="bash")
 
 
 def test_a_forgotten_or_unreadable_language_and_a_misspelt_key_are_warned_of_once(warned):
