@@ -120,7 +120,7 @@ def _grade(
 
 
 def _flaw(result: Mapping[str, Any]) -> str | None:
-    """Why the tests can give no reward, if they cannot. It never depends on the answer."""
+    """Why the tests can give no reward, if they cannot. No answer can bring that about for sound tests."""
     if result["verdict"] == "invalid":
         return f"the tests cannot be used: {result['failure']['message']}"
     if "tests_free" in result and result["tests_free"] >= result["tests_total"]:
