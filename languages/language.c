@@ -31,6 +31,17 @@ yyjson_val *language_get(const struct language *language, const char *key)
     return yyjson_is_null(value) ? NULL : value;
 }
 
+bool language_texts_in(yyjson_val *list, struct mayfly_bytes text)
+{
+    yyjson_arr_iter items = yyjson_arr_iter_with(list);
+    for (yyjson_val *item; text.size && (item = yyjson_arr_iter_next(&items));) {
+        struct mayfly_bytes wanted = json_get_bytes(item);
+        if (wanted.size && memmem(text.data, text.size, wanted.data, wanted.size))
+            return true;
+    }
+    return false;
+}
+
 static bool is_word(const char *word, struct mayfly_bytes name)
 {
     return word && strlen(word) == name.size && strncasecmp(word, name.data, name.size) == 0;

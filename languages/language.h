@@ -45,6 +45,9 @@ bool language_is_python(const char *name);
  */
 yyjson_val *language_get(const struct language *language, const char *key);
 
+/* Whether `text` holds any of the strings in one of a row's lists. */
+bool language_texts_in(yyjson_val *list, struct mayfly_bytes text);
+
 bool language_is_called(const struct language *language, struct mayfly_bytes name);
 bool language_has_extension(const struct language *language, const char *path);
 

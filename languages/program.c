@@ -61,7 +61,7 @@ static bool compile(struct program *program, yyjson_val *command, struct mayfly_
                                      {WORDS_OUT, {0}, S_IFDIR}},
               2);
     if (stock)
-        add_files(&files, stock->helpers, stock->helper_count);
+        add_files(&files, stock->helpers.items, stock->helpers.count);
     struct mayfly_job job = {.limits = source->limits,
                              .files = (const struct mayfly_file *)files.data,
                              .file_count = files.size / sizeof(struct mayfly_file),
@@ -77,15 +77,6 @@ static bool compile(struct program *program, yyjson_val *command, struct mayfly_
     return program->was_compiled = execute(pool, command, values, job, &program->compilation, error);
 }
 
-static void keep_file(struct program *program, const char *folder, struct mayfly_file file)
-{
-    struct buffer path = {0};
-    buffer_printf(&path, "%s%s", folder, file.path);
-    file.path = path.data;
-    program->files = allocated(reallocarray(program->files, program->file_count + 1, sizeof file));
-    program->files[program->file_count++] = file;
-}
-
 bool program_build(struct program *program, const struct language *language, struct mayfly_pool *pool,
                    const struct program_source *source, struct mayfly_error *error)
 {
@@ -96,9 +87,10 @@ bool program_build(struct program *program, const struct language *language, str
     if (command && !compile(program, command, pool, source, error))
         return false;
     for (size_t i = 0; i < program->compilation.file_count; i++)
-        keep_file(program, WORDS_OUT "/", program->compilation.files[i]);
+        file_list_add(&program->files, WORDS_OUT "/", program->compilation.files[i]);
     if (!compiler)
-        keep_file(program, "", (struct mayfly_file){program->filename, buffer_bytes(&program->code), 0755});
+        file_list_add(&program->files, "",
+                      (struct mayfly_file){program->filename, buffer_bytes(&program->code), 0755});
     return true;
 }
 
@@ -124,27 +116,16 @@ static bool on_tick(void *context, struct mayfly_vm *vm, double cpu_ms)
     return job->on_tick(job->context, vm, cpu_ms);
 }
 
-static bool has_sign(const struct language *language, const char *key, struct mayfly_bytes last_words)
-{
-    yyjson_arr_iter signs = yyjson_arr_iter_with(language_get(language, key));
-    for (yyjson_val *sign; last_words.size && (sign = yyjson_arr_iter_next(&signs));) {
-        struct mayfly_bytes text = json_get_bytes(sign);
-        if (text.size && memmem(last_words.data, last_words.size, text.data, text.size))
-            return true;
-    }
-    return false;
-}
-
 static void heed_last_words(const struct language *language, struct mayfly_bytes last_words,
                             struct mayfly_result *result)
 {
     struct mayfly_event end = {.type = MAYFLY_EVENT_STOPPED, .usage = result->usage, .detail = ""};
-    if (result->status == MAYFLY_OK && has_sign(language, "uncaught", last_words)) {
+    if (result->status == MAYFLY_OK && language_texts_in(language_get(language, "uncaught"), last_words)) {
         end.status = MAYFLY_ERROR;
         mayfly_result_take_end(result, &end);
     }
     if ((result->status == MAYFLY_ERROR || result->status == MAYFLY_CRASHED) &&
-        has_sign(language, "out_of_memory", last_words)) {
+        language_texts_in(language_get(language, "out_of_memory"), last_words)) {
         end.status = MAYFLY_MEMORY_LIMIT;
         mayfly_result_take_end(result, &end);
     }
@@ -156,15 +137,15 @@ bool program_run(const struct program *program, struct mayfly_pool *pool, const 
     struct mayfly_job whole = *job;
     SCOPED(buffer_free) struct buffer files = {0};
     add_files(&files, job->files, job->file_count);
-    add_files(&files, program->files, program->file_count);
+    add_files(&files, program->files.items, program->files.count);
     whole.files = (const struct mayfly_file *)files.data;
-    whole.file_count = job->file_count + program->file_count;
+    whole.file_count = job->file_count + program->files.count;
 
     SCOPED(buffer_free) struct buffer times_ns = {0};
     if (job->file_times_ns) {
         int64_t now_ns = (int64_t)time(NULL) * 1000000000;
         buffer_append(&times_ns, job->file_times_ns, job->file_count * sizeof now_ns);
-        for (size_t i = 0; i < program->file_count; i++)
+        for (size_t i = 0; i < program->files.count; i++)
             buffer_append(&times_ns, &now_ns, sizeof now_ns);
         whole.file_times_ns = (const int64_t *)times_ns.data;
     }
@@ -208,9 +189,7 @@ const char *program_why_not_ready(const struct program *program)
 
 void program_free(struct program *program)
 {
-    for (size_t i = 0; i < program->file_count; i++)
-        free((char *)program->files[i].path);
-    free(program->files);
+    file_list_free(&program->files);
     free(program->filename);
     buffer_free(&program->code);
     mayfly_result_free(&program->compilation);

@@ -5,6 +5,7 @@
 #ifndef LANGUAGES_PROGRAM_H
 #define LANGUAGES_PROGRAM_H
 
+#include "common/file_list.h"
 #include "languages/language.h"
 
 #define PROGRAM_COMPILE_TIMEOUT_S 60
@@ -29,8 +30,7 @@ struct program_source {
 struct program {
     struct language language;
     char *filename;
-    struct mayfly_file *files; /* what the compiler made, or else the source */
-    size_t file_count;
+    struct file_list files; /* what the compiler made, or else the source */
     struct buffer code;
     const char *const *wrapper; /* words to put before the command that runs it; NULL, or NULL-terminated */
 

@@ -42,12 +42,10 @@ static bool add_helper(void *context, int directory_fd, const char *name)
 {
     (void)directory_fd;
     struct reading *reading = context;
-    struct stock_row *stock = reading->stock;
-    struct buffer content = {0}, path = {0};
+    struct buffer content = {0};
     read_file(&content, reading->folder, name);
-    buffer_printf(&path, ROWS_HELPERS "/%s", name);
-    stock->helpers = allocated(reallocarray(stock->helpers, stock->helper_count + 1, sizeof *stock->helpers));
-    stock->helpers[stock->helper_count++] = (struct mayfly_file){path.data, buffer_bytes(&content), 0};
+    file_list_add(&reading->stock->helpers, ROWS_HELPERS "/",
+                  (struct mayfly_file){name, buffer_bytes(&content), 0});
     return true;
 }
 

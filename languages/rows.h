@@ -2,6 +2,7 @@
 #ifndef LANGUAGES_ROWS_H
 #define LANGUAGES_ROWS_H
 
+#include "common/file_list.h"
 #include "common/json.h"
 
 /* Where a compiler finds a stock row's helpers. */
@@ -9,8 +10,7 @@
 
 struct stock_row {
     yyjson_val *row;
-    struct mayfly_file *helpers; /* the files of the folder that has the row's name */
-    size_t helper_count;
+    struct file_list helpers; /* the files of the folder that has the row's name */
     struct stock_row *next;
 };
 

@@ -5,21 +5,11 @@
 #include "frontends/judge0/submission.h"
 #include "service/jobs/pools.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 
 EMBED_TEXT(judge0_unpack, "frontends/judge0/unpack.py");
 
 #define FOLDER "/tmp/unpacked"
-
-static void add_file(struct archive *archive, const char *prefix, struct mayfly_file file)
-{
-    struct buffer path = {0};
-    buffer_printf(&path, "%s%s", prefix, file.path);
-    file.path = path.data;
-    archive->files = allocated(reallocarray(archive->files, archive->count + 1, sizeof file));
-    archive->files[archive->count++] = file;
-}
 
 bool archive_unpack(struct archive *archive, struct mayfly_bytes zip, const char *prefix,
                     struct mayfly_error *error)
@@ -36,19 +26,17 @@ bool archive_unpack(struct archive *archive, struct mayfly_bytes zip, const char
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "additional_files cannot be unpacked: %.400s",
                            result->error_output.size ? (const char *)result->error_output.data
                                                      : mayfly_status_name(result->status));
-    add_file(archive, prefix, (struct mayfly_file){".", {0}, S_IFDIR});
+    file_list_add(&archive->files, prefix, (struct mayfly_file){".", {0}, S_IFDIR});
     const char *folders = result->output.data;
     for (size_t at = 0; at < result->output.size; at += strlen(folders + at) + 1)
-        add_file(archive, prefix, (struct mayfly_file){folders + at, {0}, S_IFDIR});
+        file_list_add(&archive->files, prefix, (struct mayfly_file){folders + at, {0}, S_IFDIR});
     for (size_t i = 0; i < result->file_count; i++)
-        add_file(archive, prefix, result->files[i]);
+        file_list_add(&archive->files, prefix, result->files[i]);
     return true;
 }
 
 void archive_free(struct archive *archive)
 {
-    for (size_t i = 0; i < archive->count; i++)
-        free((char *)archive->files[i].path);
-    free(archive->files);
+    file_list_free(&archive->files);
     mayfly_result_free(&archive->unpacking);
 }

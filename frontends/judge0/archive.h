@@ -2,12 +2,11 @@
 #ifndef JUDGE0_ARCHIVE_H
 #define JUDGE0_ARCHIVE_H
 
-#include "common/buffer.h"
+#include "common/file_list.h"
 
 /* A zeroed one is empty. */
 struct archive {
-    struct mayfly_file *files;
-    size_t count;
+    struct file_list files;
     struct mayfly_result unpacking;
 };
 

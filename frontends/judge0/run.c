@@ -27,12 +27,12 @@ static bool prepare(void *context, struct mayfly_error *error)
     struct submission *submission = attempt->submission;
     struct mayfly_bytes zip = buffer_bytes(&submission->texts[TEXT_ARCHIVE]);
     submission->verdict = VERDICT_PROCESSING;
-    if (zip.size && !attempt->archive.count &&
+    if (zip.size && !attempt->archive.files.count &&
         !archive_unpack(&attempt->archive, zip,
                         submission->offer.id == CATALOG_MULTI_FILE ? PROJECT_FILES : "", error))
         return false;
-    attempt->job.spec.files = attempt->archive.files;
-    attempt->job.spec.file_count = attempt->archive.count;
+    attempt->job.spec.files = attempt->archive.files.items;
+    attempt->job.spec.file_count = attempt->archive.files.count;
     return true;
 }
 

@@ -5,13 +5,7 @@
 
 bool reading_has_any(struct range text, yyjson_val *parts)
 {
-    size_t index, count;
-    yyjson_val *part;
-    yyjson_arr_foreach (parts, index, count, part) {
-        if (yyjson_get_len(part) && yyjson_is_str(part) && range_find(text, yyjson_get_str(part)))
-            return true;
-    }
-    return false;
+    return language_texts_in(parts, range_bytes(text));
 }
 
 bool reading_can_start(const struct frame *frame, yyjson_val *starts)
