@@ -203,6 +203,27 @@ static bool can_be_judged(struct grading *grading, const struct trial *trial)
     return outcome->verdict == VERDICT_PASSED;
 }
 
+/* Later errors often follow from the first. Some compilers give its place on the next line. */
+static struct range first_error(struct range message)
+{
+    struct range rest = message, line = {0};
+    while (range_size(rest) && !(line.start && range_find(line, "error")))
+        line = range_take_line(&rest);
+    if (!line.start || !range_find(line, "error"))
+        return message;
+    return (struct range){line.start, range_size(rest) ? range_take_line(&rest).end : line.end};
+}
+
+/* Only a right answer could show whether the fault is the test's, so the verdict stands, with a warning. */
+static bool may_be_the_tests_fault(const struct outcome *outcome, const struct trial *trial)
+{
+    yyjson_val *signs = language_get(&trial->language, "blames_test");
+    if (trial->stands_alone) /* its syntax has been tried with no answer */
+        return reading_has_any(range_of(buffer_bytes(&outcome->details[DETAIL_STDERR])), signs);
+    return outcome->verdict == VERDICT_SYNTAX_ERROR &&
+           reading_has_any(first_error(range_of(buffer_bytes(&outcome->details[DETAIL_MESSAGE]))), signs);
+}
+
 void judge_in_source(struct grading *grading)
 {
     struct trial trial = {*grading->language, .frame = frame_of(grading->problem, grading->language)};
@@ -221,4 +242,7 @@ void judge_in_source(struct grading *grading)
     if (outcome->verdict == VERDICT_PASSED ? trial.stands_alone || !reading_calls_function(&trial.frame)
                                            : trial.stands_alone && outcome->verdict == VERDICT_SYNTAX_ERROR)
         probe(grading, &trial);
+    if (verdict_is_judged(outcome->verdict) && (library.size || may_be_the_tests_fault(outcome, &trial)))
+        outcome_warn(outcome,
+                     "the fault may be the test's or the image's: if no answer passes, run `mayfly check`");
 }

@@ -148,7 +148,7 @@ def _missing_module(result: Mapping[str, Any]) -> str | None:
 def _pass_on_warnings(result: Mapping[str, Any]) -> None:
     """These show a mistake in the call or in the data set, which would otherwise only lower the scores."""
     for text in result.get("warnings", ()):
-        if text.startswith("the key "):
+        if text.startswith(("the key ", "the fault may be the test's")):
             _mistakes(text)
         elif "fences are in another language" in text:
             _mistakes(f"{text}; if answers are meant to be in that one, name it in `language`")

@@ -188,3 +188,33 @@ def test_an_answer_cannot_make_its_row_invalid_by_a_library(expect):
             )
         ]
     )
+
+
+def test_a_failure_that_may_be_the_tests_own_is_not_silent(expect):
+    def row(language, code, test):
+        return {"language": language, "code": code, "test": test}
+
+    one = "int f() { return 1; }"
+    *doubted, plain = expect(
+        [
+            ("syntax_error", row("c", one, "int main() { assert(f() == oops); }")),
+            ("syntax_error", row("cpp", one, "int main() { assert(f() == oops); }")),
+            (
+                "syntax_error",
+                row("go", "package main\nfunc f() {}", "func TestF(t *testing.T) { t.Error(oops) }"),
+            ),
+            ("syntax_error", row("rust", "fn f() -> u8 { 1 }", "fn main() { assert_eq!(f(), oops); }")),
+            (
+                "syntax_error",
+                row("java", "", "class T { public static void main(String[] a) { assert oops; } }"),
+            ),
+            ("wrong_answer", row("bash", "f() { echo 1; }", "[[ $(f | absent) = 1 ]]")),
+            (
+                "runtime_error",
+                row("js", "const f = () => 1", "console.assert(f() === require('absent').one)"),
+            ),
+            ("syntax_error", row("c", "int f() { return oops; }", "int main() { assert(f()); }")),
+        ]
+    )
+    assert all("the fault may be the test's" in result["warnings"][0] for result in doubted)
+    assert "warnings" not in plain

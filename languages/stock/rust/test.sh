@@ -34,6 +34,7 @@ grep -E '^use .*; *$' $given/prompt | grep -vE '\b(self|super|crate)::' >/tmp/im
     cat <<END
 
 extern crate std as mayfly_std;
+use self::mayfly_std as _; // If a stray attribute of the answer's took that away, the first error is in this file.
 #[path = "/tmp/$secret/test.rs"] mod mayfly_test;
 fn exit_$secret(status: i32) -> ! { extern "C" { fn leave_$secret(status: i32) -> !; } unsafe { leave_$secret(status) } }
 END
