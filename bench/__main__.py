@@ -38,6 +38,9 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("sections", nargs="*", metavar="SECTION", help="run only these")
     parser.add_argument("--build", type=Path, default=Path("build"), help="the build to measure")
     parser.add_argument("--out", type=Path, help="the folder for results (default: BUILD/bench)")
+    parser.add_argument("--home", type=Path, help="where its images are kept (default: BUILD/bench/home)")
+    parser.add_argument("--only", nargs="+", default=[], metavar="NAME", help="run only these workloads")
+    parser.add_argument("--no-rivals", action="store_true", help="run no workload in bubblewrap or gVisor")
     parser.add_argument("--effort", type=float, default=1, help="scale the numbers of samples (default: 1)")
     parser.add_argument("--compare", type=_read_results, metavar="JSON", help="compare with earlier results")
     parser.add_argument("--markdown", type=_read_results, metavar="JSON", help="only print these as a table")
@@ -77,13 +80,21 @@ def main() -> int:
     folder.mkdir(parents=True, exist_ok=True)
     for name in [name for name in os.environ if name.startswith("PYTHON")]:
         del os.environ[name]
-    os.environ["MAYFLY_HOME"] = str(build / "bench" / "home")
+    home = (arguments.home or build / "bench" / "home").resolve()
+    os.environ["MAYFLY_HOME"] = str(home)
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
     names = arguments.sections or [name for name in SECTIONS if name not in ONLY_WHEN_NAMED]
     stamp, start = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime()), time.monotonic()
     with tempfile.TemporaryDirectory(dir=folder, prefix="scratch-") as scratch:
-        harness = Harness(build, Path(scratch).resolve(), arguments.effort)
+        harness = Harness(
+            build,
+            home,
+            Path(scratch).resolve(),
+            arguments.effort,
+            tuple(arguments.only),
+            not arguments.no_rivals,
+        )
         results: report.Record = {"version": FORMAT_VERSION, "time": stamp, "effort": arguments.effort}
         results |= {"machine": report.machine(harness), "figures": [], "skipped": {}, "failed": {}}
         figures = _measure(harness, names, results)

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,6 +29,7 @@ class Figure:
     baseline_samples: list[float] = field(default_factory=list)
     target: float | None = None
     higher_is_better: bool = False
+    rivals: dict[str, list[float]] = field(default_factory=dict)  # Other sandboxes' samples of the same work.
 
     def record(self) -> dict[str, Any]:
         """Return it as the results file has it."""
@@ -49,4 +51,20 @@ class Figure:
             "target": self.target,
             "higher_is_better": self.higher_is_better,
             "met": met,
+            "rivals": {
+                name: statistics.median(samples) / statistics.median(self.baseline_samples)
+                for name, samples in self.rivals.items()
+            },
         }
+
+
+def geometric_means(figures: list[Figure], key: str, title: str, target: float | None) -> Figure:
+    """Return the figure whose score is the geometric mean of these figures' scores."""
+
+    def mean(sides: Iterable[list[float]]) -> list[float]:
+        return [statistics.geometric_mean(map(statistics.median, sides))]
+
+    first = figures[0]
+    ours, theirs = mean(one.samples for one in figures), mean(one.baseline_samples for one in figures)
+    rivals = {name: mean(one.rivals[name] for one in figures) for name in first.rivals}
+    return Figure(key, title, first.unit, ours, first.baseline, theirs, target, rivals=rivals)

@@ -4,7 +4,7 @@ import contextlib
 import os
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -127,13 +127,16 @@ def settled_available_mib() -> float:
     return current
 
 
-@dataclass
+@dataclass(frozen=True)
 class Harness:
-    """The build under test."""
+    """The build under test, and what the command line asked for."""
 
     build: Path
+    home: Path
     scratch: Path
     effort: float
+    only: tuple[str, ...] = ()
+    rivals: bool = True
 
     @property
     def mayfly(self) -> Path:
@@ -148,6 +151,12 @@ class Harness:
     def count(self, usual: int) -> int:
         """Scale a number of samples by the effort."""
         return max(1, round(usual * self.effort))
+
+    def chosen(self, names: Collection[str]) -> list[str]:
+        """Return those of a section's workloads that --only leaves."""
+        if left := [name for name in names if not self.only or name in self.only]:
+            return left
+        raise Skipped(f"--only names none of {', '.join(names)}")
 
     def jobs(self, rounds: int, *programs: str, mode: str = "reuse", image: str = "python") -> list[Job]:
         """Run the programs in turn through a pool, after a few rounds to warm it."""

@@ -76,7 +76,8 @@ def text_row(cells: list[str]) -> str:
 
 def text(figure: Record) -> str:
     """Return a figure's line of the table for a terminal."""
-    return text_row(_cells(figure))
+    rivals = "".join(f"  {name} {_number(score)} ×" for name, score in figure["rivals"].items())
+    return text_row(_cells(figure)) + rivals
 
 
 def markdown(results: Record) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from ..figure import Figure
 from ..harness import Harness
-from . import calls, grading, images, memory, python, serving, stalls
+from . import calls, grading, images, linux, memory, python, serving, stalls
 
 SECTIONS: dict[str, Callable[[Harness], Iterator[Figure]]] = {
     "warm": calls.warm,
@@ -16,6 +16,8 @@ SECTIONS: dict[str, Callable[[Harness], Iterator[Figure]]] = {
     "compute": python.compute,
     "fill": python.fill,
     "pandas": python.pandas,
+    "linux": linux.linux,
+    "clocks": linux.clocks,
     "memory": memory.memory,
     "growth": memory.growth,
     "large": images.large,
