@@ -333,6 +333,34 @@ bool mayfly_exec(struct mayfly_pool *pool, const struct mayfly_program *program,
                  struct mayfly_result *result, struct mayfly_error *error);
 
 /*
+ * ---- Starting points ----
+ *
+ * A starting point is the state of a program that has started, and has yet to see its input. Jobs that begin
+ * there do not wait for it to start again.
+ */
+
+/*
+ * Returns a pool whose template is a starting point, which all callers share: so nothing in `start` may come
+ * from a party that the jobs do not trust. The program is started as by mayfly_exec, with the `arguments`,
+ * `environment`, `files`, `input` and `limits.max_processes` of `start`, but its stdin stays open. The point
+ * is where it waits for more input and has nothing else to do. It is an error if the program ends first.
+ *
+ * The template is cached under `name`, and replaces one of that name that was started in another way. As with
+ * mayfly_pool_preloading, later calls quickly return the same pool, and that belongs to `pool`.
+ */
+struct mayfly_pool *mayfly_pool_starting(struct mayfly_pool *pool, const char *name,
+                                         const struct mayfly_program *program, const struct mayfly_job *start,
+                                         struct mayfly_error *error);
+
+/*
+ * Like mayfly_exec, for the program that waits in a pool from mayfly_pool_starting. It finds the job's files
+ * in place, and then gets the job's input. The job can have no `arguments`, `environment` or `input_as_file`.
+ * It is not charged for the program's start, and does not get what the program wrote then.
+ */
+bool mayfly_resume(struct mayfly_pool *pool, const struct mayfly_job *job, struct mayfly_result *result,
+                   struct mayfly_error *error);
+
+/*
  * ---- Single VMs ----
  *
  * Requests are queued and never block; answers come as events. A VM starts with one process, MAYFLY_MAIN: the

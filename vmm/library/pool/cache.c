@@ -1,6 +1,7 @@
 /*
  * The cache of templates. A template's name is IMAGE@INSTALLATION-KEY, where the key covers all that went
- * into it, so a stale one is simply never found. One with further preloads has IMAGE+MODULE for IMAGE.
+ * into it, so a stale one is simply never found. One with further preloads has IMAGE+MODULE for IMAGE, and a
+ * starting point has IMAGE+=NAME.
  * Readers take no lock; builders take turns, and rename a finished file into place.
  */
 #include "common/error.h"
@@ -59,7 +60,7 @@ static void add_host_kernel(struct buffer *key)
 }
 
 static bool template_path(char path[PATH_MAX], const struct opened_image *image, const char *name,
-                          const char *preloads, struct mayfly_error *error)
+                          const struct template_recipe *recipe, struct mayfly_error *error)
 {
     struct buffer key = {0};
     list_add(&key, mayfly_prefix());
@@ -78,6 +79,7 @@ static bool template_path(char path[PATH_MAX], const struct opened_image *image,
     list_add(&key, "");
     list_add(&key, buffer_data(&image->start.user));
     list_add(&key, buffer_data(&image->start.directory));
+    buffer_append(&key, &recipe->hash, sizeof recipe->hash);
     bool ok = add_installed_file(&key, MONITOR_KERNEL, error) &&
               add_installed_file(&key, MONITOR_PROGRAM, error) && (!key.failed || error_out_of_memory(error));
     struct hash hash = hash_bytes(buffer_data(&key), key.size);
@@ -86,7 +88,7 @@ static bool template_path(char path[PATH_MAX], const struct opened_image *image,
     /* Should the name be too long for a file, its hash takes the place of its end. */
     char file_name[IMAGE_FILE_NAME_MAX + 1], stem[PATH_MAX];
     image_file_name(file_name, name);
-    path_format(stem, "%s%s", file_name, preloads);
+    path_format(stem, "%s%s", file_name, recipe->suffix);
     if (strlen(stem) > IMAGE_FILE_NAME_MAX)
         memcpy(stem + IMAGE_FILE_NAME_MAX - HASH_DIGITS, hash_format(hash_bytes(stem, strlen(stem))).digits,
                HASH_DIGITS + 1);
@@ -132,8 +134,9 @@ static bool remove_outdated(void *context, int directory_fd, const char *name)
     return true;
 }
 
-static bool load_or_build(struct opened_image *image, const struct mayfly_pool_options *options, char *path,
-                          enum blob_check check, struct mayfly_error *error)
+static bool load_or_build(struct opened_image *image, const struct mayfly_pool_options *options,
+                          const struct template_recipe *recipe, char *path, enum blob_check check,
+                          struct mayfly_error *error)
 {
     if (load(image, path, check, error))
         return true;
@@ -151,21 +154,27 @@ static bool load_or_build(struct opened_image *image, const struct mayfly_pool_o
     if (!ok && error->kind != MAYFLY_ERROR_EXHAUSTED) {
         if (options->progress) {
             char line[256];
-            snprintf(line, sizeof line, "%s the template of the image \"%s\"%s",
-                     damaged ? "Rebuilding" : "Building", options->image,
+            snprintf(line, sizeof line, "%s %s of the image \"%s\"%s", damaged ? "Rebuilding" : "Building",
+                     recipe->program ? "a starting point" : "the template", options->image,
                      damaged ? ", which was damaged" : "");
             options->progress(line);
         }
         draft_sweep(directory);
         files_visit(directory, remove_outdated, strrchr(path, '/') + 1);
-        ok = template_build(image, options, path, error) && load(image, path, BLOB_ALWAYS, error);
+        ok = template_build(image, options, recipe, path, error) && load(image, path, BLOB_ALWAYS, error);
     }
     files_unlock(lock);
     return ok;
 }
 
-static bool add_preloads(struct opened_image *image, const char *preloads, struct mayfly_error *error)
+static bool apply_recipe(struct opened_image *image, const struct template_recipe *recipe,
+                         struct mayfly_error *error)
 {
+    if (recipe->program) {
+        buffer_clear(&image->runner);
+        return true;
+    }
+    const char *preloads = recipe->suffix;
     if (*preloads && !image_check_runner(image, error))
         return false;
     for (size_t size; *preloads++; preloads += size) {
@@ -176,14 +185,15 @@ static bool add_preloads(struct opened_image *image, const char *preloads, struc
     return !image->preloads.failed || error_out_of_memory(error);
 }
 
-struct opened_image *template_open(const struct mayfly_pool_options *options, const char *preloads,
-                                   enum blob_check check, struct mayfly_error *error)
+struct opened_image *template_open(const struct mayfly_pool_options *options,
+                                   const struct template_recipe *recipe, enum blob_check check,
+                                   struct mayfly_error *error)
 {
     char path[PATH_MAX];
     struct opened_image *image = image_open(options->image, check, error);
-    if (image && add_preloads(image, preloads, error) &&
-        template_path(path, image, options->image, preloads, error) &&
-        load_or_build(image, options, path, check, error))
+    if (image && apply_recipe(image, recipe, error) &&
+        template_path(path, image, options->image, recipe, error) &&
+        load_or_build(image, options, recipe, path, check, error))
         return image;
     image_drop(image);
     return NULL;

@@ -1,9 +1,28 @@
 /* The guest kernel starts the command itself. The image's runner, if it has one, sleeps through the job. */
 #include "command.h"
+#include "common/error.h"
 #include "vmm/library/list.h"
 #include "vmm/library/vm/vm.h"
 
 #include <errno.h>
+#include <sys/stat.h>
+
+bool command_check_job(const struct mayfly_job *job, struct mayfly_error *error)
+{
+    for (const char *const *entry = job->environment; entry && *entry; entry++)
+        if (!list_is_variable(*entry))
+            return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%.100s\" is not of the form NAME=VALUE",
+                               *entry);
+    for (size_t i = 0; i < job->file_count; i++)
+        if (!job->files[i].path || !*job->files[i].path || strlen(job->files[i].path) >= PATH_MAX)
+            return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a file's path must have 1 to %d bytes",
+                               PATH_MAX - 1);
+    if (job->converse && job->input_as_file)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a conversation's input cannot be a file");
+    if (job->code.size > INT32_MAX || job->input.size > INT32_MAX)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "code and input must each be under 2 GiB");
+    return true;
+}
 
 void command_resolve(struct buffer *whole, const struct mayfly_vm *vm, const struct mayfly_program *program,
                      const char *path)
@@ -11,6 +30,32 @@ void command_resolve(struct buffer *whole, const struct mayfly_vm *vm, const str
     if (program && *path && *path != '/' && vm->image->start.directory.size)
         buffer_printf(whole, "%s/", vm->image->start.directory.data);
     buffer_append_string(whole, path);
+}
+
+/* A user whom the image or the job names often cannot write in the working folder, but is given the files. */
+void command_send_files(struct mayfly_vm *vm, const struct mayfly_program *program,
+                        const struct mayfly_job *job)
+{
+    bool names_user = vm->image->start.user.size || (program && program->user);
+    uint32_t user_id = names_user ? PROTOCOL_USER_INSTALLER : PROTOCOL_USER_ID;
+    struct buffer path = {0};
+    for (size_t i = 0; i < job->file_count; i++) {
+        struct vm_file_order order = {PROTOCOL_FILE_WRITE, user_id, .file = job->files[i]};
+        buffer_truncate(&path, 0);
+        command_resolve(&path, vm, program, order.file.path);
+        if (S_ISDIR(order.file.mode)) {
+            order.operation = PROTOCOL_FILE_MKDIR;
+            buffer_append_string(&path, "/."); /* so that a file of that name gives ENOTDIR, and not EEXIST */
+        }
+        if (path.failed)
+            vm_out_of_memory(vm);
+        order.file.path = path.data;
+        vm_file(vm, order);
+        if (job->file_times_ns)
+            vm_file(vm, (struct vm_file_order){PROTOCOL_FILE_SET_TIME, user_id, .file.path = path.data,
+                                               .modified_ns = job->file_times_ns[i]});
+    }
+    buffer_free(&path);
 }
 
 static void find_directory(struct buffer *directory, const struct mayfly_vm *vm,

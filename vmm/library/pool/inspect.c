@@ -13,7 +13,8 @@ bool mayfly_image_verify(const struct mayfly_pool_options *options, struct mayfl
     struct mayfly_pool_options named = *options;
     if (!named.image)
         named.image = "python";
-    struct opened_image *image = template_open(&named, "", BLOB_ALWAYS, error);
+    struct opened_image *image =
+        template_open(&named, &(struct template_recipe){.suffix = ""}, BLOB_ALWAYS, error);
     image_drop(image);
     return image;
 }

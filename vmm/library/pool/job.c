@@ -19,29 +19,13 @@
 struct run {
     const struct mayfly_job *job;
     const struct mayfly_program *program; /* NULL if the job is for the runner */
+    bool resumes;                         /* the program is in the template already */
     int unstarted_exit_code;              /* not 0 if the program could not be started */
     struct mayfly_result *result;
     struct mayfly_vm *vm;
-    size_t file_replies; /* to the requests of send_files */
+    size_t file_replies; /* to the requests of command_send_files */
     struct fetch fetch;
 };
-
-static bool check_job(const struct mayfly_job *job, struct mayfly_error *error)
-{
-    for (const char *const *entry = job->environment; entry && *entry; entry++)
-        if (!list_is_variable(*entry))
-            return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%.100s\" is not of the form NAME=VALUE",
-                               *entry);
-    for (size_t i = 0; i < job->file_count; i++)
-        if (!job->files[i].path || !*job->files[i].path || strlen(job->files[i].path) >= PATH_MAX)
-            return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a file's path must have 1 to %d bytes",
-                               PATH_MAX - 1);
-    if (job->converse && job->input_as_file)
-        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a conversation's input cannot be a file");
-    if (job->code.size > INT32_MAX || job->input.size > INT32_MAX)
-        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "code and input must each be under 2 GiB");
-    return true;
-}
 
 static void send_script(struct mayfly_vm *vm, const struct mayfly_job *job)
 {
@@ -135,32 +119,6 @@ static void take_event(void *context, const struct mayfly_event *event)
     }
 }
 
-/* A user whom the image or the job names often cannot write in the working folder, but is given the files. */
-static void send_files(const struct run *run)
-{
-    struct mayfly_vm *vm = run->vm;
-    bool names_user = vm->image->start.user.size || (run->program && run->program->user);
-    uint32_t user_id = names_user ? PROTOCOL_USER_INSTALLER : PROTOCOL_USER_ID;
-    struct buffer path = {0};
-    for (size_t i = 0; i < run->job->file_count; i++) {
-        struct vm_file_order order = {PROTOCOL_FILE_WRITE, user_id, .file = run->job->files[i]};
-        buffer_truncate(&path, 0);
-        command_resolve(&path, vm, run->program, order.file.path);
-        if (S_ISDIR(order.file.mode)) {
-            order.operation = PROTOCOL_FILE_MKDIR;
-            buffer_append_string(&path, "/."); /* so that a file of that name gives ENOTDIR, and not EEXIST */
-        }
-        if (path.failed)
-            vm_out_of_memory(vm);
-        order.file.path = path.data;
-        vm_file(vm, order);
-        if (run->job->file_times_ns)
-            vm_file(vm, (struct vm_file_order){PROTOCOL_FILE_SET_TIME, user_id, .file.path = path.data,
-                                               .modified_ns = run->job->file_times_ns[i]});
-    }
-    buffer_free(&path);
-}
-
 /* False only if the command is invalid. */
 static bool send_command(struct run *run, struct mayfly_error *error)
 {
@@ -172,13 +130,17 @@ static bool send_command(struct run *run, struct mayfly_error *error)
     }
     if (user && run->job->file_count)
         account_choose(run->vm, &account, 0);
-    send_files(run);
+    command_send_files(run->vm, run->program, run->job);
+    if (run->resumes) {
+        run->vm->session.main_process = run->vm->session.last_process;
+        return true;
+    }
     return command_start(run->vm, run->program, run->job, user ? &account : NULL, error);
 }
 
 static void send_code(const struct run *run)
 {
-    send_files(run);
+    command_send_files(run->vm, run->program, run->job);
     if (run->job->request.count)
         mayfly_vm_send(run->vm, MAYFLY_MAIN, run->job->request);
     else
@@ -260,7 +222,7 @@ static bool run_once(struct mayfly_pool *pool, struct run run, bool *repeatable,
 static bool run_with_retry(struct mayfly_pool *pool, struct run run, struct mayfly_error *error)
 {
     bool repeatable = false;
-    if (!check_job(run.job, error) || !run_once(pool, run, &repeatable, error))
+    if (!command_check_job(run.job, error) || !run_once(pool, run, &repeatable, error))
         return false;
     if (!repeatable)
         return true;
@@ -284,4 +246,20 @@ bool mayfly_exec(struct mayfly_pool *pool, const struct mayfly_program *program,
     if (job->code.size || job->filename || job->request.count)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a command can have no code, filename or request");
     return run_with_retry(pool, (struct run){.job = job, .program = program, .result = result}, error);
+}
+
+bool mayfly_resume(struct mayfly_pool *pool, const struct mayfly_job *job, struct mayfly_result *result,
+                   struct mayfly_error *error)
+{
+    static const struct mayfly_program waiting;
+    *result = (struct mayfly_result){0};
+    if (!pool_has_program(pool))
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                           "only a pool from mayfly_pool_starting has a program to resume");
+    if (job->code.size || job->filename || job->request.count || job->arguments || job->environment ||
+        job->input_as_file)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                           "a program that has started can be given only files and a stream of input");
+    return run_with_retry(
+        pool, (struct run){.job = job, .program = &waiting, .resumes = true, .result = result}, error);
 }

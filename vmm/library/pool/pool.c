@@ -5,43 +5,42 @@
  */
 #include "pool.h"
 #include "common/error.h"
-#include "template.h"
 #include "vmm/library/vm/vm.h"
 
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define DEFAULT_IDLE_MAX 64
-#define PRELOADS_SIZE_MAX 100 /* they are part of the name of the template's file */
-#define MODULE_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
 
 struct mayfly_pool {
     struct mayfly_pool_options options;
-    const char *preloads;    /* the modules that it preloads beyond its image's, each after a '+' */
+    struct template_recipe recipe; /* without its `program` and `start`, which were the caller's */
+    bool has_program;
     pthread_mutex_t opening; /* held while a child is opened, which can take seconds */
     pthread_mutex_t lock;    /* guards the members below */
     struct opened_image *image;
     struct mayfly_vm *idle;
     struct mayfly_pool_stats stats;
-    struct mayfly_pool *children, *next_child; /* see mayfly_pool_preloading */
-    char names[];                              /* holds the image's name and `preloads` */
+    struct mayfly_pool *children, *next_child; /* see pool_child */
+    char names[];                              /* holds the image's name and the recipe's suffix */
 };
 
-static struct mayfly_pool *open_pool(const struct mayfly_pool_options *options, const char *preloads,
-                                     struct mayfly_error *error)
+static struct mayfly_pool *open_pool(const struct mayfly_pool_options *options,
+                                     const struct template_recipe *recipe, struct mayfly_error *error)
 {
-    size_t name_size = strlen(options->image) + 1, preloads_size = strlen(preloads) + 1;
-    struct mayfly_pool *pool = calloc(1, sizeof *pool + name_size + preloads_size);
+    size_t name_size = strlen(options->image) + 1, suffix_size = strlen(recipe->suffix) + 1;
+    struct mayfly_pool *pool = calloc(1, sizeof *pool + name_size + suffix_size);
     if (!pool) {
         error_out_of_memory(error);
         return NULL;
     }
     pool->options = *options;
     pool->options.image = memcpy(pool->names, options->image, name_size);
-    pool->preloads = memcpy(pool->names + name_size, preloads, preloads_size);
-    pool->image = template_open(&pool->options, pool->preloads, BLOB_IF_CHANGED, error);
+    pool->recipe.suffix = memcpy(pool->names + name_size, recipe->suffix, suffix_size);
+    pool->recipe.hash = recipe->hash;
+    pool->has_program = recipe->program;
+    pool->image = template_open(&pool->options, recipe, BLOB_IF_CHANGED, error);
     if (!pool->image) {
         free(pool);
         return NULL;
@@ -59,43 +58,7 @@ struct mayfly_pool *mayfly_pool_open(const struct mayfly_pool_options *options, 
     complete.image = complete.image ?: "python";
     complete.idle_max = complete.idle_max ?: DEFAULT_IDLE_MAX;
     cgroup_sweep();
-    return open_pool(&complete, "", error);
-}
-
-static struct mayfly_pool *find_child(struct mayfly_pool *pool, const char *preloads)
-{
-    pthread_mutex_lock(&pool->lock);
-    struct mayfly_pool *child = pool->children;
-    while (child && strcmp(child->preloads, preloads) != 0)
-        child = child->next_child;
-    pthread_mutex_unlock(&pool->lock);
-    return child;
-}
-
-struct mayfly_pool *mayfly_pool_preloading(struct mayfly_pool *pool, const char *module,
-                                           struct mayfly_error *error)
-{
-    char preloads[PRELOADS_SIZE_MAX + 1];
-    if (!*module || module[strspn(module, MODULE_CHARACTERS)] ||
-        snprintf(preloads, sizeof preloads, "%s+%s", pool->preloads, module) > PRELOADS_SIZE_MAX) {
-        mayfly_fail(error, MAYFLY_ERROR_INVALID,
-                    "the name of a module to preload is fewer than %d letters, digits, '.' and '_'",
-                    PRELOADS_SIZE_MAX);
-        return NULL;
-    }
-    struct mayfly_pool *child = find_child(pool, preloads);
-    if (child)
-        return child;
-    pthread_mutex_lock(&pool->opening);
-    child = find_child(pool, preloads); /* another thread may have opened it meanwhile */
-    if (!child && (child = open_pool(&pool->options, preloads, error))) {
-        pthread_mutex_lock(&pool->lock);
-        child->next_child = pool->children;
-        pool->children = child;
-        pthread_mutex_unlock(&pool->lock);
-    }
-    pthread_mutex_unlock(&pool->opening);
-    return child;
+    return open_pool(&complete, &(struct template_recipe){.suffix = ""}, error);
 }
 
 static void destroy_all(struct mayfly_vm *list)
@@ -139,8 +102,12 @@ void mayfly_pool_stats(struct mayfly_pool *pool, struct mayfly_pool_stats *stats
     pthread_mutex_unlock(&pool->lock);
 }
 
-/* Returns the pool's image, held; or a new one, if its files have been damaged since it was opened. */
-static struct opened_image *sound_image(struct mayfly_pool *pool, struct mayfly_error *error)
+/*
+ * Returns the pool's image, held; or a new one, if its files have been damaged since it was opened and there
+ * is a recipe.
+ */
+static struct opened_image *sound_image(struct mayfly_pool *pool, const struct template_recipe *recipe,
+                                        struct mayfly_error *error)
 {
     pthread_mutex_lock(&pool->lock);
     struct opened_image *image = image_hold(pool->image);
@@ -148,7 +115,7 @@ static struct opened_image *sound_image(struct mayfly_pool *pool, struct mayfly_
     if (image_verify(image, BLOB_IF_CHANGED, error))
         return image;
     image_drop(image);
-    image = template_open(&pool->options, pool->preloads, BLOB_IF_CHANGED, error);
+    image = recipe ? template_open(&pool->options, recipe, BLOB_IF_CHANGED, error) : NULL;
     if (!image)
         return NULL;
 
@@ -160,10 +127,54 @@ static struct opened_image *sound_image(struct mayfly_pool *pool, struct mayfly_
     return image;
 }
 
+static struct mayfly_pool *find_child(struct mayfly_pool *pool, const struct template_recipe *recipe)
+{
+    pthread_mutex_lock(&pool->lock);
+    struct mayfly_pool *child = pool->children;
+    while (child && (strcmp(child->recipe.suffix, recipe->suffix) != 0 ||
+                     !hash_equal(child->recipe.hash, recipe->hash)))
+        child = child->next_child;
+    pthread_mutex_unlock(&pool->lock);
+    return child;
+}
+
+struct mayfly_pool *pool_child(struct mayfly_pool *pool, const struct template_recipe *recipe,
+                               struct mayfly_error *error)
+{
+    struct mayfly_pool *child = find_child(pool, recipe);
+    if (child && recipe->program) { /* only now can its template be built again */
+        struct opened_image *image = sound_image(child, recipe, error);
+        image_drop(image);
+        return image ? child : NULL;
+    }
+    if (child)
+        return child;
+    pthread_mutex_lock(&pool->opening);
+    child = find_child(pool, recipe); /* another thread may have opened it meanwhile */
+    if (!child && (child = open_pool(&pool->options, recipe, error))) {
+        pthread_mutex_lock(&pool->lock);
+        child->next_child = pool->children;
+        pool->children = child;
+        pthread_mutex_unlock(&pool->lock);
+    }
+    pthread_mutex_unlock(&pool->opening);
+    return child;
+}
+
+const char *pool_suffix(const struct mayfly_pool *pool)
+{
+    return pool->recipe.suffix;
+}
+
+bool pool_has_program(const struct mayfly_pool *pool)
+{
+    return pool->has_program;
+}
+
 /* The new VM counts as busy. */
 static struct mayfly_vm *start_vm(struct mayfly_pool *pool, uint32_t disk_mib, struct mayfly_error *error)
 {
-    struct opened_image *image = sound_image(pool, error);
+    struct opened_image *image = sound_image(pool, pool->has_program ? NULL : &pool->recipe, error);
     if (!image)
         return NULL;
     struct link_start start = {.mode = LINK_TEMPLATE,

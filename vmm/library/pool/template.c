@@ -1,9 +1,11 @@
 /* Builds a template. Only the image's own code runs meanwhile, so a failure's message quotes its stderr. */
 #include "template.h"
 #include "account.h"
+#include "command.h"
 #include "common/error.h"
 #include "vmm/library/vm/vm.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,6 +84,34 @@ static bool fail(const struct build *build, struct mayfly_error *error, const ch
                        size ? "\n" : "", size, tail);
 }
 
+/* Starts the recipe's program in the runner's place, and asks for the save once it waits for more input. */
+static bool start_program(struct build *build, const struct template_recipe *recipe,
+                          struct mayfly_error *error)
+{
+    struct mayfly_vm *vm = build->vm;
+    vm->session.last_process = MAYFLY_MAIN;
+    command_send_files(vm, recipe->program, recipe->start);
+    if (!command_start(vm, recipe->program, recipe->start, NULL, error))
+        return false;
+    mayfly_vm_write_input(vm, vm->session.main_process, recipe->start->input);
+
+    vm->session.returns_on_wait = true;
+    for (struct mayfly_event event; mayfly_vm_next_event(vm, &event, -1);) {
+        take_output(build, &event);
+        if (event.type == MAYFLY_EVENT_FILE && event.error_number && event.error_number != EEXIST)
+            return fail(build, error, "cannot write its files", strerror(event.error_number));
+        if (event.type == MAYFLY_EVENT_SPAWNED && event.error_number)
+            command_fail(vm, recipe->program, recipe->start, event.error_number);
+        if (event.type == MAYFLY_EVENT_EXITED)
+            return fail(build, error, "its program ended without waiting for input", "");
+        if (event.type == MAYFLY_EVENT_STOPPED)
+            return fail(build, error, mayfly_status_name(event.status), event.detail);
+    }
+    vm->session.returns_on_wait = false;
+    mayfly_vm_save(vm, build->path);
+    return true;
+}
+
 static bool run_until_saved(struct build *build, struct mayfly_error *error)
 {
     struct mayfly_event event;
@@ -114,8 +144,8 @@ static bool run_until_saved(struct build *build, struct mayfly_error *error)
     return fail(build, error, "the VM stopped", "");
 }
 
-bool template_build(struct opened_image *image, const struct mayfly_pool_options *options, const char *path,
-                    struct mayfly_error *error)
+bool template_build(struct opened_image *image, const struct mayfly_pool_options *options,
+                    const struct template_recipe *recipe, const char *path, struct mayfly_error *error)
 {
     const char *debug = secure_getenv("MAYFLY_DEBUG");
     struct build build = {.path = path, .debug = debug && *debug && strcmp(debug, "0") != 0};
@@ -123,10 +153,15 @@ bool template_build(struct opened_image *image, const struct mayfly_pool_options
                          error);
     if (!build.vm)
         return false;
-    struct mayfly_limits limits = {
-        .timeout_s = BUILD_TIMEOUT_S, .memory_mib = BUILD_MEMORY_MIB, .debug = build.debug};
+    struct mayfly_limits limits = {.timeout_s = BUILD_TIMEOUT_S,
+                                   .memory_mib = BUILD_MEMORY_MIB,
+                                   .debug = build.debug,
+                                   .max_processes =
+                                       recipe->program ? recipe->start->limits.max_processes : 0};
     bool ok = vm_begin(build.vm, &limits, MAYFLY_UNTIL_LIMIT, (struct mayfly_bytes){0}, error) &&
-              prepare_start(&build, error) && start_guest(&build, error) && run_until_saved(&build, error);
+              prepare_start(&build, error) &&
+              (recipe->program ? start_program(&build, recipe, error) : start_guest(&build, error)) &&
+              run_until_saved(&build, error);
     vm_destroy(build.vm);
     buffer_free(&build.error_tail);
     return ok || mayfly_fail(error, error->kind, "cannot build the template of the image \"%s\": %s",
