@@ -1,6 +1,7 @@
 /* The entries are a ring, in which the newest replaces the oldest. */
 #include "grader/judges/plan_cache.h"
 
+#include "grader/formats/repository.h"
 #include "grader/judges/compare.h"
 
 #include <sodium/crypto_generichash.h>
@@ -20,6 +21,22 @@ static void add_bytes(crypto_generichash_state *state, struct mayfly_bytes bytes
 {
     ADD_VALUE(state, bytes.size);
     crypto_generichash_update(state, bytes.data, bytes.size);
+}
+
+static void add_repository(crypto_generichash_state *state, const struct grading *grading)
+{
+    const struct repository *repository = grading->problem->repository;
+    const char *texts[] = {repository->command, repository->directory, repository->user ?: "",
+                           repository->junit};
+    ADD_VALUE(state, grading->limits.max_output_bytes);
+    ADD_VALUE(state, grading->budget_s);
+    add_bytes(state, repository->test_patch);
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+        add_bytes(state, bytes_of_string(texts[i]));
+    size_t index, count;
+    yyjson_val *name;
+    yyjson_arr_foreach (repository->must_pass, index, count, name)
+        add_bytes(state, (struct mayfly_bytes){yyjson_get_str(name), yyjson_get_len(name)});
 }
 
 struct plan_key plan_cache_key(const struct grading *grading)
@@ -53,6 +70,8 @@ struct plan_key plan_cache_key(const struct grading *grading)
         add_bytes(&state, test->output);
         ADD_VALUE(&state, test->ignores_output);
     }
+    if (problem->repository)
+        add_repository(&state, grading);
     crypto_generichash_final(&state, key.bytes, sizeof key.bytes);
     return key;
 }

@@ -1,6 +1,7 @@
 /*
  * Remembers the latest plans, for rows that bring the same test again and again, as a problem's rollouts do.
- * It is shared by all threads, and its size is bounded.
+ * For a repository it keeps, in place of plans, what was learnt with no patch. It is shared by all threads,
+ * and its size is bounded.
  */
 #ifndef GRADER_JUDGES_PLAN_CACHE_H
 #define GRADER_JUDGES_PLAN_CACHE_H

@@ -7,6 +7,7 @@
 
 #include "grader/judges/judge.h"
 #include "grader/judges/junit.h"
+#include "grader/judges/plan_cache.h"
 #include "grader/judges/protect.h"
 #include "grader/judges/repository_job.h"
 
@@ -68,15 +69,50 @@ static void record_broken(struct outcome *outcome, const struct repository_job *
                  (int)range_size(cause), cause.start);
 }
 
+/*
+ * Rows that each bring the same problem, as its rollouts do, share what was learnt with no patch. The problem
+ * is sound if the cache has an entry. With a network, the same command may do something else next time.
+ */
+struct findings {
+    size_t has_tests_free, tests_free;
+};
+
+static void remember(const struct grading *grading)
+{
+    const struct problem *problem = grading->problem;
+    const struct findings findings = {problem->has_tests_free && !grading->limits.network,
+                                      problem->tests_free};
+    struct plan_key key = plan_cache_key(grading);
+    plan_cache_put(&key, (struct mayfly_bytes){(const char *)&findings, sizeof findings});
+}
+
+static void recall(const struct grading *grading)
+{
+    struct problem *problem = grading->problem;
+    struct plan_key key = plan_cache_key(grading);
+    struct buffer entry = {0};
+    if (!plan_cache_get(&key, &entry))
+        return;
+    const struct findings *findings = (const struct findings *)entry.data;
+    problem->is_prepared = true;
+    problem->has_tests_free = findings->has_tests_free && !grading->limits.network;
+    problem->tests_free = problem->has_tests_free ? findings->tests_free : 0;
+    buffer_free(&entry);
+}
+
 static bool check_problem(struct grading *grading, const struct diff *test_patch)
 {
     struct problem *problem = grading->problem;
     pthread_mutex_lock(&problem->lock);
     struct mayfly_limits limits = guest_trusted_limits(grading, 0);
     struct repository_job job = {.test_patch = test_patch};
+    if (!problem->is_prepared)
+        recall(grading);
     if (!problem->is_prepared && repository_job_run(&job, grading, &limits)) {
         problem->is_prepared = job.is_ready;
-        if (!job.is_ready)
+        if (job.is_ready)
+            remember(grading);
+        else
             record_broken(&grading->outcome, &job);
     }
     bool is_sound = problem->is_prepared;
@@ -239,6 +275,8 @@ static void count_free_tests(struct grading *grading, const struct diff *test_pa
 {
     struct problem *problem = grading->problem;
     pthread_mutex_lock(&problem->lock);
+    if (!problem->has_tests_free)
+        recall(grading);
     if (!problem->has_tests_free) {
         struct grading alone = *grading;
         alone.spent_s = 0;
@@ -247,6 +285,7 @@ static void count_free_tests(struct grading *grading, const struct diff *test_pa
         problem->has_tests_free = verdict_is_judged(alone.outcome.verdict);
         problem->tests_free = alone.outcome.verdict == VERDICT_PASSED ? alone.outcome.tests_total : 0;
         outcome_free(&alone.outcome);
+        remember(grading);
     }
     grading->outcome.tests_free = problem->tests_free;
     pthread_mutex_unlock(&problem->lock);

@@ -202,3 +202,36 @@ def test_a_command_that_passes_with_no_patch_is_free(expect):
     sound, free, misspelt = expect([(verdict, row | {"command": text}) for text, verdict in commands.items()])
     assert "tests_free" not in sound and free["tests_free"] == 1 and "cannot fail" in free["warnings"][0]
     assert misspelt["warnings"] == ["the command names a program that was not found"]
+
+
+def test_rows_with_the_same_problem_share_one_run_with_no_patch(expect):
+    row = {"files": {"a": "1\n"}, "patch": "--- a/a\n+++ b/a\n@@ -1 +1 @@\n-1\n+2\n"}
+    by_chance = row | {"command": "grep 2 a || exit $(($(od -An -N1 -tu1 /dev/urandom) % 2))"}
+    assert len({result.get("tests_free") for result in expect([("passed", by_chance)] * 16, "-j", "1")}) == 1
+
+
+def test_problems_that_differ_in_one_member_share_nothing(expect):
+    def making(name):
+        return f"--- /dev/null\n+++ b/{name}\n@@ -0,0 +1 @@\n+x\n"
+
+    report = '<testsuite><testcase name="old"/><testcase name="new">$(ls fix || echo "<failure/>")</testcase></testsuite>'
+    script = f"cat >r.xml <<END\n{report}\nEND"
+    row = {"patch": making("fix"), "command": f"ls fix || ls b && touch fix; {script}", "junit": "r.xml"}
+    changes = [
+        {},
+        {"files": {"b": ""}},
+        {"test_patch": making("b")},
+        {"must_pass": ["new"]},
+        {"must_pass": ["old"]},
+    ]
+    results = expect([("passed", row | change) for change in changes], "-j", "1")
+    assert ["tests_free" in result for result in results] == [False, True, True, False, True]
+    expect(
+        [
+            ("passed", row),
+            ("invalid", row | {"directory": "/absent"}),
+            ("invalid", row | {"run_as": "absent"}),
+        ],
+        "-j",
+        "1",
+    )
