@@ -94,7 +94,11 @@
 #define MACHINE_CALL_EXTEND 0xbc /* ask for disk_bytes to be at least eax chunks; the host may refuse */
 #define MACHINE_FOREVER 0xffffffff
 
-/* The guest connects once, at boot, to this vsock port of the host (CID 2). The stream carries protocol.h. */
+/*
+ * The guest connects once, at boot, to this vsock port of the host (CID 2). The stream carries protocol.h.
+ * The guest may lengthen a packet that it has published. So when the host returns a packet of data, the used
+ * ring's length is that of the payload which it took.
+ */
 #define MACHINE_GUEST_CID 3
 #define MACHINE_CONTROL_PORT 1024
 

@@ -32,6 +32,7 @@ static struct virtqueue queues[] = {
 static LARGE char receive_buffers[RECEIVE_BUFFER_COUNT][PAGE_SIZE + PACKET_MAX];
 static LARGE char inbox[INBOX_SIZE], outbox[OUTBOX_SIZE];
 static struct virtio_vsock_event event;
+static struct virtio_vsock_hdr *last_packet; /* in the outbox, unless that is empty */
 static size_t inbox_start, inbox_end, outbox_used, descriptors_used;
 
 static bool connected;
@@ -72,7 +73,7 @@ bool vsock_awaits_room(void)
 /* Publishes the packet whose payload is already in place. */
 static void publish(uint16_t operation, size_t size)
 {
-    struct virtio_vsock_hdr *header = (void *)(outbox + outbox_used);
+    struct virtio_vsock_hdr *header = last_packet = (void *)(outbox + outbox_used);
     *header = (struct virtio_vsock_hdr){
         .src_cid = MACHINE_GUEST_CID,
         .dst_cid = HOST_CID,
@@ -90,9 +91,37 @@ static void publish(uint16_t operation, size_t size)
     sent_count += size;
 }
 
+/*
+ * Adds to the last packet if the host has yet to take it, so that many short writes cost the host one packet.
+ * The host may take it between any two instructions. It then says how long the packet was at that moment.
+ */
+static bool extend_last_packet(const void *head, size_t head_size, const void *body, size_t body_size)
+{
+    struct virtqueue *queue = &queues[TRANSMIT];
+    size_t size = head_size + body_size;
+    if (!descriptors_used || last_packet->op != VIRTIO_VSOCK_OP_RW || last_packet->len + size > PACKET_MAX)
+        return false;
+    memcpy(outbox + outbox_used, head, head_size);
+    if (user_copy(outbox + outbox_used + head_size, body, body_size))
+        return false;
+
+    queue->descriptors[descriptors_used - 1].len += size;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    ((volatile struct virtio_vsock_hdr *)last_packet)->len = last_packet->len + size;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (__atomic_load_n(&queue->used->idx, __ATOMIC_ACQUIRE) == queue->offered &&
+        queue->used->ring[(queue->offered - 1) & (queue->size - 1)].len != last_packet->len)
+        return false;
+    outbox_used += size;
+    sent_count += size;
+    return true;
+}
+
 int vsock_send(const void *head, size_t head_size, const void *body, size_t body_size)
 {
     wait_for_room(head_size + body_size);
+    if (extend_last_packet(head, head_size, body, body_size))
+        return 0;
 
     /* The longest frames take two packets. Both are filled before either is published. */
     size_t first = MIN(body_size, PACKET_MAX - head_size), rest = body_size - first;

@@ -67,6 +67,7 @@ static const char *take_packet(struct vsock *vsock, const struct ram *ram, struc
         virtqueue_read(chain, ram, output->data + output->end, header.len);
         output->end += header.len;
         vsock->received += header.len;
+        chain->bytes_written = header.len; /* see MACHINE_CONTROL_PORT */
         return NULL;
     case VIRTIO_VSOCK_OP_CREDIT_REQUEST:
         vsock->owes_credit = true;
