@@ -1,51 +1,120 @@
 /*
- * print writes each value, separator and line end by itself, and each write is a packet to the host. So for
- * the length of one call stdout holds its text back. That is done only for values whose text cannot depend on
- * the job's code, which could otherwise notice, or hang with output unwritten.
+ * print writes each value, separator and line end by itself, and stdout has no buffer, so each is a system
+ * call. Here they are joined and written once. That is done only for values whose text cannot depend on the
+ * job's code, which could otherwise notice, or hang with output unwritten. Anything that is unusual, or that
+ * fails before the write, is left to the real print.
  */
 #include "print.h"
 
-static PyCFunctionFastWithKeywords real_print;
-static PyObject *sys_dict, *stdout_name, *flush, *first_stdout;
-static char *writes_through; /* points to first_stdout's write_through flag */
-static bool holding;         /* a call in progress has cleared that flag */
+#define LINE_USUAL_CHARACTERS 64
+#define LINE_MAX_CHARACTERS 8192
 
-static bool is_plain(PyObject *value)
+struct options {
+    PyObject *separator, *end;
+    bool flushes;
+};
+
+static PyCFunctionFastWithKeywords real_print;
+static PyObject *sys_dict, *first_stdout, *stdout_dict, *stdout_write;
+static struct {
+    PyObject *stream, *write, *flush, *separator, *end;
+} names;
+static struct options usual_options;
+
+static bool stdout_is_unchanged(void)
 {
-    return PyUnicode_CheckExact(value) || PyLong_CheckExact(value) || PyFloat_CheckExact(value) ||
-           PyBool_Check(value) || value == Py_None;
+    return PyInterpreterState_Get() == PyInterpreterState_Main() &&
+           PyDict_GetItemWithError(sys_dict, names.stream) == first_stdout &&
+           !PyDict_Contains(stdout_dict, names.write);
+}
+
+static bool read_options(PyObject *keywords, PyObject *const *values, struct options *options)
+{
+    for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); i++) {
+        PyObject *name = PyTuple_GET_ITEM(keywords, i), *value = values[i];
+        if (name == names.separator && PyUnicode_CheckExact(value))
+            options->separator = value;
+        else if (name == names.end && PyUnicode_CheckExact(value))
+            options->end = value;
+        else if (name == names.flush && PyBool_Check(value))
+            options->flushes = value == Py_True;
+        else
+            return false;
+    }
+    return true;
+}
+
+static bool add_text(_PyUnicodeWriter *line, PyObject *text)
+{
+    return line->pos + PyUnicode_GET_LENGTH(text) <= LINE_MAX_CHARACTERS &&
+           _PyUnicodeWriter_WriteStr(line, text) == 0;
+}
+
+/* An int's own repr is not used, because it runs signal handlers. */
+static bool add_integer(_PyUnicodeWriter *line, PyObject *integer)
+{
+    int overflows;
+    long value = PyLong_AsLongAndOverflow(integer, &overflows);
+    if (overflows || line->pos > LINE_MAX_CHARACTERS)
+        return false;
+    char text[sizeof("-9223372036854775808")], *end = text + sizeof(text), *start = end;
+    unsigned long rest = value < 0 ? -(unsigned long)value : (unsigned long)value;
+    do
+        *--start = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (value < 0)
+        *--start = '-';
+    return _PyUnicodeWriter_WriteASCIIString(line, start, end - start) == 0;
+}
+
+static bool add_value(_PyUnicodeWriter *line, PyObject *value)
+{
+    if (PyUnicode_CheckExact(value))
+        return add_text(line, value);
+    if (PyLong_CheckExact(value))
+        return add_integer(line, value);
+    if (!PyFloat_CheckExact(value) && !PyBool_Check(value) && value != Py_None)
+        return false;
+    PyObject *text = Py_TYPE(value)->tp_repr(value);
+    bool added = text && add_text(line, text);
+    Py_XDECREF(text);
+    return added;
+}
+
+/* NULL, perhaps with an exception, if the line cannot be made here. */
+static PyObject *make_line(PyObject *const *values, Py_ssize_t count, const struct options *options)
+{
+    _PyUnicodeWriter line;
+    _PyUnicodeWriter_Init(&line);
+    line.min_length = LINE_USUAL_CHARACTERS;
+    line.overallocate = true;
+    bool made = true;
+    for (Py_ssize_t i = 0; made && i < count; i++)
+        made = (i == 0 || add_text(&line, options->separator)) && add_value(&line, values[i]);
+    if (made && add_text(&line, options->end))
+        return _PyUnicodeWriter_Finish(&line);
+    _PyUnicodeWriter_Dealloc(&line);
+    return NULL;
 }
 
 static PyObject *gathering_print(PyObject *module, PyObject *const *values, Py_ssize_t count,
                                  PyObject *keywords)
 {
-    if (PyInterpreterState_Get() != PyInterpreterState_Main())
+    struct options options = usual_options;
+    if (!stdout_is_unchanged() || !read_options(keywords, values + count, &options))
         return real_print(module, values, count, keywords);
-    bool gathers = *writes_through && PyDict_GetItemWithError(sys_dict, stdout_name) == first_stdout;
-    for (Py_ssize_t i = count + (keywords ? PyTuple_GET_SIZE(keywords) : 0); gathers && i > 0; i--)
-        gathers = is_plain(values[i - 1]); /* which also rules out another `file` */
-    if (!gathers && !holding)
+    PyObject *line = make_line(values, count, &options);
+    PyObject *result = line ? PyObject_CallOneArg(stdout_write, line) : NULL;
+    Py_XDECREF(line);
+    if (!result && (!line || PyErr_ExceptionMatches(PyExc_UnicodeEncodeError))) {
+        PyErr_Clear();
         return real_print(module, values, count, keywords);
-
-    /* A signal handler may print during this call and never return, so a nested call flushes as well. */
-    if (gathers) {
-        *writes_through = false;
-        holding = true;
     }
-    PyObject *printed = real_print(module, values, count, keywords);
-    if (gathers) {
-        *writes_through = true;
-        holding = false;
-    }
-
-    PyObject *failure = printed ? NULL : PyErr_GetRaisedException();
-    PyObject *flushed = PyObject_CallNoArgs(flush);
-    if (failure)
-        PyErr_SetRaisedException(failure);
-    else if (!flushed)
-        Py_CLEAR(printed);
-    Py_XDECREF(flushed);
-    return printed;
+    if (result && options.flushes)
+        Py_SETREF(result, PyObject_CallMethodNoArgs(first_stdout, names.flush));
+    if (result)
+        Py_SETREF(result, Py_None);
+    return result;
 }
 
 bool print_gather_writes(void)
@@ -55,14 +124,17 @@ bool print_gather_writes(void)
     if (!stream || stream == Py_None)
         return true;
     PyObject *sys = PyImport_ImportModule("sys");
-    PyObject *flag = PyObject_GetAttrString((PyObject *)Py_TYPE(stream), "write_through");
-    stdout_name = PyUnicode_InternFromString("stdout");
-    flush = PyObject_GetAttrString(stream, "flush");
-    if (!sys || !flag || !stdout_name || !flush)
+    if (!sys || !(stdout_dict = PyObject_GenericGetDict(stream, NULL)) ||
+        !(stdout_write = PyObject_GetAttrString(stream, "write")) ||
+        !(names.stream = PyUnicode_InternFromString("stdout")) ||
+        !(names.write = PyUnicode_InternFromString("write")) ||
+        !(names.flush = PyUnicode_InternFromString("flush")) ||
+        !(names.separator = PyUnicode_InternFromString("sep")) ||
+        !(names.end = PyUnicode_InternFromString("end")))
         return false;
+    usual_options = (struct options){PyUnicode_FromOrdinal(' '), PyUnicode_FromOrdinal('\n'), false};
     sys_dict = PyModule_GetDict(sys);
     first_stdout = Py_NewRef(stream);
-    writes_through = (char *)stream + ((PyMemberDescrObject *)flag)->d_member->offset;
 
     /* The function object stays the same, with its name, its signature and its documentation. */
     PyCFunctionObject *print = (PyCFunctionObject *)PyDict_GetItemString(PyEval_GetBuiltins(), "print");
