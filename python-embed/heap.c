@@ -1,16 +1,18 @@
 /*
  * After a job, the reset copies back each page that the job wrote, and it takes several times as long if the
  * job changed page tables. So the template's objects are made immortal, which keeps their reference counts
- * from being written. A job's new objects are kept together on few pages, and its first few MiB are mapped
- * already.
+ * from being written. A job's new objects are kept together on few pages, and its first ones are mapped
+ * already. Only a few are, because a VM's first write to each page of the template costs it as much as a
+ * fortieth of a fresh huge page. A job that outgrows them goes straight on to huge pages.
  */
 #include "heap.h"
 
 #include "module.h"
 
 #define PAGE_BYTES 4096
-#define HEAP_AHEAD_BYTES (4 << 20)
-#define HEAP_AHEAD_STEP_BYTES (512 << 10)
+#define HUGE_PAGE_BYTES (2 << 20)
+#define HEAP_AHEAD_BYTES (256 << 10)
+#define POOLS_AHEAD_BYTES (256 << 10)
 #define STACK_AHEAD_BYTES (256 << 10)
 
 /* pymalloc's geometry, from CPython's pycore_obmalloc.h. */
@@ -73,44 +75,57 @@ static void fill_holes(size_t size)
     }
 }
 
-static void touch(volatile char *memory, size_t size)
-{
-    for (size_t at = 0; at < size; at += PAGE_BYTES)
-        memory[at] = 0;
-}
-
 static Py_NO_INLINE void map_stack_ahead(void)
 {
-    char room[STACK_AHEAD_BYTES];
-    touch(room, sizeof(room));
+    volatile char room[STACK_AHEAD_BYTES];
+    for (size_t at = 0; at < sizeof(room); at += PAGE_BYTES)
+        room[at] = 0;
 }
 
-/* Touches the unused pools of pymalloc's newest arena, by allocating blocks from them and freeing those. */
+static void *refuse_arena(void *refused, size_t size)
+{
+    (void)size;
+    *(bool *)refused = true;
+    return NULL;
+}
+
+/* Leaks all of pymalloc's unused pools. */
+static void fill_arenas(void)
+{
+    bool refused = false;
+    PyObjectArenaAllocator usual;
+    PyObject_GetArenaAllocator(&usual);
+    PyObject_SetArenaAllocator(&(PyObjectArenaAllocator){&refused, refuse_arena, usual.free});
+    while (!refused && PyObject_Malloc(SMALL_MAX_BYTES))
+        continue;
+    PyObject_SetArenaAllocator(&usual);
+}
+
+/* Leaves pymalloc with POOLS_AHEAD_BYTES of unused pools, which have been touched. */
 static void map_pools_ahead(void)
 {
-    void *chain = NULL;
-    for (size_t taken = 0; taken < HEAP_AHEAD_BYTES / 4; taken += SMALL_MAX_BYTES) {
-        void **block = PyObject_Malloc(SMALL_MAX_BYTES);
-        if (!block)
-            break;
-        *block = chain;
-        chain = block;
-    }
-    for (void *next; chain; chain = next) {
-        next = *(void **)chain;
-        PyObject_Free(chain);
-    }
+    void *blocks[POOLS_AHEAD_BYTES / SMALL_MAX_BYTES];
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(blocks); i++)
+        blocks[i] = PyObject_Malloc(SMALL_MAX_BYTES);
+    fill_arenas();
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(blocks); i++)
+        PyObject_Free(blocks[i]);
 }
 
+/*
+ * Leaks so much that the heap's mapped part ends where a huge page can start. The leaked pages are only read,
+ * so the kernel can take them back if memory runs short.
+ */
 static void map_heap_ahead(void)
 {
-    char *blocks[HEAP_AHEAD_BYTES / HEAP_AHEAD_STEP_BYTES];
-    for (size_t i = 0; i < Py_ARRAY_LENGTH(blocks); i++) {
-        blocks[i] = malloc(HEAP_AHEAD_STEP_BYTES);
-        touch(blocks[i], blocks[i] ? HEAP_AHEAD_STEP_BYTES : 0);
-    }
-    for (size_t i = 0; i < Py_ARRAY_LENGTH(blocks); i++)
-        free(blocks[i]);
+    static char *volatile leaked;
+    leaked = malloc(HUGE_PAGE_BYTES + HEAP_AHEAD_BYTES + PAGE_BYTES);
+    if (!leaked)
+        return;
+    size_t size = HUGE_PAGE_BYTES - ((uintptr_t)leaked + HEAP_AHEAD_BYTES) % HUGE_PAGE_BYTES;
+    for (size_t at = 0; at < size + HEAP_AHEAD_BYTES; at += PAGE_BYTES)
+        (void)((volatile char *)leaked)[at];
+    leaked = realloc(leaked, size);
 }
 
 void heap_settle(void)
@@ -121,7 +136,8 @@ void heap_settle(void)
     bool uses_pools = small.malloc != raw.malloc;
     for (size_t size = SMALL_STEP_BYTES; uses_pools && size <= SMALL_MAX_BYTES; size += SMALL_STEP_BYTES)
         fill_holes(size);
-    map_pools_ahead();
+    if (uses_pools)
+        map_pools_ahead();
     map_heap_ahead();
     map_stack_ahead();
 }

@@ -9,7 +9,7 @@ COMMON_MODULES = """
     array ast base64 bisect cmath collections collections.abc contextlib copy csv dataclasses datetime decimal
     encodings.ascii encodings.latin_1 encodings.utf_8_sig enum fractions functools heapq io itertools json
     linecache math numbers operator pathlib pprint queue random re signal statistics string struct textwrap
-    threading time tokenize traceback types typing unicodedata unittest warnings weakref atexit gc
+    threading time tokenize traceback types typing unicodedata unittest warnings weakref atexit gc _pylong
     mayfly_guest.cell mayfly_guest.environment mayfly_guest.failure mayfly_guest.figures mayfly_guest.grade
     mayfly_guest.rich
 """
