@@ -9,10 +9,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from . import report
+from . import page, report
 from .figure import Figure
 from .harness import Failed, Harness, Skipped
-from .sections import ONLY_WHEN_NAMED, SECTIONS
+from .sections import SECTIONS, USUAL
 
 FORMAT_VERSION = 1
 
@@ -43,7 +43,8 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("--no-rivals", action="store_true", help="run no workload in bubblewrap or gVisor")
     parser.add_argument("--effort", type=float, default=1, help="scale the numbers of samples (default: 1)")
     parser.add_argument("--compare", type=_read_results, metavar="JSON", help="compare with earlier results")
-    parser.add_argument("--markdown", type=_read_results, metavar="JSON", help="only print these as a table")
+    parser.add_argument("--markdown", type=_read_results, metavar="JSON", help="only print these as tables")
+    parser.add_argument("--publish", type=_read_results, metavar="JSON", help="only put these in the docs")
     parser.add_argument("--no-plots", action="store_true", help="write only the JSON")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.sections if name not in SECTIONS]:
@@ -58,7 +59,7 @@ def _measure(harness: Harness, names: list[str], results: report.Record) -> list
         try:
             for figure in SECTIONS[name](harness):
                 figures.append(figure)
-                results["figures"].append(figure.record())
+                results["figures"].append({"section": name, **figure.record()})
                 print(report.text(figure.record()), flush=True)
         except Skipped as reason:
             results["skipped"][name] = str(reason)
@@ -73,7 +74,13 @@ def main() -> int:
     """Return 1 if a section failed. A missed target is a figure like any other."""
     arguments = _parse_arguments()
     if arguments.markdown:
-        print(report.markdown(arguments.markdown))
+        print(page.markdown(arguments.markdown))
+        return 0
+    if arguments.publish:
+        page.publish(arguments.publish)
+        measured = {figure.get("section") for figure in arguments.publish["figures"]}
+        if missing := [name for name in USUAL if name not in measured]:
+            print(f"Warning: the page now lacks the sections {', '.join(missing)}.", file=sys.stderr)
         return 0
     build = arguments.build.resolve()
     folder = arguments.out or build / "bench"
@@ -84,7 +91,7 @@ def main() -> int:
     os.environ["MAYFLY_HOME"] = str(home)
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
-    names = arguments.sections or [name for name in SECTIONS if name not in ONLY_WHEN_NAMED]
+    names = arguments.sections or USUAL
     stamp, start = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime()), time.monotonic()
     with tempfile.TemporaryDirectory(dir=folder, prefix="scratch-") as scratch:
         harness = Harness(

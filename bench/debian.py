@@ -1,6 +1,6 @@
-"""One Debian image, and the ways to run a command among its files: in Mayfly, on the host and in other sandboxes.
+"""One Debian image, and the ways to run a command among its files: in Mayfly, on the host and elsewhere.
 
-The image is `judge` with what bench/image adds. The host's copy is a plain folder, which a VM sends out as a tar.
+The image is `judge` with what bench/image adds. The host's copy is a folder, which a VM sends as a tar.
 Everywhere the command runs as root, with no network but loopback, and writes to a /tmp that is in memory.
 """
 
@@ -65,6 +65,14 @@ class Debian:
 
     def _in_tmp(self, command: Command) -> Command:
         return ["/usr/bin/env", "-i", "-C", "/tmp", *self.variables, "HOME=/tmp", *command]
+
+
+def time_script(place: Place, script: str, untimed_setup: str = "") -> tuple[float, list[str]]:
+    """Return a bash script's milliseconds and its lines of output. `$B` is the folder of SOURCES there."""
+    lines = ["B=/opt/bench", untimed_setup, "start=$EPOCHREALTIME", script, "echo $start $EPOCHREALTIME"]
+    *output, clocks = run(place(["bash", "-e", "-o", "pipefail", "-c", "\n".join(lines)])).splitlines()
+    start, end = map(float, clocks.split())
+    return (end - start) * 1000, output
 
 
 def _version(images: Path) -> str:

@@ -28,13 +28,13 @@ class Failed(Exception):
 def expect(actual: object, expected: object, what: str) -> None:
     """Fail unless the two are equal."""
     if actual != expected:
-        raise Failed(f"{what} gave {actual!r}, not {expected!r}")
+        raise Failed(f"{what} gave {actual!r:.1000}, not {expected!r:.1000}")
 
 
-def run(command: Command) -> str:
+def run(command: Command, stdin: str = "") -> str:
     """Return the output of a command that must succeed."""
     words = [str(word) for word in command]
-    done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    done = subprocess.run(words, input=stdin, capture_output=True, text=True)
     if done.returncode:
         raise Failed(f"{words[0]} exited with {done.returncode}: {(done.stderr or done.stdout)[-1000:]}")
     return done.stdout

@@ -1,4 +1,4 @@
-"""Describes the machine, and turns a results file into text, Markdown and a comparison."""
+"""Describes the machine, and turns a results file into text and a comparison."""
 
 import os
 import platform
@@ -40,6 +40,11 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
+def ratio(score: float) -> str:
+    """Return a ratio as the tables show it."""
+    return f"{_number(score)} ×"
+
+
 def _spread(values: Record, unit: str) -> str:
     text = f"{_number(values['p50'])} {unit}"
     return text if values["count"] == 1 else f"{text} ({_number(values['p99'])})"
@@ -52,13 +57,14 @@ def _target(figure: Record) -> str:
     return f"{bound} {'×' if figure['baseline'] else figure['unit']}{'' if figure['met'] else ', missed'}"
 
 
-def _cells(figure: Record) -> list[str]:
+def cells(figure: Record) -> list[str]:
+    """Return what a figure has under each of HEADINGS."""
     baseline = figure["baseline"]
     return [
         figure["title"],
         _spread(figure, figure["unit"]),
         f"{baseline['title']}: {_spread(baseline, figure['unit'])}" if baseline else "",
-        f"{_number(figure['score'])} ×" if baseline else "",
+        ratio(figure["score"]) if baseline else "",
         _target(figure),
     ]
 
@@ -66,24 +72,16 @@ def _cells(figure: Record) -> list[str]:
 HEADINGS = ["Figure", "p50 (p99)", "Baseline: p50 (p99)", "Ratio", "Target"]
 
 
-def text_row(cells: list[str]) -> str:
+def text_row(row: list[str]) -> str:
     """Return one line of the table for a terminal."""
-    padded = (
-        cell.replace("`", "").ljust(width) for cell, width in zip(cells, (48, 22, 50, 9, 0), strict=True)
-    )
+    padded = (cell.replace("`", "").ljust(width) for cell, width in zip(row, (60, 22, 50, 9, 0), strict=True))
     return " ".join(padded).rstrip()
 
 
 def text(figure: Record) -> str:
     """Return a figure's line of the table for a terminal."""
-    rivals = "".join(f"  {name} {_number(score)} ×" for name, score in figure["rivals"].items())
-    return text_row(_cells(figure)) + rivals
-
-
-def markdown(results: Record) -> str:
-    """Return the table for docs/performance.md."""
-    rows = [HEADINGS, ["---"] * len(HEADINGS), *map(_cells, results["figures"])]
-    return "\n".join([machine_line(results["machine"]), "", *(f"| {' | '.join(row)} |" for row in rows)])
+    rivals = "".join(f"  {name} {ratio(score)}" for name, score in figure["rivals"].items())
+    return text_row(cells(figure)) + rivals
 
 
 def comparison(results: Record, earlier: Record) -> str:

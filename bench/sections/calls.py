@@ -36,7 +36,7 @@ def warm(harness: Harness) -> Iterator[Figure]:
         fresh = checked_times(harness.jobs(harness.count(100), HELLO, mode="fresh"))
         mixed = checked_times(harness.jobs(harness.count(50), GREEDY, HELLO, HELLO))
         forked_greedy = checked_times(forked_jobs(harness.count(50), GREEDY))
-    yield Figure("warm", f"Warm `{HELLO}` through the pool", "ms", reused, FORK_BASELINE, forked, 1)
+    yield Figure("warm", f"Warm `{HELLO}` through the pool", "ms", reused, FORK_BASELINE, forked, 0.1)
     yield Figure("fresh", "The same with `--fresh-vm`", "ms", fresh, FORK_BASELINE, forked)
     yield Figure(
         "greedy", "A job that grows its heap by 20 MiB", "ms", mixed[::3], FORK_BASELINE, forked_greedy
@@ -50,7 +50,7 @@ def warm(harness: Harness) -> Iterator[Figure]:
 def cold(harness: Harness) -> Iterator[Figure]:
     """The whole `mayfly run` process, with its snapshot on disk."""
     ours, theirs = time_processes([[harness.mayfly, "run", "-c", HELLO], PYTHON_HELLO], harness.count(200))
-    yield Figure("cold", "Whole `mayfly run` process", "ms", ours, START_BASELINE, theirs, 0.8)
+    yield Figure("cold", "Whole `mayfly run` process", "ms", ours, START_BASELINE, theirs, 0.5)
 
 
 def _installed_rivals(harness: Harness) -> Iterator[tuple[str, Command]]:
@@ -75,4 +75,4 @@ def rivals(harness: Harness) -> Iterator[Figure]:
             print(f"{name} does not work here: {failure}", file=sys.stderr)
             continue
         ours, theirs = time_processes([[harness.mayfly, "run", "-c", HELLO], command], harness.count(30))
-        yield Figure(name.lower(), "Whole `mayfly run` process", "ms", ours, f"`python3` in {name}", theirs)
+        yield Figure(name.lower(), f"The same beside {name}", "ms", ours, f"`python3` in {name}", theirs)

@@ -142,9 +142,7 @@ def humaneval(harness: Harness) -> Iterator[Figure]:
     yield Figure(
         "humaneval", "HumanEval's reference solutions", "samples/s", ours, baseline, theirs, 10, True
     )
-    yield Figure(
-        "humaneval-strict", "The same with `--strict`", "samples/s", strict, baseline, theirs, None, True
-    )
+    yield Figure("strict", "HumanEval with `--strict`", "samples/s", strict, "without it", ours, 0.5, True)
 
 
 def _plain_seconds(processes: int) -> float:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..debian import HOST, MAYFLY, Place, prepare
+from ..debian import HOST, MAYFLY, prepare, time_script
 from ..figure import Figure, geometric_means
 from ..harness import Harness, expect, on_cores, run
 
@@ -11,7 +11,7 @@ CLOCK_READS = 1_000_000
 
 
 class Workload(NamedTuple):
-    """Lines of bash that print the same wherever they run. `$B` is the folder of bench/image/sources."""
+    """Lines of bash, for time_script, that print the same wherever they run."""
 
     title: str
     script: str
@@ -67,15 +67,6 @@ WORKLOADS = {
 }
 
 
-def _time(place: Place, workload: Workload) -> tuple[float, list[str]]:
-    """Return the workload's milliseconds, by the shell's clock, and its output."""
-    lines = ["B=/opt/bench", workload.untimed_setup, "start=$EPOCHREALTIME", workload.script]
-    script = "\n".join([*lines, "echo $start $EPOCHREALTIME"])
-    *answer, clocks = run(place(["bash", "-e", "-o", "pipefail", "-c", script])).splitlines()
-    start, end = map(float, clocks.split())
-    return (end - start) * 1000, answer
-
-
 def linux(harness: Harness) -> Iterator[Figure]:
     """Ordinary Linux programs on one core, beside the same files on the host, in bubblewrap and in gVisor."""
     names = harness.chosen(WORKLOADS)
@@ -84,20 +75,20 @@ def linux(harness: Harness) -> Iterator[Figure]:
     places = {MAYFLY: debian.in_mayfly, HOST: debian.on_host, **rivals}
     figures = []
     for name in names:
-        workload = WORKLOADS[name]
+        title, script, setup = WORKLOADS[name]
         times: dict[str, list[float]] = {place: [] for place in places}
         with on_cores(1):
             # The first runs bring each side's files into the page cache.
-            answer = _time(debian.on_host, workload)[1]
-            _time(debian.in_mayfly, workload)
+            answer = time_script(debian.on_host, script, setup)[1]
+            time_script(debian.in_mayfly, script, setup)
             for turn in range(harness.count(3)):
                 for place, enter in places.items():
                     if place != "gVisor" or turn == 0:
-                        elapsed_ms, output = _time(enter, workload)
+                        elapsed_ms, output = time_script(enter, script, setup)
                         expect(output, answer, f"{name} in {place}")
                         times[place].append(elapsed_ms)
         ours, theirs = times.pop(MAYFLY), times.pop(HOST)
-        figures.append(Figure(f"linux-{name}", workload.title, "ms", ours, HOST, theirs, rivals=times))
+        figures.append(Figure(f"linux-{name}", title, "ms", ours, HOST, theirs, rivals=times))
         yield figures[-1]
     title = f"Geometric mean of {len(figures)} Linux workloads"
     yield geometric_means(figures, "linux", title, 1.4 if len(figures) == len(WORKLOADS) else None)

@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..figure import Figure
+from ..grader import running_grader
 from ..harness import HELLO, Harness, checked_times, expect, on_cores, settled_available_mib
 from .grading import grade_seconds, hello_rows
+from .hard_cases import in_mayfly
 
 KVM_CREATE_VM = 0xAE01
 LIVE_VMS = 200
@@ -57,8 +59,23 @@ def _touch_ms(harness: Harness, mib: int) -> list[float]:
     return checked_times(harness.jobs(harness.count(20), f"print(len(b'x' * {mib * MIB}))"), str(mib * MIB))
 
 
+def _case_ms(harness: Harness, function: str, count: int) -> list[float]:
+    results = [in_mayfly(harness, function, count) for _ in range(harness.count(3))]
+    expect({output for _, output in results}, {f"{count}\n"}, function)
+    return [cpu_ms for cpu_ms, _ in results]
+
+
+def _tests_ms(harness: Harness, count: int) -> list[float]:
+    tests = [{"input": f"{number}\n", "output": f"{number + 1}\n"} for number in range(count)]
+    with running_grader(harness) as time_row:
+        rows = (
+            {"code": f"print(int(input()) + 1)  # {n}", "tests": tests} for n in range(harness.count(3) + 1)
+        )
+        return [time_row(row) for row in rows][1:]
+
+
 def growth(harness: Harness) -> Iterator[Figure]:
-    """The cost of ten times the VMs, rows, output and memory touched: a ratio of 10 is linear."""
+    """The cost of ten times the VMs, rows, tests, output, memory, threads, mappings, processes and files."""
     few, many = held_mib(harness, 50), held_mib(harness, 500)
     yield Figure("growth-vms", "Memory of 500 live VMs", "MiB", [many], "50 VMs", [few])
     with on_cores(1):
@@ -67,7 +84,14 @@ def growth(harness: Harness) -> Iterator[Figure]:
             for count in (1000, 10_000)
         )
         yield Figure("growth-rows", "Grading 10,000 rows", "ms", large, "1,000 rows", small)
+        small, large = _tests_ms(harness, 500), _tests_ms(harness, 5000)
+        yield Figure("growth-tests", "A sample with 5,000 tests", "ms", large, "500 tests", small)
         small, large = _output_ms(harness, 1_000_000), _output_ms(harness, 10_000_000)
         yield Figure("growth-output", "Printing 10 MB", "ms", large, "1 MB", small)
         small, large = _touch_ms(harness, 25), _touch_ms(harness, 250)
         yield Figure("growth-memory", "Touching 250 MiB, reset included", "ms", large, "25 MiB", small)
+        for kind, count in (("threads", 400), ("mappings", 4000), ("processes", 100), ("files", 5000)):
+            small, large = _case_ms(harness, kind, count), _case_ms(harness, kind, 10 * count)
+            yield Figure(
+                f"growth-{kind}", f"{10 * count:,} {kind} at once", "ms", large, f"{count:,} {kind}", small
+            )

@@ -1,11 +1,10 @@
 """How fast Python itself runs in a VM."""
 
-import statistics
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..figure import Figure
+from ..figure import Figure, geometric_means
 from ..harness import (
     HOST_PYTHON,
     PROGRAMS,
@@ -39,18 +38,14 @@ def _self_timed(
 
 def compute(harness: Harness) -> Iterator[Figure]:
     """CPU-bound Python: seven workloads and their geometric mean."""
-    times = {
-        name: _self_timed(harness, PROGRAMS / "compute.py", name, harness.count(7)) for name in WORKLOADS
-    }
-    our_means, their_means = (
-        [statistics.geometric_mean(one_round) for one_round in zip(*side, strict=True)]
-        for side in zip(*times.values(), strict=True)
-    )
-    yield Figure(
-        "compute", "CPU-bound Python, geometric mean", "ms", our_means, "`python3`", their_means, 1.1
-    )
-    for name, (ours, theirs) in times.items():
-        yield Figure(f"compute-{name}", f"CPU-bound Python: {name}", "ms", ours, "`python3`", theirs)
+    figures = []
+    for name in WORKLOADS:
+        ours, theirs = _self_timed(harness, PROGRAMS / "compute.py", name, harness.count(7))
+        figures.append(
+            Figure(f"compute-{name}", f"CPU-bound Python: {name}", "ms", ours, "`python3`", theirs)
+        )
+    yield geometric_means(figures, "compute", "CPU-bound Python, geometric mean", 1)
+    yield from figures
 
 
 def fill(harness: Harness) -> Iterator[Figure]:
@@ -76,4 +71,6 @@ def pandas(harness: Harness) -> Iterator[Figure]:
     yield Figure(
         "pandas-warm", "Warm pandas groupby, import included", "ms", warm, "new `python3`", theirs, 0.05
     )
-    yield Figure("pandas-cold", "The same as a whole `mayfly run`", "ms", cold, "new `python3`", theirs, 0.5)
+    yield Figure(
+        "pandas-cold", "The groupby as a whole `mayfly run`", "ms", cold, "new `python3`", theirs, 0.5
+    )

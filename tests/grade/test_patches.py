@@ -214,8 +214,8 @@ def test_problems_that_differ_in_one_member_share_nothing(expect):
     def making(name):
         return f"--- /dev/null\n+++ b/{name}\n@@ -0,0 +1 @@\n+x\n"
 
-    report = '<testsuite><testcase name="old"/><testcase name="new">$(ls fix || echo "<failure/>")</testcase></testsuite>'
-    script = f"cat >r.xml <<END\n{report}\nEND"
+    cases = '<testcase name="old"/><testcase name="new">$(ls fix || echo "<failure/>")</testcase>'
+    script = f"cat >r.xml <<END\n<testsuite>{cases}</testsuite>\nEND"
     row = {"patch": making("fix"), "command": f"ls fix || ls b && touch fix; {script}", "junit": "r.xml"}
     changes = [
         {},
