@@ -3,6 +3,9 @@
  * and so on, so a solution can do nothing but answer. Each answer also carries what the solution has printed
  * since the last. The guest's package grade/strict says what the messages hold.
  *
+ * One "call" may hold several calls, and then every answer but the last is named "early". The host passes on
+ * together all those that have arrived, and the tests ask for the rest with an empty "call".
+ *
  * Only the VM whose turn it is has its events read. The other is thus waiting for the host, which is not
  * charged, so each VM's limits count only what that VM does.
  */
@@ -12,6 +15,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+
+#define GATHERED_BYTES_MAX 65536
 
 struct strict_side {
     struct mayfly_vm *vm;
@@ -40,19 +45,27 @@ static void keep_message(struct strict_side *side, struct mayfly_message message
     side->end.message_count++;
 }
 
+static bool is_for_other_side(const struct strict_side *side, const struct mayfly_message *message)
+{
+    return message->count == 2 &&
+           (side->is_solution ? mayfly_message_is(message, "answer") || mayfly_message_is(message, "early")
+                              : mayfly_message_is(message, "call"));
+}
+
 /*
- * Gives the contents of the next message called `name`, which last until the next wait. Returns false if the
- * VM stops first.
+ * Gives the next message for the other side, which lasts until the next wait. Returns false if the VM stops
+ * first, or if none has come and `waits` is false.
  */
-static bool wait_for(struct strict_side *side, const char *name, struct mayfly_bytes *contents)
+static bool next_message(struct strict_side *side, bool waits, struct mayfly_message *message)
 {
     struct mayfly_event event;
     while (!side->stopped) {
-        if (!mayfly_vm_next_event(side->vm, &event, -1))
-            continue;
-        if (event.type == MAYFLY_EVENT_MESSAGE && event.process == MAYFLY_MAIN) {
-            if (name && event.message.count == 2 && mayfly_message_is(&event.message, name)) {
-                *contents = event.message.fields[1];
+        if (!mayfly_vm_next_event(side->vm, &event, waits ? -1 : 0)) {
+            if (!waits)
+                return false;
+        } else if (event.type == MAYFLY_EVENT_MESSAGE && event.process == MAYFLY_MAIN) {
+            if (is_for_other_side(side, &event.message)) {
+                *message = event.message;
                 return true;
             }
             keep_message(side, event.message);
@@ -97,20 +110,46 @@ static void free_side(struct strict_side *side)
     free(side);
 }
 
-/* Starts from the solution's first answer, and returns the side that ended. */
-static struct strict_side *relay(struct strict_side *solution, struct strict_side *tests,
-                                 struct mayfly_bytes contents)
+static void add_field(struct buffer *fields, struct buffer *contents, struct mayfly_bytes field)
 {
-    for (;;) {
-        mayfly_vm_send(tests->vm, MAYFLY_MAIN,
-                       GUEST_MESSAGE("answer", contents, buffer_bytes(&solution->output),
-                                     buffer_bytes(&solution->error_output)));
+    buffer_append(fields, &(struct mayfly_bytes){.size = field.size}, sizeof field);
+    buffer_append(contents, field.data, field.size);
+}
+
+/* Sends the tests this answer and those that have come after it, each with what was printed before it. */
+static void pass_answers(struct strict_side *solution, struct strict_side *tests, struct mayfly_message answer)
+{
+    struct buffer fields = {0}, contents = {0};
+    add_field(&fields, &contents, bytes_of_string("answer"));
+    do {
+        add_field(&fields, &contents, answer.fields[1]);
+        add_field(&fields, &contents, buffer_bytes(&solution->output));
+        add_field(&fields, &contents, buffer_bytes(&solution->error_output));
         buffer_truncate(&solution->output, 0);
         buffer_truncate(&solution->error_output, 0);
-        if (!wait_for(tests, "call", &contents))
+    } while (mayfly_message_is(&answer, "early") && fields.size + contents.size < GATHERED_BYTES_MAX &&
+             next_message(solution, false, &answer));
+
+    struct mayfly_bytes *list = (struct mayfly_bytes *)fields.data;
+    size_t count = fields.size / sizeof *list;
+    for (size_t i = 0, at = 0; i < count; at += list[i++].size)
+        list[i].data = contents.data + at;
+    mayfly_vm_send(tests->vm, MAYFLY_MAIN, (struct mayfly_message){list, count});
+    buffer_free(&fields);
+    buffer_free(&contents);
+}
+
+/* Starts from the solution's first answer, and returns the side that ended. */
+static struct strict_side *relay(struct strict_side *solution, struct strict_side *tests,
+                                 struct mayfly_message message)
+{
+    for (;;) {
+        pass_answers(solution, tests, message);
+        if (!next_message(tests, true, &message))
             return tests;
-        mayfly_vm_send(solution->vm, MAYFLY_MAIN, GUEST_MESSAGE("call", contents));
-        if (!wait_for(solution, "answer", &contents))
+        if (message.fields[1].size)
+            mayfly_vm_send(solution->vm, MAYFLY_MAIN, message);
+        if (!next_message(solution, true, &message))
             return solution;
     }
 }
@@ -119,7 +158,8 @@ static void stop(struct strict_side *side)
 {
     if (side->vm && !side->stopped) {
         mayfly_vm_stop(side->vm);
-        wait_for(side, NULL, NULL);
+        for (struct mayfly_message late; next_message(side, true, &late);)
+            continue;
     }
 }
 
@@ -136,8 +176,8 @@ static struct strict_side *run(const struct grading *grading, const struct stric
     if (!start(solution, grading->pool, grading->problem, &attempt->limits, error))
         return NULL;
     send_request(solution, job->solution, job->input);
-    struct mayfly_bytes first_answer;
-    if (wait_for(solution, "answer", &first_answer)) {
+    struct mayfly_message first_answer;
+    if (next_message(solution, true, &first_answer)) {
         struct mayfly_limits limits = attempt->limits;
         limits.seed = guest_mix_seed(limits.seed, 1);
         if (!start(tests, job->tests_pool ?: grading->pool, grading->problem, &limits, error))

@@ -57,9 +57,13 @@ def _run_suite(token: bytes, plan: Plan, namespace: dict[str, Any], fail_fast: b
     send(b"passed", token, b"%d" % counts[1], tally.missing_module)
 
 
+def _is_one_script(plan: Plan) -> bool:
+    return not plan.features and len(plan.steps) == 1 and plan.steps[0][2]
+
+
 def _run_tests(token: bytes, plan: Plan, namespace: dict[str, Any], fail_fast: bytes) -> None:
     """Sends "passed" and returns, or else ends the job or raises."""
-    if plan.features or len(plan.steps) > 1 or not plan.steps[0][2]:
+    if not _is_one_script(plan):
         _run_suite(token, plan, namespace, fail_fast)
     else:
         code, text, _ = plan.steps[0]
@@ -253,7 +257,7 @@ def judge(token: bytes, traits: bytes, prepared: bytes, fail_fast: bytes, entrie
         if b"program" in traits:
             strict.share_input()
         surroundings.run_helpers(plan.helpers, b"", namespace)
-        strict.connect(namespace, test, entries)
+        strict.connect(namespace, test, entries, plan.steps[0][0] if _is_one_script(plan) else None)
         if "reads sources" in plan.features:
             surroundings.save_sources(plan, None)
         surroundings.enter_tests(traits, namespace)

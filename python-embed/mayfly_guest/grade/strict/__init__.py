@@ -6,6 +6,8 @@ none of the sample's code, and everything under it treats each answer as hostile
 
     wire.py            The messages. It copies values with containers.py, attributes.py, tables.py, library.py
                        and errors.py.
+    plain_calls.py     A short cut for calls with plain data. literals.py and secrets.py find those that
+                       can cross together.
     solution_side.py   What the solution's VM answers.
     test_side.py       What the test's VM gives, and lets the solution do.
     handles.py         What a test may do with the solution's objects, with outlines.py and coroutines.py.

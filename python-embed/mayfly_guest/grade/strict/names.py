@@ -11,7 +11,7 @@ import builtins
 import os
 import re
 import sys
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, NoReturn
 
 from ..backports import STANDARD_MODULES, zip_equal
@@ -196,9 +196,13 @@ def _module(names: _Names, listed: list[str], taken: list[str]) -> ModuleType:
     return Solution("solution")
 
 
-def connect(namespace: dict[str, Any], test: bytes, entries: bytes) -> None:
-    """Stands in for running the solution. Call it after the problem's helpers, and before the test."""
+def connect(namespace: dict[str, Any], test: bytes, entries: bytes, script: CodeType | None) -> None:
+    """Stands in for running the solution. Call it after the problem's helpers, and before the test.
+
+    `script` is the test's code, if that handles no exception and nothing is run once it has failed.
+    """
     side = handles.side = TestSide(test, namespace)
+    side.plain.script = script
     roots = roots_of(entries)
     names = _Names(side, namespace, roots)
     for value in names.of_problem.values():

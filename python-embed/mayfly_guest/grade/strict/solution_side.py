@@ -18,7 +18,7 @@ from _mayfly import receive, send
 
 from .. import backports, prelude
 from ..replies import message_of
-from . import containers, coroutines, errors, handles, library, outlines, shared_input, stage
+from . import containers, coroutines, errors, handles, library, outlines, plain_calls, shared_input, stage
 from .names import MEMBER_MODULES, roots_of
 from .passed_files import PassedFiles
 from .wire import UNCHANGING, Wire, plain_of
@@ -60,7 +60,9 @@ class SolutionSide(Wire):
     def transfer(self, message: tuple[Any, ...]) -> Any:
         with self.lock:
             send(b"answer", self.pack(message))
-            return self.unpack(receive()[1])
+            while (request := receive()[1]).startswith(plain_calls.MARK):
+                send(b"answer", self.answer_plainly(request))
+            return self.unpack(request)
 
     # ---- What the test asks ----
 
@@ -75,6 +77,14 @@ class SolutionSide(Wire):
             if module in sys.modules and vars(sys.modules[module]).get(name, self) is value:
                 return name, "member", module
         return name, "value", value
+
+    def introduce(self, entries: bytes) -> tuple[Any, ...]:
+        """Returns the first message, which nothing has asked for."""
+        namespace = self.namespace
+        names = [name for name in namespace if type(name) is str]
+        offered = roots_of(entries) or [name for name in names if type(namespace[name]) is FunctionType]
+        moves = tuple(shared_input.changes()) if shared_input.is_shared() else ()
+        return " ".join(names), tuple(map(self.claim, offered)), moves
 
     def _do(self, operation: str, target: Any, positional: Any, named: Any) -> Any:
         if operation == "names":
@@ -99,10 +109,35 @@ class SolutionSide(Wire):
             not is_known and not issubclass(kind, BaseException) and kind.__name__ not in self._shared_classes
         )
 
-    def answer(self, *request: Any) -> tuple[Any, ...]:
-        *call, is_heard, changes = request
+    def _direct_output(self, is_heard: bool) -> None:
         if self._is_silenced and sys.stdout in (sys.__stdout__, prelude._DISCARD):
             sys.stdout = sys.__stdout__ if is_heard else prelude._DISCARD
+
+    def _with_effects(self, reply: tuple[Any, ...]) -> tuple[Any, ...]:
+        effects = stage.effects(self._files)
+        return (*reply, effects) if effects else reply
+
+    def answer_plainly(self, request: bytes) -> bytes:
+        """Makes the calls of plain_calls.py. Sends every answer but the last, which it returns."""
+        function, calls, is_run, is_heard = plain_calls.read(self, request)
+        message = None
+        for arguments in calls:
+            if message:
+                send(b"early", message)
+            self._direct_output(is_heard)
+            reply: tuple[Any, ...]
+            try:
+                reply = "return", function(*arguments)
+            except BaseException as error:
+                reply = "raise", error
+            reply = self._with_effects(reply)
+            if not (message := plain_calls.write(reply, is_run)):
+                break
+        return message or self.pack(reply)
+
+    def answer(self, *request: Any) -> tuple[Any, ...]:
+        *call, is_heard, changes = request
+        self._direct_output(is_heard)
         if changes:
             stage.repeat(changes, self._files)
         reply: tuple[Any, ...]
@@ -110,8 +145,7 @@ class SolutionSide(Wire):
             reply = "return", self._do(*call)
         except BaseException as error:
             reply = "raise", error
-        effects = stage.effects(self._files)
-        return (*reply, effects) if effects else reply
+        return self._with_effects(reply)
 
     # ---- The solution's values ----
 
@@ -258,9 +292,6 @@ class SolutionSide(Wire):
 def serve(namespace: dict[str, Any], entries: bytes) -> NoReturn:
     """Answers calls until the VM is stopped. The solution has run in `namespace`."""
     side = SolutionSide(namespace)
-    names = [name for name in namespace if type(name) is str]
-    offered = roots_of(entries) or [name for name in names if type(namespace[name]) is FunctionType]
-    moves = tuple(shared_input.changes()) if shared_input.is_shared() else ()
-    request = side.transfer((" ".join(names), tuple(map(side.claim, offered)), moves))
+    request = side.transfer(side.introduce(entries))
     while True:
         request = side.transfer(side.answer(*request[1:]))

@@ -34,7 +34,7 @@ class Stage:
 
     def __init__(self, test: bytes, namespace: dict[str, Any]) -> None:
         self.files = PassedFiles()
-        self._watches_files = any(map(test.__contains__, _FILING)) and os.getcwd is not None
+        self.watches_files = any(map(test.__contains__, _FILING)) and os.getcwd is not None
         self._patches = patches.Patches(test, namespace) if any(map(test.__contains__, _PATCHING)) else None
         self._environment = _environment() if b"environ" in test or b"env(" in test else None
         self._pending: list[Change] = []
@@ -60,7 +60,7 @@ class Stage:
 
     def changes(self, positional: tuple[Any, ...], named: dict[str, Any]) -> tuple[Change, ...]:
         changes, self._pending = self._pending, []
-        if self._watches_files and sum(map(self.files.notice, (*positional, *named.values()))):
+        if self.watches_files and sum(map(self.files.notice, (*positional, *named.values()))):
             changes.append(("watch", os.getcwd(), *self.files.roots))
         if self.files.roots:
             changes.append(("files", *self.files.changes()))

@@ -20,11 +20,10 @@ from typing import Any
 from _mayfly import receive, send
 
 from .. import prelude
-from ..backports import zip_equal
 from ..replies import NotPlainError, fail
-from . import containers, coroutines, errors, handles, hints, library
+from . import containers, coroutines, errors, handles, hints, library, plain_calls
 from .stage import Stage
-from .wire import UNCHANGING, Wire, plain_of
+from .wire import UNCHANGING, Reader, Wire, plain_of
 
 # These end a loop quietly, so a solution could use them to cut a test short.
 _LOOP_ENDERS = (StopIteration, StopAsyncIteration)
@@ -131,6 +130,8 @@ class TestSide(Wire):
         self.stage = Stage(test, namespace)
         self.classes: dict[str, type] = {}  # the problem's, and those of the test's that it has passed
         self.after_call: Callable[[], None] | None = None
+        self.plain = plain_calls.Caller()
+        self._arrived: list[bytes] = []  # answers that are still to be read, each with its output; last first
         self._untold: list[type] = []
         self._kept: list[type] = []
         self._callable: set[int] = set()
@@ -145,11 +146,16 @@ class TestSide(Wire):
     # ---- Carrying messages ----
 
     def take(self) -> Any:
-        _, data, *printed = receive()
-        for stream, text in zip_equal((sys.stdout, sys.stderr), printed):
-            if text and stream:
+        arrived = self._arrived = self._arrived or receive()[:0:-1]
+        data = arrived.pop()
+        for stream in (sys.stdout, sys.stderr):
+            if (text := arrived.pop()) and stream:
                 stream.write(text.decode("utf-8", "replace"))
         try:
+            if self.plain.awaited and data.startswith(plain_calls.MARK):
+                self.plain.awaited -= 1
+                return "return", Reader(io.BytesIO(data[len(plain_calls.MARK) :])).load()
+            self.plain.end_run()
             message = self.unpack(data)
             if type(message) is not tuple or len(message) < 2:
                 raise ValueError("it is not a message")
@@ -157,9 +163,12 @@ class TestSide(Wire):
             raise NotPlainError(f"the solution's answer cannot be read: {error}") from None
         return message
 
-    def transfer(self, message: tuple[Any, ...]) -> Any:
+    def transfer(self, message: tuple[Any, ...] | bytes) -> Any:
         try:
-            send(b"call", self.pack(message))
+            if self.plain.awaited and isinstance(message, tuple):
+                raise RuntimeError("under --strict, a signal handler cannot use the solution")
+            if message is not plain_calls.NEXT or not self._arrived:
+                send(b"call", message if isinstance(message, bytes) else self.pack(message))
             return self.take()
         except BaseException as error:  # ends the job here, where no `except` of the test's can hide it
             fail(error, b"wrong_answer")
@@ -173,15 +182,22 @@ class TestSide(Wire):
             vars(error)["_from_solution"] = True
             raise
 
+    def _is_simple(self) -> bool:
+        """Says whether a call can lead to nothing in this VM but its answer."""
+        return not (self._given or self._callable or self.after_call or self.stage.watches_files)
+
     def call(self, operation: str, target: Any, positional: Any, named: Any, ends_loops: bool) -> Any:
         with self.lock:
             while self._untold:
                 self.number_of(self._untold.pop())
             changes = self.stage.changes(positional, named)
             is_heard = sys.stdout is not prelude._DISCARD
-            how, value, *effects = self.exchange(
-                operation, target, positional, tuple(named.items()), is_heard, changes
-            )
+            message: Any = None
+            if type(target) is handles.Function and operation == "__call__" and not (named or changes):
+                message = self.plain.request(self, target, positional, is_heard) if self._is_simple() else None
+            if message is None:
+                message = "ask", operation, target, positional, tuple(named.items()), is_heard, changes
+            how, value, *effects = self.await_reply(self.transfer(message))
             if effects:
                 self._take_effects(effects[0])
             if self.after_call and operation in ("__call__", "construct"):

@@ -26,7 +26,7 @@ from ..backports import plain_bytes
 from . import containers, errors, library
 from .containers import Kind
 
-_SCALARS = frozenset({type(None), bool, int, float, str, bytes})
+SCALARS = frozenset({type(None), bool, int, float, str, bytes})
 _PLAIN: dict[type, Any] = {
     int: int.__int__,
     float: float.__float__,
@@ -42,7 +42,7 @@ def plain_of(value: object) -> Any:
     return next((plain(value) for kind, plain in _PLAIN.items() if issubclass(type(value), kind)), None)
 
 
-class _Reader(Unpickler):
+class Reader(Unpickler):
     def find_class(self, module: str, name: str) -> NoReturn:
         raise ValueError("it names a class")
 
@@ -65,7 +65,7 @@ class Wire:
         self._reading = 0  # hashing a key can ask the other side in the middle of a message
         self._dropped: list[int] = []
 
-    def transfer(self, message: tuple[Any, ...]) -> Any:
+    def transfer(self, message: Any) -> Any:
         """Sends a message's body, and returns the body of the next one from the other side."""
         raise NotImplementedError
 
@@ -94,10 +94,12 @@ class Wire:
     def exchange(self, *request: Any) -> Any:
         """Returns the reply to a request, after answering any that the other side makes meanwhile."""
         with self.lock:
-            message = self.transfer(("ask", *request))
-            while message[0] == "ask":
-                message = self.transfer(self.answer(*message[1:]))
-            return message
+            return self.await_reply(self.transfer(("ask", *request)))
+
+    def await_reply(self, message: Any) -> Any:
+        while message[0] == "ask":
+            message = self.transfer(self.answer(*message[1:]))
+        return message
 
     # ---- Sending ----
 
@@ -134,7 +136,7 @@ class Wire:
 
     def encode(self, value: Any) -> Any:
         kind = type(value)
-        if kind in _SCALARS:
+        if kind in SCALARS:
             return value
         if kind is tuple:
             return self._encode_all(list(value))
@@ -147,7 +149,7 @@ class Wire:
         return self.encode_as(value, kind) or self.encode_other(value)
 
     def _encode_all(self, items: list[Any]) -> list[Any]:
-        return items if _SCALARS.issuperset(map(type, items)) else list(map(self.encode, items))
+        return items if SCALARS.issuperset(map(type, items)) else list(map(self.encode, items))
 
     def _changed_contents(self) -> list[tuple[int, list[Any]]]:
         new, known, objects = set(self._unsent), self._containers, self.objects
@@ -178,6 +180,16 @@ class Wire:
                 dropped.append(number)
         return dropped
 
+    def drop_all(self) -> list[int] | None:
+        """Returns the containers that are dropped, if that leaves nothing to tell. Otherwise pack tells it."""
+        if self._reading or self._definitions:
+            return None
+        if not self._containers:
+            return []
+        if any(getrefcount(self.objects[number]) > 2 for number in self._containers):
+            return None
+        return self._drop_unused()
+
     def pack(self, body: tuple[Any, ...]) -> bytes:
         node = self.encode(body)
         contents = self._changed_contents() if self._containers else []
@@ -189,7 +201,7 @@ class Wire:
 
     def decode(self, node: Any) -> Any:
         kind = type(node)
-        if kind in _SCALARS:
+        if kind in SCALARS:
             return node
         if kind is list:
             return tuple(self._decode_all(node))
@@ -203,7 +215,7 @@ class Wire:
         return errors.build(self.objects[node[1]], *map(self.decode, node[2:]))
 
     def _decode_all(self, nodes: list[Any]) -> list[Any]:
-        return nodes if _SCALARS.issuperset(map(type, nodes)) else list(map(self.decode, nodes))
+        return nodes if SCALARS.issuperset(map(type, nodes)) else list(map(self.decode, nodes))
 
     def _take_definition(self, number: int, what: str, *parts: Any) -> None:
         if type(number) is not int or number in self.objects or number % 2 == self._next_number % 2:
@@ -223,8 +235,13 @@ class Wire:
         if kind:
             self._containers[number] = kind, kind.read(value)
 
+    def take_dropped(self, dropped: list[int]) -> None:
+        for number in dropped:
+            self._forget(number)
+            del self.objects[number]
+
     def unpack(self, data: bytes) -> Any:
-        definitions, contents, dropped, node = _Reader(BytesIO(data)).load()
+        definitions, contents, dropped, node = Reader(BytesIO(data)).load()
         self._reading += 1
         try:
             for definition in definitions:
