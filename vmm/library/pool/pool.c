@@ -2,6 +2,9 @@
  * The pool: a stack of idle VMs, so that the one with the warmest caches is used first. A VM that is released
  * while it runs is told to stop and goes on the stack at once; it is passed over until it has stopped. A VM
  * that has a disk is started for its one job, and never goes on the stack.
+ *
+ * A thread first takes the VMs that it released itself. Linux wakes a process on the core where it last ran,
+ * so another thread's VM may wait behind that thread's job while this thread's core is idle.
  */
 #include "pool.h"
 #include "common/error.h"
@@ -200,6 +203,7 @@ static void put_back(struct mayfly_pool *pool, struct mayfly_vm *vm, bool keep)
     pool->stats.busy--;
     keep = keep && pool->stats.idle < pool->options.idle_max;
     if (keep) {
+        vm->released_by = pthread_self();
         vm->next_idle = pool->idle;
         pool->idle = vm;
         pool->stats.idle++;
@@ -235,13 +239,13 @@ static bool has_stopped(struct mayfly_vm *vm)
 }
 
 /* Takes the first VM that is ready, and discards on the way those that never will be. */
-static struct mayfly_vm *take_idle(struct mayfly_pool *pool)
+static struct mayfly_vm *take_first(struct mayfly_pool *pool, bool only_own)
 {
     struct mayfly_vm *found = NULL, *unfit = NULL;
     pthread_mutex_lock(&pool->lock);
     for (struct mayfly_vm **place = &pool->idle; *place && !found;) {
         struct mayfly_vm *vm = *place;
-        if (!has_stopped(vm)) {
+        if ((only_own && !pthread_equal(vm->released_by, pthread_self())) || !has_stopped(vm)) {
             place = &vm->next_idle;
             continue;
         }
@@ -260,6 +264,11 @@ static struct mayfly_vm *take_idle(struct mayfly_pool *pool)
     pthread_mutex_unlock(&pool->lock);
     destroy_all(unfit);
     return found;
+}
+
+static struct mayfly_vm *take_idle(struct mayfly_pool *pool)
+{
+    return take_first(pool, true) ?: take_first(pool, false);
 }
 
 struct mayfly_vm *pool_acquire(struct mayfly_pool *pool, const struct mayfly_limits *limits,

@@ -87,6 +87,7 @@ struct mayfly_vm {
     struct opened_image *image;
     struct mayfly_pool *pool; /* NULL for a restored sandbox */
     struct mayfly_vm *next_idle;
+    pthread_t released_by;
     uint64_t session_count;
 
     struct buffer link_out, link_in;     /* link messages */
