@@ -117,7 +117,8 @@ static void add_field(struct buffer *fields, struct buffer *contents, struct may
 }
 
 /* Sends the tests this answer and those that have come after it, each with what was printed before it. */
-static void pass_answers(struct strict_side *solution, struct strict_side *tests, struct mayfly_message answer)
+static void pass_answers(struct strict_side *solution, struct strict_side *tests,
+                         struct mayfly_message answer)
 {
     struct buffer fields = {0}, contents = {0};
     add_field(&fields, &contents, bytes_of_string("answer"));
@@ -201,6 +202,11 @@ static void hand_over(struct grading *grading, const struct attempt *attempt, st
     *end = (struct strict_end){.result = ended->end, .by_tests = ended == attempt->tests, .side = ended};
     end->result.output = buffer_bytes(&ended->output);
     end->result.error_output = buffer_bytes(&ended->error_output);
+
+    /* The pool is a stack. In this order each VM keeps its part, and with it the pages that it has ready. */
+    mayfly_vm_release(attempt->tests->vm);
+    mayfly_vm_release(attempt->solution->vm);
+    attempt->tests->vm = attempt->solution->vm = NULL;
     free_side(end->by_tests ? attempt->solution : attempt->tests);
 }
 

@@ -28,7 +28,8 @@ def _pattern(text: str) -> re.Pattern[bytes]:
 
 
 _LITERALS = """[
-    LOAD_CONST EXTENDED_ARG BUILD_TUPLE BUILD_LIST LIST_EXTEND BUILD_SET SET_UPDATE BUILD_MAP BUILD_CONST_KEY_MAP
+    LOAD_CONST EXTENDED_ARG BUILD_TUPLE BUILD_LIST LIST_EXTEND BUILD_SET SET_UPDATE
+    BUILD_MAP BUILD_CONST_KEY_MAP
 ]*"""
 _ASSERTION = _pattern(
     f"""
@@ -51,14 +52,15 @@ _BUILDERS: dict[str, Any] = {
     "BUILD_CONST_KEY_MAP": lambda items: dict(zip(items[-1], items)),
 }
 
+
 class Assertions:
-    """Those in one code object. Places are counted in instructions."""
+    """Those in one code object. A place counts instructions, but the keys of `by_call` count bytes."""
 
     def __init__(self, code: CodeType) -> None:
         self.code = code
         self._operations, self._operands = code.co_code[::2], code.co_code[1::2]
         self._secrets = Secrets()
-        self._by_call = {found.end("arguments"): found for found in _ASSERTION.finditer(self._operations)}
+        self.by_call = {2 * found.end("arguments"): found for found in _ASSERTION.finditer(self._operations)}
 
     def _build(self, start: int, end: int) -> list[Any]:
         """Does what the instructions do, and returns the values that they leave."""
@@ -104,10 +106,11 @@ class Assertions:
 
     def run_from(self, frame: FrameType, function: object) -> list[tuple[Any, ...]]:
         """Returns the arguments of the frame's present call and of the rest of its run, or else nothing."""
-        found = self._by_call.get(frame.f_lasti // 2)
+        found = self.by_call.get(frame.f_lasti)
         if not found or self._callee(found.start(), frame) is not function:
             return []
-        code, run = self.code.co_code, []
+        code = self.code.co_code
+        run: list[tuple[Any, ...]] = []
         load = code[2 * found.start() :][:2]
         self._secrets.start_run()
         while found and len(run) < _RUN_MAX and code.startswith(load, 2 * found.start()):

@@ -6,8 +6,8 @@ Such a call is one pickle each way, with none of the wire's bookkeeping. That is
 - It is in a run of literal assertions (literals.py), where the test keeps neither of them.
 
 The calls of a run cross in one message. The solution's side sends each answer as soon as it has it, so the
-test still fails at the first wrong one, whatever the later calls do. An answer that is not plain goes over the
-wire as usual, and is the last of its run.
+test still fails at the first wrong one, whatever the later calls do. An answer that is not plain goes over
+the wire as usual, and is the last of its run.
 """
 
 from __future__ import annotations
@@ -44,13 +44,21 @@ class Caller:
         self._assertions: Assertions | None = None
 
     def _run(self, script: CodeType, frame: FrameType, function: object) -> list[tuple[Any, ...]]:
-        if not _is_in(script, frame) or count_other_threads():
-            return []
         if not self._assertions or self._assertions.code is not frame.f_code:
+            if not _is_in(script, frame):
+                return []
             self._assertions = Assertions(frame.f_code)
+        if (
+            frame.f_lasti not in self._assertions.by_call
+            or not _is_in(script, frame)
+            or count_other_threads()
+        ):
+            return []
         return self._assertions.run_from(frame, function)
 
-    def request(self, wire: Wire, function: object, arguments: tuple[Any, ...], is_heard: bool) -> bytes | None:
+    def request(
+        self, wire: Wire, function: object, arguments: tuple[Any, ...], is_heard: bool
+    ) -> bytes | None:
         """Returns the message for a call, or None if it must go over the wire."""
         run = []
         if self.script and (frame := sys._getframe(_DEPTH).f_back):

@@ -44,6 +44,8 @@ class Stage:
         if any(map(test.__contains__, notices.WARNING_WORDS)):
             self._pending.append(("warnings",))
         self._shares_input = shared_input.is_shared()
+        watched = self._patches, self._environment, self._levels
+        self._is_idle = watched == (None, None, None) and not self.watches_files and not self._shares_input
         if b"seed(" in test:
             self._repeat_seeds(random)
             if b"np.random.seed(" in test or b"numpy.random.seed(" in test:
@@ -59,6 +61,8 @@ class Stage:
         module.seed = seed
 
     def changes(self, positional: tuple[Any, ...], named: dict[str, Any]) -> tuple[Change, ...]:
+        if self._is_idle and not self._pending:
+            return ()
         changes, self._pending = self._pending, []
         if self.watches_files and sum(map(self.files.notice, (*positional, *named.values()))):
             changes.append(("watch", os.getcwd(), *self.files.roots))

@@ -194,7 +194,9 @@ class TestSide(Wire):
             is_heard = sys.stdout is not prelude._DISCARD
             message: Any = None
             if type(target) is handles.Function and operation == "__call__" and not (named or changes):
-                message = self.plain.request(self, target, positional, is_heard) if self._is_simple() else None
+                message = (
+                    self.plain.request(self, target, positional, is_heard) if self._is_simple() else None
+                )
             if message is None:
                 message = "ask", operation, target, positional, tuple(named.items()), is_heard, changes
             how, value, *effects = self.await_reply(self.transfer(message))

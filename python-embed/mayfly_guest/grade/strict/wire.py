@@ -181,7 +181,7 @@ class Wire:
         return dropped
 
     def drop_all(self) -> list[int] | None:
-        """Returns the containers that are dropped, if that leaves nothing to tell. Otherwise pack tells it."""
+        """Drops every container and returns their numbers, if there is nothing else for pack to tell."""
         if self._reading or self._definitions:
             return None
         if not self._containers:
