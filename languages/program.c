@@ -3,6 +3,7 @@
 
 #include "common/fields.h"
 #include "languages/rows.h"
+#include "languages/warm.h"
 #include "languages/words.h"
 
 #include <stdlib.h>
@@ -47,6 +48,8 @@ static bool execute(struct mayfly_pool *pool, yyjson_val *command, struct placeh
     job.environment = variables.items;
     job.code = (struct mayfly_bytes){0};
     job.filename = NULL;
+    if (values.may_start_warm && warm_compile(values.language, pool, words.items[0], &job, result))
+        return true;
     return mayfly_exec(pool, &(struct mayfly_program){.name = words.items[0]}, &job, result, error);
 }
 
@@ -73,7 +76,7 @@ static bool compile(struct program *program, yyjson_val *command, struct mayfly_
     job.limits.memory_mib = job.limits.memory_mib ?: PROGRAM_COMPILE_MEMORY_MIB;
     job.limits.max_processes = job.limits.max_processes ?: COMPILE_PROCESSES;
     struct placeholders values = {&program->language, program->filename, .more_sources = source->more_sources,
-                                  .flags = source->flags};
+                                  .flags = source->flags, .may_start_warm = warm_suits(source)};
     return program->was_compiled = execute(pool, command, values, job, &program->compilation, error);
 }
 

@@ -13,6 +13,7 @@ struct placeholders {
     const char *filename;
     uint32_t memory_mib;
     const char *const *more_sources, *const *flags, *const *wrapper; /* NULL, or NULL-terminated */
+    bool may_start_warm; /* the command is a compiler's, and warm_suits its source */
 };
 
 /* Each of these adds strings that the list owns. */

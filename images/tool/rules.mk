@@ -1,7 +1,7 @@
 # What `mayfly image` needs at run time: its Python program, the Dockerfile parser, pip, the script that
 # packs a layer, the definitions of the stock images, and the part of the builder that fetches a pinned archive.
 IMAGE_PROGRAM := $(shell find images/tool -name '*.py')
-STOCK_PARTS := images/data $(addprefix images/stock/,base tools python dev judge)
+STOCK_PARTS := images/data $(addprefix images/stock/,base tools python dev judge precompiled)
 STOCK := $(LIBEXEC)/stock/sources.ini
 IMAGE_TOOL := $(IMAGE_PROGRAM:images/tool/%=$(LIBEXEC)/image/%) $(LIBEXEC)/image/dockerfile.abi3.so \
               $(LIBEXEC)/make-layer $(LIBEXEC)/pip.zip $(STOCK) \

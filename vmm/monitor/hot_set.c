@@ -31,7 +31,7 @@ enum lease_jobs {
 
 static uint8_t *leases; /* the jobs left on each base page's lease; 0 unless the page is hot */
 static uint64_t *cold, *just_expired, *expiring, *unchanged;
-static uint64_t hot_count;
+static uint64_t hot_count, hot_count_max = HOT_PAGES_MAX;
 
 /* The run of adjacent pages that are waiting to be dropped with one system call. */
 static struct {
@@ -79,6 +79,11 @@ static void copy_if_changed(const uint8_t *originals, uint64_t page)
         copy_back(originals, page);
 }
 
+void hot_set_lift_limit(void)
+{
+    hot_count_max = UINT64_MAX;
+}
+
 uint64_t hot_set_compare(const struct snapshot *template, const uint64_t *written)
 {
     if (!leases)
@@ -99,7 +104,7 @@ uint64_t hot_set_compare(const struct snapshot *template, const uint64_t *writte
 static bool restore_page(const uint8_t *originals, uint64_t page)
 {
     if (!leases[page]) {
-        if (hot_count == HOT_PAGES_MAX) {
+        if (hot_count == hot_count_max) {
             drop(page);
             return false;
         }

@@ -7,6 +7,9 @@
 
 #include "snapshot_format.h"
 
+/* Lifts the limit on the number of hot pages, and so on the memory that an idle VM keeps. */
+void hot_set_lift_limit(void);
+
 /*
  * A hot page is always in `written`, whether or not this job wrote it. This finds the hot pages that still
  * equal the template's, and returns their count.

@@ -6,6 +6,7 @@
 
 #include "boot.h"
 #include "disk.h"
+#include "hot_set.h"
 #include "jail.h"
 #include "job.h"
 #include "kick.h"
@@ -24,6 +25,8 @@ static struct job_setting set_up(const struct link_start *start)
         peer_fault("the library asked for an unknown mode or too many layers");
     if (disk_limit > (start->mode == LINK_BOOT ? 0 : MACHINE_DISK_MAX))
         peer_fault("the library asked for a disk that this VM cannot have");
+    if (start->reusable == LINK_REUSABLE_ALL_HOT)
+        hot_set_lift_limit();
     int last_fd = LINK_FD_LAYERS + (int)start->layer_count - 1;
 
     jail_enter(last_fd, start->namespaces);

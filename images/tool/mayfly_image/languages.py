@@ -13,7 +13,7 @@ from .view import View
 
 OWN_ROWS = "/etc/mayfly/languages"
 ROW_BYTES_MAX = 2**16
-COMMANDS = ("compile", "check", "run")
+COMMANDS = ("compile", "warm", "check", "run")
 PLACEHOLDERS = ("file", "stem", "sources", "flags", "out", "helpers", "heap_mib")
 
 

@@ -81,7 +81,7 @@ IMAGES = {
     "data": Stock(("data",), NUMERICAL, ["numpy", "pandas", "matplotlib.pyplot"]),
     "dev": Stock(("base", "tools", "python", "dev"), NUMERICAL),
     "judge": Stock(
-        ("base", "tools", "python", "judge"),
+        ("base", "tools", "python", "judge", "precompiled"),
         {
             "OPENBLAS_NUM_THREADS": "1",
             "GOCACHE": "/var/cache/go",

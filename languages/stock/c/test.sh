@@ -75,5 +75,5 @@ libraries=-lm
 ! grep -q openssl/ "$file" "$unit" || libraries="-lcrypto -lm"
 gcc -c -pipe -DTEST_MAIN="entry_$secret" -DTEST_FAIL="fail_$secret" -DTEST_EXIT="exit_$secret" \
     -o "/tmp/$secret/launcher.o" "${0%/*}/launcher.c"
-"$compiler" -w -s -pipe -pthread -iquote . -Wl,--wrap=main -o "$out/main" "/tmp/$secret/launcher.o" "$unit" \
+ANSWER=$file "$compiler" -w -s -pipe -pthread -iquote . -Wl,--wrap=main -o "$out/main" "/tmp/$secret/launcher.o" "$unit" \
     "$@" $libraries 2>/tmp/messages || { sed "/^In file included from .tmp.$secret/d; s/_$secret//g" /tmp/messages >&2; exit 1; }
