@@ -1,5 +1,6 @@
 """The things that Python programs do which are hardest for a VM. Times are CPU time, children included."""
 
+import ast
 import json
 import resource
 from collections.abc import Iterator
@@ -39,17 +40,30 @@ FORKING = {
 }
 
 
+def _alone(function: str) -> str:
+    """Return the program without its other cases, which would take a short one's time to compile."""
+    module = ast.parse(PROGRAM.read_text())
+    wanted = (function, "_in_child")
+    module.body = [
+        node for node in module.body if not isinstance(node, ast.FunctionDef) or node.name in wanted
+    ]
+    return ast.unparse(module)
+
+
 def in_mayfly(harness: Harness, function: str, size: int | str) -> tuple[float, str]:
     """Return a case's milliseconds in a new VM, and its output."""
     limits: Command = ["--memory", 1200, "--max-processes", 2000]
-    result = json.loads(run([harness.mayfly, "run", "--json", *limits, PROGRAM, function, size]))
+    result = json.loads(
+        run([harness.mayfly, "run", "--json", *limits, "-c", _alone(function), function, size])
+    )
     expect((result["status"], result["stderr"]), ("ok", ""), function)
     return result["cpu_ms"], result["stdout"]
 
 
 def _on_host(function: str, size: str) -> tuple[float, str]:
+    command = [HOST_PYTHON, "-I", "-c", _alone(function), function, size]
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    output = run([HOST_PYTHON, "-I", PROGRAM, function, size])
+    output = run(command)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) * 1000, output
 
