@@ -48,9 +48,10 @@ class Debian:
         return ["bwrap", "--ro-bind", self.root, "/", *options.split(), *self._in_tmp(command)]
 
     def in_gvisor(self, command: Command) -> Command:
-        """Return what runs the command in gVisor."""
+        """Return what runs the command in gVisor, after its first second, in which its clock is slow."""
         runsc: Command = ["runsc", "--rootless", "--network=none", "--root", self.harness.scratch / "runsc"]
-        return [*runsc, "do", "--root", self.root, "--cwd", "/", *self._in_tmp(command)]
+        later = ["sh", "-c", 'sleep 1.2; exec "$@"', "sh", *command]
+        return [*runsc, "do", "--root", self.root, "--cwd", "/", *self._in_tmp(later)]
 
     def rivals(self) -> dict[str, Place]:
         """Return the other sandboxes that work here, by name."""
