@@ -56,6 +56,16 @@ def test_a_new_language_is_run_and_graded_in_the_image_that_has_it(mayfly, build
     assert [(row["verdict"], row["graded_in"]) for row in results] == [(each, "own/x:1") for each in verdicts]
 
 
+@pytest.mark.parametrize(("warm", "state"), [("export STATE=warm; exec sh", "warm"), ("exit 1", "")])
+def test_a_compiler_starts_warm_if_it_can(mayfly, build, tmp_path, warm, state):
+    compiler = ["sh", "-c", 'printf "%s|" "$STATE" "$ODD" "$1" >{out}/made', "sh", "{file}"]
+    row = {"warm": ["sh", "-c", warm], "compile": compiler, "run": ["cat", "{out}/made"]}
+    assert build("awk", AWK | row | {"environment": {"ODD": "'$x\n\\"}}).returncode == 0
+    (tmp_path / "it's $(a).awk").write_text("")
+    assert mayfly("run", "it's $(a).awk").stdout == f"{state}|'$x\n\\|it's $(a).awk|"
+    assert mayfly("run", "--compiler-flag=-x", "it's $(a).awk").stdout.startswith("|")
+
+
 def test_a_row_changes_only_the_stock_members_that_it_has(mayfly, build):
     assert build("bash", {"run": ["bash", "-e", "{file}"]}).returncode == 0
     flags = ["--language=shell", "-c", "false; echo on"]

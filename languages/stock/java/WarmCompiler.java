@@ -10,10 +10,9 @@ import java.nio.file.Paths;
 import java.util.ArrayList;
 import java.util.List;
 
-// Runs javac for each list of words in the pipe `words`, and answers with its status in the pipe `status`. The
-// arguments are the folder of those pipes, and the folder of the sources with which it rehearses.
+// A server for serve.sh, which runs javac's own code. The arguments are the folder of the pipes, and that of the helpers.
 public final class WarmCompiler {
-    private static final int REHEARSALS = 30;
+    private static final int REHEARSALS = 30, ERRORS_IN_THE_CODE = 1;
 
     private static int compile(String request) {
         List<String> words = new ArrayList<>();
@@ -45,7 +44,7 @@ public final class WarmCompiler {
         String folder = arguments[0];
         for (int status = rehearse(folder, arguments[1]);;) {
             try (OutputStream answer = new FileOutputStream(folder + "/status")) {
-                answer.write((status + "\n").getBytes());
+                answer.write((status > ERRORS_IN_THE_CODE ? "failed\n" : status + "\n").getBytes());
             }
             try (InputStream words = new BufferedInputStream(new FileInputStream(folder + "/words"))) {
                 status = compile(new String(words.readAllBytes(), System.getProperty("sun.jnu.encoding")));

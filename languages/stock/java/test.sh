@@ -27,7 +27,8 @@ javac -J-XX:+UseSerialGC -J-XX:TieredStopAtLevel=1 -J-XX:-UsePerfData -J-Xss64m 
 cd "$out/classes"
 mv "Launcher_$secret"*.class ..
 for class in Arrays Boolean Collections Math Objects; do
-    if ls | grep -qE "(^|\\\$)$class\\.class" && grep -qE "\\b$class\\." $given/test &&
+    set -- *\$"$class.class"
+    if { [ -e "$class.class" ] || [ -e "$1" ]; } && grep -qE "\\b$class\\." $given/test &&
         ! grep -qw "class $class" $given/test $given/prompt; then
         echo "error: the answer's class $class hides the library's, which the test uses" >&2
         exit 1

@@ -1,0 +1,1 @@
+../java/stand_in.sh
