@@ -58,7 +58,11 @@ def test_what_the_precompiled_header_has_instantiated_works(run):
         ("cpp", f"{ALL}int f() {{}}\nint main() {{ int größe = 1; return größ; }}", "did you mean"),
         ("cpp", "#include <iostream>\nint main() { std::cout << std::cin; }", "from a.cpp:1"),
         ("cpp", "#include <iostream>\nint main() { std::vector<int> v; }", "is not a member of"),
-        ("java", 'package p;\npublic class É { int f() { java.util.List l = null; l.add(1); return "ü"; } }', "ü"),
+        (
+            "java",
+            'package p;\npublic class É { int f() { java.util.List l = null; l.add(1); return "ü"; } }',
+            "ü",
+        ),
         ("java", "class A { Rehearsal a; WarmCompiler b; Wrong c; }", "3 errors"),
         ("ts", 'const größe: number = "ü"; new Graph(); require("fs").nothing(); process.nothing;', "Graph"),
     ],
