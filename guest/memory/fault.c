@@ -141,7 +141,10 @@ static int fault_anonymous(struct address_space *space, const struct region *reg
     size_t below = filled_run(space, region, start - PAGE_SIZE, -(long)PAGE_SIZE);
     size_t above = below ? 0 : filled_run(space, region, end, PAGE_SIZE);
 
-    if (MAX(below, above) == HUGE_SIZE && fill_huge(space, region, table_start))
+    /* malloc cuts its blocks in order, but often writes the end of one first. */
+    bool heap_grows = region->has_free_maps &&
+                      filled_run(space, region, table_start - PAGE_SIZE, -(long)PAGE_SIZE) == HUGE_SIZE;
+    if ((heap_grows || MAX(below, above) == HUGE_SIZE) && fill_huge(space, region, table_start))
         return 0;
     start = MAX(start - MIN(above, start), MAX(table_start, region->start));
     end = MIN(end + below, MIN(table_start + HUGE_SIZE, region->end));
