@@ -63,6 +63,16 @@ static PyGC_Head *last_frozen(void)
     return _PyGCHead_PREV(&PyInterpreterState_Main()->gc.permanent_generation.head);
 }
 
+/* A collection freezes each immortal object that it meets, which is not the job's doing. */
+static bool job_has_frozen_objects(void)
+{
+    const PyGC_Head *head = &PyInterpreterState_Main()->gc.permanent_generation.head;
+    PyGC_Head *node = last_frozen();
+    while (node != before.last_frozen && node != head && _Py_IsImmortal(_Py_FROM_GC(node)))
+        node = _PyGCHead_PREV(node);
+    return node != before.last_frozen;
+}
+
 void finish_prepare(void)
 {
     PyObject *threading = PyDict_GetItemString(PyImport_GetModuleDict(), "threading");
@@ -203,7 +213,7 @@ static bool shut_down(void)
         run_or_complain("atexit", "_run_exitfuncs", "Exception ignored in atexit");
 
     /* Only Py_FinalizeEx stops daemon threads, and finds the objects that a job has frozen itself. */
-    if (has_other_threads() || last_frozen() != before.last_frozen)
+    if (has_other_threads() || job_has_frozen_objects())
         return Py_FinalizeEx() == 0;
 
     bool flushed = finish_flush_streams();

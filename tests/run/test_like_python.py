@@ -202,3 +202,10 @@ while True:
     print(*nothing, sep="", end="")
 """
     assert output(code) == "out of time\n"
+
+
+@pytest.mark.parametrize(("call", "is_whole"), [("gc.collect()", False), ("gc.freeze()", True)])
+def test_a_collection_does_not_cost_the_job_a_whole_shutdown(run, call, is_whole):
+    """Only Py_FinalizeEx calls what Py_AtExit was given."""
+    code = f"import ctypes, gc\nctypes.pythonapi.Py_AtExit(ctypes.CDLL(None).abort)\n{call}"
+    assert (run(code)["status"] != "ok") == is_whole
