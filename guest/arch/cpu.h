@@ -9,6 +9,7 @@
 #define TRAP_DIVIDE 0
 #define TRAP_DEBUG 1
 #define TRAP_BREAKPOINT 3
+#define TRAP_OVERFLOW 4
 #define TRAP_INVALID_OPCODE 6
 #define TRAP_PAGE_FAULT 14
 #define TRAP_X87 16

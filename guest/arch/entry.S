@@ -91,12 +91,13 @@ return_from_trap:
     iretq
 
 /*
- * void cpu_load_root(uint64_t root). Only ring 0 can load CR3, so this raises an invalid-opcode trap, whose
- * stub recognises this address and does the loading.
+ * void cpu_load_root(uint64_t root). Only ring 0 can load CR3, so this raises the overflow trap, which 64-bit
+ * programs have no use for. An invalid opcode would cost twice as much on PVM, where the machine's own
+ * hypervisor looks at it first.
  */
     .globl cpu_load_root
 cpu_load_root:
-    ud2
+    int $TRAP_OVERFLOW
     ret
 
 /* Ring 0. One stub for each vector, TRAP_STUB_SIZE apart. */
@@ -105,8 +106,9 @@ cpu_load_root:
 trap_stubs:
     .set vector, 0
     .rept MACHINE_INTERRUPT_VECTOR
-    .if vector == TRAP_INVALID_OPCODE
-    jmp invalid_opcode
+    .if vector == TRAP_OVERFLOW
+    mov %rdi, %cr3
+    iretq
     .else
     .if ((0x60227d00 >> vector) & 1) == 0 /* the vectors in this mask come with an error code */
     push $0
@@ -136,18 +138,6 @@ trap_stubs:
     pop TRAP_FLAGS(%rip)
     pop TRAP_RSP(%rip)
     movq $MACHINE_INTERRUPT_VECTOR, TRAP_VECTOR(%rip)
-    lea trap_bounce(%rip), %rsp
-    iretq
-
-invalid_opcode:
-    lea cpu_load_root(%rip), %rsp
-    cmp %rsp, TRAP_RIP(%rip)
-    jne 1f
-    mov %rdi, %cr3
-    lea TRAP_RIP(%rip), %rsp
-    addq $2, (%rsp)
-    iretq
-1:  movq $TRAP_INVALID_OPCODE, TRAP_VECTOR(%rip)
     lea trap_bounce(%rip), %rsp
     iretq
 
