@@ -3,6 +3,9 @@
  * tables, each MiB of one takes 2.5 KiB of the host kernel's memory, for every VM. A job reads a small part
  * of a large image, so such an image gets a slot for each run of the pieces that were asked for. Deleting a
  * slot is slow, so a reset leaves them all in place.
+ *
+ * Each layer starts at a multiple of 2 MiB. If the host's file system can cache a file in huge pages, KVM
+ * then maps that much of it in one fault.
  */
 #include "layers.h"
 
@@ -20,7 +23,7 @@
 static struct layer_sizes layers;
 static struct layer_pieces pieces;
 static uint8_t *host;
-static uint64_t size;
+static uint64_t size, alignment;
 static uint32_t piece_count, present_count, slot_count;
 
 const struct layer_sizes *layers_sizes(void)
@@ -32,7 +35,7 @@ guest_address layers_address(uint32_t layer)
 {
     guest_address address = MACHINE_LAYERS;
     for (uint32_t i = 0; i < layer; i++)
-        address += ram_round_up(layers.sizes[i], MACHINE_PAGE_SIZE);
+        address += ram_round_up(layers.sizes[i], alignment);
     return address;
 }
 
@@ -41,20 +44,43 @@ static uint8_t *layer_host(uint32_t layer)
     return host + (layers_address(layer) - MACHINE_LAYERS);
 }
 
+static uint64_t measure(uint64_t wanted_alignment)
+{
+    alignment = wanted_alignment;
+    if (layers.count)
+        size = layers_address(layers.count - 1) - MACHINE_LAYERS +
+               ram_round_up(layers.sizes[layers.count - 1], MACHINE_PAGE_SIZE);
+    return size;
+}
+
+static void map_files(void)
+{
+    piece_count = ram_round_up(size, MACHINE_PIECE_SIZE) / MACHINE_PIECE_SIZE;
+    for (uint32_t i = 0; i < layers.count; i++)
+        memory_map(layer_host(i), layers.sizes[i], PROT_READ, LINK_FD_LAYERS + i, 0);
+}
+
 void layers_init(uint32_t count)
 {
     layers.count = count;
     for (uint32_t i = 0; i < count; i++)
         layers.sizes[i] = memory_file_size(LINK_FD_LAYERS + i);
-    size = layers_address(count) - MACHINE_LAYERS;
-    if (size > MACHINE_LAYERS_MAX)
+    if (measure(MACHINE_CHUNK_SIZE) > MACHINE_LAYERS_MAX && measure(MACHINE_PAGE_SIZE) > MACHINE_LAYERS_MAX)
         peer_fault("the image is larger than %llu GiB", (unsigned long long)MACHINE_LAYERS_MAX >> 30);
-    piece_count = ram_round_up(size, MACHINE_PIECE_SIZE) / MACHINE_PIECE_SIZE;
+    host = memory_reserve(size);
+    map_files();
+    madvise(host, size, MADV_HUGEPAGE); /* without huge pages, a VM is only slower */
+}
 
-    if (count)
-        host = memory_map(NULL, size, PROT_NONE, -1, 0);
-    for (uint32_t i = 0; i < count; i++)
-        memory_map(layer_host(i), layers.sizes[i], PROT_READ, LINK_FD_LAYERS + i, 0);
+bool layers_are_aligned(void)
+{
+    return alignment == MACHINE_CHUNK_SIZE;
+}
+
+void layers_pack(void)
+{
+    measure(MACHINE_PAGE_SIZE);
+    map_files();
 }
 
 bool layers_are_large(void)

@@ -17,6 +17,10 @@ struct layer_pieces {
 /* Maps the files from LINK_FD_LAYERS on. None of their pieces is present yet. */
 void layers_init(uint32_t count);
 
+/* Layers start at multiples of 2 MiB, unless layers_pack has put them a page apart, before any was added. */
+bool layers_are_aligned(void);
+void layers_pack(void);
+
 const struct layer_sizes *layers_sizes(void);
 guest_address layers_address(uint32_t layer);
 

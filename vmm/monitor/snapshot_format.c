@@ -95,7 +95,7 @@ static const char *check_sections(const struct snapshot *snapshot)
         if (section->tag <= last_tag || !section->size || section->size % MACHINE_PAGE_SIZE ||
             section->size > snapshot->size - offset)
             return BAD_SIZES;
-        if (section->tag > SNAPSHOT_DISK)
+        if (section->tag > SNAPSHOT_ALIGNED)
             return OTHER_VERSION;
         if (section->tag == SNAPSHOT_DISK &&
             (snapshot->kind != SNAPSHOT_DELTA || !disk_is_sound((const void *)section)))

@@ -56,6 +56,7 @@ _Static_assert(sizeof(struct snapshot) == 10728, "a stored format");
 enum snapshot_tag {
     SNAPSHOT_PIECES = 1, /* struct snapshot_pieces; without it, all of the image is present */
     SNAPSHOT_DISK,       /* struct snapshot_disk, only in a delta; without it, the disk is empty */
+    SNAPSHOT_ALIGNED,    /* only in a template, and empty; without it, the layers are packed (layers.h) */
 };
 
 /* Starts each section. Their tags rise. */

@@ -55,6 +55,8 @@ const struct snapshot *snapshot_restore_template(struct memory_file file)
     const struct snapshot *template = checked(file, NULL);
     memory_overlay(0, template->base_size, LINK_FD_BASE, snapshot_pages_offset(template));
     memory_set_base(template->base_size);
+    if (!snapshot_section(template, SNAPSHOT_ALIGNED))
+        layers_pack();
     restore_pieces(template);
     cpu_install(&template->cpu);
     vcpu_load(&template->vcpu);

@@ -31,13 +31,14 @@ static void send_pages(uint64_t offset, const uint8_t *pages, uint64_t size)
     send_bytes(offset + start, pages + start, size - start);
 }
 
-static void send_pieces(uint64_t offset, const struct layer_pieces *pieces)
+/* Sends a section that takes one page. */
+static void send_section(uint64_t offset, enum snapshot_tag tag, const void *content, size_t size)
 {
-    union {
-        uint8_t page[MACHINE_PAGE_SIZE];
-        struct snapshot_pieces saved;
-    } whole = {{0}};
-    whole.saved = (struct snapshot_pieces){{SNAPSHOT_PIECES, sizeof(whole)}, *pieces};
+    struct {
+        struct snapshot_section section;
+        uint8_t content[MACHINE_PAGE_SIZE - sizeof(struct snapshot_section)];
+    } whole = {{tag, sizeof(whole)}, {0}};
+    memcpy(whole.content, content, size);
     send_bytes(offset, &whole, sizeof(whole));
 }
 
@@ -75,7 +76,9 @@ static void send_snapshot(struct snapshot *header, const void *table, const stru
     struct snapshot_disk saved_disk;
     describe_disk(&saved_disk);
     uint64_t disk_offset = snapshot_sections_offset(header, runs) + (pieces ? MACHINE_PAGE_SIZE : 0);
-    header->size = disk_offset + saved_disk.section.size;
+    bool is_aligned = header->kind == SNAPSHOT_TEMPLATE && layers_are_aligned();
+    uint64_t aligned_offset = disk_offset + saved_disk.section.size;
+    header->size = aligned_offset + (is_aligned ? MACHINE_PAGE_SIZE : 0);
 
     send_bytes(0, header, sizeof(*header));
     send_bytes(sizeof(*header), table, snapshot_table_size(header));
@@ -85,9 +88,11 @@ static void send_snapshot(struct snapshot *header, const void *table, const stru
         offset += size;
     }
     if (pieces)
-        send_pieces(offset, pieces);
+        send_section(offset, SNAPSHOT_PIECES, pieces, sizeof(*pieces));
     if (saved_disk.word_count)
         send_disk(disk_offset, &saved_disk);
+    if (is_aligned)
+        send_section(aligned_offset, SNAPSHOT_ALIGNED, "", 0);
     peer_send(LINK_SAVED, &header->size, sizeof(header->size), NULL, 0);
 }
 
