@@ -52,7 +52,8 @@ void cpu_start(void)
             .offset_high = stub >> 32,
             .selector = MACHINE_RING0_CODE,
             .stack_index = vector == MACHINE_INTERRUPT_VECTOR ? 2 : 1,
-            .type = GATE_INTERRUPT | (vector == TRAP_BREAKPOINT || vector == TRAP_OVERFLOW ? GATE_FROM_RING3 : 0),
+            .type =
+                GATE_INTERRUPT | (vector == TRAP_BREAKPOINT || vector == TRAP_OVERFLOW ? GATE_FROM_RING3 : 0),
         };
     }
 }

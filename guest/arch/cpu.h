@@ -68,7 +68,8 @@ _Noreturn void panic_in_trap(const struct frame *frame, const char *pattern, ...
 extern char syscall_entry[];
 extern const char vdso[]; /* in vdso.S */
 extern uintptr_t kernel_stack_top;
-void cpu_load_root(uint64_t root); /* loads CR3, which also drops every cached translation */
+extern bool syscall_was_instruction; /* set on that way in, and not when code jumps to syscall_entry */
+void cpu_load_root(uint64_t root);   /* loads CR3, which also drops every cached translation */
 
 /* Called by entry.S. */
 _Noreturn void kernel_main(void);

@@ -36,6 +36,9 @@ boot_entry:
     lea boot_stack_top(%rip), %rsp
     call kernel_main
 
+syscall_instruction_return:
+    movb $1, syscall_was_instruction(%rip)
+
 /*
  * Our musl jumps here in place of `syscall`, with the return address in rcx. The user's stack is not touched.
  */
@@ -188,11 +191,14 @@ interrupt_stack_top:
 trap_bounce:
     .quad trap_entry, MACHINE_RING3_CODE, USER_FLAGS, exception_stack_top, MACHINE_RING3_DATA
 syscall_bounce:
-    .quad syscall_entry, MACHINE_RING3_CODE, USER_FLAGS, 0, MACHINE_RING3_DATA
+    .quad syscall_instruction_return, MACHINE_RING3_CODE, USER_FLAGS, 0, MACHINE_RING3_DATA
 fault_address:
     .quad 0
 kernel_stack_top:
     .quad 0
+    .globl syscall_was_instruction
+syscall_was_instruction:
+    .byte 0
 
     .section .bss.boot_stack, "aw", @nobits
     .balign 16

@@ -1,5 +1,6 @@
 /* The system-call table, gathered from the SYSCALL definitions all over the kernel. */
 #include "arch/cpu.h"
+#include "arch/shortcut.h"
 #include "host/agent.h"
 #include "task/scheduler.h"
 
@@ -31,6 +32,10 @@ static long unimplemented(uint64_t number)
 bool syscall_dispatch(struct frame *frame)
 {
     uint64_t number = frame->rax;
+    if (syscall_was_instruction) {
+        syscall_was_instruction = false;
+        shortcut_count(frame);
+    }
 
     if (number < SYSCALL_COUNT && table[number])
         frame->rax = table[number](frame->rdi, frame->rsi, frame->rdx, frame->r10, frame->r8, frame->r9);

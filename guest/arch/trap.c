@@ -1,5 +1,6 @@
 /* Exceptions and the interrupt, and the copies that rely on surviving a page fault. */
 #include "arch/cpu.h"
+#include "arch/shortcut.h"
 #include "memory/space.h"
 #include "task/process.h"
 #include "task/scheduler.h"
@@ -122,7 +123,9 @@ void trap_handle(struct frame *frame, uint64_t vector, uint64_t error, uintptr_t
     }
     if (vector == TRAP_PAGE_FAULT)
         user_page_fault(frame, error, address);
-    else if (vector != MACHINE_INTERRUPT_VECTOR)
+    else if (vector == MACHINE_INTERRUPT_VECTOR)
+        shortcut_rewind(frame);
+    else
         user_exception(frame, vector);
     if (current->interrupted && vector != MACHINE_INTERRUPT_VECTOR) {
         current->last_trap.vector = vector;

@@ -74,6 +74,18 @@ bool content_has_data(const struct content *content, uint64_t index)
     return image_bytes(content, index) || find_page(content, index);
 }
 
+physical_t content_image_pages(const struct content *content, uint64_t index, size_t count)
+{
+    uint64_t block_count =
+        ROUND_UP(content->image.size, PAGE_SIZE) / PAGE_SIZE - (content->image.tail != NULL);
+    if (!content->image.size || index + count > block_count)
+        return 0;
+    for (size_t offset = 0; content->root && offset < count; offset++)
+        if (find_page(content, index + offset))
+            return 0;
+    return content->image.blocks + index * PAGE_SIZE;
+}
+
 static void release_page(physical_t page)
 {
     page_release(page);

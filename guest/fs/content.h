@@ -25,6 +25,10 @@ long content_write(struct content *content, const void *buffer, size_t size, uin
  */
 physical_t content_page(struct content *content, uint64_t index, bool writable);
 
+/* The first of `count` pages from `index`, if all are still the image's own; else 0. It does not reach them.
+ */
+physical_t content_image_pages(const struct content *content, uint64_t index, size_t count);
+
 /* Why content_page has just returned 0: -ENOSPC or -ENOMEM. */
 int content_shortage(const struct content *content);
 

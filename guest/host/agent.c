@@ -10,6 +10,7 @@
 #include "lib/random.h"
 #include "memory/reclaim.h"
 #include "memory/space.h"
+#include "memory/spare.h"
 #include "task/clock.h"
 #include "task/process.h"
 #include "task/scheduler.h"
@@ -51,6 +52,7 @@ static void prepare_template(void)
         list_for_each (task, &process->tasks, struct task, link)
             task->cpu_ns = 0;
     }
+    spare_free_all();
     fs_forget_boot_id();
     page_seal_base();
 }

@@ -1,5 +1,6 @@
 /* The system calls that give advice about mapped memory, or ask about it. */
 #include "abi/free_map.h"
+#include "arch/shortcut.h"
 #include "fs/kinds.h"
 #include "memory/table.h"
 #include "task/task.h"
@@ -50,8 +51,10 @@ SYSCALL(madvise, uintptr_t address, size_t size, int advice)
     switch (advice) {
     case MADV_DONTNEED:
     case ADVICE_DONTNEED_LOCKED:
+        shortcut_forget(space, address, end);
         return table_clear(space, address, end);
     case MADV_FREE:
+        shortcut_forget(space, address, end);
         return space_find(space, address)->file ? -EINVAL : table_clear(space, address, end);
     case MADV_POPULATE_READ:
     case MADV_POPULATE_WRITE:

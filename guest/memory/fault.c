@@ -6,17 +6,21 @@
  */
 #include "arch/cpu.h"
 #include "fs/kinds.h"
+#include "memory/layers.h"
 #include "memory/reclaim.h"
+#include "memory/region.h"
 #include "memory/table.h"
 #include "task/task.h"
 
 #include <sys/mman.h>
 
-#define ANONYMOUS_RUN (4 * PAGE_SIZE)
-#define FILE_READ_RUN (128 * PAGE_SIZE)
-#define FILE_WRITE_RUN (16 * PAGE_SIZE)
+#define ANONYMOUS_RUN (8 * PAGE_SIZE) /* KVM shadows this many pages in one fault of its own */
+#define FILE_RUN (16 * PAGE_SIZE)
 #define FILE_AHEAD_SHARE 16
 #define PROGRAM_DATA_MAX (2UL << 20)
+#define COPY_AHEAD_SHARE 4
+#define COPY_AHEAD_MIN (4 * PAGE_SIZE) /* fewer would not pay for the flush */
+#define FAULTS_BEFORE_WIDE_REFRESH 64
 #define STACK_GUARD (1UL << 20)
 
 #define TEMPLATE_STACK (512UL << 10)
@@ -69,11 +73,11 @@ static int fill_with_zeros(struct address_space *space, const struct region *reg
 static int fill_file_page(struct address_space *space, const struct region *region, uintptr_t address,
                           bool write)
 {
+    if (table_find(space, address))
+        return 0;
     uint64_t *entry = table_reach(space, address);
     if (!entry)
         return -ENOMEM;
-    if (*entry)
-        return 0;
     if (write && !region->shared && is_file_page(region, address, false))
         return fill_with_zeros(space, region, address);
     physical_t page;
@@ -155,8 +159,44 @@ static int fault_anonymous(struct address_space *space, const struct region *reg
     return table_find(space, address) ? 0 : fill_with_zeros(space, region, address);
 }
 
+static bool fill_huge_from_image(struct address_space *space, const struct region *region, uintptr_t address)
+{
+    bool fits = address >= region->start && address + HUGE_SIZE <= region->end;
+    physical_t pages =
+        fits && !(region->protection & PROT_WRITE) ? region_image_pages(region, address, CHUNK_PAGES) : 0;
+    uint64_t *entry = pages && pages % HUGE_SIZE == 0 ? table_reach_huge(space, address) : NULL;
+    if (entry) {
+        layers_reach(pages, HUGE_SIZE);
+        table_set(space, entry, table_leaf(region, pages, true));
+    }
+    return entry;
+}
+
+void space_fill_from_file(struct address_space *space, const struct region *region, uintptr_t start,
+                          uintptr_t end)
+{
+    for (uintptr_t next; start < end; start = next) {
+        next = MIN(ROUND_DOWN(start, HUGE_SIZE) + HUGE_SIZE, end);
+        const uint64_t *entry = table_find(space, start);
+        if ((entry && *entry & ENTRY_HUGE) ||
+            fill_huge_from_image(space, region, ROUND_DOWN(start, HUGE_SIZE)))
+            continue;
+        entry = table_reach(space, start);
+        for (; entry && start < next; start += PAGE_SIZE, entry++)
+            if (!*entry && is_file_page(region, start, true) && fill_file_page(space, region, start, false))
+                return;
+    }
+}
+
 static int fault_file(struct address_space *space, const struct region *region, uintptr_t address, bool write)
 {
+    /* What the file already has costs no memory, so a read maps all of it that belongs in this table. */
+    uintptr_t table_start = ROUND_DOWN(address, HUGE_SIZE);
+    if (!write && !region->shared && !file_is_writable(region->file))
+        space_fill_from_file(space, region, MAX(table_start, region->start),
+                             MIN(table_start + HUGE_SIZE, region->end));
+    if (table_find(space, address))
+        return 0;
     int error = fill_file_page(space, region, address, write);
     if (error)
         return error;
@@ -168,12 +208,39 @@ static int fault_file(struct address_space *space, const struct region *region, 
     bool is_small = !region->shared && region->end - region->start <= PROGRAM_DATA_MAX;
     bool copies = write && !region->shared;
     size_t ahead = filled_run(space, region, address - PAGE_SIZE, -(long)PAGE_SIZE) / FILE_AHEAD_SHARE;
-    size_t run = write || region->shared ? FILE_WRITE_RUN : FILE_READ_RUN;
-    uintptr_t start = ROUND_DOWN(address, run), end = MIN(MAX(start + run, address + ahead), region->end);
+    uintptr_t start = ROUND_DOWN(address, FILE_RUN),
+              end = MIN(MAX(start + FILE_RUN, address + ahead), region->end);
     for (uintptr_t other = MAX(start, region->start); other < end && !error; other += PAGE_SIZE)
         if (is_small || other - address <= ahead || (!copies && is_file_page(region, other, true)))
             error = fill_file_page(space, region, other, write);
     return 0;
+}
+
+/* A program that writes shared pages in order gets its copies of the next ones too, as far as the table goes.
+ */
+static void copy_in_order(struct address_space *space, const struct region *region, uintptr_t address)
+{
+    size_t run = 0;
+    for (const uint64_t *entry; run < HUGE_SIZE && address - run > region->start &&
+                                (entry = table_find(space, address - run - PAGE_SIZE)) &&
+                                *entry & ENTRY_WRITABLE;)
+        run += PAGE_SIZE;
+    uintptr_t end = MIN(address + run / COPY_AHEAD_SHARE, MIN(ROUND_UP(address + 1, HUGE_SIZE), region->end));
+    if (end < address + COPY_AHEAD_MIN)
+        return;
+    bool replaced = false;
+    for (address += PAGE_SIZE; address < end; address += PAGE_SIZE) {
+        uint64_t *entry = table_find(space, address);
+        physical_t page = entry && !(*entry & ENTRY_HUGE) ? *entry & ENTRY_ADDRESS : 0;
+        physical_t copy = page && !page_exclusive(page) ? page_duplicate(page, 0) : 0;
+        if (copy) {
+            *entry = table_leaf(region, copy, false);
+            page_release(page);
+            replaced = true;
+        }
+    }
+    if (replaced)
+        table_flush(space);
 }
 
 static int fault_read_only(struct address_space *space, const struct region *region, uintptr_t address,
@@ -181,11 +248,14 @@ static int fault_read_only(struct address_space *space, const struct region *reg
 {
     /*
      * If this page is no longer shared, a forked child has probably gone, so its neighbours are made writable
-     * again too.
+     * again too. That waits for a few faults, because the next fork takes the writable pages to be the busy
+     * ones.
      */
     if (page_exclusive(*entry & ENTRY_ADDRESS)) {
-        uintptr_t start = ROUND_DOWN(address, HUGE_SIZE);
-        table_refresh(space, region, MAX(start, region->start), MIN(start + HUGE_SIZE, region->end));
+        bool is_wide = *entry & ENTRY_HUGE || ++space->faults_since_fork > FAULTS_BEFORE_WIDE_REFRESH;
+        size_t run = is_wide ? HUGE_SIZE : PAGE_SIZE;
+        uintptr_t start = ROUND_DOWN(address, run);
+        table_refresh(space, region, MAX(start, region->start), MIN(start + run, region->end));
         entry = table_find(space, address);
         if (entry && *entry & ENTRY_WRITABLE)
             return 0;
@@ -204,7 +274,7 @@ static void grow_stack(struct address_space *space, struct region *stack, uintpt
     uintptr_t lowest = USER_END - ROUND_DOWN(limit, PAGE_SIZE);
     uintptr_t start = MAX(ROUND_DOWN(address, HUGE_SIZE), lowest);
     if (address >= lowest && space_find(space, start - STACK_GUARD) == stack)
-        space_move_bounds(space, stack, start, stack->end);
+        space_extend(space, stack, start, stack->end);
 }
 
 static void note_first_write(struct address_space *space, struct region *region)
@@ -234,9 +304,12 @@ int space_fault(struct address_space *space, uintptr_t exact_address, int access
     if (!entry)
         return region->file ? fault_file(space, region, address, access == PROT_WRITE)
                             : fault_anonymous(space, region, address);
-    if (access == PROT_WRITE && !(*entry & ENTRY_WRITABLE))
-        return fault_read_only(space, region, address, entry);
-    return 0;
+    if (access != PROT_WRITE || *entry & ENTRY_WRITABLE)
+        return 0;
+    int error = fault_read_only(space, region, address, entry);
+    if (!error && !region->shared)
+        copy_in_order(space, region, address);
+    return error;
 }
 
 static int populate_anonymous(struct address_space *space, const struct region *region, uintptr_t start,

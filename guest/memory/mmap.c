@@ -1,6 +1,8 @@
 /* The system calls that shape an address space. */
+#include "arch/shortcut.h"
 #include "fs/file.h"
 #include "fs/kinds.h"
+#include "memory/leftover.h"
 #include "memory/reclaim.h"
 #include "memory/table.h"
 #include "task/task.h"
@@ -65,6 +67,20 @@ static uintptr_t find_low_gap(struct address_space *space, uintptr_t hint, size_
     return 0;
 }
 
+/* A place for a mapping that has no hint. glibc's loader passes MAP_DENYWRITE, which Linux ignores. */
+static uintptr_t choose_place(struct address_space *space, size_t size, int flags, int descriptor,
+                              uint64_t offset)
+{
+    struct file *file = flags & MAP_ANONYMOUS ? NULL : descriptor_get(descriptor);
+    bool is_c_library =
+        flags & MAP_DENYWRITE && file && file->entry && !strcmp(file->entry->name, "libc.so.6");
+    uintptr_t start = is_c_library ? space_find_gap(space, MAPPINGS_END, size)
+                                   : space_find_gap_for(space, file, offset, size);
+    if (file)
+        file_release(file);
+    return start;
+}
+
 SYSCALL_PARTIAL("Addresses end at 126 TiB. `MAP_HUGETLB` fails, and a `MAP_GROWSDOWN` mapping does not grow. "
                 "Not every write through a mapping changes the file's times, and a mapped page that "
                 "truncation removes raises no `SIGBUS`.",
@@ -84,7 +100,9 @@ SYSCALL(mmap, uintptr_t address, size_t size, int protection, int flags, int des
     if (!(flags & MAP_ANONYMOUS) && offset > INT64_MAX - size)
         return -EOVERFLOW;
 
-    if (!(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)))
+    if (!address && !(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_32BIT)))
+        address = choose_place(space, size, flags, descriptor, offset);
+    else if (!(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)))
         address =
             (flags & MAP_32BIT ? find_low_gap : space_find_gap)(space, ROUND_DOWN(address, PAGE_SIZE), size);
     else if (address % PAGE_SIZE)
@@ -107,6 +125,9 @@ SYSCALL(mmap, uintptr_t address, size_t size, int protection, int flags, int des
         error = space_map(space, &region);
     if (!error && flags & MAP_POPULATE && region.protection)
         space_populate(space, space_find(space, address), address, region.end, false);
+    else if (!error && !(flags & (MAP_NORESERVE | MAP_STACK)) &&
+             (flags & MAP_FIXED || !(flags & MAP_DENYWRITE)))
+        space_fill_ahead(space, address, region.end, flags & MAP_FIXED);
     if (region.file)
         file_release(region.file);
     return error ? error : (long)address;
@@ -114,8 +135,29 @@ SYSCALL(mmap, uintptr_t address, size_t size, int protection, int flags, int des
 
 SYSCALL(munmap, uintptr_t address, size_t size)
 {
+    struct address_space *space = current->process->space;
     uintptr_t end = space_range_end(address, size);
-    return size && end ? space_unmap(current->process->space, address, end) : -EINVAL;
+    if (!size || !end)
+        return -EINVAL;
+    return (leftover_is_habit(space, address) ? space_unmap_lazily : space_unmap)(space, address, end);
+}
+
+/*
+ * A loader protects the relocated data of each library, and then the program's. None of the program runs in
+ * between, so one flush serves for all.
+ */
+static int protect(struct address_space *space, uintptr_t start, uintptr_t end, int protection)
+{
+    const struct region *region = space_find(space, start);
+    bool was_loading = space->is_loading;
+    space->is_loading &=
+        protection == PROT_READ && region && region->file && region->file != current->process->program;
+    space->puts_off_flush = was_loading;
+    int error = space_protect(space, start, end, protection);
+    space->puts_off_flush = false;
+    if (was_loading && !space->is_loading)
+        table_flush(space);
+    return error;
 }
 
 SYSCALL(mprotect, uintptr_t address, size_t size, int protection)
@@ -136,7 +178,7 @@ SYSCALL(mprotect, uintptr_t address, size_t size, int protection)
             return -EINVAL;
         address = region->start;
     }
-    return space_protect(space, address, end, protection & PROTECTIONS);
+    return protect(space, address, end, protection & PROTECTIONS);
 }
 
 SYSCALL_PARTIAL("There are no protection keys, so the key must be -1.", pkey_mprotect);
@@ -174,6 +216,7 @@ SYSCALL(mremap, uintptr_t address, size_t old_size, size_t new_size, int flags, 
     old_size = old_end - address;
     new_size = ROUND_UP(new_size, PAGE_SIZE);
 
+    shortcut_forget(space, address, old_end);
     struct region *region = space_find(space, address);
     if (!region || region->start > address || region->end < old_end)
         return -EFAULT;
@@ -192,10 +235,8 @@ SYSCALL(mremap, uintptr_t address, size_t old_size, size_t new_size, int flags, 
         return new_size < old_size && space_unmap(space, model.end, old_end) ? -ENOMEM : (long)address;
     if ((!region->file && new_size > COMMITMENT_MAX) || !within_address_limit(space, new_size - old_size))
         return -ENOMEM;
-    if (is_free(space, old_end, new_size - old_size)) {
-        space_move_bounds(space, region, region->start, model.end);
-        return address;
-    }
+    if (is_free(space, old_end, new_size - old_size))
+        return space_extend(space, region, region->start, model.end) ? -ENOMEM : (long)address;
     target = flags & MREMAP_MAYMOVE ? space_find_gap(space, 0, new_size) : 0;
     return target ? move_mapping(space, &model, old_size, target) : -ENOMEM;
 }
@@ -217,7 +258,9 @@ SYSCALL(brk, uintptr_t address)
         failed = !is_free(space, added.start, added.end - added.start) ||
                  !within_address_limit(space, added.end - added.start) || space_map(space, &added);
     else if (added.end < added.start)
-        failed = space_unmap(space, added.end, added.start);
+        failed = space_unmap_lazily(space, added.end, added.start);
+    if (!failed && added.end > added.start)
+        space_fill_ahead(space, added.start, added.end, false);
     if (!failed)
         space->break_end = address;
     return space->break_end;

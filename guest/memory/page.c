@@ -147,6 +147,19 @@ static size_t index_of(physical_t page)
     return page / PAGE_SIZE % CHUNK_PAGES;
 }
 
+physical_t page_duplicate(physical_t page, physical_t wanted)
+{
+    struct chunk *chunk = wanted ? chunk_of(wanted) : NULL;
+    size_t index = index_of(wanted);
+    bool is_free = chunk && !bit_is_set(chunk->taken, index);
+    if (is_free)
+        chunk->soiled[index / 64] &= ~(1UL << index % 64); /* so that it is not zeroed first */
+    physical_t copy = is_free ? take_run(wanted / MACHINE_CHUNK_SIZE, index, 1) : page_allocate_run(1);
+    if (copy)
+        memcpy(physical_pointer(copy), physical_pointer(page), PAGE_SIZE);
+    return copy;
+}
+
 void page_hold(physical_t page)
 {
     struct chunk *chunk = chunk_of(page);

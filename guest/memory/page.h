@@ -38,6 +38,9 @@ physical_t page_allocate(void);
 /* Up to CHUNK_PAGES such pages side by side, or 0. It takes only what is free, and never reclaims. */
 physical_t page_allocate_run(size_t count);
 
+/* A new page with the contents of `page`, or 0. It is `wanted` if that is free RAM, and it never reclaims. */
+physical_t page_duplicate(physical_t page, physical_t wanted);
+
 /* These serve pages of RAM and of the disk, and ignore those of the image. */
 void page_hold(physical_t page);
 void page_release(physical_t page);

@@ -6,6 +6,8 @@
 
 #include "abi/free_map.h"
 #include "host/agent.h"
+#include "memory/leftover.h"
+#include "memory/spare.h"
 #include "memory/table.h"
 #include "task/task.h"
 
@@ -14,8 +16,6 @@
 #define POOR_SEARCH_SHARE 256
 
 #define WRITTEN_WITH_ZEROS 1 /* a page's note */
-
-typedef bool page_test(uintptr_t address, physical_t page);
 
 static uint64_t free_map[FREE_MAP_WORDS]; /* of the span that is being searched */
 
@@ -79,12 +79,13 @@ static void search_region(struct address_space *space, const struct region *regi
 
 static uint64_t search(page_test *is_needed)
 {
-    uint64_t count = 0;
+    uint64_t count = spare_free_all();
     list_for_each (process, &process_list, struct process, link) {
         struct address_space *space = process->space;
         if (!space || !space->references || agent_spares(process))
             continue;
         count += space->resident_pages;
+        leftover_release(space);
         list_for_each (region, &space->regions, struct region, link)
             if (!region->file)
                 search_region(space, region, is_needed);

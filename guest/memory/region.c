@@ -1,7 +1,33 @@
 /* A list leads from a region to its neighbours, and a tree finds an address or a gap among many. */
 #include "memory/region.h"
 
+#include "fs/kinds.h"
 #include "memory/table.h"
+
+#define HUGE_FILE_MIN (3UL << 20)
+
+struct region *region_copy(const struct region *model)
+{
+    struct region *region = heap_allocate(sizeof *region);
+    if (!region)
+        return NULL;
+    *region = *model;
+    if (region->file)
+        file_hold(region->file);
+    return region;
+}
+
+static physical_t image_pages(const struct file *file, uint64_t offset, size_t count)
+{
+    if (!file || file->operations != &regular_operations || file_is_writable(file))
+        return 0;
+    return content_image_pages(&file->inode->content, offset / PAGE_SIZE, count);
+}
+
+physical_t region_image_pages(const struct region *region, uintptr_t address, size_t count)
+{
+    return image_pages(region->file, region->offset + (address - region->start), count);
+}
 
 static struct region *region_of(const struct tree_node *node)
 {
@@ -78,7 +104,7 @@ struct region *space_find(struct address_space *space, uintptr_t address)
 /* The highest place from `bottom` to `top`, or 0. Large mappings are aligned, so that huge pages fit them. */
 static uintptr_t fit(uintptr_t bottom, uintptr_t top, size_t size)
 {
-    top = MIN(top, USER_END - STACK_ROOM);
+    top = MIN(top, MAPPINGS_END);
     uintptr_t start = ROUND_DOWN(top - size, size >= HUGE_SIZE ? HUGE_SIZE : PAGE_SIZE);
     return top >= size && start >= bottom ? start : 0;
 }
@@ -107,4 +133,12 @@ uintptr_t space_find_gap(struct address_space *space, uintptr_t hint, size_t siz
     const struct region *last = list_last(&space->regions, struct region, link);
     return fit(last ? last->end : USER_START, USER_END, size)
                ?: fit_in_subtree(tree_root(&space->by_address), size);
+}
+
+uintptr_t space_find_gap_for(struct address_space *space, const struct file *file, uint64_t offset,
+                             size_t size)
+{
+    physical_t first = size >= HUGE_FILE_MIN ? image_pages(file, offset, 1) : 0;
+    uintptr_t start = space_find_gap(space, 0, size + first % HUGE_SIZE);
+    return start ? start + first % HUGE_SIZE : 0;
 }

@@ -1,21 +1,12 @@
-/* Mapping, unmapping and protecting ranges of an address space, and forking it. */
-#include "fs/file.h"
+/* Mapping, unmapping and protecting ranges of an address space. */
+#include "arch/shortcut.h"
+#include "fs/inode.h"
+#include "memory/leftover.h"
 #include "memory/region.h"
+#include "memory/spare.h"
 #include "memory/table.h"
 
 #include <sys/mman.h>
-
-/* Returns a copy of the region that is in no space, or NULL. */
-static struct region *region_copy(const struct region *model)
-{
-    struct region *region = heap_allocate(sizeof *region);
-    if (!region)
-        return NULL;
-    *region = *model;
-    if (region->file)
-        file_hold(region->file);
-    return region;
-}
 
 static void region_free(struct region *region)
 {
@@ -57,8 +48,10 @@ static void join_at(struct address_space *space, uintptr_t address)
         lower->file != upper->file || lower->shared != upper->shared || lower->stack != upper->stack ||
         lower->has_free_maps != upper->has_free_maps || lower->fork_rule != upper->fork_rule ||
         lower->may_write != upper->may_write || lower->awaits_write != upper->awaits_write ||
+        lower->has_shortcuts || upper->has_shortcuts ||
         (lower->file && lower->offset + (lower->end - lower->start) != upper->offset))
         return;
+    lower->was_writable |= upper->was_writable;
     lower->end = upper->end; /* the gap above is measured as `upper` goes */
     region_remove(space, upper);
 }
@@ -74,12 +67,40 @@ bool space_is_mapped(struct address_space *space, uintptr_t start, uintptr_t end
     return true;
 }
 
-int space_unmap(struct address_space *space, uintptr_t start, uintptr_t end)
+/* Prepares a range for a change, after which each region is either inside it or outside. */
+static int isolate(struct address_space *space, uintptr_t start, uintptr_t end)
 {
-    if (split_at(space, start) || split_at(space, end) || table_clear(space, start, end))
-        return -ENOMEM;
+    shortcut_forget(space, start, end);
+    return split_at(space, start) || split_at(space, end) ? -ENOMEM : 0;
+}
+
+static void remove_regions(struct address_space *space, uintptr_t start, uintptr_t end)
+{
     for (struct region *region; (region = space_find(space, start)) && region->start < end;)
         region_remove(space, region);
+}
+
+int space_unmap(struct address_space *space, uintptr_t start, uintptr_t end)
+{
+    if (isolate(space, start, end) || table_clear(space, start, end))
+        return -ENOMEM;
+    remove_regions(space, start, end);
+    return 0;
+}
+
+int space_unmap_lazily(struct address_space *space, uintptr_t start, uintptr_t end)
+{
+    if (isolate(space, start, end) || (!leftover_linger(space, start, end) && table_clear(space, start, end)))
+        return -ENOMEM;
+    remove_regions(space, start, end);
+    return 0;
+}
+
+int space_extend(struct address_space *space, struct region *region, uintptr_t start, uintptr_t end)
+{
+    if (table_clear(space, start, region->start) || table_clear(space, region->end, end))
+        return -ENOMEM;
+    space_move_bounds(space, region, start, end);
     return 0;
 }
 
@@ -88,10 +109,12 @@ int space_map(struct address_space *space, const struct region *model)
     struct region *region = region_copy(model);
     if (!region)
         return -ENOMEM;
-    if (space_unmap(space, model->start, model->end)) {
+    region->was_writable |= (region->protection & PROT_WRITE) != 0;
+    if (isolate(space, model->start, model->end) || leftover_adopt(space, region)) {
         region_free(region);
         return -ENOMEM;
     }
+    remove_regions(space, model->start, model->end);
     region_enlist(space, region);
     join_at(space, model->start);
     join_at(space, model->end);
@@ -100,13 +123,14 @@ int space_map(struct address_space *space, const struct region *model)
 
 int space_protect(struct address_space *space, uintptr_t start, uintptr_t end, int protection)
 {
-    if (!space_is_mapped(space, start, end) || split_at(space, start) || split_at(space, end))
+    if (!space_is_mapped(space, start, end) || isolate(space, start, end))
         return -ENOMEM;
     for (struct region *region = space_find(space, start); region && region->start < end;
          region = region_after(space, region)) {
         if (protection & PROT_WRITE && !region->may_write)
             return -EACCES;
         region->protection = protection;
+        region->was_writable |= (protection & PROT_WRITE) != 0;
         if (table_refresh(space, region, region->start, region->end))
             return -ENOMEM;
     }
@@ -117,7 +141,7 @@ int space_protect(struct address_space *space, uintptr_t start, uintptr_t end, i
 
 int space_set_fork_rule(struct address_space *space, uintptr_t start, uintptr_t end, enum fork_rule rule)
 {
-    if (split_at(space, start) || split_at(space, end))
+    if (isolate(space, start, end))
         return -ENOMEM;
     for (struct region *region = space_find(space, start); region && region->start < end;
          region = region_after(space, region)) {
@@ -143,56 +167,35 @@ int space_use_free_maps(struct address_space *space, uintptr_t start, uintptr_t 
     return 0;
 }
 
-struct address_space *space_create(void)
+struct address_space *space_create_for(uint64_t use, struct written_pages *written)
 {
     struct address_space *space = heap_allocate(sizeof *space);
-    if (!space || table_create(space)) {
+    if (!space)
+        return NULL;
+    space->use = use;
+    space->references = 1;
+    if (!spare_take(space, written) && table_create(space)) {
         heap_free(space);
         return NULL;
     }
-    space->references = 1;
     return space;
+}
+
+struct address_space *space_create(const struct file *program)
+{
+    return space_create_for(program->inode->number * 2, NULL);
 }
 
 void space_release(struct address_space *space)
 {
     if (--space->references)
         return;
-    table_destroy(space);
+    table_deactivate(space);
+    spare_keep(space);
+    space_forget_copies(space);
     list_for_each_safe (region, &space->regions, struct region, link)
         region_free(region);
     heap_free(space);
-}
-
-struct address_space *space_fork(struct address_space *space)
-{
-    struct address_space *child = space_create();
-    if (!child)
-        return NULL;
-    child->break_start = space->break_start;
-    child->break_end = space->break_end;
-
-    /* With the parent's tables out of use, write-protecting its regions needs no flush for each. */
-    space_activate(child);
-    int error = 0;
-    list_for_each (region, &space->regions, struct region, link) {
-        if (region->fork_rule == FORK_OMITS)
-            continue;
-        struct region *copy = region_copy(region);
-        if (copy)
-            region_enlist(child, copy);
-        if (copy && region->fork_rule == FORK_WIPES)
-            continue;
-        error = copy ? table_share(space, region->start, region->end - region->start, child, copy) : -ENOMEM;
-        if (!error)
-            error = table_refresh(space, region, region->start, region->end);
-        if (error)
-            break;
-    }
-    if (error)
-        space_release(child);
-    space_activate(space);
-    return error ? NULL : child;
 }
 
 size_t space_read(struct address_space *space, uintptr_t address, void *buffer, size_t size)

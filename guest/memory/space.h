@@ -10,6 +10,15 @@
 #define USER_END 0x7e0000000000UL
 #define STACK_ROOM (64UL << 30) /* kept free below USER_END for the main thread's stack */
 
+/* Mappings are placed downwards from here. Above is the C library, with free addresses for arch/shortcut.c.
+ */
+#define MAPPINGS_END (USER_END - STACK_ROOM - (64UL << 20))
+
+#define COPIED_AHEAD_MAX 512 /* pages; see fork.c */
+#define UNMAPPING_SLOTS 8
+#define SITE_SLOTS 32
+#define USE_FORKED 1
+
 #define PROTECTIONS (PROT_READ | PROT_WRITE | PROT_EXEC)
 
 enum fork_rule {
@@ -38,6 +47,8 @@ struct region {
     bool awaits_write;  /* its pages stay read-only until the first write has set its file's times */
     bool stack;         /* the main thread's */
     bool has_free_maps; /* see abi/free_map.h */
+    bool was_writable;  /* now or earlier */
+    bool has_shortcuts; /* see arch/shortcut.h; without a file, it holds their bridges */
     struct file *file;  /* NULL for private zeros */
     uint64_t offset;
 };
@@ -51,10 +62,23 @@ struct address_space {
     uintptr_t break_start, break_end;
     uintptr_t last_write_in_order; /* see reclaim_note_write */
     uint64_t resident_pages, peak_resident_pages;
+    uint64_t use; /* its program, and USE_FORKED; see spare.h */
+    uint64_t table_count, filled_ahead_pages, copied_ahead_pages, faults_since_fork;
+    uintptr_t linger_start, linger_end; /* see leftover.h */
+    struct unmapping {
+        uintptr_t start;
+        uint64_t count;
+    } unmappings[UNMAPPING_SLOTS];
+    uintptr_t sites[SITE_SLOTS]; /* of the latest `syscall` instructions; see arch/shortcut.h */
+    uint16_t site_counts[SITE_SLOTS], next_site;
+    bool has_shortcuts;
+    bool is_loading;     /* the dynamic loader has yet to protect the program's own relocated data */
+    bool puts_off_flush; /* a change of protection may take effect as late as the next flush */
 };
 
-struct address_space *space_create(void); /* or NULL */
-struct address_space *space_fork(struct address_space *space);
+/* Both return NULL without memory. */
+struct address_space *space_create(const struct file *program);
+struct address_space *space_fork(struct address_space *parent);
 void space_release(struct address_space *space);
 void space_activate(struct address_space *space);
 
@@ -67,12 +91,18 @@ struct region *space_find(struct address_space *space, uintptr_t address);
 /* The start of `size` free bytes, at `hint` if possible; 0 if there is no room. */
 uintptr_t space_find_gap(struct address_space *space, uintptr_t hint, size_t size);
 
-/* Lets a region grow into free addresses, or shrink. No page is touched. */
-void space_move_bounds(struct address_space *space, struct region *region, uintptr_t start, uintptr_t end);
+/* As with no hint, for a part of a file. A large part of the image is placed so that huge pages can map it.
+ */
+uintptr_t space_find_gap_for(struct address_space *space, const struct file *file, uint64_t offset,
+                             size_t size);
+
+/* Lets a region grow into free addresses. 0 or -ENOMEM. */
+int space_extend(struct address_space *space, struct region *region, uintptr_t start, uintptr_t end);
 
 /* These take whole pages. space_map copies `model`, holds its file, and replaces what was there. */
 int space_map(struct address_space *space, const struct region *model);
 int space_unmap(struct address_space *space, uintptr_t start, uintptr_t end);
+int space_unmap_lazily(struct address_space *space, uintptr_t start, uintptr_t end); /* may linger */
 int space_protect(struct address_space *space, uintptr_t start, uintptr_t end, int protection);
 int space_use_free_maps(struct address_space *space, uintptr_t start, uintptr_t end);
 int space_set_fork_rule(struct address_space *space, uintptr_t start, uintptr_t end, enum fork_rule rule);
@@ -84,6 +114,13 @@ int space_fault(struct address_space *space, uintptr_t exact_address, int access
 /* Fills part of a region as if each page had been read, or written. Pages of zeros may be reclaimed again. */
 int space_populate(struct address_space *space, struct region *region, uintptr_t start, uintptr_t end,
                    bool write);
+
+/* Maps those pages of a range that its file already has, in huge pages where they fit. */
+void space_fill_from_file(struct address_space *space, const struct region *region, uintptr_t start,
+                          uintptr_t end);
+
+/* Fills a range of one region that has just been mapped, if that is likely to pay. */
+void space_fill_ahead(struct address_space *space, uintptr_t start, uintptr_t end, bool is_program);
 
 /* Maps ahead what a job is likely to touch, so that it need not change the page tables. */
 void space_prepare_template(struct address_space *space);

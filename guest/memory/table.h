@@ -19,7 +19,9 @@ void table_start(void);
 
 /* These keep space->resident_pages up to date. Those that return an int give 0 or -ENOMEM. */
 int table_create(struct address_space *space);
-void table_destroy(struct address_space *space);
+
+/* Says that a space is ending, so that its tables are loaded again before anything else uses them. */
+void table_deactivate(const struct address_space *space);
 
 /* The leaf for `page` in `region`: writable only if the region is, and no one else could see the write. */
 uint64_t table_leaf(const struct region *region, physical_t page, bool huge);
@@ -45,7 +47,7 @@ int table_clear(struct address_space *space, uintptr_t start, uintptr_t end);
 int table_refresh(struct address_space *space, const struct region *region, uintptr_t start, uintptr_t end);
 
 /*
- * Shares the pages from `start` to `start + size` with `target`, an empty region of `to`. The caller must
+ * Shares the pages from `start` to `start + size` with `target`, a new region of `to`. The caller must
  * then call table_refresh on the source, to write-protect them there.
  */
 int table_share(struct address_space *from, uintptr_t start, size_t size, struct address_space *to,
@@ -55,8 +57,8 @@ int table_share(struct address_space *from, uintptr_t start, size_t size, struct
  * Empties the leaves of a range whose pages are not needed. The range must not cut a huge leaf. No table is
  * freed, and no page is reclaimed, so this may run inside any allocation.
  */
-void table_discard(struct address_space *space, uintptr_t start, uintptr_t end,
-                   bool (*is_needed)(uintptr_t address, physical_t page));
+typedef bool page_test(uintptr_t address, physical_t page);
+void table_discard(struct address_space *space, uintptr_t start, uintptr_t end, page_test *is_needed);
 
 /* Drops cached translations. Not needed after filling an empty entry or allowing more. */
 void table_flush(struct address_space *space);

@@ -38,7 +38,7 @@ static int map_segment(struct address_space *space, struct file *file, const Elf
         .file = file,
         .offset = ROUND_DOWN(segment->p_offset, PAGE_SIZE),
     };
-    if (region.start < USER_START || end > USER_END - STACK_ROOM)
+    if (region.start < USER_START || end > MAPPINGS_END)
         return -ENOEXEC;
 
     if (segment->p_filesz) {
@@ -47,12 +47,18 @@ static int map_segment(struct address_space *space, struct file *file, const Elf
             error = clear_page_tail(space, data_end);
         if (error)
             return error;
+        space_fill_ahead(space, region.start, region.end, true);
         region.start = region.end;
     }
     region.end = end;
     region.file = NULL;
     region.offset = 0;
-    return region.start < region.end ? space_map(space, &region) : 0;
+    if (region.start == region.end)
+        return 0;
+    int error = space_map(space, &region);
+    if (!error)
+        space_fill_ahead(space, region.start, region.end, true);
+    return error;
 }
 
 /* Checks the segments, and finds the addresses that they span. */
@@ -95,6 +101,8 @@ int elf_map(struct address_space *space, struct file *file, uintptr_t base, stru
             (segment->p_filesz >= sizeof image->interpreter ||
              !read_exactly(file, image->interpreter, segment->p_filesz, segment->p_offset)))
             error = -ENOEXEC;
+        image->protects_relocations |=
+            segment->p_type == PT_GNU_RELRO && segment->p_memsz >= PAGE_SIZE - segment->p_vaddr % PAGE_SIZE;
         if (segment->p_type == PT_GNU_STACK)
             image->wants_executable_stack = segment->p_flags & PF_X;
         if (segment->p_type != PT_LOAD)

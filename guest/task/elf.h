@@ -10,7 +10,8 @@ struct elf_image {
     uintptr_t entry, headers, end;
     size_t header_count;
     bool wants_executable_stack;
-    char interpreter[256]; /* or "" */
+    bool protects_relocations; /* its loader will make at least a page of it read-only */
+    char interpreter[256];     /* or "" */
 };
 
 /* A position-independent file goes at `base`, or anywhere if that is 0. -ENOEXEC unless it is for x86-64. */

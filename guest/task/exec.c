@@ -16,6 +16,7 @@
 
 #define PROGRAM_BASE 0x555555400000UL
 #define FIRST_STACK_SIZE (4UL << 20) /* it grows from there, up to RLIMIT_STACK */
+#define FILLED_STACK_SIZE (32UL << 10)
 #define SCRIPT_LINE_MAX 256
 #define SCRIPT_DEPTH_MAX 6
 #define HWCAP2_FSGSBASE 2
@@ -93,18 +94,20 @@ static int map_program(struct program *program)
         .may_write = true,
         .stack = true,
     };
-    struct address_space *space = program->space = space_create();
+    struct address_space *space = program->space = space_create(program->file);
     int error = space ? space_map(space, &stack) : -ENOMEM;
     if (error || (error = elf_map(space, program->file, PROGRAM_BASE, &program->image)))
         return error;
     if (program->image.wants_executable_stack &&
         (error = space_protect(space, stack.start, stack.end, stack.protection | PROT_EXEC)))
         return error;
+    space_fill_ahead(space, stack.end - FILLED_STACK_SIZE, stack.end, true);
     space->break_start = space->break_end = program->image.end;
     if (!program->image.interpreter[0])
         return 0;
 
     struct file *loader;
+    space->is_loading = program->image.protects_relocations;
     if ((error = file_open_executable(program->image.interpreter, &loader)))
         return error;
     error = elf_map(space, loader, 0, &program->loader);
