@@ -5,6 +5,9 @@
 #define EPHEMERAL_PORT_FIRST 32768
 #define EPHEMERAL_PORT_COUNT 28232
 #define AUTOMATIC_NAME_MASK 0xfffff
+#define PORT_BUCKETS 2048U
+
+static struct list by_port[PORT_BUCKETS] __attribute__((section(".bss.ports")));
 
 /* True if what is sent to `ip` can reach a socket that is bound to `bound`. */
 static bool covers(const struct socket *socket, struct ip bound, struct ip ip)
@@ -31,7 +34,7 @@ static bool may_share(const struct socket *socket, const struct socket *owner)
 
 bool binding_conflicts(const struct socket *socket, const struct address *address)
 {
-    list_for_each (other, &socket_list, struct socket, link) {
+    list_for_each (other, &by_port[address->port % PORT_BUCKETS], struct socket, port_link) {
         if (other == socket || !has_port(other, socket->protocol, address->port) || may_share(socket, other))
             continue;
         if (covers(other, other->local.ip, address->ip) || covers(socket, address->ip, other->local.ip))
@@ -42,7 +45,7 @@ bool binding_conflicts(const struct socket *socket, const struct address *addres
 
 static bool port_in_use(int protocol, uint16_t port)
 {
-    list_for_each (socket, &socket_list, struct socket, link)
+    list_for_each (socket, &by_port[port % PORT_BUCKETS], struct socket, port_link)
         if (has_port(socket, protocol, port))
             return true;
     return false;
@@ -109,6 +112,8 @@ int binding_claim(struct socket *socket, const struct address *address)
         return error;
     socket->local = chosen;
     socket->bound = true;
+    if (socket->domain != AF_UNIX)
+        list_append(&by_port[chosen.port % PORT_BUCKETS], &socket->port_link);
     return 0;
 }
 
@@ -154,7 +159,7 @@ static struct socket *find_port(const struct socket *sender, const struct addres
     struct address source = binding_source(sender, destination);
     struct socket *best = NULL;
     int best_score = 0;
-    list_for_each (socket, &socket_list, struct socket, link) {
+    list_for_each (socket, &by_port[destination->port % PORT_BUCKETS], struct socket, port_link) {
         if (!has_port(socket, sender->protocol, destination->port))
             continue;
         int score = suitability(socket, &source, destination);

@@ -132,6 +132,7 @@ static void socket_close(struct file *file)
 {
     struct socket *socket = file->object;
     list_remove(&socket->link);
+    list_remove(&socket->port_link);
     if (socket->type == SOCK_DGRAM)
         datagram_close(socket);
     else

@@ -49,7 +49,8 @@ struct socket_settings {
 };
 
 struct socket {
-    struct list link; /* in socket_list */
+    struct list link;      /* in socket_list */
+    struct list port_link; /* among those that are bound to a port; see binding.c */
     struct file *file;
     int domain, type, protocol;
     enum socket_state state;
