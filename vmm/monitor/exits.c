@@ -19,6 +19,7 @@ static void grow(const struct job *job, uint32_t chunks)
 {
     uint64_t size = (uint64_t)chunks * MACHINE_CHUNK_SIZE;
     memory_grow(size < job->ram_limit_bytes ? size : job->ram_limit_bytes);
+    memory_allow_shadows(job->ram_limit_bytes + layers_address(layers_sizes()->count) - MACHINE_LAYERS);
     vm_shared_page()->ram_bytes = vm.ram.size;
 }
 

@@ -22,10 +22,10 @@ static const int plain_calls[] = {
 };
 
 static const unsigned long kvm_requests[] = {
-    KVM_RUN,           KVM_INTERRUPT, KVM_GET_DIRTY_LOG, KVM_CLEAR_DIRTY_LOG, KVM_SET_USER_MEMORY_REGION,
-    KVM_SET_CPUID2,    KVM_GET_REGS,  KVM_GET_SREGS,     KVM_GET_VCPU_EVENTS, KVM_GET_DEBUGREGS,
-    KVM_SET_DEBUGREGS, KVM_GET_XSAVE, KVM_SET_XSAVE,     KVM_GET_XCRS,        KVM_SET_XCRS,
-    KVM_GET_MSRS,      KVM_SET_MSRS,
+    KVM_RUN,           KVM_INTERRUPT, KVM_GET_DIRTY_LOG,    KVM_CLEAR_DIRTY_LOG, KVM_SET_USER_MEMORY_REGION,
+    KVM_SET_CPUID2,    KVM_GET_REGS,  KVM_GET_SREGS,        KVM_GET_VCPU_EVENTS, KVM_GET_DEBUGREGS,
+    KVM_SET_DEBUGREGS, KVM_GET_XSAVE, KVM_SET_XSAVE,        KVM_GET_XCRS,        KVM_SET_XCRS,
+    KVM_GET_MSRS,      KVM_SET_MSRS,  KVM_SET_NR_MMU_PAGES,
 };
 
 /* To reserve blocks and to give them back. Other modes could get round the limit on the file's size. */

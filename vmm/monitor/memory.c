@@ -16,6 +16,8 @@
 #include "vm.h"
 
 #define BASE_SLOT 0
+#define PAGES_PER_SHADOW 50 /* these two are KVM's own figures */
+#define SHADOWS_MIN 64
 #define GROWTH_SLOT_MIN (8 * MACHINE_CHUNK_SIZE)
 
 static uint32_t slot_count = BASE_SLOT + 1;
@@ -107,6 +109,16 @@ static void cover(guest_address end)
     last_slot = memory_add(slots_end, vm.ram.host + slots_end, size, 0);
     last_slot_start = slots_end;
     slots_end += size;
+}
+
+void memory_allow_shadows(uint64_t size)
+{
+    static uint64_t allowed_size;
+    if (size != allowed_size)
+        peer_must(
+            ioctl(vm.fd, KVM_SET_NR_MMU_PAGES, size / MACHINE_PAGE_SIZE / PAGES_PER_SHADOW + SHADOWS_MIN),
+            "limit the VM's page tables");
+    allowed_size = size;
 }
 
 bool memory_trim(void)

@@ -42,6 +42,12 @@ void memory_overlay(guest_address address, uint64_t size, int fd, uint64_t offse
 void memory_grow(uint64_t size);
 
 /*
+ * KVM limits its shadows by the size of the slots, and drops the oldest, however busy. This allows as many as
+ * slots of `size` bytes would, so that a guest need not grow to its limit to have them.
+ */
+void memory_allow_shadows(uint64_t size);
+
+/*
  * Cuts the slots of a VM that has never been reset back to the RAM that is granted. Returns false if they
  * already end there.
  */
