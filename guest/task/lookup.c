@@ -3,7 +3,7 @@
 
 #define FIRST_ID 2
 #define ID_MAX (1 << 22)
-#define BUCKET_COUNT 128U
+#define BUCKET_COUNT 2048U
 
 struct list process_list;
 unsigned process_count;

@@ -93,6 +93,8 @@ int task_create(struct process *process, void (*entry)(void), struct task **crea
     }
     task->process = process;
     task->identity = identity_hold(process == current->process ? current->identity : process->identity);
+    scheduler_account();
+    task->progress_ns = current->progress_ns;
     task->blocked = true;
     task->signal_stack.ss_flags = SS_DISABLE;
     task_enlist(task);

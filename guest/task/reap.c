@@ -45,9 +45,13 @@ static int wait_for_child(int kind, int id, int options, struct report *report)
     *report = (struct report){0};
     for (;;) {
         bool any = false;
-        list_for_each (child, &parent->offspring, struct process, sibling_link) {
+        struct process *child =
+            kind == P_PID ? process_find(id) : list_first(&parent->offspring, struct process, sibling_link);
+        for (; child; child = kind == P_PID
+                                  ? NULL
+                                  : list_after(&parent->offspring, child, struct process, sibling_link)) {
             bool is_right_sort = options & __WALL || (child->exit_signal == SIGCHLD) == !(options & __WCLONE);
-            if (!is_right_sort || (kind == P_PID && child->id != id) ||
+            if (!is_right_sort || child->parent != parent ||
                 (kind == P_PGID && child->group_id != (id ? id : parent->group_id)))
                 continue;
             if (take_report(child, options, report))

@@ -1,7 +1,9 @@
 /*
  * Round-robin scheduling. A task runs until it blocks or an interrupt comes, and the agent always goes first.
- * The host's periodic interrupt, the tick, is off while there is only one task to run and no timer. An idle
- * guest sleeps in the host.
+ * But a task that is woken goes ahead of those that have lately had much more of the CPU, and the running
+ * task gives way to such a one at its next system call. Otherwise a thread that polls for another's progress
+ * would use up its whole turn at each step. The host's periodic interrupt, the tick, is off while there is
+ * only one task to run and no timer. An idle guest sleeps in the host.
  */
 #include "task/scheduler.h"
 
@@ -21,6 +23,10 @@
 #define LEAST_CHARGE_NS 1000UL
 #define LEAST_TURN_NS 200000UL
 
+#define LAG_TO_PASS_NS 1000000UL /* tasks that are closer than this keep their order */
+#define LAG_MAX_NS 3000000UL
+#define PASSED_MAX 16
+
 struct task *current;
 
 static struct process agent_process;
@@ -28,8 +34,9 @@ static struct task agent_task;
 static struct list run_queue;
 static struct task *retired;
 static uint64_t accounted_ns;
-static uint64_t deducted_ns;  /* how much of the absent time has been left off the CPU clocks */
-static uint64_t refreshed_ns; /* when the host was last asked for the absent time */
+static uint64_t turn_start_ns; /* the running task's progress when it was chosen */
+static uint64_t deducted_ns;   /* how much of the absent time has been left off the CPU clocks */
+static uint64_t refreshed_ns;  /* when the host was last asked for the absent time */
 static uint64_t host_deadline_ns = NO_DEADLINE; /* when the host's timer will interrupt */
 static bool timers_changed;
 
@@ -56,6 +63,7 @@ void scheduler_account(void)
     deducted_ns += absent_ns;
     spent_ns -= absent_ns;
     current->cpu_ns += spent_ns;
+    current->progress_ns += spent_ns;
     if (current->process)
         current->process->cpu_ns += spent_ns;
 }
@@ -66,13 +74,43 @@ uint64_t process_cpu_ns(const struct process *process)
     return process->cpu_ns;
 }
 
+static uint64_t current_progress_ns(void)
+{
+    return current->progress_ns + (clock_monotonic_ns() - accounted_ns);
+}
+
+/* A switch to another address space is dear, so the running task first gets a turn that is worth it. */
+static bool should_give_way(void)
+{
+    const struct task *next = list_first(&run_queue, struct task, run_link);
+    if (!next || next == &agent_task)
+        return false;
+    uint64_t progress_ns = current_progress_ns();
+    return next->progress_ns + LAG_TO_PASS_NS < progress_ns &&
+           (next->process == current->process || progress_ns - turn_start_ns > LAG_TO_PASS_NS);
+}
+
+/* Returns the link in the run queue before which a woken task goes. */
+static struct list *find_place(struct task *task)
+{
+    struct list *place = &run_queue;
+    uint64_t waker_ns = current->blocked ? 0 : current_progress_ns();
+    task->progress_ns = MAX(task->progress_ns, waker_ns - MIN(waker_ns, LAG_MAX_NS));
+    for (int count = 0; count < PASSED_MAX; count++, place = place->previous) {
+        const struct task *ahead = list_item(&run_queue, place->previous, offsetof(struct task, run_link));
+        if (!ahead || ahead == &agent_task || task->progress_ns + LAG_TO_PASS_NS >= ahead->progress_ns)
+            break;
+    }
+    return place;
+}
+
 void scheduler_wake(struct task *task)
 {
     if (!task->blocked)
         return;
+    struct list *front = list_empty(&run_queue) ? &run_queue : run_queue.next;
+    list_append(task == &agent_task ? front : find_place(task), &task->run_link);
     task->blocked = false;
-    list_append(task == &agent_task && !list_empty(&run_queue) ? run_queue.next : &run_queue,
-                &task->run_link);
     machine->wants_ticks = true;
 }
 
@@ -178,6 +216,7 @@ static void switch_to_next(void)
     current = list_first(&run_queue, struct task, run_link);
     list_remove(&current->run_link);
     timers_changed = true;
+    turn_start_ns = current->progress_ns;
     if (current == previous)
         return;
     if (current->process->space)
@@ -214,7 +253,7 @@ void scheduler_retire(void)
 bool task_leave_kernel(struct frame *frame, long syscall)
 {
     bool redirected = false;
-    if (machine->interrupt_pending) {
+    if (machine->interrupt_pending || (syscall != NO_SYSCALL && should_give_way())) {
         scheduler_yield();
         if (current->sequence && syscall == NO_SYSCALL)
             sequence_abort(frame);

@@ -11,7 +11,7 @@
 
 #define PROCESS_LIMIT_DEFAULT 64
 #define PROCESS_LIMIT_MAX 32768
-#define TASK_COUNT_MAX 4096 /* in each process */
+#define TASK_COUNT_MAX 32768 /* in each process */
 #define SIGNAL_COUNT 64
 
 typedef uint64_t signal_set_t;
@@ -106,6 +106,8 @@ struct task {
     bool blocked, killed;
     bool interrupted; /* has a signal to take, or must stop or die */
     uint64_t cpu_ns;
+    uint64_t
+        progress_ns; /* rises as its CPU time does, and when it is woken far behind the task that wakes it */
 
     signal_set_t signal_mask, saved_mask;
     bool restore_mask;
