@@ -27,7 +27,7 @@
 #define MACHINE_BOOT_RAM 0x400000  /* granted at boot; holds the kernel and its zeroed data */
 #define MACHINE_BASE_MAX 0x80000000
 #define MACHINE_RAM_MAX 0x800000000
-#define MACHINE_LAYERS 0x800000000 /* the image's layers, read-only, each aligned to a page */
+#define MACHINE_LAYERS 0x800000000 /* the image's layers, read-only, each aligned to a page or more */
 #define MACHINE_LAYERS_MAX 0x400000000
 #define MACHINE_DISK 0xc00000000 /* the job's disk, if it has one: memory that the host keeps in a file */
 #define MACHINE_DISK_MAX 0x3c0000000

@@ -7,6 +7,7 @@ from monitor import driver
 from monitor.driver import DELTA, MACHINE, PUPPET, Fault
 
 PIECE, COUNT = MACHINE.PIECE_SIZE, 512
+GAP = MACHINE.CHUNK_SIZE - driver.PAGE  # between the two layers
 
 
 def address(piece):
@@ -17,9 +18,9 @@ def address(piece):
 def layers(tmp_path_factory):
     """Two sparse files. Each piece starts with its number and 1000, and the last is one word long."""
     paths = [tmp_path_factory.mktemp("layers") / name for name in ("lower", "upper")]
-    border = 10 * PIECE + driver.PAGE
+    border = 10 * PIECE + MACHINE.CHUNK_SIZE
     with paths[0].open("wb") as lower, paths[1].open("wb") as upper:
-        lower.truncate(border)
+        lower.truncate(border - GAP)
         for piece in range(COUNT):
             file, offset = (lower, piece * PIECE) if piece <= 10 else (upper, piece * PIECE - border)
             os.pwrite(file.fileno(), (1000 + piece).to_bytes(8, "little"), offset)
@@ -96,13 +97,13 @@ def test_scattered_pieces_end_in_all_being_present(start, base, layers, tmp_path
     assert [vm.word(address(piece)) for piece in range(COUNT)] == list(range(1000, 1000 + COUNT))
 
 
-def test_the_kernel_in_a_template_of_version_1_has_every_piece(start, base, layers, tmp_path):
+def test_the_kernel_in_a_template_of_version_1_has_every_piece_and_no_gap(start, base, layers, tmp_path):
     version, size = 8, 24  # offsets in struct snapshot
     old = driver.patched(base, tmp_path / "old", version, b"\1")
-    driver.patched(old, old, size, (old.stat().st_size - driver.PAGE).to_bytes(8, "little"))
+    driver.patched(old, old, size, (old.stat().st_size - 2 * driver.PAGE).to_bytes(8, "little"))
     vm = begin(start(base=old, layers=layers))
     vm = start(DELTA, old, delta=vm.save(tmp_path / "delta"), layers=layers).begin()
-    assert (vm.word(address(0)), vm.word(address(400))) == (1000, 1400)
+    assert (vm.word(address(0)), vm.word(address(400) - GAP)) == (1000, 1400)
 
 
 def test_a_layer_that_was_cut_short_is_the_hosts_fault(start, tmp_path):

@@ -59,7 +59,7 @@ def test_layers_are_readable_and_not_writable(start, tmp_path):
     layers[1].write_bytes(b"U" * 100)
     vm = start(base=driver.make_template(tmp_path / "template", layers), layers=layers).begin()
     table = struct.unpack("<5Q", vm.read(SHARED + driver.LAYER_COUNT, 40))
-    assert table == (2, MACHINE.LAYERS, 5000, MACHINE.LAYERS + 2 * PAGE, 100)
+    assert table == (2, MACHINE.LAYERS, 5000, MACHINE.LAYERS + MACHINE.CHUNK_SIZE, 100)
     vm.set_word(driver.WINDOW_PT + 8, table[3] | driver.PAGE_ENTRY)
     assert vm.probe(driver.WINDOW + PAGE) == int.from_bytes(b"U" * 8, "little")
     vm.order(PUPPET.STORE32, driver.WINDOW + PAGE, 0)

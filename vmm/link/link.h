@@ -74,7 +74,8 @@ enum link_mode {
     LINK_DELTA,    /* resume a delta, and never reset; SAVE gives a delta that needs only the template */
 };
 
-/* For `reusable`, in place of 1: jobs write much of this template, so any number of its pages may stay hot. */
+/* For `reusable`, in place of 1: jobs write much of this template, so any number of its pages may stay hot.
+ */
 #define LINK_REUSABLE_ALL_HOT 2
 
 struct link_start {
