@@ -4,7 +4,7 @@ COMMAND_SOURCES := $(shell find frontends service grader -name '*.c') $(wildcard
 	$(filter-out %/fail.c,$(COMMON_SOURCES))
 COMMAND_OBJECTS := $(call host_objects,$(COMMAND_SOURCES)) $(OLDER_GLIBC)
 COMMAND_LIBS = $(YYJSON)/lib/libyyjson.a $(LLHTTP)/lib/libllhttp.a \
-	$(call libraries,event_extra event_pthreads event_core expat sodium z) -lm
+	$(call libraries,event_extra event_pthreads event_core expat sodium z) -Wl,--as-needed -lm
 
 all: $(MAYFLY)
 

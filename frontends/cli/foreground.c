@@ -229,6 +229,7 @@ static int run_job(struct foreground *run)
 int foreground_run(struct foreground *run)
 {
     run->options.pool.fresh_vm = true; /* no job follows, so a reset would be wasted */
+    mayfly_exit_soon();
     int status = run_job(run);
     if (run->program.changes_to_fd)
         draft_discard(&run->changes);

@@ -157,7 +157,7 @@ static bool same_token(struct range expected, struct range actual, const struct 
     if (how->absolute && !wanted.is_integer) /* CodeContests' judge subtracts doubles */
         return fabs((double)value_of(actual) - (double)value) < how->tolerance;
     /* An integer gets no relative slack, or adding ".0" would make a wrong one right. */
-    long double scale = wanted.is_integer ? 1 : fmaxl(1, fabsl(value));
+    long double scale = !wanted.is_integer && fabsl(value) > 1 ? fabsl(value) : 1;
     return isfinite(value) && fabsl(value_of(actual) - value) <= how->tolerance * scale * (1 + 1e-9L);
 }
 
@@ -226,7 +226,7 @@ static bool hash_unordered(struct range text, bool rounded, uint64_t *result)
         if (rounded && more) {
             struct decimal ignored;
             valid = parse_decimal(token, &ignored);
-            double value = (double)(nearbyintl(value_of(token) * 1000) / 1000) + 0.0; /* turns -0 into 0 */
+            double value = (double)(rintl(value_of(token) * 1000) / 1000) + 0.0; /* turns -0 into 0 */
             hash = hash64(&value, sizeof value, 0);
         }
         buffer_append(&tokens, &hash, sizeof hash);

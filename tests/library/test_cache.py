@@ -4,6 +4,7 @@ import os
 import resource
 import shutil
 import signal
+import struct
 import subprocess
 import time
 from pathlib import Path
@@ -175,3 +176,18 @@ def test_monitors_get_a_cgroup_each(installation):
     pid = int(group.name.removeprefix("mayfly-vmm-"))
     assert settings == {"cgroup.procs": pid, "pids.max": 8, "memory.max": (100 + 512) << 20}
     assert not (parent / "mayfly-vmm-2000000000").exists()
+
+
+def test_a_working_set_is_only_a_hint(installation):
+    template = installation.works()
+    [listing] = (installation.home / "cache/pages").iterdir()
+    count, *pages = struct.unpack("256I", listing.read_bytes())
+    assert listing.name == template.name
+    assert 20 < count < 200 and pages[:count] == sorted(set(pages[:count]))
+
+    every_early_page = struct.pack("256I", 2**32 - 1, *range(255))
+    for content in (every_early_page, b"\xff" * 1024, b"short", b"\1" * 5000):
+        listing.write_bytes(content)
+        assert installation.works() == template
+    listing.unlink()
+    assert installation.works() == template

@@ -59,6 +59,9 @@ struct mayfly_pool_options {
 struct mayfly_pool *mayfly_pool_open(const struct mayfly_pool_options *options, struct mayfly_error *error);
 void mayfly_pool_close(struct mayfly_pool *pool); /* after all its VMs are released */
 
+/* For a program that runs one job and exits: VMs that end from now on are left for init to reap. */
+void mayfly_exit_soon(void);
+
 /*
  * Returns a pool of the same image and options, whose template has also preloaded `module`. The first call
  * for a module opens that pool, and builds its template if need be; later calls return the same one. It

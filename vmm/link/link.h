@@ -43,7 +43,9 @@ enum link_type {
     LINK_HOLD,   /* uint32_t: while it is not 0, a guest that is ready to run waits, as it would for a core */
     LINK_EXTEND, /* uint64_t: nanoseconds that are added to both times of the alarm */
 
-    LINK_DATA = 16, /* either way: bytes of the guest's vsock stream */
+    LINK_DATA = 16,  /* either way: bytes of the guest's vsock stream */
+    LINK_PAGES,      /* either way: struct link_pages, to be copied now, or as the answer to LIST_PAGES */
+    LINK_LIST_PAGES, /* to the monitor: send PAGES just before this job's STOPPED */
 
     /* Monitor to library. Any DATA that the guest has written is sent before each of these. */
     /* struct link_stopped, then a line of text if the reason is CRASHED. The monitor then resets or exits. */
@@ -100,6 +102,16 @@ struct link_begin {
     struct link_alarm alarm;
     uint64_t memory_limit_bytes; /* how much RAM the job may be granted beyond the template's */
     uint8_t entropy[32];
+};
+
+/*
+ * The numbers of some pages of the template that a job has written. A new monitor that is told of them copies
+ * them before the guest runs, which costs less than the guest's faults would.
+ */
+#define LINK_PAGES_MAX 255
+struct link_pages {
+    uint32_t count;
+    uint32_t pages[LINK_PAGES_MAX];
 };
 
 /* What the job has used since BEGIN. */

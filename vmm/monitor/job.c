@@ -18,6 +18,7 @@
 #include "reset.h"
 #include "snapshot.h"
 #include "vm.h"
+#include "working_set.h"
 
 #define TICK_NS (MACHINE_TICK_US * 1000ull)
 
@@ -78,6 +79,10 @@ static void take_messages(struct job *job)
             send_usage(job, LINK_USAGE);
         } else if (message.type == LINK_CAUGHT_UP) {
             job->excuse.state = EXCUSE_REFUSED;
+        } else if (message.type == LINK_PAGES) {
+            working_set_prepare(&message.pages);
+        } else if (message.type == LINK_LIST_PAGES) {
+            job->wants_pages = true;
         } else if (message.type == LINK_HOLD) {
             job->held = message.hold;
         } else if (message.type == LINK_EXTEND) {
@@ -234,6 +239,8 @@ static bool finish(struct job *job)
         .reason = job->reason,
         .reusable = reusable && reset_is_possible(job->setting->template, written),
     };
+    if (job->wants_pages)
+        working_set_send(written);
     peer_send(LINK_STOPPED, &stopped, sizeof(stopped), job->detail, strlen(job->detail));
     if (stopped.reusable) {
         reset_vm(job->setting->template, written);

@@ -30,6 +30,7 @@ struct job {
     bool held;    /* by LINK_HOLD */
     bool wants_save;
     bool wants_injection;
+    bool wants_pages;
 
     /* Whether the device has returned transmit buffers since the guest last left IDLE. */
     bool buffers_returned;

@@ -93,6 +93,9 @@ static size_t payload_size(uint32_t type)
         return sizeof(uint32_t);
     case LINK_EXTEND:
         return sizeof(uint64_t);
+    case LINK_PAGES:
+        return sizeof(struct link_pages);
+    case LINK_LIST_PAGES:
     case LINK_CAUGHT_UP:
     case LINK_END:
     case LINK_SAVE:

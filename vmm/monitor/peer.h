@@ -15,6 +15,7 @@ struct peer_message {
     enum link_type type;
     union {
         struct link_start start;
+        struct link_pages pages;
         struct link_begin begin;
         struct link_alarm alarm;
         uint32_t hold;

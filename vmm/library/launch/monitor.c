@@ -22,6 +22,13 @@
 #define DESCRIPTORS_MAX (LINK_FD_LAYERS + MACHINE_LAYER_COUNT_MAX)
 #define REAPER_STACK_SIZE (256 * 1024)
 
+static atomic_bool exits_soon;
+
+void mayfly_exit_soon(void)
+{
+    exits_soon = true;
+}
+
 static bool is_source(const int *sources, int count, int fd)
 {
     for (int target = 0; target < count; target++)
@@ -188,7 +195,7 @@ void monitor_discard(struct monitor *monitor)
     monitor_kill(monitor);
     close(monitor->socket);
     void *argument = (void *)(intptr_t)monitor->pid;
-    if (thread_start(reap, argument, REAPER_STACK_SIZE))
+    if (!exits_soon && thread_start(reap, argument, REAPER_STACK_SIZE))
         reap(argument);
 }
 

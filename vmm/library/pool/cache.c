@@ -9,6 +9,7 @@
 #include "vmm/library/launch/monitor.h"
 #include "vmm/library/list.h"
 #include "vmm/library/places.h"
+#include "working_set.h"
 
 #include <cpuid.h>
 #include <fcntl.h>
@@ -161,7 +162,11 @@ static bool load_or_build(struct opened_image *image, const struct mayfly_pool_o
         }
         draft_sweep(directory);
         files_visit(directory, remove_outdated, strrchr(path, '/') + 1);
+        if (path_format(directory, "%s/" WORKING_SET_FOLDER, places_cache_directory()))
+            files_visit(directory, remove_outdated, strrchr(path, '/') + 1);
         ok = template_build(image, options, recipe, path, error) && load(image, path, BLOB_ALWAYS, error);
+        if (ok)
+            working_set_record(image, options);
     }
     files_unlock(lock);
     return ok;
@@ -193,8 +198,10 @@ struct opened_image *template_open(const struct mayfly_pool_options *options,
     struct opened_image *image = image_open(options->image, check, error);
     if (image && apply_recipe(image, recipe, error) &&
         template_path(path, image, options->image, recipe, error) &&
-        load_or_build(image, options, recipe, path, check, error))
+        load_or_build(image, options, recipe, path, check, error)) {
+        working_set_load(image);
         return image;
+    }
     image_drop(image);
     return NULL;
 }

@@ -9,6 +9,7 @@
 #include "pool.h"
 #include "common/error.h"
 #include "vmm/library/vm/vm.h"
+#include "working_set.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -291,8 +292,12 @@ struct mayfly_vm *mayfly_vm_acquire(struct mayfly_pool *pool, const struct mayfl
                                     enum mayfly_lifetime lifetime, struct mayfly_error *error)
 {
     struct mayfly_vm *vm = pool_acquire(pool, limits, lifetime, error);
-    if (!vm || lifetime == MAYFLY_UNTIL_RELEASE || mayfly_vm_check_runner(vm, error))
+    if (!vm || lifetime == MAYFLY_UNTIL_RELEASE)
         return vm;
+    if (mayfly_vm_check_runner(vm, error)) {
+        working_set_offer(vm);
+        return vm;
+    }
     mayfly_vm_release(vm);
     return NULL;
 }

@@ -182,6 +182,7 @@ static void destroy(struct opened_image *image)
     buffer_free(&image->preloads);
     buffer_free(&image->runner);
     buffer_free(&image->state);
+    buffer_free(&image->working_set);
     manifest_start_free(&image->start);
     free(image);
 }

@@ -20,6 +20,7 @@ struct opened_image {
     struct buffer environment, preloads; /* packed lists */
     struct buffer runner;                /* its command, as a packed list; empty if the image has none */
     struct buffer state;                 /* of the channels when the template was taken */
+    struct buffer working_set;           /* a struct link_pages, or empty */
     struct manifest_start start;         /* empty for a saved sandbox, whose kernel knows its user */
     bool sets_home;                      /* it is from Docker, and its ENV gives every user the same HOME */
 };

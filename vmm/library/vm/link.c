@@ -122,6 +122,12 @@ static bool take_message(struct mayfly_vm *vm, uint32_t type, struct mayfly_byte
         return take_usage(vm, type, payload, event);
     case LINK_WAITING:
         return take_waiting(vm, payload);
+    case LINK_PAGES:
+        if (!vm->session.wants_pages || payload.size != sizeof(struct link_pages))
+            return false;
+        vm->session.wants_pages = false;
+        buffer_append(&vm->image->working_set, payload.data, payload.size);
+        return true;
     case LINK_SNAPSHOT:
     case LINK_SAVED:
         if (!vm->save || !bytes_take(&payload, &offset, sizeof offset))

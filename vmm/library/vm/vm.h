@@ -71,6 +71,7 @@ struct vm_session {
     bool guest_waits;     /* WAITING has come, and has had no answer */
     bool returns_on_wait; /* mayfly_vm_next_event then gives it none, and returns false */
     bool held;
+    bool wants_pages; /* they go to the image's working set, so the image must not be shared yet */
 
     bool ending;                /* END has been sent, or the monitor is gone */
     enum mayfly_status verdict; /* once it is not OK, the guest's frames are dropped */
