@@ -161,3 +161,8 @@ def test_a_program_that_writes_a_profile_links_and_runs(tmp_path):
     subprocess.run([SDK / "bin/cc", "-fprofile-generate", source, "-o", "check"], cwd=tmp_path, check=True)
     assert subprocess.check_output([SDK / "bin/run", tmp_path / "check"]) == b"count 42 of 7\n"
     assert [path.stat().st_size > 0 for path in tmp_path.glob("*.gcda")] == [True]
+
+
+def test_libpython_starts_at_a_huge_page():
+    library = (ROOT / "usr/lib/libpython3.13.so.1.0").read_bytes()
+    assert (SDK / "base.erofs").read_bytes().index(library) % (2 << 20) == 0

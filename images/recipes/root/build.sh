@@ -50,4 +50,12 @@ strip "$tree"/lib/ld-musl* "$tree"/usr/lib/lib*.so.* "$library"/lib-dynload/*.so
 PYTHONHASHSEED=0 "$tree/lib/ld-musl-x86_64.so.1" --library-path "$tree/usr/lib" "$tree/usr/bin/python3.13" -B \
     -m compileall -q -f --invalidation-mode unchecked-hash -s "$tree" -p / "$library"
 
+# libpython starts at a multiple of 2 MiB in the layer, so that three huge pages can map all of its code. A file
+# that is stored before it takes up the slack, and a first packing shows how much that is.
+padding="$tree/usr/lib/.padding"
+install -m 644 /dev/null "$padding"
+truncate -s 4096 "$padding"
+"$RECIPE/make-layer" "$tree" "$OUT/base.erofs"
+slack=$(python3 "$RECIPE/slack.py" "$OUT/base.erofs" "$tree/usr/lib/libpython3.13.so.1.0")
+truncate -s "+$slack" "$padding"
 "$RECIPE/make-layer" "$tree" "$OUT/base.erofs"

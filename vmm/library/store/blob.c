@@ -101,9 +101,11 @@ bool blob_verify(const struct blob *blob, enum blob_check check, struct mayfly_e
         return error_from_errno(error, "cannot read %s", blob->path);
     set_stamp(blob, &status, sound);
 
-    /* Writing and hashing cache a file in small pages. A monitor reads it back in huge ones, which are
-     * faster. */
-    if (blob->kind == BLOB_LAYER)
+    /*
+     * Writing and hashing cache a file in small pages. A monitor reads it back in huge ones, which are
+     * faster. Only pages that are on the disk can be dropped.
+     */
+    if (blob->kind == BLOB_LAYER && fdatasync(blob->fd) == 0)
         posix_fadvise(blob->fd, 0, 0, POSIX_FADV_DONTNEED);
     return sound ||
            mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "%s is damaged: its checksum is wrong", blob->path);
