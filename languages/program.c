@@ -31,8 +31,9 @@ static void add_files(struct buffer *list, const struct mayfly_file *files, size
 }
 
 /* Runs one of the row's commands. The job's own arguments, variables and files come after the row's. */
-static bool execute(struct mayfly_pool *pool, yyjson_val *command, struct placeholders values,
-                    struct mayfly_job job, struct mayfly_result *result, struct mayfly_error *error)
+static bool execute(struct mayfly_pool *pool, struct mayfly_series *series, yyjson_val *command,
+                    struct placeholders values, struct mayfly_job job, struct mayfly_result *result,
+                    struct mayfly_error *error)
 {
     SCOPED(string_list_free_all) struct string_list words = {0};
     SCOPED(string_list_free_all) struct string_list variables = {0};
@@ -50,7 +51,9 @@ static bool execute(struct mayfly_pool *pool, yyjson_val *command, struct placeh
     job.filename = NULL;
     if (values.may_start_warm && warm_compile(values.language, pool, words.items[0], &job, result))
         return true;
-    return mayfly_exec(pool, &(struct mayfly_program){.name = words.items[0]}, &job, result, error);
+    struct mayfly_program named = {.name = words.items[0]};
+    return series ? mayfly_series_exec(series, &named, &job, result, error)
+                  : mayfly_exec(pool, &named, &job, result, error);
 }
 
 static bool compile(struct program *program, yyjson_val *command, struct mayfly_pool *pool,
@@ -77,7 +80,7 @@ static bool compile(struct program *program, yyjson_val *command, struct mayfly_
     job.limits.max_processes = job.limits.max_processes ?: COMPILE_PROCESSES;
     struct placeholders values = {&program->language, program->filename, .more_sources = source->more_sources,
                                   .flags = source->flags, .may_start_warm = warm_suits(source)};
-    return program->was_compiled = execute(pool, command, values, job, &program->compilation, error);
+    return program->was_compiled = execute(pool, NULL, command, values, job, &program->compilation, error);
 }
 
 bool program_build(struct program *program, const struct language *language, struct mayfly_pool *pool,
@@ -160,7 +163,7 @@ bool program_run(const struct program *program, struct mayfly_pool *pool, const 
         whole.context = &listener;
     }
     const struct language *language = &program->language;
-    bool ran = execute(pool, language_get(language, "run"),
+    bool ran = execute(pool, program->series, language_get(language, "run"),
                        (struct placeholders){language, program->filename, .wrapper = program->wrapper}, whole,
                        result, error);
     if (ran)
@@ -168,6 +171,17 @@ bool program_run(const struct program *program, struct mayfly_pool *pool, const 
                         result);
     buffer_free(&listener.last_words);
     return ran;
+}
+
+void program_open_series(struct program *program, struct mayfly_pool *pool, const struct mayfly_job *job,
+                         size_t count)
+{
+    yyjson_val *chance = language_get(&program->language, "chance");
+    bool is_steady = yyjson_is_arr(chance) && !language_texts_in(chance, buffer_bytes(&program->code));
+    for (size_t i = 0; is_steady && i < job->file_count; i++)
+        is_steady = !language_texts_in(chance, job->files[i].content);
+    if (is_steady)
+        program->series = mayfly_series_open(pool, count, &(struct mayfly_error){0});
 }
 
 struct mayfly_bytes program_message(const struct program *program)
@@ -192,6 +206,7 @@ const char *program_why_not_ready(const struct program *program)
 
 void program_free(struct program *program)
 {
+    mayfly_series_close(program->series);
     file_list_free(&program->files);
     free(program->filename);
     buffer_free(&program->code);

@@ -32,7 +32,8 @@ struct program {
     char *filename;
     struct file_list files; /* what the compiler made, or else the source */
     struct buffer code;
-    const char *const *wrapper; /* words to put before the command that runs it; NULL, or NULL-terminated */
+    const char *const *wrapper;   /* words to put before the command that runs it; NULL, or NULL-terminated */
+    struct mayfly_series *series; /* see program_open_series */
 
     bool was_compiled; /* or checked, and `compilation` says how that went */
     struct mayfly_result compilation;
@@ -56,6 +57,14 @@ static inline bool program_is_ready(const struct program *program)
  */
 bool program_run(const struct program *program, struct mayfly_pool *pool, const struct mayfly_job *job,
                  struct mayfly_result *result, struct mayfly_error *error);
+
+/*
+ * Says that one thread will run the program `count` times, with the files of `job` and no arguments or
+ * variables, so that the runs may share a starting point. They do not if the code or those files show that
+ * the program may draw random numbers or count cycles, or if the language's row does not say how to tell.
+ */
+void program_open_series(struct program *program, struct mayfly_pool *pool, const struct mayfly_job *job,
+                         size_t count);
 
 struct mayfly_bytes program_message(const struct program *program); /* what the compiler said */
 const char *program_why_not_ready(const struct program *program);

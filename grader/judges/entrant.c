@@ -24,7 +24,11 @@ bool entrant_build(struct entrant *entrant, struct grading *grading)
                                     .files = (const struct mayfly_file *)entrant->files.data,
                                     .file_count = entrant->files.size / sizeof(struct mayfly_file),
                                     .more_sources = sources.items};
-    return compiled_build_sample(grading, &entrant->program, "contest", source);
+    if (!compiled_build_sample(grading, &entrant->program, "contest", source))
+        return false;
+    struct mayfly_job job = entrant_job(entrant, grading, 0);
+    program_open_series(&entrant->program, grading->pool, &job, problem->test_count);
+    return true;
 }
 
 void entrant_free(struct entrant *entrant)
@@ -95,7 +99,9 @@ static bool run_with_files(struct grading *grading, size_t index, const struct e
     job.files = (const struct mayfly_file *)files.data;
     job.file_count = files.size / sizeof input;
     job.fetch_files = (const char *const[]){problem->output_file, NULL};
-    bool ran = run_job(grading, index, entrant, job, result);
+    struct entrant alone = *entrant;
+    alone.program.series = NULL; /* its files differ from test to test */
+    bool ran = run_job(grading, index, &alone, job, result);
     buffer_free(&files);
     if (!ran)
         return false;

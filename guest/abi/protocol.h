@@ -6,9 +6,9 @@
  * stdout, stderr and messages. A template holds one process, PROTOCOL_MAIN_PROCESS, which is the image's
  * runner, or none if the image names no runner.
  *
- * Each version adds to the one before. Version 2 added EXECUTE. Version 3 added ACCOUNT, PART and RESIZE, the
- * flags of SPAWN and EXECUTE, the id of CONFIGURE, and the file operations from CHANGES on. A VM that starts
- * from a template has the installed kernel, but a saved sandbox may have a kernel of any version.
+ * Each version adds to the one before. Version 2 added EXECUTE. Version 3 added ACCOUNT, PART, RESIZE and
+ * INPUT, the flags of SPAWN and EXECUTE, the id of CONFIGURE, and the file operations from CHANGES on. A VM
+ * that starts from a template has the installed kernel, but a saved sandbox may have a kernel of any version.
  */
 #ifndef MAYFLY_ABI_PROTOCOL_H
 #define MAYFLY_ABI_PROTOCOL_H
@@ -67,6 +67,7 @@ enum protocol_type {
     PROTOCOL_ACCOUNT,        /* id: the image's user; flags: PROTOCOL_ACCOUNT_HOME; struct protocol_execute */
     PROTOCOL_PART,   /* id: the size of the next SPAWN's or EXECUTE's payload; an earlier part of that */
     PROTOCOL_RESIZE, /* id: a process that has a terminal; struct protocol_window */
+    PROTOCOL_INPUT,  /* id: a process with PROTOCOL_SPAWN_LATE_INPUT; bytes of it; flags: PROTOCOL_MORE */
 
     /* Guest to host. */
     PROTOCOL_SPAWNED = 32, /* id: a process; int32_t: its pid, or a negated errno (and then no EXITED) */
@@ -86,7 +87,7 @@ enum protocol_configure_flags {
 #define PROTOCOL_SIGNAL_GROUP 1
 #define PROTOCOL_ACCOUNT_HOME 1  /* make /home/user if it is missing, and let that user write there */
 #define PROTOCOL_PARK_TEMPLATE 1 /* first wait until every process is blocked, and map memory ahead */
-#define PROTOCOL_MORE 1          /* more replies to this request follow */
+#define PROTOCOL_MORE 1          /* more replies to this request, or more of this input, follow */
 
 /* Of all the payload of a SPAWN or an EXECUTE. Linux gives a new program's strings as much. */
 #define PROTOCOL_COMMAND_MAX (2 * 1024 * 1024)
@@ -99,6 +100,13 @@ enum protocol_configure_flags {
 
 /* Another flag of theirs. The program starts when its stdin has ended, and has that as a regular file. */
 #define PROTOCOL_SPAWN_INPUT_FILE 2
+
+/*
+ * A flag of EXECUTE. Stdin is a regular file too, but the program starts without it. When the program first
+ * looks at that file, the guest makes MACHINE_CALL_PARK. It then runs nothing, and its clocks stand still,
+ * until INPUT has brought all of the file. INPUT needs no credit.
+ */
+#define PROTOCOL_SPAWN_LATE_INPUT 4
 
 struct protocol_window {
     uint16_t rows, columns;

@@ -3,6 +3,7 @@
 
 #include "fs/lock.h"
 #include "fs/path.h"
+#include "host/late_input.h"
 #include "task/task.h"
 
 #include <linux/close_range.h>
@@ -36,7 +37,11 @@ static bool make_room(struct files *files, unsigned descriptor)
 
 struct file *descriptor_peek(const struct files *files, int descriptor)
 {
-    return (unsigned)descriptor < files->capacity ? files->table[descriptor].file : NULL;
+    struct file *file = (unsigned)descriptor < files->capacity ? files->table[descriptor].file : NULL;
+
+    if (late_input)
+        late_input_note_use(file);
+    return file;
 }
 
 struct file *descriptor_peek_usable(int descriptor)
@@ -58,7 +63,7 @@ int descriptor_find_free(unsigned lowest)
     struct files *files = current->process->files;
     unsigned descriptor = MAX(lowest, files->first_free);
 
-    while (descriptor_peek(files, descriptor))
+    while (descriptor < files->capacity && files->table[descriptor].file)
         descriptor++;
     if (lowest <= files->first_free)
         files->first_free = descriptor;

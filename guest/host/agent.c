@@ -6,6 +6,7 @@
 #include "host/account.h"
 #include "host/channel.h"
 #include "host/console.h"
+#include "host/late_input.h"
 #include "host/vsock.h"
 #include "lib/random.h"
 #include "memory/reclaim.h"
@@ -99,6 +100,9 @@ static void serve(const struct protocol_frame *frame, const void *payload)
     case PROTOCOL_RESIZE:
         agent_serve_resize(frame->id, payload);
         break;
+    case PROTOCOL_INPUT:
+        late_input_serve(frame, payload);
+        break;
     case PROTOCOL_SIGNAL:
         agent_serve_signal(frame->id, *(const int *)payload, frame->flags & PROTOCOL_SIGNAL_GROUP);
         break;
@@ -117,7 +121,7 @@ static void serve(const struct protocol_frame *frame, const void *payload)
     }
 }
 
-static bool serve_next_frame(void)
+bool agent_serve_next_frame(void)
 {
     static uint64_t payload[PROTOCOL_PAYLOAD_MAX / 8 + 1] __attribute__((section(".bss.payload")));
     struct protocol_frame frame;
@@ -146,7 +150,7 @@ void agent_run(void)
     for (;;) {
         channel_send_closes();
         bool pumped = console_pump();
-        if (serve_next_frame() || pumped)
+        if (agent_serve_next_frame() || pumped)
             continue;
         /* If no other task is ready, the guest goes idle next, and that exit makes the host look anyway. */
         if (scheduler_others_ready())

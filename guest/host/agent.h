@@ -15,6 +15,8 @@ _Noreturn void agent_run(void);
 /* Sends one frame, blocking while the stream is full. The payload may be in user memory. 0 or -EFAULT. */
 int agent_send(enum protocol_type type, uint16_t flags, uint32_t id, const void *payload, size_t size);
 
+bool agent_serve_next_frame(void); /* false if no whole frame has come */
+
 /* Each serves one frame, whose payload is aligned and has a NUL after it. */
 void agent_serve_file(uint32_t request, const void *payload, size_t size);
 void agent_serve_part(uint32_t whole_size, const void *payload, size_t size);

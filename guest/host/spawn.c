@@ -6,6 +6,7 @@
 #include "host/channel.h"
 #include "host/console.h"
 #include "host/input_file.h"
+#include "host/late_input.h"
 #include "host/search.h"
 #include "host/vsock.h"
 #include "task/process.h"
@@ -25,7 +26,7 @@ struct host_process {
     struct process *process; /* NULL once it has exited */
     struct channel *channels[PROTOCOL_STREAMS];
     char *payload; /* the SPAWN's or EXECUTE's, until the program starts */
-    bool wants_console, wants_input_file;
+    bool wants_console, wants_input_file, wants_late_input;
     struct protocol_window window;
     struct console *console; /* from when it has opened its terminal until it exits */
 };
@@ -107,7 +108,9 @@ static int open_streams(struct host_process *host)
     if (host->wants_console)
         return console_open(host->channels[PROTOCOL_STDIN], host->channels[PROTOCOL_STDOUT], host->window,
                             &host->console);
-    int error = host->wants_input_file ? input_file_open(host->channels[PROTOCOL_STDIN]) : 0;
+    int error = host->wants_late_input   ? late_input_open()
+                : host->wants_input_file ? input_file_open(host->channels[PROTOCOL_STDIN])
+                                         : 0;
     if (error)
         return error;
     for (int stream = host->wants_input_file ? PROTOCOL_STDOUT : PROTOCOL_STDIN; stream <= PROTOCOL_STDERR;
@@ -202,7 +205,9 @@ static int furnish(struct process *process, const struct protocol_frame *frame)
                                   .process = process,
                                   .payload = gathered.bytes,
                                   .wants_console = frame->flags & PROTOCOL_SPAWN_TERMINAL,
-                                  .wants_input_file = frame->flags & PROTOCOL_SPAWN_INPUT_FILE};
+                                  .wants_input_file =
+                                      frame->flags & (PROTOCOL_SPAWN_INPUT_FILE | PROTOCOL_SPAWN_LATE_INPUT),
+                                  .wants_late_input = frame->flags & PROTOCOL_SPAWN_LATE_INPUT};
     gathered.bytes = NULL;
     list_append(&host_processes, &host->link);
     for (int stream = 0; stream < PROTOCOL_STREAMS; stream++)

@@ -5,9 +5,14 @@
 
 static uint32_t state[16] = {0x61707865, 0x3320646e, 0x79622d32, 0x6b206574};
 
-void random_seed(const uint8_t *key)
+void random_rekey(const uint8_t *key)
 {
     memcpy(state + 4, key, 32);
+}
+
+void random_seed(const uint8_t *key)
+{
+    random_rekey(key);
     state[12] = state[13] = 0;
 }
 

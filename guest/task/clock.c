@@ -11,6 +11,7 @@
 /* Programs take a monotonic time near zero to mean "never", so the clock starts well above zero. */
 static uint64_t base_ns = 1000 * NS_PER_SECOND;
 static uint64_t base_cycles, ns_per_cycle, realtime_offset_ns;
+static bool has_stood_still;
 
 uint64_t clock_monotonic_ns(void)
 {
@@ -36,8 +37,16 @@ void clock_rebase(void)
     realtime_offset_ns = machine->realtime_ns - base_ns;
 }
 
+void clock_resume(void)
+{
+    base_cycles = cpu_cycles();
+    has_stood_still = true;
+}
+
 void clock_correct(void)
 {
+    if (has_stood_still)
+        return;
     /*
      * The host's reading is a little old by now, so a clock that is ahead of it is corrected only if it is
      * far ahead.

@@ -17,6 +17,9 @@ struct process;
 void clock_rebase(void);
 void clock_park(void);
 
+/* In place of clock_rebase: real time too goes on from there, and is never corrected again. */
+void clock_resume(void);
+
 /* Corrects the drift of the real-time clock. For use right after a call to the host. */
 void clock_correct(void);
 

@@ -33,10 +33,10 @@ MACHINE = definitions("guest/abi/machine.h", "MACHINE_")
 PUPPET = definitions("tests/guests/puppet.h", "PUPPET_")
 
 START, BEGIN, ALARM, END, SAVE = range(1, 6)
-DATA = 16
-STOPPED, ALARMED, USAGE, SNAPSHOT, SAVED, FAULT, WAITING, RESTORED = range(32, 40)
+POINT, DATA = 9, 16
+STOPPED, ALARMED, USAGE, SNAPSHOT, SAVED, FAULT, WAITING, RESTORED, DECLINED = range(32, 41)
 BOOT, TEMPLATE, DELTA = range(3)
-REASONS = ["finished", "ended", "timed_out", "out_of_memory", "crashed"]
+REASONS = ["finished", "ended", "timed_out", "out_of_memory", "crashed", "at_point"]
 
 PAGE = 4096
 MIB = 1 << 20
@@ -224,6 +224,16 @@ class Monitor:
                     file.write(message[1][8:])
             assert (file.tell(),) == struct.unpack("<Q", message[1])
         return path
+
+    def offer_point(self, cpu_s=0):
+        self.send(POINT, struct.pack("<2Q", int(cpu_s * 1e9), 0))
+        self.call(MACHINE.CALL_PARK)
+
+    def take_point(self):
+        self.offer_point()
+        stopped = self.wait()
+        assert (stopped.reason, stopped.reusable) == ("at_point", True)
+        return stopped
 
     # The puppet. Addresses are physical, except probe's.
 

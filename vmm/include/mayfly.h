@@ -364,6 +364,27 @@ bool mayfly_resume(struct mayfly_pool *pool, const struct mayfly_job *job, struc
                    struct mayfly_error *error);
 
 /*
+ * A series is one untrusted program that is run on many inputs, by one thread at a time. Its jobs have the
+ * same program, arguments, environment and files. Where that saves time, they begin at a starting point: the
+ * moment at which the program first looks at its stdin. The point's VM serves nobody else, and is destroyed
+ * with the series.
+ *
+ * A job's result is that of mayfly_exec, with the output, time and memory of the start. Two things can
+ * differ. Random numbers that the program drew before the point are the same in all the jobs, and the
+ * processor's cycle counter jumps there. The program's clocks do not jump, so its time of day falls behind.
+ *
+ * Only a job that has `input_as_file`, and no network, disk, `on_output` or files to fetch, can begin at the
+ * point.
+ */
+struct mayfly_series;
+struct mayfly_series *mayfly_series_open(struct mayfly_pool *pool, size_t job_count,
+                                         struct mayfly_error *error);
+bool mayfly_series_exec(struct mayfly_series *series, const struct mayfly_program *program,
+                        const struct mayfly_job *job, struct mayfly_result *result,
+                        struct mayfly_error *error);
+void mayfly_series_close(struct mayfly_series *series); /* before its pool */
+
+/*
  * ---- Single VMs ----
  *
  * Requests are queued and never block; answers come as events. A VM starts with one process, MAYFLY_MAIN: the

@@ -42,6 +42,7 @@ enum link_type {
     LINK_CAUGHT_UP, /* answers WAITING: the library has nothing more for the guest */
     LINK_HOLD,   /* uint32_t: while it is not 0, a guest that is ready to run waits, as it would for a core */
     LINK_EXTEND, /* uint64_t: nanoseconds that are added to both times of the alarm */
+    LINK_POINT,  /* struct link_point: the guest's next PARK may become a starting point */
 
     LINK_DATA = 16,  /* either way: bytes of the guest's vsock stream */
     LINK_PAGES,      /* either way: struct link_pages, to be copied now, or as the answer to LIST_PAGES */
@@ -68,6 +69,8 @@ enum link_type {
      * A monitor that resumes a delta and has a disk sends this first, once it has copied the files there.
      */
     LINK_RESTORED,
+
+    LINK_DECLINED, /* the guest has parked, but no starting point was taken, and the job goes on */
 };
 
 enum link_mode {
@@ -114,6 +117,18 @@ struct link_pages {
     uint32_t pages[LINK_PAGES_MAX];
 };
 
+/*
+ * When a starting point is taken, the job stops with LINK_AT_POINT. Every later job of that monitor begins
+ * there, and is charged what this one had used. The point is taken only if it is worth its cost: the job must
+ * have used this much CPU time, and this much more for each MiB that it was granted.
+ */
+struct link_point {
+    uint64_t cpu_ns, cpu_ns_per_mib;
+};
+
+/* The most RAM that the job may have been granted, since the monitor must copy it. */
+#define LINK_POINT_GROWTH_MAX (128 << 20)
+
 /* What the job has used since BEGIN. */
 struct link_usage {
     uint64_t cpu_ns;
@@ -127,6 +142,7 @@ enum link_reason {
     LINK_TIMED_OUT,
     LINK_OUT_OF_MEMORY, /* the guest touched RAM that it was not granted */
     LINK_CRASHED,       /* a panic, a triple fault, a forbidden access, a broken queue */
+    LINK_AT_POINT,
 };
 
 struct link_stopped {

@@ -15,6 +15,7 @@
 #include "hot_set.h"
 #include "kick.h"
 #include "peer.h"
+#include "point.h"
 #include "reset.h"
 #include "snapshot.h"
 #include "vm.h"
@@ -47,23 +48,37 @@ static void crash_if(struct job *job, const char *problem)
         job_crash(job, "%s", problem);
 }
 
-static struct link_usage usage(const struct job *job, const uint64_t *written, uint64_t unchanged_pages)
+/* Without a starting point, this also makes the comparison that reset_vm needs. */
+static struct link_usage usage(const struct job *job, const uint64_t *written)
 {
     struct link_usage used = meter_read(&job->meter);
-    used.memory_bytes = vm.ram.size - vm.ram.base_size;
+    used.memory_bytes = point_usage().memory_bytes + vm.ram.size - vm.ram.base_size;
+    if (point_is_taken())
+        return used;
     for (uint64_t i = 0; i < ram_bitmap_words(vm.ram.base_size); i++) {
         if (written[i])
             used.memory_bytes += __builtin_popcountll(written[i]) * MACHINE_PAGE_SIZE;
     }
-    used.memory_bytes -= unchanged_pages * MACHINE_PAGE_SIZE;
+    used.memory_bytes -= hot_set_compare(job->setting->template, written) * MACHINE_PAGE_SIZE;
     return used;
 }
 
 static void send_usage(const struct job *job, enum link_type type)
 {
-    const uint64_t *written = memory_written();
-    struct link_usage used = usage(job, written, hot_set_compare(job->setting->template, written));
+    struct link_usage used = usage(job, memory_written());
     peer_send(type, &used, sizeof(used), NULL, 0);
+}
+
+static void offer_point(struct job *job)
+{
+    struct link_usage used = usage(job, memory_written());
+    job->wants_point = false;
+    if (!job->setting->reusable || !point_is_worthwhile(&job->point_terms, used)) {
+        peer_send(LINK_DECLINED, NULL, 0, NULL, 0);
+        return;
+    }
+    crash_if(job, point_take(job->setting->template, used));
+    job_stop(job, LINK_AT_POINT);
 }
 
 static void take_messages(struct job *job)
@@ -74,6 +89,9 @@ static void take_messages(struct job *job)
             job_stop(job, LINK_ENDED);
         } else if (message.type == LINK_SAVE) {
             job->wants_save = true;
+        } else if (message.type == LINK_POINT) {
+            job->wants_point = true;
+            job->point_terms = message.point;
         } else if (message.type == LINK_ALARM) {
             meter_set_alarm(&job->meter, &message.alarm);
             send_usage(job, LINK_USAGE);
@@ -119,6 +137,8 @@ static void serve_device(struct job *job)
     if (job->guest == JOB_PARKED && !job->stopped) {
         if (job->wants_save)
             crash_if(job, snapshot_save(job->setting->template, job->setting->cpu));
+        else if (job->wants_point)
+            offer_point(job);
         job->wants_save = false;
         job->guest = JOB_RETURNING;
     }
@@ -194,11 +214,11 @@ static void run_guest(struct job *job, uint64_t now_ns)
 
 static void start(struct job *job, const struct link_begin *begin)
 {
-    meter_start(&job->meter, &begin->alarm);
+    meter_start(&job->meter, &begin->alarm, point_usage());
     excuse_start(&job->excuse);
     job->tick_ns = clock_ns(CLOCK_MONOTONIC) + TICK_NS;
 
-    uint64_t base_size = job->setting->template ? vm.ram.base_size : MACHINE_BOOT_RAM;
+    uint64_t base_size = job->setting->template ? job->setting->template->base_size : MACHINE_BOOT_RAM;
     uint64_t growth = begin->memory_limit_bytes;
     if (growth > MACHINE_RAM_MAX - base_size)
         growth = MACHINE_RAM_MAX - base_size;
@@ -233,17 +253,20 @@ static bool finish(struct job *job)
 
     bool reusable = can_be_reused(job);
     const uint64_t *written = memory_written();
-    uint64_t unchanged_pages = hot_set_compare(job->setting->template, written);
     struct link_stopped stopped = {
-        .usage = usage(job, written, unchanged_pages),
+        .usage = job->reason == LINK_AT_POINT ? point_usage() : usage(job, written),
         .reason = job->reason,
-        .reusable = reusable && reset_is_possible(job->setting->template, written),
+        .reusable = reusable && (point_is_taken() ? point_can_return()
+                                                  : reset_is_possible(job->setting->template, written)),
     };
     if (job->wants_pages)
         working_set_send(written);
     peer_send(LINK_STOPPED, &stopped, sizeof(stopped), job->detail, strlen(job->detail));
     if (stopped.reusable) {
-        reset_vm(job->setting->template, written);
+        if (point_is_taken())
+            point_return(written);
+        else
+            reset_vm(job->setting->template, written);
         peer_end_job();
     }
     return stopped.reusable;

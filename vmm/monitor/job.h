@@ -29,6 +29,8 @@ struct job {
     bool in_call; /* the last exit was one of the machine's calls */
     bool held;    /* by LINK_HOLD */
     bool wants_save;
+    bool wants_point; /* on these terms */
+    struct link_point point_terms;
     bool wants_injection;
     bool wants_pages;
 

@@ -22,6 +22,8 @@
 
 static struct layer_sizes layers;
 static struct layer_pieces pieces;
+static struct layer_pieces sealed, opened; /* present at layers_seal; reached since that or layers_withdraw */
+static bool is_sealed;
 static uint8_t *host;
 static uint64_t size, alignment;
 static uint32_t piece_count, present_count, slot_count;
@@ -115,6 +117,33 @@ void layers_add(const struct layer_pieces *wanted)
     }
 }
 
+static void protect(uint32_t first, uint32_t end, int protection)
+{
+    uint64_t offset = (uint64_t)first * MACHINE_PIECE_SIZE;
+    uint64_t end_offset = end < piece_count ? (uint64_t)end * MACHINE_PIECE_SIZE : size;
+    peer_must(mprotect(host + offset, end_offset - offset, protection), "protect the image");
+}
+
+void layers_withdraw(void)
+{
+    for (uint64_t first, end = 0;
+         (first = ram_bitmap_next(opened.present, end, piece_count)) < piece_count;) {
+        for (end = first; end < piece_count && ram_bitmap_has(opened.present, end);)
+            end++;
+        protect(first, end, PROT_NONE);
+    }
+    opened = (struct layer_pieces){0};
+}
+
+void layers_seal(void)
+{
+    is_sealed = true;
+    sealed = pieces;
+    for (size_t word = 0; word < sizeof(pieces.present) / sizeof(*pieces.present); word++)
+        opened.present[word] = ~sealed.present[word];
+    layers_withdraw();
+}
+
 bool layers_reach(uint32_t piece)
 {
     if (piece >= piece_count)
@@ -123,6 +152,10 @@ bool layers_reach(uint32_t piece)
         layers_add(NULL);
     else if (!ram_bitmap_has(pieces.present, piece))
         add_run(piece, piece + 1);
+    if (is_sealed && !ram_bitmap_has(sealed.present, piece)) {
+        protect(piece, piece + 1, PROT_READ);
+        ram_bitmap_add(opened.present, piece);
+    }
     return true;
 }
 
@@ -133,6 +166,8 @@ const struct layer_pieces *layers_present(void)
 
 void layers_check_files(void)
 {
+    if (is_sealed && size)
+        protect(0, piece_count, PROT_READ);
     for (uint32_t i = 0; i < layers.count; i++)
         (void)*(volatile uint8_t *)(layer_host(i) + layers.sizes[i] - 1);
 }

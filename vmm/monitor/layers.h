@@ -33,12 +33,19 @@ void layers_add(const struct layer_pieces *wanted);
 /* Makes one piece present. False if the image has no such piece. */
 bool layers_reach(uint32_t piece);
 
+/*
+ * After layers_seal, a guest cannot tell which pieces earlier jobs have reached: layers_withdraw makes them
+ * inaccessible again, though their slots stay.
+ */
+void layers_seal(void);
+void layers_withdraw(void);
+
 /* The pieces that are present, or NULL if all are. */
 const struct layer_pieces *layers_present(void);
 
 /*
  * Ends the monitor with a fault if a layer's file has been cut short, so that the guest is not blamed for
- * touching it.
+ * touching it. A VM whose layers are sealed must not run again afterwards.
  */
 void layers_check_files(void);
 

@@ -19,10 +19,16 @@
 #define PAGES_PER_SHADOW 50 /* these two are KVM's own figures */
 #define SHADOWS_MIN 64
 #define GROWTH_SLOT_MIN (8 * MACHINE_CHUNK_SIZE)
+#define GROWTH_SLOTS_MAX 32 /* only a VM that has been trimmed can have more */
 
 static uint32_t slot_count = BASE_SLOT + 1;
 static guest_address slots_end; /* where the RAM that slots cover ends */
 static uint32_t last_slot;      /* of growth */
+static struct {
+    uint32_t number;
+    guest_address end;
+} growth_slots[GROWTH_SLOTS_MAX];
+static uint32_t growth_slot_count;
 static guest_address last_slot_start;
 static uint64_t *written;
 
@@ -78,8 +84,9 @@ uint8_t *memory_reserve(uint64_t size)
 
 void memory_init(void)
 {
-    vm.ram.host = memory_reserve(MACHINE_RAM_MAX);
-    madvise(vm.ram.host, MACHINE_RAM_MAX, MADV_HUGEPAGE); /* without huge pages, a VM is only slower */
+    uint64_t size = MACHINE_RAM_MAX + MACHINE_BASE_MAX; /* the end is for memory_for_copies */
+    vm.ram.host = memory_reserve(size);
+    madvise(vm.ram.host, size, MADV_HUGEPAGE); /* without huge pages, a VM is only slower */
 }
 
 void memory_set_base(uint64_t size)
@@ -109,6 +116,8 @@ static void cover(guest_address end)
     last_slot = memory_add(slots_end, vm.ram.host + slots_end, size, 0);
     last_slot_start = slots_end;
     slots_end += size;
+    if (growth_slot_count < GROWTH_SLOTS_MAX)
+        growth_slots[growth_slot_count++] = (typeof(*growth_slots)){last_slot, slots_end};
 }
 
 void memory_allow_shadows(uint64_t size)
@@ -143,15 +152,40 @@ void memory_grow(uint64_t size)
     vm.ram.size = size;
 }
 
+void memory_widen_base(void)
+{
+    guest_address size = vm.ram.size, deleted_end = vm.ram.base_size, kept_end = slots_end;
+    uint32_t count = 0;
+    add_slot(BASE_SLOT, 0, NULL, 0, 0);
+    for (; deleted_end < size; deleted_end = growth_slots[count++].end)
+        add_slot(growth_slots[count].number, 0, NULL, 0, 0);
+    memory_set_base(size);
+    if (deleted_end > size)
+        add_slot(growth_slots[count - 1].number, size, vm.ram.host + size, deleted_end - size, 0);
+    slots_end = kept_end;
+}
+
+uint8_t *memory_for_copies(void)
+{
+    uint8_t *copies = vm.ram.host + MACHINE_RAM_MAX;
+    peer_must(mprotect(copies, MACHINE_BASE_MAX, PROT_READ | PROT_WRITE), "make room for a starting point");
+    return copies;
+}
+
+void memory_withdraw(void)
+{
+    if (vm.ram.size > vm.ram.base_size)
+        peer_must(mprotect(vm.ram.host + vm.ram.base_size, vm.ram.size - vm.ram.base_size, PROT_NONE),
+                  "take back the VM's memory");
+    vm.ram.size = vm.ram.base_size;
+}
+
 void memory_shrink(void)
 {
-    uint8_t *growth = vm.ram.host + vm.ram.base_size;
-    uint64_t size = vm.ram.size - vm.ram.base_size;
-    if (!size)
-        return;
-    peer_must(madvise(growth, size, MADV_DONTNEED), "discard the VM's memory");
-    peer_must(mprotect(growth, size, PROT_NONE), "take back the VM's memory");
-    vm.ram.size = vm.ram.base_size;
+    if (vm.ram.size > vm.ram.base_size)
+        peer_must(madvise(vm.ram.host + vm.ram.base_size, vm.ram.size - vm.ram.base_size, MADV_DONTNEED),
+                  "discard the VM's memory");
+    memory_withdraw();
 }
 
 const uint64_t *memory_written(void)

@@ -53,6 +53,18 @@ void memory_allow_shadows(uint64_t size);
  */
 bool memory_trim(void);
 
+/*
+ * Makes all the RAM that is granted base RAM, with no page written. KVM forgets every mapping that it had of
+ * that RAM, and every copy of a page table there. This can be done once, in a VM that has never been trimmed.
+ */
+void memory_widen_base(void);
+
+/* Room for a copy of as much as base RAM can be, in huge pages. */
+uint8_t *memory_for_copies(void);
+
+/* Takes back all growth, which must be zeros already, but keeps its pages for the next grant. */
+void memory_withdraw(void);
+
 /* Takes back all growth and discards its contents. */
 void memory_shrink(void);
 

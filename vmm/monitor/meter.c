@@ -38,11 +38,15 @@ static void set_alarm(struct meter *meter, const struct link_alarm *alarm, struc
     plan_check(meter, used);
 }
 
-void meter_start(struct meter *meter, const struct link_alarm *alarm)
+void meter_start(struct meter *meter, const struct link_alarm *alarm, struct link_usage used)
 {
-    *meter = (struct meter){.cpu_start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID)};
-    meter->start_ns = meter->absent_at_ns = clock_ns(CLOCK_MONOTONIC);
+    *meter = (struct meter){.cpu_start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - used.cpu_ns,
+                            .slept_ns = used.wall_ns - used.cpu_ns,
+                            .absent_at_ns = clock_ns(CLOCK_MONOTONIC)};
+    meter->start_ns = meter->absent_at_ns - used.cpu_ns;
     set_alarm(meter, alarm, (struct link_usage){0});
+    if (used.wall_ns)
+        plan_check(meter, used);
 }
 
 void meter_set_alarm(struct meter *meter, const struct link_alarm *alarm)

@@ -19,7 +19,8 @@ struct meter {
     uint64_t start_ns, absent_ns, absent_at_ns; /* see meter_absent_ns */
 };
 
-void meter_start(struct meter *meter, const struct link_alarm *alarm);
+/* The job is charged the times in `used` from the start, and they count towards this alarm. */
+void meter_start(struct meter *meter, const struct link_alarm *alarm, struct link_usage used);
 void meter_set_alarm(struct meter *meter, const struct link_alarm *alarm);
 void meter_extend(struct meter *meter, uint64_t span_ns);
 

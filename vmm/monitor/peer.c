@@ -89,6 +89,8 @@ static size_t payload_size(uint32_t type)
         return sizeof(struct link_begin);
     case LINK_ALARM:
         return sizeof(struct link_alarm);
+    case LINK_POINT:
+        return sizeof(struct link_point);
     case LINK_HOLD:
         return sizeof(uint32_t);
     case LINK_EXTEND:

@@ -18,6 +18,7 @@ struct peer_message {
         struct link_pages pages;
         struct link_begin begin;
         struct link_alarm alarm;
+        struct link_point point;
         uint32_t hold;
         uint64_t extension_ns;
     };

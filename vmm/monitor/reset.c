@@ -28,16 +28,20 @@ bool reset_is_possible(const struct snapshot *template, const uint64_t *written)
     return find_written_tables(template, written, tables) <= STUB_TABLES_MAX && stub_is_intact();
 }
 
+void reset_machine(const struct snapshot *state)
+{
+    vm_load_device(&state->vsock);
+    vcpu_clear_selectors();
+    vcpu_load_vectors(&state->vcpu);
+    vcpu_load_msrs(&state->vcpu);
+    vcpu_load_debug(&state->vcpu);
+}
+
 void reset_vm(const struct snapshot *template, const uint64_t *written)
 {
     memory_shrink();
     const uint64_t *cold = hot_set_restore(template, written);
-    vm_load_device(&template->vsock);
-
-    vcpu_clear_selectors();
-    vcpu_load_vectors(&template->vcpu);
-    vcpu_load_msrs(&template->vcpu);
-    vcpu_load_debug(&template->vcpu);
+    reset_machine(template);
 
     uint32_t tables[STUB_TABLES_MAX];
     uint64_t table_count = find_written_tables(template, written, tables);

@@ -11,4 +11,7 @@
 bool reset_is_possible(const struct snapshot *template, const uint64_t *written);
 void reset_vm(const struct snapshot *template, const uint64_t *written);
 
+/* The part of a reset that restores the device and the vCPU. vcpu_load_core must follow it. */
+void reset_machine(const struct snapshot *state);
+
 #endif

@@ -11,6 +11,12 @@ const struct snapshot *snapshot_restore_template(struct memory_file file);
 void snapshot_restore_delta(struct memory_file file, const struct snapshot *template);
 
 /*
+ * Fills in the state of the vCPU and the device, for a guest that has made the PARK call. Returns as
+ * snapshot_save does.
+ */
+const char *snapshot_save_machine(struct snapshot *header);
+
+/*
  * Sends the library a snapshot of a guest that has made the PARK call. It is a delta over `template`, or a
  * template if that is NULL. Returns NULL, or a description of what the guest did that makes a snapshot
  * impossible.

@@ -177,21 +177,26 @@ static const char *save_vcpu(struct vcpu_state *state)
     return vcpu_settle() ? NULL : "the guest parked with registers that KVM does not take back";
 }
 
-const char *snapshot_save(const struct snapshot *template, const struct cpu_model *model)
+const char *snapshot_save_machine(struct snapshot *header)
 {
     if (!vcpu_settle())
         return "the guest parked in the middle of an instruction";
+    header->vsock = vm.vsock;
+    vsock_forwarded(&header->vsock); /* the guest's bytes go out ahead of the next message */
+    return save_vcpu(&header->vcpu);
+}
+
+const char *snapshot_save(const struct snapshot *template, const struct cpu_model *model)
+{
     struct snapshot header = {
         .magic = SNAPSHOT_MAGIC,
         .version = SNAPSHOT_VERSION,
         .machine_version = MACHINE_VERSION,
         .ram_size = vm.ram.size,
         .layers = *layers_sizes(),
-        .vsock = vm.vsock,
         .cpu = *model,
     };
-    vsock_forwarded(&header.vsock); /* the guest's bytes go out ahead of the first part */
-    const char *problem = save_vcpu(&header.vcpu);
+    const char *problem = snapshot_save_machine(&header);
     if (problem)
         return problem;
     if (!template)

@@ -18,7 +18,7 @@
 #include "vm.h"
 
 #define GIBIBYTE (1ull << 30)
-#define STUB_VIRTUAL MACHINE_BASE_MAX /* the stub's address; below it, base RAM is mapped one to one */
+#define STUB_VIRTUAL MACHINE_BASE_MAX /* the stub's address; below it, RAM is mapped one to one */
 
 extern const uint8_t stub_code[], stub_code_refresh_tables[], stub_code_read_mxcsr[], stub_code_end[];
 
@@ -56,7 +56,7 @@ static void install_stub(void)
 {
     stub = memory_allocate(sizeof(*stub));
     stub->top_table[0] = physical(stub->gibibyte_table) | PAGING_TABLE;
-    for (guest_address address = 0; address < vm.ram.base_size; address += MACHINE_CHUNK_SIZE)
+    for (guest_address address = 0; address < STUB_VIRTUAL; address += MACHINE_CHUNK_SIZE)
         map_chunk(address, address);
     map_chunk(STUB_VIRTUAL, MACHINE_RESERVED);
     memcpy(stub->code, stub_code, (uintptr_t)stub_code_end - (uintptr_t)stub_code);

@@ -22,6 +22,16 @@ bool stub_is_intact(void);
  */
 void stub_refresh_tables(const struct vcpu_state *state, const uint32_t *tables, uint64_t count);
 
+/*
+ * Each word of `tables` may also stand for a run of pages, which the stub may clear in place of rewriting it.
+ * stub_code.S has the same layout.
+ */
+#define STUB_RUN_MAX 4096
+static inline uint32_t stub_run(uint64_t first_page, uint64_t page_count, bool clears)
+{
+    return first_page | (page_count - 1) << 19 | (uint32_t)clears << 31;
+}
+
 /* Returns the MXCSR that the guest has. xsave.c says when KVM's own answer is wrong. */
 uint32_t stub_read_mxcsr(const struct vcpu_state *state);
 

@@ -8,18 +8,35 @@
     .globl stub_code, stub_code_refresh_tables, stub_code_read_mxcsr, stub_code_end
 stub_code:
 
-/* The words are the page numbers of page tables. This writes every entry of those over itself. */
+/*
+ * The words are runs of pages: 19 bits for the first, 12 for how many follow it, and a top bit. This writes
+ * every 8 bytes of them, with zeros if that bit is set and otherwise over themselves.
+ */
 stub_code_refresh_tables:
-    movl (%rsi), %edi
+    movq %rcx, %r8
+1:  movl (%rsi), %edi
+    movl %edi, %ecx
+    andl $0x7ffff, %edi
     shlq $12, %rdi
-1:  movq (%rdi), %rax
-    movq %rax, (%rdi)
-    addq $8, %rdi
-    testl $MACHINE_PAGE_SIZE - 1, %edi
+    shrl $19, %ecx
+    andl $0xfff, %ecx
+    incl %ecx
+    shll $9, %ecx
+    xorl %eax, %eax
+    cmpl %eax, (%rsi)
+    jns 2f
+    rep stosq
+    jmp 3f
+2:  .irp offset, 0, 8, 16, 24
+    movq \offset(%rdi), %rax
+    movq %rax, \offset(%rdi)
+    .endr
+    addq $32, %rdi
+    subl $4, %ecx
+    jnz 2b
+3:  addq $4, %rsi
+    decq %r8
     jnz 1b
-    addq $4, %rsi
-    decq %rcx
-    jnz stub_code_refresh_tables
     outl %eax, $MACHINE_CALL_FINISH
 
 /* MXCSR can be stored only to memory, so it goes by way of the first word. */

@@ -60,7 +60,7 @@ MEMBERS: dict[str, Rule] = {
         "an object of variables",
     ),
     **dict.fromkeys(["aliases", "needs", "flags", "out_of_memory", "uncaught"], WORDS),
-    **dict.fromkeys(["reads_input", "writes_output", "shows_use"], WORDS),
+    **dict.fromkeys(["reads_input", "writes_output", "shows_use", "chance"], WORDS),
     **dict.fromkeys(["starts", "checks", "wrong_answer", "blames_test", "stubs", "missing_library"], WORDS),
     **dict.fromkeys(["empty_program", "comment", "quotes"], (is_text, "a string")),
     "stands_alone": (lambda value: isinstance(value, bool), "true or false"),

@@ -29,7 +29,8 @@ public final class WarmCompiler {
         Path launcher = Paths.get(folder, "rehearsal/Launcher_SECRET.java"), wrong = Paths.get(folder, "rehearsal/Wrong.java");
         Files.copy(Paths.get(helpers, "Launcher.java"), launcher);
         Files.write(wrong, "class Wrong { int size(String text) { text.sise(); return text; } }".getBytes());
-        String flags = String.join("\0", "-encoding", "UTF-8", "-proc:none", "-d", folder + "/rehearsal", "");
+        String flags = String.join("\0", "-encoding", "UTF-8", "-proc:none", "-XDstringConcat=inline",
+                                   "-d", folder + "/rehearsal", "");
         String tests = String.join("\0", "-nowarn", "-cp", "/usr/share/java/javatuples.jar", "-sourcepath", ".", launcher + "\0");
         int status = 0;
         for (int i = 0; i < REHEARSALS && status == 0; i++) {

@@ -6,7 +6,7 @@ shift 2
 
 compile() {
     javac -J-XX:+UseSerialGC -J-XX:TieredStopAtLevel=1 -J-XX:-UsePerfData -J-Xss64m -J-Xmx1g -encoding UTF-8 \
-        -proc:none -d "$out" "$file" "$@" 2>/tmp/javac.log
+        -proc:none -XDstringConcat=inline -d "$out" "$file" "$@" 2>/tmp/javac.log
 }
 
 # javac wants a public class to be in a file of its name.

@@ -220,4 +220,5 @@ def page_table_in_free_page(leave):
     return probe(501)
 
 
-print(globals()[sys.argv[1]](sys.argv[2] == "leave"))
+if __name__ == "__main__":
+    print(globals()[sys.argv[1]](sys.argv[2] == "leave"))

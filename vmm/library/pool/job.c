@@ -1,4 +1,5 @@
 /* Runs a whole job: queues all of it for a VM at once, then gathers events until the VM stops. */
+#include "job.h"
 #include "command.h"
 #include "common/clock.h"
 #include "common/error.h"
@@ -178,6 +179,24 @@ static void gather_with_ticks(struct run *run)
     }
 }
 
+static void gather(struct run *run)
+{
+    struct mayfly_event event;
+    if (run->job->on_tick)
+        gather_with_ticks(run);
+    while (mayfly_vm_next_event(run->vm, &event, -1))
+        take_event(run, &event);
+    if (run->unstarted_exit_code && run->result->status == MAYFLY_ERROR)
+        run->result->exit_code = run->unstarted_exit_code;
+    fetch_free(&run->fetch);
+}
+
+void job_gather(struct mayfly_vm *vm, const struct mayfly_program *program, const struct mayfly_job *job,
+                struct mayfly_result *result)
+{
+    gather(&(struct run){.job = job, .program = program, .result = result, .vm = vm});
+}
+
 /* `repeatable` is set if a pooled VM was lost before the job could have any effect. */
 static bool run_once(struct mayfly_pool *pool, struct run run, bool *repeatable, struct mayfly_error *error)
 {
@@ -203,14 +222,7 @@ static bool run_once(struct mayfly_pool *pool, struct run run, bool *repeatable,
     else
         connect_input(run.vm, job);
 
-    struct mayfly_event event;
-    if (job->on_tick)
-        gather_with_ticks(&run);
-    while (mayfly_vm_next_event(run.vm, &event, -1))
-        take_event(&run, &event);
-    if (run.unstarted_exit_code && result->status == MAYFLY_ERROR)
-        result->exit_code = run.unstarted_exit_code;
-    fetch_free(&run.fetch);
+    gather(&run);
     *repeatable = result->status == MAYFLY_INTERNAL_ERROR && run.vm->session_count > 1 &&
                   !run.vm->session.guest_spoke && !job->input_from_fd && !job->signals_from_fd &&
                   !job->converse;
@@ -237,15 +249,22 @@ bool mayfly_run(struct mayfly_pool *pool, const struct mayfly_job *job, struct m
     return run_with_retry(pool, (struct run){.job = job, .result = result}, error);
 }
 
-bool mayfly_exec(struct mayfly_pool *pool, const struct mayfly_program *program, const struct mayfly_job *job,
-                 struct mayfly_result *result, struct mayfly_error *error)
+bool job_check_command(const struct mayfly_program *program, const struct mayfly_job *job,
+                       struct mayfly_error *error)
 {
-    *result = (struct mayfly_result){0};
     if (program->name && !*program->name)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the program's name is empty");
     if (job->code.size || job->filename || job->request.count)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a command can have no code, filename or request");
-    return run_with_retry(pool, (struct run){.job = job, .program = program, .result = result}, error);
+    return true;
+}
+
+bool mayfly_exec(struct mayfly_pool *pool, const struct mayfly_program *program, const struct mayfly_job *job,
+                 struct mayfly_result *result, struct mayfly_error *error)
+{
+    *result = (struct mayfly_result){0};
+    return job_check_command(program, job, error) &&
+           run_with_retry(pool, (struct run){.job = job, .program = program, .result = result}, error);
 }
 
 bool mayfly_resume(struct mayfly_pool *pool, const struct mayfly_job *job, struct mayfly_result *result,

@@ -316,5 +316,5 @@ void mayfly_vm_release(struct mayfly_vm *vm)
     }
     bool keep = !vm->session.spoiled && (vm->session.stopped ? vm->session.reusable : !link_has_output(vm));
     vm_forget_session(vm);
-    put_back(vm->pool, vm, keep);
+    put_back(vm->pool, vm, keep && !vm->has_point);
 }

@@ -54,8 +54,10 @@ static bool take_stopped(struct mayfly_vm *vm, struct mayfly_bytes payload)
 {
     struct vm_session *session = &vm->session;
     struct link_stopped stopped;
-    if (!bytes_take(&payload, &stopped, sizeof stopped) || stopped.reason > LINK_CRASHED)
+    if (!bytes_take(&payload, &stopped, sizeof stopped) ||
+        stopped.reason > (session->late_input ? LINK_AT_POINT : LINK_CRASHED))
         return false;
+    vm->has_point |= stopped.reason == LINK_AT_POINT;
     session->stopped = true;
     session->reusable = stopped.reusable;
     session->usage = convert_usage(stopped.usage);
@@ -104,6 +106,16 @@ static bool take_waiting(struct mayfly_vm *vm, struct mayfly_bytes payload)
     return true;
 }
 
+/* Once a job has been given its input, no starting point is believed, since it might hold that input. */
+static bool take_declined(struct mayfly_vm *vm)
+{
+    const struct mayfly_bytes *input = vm->session.late_input;
+    vm->session.late_input = NULL;
+    if (input)
+        vm_give_late_input(vm, *input);
+    return input;
+}
+
 /* False if the message is malformed. ALARMED and USAGE fill in the event. */
 static bool take_message(struct mayfly_vm *vm, uint32_t type, struct mayfly_bytes payload,
                          struct mayfly_event *event)
@@ -128,6 +140,8 @@ static bool take_message(struct mayfly_vm *vm, uint32_t type, struct mayfly_byte
         vm->session.wants_pages = false;
         buffer_append(&vm->image->working_set, payload.data, payload.size);
         return true;
+    case LINK_DECLINED:
+        return take_declined(vm);
     case LINK_SNAPSHOT:
     case LINK_SAVED:
         if (!vm->save || !bytes_take(&payload, &offset, sizeof offset))

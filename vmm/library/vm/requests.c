@@ -81,9 +81,10 @@ static void submit_in_parts(struct mayfly_vm *vm, struct protocol_frame frame, s
 uint32_t vm_spawn(struct mayfly_vm *vm, struct vm_spawn *spawn, struct mayfly_error *error)
 {
     struct buffer payload = {0}, environment = {0};
+    uint16_t file_flag = vm->session.late_input ? PROTOCOL_SPAWN_LATE_INPUT : PROTOCOL_SPAWN_INPUT_FILE;
     struct protocol_frame frame = {.type = spawn->execute ? PROTOCOL_EXECUTE : PROTOCOL_SPAWN,
                                    .flags = (spawn->terminal ? PROTOCOL_SPAWN_TERMINAL : 0) |
-                                            (spawn->input_as_file ? PROTOCOL_SPAWN_INPUT_FILE : 0)};
+                                            (spawn->input_as_file ? file_flag : 0)};
     if (build_spawn(&payload, &environment, vm, spawn, error)) {
         frame.id = ++vm->session.last_process;
         if (spawn->execute)
@@ -95,6 +96,18 @@ uint32_t vm_spawn(struct mayfly_vm *vm, struct vm_spawn *spawn, struct mayfly_er
     buffer_free(&spawn->arguments);
     buffer_free(&spawn->variables);
     return frame.id;
+}
+
+void vm_give_late_input(struct mayfly_vm *vm, struct mayfly_bytes input)
+{
+    struct protocol_frame frame = {
+        .type = PROTOCOL_INPUT, .flags = PROTOCOL_MORE, .id = vm->session.main_process};
+    for (struct mayfly_bytes part; input.size > PROTOCOL_PAYLOAD_MAX;) {
+        bytes_split(&input, &part, PROTOCOL_PAYLOAD_MAX);
+        vm_submit(vm, frame, part, nothing);
+    }
+    frame.flags = 0;
+    vm_submit(vm, frame, input, nothing);
 }
 
 void vm_copy_window(struct mayfly_vm *vm, int fd)

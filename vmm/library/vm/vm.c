@@ -75,6 +75,7 @@ void vm_forget_session(struct mayfly_vm *vm)
     buffer_trim(&vm->link_in);
     buffer_trim(&vm->link_out);
     vm->session.input_fd = vm->session.signal_fd = -1;
+    vm->session.late_input = NULL;
     vm->session.verdict = MAYFLY_ERROR;
 }
 

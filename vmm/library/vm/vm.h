@@ -72,6 +72,7 @@ struct vm_session {
     bool returns_on_wait; /* mayfly_vm_next_event then gives it none, and returns false */
     bool held;
     bool wants_pages; /* they go to the image's working set, so the image must not be shared yet */
+    const struct mayfly_bytes *late_input; /* set while a starting point may be taken: sent only if none is */
 
     bool ending;                /* END has been sent, or the monitor is gone */
     enum mayfly_status verdict; /* once it is not OK, the guest's frames are dropped */
@@ -90,6 +91,8 @@ struct mayfly_vm {
     struct mayfly_vm *next_idle;
     pthread_t released_by;
     uint64_t session_count;
+    bool has_point; /* its jobs start from a state that untrusted code made, so it never goes back to its pool
+                     */
 
     struct buffer link_out, link_in;     /* link messages */
     struct buffer frames_out, frames_in; /* the guest's stream */
@@ -137,11 +140,14 @@ struct vm_spawn {
     const char *directory;   /* NULL for /home/user */
     uint32_t user_id;
     const struct protocol_execute *execute; /* if set, the process becomes the session's main process */
-    bool terminal, input_as_file;
+    bool terminal, input_as_file;           /* that file is filled late if the session has a late_input */
 };
 
 /* Returns the new process's number, or 0. It frees the two lists in either case. */
 uint32_t vm_spawn(struct mayfly_vm *vm, struct vm_spawn *spawn, struct mayfly_error *error);
+
+/* Fills the stdin of a main process that started without it. */
+void vm_give_late_input(struct mayfly_vm *vm, struct mayfly_bytes input);
 
 /* Gives the main process's terminal the size of the terminal `fd`. */
 void vm_copy_window(struct mayfly_vm *vm, int fd);
