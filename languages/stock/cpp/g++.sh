@@ -25,7 +25,7 @@ read -r status <"$folder/status"
 # Messages that look into the headers, or that depend on which file is the main one, could differ from g++'s.
 messages=
 if [ -s "$folder/messages" ]; then
-    ! grep -qE '/usr/|<built-in>|<command-line>|#include <|linkage|internal compiler|fatal error' "$folder/messages" ||
+    ! grep -qE '/usr/|<built-in>|<command-line>|#include <|linkage|Assembler|internal compiler|fatal error' "$folder/messages" ||
         exec g++ "$@"
     messages=$(sed -zE 's/In file included from <stdin>:[0-9]+:\n//g; s/,\n +from <stdin>:[0-9]+:/:/g' "$folder/messages")
 fi
