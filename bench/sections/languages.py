@@ -32,9 +32,8 @@ LANGUAGES = {
     "java": Language(
         "Java",
         "Words.java",
-        "",
-        "java -ea -Xmx448m -Xss256m -XX:+UseSerialGC -XX:NewRatio=7 -XX:-UsePerfData "
-        "-cp /opt/bench/classes Words",
+        "javac -XDstringConcat=inline -d . $B/Words.java",
+        "java -ea -Xmx448m -Xss256m -XX:+UseSerialGC -XX:NewRatio=7 -XX:-UsePerfData Words",
         0.15,
     ),
     "javascript": Language(
