@@ -19,8 +19,8 @@ static bool find_answer(const struct problem *problem, const struct mayfly_resul
     return reply != NULL;
 }
 
-static void run_alone(struct grading *grading, size_t index, const struct entrant *entrant,
-                      const struct jury *jury, struct ruling *ruling)
+static void run_alone(struct grading *grading, size_t index, struct entrant *entrant, const struct jury *jury,
+                      struct ruling *ruling)
 {
     struct mayfly_result result;
     if (!entrant_run(entrant, grading, index, &result))
@@ -35,13 +35,16 @@ static void run_alone(struct grading *grading, size_t index, const struct entran
     mayfly_result_free(&result);
 }
 
-static struct test_score run_test(struct grading *grading, size_t index, const struct entrant *entrant,
+static struct test_score run_test(struct grading *grading, size_t index, struct entrant *entrant,
                                   const struct jury *jury)
 {
     const struct problem_test *test = &grading->problem->tests[index];
     struct outcome *outcome = &grading->outcome;
     SCOPED(ruling_free) struct ruling ruling = {0};
-    (jury->interactor.source ? interaction_run : run_alone)(grading, index, entrant, jury, &ruling);
+    if (jury->interactor.source)
+        interaction_run(grading, index, entrant, jury, &ruling);
+    else
+        run_alone(grading, index, entrant, jury, &ruling);
     ruling.score.passed = ruling.kind == RULING_ACCEPTED;
     outcome->tests_passed += ruling.score.passed;
     if (outcome->failed_test == index + 1) {

@@ -3,11 +3,15 @@
 
 #include "common/report.h"
 #include "grader/formats/source.h"
+#include "grader/formats/words.h"
 #include "grader/judges/included.h"
 #include "grader/judges/judge.h"
 
 /* A larger input goes on the job's own stdin, since the guest keeps a message for as long as the job runs. */
 #define INPUT_IN_MESSAGE_MAX (1 << 20)
+
+/* Most Python programs start too quickly to gain from a starting point, and are not made to try one. */
+#define SLOW_TEST_MS 3
 
 bool entrant_build(struct entrant *entrant, struct grading *grading)
 {
@@ -33,6 +37,7 @@ bool entrant_build(struct entrant *entrant, struct grading *grading)
 
 void entrant_free(struct entrant *entrant)
 {
+    mayfly_series_close(entrant->series);
     buffer_free(&entrant->bytecode);
     buffer_free(&entrant->files);
     program_free(&entrant->program);
@@ -68,6 +73,44 @@ static struct mayfly_job make_job(const struct entrant *entrant, const struct gr
     return job;
 }
 
+struct series_job {
+    struct mayfly_series *series;
+    const struct mayfly_job *job;
+};
+
+static bool run_in_series(void *context, struct mayfly_result *result, struct mayfly_error *error)
+{
+    const struct series_job *run = context;
+    return mayfly_series_exec(run->series, NULL, run->job, result, error);
+}
+
+/* These texts do for Python what a row's `chance` does for its language. */
+static bool may_draw_at_random(struct mayfly_bytes source)
+{
+    for (const char *const *text = LIST("rand", "Rand", "shuffle", "choice", "sample", "uniform", "gauss",
+                                        "variate", "triangular", "secrets", "uuid", "torch", ".rvs");
+         *text; text++) {
+        if (source_contains(source, *text))
+            return true;
+    }
+    return false;
+}
+
+static void consider_series(struct entrant *entrant, const struct grading *grading,
+                            const struct mayfly_result *first)
+{
+    const struct problem *problem = grading->problem;
+    if (grading->language || problem->kind != PROBLEM_STDIN || first->usage.cpu_ms < SLOW_TEST_MS)
+        return;
+    bool draws = may_draw_at_random(grading->source);
+    const struct mayfly_job job = entrant_job(entrant, grading, 0);
+    for (size_t i = 0; i < job.file_count; i++)
+        draws = draws || may_draw_at_random(job.files[i].content);
+    if (!draws)
+        entrant->series =
+            mayfly_series_open(grading->pool, problem->test_count - 1, &(struct mayfly_error){0});
+}
+
 static bool run_job(struct grading *grading, size_t index, const struct entrant *entrant,
                     struct mayfly_job job, struct mayfly_result *result)
 {
@@ -76,6 +119,12 @@ static bool run_job(struct grading *grading, size_t index, const struct entrant 
     const struct problem *problem = grading->problem;
     const struct problem_test *test = &problem->tests[index];
     struct mayfly_bytes compiled = buffer_bytes(&entrant->bytecode);
+    if (entrant->series && !streams_input(grading, index)) {
+        job.request = GUEST_MESSAGE("grade.stdin_file", grading->source, compiled);
+        job.input = test->input;
+        job.input_as_file = true;
+        return guest_persist(grading, run_in_series, &(struct series_job){entrant->series, &job}, result);
+    }
     struct mayfly_bytes function = test->function.size ? test->function : problem->entry_point;
     struct mayfly_bytes input = streams_input(grading, index) ? bytes_of_string("") : test->input;
     job.request = problem->kind == PROBLEM_STDIN
@@ -100,7 +149,7 @@ static bool run_with_files(struct grading *grading, size_t index, const struct e
     job.file_count = files.size / sizeof input;
     job.fetch_files = (const char *const[]){problem->output_file, NULL};
     struct entrant alone = *entrant;
-    alone.program.series = NULL; /* its files differ from test to test */
+    alone.series = alone.program.series = NULL; /* its files differ from test to test */
     bool ran = run_job(grading, index, &alone, job, result);
     buffer_free(&files);
     if (!ran)
@@ -125,8 +174,7 @@ static bool may_have_wanted_files(const struct grading *grading, const struct ma
            source_contains(grading->source, ".txt");
 }
 
-bool entrant_run(const struct entrant *entrant, struct grading *grading, size_t index,
-                 struct mayfly_result *result)
+bool entrant_run(struct entrant *entrant, struct grading *grading, size_t index, struct mayfly_result *result)
 {
     const struct problem *problem = grading->problem;
     if ((problem->input_file || problem->output_file) && !problem->files_are_fallback)
@@ -135,6 +183,8 @@ bool entrant_run(const struct entrant *entrant, struct grading *grading, size_t 
     if (!run_job(grading, index, entrant, job, result))
         return false;
     guest_charge(grading, &job.limits, result);
+    if (!index)
+        consider_series(entrant, grading, result);
     if (!may_have_wanted_files(grading, result))
         return true;
     mayfly_result_free(result);

@@ -5,9 +5,10 @@
 #include "grader/judges/compiled.h"
 
 struct entrant {
-    struct buffer bytecode; /* if it is Python */
-    struct program program; /* if it is not */
-    struct buffer files;    /* an array: the problem's, and those that it includes for this language */
+    struct buffer bytecode;       /* if it is Python */
+    struct mayfly_series *series; /* if it is Python, and its first test was slow */
+    struct program program;       /* if it is not */
+    struct buffer files;          /* an array: the problem's, and those that it includes for this language */
 };
 
 /* Compiles the sample. Returns false if it has failed already. Free the entrant whatever the outcome. */
@@ -18,7 +19,7 @@ void entrant_free(struct entrant *entrant);
 struct mayfly_job entrant_job(const struct entrant *entrant, const struct grading *grading, size_t test);
 
 /* Runs a test that is not interactive, and charges its time. Returns false after a grader_error. */
-bool entrant_run(const struct entrant *entrant, struct grading *grading, size_t index,
+bool entrant_run(struct entrant *entrant, struct grading *grading, size_t index,
                  struct mayfly_result *result);
 
 /* Whether a program ran to its end without an error. */

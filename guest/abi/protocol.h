@@ -67,7 +67,7 @@ enum protocol_type {
     PROTOCOL_ACCOUNT,        /* id: the image's user; flags: PROTOCOL_ACCOUNT_HOME; struct protocol_execute */
     PROTOCOL_PART,   /* id: the size of the next SPAWN's or EXECUTE's payload; an earlier part of that */
     PROTOCOL_RESIZE, /* id: a process that has a terminal; struct protocol_window */
-    PROTOCOL_INPUT,  /* id: a process with PROTOCOL_SPAWN_LATE_INPUT; bytes of it; flags: PROTOCOL_MORE */
+    PROTOCOL_INPUT,  /* id: a process; bytes of its late input; flags: PROTOCOL_MORE, PROTOCOL_INPUT_OPEN */
 
     /* Guest to host. */
     PROTOCOL_SPAWNED = 32, /* id: a process; int32_t: its pid, or a negated errno (and then no EXITED) */
@@ -107,6 +107,9 @@ enum protocol_configure_flags {
  * until INPUT has brought all of the file. INPUT needs no credit.
  */
 #define PROTOCOL_SPAWN_LATE_INPUT 4
+
+/* A flag of INPUT, for a process that is running: first put such a file in the place of its stdin. */
+#define PROTOCOL_INPUT_OPEN 2
 
 struct protocol_window {
     uint16_t rows, columns;

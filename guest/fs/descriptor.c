@@ -139,6 +139,12 @@ struct files *files_clone(struct files *files)
     return clone;
 }
 
+void files_replace(struct files *files, unsigned descriptor, struct file *file)
+{
+    close_descriptor(files, descriptor);
+    files->table[descriptor].file = file_hold(file);
+}
+
 void files_close_on_exec(struct files *files)
 {
     for (unsigned i = 0; i < files->capacity; i++) {

@@ -77,6 +77,8 @@ struct files;
 
 struct files *files_create(void); /* none open, in /, with umask 022; NULL without memory */
 struct files *files_clone(struct files *files);
+void files_replace(struct files *files, unsigned descriptor,
+                   struct file *file); /* 0, 1 or 2; holds the file */
 void files_close_on_exec(struct files *files);
 void files_destroy(struct files *files); /* of the current process, whose record locks go too */
 

@@ -24,6 +24,8 @@ void agent_serve_spawn(const struct protocol_frame *frame, const void *payload);
 void agent_serve_resize(uint32_t id, const struct protocol_window *window);
 void agent_serve_signal(uint32_t id, int signal, bool whole_group);
 
+struct process *agent_find_process(uint32_t id); /* by the host's number; NULL if it has exited */
+
 /* PROTOCOL_SYSCALL. */
 long agent_message_call(long operation, void *buffer, size_t size);
 

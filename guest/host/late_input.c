@@ -16,7 +16,7 @@
 
 struct file *late_input;
 
-static bool job_file_is_used; /* so the job's own code may be running, and not only its runtime */
+static bool job_code_may_run; /* and not only its runtime, which has yet to open any of the job's files */
 
 int late_input_open(void)
 {
@@ -53,7 +53,7 @@ static bool could_see_input(const struct frame *call)
     case SYS_fstat: /* Node.js asks what kind of file it is, before it has read its script */
     case SYS_newfstatat:
     case SYS_statx:
-        return job_file_is_used || is_job_file(current->process->program);
+        return job_code_may_run || is_job_file(current->process->program);
     default:
         return true;
     }
@@ -75,7 +75,7 @@ static void await_input(void)
 
 void late_input_note_use(const struct file *file)
 {
-    job_file_is_used |= is_job_file(file);
+    job_code_may_run |= is_job_file(file);
     if (file != late_input || !could_see_input(context_frame(&current->context)))
         return;
     scheduler_account_closely();
@@ -88,8 +88,20 @@ void late_input_note_use(const struct file *file)
     scheduler_timers_changed();
 }
 
+static void replace_stdin(uint32_t id)
+{
+    struct process *process = agent_find_process(id);
+    job_code_may_run = true; /* a runner gets its code in a message */
+    if (process && (late_input = file_create_anonymous(0)))
+        files_replace(process->files, STDIN_FILENO, late_input);
+    else
+        agent_input_lost(PROTOCOL_CHANNEL(id, PROTOCOL_STDIN));
+}
+
 void late_input_serve(const struct protocol_frame *frame, const void *payload)
 {
+    if (frame->flags & PROTOCOL_INPUT_OPEN)
+        replace_stdin(frame->id);
     if (!late_input)
         return;
     struct inode *inode = late_input->inode;

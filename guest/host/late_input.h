@@ -1,4 +1,4 @@
-/* A command's stdin as a regular file that is filled only when the program first looks at it. */
+/* A job's stdin as a regular file that is filled only when the program first looks at it. */
 #ifndef GUEST_HOST_LATE_INPUT_H
 #define GUEST_HOST_LATE_INPUT_H
 

@@ -61,6 +61,12 @@ static struct host_process *host_process_find(uint32_t id)
     return NULL;
 }
 
+struct process *agent_find_process(uint32_t id)
+{
+    const struct host_process *host = host_process_find(id);
+    return host ? host->process : NULL;
+}
+
 static long stream_read(struct file *file, void *buffer, size_t size, int64_t *offset)
 {
     (void)offset;

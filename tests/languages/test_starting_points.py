@@ -7,8 +7,8 @@ import pytest
 
 COUNT = 40
 
-# Each prints a line, tosses a coin, and then prints the size of its input and the coin. The name of the device is in
-# two parts, so that the code does not show that it draws at random.
+# Each prints a line, tosses a coin, and then prints the size of its input and the coin. The name of the
+# device is in two parts, so that the code does not show that it draws at random.
 TOSSES = {
     "c": """#include <stdio.h>
         int main() {

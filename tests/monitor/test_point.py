@@ -1,4 +1,4 @@
-"""A starting point is a state that a hostile guest chose. Even so, nothing passes from one job to the next."""
+"""A starting point is a state that a hostile guest chose. Even so, nothing passes between jobs."""
 
 import time
 
@@ -20,7 +20,6 @@ from monitor.driver import (
     VISIBLE,
     VISIBLE_WORD,
     WINDOW,
-    WINDOW_PD,
     WINDOW_PT,
     direct,
 )

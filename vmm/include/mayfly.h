@@ -252,8 +252,7 @@ struct mayfly_job {
     bool fetch_only_changed;      /* under fetch_directory, leave out files that are as the image has them */
     const int64_t *file_times_ns; /* when each of `files` was modified, since the epoch; NULL is now */
 
-    bool
-        input_as_file; /* for mayfly_exec: stdin is a regular file, and the program starts once it is whole */
+    bool input_as_file; /* stdin is a regular file, and the program starts once it is whole */
 
     /*
      * Takes the place of `input`, and is called as the job starts. While it runs, stdout goes only to
@@ -379,6 +378,8 @@ bool mayfly_resume(struct mayfly_pool *pool, const struct mayfly_job *job, struc
 struct mayfly_series;
 struct mayfly_series *mayfly_series_open(struct mayfly_pool *pool, size_t job_count,
                                          struct mayfly_error *error);
+
+/* If `program` is NULL, this takes the place of mayfly_run, and the jobs have the same code or request. */
 bool mayfly_series_exec(struct mayfly_series *series, const struct mayfly_program *program,
                         const struct mayfly_job *job, struct mayfly_result *result,
                         struct mayfly_error *error);

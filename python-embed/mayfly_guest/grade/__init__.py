@@ -19,6 +19,7 @@ from .replies import fail
 _HANDLERS: dict[bytes, Callable[..., None]] = {
     b"grade.compile": contest.compile_ahead,
     b"grade.stdin": contest.run_program,
+    b"grade.stdin_file": contest.run_on_file,
     b"grade.converse": contest.run_on_streams,
     b"grade.call": contest.run_call,
     b"grade.check": jury.run_checker,
@@ -47,7 +48,7 @@ def handle(fields: list[bytes]) -> None:
     try:
         _HANDLERS[fields[0]](*fields[1:])
     except SystemExit as error:
-        if fields[0] in (b"grade.stdin", b"grade.converse"):
+        if fields[0] in (b"grade.stdin", b"grade.stdin_file", b"grade.converse"):
             raise
         fail(error)
     except BaseException as error:

@@ -63,6 +63,12 @@ def _rebuild(stream: Any, buffer: object) -> None:
     stream.__init__(buffer, stream.encoding, stream.errors, "\n")
 
 
+def _open_as_stdin(file: int) -> None:
+    os.dup2(file, 0)
+    os.close(file)
+    _rebuild(sys.stdin, BufferedReader(FileIO(0, closefd=False)))
+
+
 def _read_from_file(contents: bytes) -> None:
     """Makes stdin a regular file, as on a judge: programs size their reads by fstat, and some seek.
 
@@ -73,13 +79,20 @@ def _read_from_file(contents: bytes) -> None:
         while piece:
             piece = piece[os.write(file, piece) :]
     os.lseek(file, 0, os.SEEK_SET)
-    os.dup2(file, 0)
-    os.close(file)
-    _rebuild(sys.stdin, BufferedReader(FileIO(0, closefd=False)))
+    _open_as_stdin(file)
 
 
 def run_program(source: bytes, compiled: bytes, stdin: bytes) -> None:
     _read_from_file(stdin)
+    run_on_streams(source, compiled)
+
+
+def run_on_file(source: bytes, compiled: bytes) -> None:
+    """Stdin is a regular file already. The first look at it is the starting point, so this takes none."""
+    real = os.dup(0)
+    _open_as_stdin(open_nameless_file("stdin"))
+    os.dup2(real, 0)
+    os.close(real)
     run_on_streams(source, compiled)
 
 

@@ -142,19 +142,28 @@ static bool send_command(struct run *run, struct mayfly_error *error)
 static void send_code(const struct run *run)
 {
     command_send_files(run->vm, run->program, run->job);
+    if (run->job->input_as_file) {
+        struct protocol_frame open = {
+            .type = PROTOCOL_INPUT, .flags = PROTOCOL_INPUT_OPEN | PROTOCOL_MORE, .id = MAYFLY_MAIN};
+        vm_submit(run->vm, open, (struct mayfly_bytes){0}, (struct mayfly_bytes){0});
+        if (!run->vm->session.late_input)
+            vm_give_late_input(run->vm, run->job->input);
+    }
     if (run->job->request.count)
         mayfly_vm_send(run->vm, MAYFLY_MAIN, run->job->request);
     else
         send_script(run->vm, run->job);
 }
 
-static void connect_input(struct mayfly_vm *vm, const struct mayfly_job *job)
+static void connect_input(const struct run *run)
 {
+    struct mayfly_vm *vm = run->vm;
+    const struct mayfly_job *job = run->job;
     if (job->signals_from_fd)
         vm->session.signal_fd = job->signal_fd;
     if (job->input_from_fd && job->input_fd >= 0) {
         vm->session.input_fd = job->input_fd;
-    } else {
+    } else if (run->program || !job->input_as_file) {
         mayfly_vm_write_input(vm, vm->session.main_process, job->input);
         mayfly_vm_close_input(vm, vm->session.main_process);
     }
@@ -191,6 +200,16 @@ static void gather(struct run *run)
     fetch_free(&run->fetch);
 }
 
+bool job_send(struct mayfly_vm *vm, const struct mayfly_program *program, const struct mayfly_job *job,
+              struct mayfly_error *error)
+{
+    struct run run = {.job = job, .program = program, .vm = vm};
+    if (program)
+        return send_command(&run, error);
+    send_code(&run);
+    return mayfly_vm_check_runner(vm, error);
+}
+
 void job_gather(struct mayfly_vm *vm, const struct mayfly_program *program, const struct mayfly_job *job,
                 struct mayfly_result *result)
 {
@@ -220,7 +239,7 @@ static bool run_once(struct mayfly_pool *pool, struct run run, bool *repeatable,
     if (job->converse)
         conversation_hold(run.vm, job, take_event, &run);
     else
-        connect_input(run.vm, job);
+        connect_input(&run);
 
     gather(&run);
     *repeatable = result->status == MAYFLY_INTERNAL_ERROR && run.vm->session_count > 1 &&
@@ -246,6 +265,8 @@ bool mayfly_run(struct mayfly_pool *pool, const struct mayfly_job *job, struct m
                 struct mayfly_error *error)
 {
     *result = (struct mayfly_result){0};
+    if (job->input_as_file && job->input_from_fd)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "only a command can have input_fd as a regular file");
     return run_with_retry(pool, (struct run){.job = job, .result = result}, error);
 }
 

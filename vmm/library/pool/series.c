@@ -18,6 +18,7 @@
  */
 #define POINT_COST_NS 16000000
 #define POINT_COST_NS_PER_MIB 2000000
+#define RETURN_COST_NS 500000 /* for each job, beyond the cost of the usual reset */
 
 /* A program that starts without its input could use the memory that is meant for that, so the input must be
  * small. */
@@ -68,9 +69,9 @@ void mayfly_series_close(struct mayfly_series *series)
 static bool has_only_input_and_output(const struct mayfly_program *program, const struct mayfly_job *job)
 {
     return job->input_as_file && !job->input_from_fd && !job->signals_from_fd && !job->on_output &&
-           !job->converse && !job->fetch_files && !job->fetch_directory && !program->user &&
-           !program->terminal && !program->changes_to_fd && !job->limits.network && !job->limits.disk_mib &&
-           !job->limits.debug;
+           !job->converse && !job->fetch_files && !job->fetch_directory &&
+           !(program && (program->user || program->terminal || program->changes_to_fd)) &&
+           !job->limits.network && !job->limits.disk_mib && !job->limits.debug;
 }
 
 /* The program may have seen these limits already. */
@@ -90,13 +91,13 @@ static bool start(struct mayfly_series *series, const struct mayfly_program *pro
 {
     struct mayfly_error error;
     struct mayfly_vm *vm = series->vm = pool_acquire(series->pool, &job->limits, MAYFLY_UNTIL_EXIT, &error);
-    struct link_point terms = {POINT_COST_NS / series->jobs_left, POINT_COST_NS_PER_MIB / series->jobs_left};
+    struct link_point terms = {RETURN_COST_NS + POINT_COST_NS / series->jobs_left,
+                               POINT_COST_NS_PER_MIB / series->jobs_left};
     bool gathered = false;
     if (vm && result_start(&series->start)) {
         link_send(vm, LINK_POINT, &terms, sizeof terms);
         vm->session.late_input = &job->input;
-        command_send_files(vm, program, job);
-        gathered = command_start(vm, program, job, NULL, &error);
+        gathered = job_send(vm, program, job, &error);
     }
     if (gathered)
         job_gather(vm, program, job, &series->start);
@@ -107,7 +108,8 @@ static bool start(struct mayfly_series *series, const struct mayfly_program *pro
         state_encode(vm, &series->state);
         /* A guest can say that its program has ended, or leave its files unanswered, and still park. */
         if (vm->session.verdict == MAYFLY_OK && !vm->session.main_exited && !vm->file_requests.size &&
-            vm->session.reusable && !vm->session.spoiled && !series->state.failed)
+            vm->session.reusable && !vm->session.spoiled && !series->state.failed &&
+            !series->start.exception.name.size)
             return false;
     }
     bool has_result = gathered && !vm->has_point && series->start.status != MAYFLY_INTERNAL_ERROR;
@@ -166,7 +168,7 @@ bool mayfly_series_exec(struct mayfly_series *series, const struct mayfly_progra
                         struct mayfly_error *error)
 {
     *result = (struct mayfly_result){0};
-    if (!job_check_command(program, job, error) || !command_check_job(job, error))
+    if ((program && !job_check_command(program, job, error)) || !command_check_job(job, error))
         return false;
     series->jobs_left -= series->jobs_left > 0;
     bool suits = !series->is_plain && has_only_input_and_output(program, job);
@@ -175,5 +177,6 @@ bool mayfly_series_exec(struct mayfly_series *series, const struct mayfly_progra
         return true;
     if (suits && series->vm && fits_point(series, &job->limits) && resume(series, program, job, result))
         return true;
-    return mayfly_exec(series->pool, program, job, result, error);
+    return program ? mayfly_exec(series->pool, program, job, result, error)
+                   : mayfly_run(series->pool, job, result, error);
 }
