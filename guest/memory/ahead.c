@@ -35,8 +35,10 @@ void space_fill_ahead(struct address_space *space, uintptr_t start, uintptr_t en
     } else if (!(region->protection & PROT_WRITE)) {
         if (end - start <= (is_program ? PROGRAM_CODE_MAX : FILE_MAX))
             space_fill_from_file(space, region, start, end);
-    } else if (is_program && end - start <= PROGRAM_DATA_MAX) {
-        space_populate(space, region, start, end, true);
+    } else if (is_program) {
+        region->is_program_data = true;
+        if (end - start <= PROGRAM_DATA_MAX)
+            space_populate(space, region, start, end, true);
     }
 
     /* A loader's first mapping is left with the file's headers, once the others are laid over it. */

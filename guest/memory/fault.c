@@ -17,7 +17,8 @@
 #define ANONYMOUS_RUN (8 * PAGE_SIZE) /* KVM shadows this many pages in one fault of its own */
 #define FILE_RUN (16 * PAGE_SIZE)
 #define FILE_AHEAD_SHARE 16
-#define PROGRAM_DATA_MAX (2UL << 20)
+#define SMALL_REGION_MAX (2UL << 20)
+#define PROGRAM_DATA_MAX (16UL << 20)
 #define COPY_AHEAD_SHARE 4
 #define COPY_AHEAD_MIN (4 * PAGE_SIZE) /* fewer would not pay for the flush */
 #define FAULTS_BEFORE_WIDE_REFRESH 64
@@ -190,9 +191,14 @@ void space_fill_from_file(struct address_space *space, const struct region *regi
 
 static int fault_file(struct address_space *space, const struct region *region, uintptr_t address, bool write)
 {
+    /* A page of a program's data that is read is soon written, so it may as well be copied now. */
+    size_t size = region->end - region->start;
+    bool is_data = region->is_program_data && region->protection & PROT_WRITE && size <= PROGRAM_DATA_MAX;
+    write |= is_data && size <= SMALL_REGION_MAX;
+
     /* What the file already has costs no memory, so a read maps all of it that belongs in this table. */
     uintptr_t table_start = ROUND_DOWN(address, HUGE_SIZE);
-    if (!write && !region->shared && !file_is_writable(region->file))
+    if (!write && !is_data && !region->shared && !file_is_writable(region->file))
         space_fill_from_file(space, region, MAX(table_start, region->start),
                              MIN(table_start + HUGE_SIZE, region->end));
     if (table_find(space, address))
@@ -205,7 +211,7 @@ static int fault_file(struct address_space *space, const struct region *region, 
      * These pages cannot be reclaimed. So those that take memory are filled ahead only by a small share of
      * the run that is in use, unless the region is as small as a library's data.
      */
-    bool is_small = !region->shared && region->end - region->start <= PROGRAM_DATA_MAX;
+    bool is_small = is_data || (!region->shared && size <= SMALL_REGION_MAX);
     bool copies = write && !region->shared;
     size_t ahead = filled_run(space, region, address - PAGE_SIZE, -(long)PAGE_SIZE) / FILE_AHEAD_SHARE;
     uintptr_t start = ROUND_DOWN(address, FILE_RUN),

@@ -47,6 +47,7 @@ struct region {
     bool awaits_write;  /* its pages stay read-only until the first write has set its file's times */
     bool stack;         /* the main thread's */
     bool has_free_maps; /* see abi/free_map.h */
+    bool is_program_data; /* a loader mapped it from a file, to be written */
     bool was_writable;  /* now or earlier */
     bool has_shortcuts; /* see arch/shortcut.h; without a file, it holds their bridges */
     struct file *file;  /* NULL for private zeros */
