@@ -12,17 +12,21 @@
 #define PROGRAM_CODE_MAX (4UL << 20)
 #define FILE_MAX (64UL << 10)
 
-/* Faults show which pages a program fills with zeros (reclaim.c), so most of its memory must have them. */
+/*
+ * Faults show which large blocks a program fills with zeros (reclaim.c), so most of those must have them.
+ * A mapping as small as ANONYMOUS_SMALL holds small blocks, whose headers are not zeros.
+ */
 #define ANONYMOUS_TOTAL_MAX (2UL << 20)
+#define ANONYMOUS_SMALL (16UL << 10)
 
 static void fill_zeros(struct address_space *space, struct region *region, uintptr_t start, uintptr_t end)
 {
-    uint64_t before = space->resident_pages;
-    if (region->protection & PROT_WRITE && end - start <= ANONYMOUS_MAX &&
-        space->filled_ahead_pages < ANONYMOUS_TOTAL_MAX / PAGE_SIZE &&
-        page_free_bytes() > page_total_bytes() / 4)
-        space_populate(space, region, start, end, false);
-    space->filled_ahead_pages += MAX(space->resident_pages, before) - before;
+    size_t most = space->filled_ahead_bytes < ANONYMOUS_TOTAL_MAX ? ANONYMOUS_MAX : ANONYMOUS_SMALL;
+    if (!(region->protection & PROT_WRITE) || end - start > most ||
+        page_free_bytes() < page_total_bytes() / 4)
+        return;
+    space_populate(space, region, start, end, false);
+    space->filled_ahead_bytes += end - start;
 }
 
 void space_fill_ahead(struct address_space *space, uintptr_t start, uintptr_t end, bool is_program)

@@ -1,8 +1,8 @@
 /*
  * Serving page faults. A fault costs as much as zeroing a hundred pages, so each fault fills a run of
- * adjacent pages. For anonymous memory, the run is as long as the filled run beside it. The runs in memory
- * that is used in order thus double until they are huge pages, while scattered touches are charged little
- * more than they use. What was filled and never used is taken back if memory runs short (reclaim.h).
+ * adjacent pages. For anonymous memory, the run is as long as the filled run beside it, or longer. The runs
+ * in memory that is used in order thus grow until they are huge pages, while scattered touches are charged
+ * little more than they use. What was filled and never used is taken back if memory runs short (reclaim.h).
  */
 #include "arch/cpu.h"
 #include "fs/kinds.h"
@@ -15,6 +15,7 @@
 #include <sys/mman.h>
 
 #define ANONYMOUS_RUN (8 * PAGE_SIZE) /* KVM shadows this many pages in one fault of its own */
+#define UPWARD_GROWTH 3
 #define FILE_RUN (16 * PAGE_SIZE)
 #define FILE_AHEAD_SHARE 16
 #define SMALL_REGION_MAX (2UL << 20)
@@ -139,6 +140,19 @@ static size_t filled_run(struct address_space *space, const struct region *regio
     return MIN(size, HUGE_SIZE);
 }
 
+/*
+ * Whether a fault is at the start of a 2 MiB block, and the program has used most of the last block that it
+ * started. Many allocators take such blocks one by one, and those do not lie in order.
+ */
+static bool continues_blocks(struct address_space *space, uintptr_t address)
+{
+    if (address % HUGE_SIZE >= ANONYMOUS_RUN)
+        return false;
+    physical_t page = space->last_block ? table_find_page(space, space->last_block + HUGE_SIZE / 4 * 3) : 0;
+    space->last_block = ROUND_DOWN(address, HUGE_SIZE);
+    return page && !page_is_zeros(page);
+}
+
 static int fault_anonymous(struct address_space *space, const struct region *region, uintptr_t address)
 {
     uintptr_t start = ROUND_DOWN(address, ANONYMOUS_RUN), end = start + ANONYMOUS_RUN;
@@ -149,10 +163,11 @@ static int fault_anonymous(struct address_space *space, const struct region *reg
     /* malloc cuts its blocks in order, but often writes the end of one first. */
     bool heap_grows = region->has_free_maps &&
                       filled_run(space, region, table_start - PAGE_SIZE, -(long)PAGE_SIZE) == HUGE_SIZE;
-    if ((heap_grows || MAX(below, above) == HUGE_SIZE) && fill_huge(space, region, table_start))
+    bool is_dense = continues_blocks(space, address) || heap_grows || MAX(below, above) == HUGE_SIZE;
+    if (is_dense && fill_huge(space, region, table_start))
         return 0;
     start = MAX(start - MIN(above, start), MAX(table_start, region->start));
-    end = MIN(end + below, MIN(table_start + HUGE_SIZE, region->end));
+    end = MIN(end + below * UPWARD_GROWTH, MIN(table_start + HUGE_SIZE, region->end));
 
     /* The faulting page is filled first, because the others can be left out if memory runs short. */
     fill_anonymous(space, region, address, end);

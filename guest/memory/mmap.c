@@ -157,6 +157,11 @@ static int protect(struct address_space *space, uintptr_t start, uintptr_t end, 
     space->puts_off_flush = false;
     if (was_loading && !space->is_loading)
         table_flush(space);
+
+    /* This is how glibc grows the heap of a thread. */
+    region = error ? NULL : space_find(space, start);
+    if (region && !region->file && end <= region->end && !table_find(space, start))
+        space_fill_ahead(space, start, end, false);
     return error;
 }
 

@@ -199,6 +199,15 @@ bool page_is_growth(physical_t page)
     return page >= base_chunk_count * MACHINE_CHUNK_SIZE && page < MACHINE_RAM_MAX;
 }
 
+bool page_is_zeros(physical_t page)
+{
+    const uint64_t *words = physical_pointer(page), *end = words + PAGE_SIZE / sizeof *words;
+    for (; words < end; words += 4)
+        if (words[0] | words[1] | words[2] | words[3])
+            return false;
+    return true;
+}
+
 uint32_t *page_note(physical_t page)
 {
     return &chunks[page / MACHINE_CHUNK_SIZE]->pages[index_of(page)].note;

@@ -51,6 +51,8 @@ bool page_exclusive(physical_t page);
 /* True for a page of the RAM that was granted after the template was taken. */
 bool page_is_growth(physical_t page);
 
+bool page_is_zeros(physical_t page);
+
 /* A word that the owner of a page of RAM may use. It starts as 0. */
 uint32_t *page_note(physical_t page);
 

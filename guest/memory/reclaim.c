@@ -25,15 +25,6 @@ static bool is_marked_free(uintptr_t address)
     return free_map[index / 64] >> index % 64 & 1;
 }
 
-static bool is_zeros(physical_t page)
-{
-    const uint64_t *words = physical_pointer(page), *end = words + PAGE_SIZE / sizeof *words;
-    for (; words < end; words += 4)
-        if (words[0] | words[1] | words[2] | words[3])
-            return false;
-    return true;
-}
-
 /*
  * The tables' Dirty bits are set in advance, so a page counts as written if it is not zeros. That misses a
  * program which writes zeros, as bytearray(n) does, and Linux charges for those. So if a program is writing
@@ -57,7 +48,7 @@ void reclaim_note_write(struct address_space *space, const struct region *region
 
 static bool holds_data(uintptr_t address, physical_t page)
 {
-    return !is_marked_free(address) && (*page_note(page) == WRITTEN_WITH_ZEROS || !is_zeros(page));
+    return !is_marked_free(address) && (*page_note(page) == WRITTEN_WITH_ZEROS || !page_is_zeros(page));
 }
 
 /* The template's pages are left alone: cleaning one would only add it to the snapshot. */

@@ -43,14 +43,14 @@ struct region {
     uint8_t protection;     /* PROT_* */
     uint8_t fork_rule;
     bool shared;
-    bool may_write;     /* false for a shared mapping of a file that was opened read-only */
-    bool awaits_write;  /* its pages stay read-only until the first write has set its file's times */
-    bool stack;         /* the main thread's */
-    bool has_free_maps; /* see abi/free_map.h */
+    bool may_write;       /* false for a shared mapping of a file that was opened read-only */
+    bool awaits_write;    /* its pages stay read-only until the first write has set its file's times */
+    bool stack;           /* the main thread's */
+    bool has_free_maps;   /* see abi/free_map.h */
     bool is_program_data; /* a loader mapped it from a file, to be written */
-    bool was_writable;  /* now or earlier */
-    bool has_shortcuts; /* see arch/shortcut.h; without a file, it holds their bridges */
-    struct file *file;  /* NULL for private zeros */
+    bool was_writable;    /* now or earlier */
+    bool has_shortcuts;   /* see arch/shortcut.h; without a file, it holds their bridges */
+    struct file *file;    /* NULL for private zeros */
     uint64_t offset;
 };
 
@@ -62,9 +62,10 @@ struct address_space {
     unsigned references;
     uintptr_t break_start, break_end;
     uintptr_t last_write_in_order; /* see reclaim_note_write */
+    uintptr_t last_block;          /* see continues_blocks */
     uint64_t resident_pages, peak_resident_pages;
     uint64_t use; /* its program, and USE_FORKED; see spare.h */
-    uint64_t table_count, filled_ahead_pages, copied_ahead_pages, faults_since_fork;
+    uint64_t table_count, filled_ahead_bytes, copied_ahead_pages, faults_since_fork;
     uintptr_t linger_start, linger_end; /* see leftover.h */
     struct unmapping {
         uintptr_t start;
