@@ -1,7 +1,7 @@
 """Maps, protects, writes and forks at random in one range of addresses, and checks each page against a model.
 
-It runs in the guest, with a seed as its argument. Every run uses the same addresses, so a later one meets what
-the kernel has kept of an earlier one's page tables.
+It runs in the guest, with a seed as its argument. Every run uses the same addresses, so a later one meets
+what the kernel has kept of an earlier one's page tables.
 """
 
 import ctypes

@@ -1,4 +1,4 @@
-"""What the kernel keeps or fills ahead for speed never changes what a program reads, or where it may write."""
+"""What the kernel keeps or fills ahead never changes what a program reads, or where it may write."""
 
 import shutil
 import subprocess
@@ -8,7 +8,10 @@ import pytest
 
 MODEL = Path(__file__).with_name("mapping_model.py")
 
-LIBRARY = "int value; int *const library_pointers[] = {&value};"
+LIBRARY = """
+int value; int *const library_pointers[] = {&value};
+int *const *library_table(void) { return library_pointers; }
+"""
 PROGRAM = """
 extern int *const *library_table(void);
 int own_value; int *const own_pointers[] = {&own_value};
@@ -46,11 +49,11 @@ print(readable[0], readable[-1])
 
 @pytest.mark.parametrize("owner", ["library", "program"])
 def test_relocated_data_is_read_only_by_the_time_that_a_program_starts(command, tmp_path, owner):
-    (tmp_path / "library.c").write_text(
-        LIBRARY + "int *const *library_table(void) { return library_pointers; }"
-    )
+    (tmp_path / "library.c").write_text(LIBRARY)
     (tmp_path / "program.c").write_text(PROGRAM)
-    subprocess.run("cc -shared -fPIC -Wl,-z,relro library.c -o library.so".split(), cwd=tmp_path, check=True)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-zrelro", "library.c", "-olibrary.so"], cwd=tmp_path, check=True
+    )
     link = "-Wl,-z,relro,--dynamic-linker=./ld-linux-x86-64.so.2,-rpath=."
     subprocess.run(["cc", "-pie", "-fPIE", link, "program.c", "./library.so"], cwd=tmp_path, check=True)
     for name in ("libc.so.6", "ld-linux-x86-64.so.2"):
