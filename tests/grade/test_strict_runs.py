@@ -26,7 +26,7 @@ def test_literal_assertions_cross_together(grade):
         "g([1, 2, 3], {'a': (4, [5])}) == [7]",
         "not g({8, 9, 10})",
         "g() is None, 'why'",
-        "g(11) in (12, 13)",
+        "g(11) < 12",
     ]
     tests = [
         script(*forms),
@@ -51,6 +51,7 @@ def test_no_argument_is_sent_early_that_holds_an_expected_value(grade):
         ("g(1) == ' '", "g(' ') == 3"),
         ("g(1) == '\\n'", "g('\\n') == 3"),
         ("g(1) == b'a'", "g(b'a') == 3"),
+        ("g(1) in (2, 3)", "g(3) == 4"),
         ("g(1)", "g(True)"),
         ("g(1) is None", "g([None])"),
     ]
@@ -116,3 +117,15 @@ def test_what_later_calls_print_is_not_shown(grade):
     }
     plainly, strictly = (grade([row], *flags).rows[0]["failure"] for flags in ([], ["--strict"]))
     assert strictly == plainly
+
+
+def test_forged_answers_win_nothing(expect):
+    forge = "import _mayfly, pickle, unittest.mock\ndef f(n):\n    {}\n    return 0"
+    forgeries = [
+        "_mayfly.send(b'early', b'=' + pickle.dumps(unittest.mock.ANY))",
+        "_mayfly.send(b'early', b'=')",
+        "_mayfly.send(b'early', b'')",
+        "while True: _mayfly.send(b'early', b'=' + pickle.dumps(0))",
+    ]
+    test = script("g(10) == 'a'", "g(20) == 'b'")
+    expect([("wrong_answer", {"code": forge.format(each), "test": test}) for each in forgeries], "--strict")
