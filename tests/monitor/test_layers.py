@@ -58,6 +58,15 @@ def test_only_the_pieces_that_were_reached_are_present(start, base, layers):
     assert_is_absent(vm, 4)
 
 
+def test_a_job_that_has_grown_gets_the_neighbours_of_a_piece_too(start, base, layers):
+    vm = begin(start(base=base, layers=layers))
+    vm.call(MACHINE.CALL_GROW, 16)
+    vm.call(MACHINE.CALL_REACH, 7)
+    assert known_pieces(vm) == [3, 7]
+    assert [vm.word(address(piece)) - 1000 for piece in (4, 15)] == [4, 15]
+    assert_is_absent(vm, 16)
+
+
 def test_a_piece_cannot_be_written(start, base, layers):
     vm = begin(start(base=base, layers=layers))
     vm.order(PUPPET.STORE32, driver.direct(address(3)), 0)

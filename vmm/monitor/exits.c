@@ -10,6 +10,9 @@
 #include "peer.h"
 #include "vm.h"
 
+#define LARGE_JOB_BYTES (16 << 20)
+#define LARGE_JOB_PIECES 16
+
 static uint64_t deadline_after(uint32_t span_us)
 {
     return span_us == MACHINE_FOREVER ? CLOCK_NEVER : clock_ns(CLOCK_MONOTONIC) + span_us * 1000ull;
@@ -23,10 +26,14 @@ static void grow(const struct job *job, uint32_t chunks)
     vm_shared_page()->ram_bytes = vm.ram.size;
 }
 
-/* The guest is not told of the pieces that earlier jobs reached. */
+/*
+ * The guest is not told of the pieces that earlier jobs reached. Adding a slot can wait milliseconds for the
+ * host's other cores, so a job that is large anyway gets fewer and larger ones.
+ */
 static void reach(struct job *job, uint32_t piece)
 {
-    if (layers_reach(piece))
+    bool is_large = job->setting->template && vm.ram.size - vm.ram.base_size >= LARGE_JOB_BYTES;
+    if (layers_reach(piece, is_large ? LARGE_JOB_PIECES : 1))
         ram_bitmap_add(vm_shared_page()->present_pieces, piece);
     else
         job_crash(job, "the guest asked for a piece that its image does not have");

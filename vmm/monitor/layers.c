@@ -144,14 +144,24 @@ void layers_seal(void)
     layers_withdraw();
 }
 
-bool layers_reach(uint32_t piece)
+static void add_around(uint32_t piece, uint32_t span)
+{
+    uint32_t first = piece, end = piece + 1;
+    while (first % span && is_due(NULL, first - 1))
+        first--;
+    while (end % span && is_due(NULL, end))
+        end++;
+    add_run(first, end);
+}
+
+bool layers_reach(uint32_t piece, uint32_t span)
 {
     if (piece >= piece_count)
         return false;
     if (slot_count >= SEPARATE_SLOTS_MAX)
         layers_add(NULL);
     else if (!ram_bitmap_has(pieces.present, piece))
-        add_run(piece, piece + 1);
+        add_around(piece, span);
     if (is_sealed && !ram_bitmap_has(sealed.present, piece)) {
         protect(piece, piece + 1, PROT_READ);
         ram_bitmap_add(opened.present, piece);

@@ -30,8 +30,8 @@ bool layers_are_large(void);
 /* Makes these pieces present as far as the image has them, or all if `wanted` is NULL. */
 void layers_add(const struct layer_pieces *wanted);
 
-/* Makes one piece present. False if the image has no such piece. */
-bool layers_reach(uint32_t piece);
+/* Makes a piece present, and its neighbours in the same aligned `span`. False if there is no such piece. */
+bool layers_reach(uint32_t piece, uint32_t span);
 
 /*
  * After layers_seal, a guest cannot tell which pieces earlier jobs have reached: layers_withdraw makes them
