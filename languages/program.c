@@ -12,6 +12,7 @@
 #include <time.h>
 
 #define COMPILE_PROCESSES 256
+#define HELPERS_WORD "{helpers}"
 
 /* A runtime's last words are followed by a stack, which for the JVM has up to 1,024 lines. */
 #define LAST_WORDS_BYTES (256 * 1024)
@@ -83,6 +84,21 @@ static bool compile(struct program *program, yyjson_val *command, struct mayfly_
     return program->was_compiled = execute(pool, NULL, command, values, job, &program->compilation, error);
 }
 
+/* A run is given only the helpers that its command names. */
+static void add_named_helpers(struct program *program)
+{
+    const struct stock_row *stock = program->language.stock;
+    yyjson_arr_iter words = yyjson_arr_iter_with(language_get(&program->language, "run"));
+    for (yyjson_val *word; stock && (word = yyjson_arr_iter_next(&words));) {
+        const char *text = yyjson_get_str(word) ?: "";
+        for (size_t i = 0; !strncmp(text, HELPERS_WORD, strlen(HELPERS_WORD)) && i < stock->helpers.count;
+             i++) {
+            if (!strcmp(text + strlen(HELPERS_WORD), stock->helpers.items[i].path + strlen(ROWS_HELPERS)))
+                file_list_add(&program->files, "", stock->helpers.items[i]);
+        }
+    }
+}
+
 bool program_build(struct program *program, const struct language *language, struct mayfly_pool *pool,
                    const struct program_source *source, struct mayfly_error *error)
 {
@@ -97,6 +113,7 @@ bool program_build(struct program *program, const struct language *language, str
     if (!compiler)
         file_list_add(&program->files, "",
                       (struct mayfly_file){program->filename, buffer_bytes(&program->code), 0755});
+    add_named_helpers(program);
     return true;
 }
 

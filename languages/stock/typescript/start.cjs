@@ -1,0 +1,1 @@
+../javascript/start.cjs
