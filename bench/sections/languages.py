@@ -87,11 +87,15 @@ def tests(harness: Harness) -> Iterator[Figure]:
         language = LANGUAGES[name]
         ours, theirs = [], []
         with on_cores(1), running_grader(harness, ["--image", IMAGE]) as time_row:
-            for _ in range(harness.count(3)):
-                sample = _new_sample(name)
-                # A row of one test has the code compiled, and is too short for any saved state to pay.
-                time_row(sample | {"tests": word_tests(1)})
-                ours.append(time_row(sample | {"tests": cases}) / TESTS)
+            time_row(_new_sample(name) | {"tests": cases[:1]})
+            for _ in range(harness.count(7)):
+                # Each row is compiled, so the time of a row of one test is taken off. A long row uses up
+                # its VM, and the next row's wait for a new one counts as the long row's.
+                alone, long, after = (
+                    time_row(_new_sample(name) | {"tests": each})
+                    for each in (cases[:1], cases[:1] + cases, cases[:1])
+                )
+                ours.append((long + after - 2 * alone) / TESTS)
                 theirs.append(_unsandboxed_ms(debian, language, cases) / TESTS)
         title = f"Each of {TESTS} tests of a small {language.title} program"
         yield Figure(f"tests-{name}", title, "ms", ours, "an unsandboxed process", theirs, language.target)
