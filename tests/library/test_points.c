@@ -42,6 +42,13 @@ static void each_job_resumes_the_program_as_it_was(void **state)
     assert_resumes(started, "di\n", "hello di\none\nnoted\n", "one\ndi\n");
 }
 
+static void a_fresh_vm_has_a_copy_of_its_own(void **state)
+{
+    mayfly_pool_close(pool);
+    must((pool = mayfly_pool_open(&(struct mayfly_pool_options){.fresh_vm = true}, &test_error)));
+    each_job_resumes_the_program_as_it_was(state);
+}
+
 static void what_cannot_be_resumed_is_refused(void **state)
 {
     (void)state;
@@ -64,6 +71,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(each_job_resumes_the_program_as_it_was, setup_pool, teardown_pool),
+        cmocka_unit_test_setup_teardown(a_fresh_vm_has_a_copy_of_its_own, setup_pool, teardown_pool),
         cmocka_unit_test_setup_teardown(what_cannot_be_resumed_is_refused, setup_pool, teardown_pool),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

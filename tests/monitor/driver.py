@@ -135,7 +135,7 @@ class Monitor:
         self.orders = bytearray()
         self.output = bytearray()
         self.exit_code = None
-        self.send(START, struct.pack("<5I", mode, len(layers), reusable, namespaces, disk_mib))
+        self.send(START, struct.pack("<6I", mode, len(layers), reusable, namespaces, disk_mib, 0))
 
     def close(self):
         """Closes the link, and returns the exit code, or the negated signal."""

@@ -79,16 +79,18 @@ enum link_mode {
     LINK_DELTA,    /* resume a delta, and never reset; SAVE gives a delta that needs only the template */
 };
 
-/* For `reusable`, in place of 1: jobs write much of this template, so any number of its pages may stay hot.
- */
-#define LINK_REUSABLE_ALL_HOT 2
-
 struct link_start {
     uint32_t mode;
     uint32_t layer_count;
     uint32_t reusable;   /* reset after each job; otherwise exit */
     uint32_t namespaces; /* add empty namespaces to the jail */
     uint32_t disk_mib;   /* the disk's quota, or 0 for none; a VM that has a disk is never reset */
+
+    /*
+     * Jobs write much of the template. So any number of its pages may stay hot, and a VM that is never reset
+     * copies it whole.
+     */
+    uint32_t writes_much;
 };
 
 /*

@@ -53,7 +53,7 @@ static struct link_usage usage(const struct job *job, const uint64_t *written)
 {
     struct link_usage used = meter_read(&job->meter);
     used.memory_bytes = point_usage().memory_bytes + vm.ram.size - vm.ram.base_size;
-    if (point_is_taken())
+    if (point_is_taken() || memory_base_is_copy())
         return used;
     for (uint64_t i = 0; i < ram_bitmap_words(vm.ram.base_size); i++) {
         if (written[i])

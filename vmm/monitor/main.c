@@ -25,7 +25,7 @@ static struct job_setting set_up(const struct link_start *start)
         peer_fault("the library asked for an unknown mode or too many layers");
     if (disk_limit > (start->mode == LINK_BOOT ? 0 : MACHINE_DISK_MAX))
         peer_fault("the library asked for a disk that this VM cannot have");
-    if (start->reusable == LINK_REUSABLE_ALL_HOT)
+    if (start->writes_much)
         hot_set_lift_limit();
     int last_fd = LINK_FD_LAYERS + (int)start->layer_count - 1;
 
@@ -47,7 +47,7 @@ static struct job_setting set_up(const struct link_start *start)
         setting.cpu = &host_cpu;
         boot_load(base, setting.cpu);
     } else {
-        setting.template = snapshot_restore_template(base);
+        setting.template = snapshot_restore_template(base, start->writes_much && !setting.reusable);
         setting.cpu = &setting.template->cpu;
     }
     if (start->mode == LINK_DELTA)

@@ -8,6 +8,7 @@
  */
 #include "memory.h"
 
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -31,6 +32,7 @@ static struct {
 static uint32_t growth_slot_count;
 static guest_address last_slot_start;
 static uint64_t *written;
+static bool base_is_copy;
 
 uint8_t *memory_map(void *address, uint64_t size, int protection, int fd, uint64_t offset)
 {
@@ -89,13 +91,32 @@ void memory_init(void)
     madvise(vm.ram.host, size, MADV_HUGEPAGE); /* without huge pages, a VM is only slower */
 }
 
-void memory_set_base(uint64_t size)
+static void add_base(uint64_t size, bool is_copy)
 {
+    base_is_copy = is_copy;
     uint64_t words = ram_bitmap_words(size);
     written = memory_allocate(2 * words * sizeof(*written));
     vm.ram.by_device = written + words;
     vm.ram.size = vm.ram.base_size = slots_end = size;
-    add_slot(BASE_SLOT, 0, vm.ram.host, size, KVM_MEM_LOG_DIRTY_PAGES);
+    add_slot(BASE_SLOT, 0, vm.ram.host, size, is_copy ? 0 : KVM_MEM_LOG_DIRTY_PAGES);
+}
+
+void memory_set_base(uint64_t size)
+{
+    add_base(size, false);
+}
+
+void memory_copy_base(const uint8_t *pages, uint64_t size)
+{
+    peer_must(mprotect(vm.ram.host, size, PROT_READ | PROT_WRITE), "grant the VM memory");
+    memcpy(vm.ram.host, pages, size);
+    add_base(size, true);
+    memset(written, 0xff, ram_bitmap_words(size) * sizeof(*written));
+}
+
+bool memory_base_is_copy(void)
+{
+    return base_is_copy;
 }
 
 void memory_overlay(guest_address address, uint64_t size, int fd, uint64_t offset)
@@ -190,8 +211,8 @@ void memory_shrink(void)
 
 const uint64_t *memory_written(void)
 {
-    if (!vm.ram.base_size)
-        return NULL;
+    if (!vm.ram.base_size || base_is_copy)
+        return written;
     struct kvm_dirty_log log = {.slot = BASE_SLOT, .dirty_bitmap = written};
     peer_must(ioctl(vm.fd, KVM_GET_DIRTY_LOG, &log), "read the dirty log");
     for (uint64_t i = 0; i < ram_bitmap_words(vm.ram.base_size); i++)

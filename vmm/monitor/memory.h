@@ -35,6 +35,14 @@ void memory_init(void);
 /* Makes the first `size` bytes base RAM, in which writes are logged. The caller maps a template over it. */
 void memory_set_base(uint64_t size);
 
+/*
+ * In place of that, for a VM that is never reset: makes base RAM a copy of `pages`, in huge pages and with no
+ * log. That costs less than the faults of a job that writes a tenth of it. Every page then counts as written.
+ */
+void memory_copy_base(const uint8_t *pages, uint64_t size);
+#define MEMORY_COPIED_BASE_MAX (384 << 20) /* a cgroup allows little more beside the job's own memory */
+bool memory_base_is_copy(void);
+
 /* Maps part of a file, privately, over RAM. */
 void memory_overlay(guest_address address, uint64_t size, int fd, uint64_t offset);
 

@@ -4,8 +4,11 @@
 
 #include "snapshot_format.h"
 
-/* Makes the VM a copy of the template, and returns its header. LINK_FD_BASE must still be open. */
-const struct snapshot *snapshot_restore_template(struct memory_file file);
+/*
+ * Makes the VM a copy of the template, and returns its header. LINK_FD_BASE must still be open. `may_copy`
+ * allows memory_copy_base.
+ */
+const struct snapshot *snapshot_restore_template(struct memory_file file, bool may_copy);
 
 /* Lays a saved sandbox's delta over the restored template. LINK_FD_DELTA must still be open. */
 void snapshot_restore_delta(struct memory_file file, const struct snapshot *template);

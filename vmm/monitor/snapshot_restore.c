@@ -50,11 +50,15 @@ static int32_t restore_disk(const struct snapshot_disk *saved)
     return 0;
 }
 
-const struct snapshot *snapshot_restore_template(struct memory_file file)
+const struct snapshot *snapshot_restore_template(struct memory_file file, bool may_copy)
 {
     const struct snapshot *template = checked(file, NULL);
-    memory_overlay(0, template->base_size, LINK_FD_BASE, snapshot_pages_offset(template));
-    memory_set_base(template->base_size);
+    if (may_copy && template->base_size <= MEMORY_COPIED_BASE_MAX) {
+        memory_copy_base(file.data + snapshot_pages_offset(template), template->base_size);
+    } else {
+        memory_overlay(0, template->base_size, LINK_FD_BASE, snapshot_pages_offset(template));
+        memory_set_base(template->base_size);
+    }
     if (!snapshot_section(template, SNAPSHOT_ALIGNED))
         layers_pack();
     restore_pieces(template);

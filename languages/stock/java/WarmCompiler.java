@@ -35,7 +35,7 @@ public final class WarmCompiler {
         int status = 0;
         for (int i = 0; i < REHEARSALS && status == 0; i++) {
             if (i % 10 == 0) compile(flags + wrong);
-            status = compile(flags + (i % 2 == 0 ? tests : "") + helpers + "/Rehearsal.java");
+            status = compile(flags + (i % 2 == 0 ? tests : "-XDstringConcat=inline\0") + helpers + "/Rehearsal.java");
         }
         System.gc();
         return status;

@@ -184,9 +184,8 @@ static struct mayfly_vm *start_vm(struct mayfly_pool *pool, uint32_t disk_mib, s
     struct link_start start = {.mode = LINK_TEMPLATE,
                                .reusable = !pool->options.fresh_vm && !disk_mib,
                                .namespaces = pool->options.namespaces,
-                               .disk_mib = disk_mib};
-    if (start.reusable && pool->has_program)
-        start.reusable = LINK_REUSABLE_ALL_HOT;
+                               .disk_mib = disk_mib,
+                               .writes_much = pool->has_program};
     struct mayfly_vm *vm = vm_create(image, start, -1, error);
     image_drop(image);
     if (!vm)
