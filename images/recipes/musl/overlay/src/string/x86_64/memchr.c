@@ -10,7 +10,11 @@ void *memchr(const void *block, int value, size_t size)
     const vector *at = vector_holding(start), wanted = (vector){0} + (char)value;
     unsigned found = equal_bytes(*at, wanted) & ~0U << (uintptr_t)start % VECTOR_BYTES;
     while (!found) {
-        if ((size_t)((const char *)++at - start) >= size)
+        if (starts_stride(++at)) {
+            while ((size_t)((const char *)at - start) < size && !stride_has_byte(at, wanted))
+                at += STRIDE_VECTORS;
+        }
+        if ((size_t)((const char *)at - start) >= size)
             return NULL;
         found = equal_bytes(*at, wanted);
     }

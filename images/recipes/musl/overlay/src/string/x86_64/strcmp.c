@@ -1,0 +1,1 @@
+/* Takes the place of musl's own strcmp: see strncmp.c. */
