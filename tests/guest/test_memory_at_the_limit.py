@@ -83,6 +83,42 @@ def test_zeros_that_are_written_are_charged_as_on_linux(run, code):
     assert run(code, "--memory", 64)["status"] == "memory_limit"
 
 
+@pytest.mark.parametrize(
+    "freeing",
+    [
+        "for _ in range(4): b'x' * (30 << 20)",
+        "for _ in range(4):\n    with io.BytesIO() as file: file.writelines([bytes(65536)] * 300)",
+        "for _ in range(4):\n    block = bytearray(b'x') * (40 << 20)\n    del block[9:]",
+    ],
+)
+def test_large_blocks_that_malloc_keeps_do_not_count(output, freeing):
+    code = f"""
+import io, mmap
+{freeing}
+area = mmap.mmap(-1, 48 << 20, flags=mmap.MAP_PRIVATE)
+area[::4096] = b"x" * (12 << 10)
+print("fits")
+"""
+    assert output(code, "--memory", 64) == "fits\n"
+
+
+def test_reads_that_ask_for_much_get_only_their_own_bytes(output):
+    code = """
+import os, random
+random.seed(1)
+reader, writer = os.pipe()
+sent, received = [random.randbytes(random.randint(1, 60_000)) for _ in range(200)], []
+for piece in sent:
+    os.write(writer, piece)
+    size = random.choice([5 << 20, 20 << 20, 32 << 20, 32 << 20, (32 << 20) + 4096, 40 << 20])
+    received.append(os.read(reader, size))
+    zeros = bytes(size if random.random() < 0.2 else 0)
+    assert not any(zeros[:70_000] + zeros[-70_000:])
+print(sent == received)
+"""
+    assert output(code, "--memory", 128) == "True\n"
+
+
 def test_large_blocks_keep_their_alignment_and_contents(output):
     code = """
 import ctypes

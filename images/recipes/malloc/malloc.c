@@ -2,7 +2,9 @@
  * The C allocation functions: spans.c for ordinary blocks, and a mapping of its own for each large one.
  *
  * A job is charged for the pages that it touches. So a large block must go back when freed, must not be
- * touched by calloc, and must grow without a second copy. mmap and mremap give all three.
+ * touched by calloc, and must grow without a second copy. mmap and mremap give all three. But a mapping's
+ * pages are new each time, which is slow. So once a program has freed a mapping, blocks of that size come
+ * from the spans if they fit, as with glibc.
  */
 #define _GNU_SOURCE
 #include "spans.h"
@@ -18,14 +20,33 @@
 #include <sys/param.h>
 
 #define EXPORTED __attribute__((visibility("default")))
-#define MAPPED_FROM_BYTES SPANS_BLOCK_MAX
+#define MAPPED_FROM_BYTES ((size_t)16 << 20)
 /* Zeroed and growing blocks gain more from a mapping, so they get one sooner. */
 #define MAPPED_EARLY_FROM_BYTES ((size_t)4 << 20)
+#define LARGE_FREES_MAX 4
 #define CLEARED_BY_PAGE_FROM_BYTES ((size_t)64 << 10)
 #define MAPPED_ALIGNMENT_BYTES ((size_t)64)
 #define SIZE_MAX_BYTES ((size_t)PTRDIFF_MAX / 2)
 
+/* This much at each end of the spare mapping keeps its pages. */
+#define SPARE_END_BYTES ((size_t)16 << 10)
+
 static atomic_flag busy;
+
+/* The longest mapping that has been freed, of those that a span could hold. */
+static _Atomic size_t freed_bytes;
+
+/*
+ * calloc must read a span's pages, which fills them. So it takes a large block from the spans only in place
+ * of one that was freed, and this counts those.
+ */
+static _Atomic unsigned large_frees;
+
+/*
+ * A read asks for a block as large as it may return, and cuts it down to the few bytes that came. One such
+ * mapping is kept for the next read, with only the pages at its ends.
+ */
+static void *_Atomic spare_block;
 
 /* A guest has one CPU, so whoever holds the lock is not running, and spinning would gain nothing. */
 static void lock(void)
@@ -87,8 +108,40 @@ static void *place_block(char *mapping, size_t length, size_t offset)
     return mapping + offset;
 }
 
+static bool needs_mapping(size_t size, size_t from_bytes)
+{
+    return size >= from_bytes && size > atomic_load_explicit(&freed_bytes, memory_order_relaxed);
+}
+
+static void mapping_destroy(void *block)
+{
+    if (!block)
+        return;
+    count_mapping_change(chunk_size(chunk_of(block)), 0);
+    munmap(mapping_of(block), chunk_size(chunk_of(block)));
+}
+
+static __attribute__((noinline)) void mapping_free(void *block)
+{
+    size_t length = chunk_size(chunk_of(block));
+    if (length > freed_bytes && length <= SPANS_BLOCK_MAX)
+        freed_bytes = length;
+    mapping_destroy(block);
+}
+
+static void mapping_keep_spare(void *block)
+{
+    size_t length = chunk_size(chunk_of(block));
+    if (length <= SPANS_BLOCK_MAX || chunk_of(block)->behind != MAPPED_ALIGNMENT_BYTES ||
+        madvise(mapping_of(block) + SPARE_END_BYTES, length - 2 * SPARE_END_BYTES, MADV_DONTNEED) != 0)
+        mapping_free(block);
+    else
+        mapping_destroy(atomic_exchange(&spare_block, block));
+}
+
 static __attribute__((noinline)) void *mapping_create(size_t size, size_t alignment)
 {
+    mapping_destroy(atomic_exchange(&spare_block, NULL));
     if (size > SIZE_MAX_BYTES || alignment > SIZE_MAX_BYTES)
         return or_out_of_memory(NULL);
     if (alignment < MAPPED_ALIGNMENT_BYTES)
@@ -111,10 +164,19 @@ static void *mapping_resize(void *block, size_t size)
     return place_block(mremap(mapping_of(block), old_length, length, MREMAP_MAYMOVE), length, offset);
 }
 
+static __attribute__((noinline)) void *mapping_reuse_or_create(size_t size)
+{
+    void *spare = atomic_exchange(&spare_block, NULL);
+    if (spare && malloc_usable_size(spare) - size < PAGE_BYTES)
+        return spare;
+    mapping_destroy(spare);
+    return mapping_create(size, 0);
+}
+
 EXPORTED void *malloc(size_t size)
 {
-    if (size >= MAPPED_FROM_BYTES)
-        return mapping_create(size, 0);
+    if (needs_mapping(size, MAPPED_FROM_BYTES))
+        return mapping_reuse_or_create(size);
     lock();
     void *block = spans_allocate(size);
     unlock();
@@ -157,8 +219,12 @@ EXPORTED void *calloc(size_t count, size_t each)
     size_t size;
     if (__builtin_mul_overflow(count, each, &size))
         return or_out_of_memory(NULL);
-    if (size >= MAPPED_EARLY_FROM_BYTES)
-        return mapping_create(size, 0);
+    if (size >= MAPPED_EARLY_FROM_BYTES) {
+        unsigned frees = large_frees;
+        if (!frees || size > freed_bytes)
+            return mapping_create(size, 0);
+        large_frees = frees - 1;
+    }
     void *block = malloc(size);
     return block ? clear(block, size) : NULL;
 }
@@ -167,9 +233,10 @@ EXPORTED void free(void *block)
 {
     if (!block)
         return;
+    if (chunk_size(chunk_of(block)) >= MAPPED_EARLY_FROM_BYTES && large_frees < LARGE_FREES_MAX)
+        large_frees++;
     if (is_mapped(block)) {
-        count_mapping_change(chunk_size(chunk_of(block)), 0);
-        munmap(mapping_of(block), chunk_size(chunk_of(block)));
+        mapping_free(block);
         return;
     }
     lock();
@@ -188,9 +255,9 @@ EXPORTED void *realloc(void *block, size_t size)
 {
     if (!block)
         return malloc(size);
-    bool large = size >= MAPPED_EARLY_FROM_BYTES;
+    bool large = needs_mapping(size, MAPPED_EARLY_FROM_BYTES);
     size_t old_size = malloc_usable_size(block);
-    if (is_mapped(block) && large)
+    if (is_mapped(block) && size >= MAPPED_EARLY_FROM_BYTES)
         return mapping_resize(block, size);
     if (!is_mapped(block) && (!large || size <= old_size)) {
         lock();
@@ -201,10 +268,13 @@ EXPORTED void *realloc(void *block, size_t size)
     }
 
     void *moved = large ? mapping_create(size, 0) : malloc(size);
-    if (moved) {
-        memcpy(moved, block, MIN(size, old_size));
+    if (!moved)
+        return NULL;
+    memcpy(moved, block, MIN(size, old_size));
+    if (is_mapped(block))
+        mapping_keep_spare(block);
+    else
         free(block);
-    }
     return moved;
 }
 
@@ -217,7 +287,7 @@ EXPORTED void *aligned_alloc(size_t alignment, size_t size)
     }
     if (alignment <= ALIGNMENT_BYTES)
         return malloc(size);
-    if (size >= MAPPED_FROM_BYTES || size + alignment >= MAPPED_FROM_BYTES)
+    if (size >= SPANS_BLOCK_MAX || needs_mapping(size + alignment, MAPPED_FROM_BYTES))
         return mapping_create(size, alignment);
     lock();
     void *block = spans_allocate_aligned(size, alignment);

@@ -8,7 +8,7 @@
 
 #define PAGE_BYTES ((size_t)4096)
 #define ALIGNMENT_BYTES ((size_t)16)
-#define SPANS_BLOCK_MAX ((size_t)16 << 20) /* with its alignment */
+#define SPANS_BLOCK_MAX ((size_t)31 << 20) /* with its alignment */
 #define ROUND_UP(value, unit) (((value) + (unit)-1) & ~((unit)-1))
 
 /* These are the low bits of a chunk's size. */
