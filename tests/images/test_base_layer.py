@@ -21,10 +21,51 @@ def python(code):
     return done.stdout.strip()
 
 
-def test_string_functions_agree_with_byte_loops(tmp_path):
-    source = Path(__file__).with_name("strings_check.c")
-    subprocess.run([SDK / "bin/cc", "-O2", "-fno-builtin", source, "-o", tmp_path / "check"], check=True)
+@pytest.mark.parametrize("program", ["strings_check.c", "searches_check.c"])
+def test_string_functions_agree_with_byte_loops(tmp_path, program):
+    source = Path(__file__).with_name(program)
+    subprocess.run(
+        [SDK / "bin/cc", "-O2", "-fno-builtin", "-D_GNU_SOURCE", source, "-o", tmp_path / "check"], check=True
+    )
     subprocess.run([SDK / "bin/run", tmp_path / "check"], check=True)
+
+
+def test_short_ints_give_what_the_general_code_gives():
+    """A subclass of int takes none of the interpreter's short cuts."""
+    code = """
+        import random
+        class General(int): pass
+        def outcome(function, *values):
+            try: return repr(function(*values))
+            except (ArithmeticError, ValueError) as error: return repr(error)
+        def updating(sign):
+            exec(f"def update(a, b): a {sign}= b; return a", globals())
+            return update
+        signs = "% // & | ^ >>".split()
+        functions = [eval(f"lambda a, b: a {sign} b") for sign in signs] + [updating(sign) for sign in signs]
+        functions += [eval(f"lambda a, b: (a,) {sign} (b,)") for sign in "< <= == != > >=".split()]
+        functions += [min, max, lambda a, b: a in [b], lambda a, b: (str(a), f"{b}")]
+        random.seed(1)
+        edges = [2**bits for bits in (0, 6, 8, 30, 31, 32, 60, 63, 64)] + [10**power for power in range(20)]
+        values = [edge + step for edge in edges for step in (-1, 0, 1)]
+        values += [random.getrandbits(bits) for bits in range(1, 66, 2)]
+        values += [-value for value in values]
+        pairs = [(a, b) for a in values for b in [a + 1 - 1, 0, *random.sample(values, 40)]]
+        print([(a, b) for a, b in pairs for function in functions
+               if outcome(function, a, b) != outcome(function, General(a), General(b))])
+        print([value for value in values if str(value) != "%d" % value])
+    """
+    assert python(code) == "[]\n[]"
+
+
+def test_character_classes_agree_with_the_unicode_database():
+    code = r"""
+        import re
+        text = "".join(map(chr, range(0x700)))
+        print(re.findall(r"\d", text) == [letter for letter in text if letter.isdecimal()])
+        print(re.findall(r"\w", text) == [letter for letter in text if letter.isalnum() or letter == "_"])
+    """
+    assert python(code) == "True\nTrue"
 
 
 def test_every_system_call_in_libc_can_jump_to_the_kernel():
@@ -110,13 +151,41 @@ def test_large_blocks_are_untouched_grow_in_place_and_go_back():
     assert shrunk < 40
 
 
+def test_a_loop_over_large_blocks_touches_no_new_pages():
+    code = """
+        import io, os, resource
+        reader, writer = os.pipe()
+        def grow():
+            with io.BytesIO() as file:
+                for _ in range(100): file.write(b"x" * 65536)
+        def read(): os.write(writer, b"x"); os.read(reader, 1 << 26)
+        for step in (read, grow, lambda: b"x" * (20 << 20)):
+            for _ in range(3): step()
+            before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+            for _ in range(20): step()
+            print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before < 20)
+    """
+    assert python(code).split() == ["True"] * 3
+
+
+def test_zeroed_blocks_stay_untouched_after_one_has_been_freed():
+    code = """
+        import resource
+        bytes(20 << 20)
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        blocks = [bytes(20 << 20) for _ in range(40)]
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+    """
+    assert int(python(code)) < 5 * (20 << 20) // 4096
+
+
 def test_empty_spans_go_back_at_once_and_the_rest_before_a_large_block():
     full, freed, released = mib_grown("""
         small = [[number] for number in range(3_000_000)]
         note("VmRSS")
         del small
         note("VmRSS")
-        untouched = bytes(20 << 20)
+        untouched = bytes(40 << 20)
         note("VmRSS")
     """)
     # Of about eleven spans, those stay in which a long-lived block of the interpreter's happens to lie.

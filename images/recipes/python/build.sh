@@ -14,6 +14,8 @@ export LIBSQLITE3_CFLAGS="-I$SQLITE/usr/include" LIBSQLITE3_LIBS="-L$SQLITE/usr/
 export CFLAGS="" CFLAGS_NODIST="-fno-semantic-interposition -ftls-model=initial-exec -fno-plt"
 # Packing the evaluation loop's variables into vector registers slows every instruction's dispatch.
 CFLAGS_NODIST+=" -fno-tree-slp-vectorize"
+# Loops that clear a few pointers, as each call's does, are quicker than a call of memset.
+CFLAGS_NODIST+=" -fno-tree-loop-distribute-patterns"
 export LDFLAGS_NODIST="-Wl,-Bsymbolic-functions,-z,pack-relative-relocs"
 # Wheels must not bind to these copies. SQLite's stays visible, for the runner to reseed its generator.
 LDFLAGS_NODIST+=" -Wl,--exclude-libs=libz:libbz2:liblzma:libffi:libmpdec:libexpat:libHacl_Hash_SHA2"
@@ -37,15 +39,18 @@ make_with() {
     with_host_loader make CFLAGS_NODIST="$1" LDFLAGS_NODIST="$1" "${@:2}"
 }
 
-# Profile-guided optimization: build an interpreter that counts, and run some of CPython's tests in it.
-# Their verdicts do not matter here. gcc's counting library was built for glibc, and links with musl only if
-# the musl recipe's glibc_names.c has all that it lacks.
+# Profile-guided optimization: build an interpreter that counts, and run everyday programs and some of
+# CPython's tests in it. The tests' verdicts do not matter here. gcc's counting library was built for glibc,
+# and links with musl only if the musl recipe's glibc_names.c has all that it lacks.
 final_flags="-flto=auto"
 if echo 'int main(void) { return 0; }' | $CC -fprofile-generate -x c - -o counts 2>counts.log; then
     make_with -fprofile-generate pybuilddir.txt
     LD_LIBRARY_PATH=$PWD ./python -m test --pgo --timeout 600 $(sed 's/\b[a-z]/test_&/g' "$RECIPE/training.txt") || true
+    LD_LIBRARY_PATH=$PWD ./python "$RECIPE/training.py"
     test -s Python/ceval.gcda
     final_flags+=" -fprofile-use -fprofile-correction -Wno-missing-profile"
+    # By default only the code that made 99% of the counts is compiled for speed, and the rest for size.
+    final_flags+=" --param=hot-bb-count-ws-permille=999"
 else
     {
         echo "built without profile-guided optimization, so it is slower. gcc's profiling library did not link:"
