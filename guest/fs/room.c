@@ -23,7 +23,7 @@ uint64_t room_free_bytes(void)
 
 bool room_for(uint64_t bytes)
 {
-    return bytes <= room_free_bytes() || (reclaim_at_limit() && bytes <= room_free_bytes());
+    return bytes <= room_free_bytes() || (reclaim_unneeded() && bytes <= room_free_bytes());
 }
 
 void room_count(int64_t bytes)
