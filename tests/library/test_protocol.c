@@ -172,6 +172,23 @@ static void bad_link_messages_end_the_monitor(void **state)
     }
 }
 
+/* A point that was taken after the input had been sent would carry that input to other jobs. */
+static void a_starting_point_is_believed_only_while_one_is_asked_for(void **state)
+{
+    (void)state;
+    for (int step = 0; step < 3; step++) {
+        struct mayfly_bytes input = {"secret", 6};
+        mock.vm->session.late_input = step ? &input : NULL;
+        if (step == 1)
+            mock_message(&mock, LINK_DECLINED, NULL, 0);
+        mock_stopped(&mock, LINK_AT_POINT);
+        expect(MAYFLY_EVENT_STOPPED);
+        assert_int_equal(event.status, step == 2 ? MAYFLY_OK : MAYFLY_CRASHED);
+        assert_int_equal(mock.vm->has_point, step == 2);
+        restart();
+    }
+}
+
 static void only_the_host_can_cause_an_internal_error(void **state)
 {
     (void)state;
@@ -299,6 +316,7 @@ int main(void)
         TEST(output_is_kept_up_to_the_limit),
         TEST(bad_frames_are_crashes),
         TEST(bad_link_messages_end_the_monitor),
+        TEST(a_starting_point_is_believed_only_while_one_is_asked_for),
         TEST(only_the_host_can_cause_an_internal_error),
         TEST(messages_are_joined_and_split),
         TEST(an_endless_message_meets_a_limit),

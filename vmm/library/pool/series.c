@@ -24,9 +24,13 @@
  * small. */
 #define FIRST_INPUT_MAX (1 << 20)
 
-/* A job pays at most this for first touches that it would not have made without the point. */
-#define TOUCH_COST_S_PER_MIB 0.003
-#define NEGLIGIBLE_SHARE 0.05 /* of a time limit */
+/*
+ * The point's memory is logged in small pages. A job pays up to 3 ms for its first touches of each MiB, and
+ * more than the TLB can hold is slower to use. Within these bounds, that is under a twentieth of the job's
+ * time limit.
+ */
+#define HARMLESS_MEMORY_KIB (8 << 10)
+#define HARMLESS_LIMIT_S 0.5
 
 struct mayfly_series {
     struct mayfly_pool *pool;
@@ -127,13 +131,11 @@ static bool is_in_doubt(const struct mayfly_series *series, const struct mayfly_
                         enum mayfly_status status)
 {
     struct mayfly_limits limits = mayfly_limits_complete(job->limits);
-    double least_s =
-        limits.timeout_s < 0 || (limits.wall_timeout_s > 0 && limits.wall_timeout_s < limits.timeout_s)
-            ? limits.wall_timeout_s
-            : limits.timeout_s;
-    double touches_s = (double)series->start.usage.memory_kib / 1024 * TOUCH_COST_S_PER_MIB;
+    bool may_have_slowed = series->start.usage.memory_kib > HARMLESS_MEMORY_KIB ||
+                           (limits.timeout_s > 0 && limits.timeout_s < HARMLESS_LIMIT_S) ||
+                           (limits.wall_timeout_s > 0 && limits.wall_timeout_s < HARMLESS_LIMIT_S);
     return status == MAYFLY_INTERNAL_ERROR || status == MAYFLY_MEMORY_LIMIT ||
-           (status == MAYFLY_TIMEOUT && touches_s > least_s * NEGLIGIBLE_SHARE);
+           (status == MAYFLY_TIMEOUT && may_have_slowed);
 }
 
 /* False if the job gives no result that can be trusted to be that of a plain run. */
