@@ -87,8 +87,9 @@ static bool run_in_series(void *context, struct mayfly_result *result, struct ma
 /* These texts do for Python what a row's `chance` does for its language. */
 static bool may_draw_at_random(struct mayfly_bytes source)
 {
-    for (const char *const *text = LIST("rand", "Rand", "shuffle", "choice", "sample", "uniform", "gauss",
-                                        "variate", "triangular", "secrets", "uuid", "torch", ".rvs");
+    for (const char *const *text =
+             LIST("rand", "Rand", "seed", "shuffle", "choice(", "choices(", "sample(", "uniform(", "gauss",
+                  "variate", "triangular", "secrets", "uuid", "torch", ".rvs");
          *text; text++) {
         if (source_contains(source, *text))
             return true;

@@ -20,12 +20,12 @@ TOSSES = {
         }""",
     "java": """class Main { public static void main(String[] words) throws Exception {
             System.out.println("early");
-            int coin = new java.io.FileInputStream("/dev/uran" + "dom").read() & 1;
+            int coin = new java.io.FileInputStream("/dev/ura" + "ndom").read() & 1;
             System.out.println(System.in.available() + " " + coin);
         } }""",
     "javascript": """const fs = require("fs"), coin = Buffer.alloc(1);
         console.log("early");
-        fs.readSync(fs.openSync("/dev/uran" + "dom"), coin);
+        fs.readSync(fs.openSync("/dev/ura" + "ndom"), coin);
         console.log(fs.fstatSync(0).size, coin[0] & 1);""",
     "go": """package main
         import ("fmt"; "io"; "os")
@@ -114,3 +114,24 @@ def test_each_test_is_charged_for_the_start(grade):
     [result] = grade({"language": "c", "code": code, "tests": tests, "mayfly": {"timeout": 1}})
     assert (result["verdict"], result["tests_passed"]) == ("timeout", 3)
     assert result["cpu_ms"] > 2500  # Without the start it would be 1,000 at most.
+
+
+@pytest.mark.parametrize(
+    "verdict, ending",
+    [
+        ("passed", "setTimeout(() => console.log(size), 1)"),
+        ("passed", "process.on('exit', async () => console.log(await size))"),
+        ("passed", "new (require('worker_threads').Worker)(`console.log(${size})`, {eval: true})"),
+        ("runtime_error", "console.log(size); process.exitCode = 3"),
+        ("runtime_error", "console.log(size); Promise.reject(new Error())"),
+    ],
+)
+def test_node_ends_as_it_always_does(grade, verdict, ending):
+    code = (
+        "let size = 0\nprocess.stdin.on('data', part => size += part.length).on('end', () => {"
+        + ending
+        + "})"
+    )
+    tests = [{"input": "x" * size, "output": str(size)} for size in (1, 2, 100_000)]
+    [result] = grade({"language": "javascript", "code": code, "tests": tests})
+    assert (result["verdict"], result["tests_passed"]) == (verdict, 3 if verdict == "passed" else 0), result

@@ -23,7 +23,7 @@ static void assert_resumes(struct mayfly_pool *started, const char *input, const
                              .files = &(struct mayfly_file){"note", text("noted\n"), 0},
                              .file_count = 1,
                              .fetch_files = STRINGS("kept")};
-    struct mayfly_result result;
+    struct mayfly_result result = {0};
     must(started && mayfly_resume(started, &job, &result, &test_error));
     assert_prints(&result, output);
     assert_int_equal(result.file_count, 1);
