@@ -133,13 +133,16 @@ SYSCALL(mmap, uintptr_t address, size_t size, int protection, int flags, int des
     return error ? error : (long)address;
 }
 
+/* `place` is what the program must keep giving back for the range to linger. */
+static int unmap(struct address_space *space, uintptr_t start, uintptr_t end, uintptr_t place)
+{
+    return (leftover_is_habit(space, place) ? space_unmap_lazily : space_unmap)(space, start, end);
+}
+
 SYSCALL(munmap, uintptr_t address, size_t size)
 {
-    struct address_space *space = current->process->space;
     uintptr_t end = space_range_end(address, size);
-    if (!size || !end)
-        return -EINVAL;
-    return (leftover_is_habit(space, address) ? space_unmap_lazily : space_unmap)(space, address, end);
+    return size && end ? unmap(current->process->space, address, end, address) : -EINVAL;
 }
 
 /*
@@ -263,7 +266,7 @@ SYSCALL(brk, uintptr_t address)
         failed = !is_free(space, added.start, added.end - added.start) ||
                  !within_address_limit(space, added.end - added.start) || space_map(space, &added);
     else if (added.end < added.start)
-        failed = space_unmap_lazily(space, added.end, added.start);
+        failed = unmap(space, added.end, added.start, space->break_start);
     if (!failed && added.end > added.start)
         space_fill_ahead(space, added.start, added.end, false);
     if (!failed)
