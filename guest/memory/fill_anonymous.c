@@ -1,5 +1,5 @@
 /*
- * Filling private memory with zeros. A fault's run is as long as the filled run beside it, or longer. The
+ * Filling private memory with zeros. A fault's run is as long as the filled run beside it. The
  * runs in memory that is used in order thus grow until they are huge pages, while scattered touches are
  * charged little more than they use. What was filled and never used is taken back if memory runs short
  * (reclaim.h).
@@ -8,8 +8,9 @@
 #include "memory/fill.h"
 #include "memory/reclaim.h"
 
-#define ANONYMOUS_RUN (8 * PAGE_SIZE) /* KVM shadows this many pages in one fault of its own */
-#define UPWARD_GROWTH 3
+#define ANONYMOUS_RUN (4 * PAGE_SIZE)
+#define BLOCK_SAMPLES 7
+#define DENSE_TABLE_PAGES (CHUNK_PAGES / 2)
 
 int fill_with_zeros(struct address_space *space, const struct region *region, uintptr_t address)
 {
@@ -77,17 +78,36 @@ static bool continues_blocks(struct address_space *space, uintptr_t address)
 {
     if (address % HUGE_SIZE >= ANONYMOUS_RUN)
         return false;
-    physical_t page = space->last_block ? table_find_page(space, space->last_block + HUGE_SIZE / 4 * 3) : 0;
+    uintptr_t last = space->last_block;
     space->last_block = ROUND_DOWN(address, HUGE_SIZE);
-    return page && !page_is_zeros(page);
+    for (size_t sample = 1; sample <= BLOCK_SAMPLES; sample++) {
+        physical_t page =
+            table_find_page(space, last + sample * (HUGE_SIZE / (BLOCK_SAMPLES + 1) - PAGE_SIZE));
+        if (!page || page_is_zeros(page))
+            return false;
+    }
+    return true;
+}
+
+/* Whether faults on both sides of this one have filled so much of its table that the rest will probably
+ * follow. */
+static bool is_dense_table(struct address_space *space, uintptr_t address)
+{
+    const uint64_t *leaves = table_reach(space, ROUND_DOWN(address, HUGE_SIZE));
+    size_t counts[2] = {0};
+    for (size_t index = 0; leaves && index < CHUNK_PAGES; index++)
+        counts[index * PAGE_SIZE > address % HUGE_SIZE] += leaves[index] != 0;
+    return counts[0] && counts[1] && counts[0] + counts[1] > DENSE_TABLE_PAGES;
 }
 
 int fault_anonymous(struct address_space *space, const struct region *region, uintptr_t address)
 {
     uintptr_t start = ROUND_DOWN(address, ANONYMOUS_RUN), end = start + ANONYMOUS_RUN;
     uintptr_t table_start = ROUND_DOWN(address, HUGE_SIZE);
-    size_t below = filled_run(space, region, start - PAGE_SIZE, -(long)PAGE_SIZE);
-    size_t above = below ? 0 : filled_run(space, region, end, PAGE_SIZE);
+
+    /* A fault that leaves a gap is not in order. Runs that grew from such faults would fill sparse memory. */
+    size_t below = filled_run(space, region, address - PAGE_SIZE, -(long)PAGE_SIZE);
+    size_t above = below ? 0 : filled_run(space, region, address + PAGE_SIZE, PAGE_SIZE);
 
     /* malloc cuts its blocks in order, but often writes the end of one first. */
     bool heap_grows = region->has_free_maps &&
@@ -95,8 +115,10 @@ int fault_anonymous(struct address_space *space, const struct region *region, ui
     bool is_dense = continues_blocks(space, address) || heap_grows || MAX(below, above) == HUGE_SIZE;
     if (is_dense && fill_huge(space, region, table_start))
         return 0;
+    if (!below && !above && is_dense_table(space, address))
+        below = above = HUGE_SIZE;
     start = MAX(start - MIN(above, start), MAX(table_start, region->start));
-    end = MIN(end + below * UPWARD_GROWTH, MIN(table_start + HUGE_SIZE, region->end));
+    end = MIN(end + below, MIN(table_start + HUGE_SIZE, region->end));
 
     /* The faulting page is filled first, because the others can be left out if memory runs short. */
     fill_anonymous(space, region, address, end);

@@ -1,5 +1,6 @@
 """What the kernel keeps or fills ahead never changes what a program reads, or where it may write."""
 
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -62,6 +63,16 @@ def test_relocated_data_is_read_only_by_the_time_that_a_program_starts(command, 
     run = [command, "exec", f"--file={tmp_path}:work", "--", "sh", "-c", script]
     result = subprocess.run(run, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert result.stdout == "139\n" * 3, result.stderr
+
+
+def test_memory_that_is_touched_sparsely_is_not_filled_whole(command):
+    code = """
+import mmap
+table = mmap.mmap(-1, 4000 * 80_000, flags=mmap.MAP_PRIVATE)
+for row in range(4000): table[row * 80_000 : row * 80_000 + row] = b"x" * row
+"""
+    result = subprocess.check_output([command, "run", "--json", "-c", code], stdin=subprocess.DEVNULL)
+    assert json.loads(result)["memory_kib"] < 100 << 10  # the table has 305 MiB
 
 
 def test_the_tables_of_many_programs_do_not_count_against_the_limit(output):
