@@ -89,7 +89,7 @@ static bool may_draw_at_random(struct mayfly_bytes source)
 {
     for (const char *const *text =
              LIST("rand", "Rand", "seed", "shuffle", "choice(", "choices(", "sample(", "uniform(", "gauss",
-                  "variate", "triangular", "secrets", "uuid", "torch", ".rvs");
+                  "variate", "triangular", "secrets", "uuid", "torch", ".rvs", "time", "tempfile");
          *text; text++) {
         if (source_contains(source, *text))
             return true;

@@ -39,10 +39,11 @@ TOSSES = {
         }""",
 }
 
-# It stops thinking by a clock that it read before its input.
+# It stops thinking by a clock that it read before its input. The code does not show that it reads one.
 HEURISTIC = """#include <stdio.h>
     #include <sys/time.h>
-    double now() { struct timeval time; gettimeofday(&time, 0); return time.tv_sec + time.tv_usec / 1e6; }
+    double now() { struct timeval time; gettime\\
+ofday(&time, 0); return time.tv_sec + time.tv_usec / 1e6; }
     int main() {
         double start = now();
         for (volatile int i = 0; i < 20000000; i++) {}
@@ -91,6 +92,14 @@ def test_code_that_draws_at_random_draws_anew_for_each_test(grade):
     assert 0 < result["tests_passed"] < COUNT
 
 
+def test_code_that_takes_its_seed_from_the_clock_takes_it_anew_for_each_test(grade):
+    code = TOSSES["java"].replace(
+        'new java.io.FileInputStream("/dev/ura" + "ndom").read()', "(int) (System.nanoTime() >> 10)"
+    )
+    [result] = grade(tossing("java", code, [0] * COUNT))
+    assert 0 < result["tests_passed"] < COUNT, result
+
+
 def test_a_clock_that_was_read_before_the_input_does_not_jump(grade):
     [result] = grade({"language": "c", "code": HEURISTIC, "tests": [{"input": "x", "output": "thought"}] * 4})
     assert result["verdict"] == "passed", result
@@ -102,13 +111,14 @@ def test_nothing_passes_to_the_next_test_or_the_next_sample(grade):
 
 
 def test_each_test_is_charged_for_the_start(grade):
-    """The program uses 0.6 s before it reads, and then as many tenths as its input says."""
+    """The program uses 0.6 s before it reads, and then its input in tenths. It hides its clock."""
     code = """#include <stdio.h>
         #include <time.h>
+        #define SPENT clo ## ck()
         int main() {
-            while (clock() < 0.6 * CLOCKS_PER_SEC) {}
-            clock_t end = (6 + getchar() - '0') * CLOCKS_PER_SEC / 10;
-            while (clock() < end) {}
+            while (SPENT < 0.6 * CLOCKS_PER_SEC) {}
+            long end = (6 + getchar() - '0') * CLOCKS_PER_SEC / 10;
+            while (SPENT < end) {}
         }"""
     tests = [{"input": tenths, "output": ""} for tenths in "0070"]
     [result] = grade({"language": "c", "code": code, "tests": tests, "mayfly": {"timeout": 1}})
