@@ -100,6 +100,9 @@ static PyObject *make_line(PyObject *const *values, Py_ssize_t count, const stru
 static PyObject *gathering_print(PyObject *module, PyObject *const *values, Py_ssize_t count,
                                  PyObject *keywords)
 {
+    /* The real print runs the handlers of pending signals before it writes. */
+    if (PyErr_CheckSignals() < 0)
+        return NULL;
     struct options options = usual_options;
     if (!stdout_is_unchanged() || !read_options(keywords, values + count, &options))
         return real_print(module, values, count, keywords);
