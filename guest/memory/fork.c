@@ -96,6 +96,13 @@ struct address_space *space_fork(struct address_space *parent)
     child->break_start = parent->break_start;
     child->break_end = parent->break_end;
     child->has_shortcuts = parent->has_shortcuts;
+
+    /* A huge leaf that the last child had to split would otherwise be split again in every child. */
+    for (size_t index = 0; index < written.count; index++) {
+        const uint64_t *entry = table_find(parent, written.pages[index].address);
+        if (entry && *entry & ENTRY_HUGE)
+            table_reach(parent, written.pages[index].address);
+    }
     if (share_regions(parent, child)) {
         space_release(child);
         return NULL;
