@@ -11,8 +11,8 @@
 
 #define PAGE_BYTES 4096
 #define HUGE_PAGE_BYTES (2 << 20)
-#define HEAP_AHEAD_BYTES (256 << 10)
-#define POOLS_AHEAD_BYTES (256 << 10)
+#define HEAP_AHEAD_BYTES (512 << 10)
+#define POOLS_AHEAD_BYTES (512 << 10)
 #define STACK_AHEAD_BYTES (256 << 10)
 
 /* pymalloc's geometry, from CPython's pycore_obmalloc.h. */

@@ -77,7 +77,13 @@ def rows(harness: Harness) -> Iterator[Figure]:
     title = f"Warm `{HELLO}` as a row of `mayfly grade -j 1`"
     yield Figure("row", title, "ms", plain_ms, FORK_BASELINE, forked_ms, 0.5)
     yield Figure(
-        "row-stdio", "The same as a test of stdin and stdout", "ms", compared_ms, FORK_BASELINE, forked_ms
+        "row-stdio",
+        "The same as a test of stdin and stdout",
+        "ms",
+        compared_ms,
+        FORK_BASELINE,
+        forked_ms,
+        0.5,
     )
 
 

@@ -75,7 +75,7 @@ def _read_from_file(contents: bytes) -> None:
     The host sends a large input on stdin itself, and leaves `contents` empty.
     """
     file = open_nameless_file("stdin")
-    for piece in [contents] if contents else iter(lambda: os.read(0, 1 << 18), b""):
+    for piece in [contents] if contents else iter(lambda: os.read(0, 1 << 16), b""):
         while piece:
             piece = piece[os.write(file, piece) :]
     os.lseek(file, 0, os.SEEK_SET)
