@@ -27,7 +27,8 @@ static void assert_resumes(struct mayfly_pool *started, const char *input, const
     must(started && mayfly_resume(started, &job, &result, &test_error));
     assert_prints(&result, output);
     assert_int_equal(result.file_count, 1);
-    assert_text(result.files[0].content, kept);
+    for (size_t i = 0; i < result.file_count; i++)
+        assert_text(result.files[i].content, kept);
     mayfly_result_free(&result);
 }
 
