@@ -83,6 +83,7 @@ static int share_regions(struct address_space *parent, struct address_space *chi
             table_share(parent, region->start, region->end - region->start, child, copy))
             return -ENOMEM;
     }
+    leftover_release(child);
     return 0;
 }
 

@@ -1,11 +1,8 @@
 /*
- * A leftover is a leaf at an address that no region covers. It is there because the same thing will probably
- * be mapped at that address soon, and KVM's shadow of it is dear to make again. There are two kinds:
- *
- * - read-only pages of the image, in tables that an earlier process used (spare.h);
- * - a little anonymous memory that the program keeps mapping and unmapping, which is said to linger.
- *
- * A stray access to a leftover succeeds. A new region never shows anything of one that it does not match.
+ * A leftover is a leaf at an address that no region covers: a read-only page of the image, in tables that an
+ * earlier process used (spare.h). It is there because the same page will probably be mapped at that address
+ * soon, and KVM's shadow of it is dear to make again. Leftovers last only while a space is being forked or
+ * loaded, so no program's own code meets one.
  */
 #ifndef GUEST_MEMORY_LEFTOVER_H
 #define GUEST_MEMORY_LEFTOVER_H
@@ -18,13 +15,7 @@
  */
 int leftover_adopt(struct address_space *space, const struct region *region);
 
-/* Counts an unmapping, and tells whether the program has made a habit of it. */
-bool leftover_is_habit(struct address_space *space, uintptr_t start);
-
-/* Lets a range that is about to be unmapped linger. False if it is not of a kind that can. */
-bool leftover_linger(struct address_space *space, uintptr_t start, uintptr_t end);
-
-/* Empties the leaves that linger. It may run inside any allocation. */
+/* Empties the leftovers that no region has adopted. If the space is active, the caller must flush it. */
 void leftover_release(struct address_space *space);
 
 #endif

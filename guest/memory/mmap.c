@@ -133,16 +133,10 @@ SYSCALL(mmap, uintptr_t address, size_t size, int protection, int flags, int des
     return error ? error : (long)address;
 }
 
-/* `place` is what the program must keep giving back for the range to linger. */
-static int unmap(struct address_space *space, uintptr_t start, uintptr_t end, uintptr_t place)
-{
-    return (leftover_is_habit(space, place) ? space_unmap_lazily : space_unmap)(space, start, end);
-}
-
 SYSCALL(munmap, uintptr_t address, size_t size)
 {
     uintptr_t end = space_range_end(address, size);
-    return size && end ? unmap(current->process->space, address, end, address) : -EINVAL;
+    return size && end ? space_unmap(current->process->space, address, end) : -EINVAL;
 }
 
 /*
@@ -158,8 +152,10 @@ static int protect(struct address_space *space, uintptr_t start, uintptr_t end, 
     space->puts_off_flush = was_loading;
     int error = space_protect(space, start, end, protection);
     space->puts_off_flush = false;
-    if (was_loading && !space->is_loading)
+    if (was_loading && !space->is_loading) {
+        leftover_release(space);
         table_flush(space);
+    }
 
     /* This is how glibc grows the heap of a thread. */
     region = error ? NULL : space_find(space, start);
@@ -266,10 +262,12 @@ SYSCALL(brk, uintptr_t address)
         failed = !is_free(space, added.start, added.end - added.start) ||
                  !within_address_limit(space, added.end - added.start) || space_map(space, &added);
     else if (added.end < added.start)
-        failed = unmap(space, added.end, added.start, space->break_start);
-    if (!failed && added.end > added.start)
+        failed = space_unmap(space, added.end, added.start);
+    if (failed)
+        return space->break_end;
+    if (added.end > added.start)
         space_fill_ahead(space, added.start, added.end, false);
-    if (!failed)
-        space->break_end = address;
-    return space->break_end;
+    else /* glibc gives back the end of its heap, and soon takes it again */
+        space->filled_ahead_bytes -= MIN(space->filled_ahead_bytes, added.start - added.end);
+    return space->break_end = address;
 }

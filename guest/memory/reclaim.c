@@ -6,7 +6,6 @@
 
 #include "abi/free_map.h"
 #include "host/agent.h"
-#include "memory/leftover.h"
 #include "memory/spare.h"
 #include "memory/table.h"
 #include "task/task.h"
@@ -76,7 +75,6 @@ static uint64_t search(page_test *is_needed)
         if (!space || !space->references || agent_spares(process))
             continue;
         count += space->resident_pages;
-        leftover_release(space);
         list_for_each (region, &space->regions, struct region, link)
             if (!region->file)
                 search_region(space, region, is_needed);

@@ -1,7 +1,7 @@
 /*
  * Taking back the pages that processes have but do not need: those of private anonymous memory that were
  * never written, or that the allocator has marked as free (abi/free_map.h). Touching one again gives a page
- * of zeros. Spare tables and lingering pages go too.
+ * of zeros. Spare tables go too.
  */
 #ifndef GUEST_MEMORY_RECLAIM_H
 #define GUEST_MEMORY_RECLAIM_H

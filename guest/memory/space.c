@@ -88,14 +88,6 @@ int space_unmap(struct address_space *space, uintptr_t start, uintptr_t end)
     return 0;
 }
 
-int space_unmap_lazily(struct address_space *space, uintptr_t start, uintptr_t end)
-{
-    if (isolate(space, start, end) || (!leftover_linger(space, start, end) && table_clear(space, start, end)))
-        return -ENOMEM;
-    remove_regions(space, start, end);
-    return 0;
-}
-
 int space_extend(struct address_space *space, struct region *region, uintptr_t start, uintptr_t end)
 {
     if (table_clear(space, start, region->start) || table_clear(space, region->end, end))

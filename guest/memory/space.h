@@ -15,7 +15,6 @@
 #define MAPPINGS_END (USER_END - STACK_ROOM - (64UL << 20))
 
 #define COPIED_AHEAD_MAX 512 /* pages; see fork.c */
-#define UNMAPPING_SLOTS 8
 #define SITE_SLOTS 32
 #define USE_FORKED 1
 
@@ -66,11 +65,6 @@ struct address_space {
     uint64_t resident_pages, peak_resident_pages;
     uint64_t use; /* its program, and USE_FORKED; see spare.h */
     uint64_t table_count, filled_ahead_bytes, copied_ahead_pages, faults_since_fork;
-    uintptr_t linger_start, linger_end; /* see leftover.h */
-    struct unmapping {
-        uintptr_t start;
-        uint64_t count;
-    } unmappings[UNMAPPING_SLOTS];
     uintptr_t sites[SITE_SLOTS]; /* of the latest `syscall` instructions; see arch/shortcut.h */
     uint16_t site_counts[SITE_SLOTS], next_site;
     bool has_shortcuts;
@@ -104,7 +98,6 @@ int space_extend(struct address_space *space, struct region *region, uintptr_t s
 /* These take whole pages. space_map copies `model`, holds its file, and replaces what was there. */
 int space_map(struct address_space *space, const struct region *model);
 int space_unmap(struct address_space *space, uintptr_t start, uintptr_t end);
-int space_unmap_lazily(struct address_space *space, uintptr_t start, uintptr_t end); /* may linger */
 int space_protect(struct address_space *space, uintptr_t start, uintptr_t end, int protection);
 int space_use_free_maps(struct address_space *space, uintptr_t start, uintptr_t end);
 int space_set_fork_rule(struct address_space *space, uintptr_t start, uintptr_t end, enum fork_rule rule);

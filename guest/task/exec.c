@@ -2,6 +2,7 @@
 #include "arch/cpu.h"
 #include "fs/calls.h"
 #include "fs/inode.h"
+#include "memory/leftover.h"
 #include "task/clock.h"
 #include "task/elf.h"
 #include "task/futex.h"
@@ -222,6 +223,8 @@ static void start_program(struct program *program, struct process *process)
     process->program = program->file;
     program->space = old_space;
     program->file = old_file;
+    if (!process->space->is_loading)
+        leftover_release(process->space);
     space_activate(process->space);
     forget_old_program(process);
     take_identity(program, process);

@@ -39,7 +39,7 @@ def expected(page):
 
 def check(page):
     can_read = call(WRITE, pipe_in, address(page), MARK_SIZE) == MARK_SIZE
-    assert can_read == bool(pages[page][0]), page
+    assert can_read == bool(page in pages and pages[page][0]), page
     assert not can_read or os.read(pipe_out, MARK_SIZE) == expected(page), page
 
 
@@ -70,8 +70,7 @@ def unmap(run):
 
 def use(run):
     for page in run:
-        if page in pages:
-            random.choice([check, write])(page)
+        random.choice([check, write] if page in pages else [check])(page)
 
 
 def fork():
@@ -120,6 +119,7 @@ def step():
 
 
 random.seed(int(sys.argv[1]))
+use(range(PAGE_COUNT))
 for _ in range(400):
     step()
 for mapped in list(pages):

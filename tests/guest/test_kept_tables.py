@@ -30,7 +30,7 @@ def test_mappings_match_a_model_in_run_after_run(command):
     assert result.stdout == "right\n" * 6, result.stderr
 
 
-def test_memory_that_is_unmapped_faults_until_that_is_a_habit_and_is_always_zeros_again(output):
+def test_memory_that_is_unmapped_always_faults_and_is_always_zeros_again(output):
     code = """
 import ctypes, mmap, os
 libc = ctypes.CDLL(None)
@@ -43,9 +43,14 @@ for _ in range(20):
     ctypes.memset(start, 1, 16384)
     call(11, start, 16384)
     readable.append(call(1, pipe, start, 1) == 1)
-print(readable[0], readable[-1])
+    start = (call(12, 0) + 4095) & -4096
+    assert call(12, start + 16384) == start + 16384 and ctypes.string_at(start, 16384) == bytes(16384)
+    ctypes.memset(start, 1, 16384)
+    call(12, start)
+    readable.append(call(1, pipe, start, 1) == 1)
+print(set(readable))
 """
-    assert output(code) == "False True\n"
+    assert output(code) == "{False}\n"
 
 
 @pytest.mark.parametrize("owner", ["library", "program"])
