@@ -33,6 +33,7 @@ static const struct route {
     {"POST", "/v1/exec", KEY, NULL, api_exec},
     {"POST", "/v1/grade", KEY, NULL, api_grade},
     {"POST", "/v1/check", KEY, NULL, api_check},
+    {"GET", "/v1/images", KEY, NULL, api_images},
     {"POST", "/run_code", KEY, fusion_write_error, fusion_run},
     {"POST", "/run_jupyter", KEY, fusion_write_error, fusion_run_jupyter},
     {"GET", "/v1/ping", ANYONE, NULL, fusion_ping},

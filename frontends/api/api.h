@@ -9,6 +9,7 @@ bool api_exec(struct request *request);
 bool api_grade(struct request *request);
 bool api_check(struct request *request);
 
+bool api_images(struct request *request);
 bool api_health(struct request *request);
 bool api_metrics(struct request *request);
 bool api_openapi(struct request *request);

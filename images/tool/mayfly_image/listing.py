@@ -27,6 +27,7 @@ class Row:
     digest: str = ""
     has_runner: bool = False
     preload: list[str] = field(default_factory=list)
+    languages: list[str] = field(default_factory=list)
 
 
 def describe(store: Store, name: str, path: Path, sizes: dict[str, int]) -> Row:
@@ -47,6 +48,7 @@ def describe(store: Store, name: str, path: Path, sizes: dict[str, int]) -> Row:
         row.reference, row.digest = manifest.notes.get("reference", ""), manifest.notes.get("digest", "")
     row.layers = [layer.hash for layer in manifest.layers]
     row.has_runner, row.preload = bool(manifest.runner), manifest.preload
+    row.languages = [json.loads(entry)["name"] if entry[0] == "{" else entry for entry in manifest.languages]
     return row
 
 
