@@ -68,6 +68,7 @@ static const struct route {
     {"POST", "/process.Process/Start", SANDBOX_TOKEN, e2b_write_connect_error, e2b_start_process},
     {"POST", "/process.Process/Connect", SANDBOX_TOKEN, e2b_write_connect_error, e2b_connect_process},
     {"POST", "/process.Process/List", SANDBOX_TOKEN, e2b_write_connect_error, e2b_list_processes},
+    {"POST", "/process.Process/Update", SANDBOX_TOKEN, e2b_write_connect_error, e2b_update_process},
     {"POST", "/process.Process/SendInput", SANDBOX_TOKEN, e2b_write_connect_error, e2b_send_input},
     {"POST", "/process.Process/StreamInput", SANDBOX_TOKEN, e2b_write_connect_error, e2b_stream_input},
     {"POST", "/process.Process/CloseStdin", SANDBOX_TOKEN, e2b_write_connect_error, e2b_close_input},

@@ -52,6 +52,9 @@ bool e2b_remove(struct request *request);
 bool e2b_start_process(struct request *request);
 bool e2b_connect_process(struct request *request);
 bool e2b_list_processes(struct request *request);
+
+/* process_input.c */
+bool e2b_update_process(struct request *request);
 bool e2b_send_input(struct request *request);
 bool e2b_stream_input(struct request *request);
 bool e2b_close_input(struct request *request);

@@ -1,6 +1,7 @@
-/* Starts commands, follows their output, and feeds and signals them. */
+/* Starts commands, and follows their output. */
 #include "service/sandboxes/command.h"
 
+#include "common/embed.h"
 #include "common/fields.h"
 #include "service/runtime/settings.h"
 #include "service/sandboxes/files.h"
@@ -8,17 +9,18 @@
 #include <signal.h>
 #include <string.h>
 
-#define INPUT_POLL_S 0.01
-
 enum {
-    INPUT_BACKLOG_BYTES = 16 << 20,
-    INPUT_WAIT_S = 60,
     START_S = 60,
+    DESCRIPTIONS_BYTES_MAX = 32 << 20, /* of all of a sandbox's commands */
 };
 
+EMBED_TEXT(login_script, "service/sandboxes/login.sh");
+
+/* A terminal may be in use for days, so there is no limit on all that it shows. */
 static void take_output(struct watch *watch, const struct mayfly_event *event)
 {
-    uint64_t room = watch->call.sandbox->limits.max_output_bytes - watch->output_bytes;
+    uint64_t room =
+        watch->has_terminal ? UINT64_MAX : watch->call.sandbox->limits.max_output_bytes - watch->output_bytes;
     size_t size = event->bytes.size < room ? event->bytes.size : room;
     watch->output_bytes += size;
     if (size)
@@ -67,34 +69,26 @@ static void on_event(struct call *call, const struct mayfly_event *event)
     }
 }
 
-/*
- * Clients ask for `/bin/bash -l -c LINE`. A Docker image may have only sh, and its /etc/profile may replace
- * the PATH that its ENV set. So this script picks the shell, and has it put that PATH back, ahead of the
- * system's folders but behind any that the profile added.
- */
-static const char login_script[] =
-    "export MAYFLY_PATH=\"$PATH\" MAYFLY_START='case :$PATH: in *:\"$MAYFLY_PATH\":*) ;; *) "
-    "PATH=:$PATH; MAYFLY_START=${PATH%%:/usr/local/[sb]*}; "
-    "PATH=$MAYFLY_START:$MAYFLY_PATH${PATH#\"$MAYFLY_START\"}; PATH=${PATH#:};; esac; "
-    "unset MAYFLY_PATH MAYFLY_START'; "
-    "[ -x /bin/bash ] && set -- \"$1\" /bin/bash || set -- \"$1\" /bin/sh; "
-    "exec \"$2\" -l -c 'eval \"$MAYFLY_START\"; '\"$1\"";
-
-static bool is_login_shell(const struct string_list *words)
+/* Clients ask for `/bin/bash -l -c LINE` or `/bin/bash -i -l`. Gives the index of LINE or the end; else 0. */
+static size_t find_login_line(const struct string_list *words)
 {
-    return words->count == 4 && strcmp(words->items[0], "/bin/bash") == 0 &&
-           strcmp(words->items[1], "-l") == 0 && strcmp(words->items[2], "-c") == 0;
+    if (words->count < 3 || strcmp(words->items[0], "/bin/bash") != 0)
+        return 0;
+    const char *first = words->items[1], *second = words->items[2];
+    return (words->count == 4 && strcmp(first, "-l") == 0 && strcmp(second, "-c") == 0) ||
+                   (words->count == 3 && strcmp(first, "-i") == 0 && strcmp(second, "-l") == 0)
+               ? 3
+               : 0;
 }
 
 static void list_arguments(struct string_list *arguments, const struct sandbox *sandbox,
                            const struct string_list *asked)
 {
-    size_t first = 0;
-    if (is_login_shell(asked) && !settings_is_small_image(sandbox->image)) {
+    size_t first = settings_is_small_image(sandbox->image) ? 0 : find_login_line(asked);
+    if (first) {
         const char *const words[] = {"/bin/sh", "-c", login_script, "sh"};
         for (size_t i = 0; i < sizeof words / sizeof *words; i++)
             string_list_add(arguments, words[i]);
-        first = asked->count - 1;
     } else if (asked->items[0][0] != '/') {
         string_list_add(arguments, "/usr/bin/env");
         string_list_add(arguments, "--");
@@ -113,16 +107,24 @@ static uint32_t spawn(struct sandbox *sandbox, const struct command_request *req
     SCOPED(string_list_free_all) struct string_list environment = {0};
     environment_add(&environment, yyjson_doc_get_root(lasting));
     environment_add(&environment, request->environment);
-    struct mayfly_command command = {arguments.items, environment.items, directory, request->as_root};
+    struct mayfly_command command = {arguments.items, environment.items, directory, request->as_root,
+                                     request->terminal};
     return mayfly_vm_spawn(sandbox->vm, &command, error);
 }
 
-static bool check_room(const struct sandbox *sandbox, struct mayfly_error *error)
+static bool check_room(const struct sandbox *sandbox, const char *description, struct mayfly_error *error)
 {
     unsigned count = 0;
+    size_t size = strlen(description);
     const struct command *command;
-    TAILQ_FOREACH (command, &sandbox->commands, link)
+    TAILQ_FOREACH (command, &sandbox->commands, link) {
         count++;
+        size += strlen(command->description);
+    }
+    if (size > DESCRIPTIONS_BYTES_MAX)
+        return mayfly_fail(error, SERVE_ERROR_TOO_MANY,
+                           "the commands that a sandbox is running may have at most %d MiB of text in all",
+                           DESCRIPTIONS_BYTES_MAX >> 20);
     return count < COMMANDS_MAX || mayfly_fail(error, SERVE_ERROR_TOO_MANY,
                                                "a sandbox may run at most %d commands at once", COMMANDS_MAX);
 }
@@ -133,15 +135,17 @@ bool command_start(struct watch *watch, struct sandbox *sandbox, const struct co
     SCOPED(buffer_free) struct buffer directory = {0};
     watch->call.on_event = on_event;
     if (!call_begin(&watch->call, sandbox, error) || !call_vm(&watch->call, error) ||
-        !check_room(sandbox, error))
+        !check_room(sandbox, request->description, error))
         return false;
     files_resolve(&directory, sandbox, request->directory ? request->directory : "", request->as_root);
     if (!(watch->process = spawn(sandbox, request, directory.data, error)))
         return false;
 
     struct command *command = command_add(sandbox, watch->process, request->description);
-    command->input_open = request->input_open;
-    if (!request->input_open)
+    command->tag = request->tag ? allocated(strdup(request->tag)) : NULL;
+    command->has_terminal = watch->has_terminal = request->terminal;
+    command->input_open = request->input_open || request->terminal;
+    if (!command->input_open)
         mayfly_vm_close_input(sandbox->vm, watch->process);
     if (request->timeout_s)
         command->kill_at_s = clock_epoch_s() + request->timeout_s;
@@ -162,27 +166,16 @@ bool command_start(struct watch *watch, struct sandbox *sandbox, const struct co
                        watch->start_error_number ? strerror(watch->start_error_number) : "no answer");
 }
 
-/* Opens the call if it is not open, and finds the command. It returns straight after a call_vm. */
-static struct command *reach(struct call *call, struct sandbox *sandbox, int pid, struct mayfly_error *error)
-{
-    if ((!call->sandbox && !call_begin(call, sandbox, error)) || !call_vm(call, error))
-        return NULL;
-    struct command *command;
-    TAILQ_FOREACH (command, &sandbox->commands, link)
-        if (pid && command->pid == pid)
-            return command;
-    mayfly_fail(error, MAYFLY_ERROR_NOT_FOUND, "no command with pid %d is running", pid);
-    return NULL;
-}
-
-bool command_attach(struct watch *watch, struct sandbox *sandbox, int pid, struct mayfly_error *error)
+bool command_attach(struct watch *watch, struct sandbox *sandbox, struct command_name name,
+                    struct mayfly_error *error)
 {
     watch->call.on_event = on_event;
-    struct command *command = reach(&watch->call, sandbox, pid, error);
+    struct command *command = command_reach(&watch->call, sandbox, name, error);
     if (!command)
         return false;
     watch->process = command->process;
-    announce(watch, pid);
+    watch->has_terminal = command->has_terminal;
+    announce(watch, command->pid);
     return true;
 }
 
@@ -209,55 +202,4 @@ bool watch_wait(struct watch *watch, double deadline_s, struct mayfly_error *err
 void watch_end(struct watch *watch)
 {
     call_end(&watch->call);
-}
-
-struct input {
-    struct mayfly_vm *vm;
-    uint32_t process;
-    struct mayfly_bytes bytes;
-};
-
-static void submit_input(void *argument)
-{
-    const struct input *input = argument;
-    mayfly_vm_write_input(input->vm, input->process, input->bytes);
-}
-
-bool command_write_input(struct sandbox *sandbox, int pid, struct mayfly_bytes bytes, bool then_close,
-                         struct mayfly_error *error)
-{
-    SCOPED(call_end) struct call call = {0};
-    struct command *command;
-    double deadline_s = clock_now_s() + INPUT_WAIT_S;
-    while ((command = reach(&call, sandbox, pid, error)) && bytes.size &&
-           mayfly_vm_queued_bytes(sandbox->vm) > INPUT_BACKLOG_BYTES) {
-        if (clock_now_s() >= deadline_s)
-            return mayfly_fail(error, SERVE_ERROR_TOO_MANY,
-                               "the sandbox has over %d MiB of input that it has not read",
-                               INPUT_BACKLOG_BYTES >> 20);
-        if (!call_sleep(&call, clock_now_s() + INPUT_POLL_S, error))
-            return false;
-    }
-    if (!command)
-        return false;
-    if (!command->input_open)
-        return (then_close && !bytes.size) ||
-               mayfly_fail(error, MAYFLY_ERROR_INVALID,
-                           "the command's stdin is closed, or was not asked for");
-    if (bytes.size)
-        call_submit(&call, bytes.size, submit_input, &(struct input){sandbox->vm, command->process, bytes});
-    if (then_close) {
-        mayfly_vm_close_input(sandbox->vm, command->process);
-        command->input_open = false;
-    }
-    return true;
-}
-
-bool command_signal(struct sandbox *sandbox, int pid, int signal, struct mayfly_error *error)
-{
-    SCOPED(call_end) struct call call = {0};
-    struct command *command = reach(&call, sandbox, pid, error);
-    if (command)
-        mayfly_vm_signal(sandbox->vm, command->process, signal, true);
-    return command;
 }

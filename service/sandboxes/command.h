@@ -14,8 +14,16 @@ struct command_request {
     yyjson_val *environment;      /* on top of the sandbox's; or NULL */
     const char *directory;        /* or NULL */
     bool as_root, input_open;
-    double timeout_s;        /* wall time after which it is killed; 0 is none */
-    const char *description; /* JSON, for listings */
+    double timeout_s;                     /* wall time after which it is killed; 0 is none */
+    const char *description;              /* JSON, for listings */
+    const char *tag;                      /* another name for it than its pid; or NULL */
+    const struct mayfly_window *terminal; /* its streams are a terminal of this size; or NULL */
+};
+
+/* Names a running command: by its tag, or by its pid if that is NULL. Of several, the oldest is meant. */
+struct command_name {
+    int pid;
+    const char *tag;
 };
 
 struct watch {
@@ -28,6 +36,7 @@ struct watch {
 
     uint32_t process;
     int pid;
+    bool has_terminal; /* all its output is then MAYFLY_STDOUT */
     bool started, ended;
     int start_error_number, exit_code, signal;
     enum mayfly_status status; /* once it has ended */
@@ -38,17 +47,35 @@ struct watch {
 /* Each returns once the watch's on_started has been called. watch_end must follow, whatever they return. */
 bool command_start(struct watch *watch, struct sandbox *sandbox, const struct command_request *request,
                    const struct caller *caller, struct mayfly_error *error);
-bool command_attach(struct watch *watch, struct sandbox *sandbox, int pid, struct mayfly_error *error);
+bool command_attach(struct watch *watch, struct sandbox *sandbox, struct command_name name,
+                    struct mayfly_error *error);
 
 /* Sleeps until the command has ended or the deadline has come. */
 bool watch_wait(struct watch *watch, double deadline_s, struct mayfly_error *error);
 void watch_kill(struct watch *watch);
 void watch_end(struct watch *watch);
 
-bool command_write_input(struct sandbox *sandbox, int pid, struct mayfly_bytes bytes, bool then_close,
-                         struct mayfly_error *error);
+/* ---- command_input.c ---- */
+
+/* Opens the call if it is not open, and finds the command. It returns straight after a call_vm. */
+struct command *command_reach(struct call *call, struct sandbox *sandbox, struct command_name name,
+                              struct mayfly_error *error);
+bool command_find_pid(struct sandbox *sandbox, struct command_name name, int *pid,
+                      struct mayfly_error *error);
+
+enum command_input {
+    INPUT_STDIN,
+    INPUT_END,  /* of stdin; it has no bytes */
+    INPUT_KEYS, /* the only kind that a command on a terminal takes */
+};
+
+bool command_write_input(struct sandbox *sandbox, struct command_name name, enum command_input kind,
+                         struct mayfly_bytes bytes, struct mayfly_error *error);
+bool command_resize(struct sandbox *sandbox, struct command_name name, struct mayfly_window window,
+                    struct mayfly_error *error);
 
 /* Signals the command's whole process group. */
-bool command_signal(struct sandbox *sandbox, int pid, int signal, struct mayfly_error *error);
+bool command_signal(struct sandbox *sandbox, struct command_name name, int signal,
+                    struct mayfly_error *error);
 
 #endif

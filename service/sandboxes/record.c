@@ -182,6 +182,7 @@ char *record_list_processes(const struct sandbox *sandbox)
         member_number(&text, "pid", command->pid);
         member_json(&text, "description", command->description);
         member_bool(&text, "input_open", command->input_open);
+        member_bool(&text, "has_terminal", command->has_terminal);
         member_number(&text, "kill_at", command->kill_at_s);
         buffer_append_byte(&text, '}');
     }
@@ -222,6 +223,9 @@ void record_restore_processes(struct sandbox *sandbox, const struct sandbox *sav
         free(description);
         command->pid = number_of(item, "pid");
         command->input_open = yyjson_get_bool(json_get(item, "input_open"));
+        command->has_terminal = yyjson_get_bool(json_get(item, "has_terminal"));
+        const char *tag = json_get_c_string(json_get(json_get(item, "description"), "tag"));
+        command->tag = tag ? allocated(strdup(tag)) : NULL;
         /* The time that it spent saved does not count against it. */
         if (number_of(item, "kill_at"))
             command->kill_at_s = number_of(item, "kill_at") + clock_epoch_s() - saved->saved_s;

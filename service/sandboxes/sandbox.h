@@ -45,7 +45,8 @@ struct command {
     uint32_t process;
     int pid;           /* 0 until it has started */
     char *description; /* JSON, as its starter gave it */
-    bool input_open;
+    char *tag;         /* owned, or NULL; its description has it too */
+    bool input_open, has_terminal;
     double kill_at_s; /* since the epoch; 0 is never */
     bool timed_out, output_exceeded;
     struct execution execution;

@@ -180,5 +180,6 @@ void command_delete(struct sandbox *sandbox, struct command *command, int status
     execution_end(&command->execution, status, NULL, sandbox->egress);
     TAILQ_REMOVE(&sandbox->commands, command, link);
     free(command->description);
+    free(command->tag);
     free(command);
 }

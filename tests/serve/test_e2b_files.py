@@ -173,7 +173,6 @@ def test_a_command_that_floods_is_killed(serve, client):
 def test_what_is_not_supported_says_so(server):
     sandbox = e2b.Sandbox.create()
     for attempt in [
-        lambda: sandbox.pty.create(e2b.PtySize(rows=24, cols=80)),
         lambda: sandbox.files.watch_dir("/tmp"),
         lambda: sandbox.pause(mode="filesystem"),
         lambda: e2b.Sandbox.create(cpu_count=4),

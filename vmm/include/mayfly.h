@@ -495,16 +495,25 @@ void mayfly_vm_set_nice(struct mayfly_vm *vm, int nice);
 void mayfly_vm_hold(struct mayfly_vm *vm, bool held);
 bool mayfly_vm_is_busy(const struct mayfly_vm *vm); /* at this moment it is running, or waiting for a core */
 
+struct mayfly_window {
+    uint16_t rows, columns;
+};
+
 struct mayfly_command {
     const char *const *arguments;   /* NULL-terminated; the first is an absolute path. NULL: a new runner */
     const char *const *environment; /* added to the image's */
     const char *directory;          /* /home/user */
     bool as_root;
+
+    /* If set, its streams are a terminal. Its input is typed there, and all its output is MAYFLY_STDOUT. */
+    const struct mayfly_window *terminal;
 };
 
 /* Returns the new process's number, or 0 if the command is invalid. It leads its own session. */
 uint32_t mayfly_vm_spawn(struct mayfly_vm *vm, const struct mayfly_command *command,
                          struct mayfly_error *error);
+
+void mayfly_vm_resize(struct mayfly_vm *vm, uint32_t process, struct mayfly_window window);
 
 enum mayfly_file_operation {
     MAYFLY_FILE_WRITE = 1, /* makes parents */

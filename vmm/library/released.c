@@ -1,6 +1,6 @@
 /*
  * The functions as the first release's binaries call them. Its mayfly_limits had padding where two members
- * are now, and its mayfly_job was shorter. Only the shared library has this file; see vmm/exports.map.
+ * are now, and other structures were shorter. Only the shared library has this file; see vmm/exports.map.
  */
 #include <mayfly.h>
 #include <string.h>
@@ -18,6 +18,7 @@ FIRST_VERSION(limits_complete);
 FIRST_VERSION(run);
 FIRST_VERSION(vm_acquire);
 FIRST_VERSION(vm_restore);
+FIRST_VERSION(vm_spawn);
 
 static struct mayfly_limits without_padding(struct mayfly_limits limits)
 {
@@ -52,4 +53,12 @@ struct mayfly_vm *first_vm_restore(const char *path, const struct mayfly_limits 
 {
     struct mayfly_limits known = without_padding(*limits);
     return mayfly_vm_restore(path, &known, error);
+}
+
+uint32_t first_vm_spawn(struct mayfly_vm *vm, const struct mayfly_command *command,
+                        struct mayfly_error *error)
+{
+    struct mayfly_command whole = {0};
+    memcpy(&whole, command, offsetof(struct mayfly_command, terminal));
+    return mayfly_vm_spawn(vm, &whole, error);
 }

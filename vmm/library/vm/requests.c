@@ -110,14 +110,18 @@ void vm_give_late_input(struct mayfly_vm *vm, struct mayfly_bytes input)
     vm_submit(vm, frame, input, nothing);
 }
 
+void mayfly_vm_resize(struct mayfly_vm *vm, uint32_t process, struct mayfly_window window)
+{
+    struct protocol_window size = {window.rows, window.columns};
+    vm_submit(vm, (struct protocol_frame){.type = PROTOCOL_RESIZE, .id = process},
+              (struct mayfly_bytes){&size, sizeof size}, nothing);
+}
+
 void vm_copy_window(struct mayfly_vm *vm, int fd)
 {
     struct winsize size;
-    if (ioctl(fd, TIOCGWINSZ, &size) != 0)
-        return;
-    struct protocol_window window = {size.ws_row, size.ws_col};
-    vm_submit(vm, (struct protocol_frame){.type = PROTOCOL_RESIZE, .id = vm->session.main_process},
-              (struct mayfly_bytes){&window, sizeof window}, nothing);
+    if (ioctl(fd, TIOCGWINSZ, &size) == 0)
+        mayfly_vm_resize(vm, vm->session.main_process, (struct mayfly_window){size.ws_row, size.ws_col});
 }
 
 bool mayfly_vm_check_runner(const struct mayfly_vm *vm, struct mayfly_error *error)
@@ -139,8 +143,13 @@ uint32_t mayfly_vm_spawn(struct mayfly_vm *vm, const struct mayfly_command *comm
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a command must start with an absolute path");
     if (!arguments && !mayfly_vm_check_runner(vm, error))
         return 0;
+    if (command->terminal && vm->image->protocol_version < 3)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                           "this sandbox has the kernel of an earlier release, which has no terminals: "
+                           "create a new sandbox");
 
     struct vm_spawn spawn = {.directory = command->directory,
+                             .terminal = command->terminal,
                              .user_id = command->as_root ? 0 : PROTOCOL_USER_ID};
     if (arguments) {
         list_add_all(&spawn.arguments, arguments);
@@ -153,5 +162,8 @@ uint32_t mayfly_vm_spawn(struct mayfly_vm *vm, const struct mayfly_command *comm
         list_add(&spawn.variables, "USER=root");
     }
     list_add_all(&spawn.variables, command->environment);
-    return vm_spawn(vm, &spawn, error);
+    uint32_t process = vm_spawn(vm, &spawn, error);
+    if (process && command->terminal)
+        mayfly_vm_resize(vm, process, *command->terminal);
+    return process;
 }
