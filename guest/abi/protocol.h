@@ -6,9 +6,10 @@
  * stdout, stderr and messages. A template holds one process, PROTOCOL_MAIN_PROCESS, which is the image's
  * runner, or none if the image names no runner.
  *
- * Each version adds to the one before. Version 2 added EXECUTE. Version 3 added ACCOUNT, PART, RESIZE and
- * INPUT, the flags of SPAWN and EXECUTE, the id of CONFIGURE, and the file operations from CHANGES on. A VM
- * that starts from a template has the installed kernel, but a saved sandbox may have a kernel of any version.
+ * Each version adds to the one before. Version 2 added EXECUTE. Version 3 added ACCOUNT, OFFER, PART, RESIZE
+ * and INPUT, the flags of SPAWN and EXECUTE, the id of CONFIGURE, and the file operations from CHANGES on. A
+ * VM that starts from a template has the installed kernel, but a saved sandbox may have a kernel of any
+ * version.
  */
 #ifndef MAYFLY_ABI_PROTOCOL_H
 #define MAYFLY_ABI_PROTOCOL_H
@@ -40,7 +41,9 @@ enum protocol_stream {
 };
 
 #define PROTOCOL_CHANNEL(process, stream) ((uint32_t)(process)*PROTOCOL_STREAMS + (stream))
-#define PROTOCOL_CONNECTION 0x80000000u /* set in the numbers of the channels that the guest opens */
+#define PROTOCOL_CONNECTION 0x80000000u /* set in the numbers of the channels that are connections */
+#define PROTOCOL_INBOUND 0x40000000u    /* set as well if the host opened it, and not the guest */
+#define PROTOCOL_IS_INBOUND(id) ((id) >= (PROTOCOL_CONNECTION | PROTOCOL_INBOUND))
 
 struct protocol_frame {
     uint32_t size; /* of the payload that follows */
@@ -68,6 +71,7 @@ enum protocol_type {
     PROTOCOL_PART,   /* id: the size of the next SPAWN's or EXECUTE's payload; an earlier part of that */
     PROTOCOL_RESIZE, /* id: a process that has a terminal; struct protocol_window */
     PROTOCOL_INPUT,  /* id: a process; bytes of its late input; flags: PROTOCOL_MORE, PROTOCOL_INPUT_OPEN */
+    PROTOCOL_OFFER, /* id: a new inbound connection; uint16_t: a TCP port. The guest answers with CONNECTED */
 
     /* Guest to host. */
     PROTOCOL_SPAWNED = 32, /* id: a process; int32_t: its pid, or a negated errno (and then no EXITED) */
@@ -85,9 +89,10 @@ enum protocol_configure_flags {
 };
 
 #define PROTOCOL_SIGNAL_GROUP 1
-#define PROTOCOL_ACCOUNT_HOME 1  /* make /home/user if it is missing, and let that user write there */
-#define PROTOCOL_PARK_TEMPLATE 1 /* first wait until every process is blocked, and map memory ahead */
-#define PROTOCOL_MORE 1          /* more replies to this request, or more of this input, follow */
+#define PROTOCOL_OFFER_NO_LOOPBACK 1 /* only to a socket that listens on every address */
+#define PROTOCOL_ACCOUNT_HOME 1      /* make /home/user if it is missing, and let that user write there */
+#define PROTOCOL_PARK_TEMPLATE 1     /* first wait until every process is blocked, and map memory ahead */
+#define PROTOCOL_MORE 1              /* more replies to this request, or more of this input, follow */
 
 /* Of all the payload of a SPAWN or an EXECUTE. Linux gives a new program's strings as much. */
 #define PROTOCOL_COMMAND_MAX (2 * 1024 * 1024)

@@ -12,6 +12,7 @@
 #include "memory/reclaim.h"
 #include "memory/space.h"
 #include "memory/spare.h"
+#include "net/inbound.h"
 #include "task/clock.h"
 #include "task/process.h"
 #include "task/scheduler.h"
@@ -81,6 +82,9 @@ static void serve(const struct protocol_frame *frame, const void *payload)
     case PROTOCOL_CLOSE:
     case PROTOCOL_CONNECTED:
         channel_receive(frame, payload);
+        break;
+    case PROTOCOL_OFFER:
+        inbound_serve(frame, payload);
         break;
     case PROTOCOL_CONFIGURE:
         agent_flags = frame->flags;

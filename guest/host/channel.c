@@ -51,7 +51,7 @@ void channel_send_closes(void)
 struct channel *channel_connect(const struct protocol_connect *request)
 {
     static uint32_t count;
-    struct channel *channel = channel_create(PROTOCOL_CONNECTION | count++);
+    struct channel *channel = channel_create(PROTOCOL_CONNECTION | (count++ % PROTOCOL_INBOUND));
     if (channel)
         agent_send(PROTOCOL_CONNECT, 0, channel->id, request, sizeof *request);
     return channel;
@@ -136,6 +136,21 @@ static struct channel *channel_find(uint32_t id)
     return NULL;
 }
 
+/* A reader must never mistake a stream with a hole in it for the whole. A visitor costs no process its life.
+ */
+static void lose_input(struct channel *channel)
+{
+    if (PROTOCOL_IS_INBOUND(channel->id)) {
+        channel_close(channel);
+        wait_wake(channel->changed);
+        agent_send(PROTOCOL_CLOSE, 0, channel->id, NULL, 0);
+        return;
+    }
+    channel->input_ended = true;
+    wait_wake(channel->changed);
+    agent_input_lost(channel->id);
+}
+
 void channel_receive(const struct protocol_frame *frame, const void *payload)
 {
     struct channel *channel = channel_find(frame->id);
@@ -143,10 +158,9 @@ void channel_receive(const struct protocol_frame *frame, const void *payload)
         return;
     switch (frame->type) {
     case PROTOCOL_DATA:
-        /* A reader must never mistake a stream with a hole in it for the whole. */
         if (!channel->input_ended && buffer_append(&channel->input, payload, frame->size) != frame->size) {
-            channel->input_ended = true;
-            agent_input_lost(frame->id);
+            lose_input(channel);
+            return;
         }
         break;
     case PROTOCOL_END:
@@ -160,6 +174,7 @@ void channel_receive(const struct protocol_frame *frame, const void *payload)
         channel->connect_error = *(const int32_t *)payload;
         break;
     default:
+        channel->left_in_order = PROTOCOL_IS_INBOUND(channel->id) && channel->input_ended && !channel->closed;
         channel_close(channel);
     }
     wait_wake(channel->changed);

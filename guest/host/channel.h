@@ -14,6 +14,7 @@ struct channel {
     uint32_t send_window; /* connections only */
     bool input_ended;     /* by END or CLOSE */
     bool closed;          /* by CLOSE, or because the VM was restored */
+    bool left_in_order;   /* an inbound connection had END before CLOSE, which is no reset */
     bool connected;       /* CONNECTED has come, with connect_error */
     int connect_error;
     struct wait_queue own_queue;

@@ -52,7 +52,7 @@ static bool port_in_use(int protocol, uint16_t port)
 }
 
 /* Ports are handed out in turn, so that one just freed is the last to be used again. 0 if none is free. */
-static uint16_t pick_port(int protocol)
+uint16_t binding_pick_port(int protocol)
 {
     static unsigned turn;
     if (!turn)
@@ -73,7 +73,7 @@ static int claim_port(struct socket *socket, struct address *address)
         return -EINVAL;
     if (address->port)
         return binding_conflicts(socket, address) ? -EADDRINUSE : 0;
-    address->port = pick_port(socket->protocol);
+    address->port = binding_pick_port(socket->protocol);
     return address->port ? 0 : -EADDRINUSE;
 }
 

@@ -30,6 +30,15 @@ void connection_fail(struct socket *socket, int error)
     wait_wake(&socket->changed);
 }
 
+void connection_enqueue(struct socket *listener, struct socket *accepted)
+{
+    accepted->settings = listener->settings;
+    accepted->credentials = listener->credentials;
+    list_append(&listener->accepted, &accepted->queue_link);
+    listener->accepted_count++;
+    wait_wake(&listener->changed);
+}
+
 static void admit(struct socket *listener, struct socket *caller)
 {
     struct socket *accepted = socket_create(listener->domain, listener->type, listener->protocol);
@@ -37,18 +46,13 @@ static void admit(struct socket *listener, struct socket *caller)
         connection_fail(caller, ENOMEM);
         return;
     }
-    accepted->settings = listener->settings;
-    accepted->credentials = listener->credentials;
     if (listener->domain == AF_UNIX)
         caller->remote = listener->local;
     accepted->local = caller->remote;
     accepted->remote = binding_source(caller, &caller->remote);
+    connection_enqueue(listener, accepted);
     connection_join(caller, accepted);
-
     list_remove(&caller->queue_link);
-    list_append(&listener->accepted, &accepted->queue_link);
-    listener->accepted_count++;
-    wait_wake(&listener->changed);
     wait_wake(&caller->changed);
 }
 

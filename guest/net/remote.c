@@ -33,7 +33,7 @@ void remote_update(struct socket *socket)
     }
     socket->state = SOCKET_CONNECTED;
     socket->read_shut |= channel->input_ended;
-    if (channel->closed)
+    if (channel->closed && !channel->left_in_order)
         connection_reset(socket);
     else
         socket->peer_finished = channel->input_ended;

@@ -1,6 +1,6 @@
 /*
  * Sockets: Unix ones, and TCP and UDP over loopback. There are no packets: a sender puts its bytes straight
- * in the receiver's queue. A TCP connection that leaves the guest is a channel to the host.
+ * in the receiver's queue. A TCP connection that leaves or enters the guest is a channel to the host.
  *
  * A socket lives as long as its file. A task sleeps only on its own socket's queue and looks for the other
  * end again afterwards, so no socket holds another.
@@ -131,6 +131,7 @@ long socket_receive(struct socket *socket, struct transfer *transfer);
 /* binding.c */
 int binding_claim(struct socket *socket, const struct address *address);
 int binding_ensure(struct socket *socket); /* picks a port or an abstract name if it has none */
+uint16_t binding_pick_port(int protocol);
 bool binding_conflicts(const struct socket *socket, const struct address *address);
 struct address binding_source(const struct socket *socket, const struct address *destination);
 int binding_route(const struct socket *socket, struct address *destination); /* IP only; may adjust it */
@@ -140,6 +141,7 @@ int binding_find(const struct socket *sender, const struct address *destination,
 int connection_listen(struct socket *socket, int backlog);
 int connection_connect(struct socket *socket, struct address *destination);
 int connection_await_caller(struct socket *listener, struct socket **first);
+void connection_enqueue(struct socket *listener, struct socket *accepted);
 void connection_dequeue(struct socket *listener, struct socket *first); /* passes on the hold on its file */
 void connection_join(struct socket *a, struct socket *b);
 void connection_fail(struct socket *socket, int error);

@@ -75,7 +75,7 @@ long stream_send(struct socket *socket, struct transfer *transfer)
     while (transfer->left && result >= 0) {
         if (socket->state == SOCKET_CONNECTING)
             result = 0;
-        else if (socket->channel)
+        else if (socket->channel && !socket->channel->left_in_order)
             result = remote_send(socket, transfer);
         else
             result = socket->peer ? send_to_peer(socket, transfer) : send_to_nobody(socket, transfer);

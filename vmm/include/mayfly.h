@@ -414,15 +414,16 @@ const char *mayfly_vm_home(const struct mayfly_vm *vm);
 void mayfly_vm_release(struct mayfly_vm *vm);
 
 enum mayfly_event_type {
-    MAYFLY_EVENT_OUTPUT,  /* process, stream, bytes */
-    MAYFLY_EVENT_MESSAGE, /* process, message */
-    MAYFLY_EVENT_SPAWNED, /* process; pid, or error_number */
-    MAYFLY_EVENT_EXITED,  /* process; exit_code or signal; out_of_memory */
-    MAYFLY_EVENT_FILE,    /* request; error_number, or bytes (READ) or entries (STAT, LIST) */
-    MAYFLY_EVENT_ALARM,   /* usage: the time given to mayfly_vm_set_alarm has passed */
-    MAYFLY_EVENT_USAGE,   /* usage: answers mayfly_vm_set_alarm */
-    MAYFLY_EVENT_SAVED,   /* error, which is NULL on success: answers mayfly_vm_save */
-    MAYFLY_EVENT_STOPPED, /* status (OK unless a limit or a fault stopped it), usage, detail; the last */
+    MAYFLY_EVENT_OUTPUT,    /* process, stream, bytes */
+    MAYFLY_EVENT_MESSAGE,   /* process, message */
+    MAYFLY_EVENT_SPAWNED,   /* process; pid, or error_number */
+    MAYFLY_EVENT_EXITED,    /* process; exit_code or signal; out_of_memory */
+    MAYFLY_EVENT_FILE,      /* request; error_number, or bytes (READ) or entries (STAT, LIST) */
+    MAYFLY_EVENT_ALARM,     /* usage: the time given to mayfly_vm_set_alarm has passed */
+    MAYFLY_EVENT_USAGE,     /* usage: answers mayfly_vm_set_alarm */
+    MAYFLY_EVENT_SAVED,     /* error, which is NULL on success: answers mayfly_vm_save */
+    MAYFLY_EVENT_STOPPED,   /* status (OK unless a limit or a fault stopped it), usage, detail; the last */
+    MAYFLY_EVENT_CONNECTED, /* request; error_number: answers mayfly_vm_connect */
 };
 
 struct mayfly_file_entry {
@@ -484,6 +485,18 @@ void mayfly_vm_set_alarm(struct mayfly_vm *vm, double timeout_s, double wall_tim
 
 /* Replaces the allowlist (NULL: nothing) of a VM that began with one, and cuts the connections now denied. */
 void mayfly_vm_set_network(struct mayfly_vm *vm, const struct mayfly_network *network);
+
+#define MAYFLY_INBOUND_MAX 256 /* connections into one VM at once */
+
+/*
+ * Connects to a TCP port in the guest, which needs no allowlist. Returns a stream socket that does not block,
+ * for the caller to close, or -1. Bytes move while events are taken. A CONNECTED event with the number in
+ * `request` says whether a program listens there; one that listens only on loopback counts if
+ * `with_loopback`. The first call may change mayfly_vm_fd. In a restored copy of the VM, the connection is
+ * reset.
+ */
+int mayfly_vm_connect(struct mayfly_vm *vm, uint16_t port, bool with_loopback, uint32_t *request,
+                      struct mayfly_error *error);
 
 /* Moves the VM's process in the host's scheduler: 0 is normal, 19 the lowest. A lowered VM is not reused. */
 void mayfly_vm_set_nice(struct mayfly_vm *vm, int nice);

@@ -121,13 +121,14 @@ static void tidy(struct broker *broker)
 
 void broker_serve(struct broker *broker)
 {
-    struct epoll_event events[BROKER_CONNECTIONS_MAX + 1];
+    struct epoll_event events[BROKER_SLOTS + 1];
     int count = epoll_wait(broker->epoll_fd, events, sizeof events / sizeof *events, 0);
     for (int i = 0; i < count; i++) {
         struct connection *connection = events[i].data.ptr;
         if (!connection)
             continue;
         connection->may_read = connection->may_write = true;
+        connection->hung_up |= events[i].events & EPOLLHUP;
         dial_continue(connection);
         pump(connection);
     }
@@ -162,7 +163,8 @@ void broker_set_network(struct broker *broker, const struct mayfly_network *netw
     mayfly_network_free(previous);
     for (size_t i = 0; i < broker->connection_count; i++) {
         struct connection *connection = broker->connections[i];
-        if (connection->state == CONNECTION_OPEN && policy_decide(network, &connection->destination))
+        if (connection->state == CONNECTION_OPEN && !connection_is_inbound(connection) &&
+            policy_decide(network, &connection->destination))
             relay_abort(connection);
     }
     tidy(broker);
@@ -178,10 +180,12 @@ static struct connection *find(const struct broker *broker, uint32_t id)
 
 static bool has_room(const struct broker *broker, enum protocol_connect_kind kind)
 {
-    size_t name_servers = 0;
-    for (size_t i = 0; i < broker->connection_count; i++)
-        name_servers += broker->connections[i]->state == CONNECTION_NAME_SERVER;
-    size_t count = kind == PROTOCOL_CONNECT_RESOLVER ? name_servers : broker->connection_count - name_servers;
+    size_t count = 0;
+    for (size_t i = 0; i < broker->connection_count; i++) {
+        const struct connection *connection = broker->connections[i];
+        bool is_name_server = connection->state == CONNECTION_NAME_SERVER;
+        count += !connection_is_inbound(connection) && is_name_server == (kind == PROTOCOL_CONNECT_RESOLVER);
+    }
     return count < BROKER_CONNECTIONS_MAX;
 }
 
@@ -189,7 +193,7 @@ static const char *take_connect(struct broker *broker, uint32_t id, struct mayfl
 {
     struct protocol_connect request;
     if (!bytes_take(&payload, &request, sizeof request) || payload.size || !(id & PROTOCOL_CONNECTION) ||
-        find(broker, id) ||
+        PROTOCOL_IS_INBOUND(id) || find(broker, id) ||
         (request.kind != PROTOCOL_CONNECT_TCP && request.kind != PROTOCOL_CONNECT_RESOLVER))
         return "a malformed request to connect";
 

@@ -1,5 +1,5 @@
 /*
- * The broker makes one VM's outbound connections, in the caller's process and so outside the monitor's jail.
+ * The broker makes one VM's connections, in the caller's process and so outside the monitor's jail.
  * It takes the guest's frames about connections, and leaves its own in a queue. Nothing here blocks.
  */
 #ifndef LIBRARY_NETWORK_BROKER_H
@@ -19,6 +19,10 @@ void broker_set_network(struct broker *broker, const struct mayfly_network *netw
 /* An epoll descriptor, readable when broker_serve has work. Its owner may add others, with zero as data. */
 int broker_fd(const struct broker *broker);
 void broker_serve(struct broker *broker);
+
+/* Sends OFFER, and returns the application's end of the new connection, or -1. */
+int broker_offer(struct broker *broker, uint32_t id, uint16_t port, uint16_t flags,
+                 struct mayfly_error *error);
 
 /* Gives NULL, or how the guest broke the protocol. */
 const char *broker_take_frame(struct broker *broker, struct protocol_frame frame,

@@ -9,7 +9,7 @@
 #include "stand_in.h"
 
 #define BROKER_CONNECTIONS_MAX 128 /* of each kind, so that a busy guest can still look up names */
-#define BROKER_SLOTS (2 * BROKER_CONNECTIONS_MAX)
+#define BROKER_SLOTS (2 * BROKER_CONNECTIONS_MAX + MAYFLY_INBOUND_MAX)
 #define BROKER_LOOKUPS_MAX 8 /* at once; others wait their turn */
 
 enum connection_state {
@@ -35,6 +35,7 @@ struct connection {
     uint32_t in_flight;       /* bytes that the guest's CREDIT has not returned */
     bool may_read, may_write; /* epoll said so, and EAGAIN has not come since */
     bool guest_ended, end_passed_on, server_ended, write_failed;
+    bool hung_up;   /* the socket is shut both ways, or its other end is closed */
     bool forgotten; /* by the guest. It lasts until its bytes are sent or its lookup is over */
 };
 
@@ -46,6 +47,11 @@ struct broker {
     struct connection *connections[BROKER_SLOTS];
     size_t connection_count;
 };
+
+static inline bool connection_is_inbound(const struct connection *connection)
+{
+    return PROTOCOL_IS_INBOUND(connection->id);
+}
 
 /* broker.c */
 void broker_send(struct broker *broker, enum protocol_type type, uint32_t id, const void *payload,

@@ -1,7 +1,7 @@
 /*
  * Moving bytes over an open connection. The server is read only while the guest has credit, and the guest
  * gets credit only as the server takes its bytes. The guest is sent CLOSE only for a failure, which it sees
- * as a reset.
+ * as a reset, or when the application has closed an inbound connection, whose "server" it is here.
  */
 #include "connection.h"
 
@@ -18,13 +18,19 @@ void relay_abort(struct connection *connection)
     connection->state = CONNECTION_FINISHED;
 }
 
+static void count_bytes(const struct connection *connection, size_t sent, size_t received)
+{
+    if (!connection_is_inbound(connection))
+        policy_count_bytes(connection->broker->network, sent, received);
+}
+
 static void send_to_server(struct connection *connection)
 {
     struct buffer *unsent = &connection->unsent;
     while (connection->may_write && !connection->write_failed && unsent->size) {
         ssize_t sent = send(connection->fd, buffer_data(unsent), unsent->size, MSG_NOSIGNAL);
         if (sent >= 0) {
-            policy_count_bytes(connection->broker->network, sent, 0);
+            count_bytes(connection, sent, 0);
             broker_consume(connection, sent);
         } else if (errno == EAGAIN) {
             connection->may_write = false;
@@ -49,7 +55,7 @@ static bool receive_from_server(struct connection *connection)
     while (connection->may_read && !connection->server_ended && (room = broker_room(connection))) {
         ssize_t got = recv(connection->fd, block, room, 0);
         if (got > 0) {
-            policy_count_bytes(connection->broker->network, 0, got);
+            count_bytes(connection, 0, got);
             broker_send_data(connection, block, got);
         } else if (got < 0 && errno == EAGAIN) {
             connection->may_read = false;
@@ -63,11 +69,18 @@ static bool receive_from_server(struct connection *connection)
     return !(connection->write_failed && connection->server_ended);
 }
 
+/* Once the application has closed its end, a guest that never closes, or never reads, keeps no slot. */
+static bool is_abandoned(const struct connection *connection)
+{
+    bool is_stuck = connection->in_flight == PROTOCOL_WINDOW && !connection->end_passed_on;
+    return connection_is_inbound(connection) && connection->hung_up && (connection->server_ended || is_stuck);
+}
+
 void relay_pump(struct connection *connection)
 {
     send_to_server(connection);
     if (!connection->forgotten) {
-        if (!receive_from_server(connection))
+        if (!receive_from_server(connection) || is_abandoned(connection))
             relay_abort(connection);
     } else if (connection->write_failed || !connection->unsent.size) {
         connection->state = CONNECTION_FINISHED;

@@ -110,6 +110,9 @@ static bool take_frame(struct mayfly_vm *vm, struct protocol_frame frame, struct
         return false;
     }
 
+    if (frame.type == PROTOCOL_CONNECTED && PROTOCOL_IS_INBOUND(frame.id))
+        return network_take_answer(vm, frame.id, payload, event);
+
     uint32_t credit;
     switch (frame.type) {
     case PROTOCOL_DATA:

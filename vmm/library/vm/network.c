@@ -19,14 +19,27 @@ static bool watch_link(struct mayfly_vm *vm, int operation, bool writing)
     return epoll_ctl(broker_fd(vm->broker), operation, vm->monitor.socket, &event) == 0;
 }
 
+static bool start_broker(struct mayfly_vm *vm, const struct mayfly_network *network,
+                         struct mayfly_error *error)
+{
+    vm->broker = broker_create(network, error);
+    if (vm->broker && !watch_link(vm, EPOLL_CTL_ADD, false)) {
+        error_from_errno(error, "cannot start the network broker");
+        network_end(vm);
+    }
+    return vm->broker;
+}
+
+/* A VM without a network may still have a broker, for inbound connections. */
+static bool has_network(const struct mayfly_vm *vm)
+{
+    return vm->broker && vm->session.configure_flags & PROTOCOL_NETWORK;
+}
+
 bool network_begin(struct mayfly_vm *vm, const struct mayfly_network *network, struct mayfly_error *error)
 {
     network_end(vm);
-    if (!network)
-        return true;
-    vm->broker = broker_create(network, error);
-    return vm->broker && (watch_link(vm, EPOLL_CTL_ADD, false) ||
-                          error_from_errno(error, "cannot start the network broker"));
+    return !network || start_broker(vm, network, error);
 }
 
 void network_end(struct mayfly_vm *vm)
@@ -49,11 +62,41 @@ static void refuse_connection(struct mayfly_vm *vm, uint32_t id)
 
 void network_take_frame(struct mayfly_vm *vm, struct protocol_frame frame, struct mayfly_bytes payload)
 {
-    const char *problem = vm->broker ? broker_take_frame(vm->broker, frame, payload) : NULL;
-    if (problem)
-        frames_refuse(vm, problem);
-    else if (!vm->broker && frame.type == PROTOCOL_CONNECT)
+    const char *problem;
+    if (frame.type == PROTOCOL_CONNECT && !has_network(vm))
         refuse_connection(vm, frame.id);
+    else if (vm->broker && (problem = broker_take_frame(vm->broker, frame, payload)))
+        frames_refuse(vm, problem);
+}
+
+int mayfly_vm_connect(struct mayfly_vm *vm, uint16_t port, bool with_loopback, uint32_t *request,
+                      struct mayfly_error *error)
+{
+    if (vm->image->protocol_version < 3) {
+        mayfly_fail(
+            error, MAYFLY_ERROR_INVALID,
+            "this sandbox was saved by an earlier release of Mayfly, whose kernel takes no connections");
+        return -1;
+    }
+    if (!vm->broker && !start_broker(vm, NULL, error))
+        return -1;
+    /* This count is saved with the VM, so a restored guest never meets the number of a connection that it
+     * had. */
+    *request = ++vm->session.last_request | PROTOCOL_CONNECTION | PROTOCOL_INBOUND;
+    return broker_offer(vm->broker, *request, port, with_loopback ? 0 : PROTOCOL_OFFER_NO_LOOPBACK, error);
+}
+
+bool network_take_answer(struct mayfly_vm *vm, uint32_t id, struct mayfly_bytes payload,
+                         struct mayfly_event *event)
+{
+    int32_t error_number;
+    if (!bytes_take(&payload, &error_number, sizeof error_number) || payload.size || error_number < 0)
+        return frames_refuse(vm, "a malformed answer to a connection");
+    if (error_number)
+        network_take_frame(vm, (struct protocol_frame){.type = PROTOCOL_CLOSE, .id = id}, payload);
+    *event =
+        (struct mayfly_event){.type = MAYFLY_EVENT_CONNECTED, .request = id, .error_number = error_number};
+    return vm->broker;
 }
 
 /* While a save is in progress, nothing may follow its PARK frame. */
@@ -85,7 +128,7 @@ void network_serve(struct mayfly_vm *vm)
 
 void mayfly_vm_set_network(struct mayfly_vm *vm, const struct mayfly_network *network)
 {
-    if (vm->broker)
+    if (has_network(vm))
         broker_set_network(vm->broker, network);
 }
 

@@ -102,7 +102,7 @@ struct mayfly_vm {
     struct buffer event_storage;         /* the arrays that the last event points to */
     struct vm_process *processes;
     uint32_t process_count, process_capacity;
-    struct broker *broker; /* NULL without a network */
+    struct broker *broker; /* NULL without a network, until the first inbound connection */
     struct vm_save *save;  /* the one in progress */
     struct mayfly_error save_error;
 
@@ -168,7 +168,9 @@ bool link_is_quiet(const struct mayfly_vm *vm); /* the monitor is there, and has
 bool network_begin(struct mayfly_vm *vm, const struct mayfly_network *network, struct mayfly_error *error);
 void network_end(struct mayfly_vm *vm); /* closes its connections */
 void network_take_frame(struct mayfly_vm *vm, struct protocol_frame frame, struct mayfly_bytes payload);
-void network_serve(struct mayfly_vm *vm); /* before each wait */
+bool network_take_answer(struct mayfly_vm *vm, uint32_t id, struct mayfly_bytes payload,
+                         struct mayfly_event *event); /* to an OFFER */
+void network_serve(struct mayfly_vm *vm);             /* before each wait */
 
 /* ---- watchdog.c ---- */
 
