@@ -201,6 +201,12 @@ void request_send(struct request *request, struct buffer *chunk)
     buffer_free(chunk);
 }
 
+void request_break(struct request *request)
+{
+    if (request->connection)
+        wire_break(connection_wire(request->connection));
+}
+
 int request_write_error(const struct request *request, struct buffer *body)
 {
     return errors_send(request->write_error, body, &request->error);

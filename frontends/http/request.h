@@ -93,6 +93,7 @@ bool request_reply_empty(struct request *request, int status);
 /* A chunked reply of status 200, which ends when the handler returns. Sending leaves the text empty. */
 void request_stream(struct request *request, const char *content_type);
 void request_send(struct request *request, struct buffer *chunk);
+void request_break(struct request *request); /* drops the connection, so that the stream has no end */
 
 /* Counts the request's error, writes it in the request's dialect, and returns its HTTP status. */
 int request_write_error(const struct request *request, struct buffer *body);

@@ -12,6 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define CELLS_PRELOAD "mayfly_guest.ipython"
+
 enum {
     WARM_VMS = 2
 };
@@ -23,6 +25,7 @@ struct entry {
     uint64_t revision;
     uint64_t retirement; /* its number among the retired, from 1 */
     struct entry *next_retired;
+    _Atomic bool cannot_preload; /* it has no runner, or one that lacks CELLS_PRELOAD */
 };
 
 static struct entry *_Atomic entries; /* readers take no lock */
@@ -58,7 +61,7 @@ static struct entry *open_entry(const char *image, uint64_t revision, struct may
     if (!pool)
         return NULL;
     struct entry *entry = allocated(malloc(sizeof *entry));
-    *entry = (struct entry){entries, pool, allocated(strdup(image)), revision, 0, NULL};
+    *entry = (struct entry){entries, pool, allocated(strdup(image)), revision, 0, NULL, false};
     entries = entry;
     return entry;
 }
@@ -71,12 +74,12 @@ static void close_entry(struct entry *entry)
     free(entry);
 }
 
-struct mayfly_pool *pools_get(const char *image, struct mayfly_error *error)
+static struct entry *get_entry(const char *image, struct mayfly_error *error)
 {
     struct entry *entry;
     find(image, &entry);
     if (entry && entry->revision == revision_of(image))
-        return entry->pool;
+        return entry;
 
     pthread_mutex_lock(&opening);
     uint64_t revision = revision_of(image);
@@ -91,7 +94,27 @@ struct mayfly_pool *pools_get(const char *image, struct mayfly_error *error)
     if (!entry)
         entry = open_entry(image, revision, error);
     pthread_mutex_unlock(&opening);
+    return entry;
+}
+
+struct mayfly_pool *pools_get(const char *image, struct mayfly_error *error)
+{
+    struct entry *entry = get_entry(image, error);
     return entry ? entry->pool : NULL;
+}
+
+struct mayfly_pool *pools_get_for_cells(const char *image, struct mayfly_error *error)
+{
+    struct entry *entry = get_entry(image, error);
+    if (!entry)
+        return NULL;
+    if (entry->cannot_preload || strcmp(image, "python") == 0)
+        return entry->pool;
+    struct mayfly_pool *pool = mayfly_pool_preloading(entry->pool, CELLS_PRELOAD, error);
+    if (pool || error->kind == MAYFLY_ERROR_EXHAUSTED)
+        return pool;
+    entry->cannot_preload = true;
+    return entry->pool;
 }
 
 void pools_follow_images(void (*on_close)(void))

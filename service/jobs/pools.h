@@ -23,6 +23,9 @@ void pools_follow_images(void (*on_close)(void));
 /* May build the image's snapshot, which takes seconds: call it from work, not from a fiber. */
 struct mayfly_pool *pools_get(const char *image, struct mayfly_error *error);
 
+/* The same for a sandbox. Its pool has a template of its own, in which the image's IPython has started. */
+struct mayfly_pool *pools_get_for_cells(const char *image, struct mayfly_error *error);
+
 /* Has a few VMs started in the background, in place of one that a sandbox has taken for good. */
 void pools_refill(struct mayfly_pool *pool, struct pools_use *use);
 

@@ -131,7 +131,7 @@ static void boot_on_thread(void *argument)
     struct boot *boot = argument;
     if (boot->path)
         boot->vm = mayfly_vm_restore(boot->path, &boot->limits, boot->error);
-    else if ((boot->pool = pools_get(boot->image, boot->error)))
+    else if ((boot->pool = pools_get_for_cells(boot->image, boot->error)))
         boot->vm = mayfly_vm_acquire(boot->pool, &boot->limits, MAYFLY_UNTIL_RELEASE, boot->error);
 }
 
@@ -204,6 +204,8 @@ bool sandbox_start(struct sandbox *sandbox, struct sandbox *snapshot, struct may
     if (sandbox->auto_pause && !store_check_open(error))
         return false;
     SCOPED(sandbox_unlock) struct sandbox *locked = sandbox_locked(sandbox);
+    if (!sandbox->limits.timeout_s && !sandbox->limits.wall_timeout_s)
+        sandbox->has_usual_time = true;
     settings_complete_limits(&locked->limits);
     /* Listed from the start, so that a shutdown, or a repeat of the request, finds it. */
     sandbox_list(sandbox);

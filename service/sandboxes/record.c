@@ -47,6 +47,7 @@ void record_write(struct buffer *text, const struct sandbox *sandbox)
     member_number(&body, "end", sandbox->end_s);
     member_number(&body, "life", sandbox->timeout_s);
     member_number(&body, "retention", sandbox->retention_s);
+    member_bool(&body, "has_usual_time", sandbox->has_usual_time);
     member_bool(&body, "auto_pause", sandbox->auto_pause);
     member_bool(&body, "auto_resume", sandbox->auto_resume);
     member_string(&body, "pause_reason", reason_names[sandbox->pause_reason]);
@@ -130,6 +131,7 @@ static bool read_members(struct sandbox *sandbox, yyjson_val *root, struct mayfl
            field_number(root, "end", 0, SECONDS_MAX, &sandbox->end_s, error) &&
            field_number(root, "life", 0, SECONDS_MAX, &sandbox->timeout_s, error) &&
            field_number(root, "retention", 0, SECONDS_MAX, &sandbox->retention_s, error) &&
+           field_bool(root, "has_usual_time", &sandbox->has_usual_time, error) &&
            field_bool(root, "auto_pause", &sandbox->auto_pause, error) &&
            field_bool(root, "auto_resume", &sandbox->auto_resume, error);
 }
@@ -166,6 +168,8 @@ char *record_list_processes(const struct sandbox *sandbox)
         buffer_append_byte(&text, '{');
         member_string(&text, "id", context->id);
         member_string(&text, "directory", context->directory);
+        member_string(&text, "language", context->language);
+        member_bool(&text, "as_root", context->as_root);
         member_number(&text, "process", context->process);
         member_number(&text, "cell_count", context->cell_count);
         member_bool(&text, "busy", context->busy);
@@ -210,6 +214,9 @@ void record_restore_processes(struct sandbox *sandbox, const struct sandbox *sav
     size_t index, count;
     yyjson_arr_foreach (contexts, index, count, item) {
         struct context *context = context_add(sandbox, string_of(item, "id"), string_of(item, "directory"));
+        snprintf(context->language, sizeof context->language, "%s",
+                 yyjson_get_str(json_get(item, "language")) ?: DEFAULT_LANGUAGE);
+        context->as_root = yyjson_get_bool(json_get(item, "as_root"));
         context->process = number_of(item, "process");
         context->cell_count = number_of(item, "cell_count");
         context->busy = yyjson_get_bool(json_get(item, "busy"));

@@ -14,6 +14,7 @@
 
 #define SANDBOX_HOME "/home/user"
 #define DEFAULT_CONTEXT "default"
+#define DEFAULT_LANGUAGE "python"
 
 enum sandbox_state {
     SANDBOX_NEW,
@@ -29,10 +30,12 @@ enum pause_reason {
     PAUSE_SHUTDOWN,
 };
 
-/* A Python interpreter that keeps its variables. */
+/* An interpreter that keeps its variables. */
 struct context {
     char id[SECRET_SIZE];
+    char language[16];
     char *directory;
+    bool as_root;
     uint32_t process; /* 0 while it has no runner */
     uint64_t cell_count;
     bool busy;              /* with a cell, whether or not anybody waits for it */
@@ -63,6 +66,7 @@ struct sandbox {
     char *metadata, *environment; /* JSON objects */
     char *network;                /* JSON: {"allow": [...], "deny": [...], "allow_others": BOOL} */
     struct mayfly_limits limits;
+    bool has_usual_time; /* neither the operator nor its creator chose the time that a cell may take */
     double created_s, end_s, saved_s;
     double timeout_s;   /* the last that was asked for */
     double retention_s; /* how long it is kept while paused; 0 is for ever */

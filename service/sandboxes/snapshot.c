@@ -18,6 +18,7 @@ struct sandbox *sandbox_new_like(const struct sandbox *model)
     sandbox_set(&copy->environment, model->environment);
     sandbox_set(&copy->network, model->network);
     copy->limits = model->limits;
+    copy->has_usual_time = model->has_usual_time;
     copy->timeout_s = model->timeout_s;
     copy->retention_s = model->retention_s;
     copy->auto_pause = model->auto_pause;

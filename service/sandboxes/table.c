@@ -126,6 +126,7 @@ struct context *context_add(struct sandbox *sandbox, const char *id, const char 
 {
     struct context *context = allocated(calloc(1, sizeof *context));
     snprintf(context->id, sizeof context->id, "%s", id);
+    strcpy(context->language, DEFAULT_LANGUAGE);
     context->directory = allocated(strdup(directory));
     context->needs_environment = true;
     TAILQ_INSERT_TAIL(&sandbox->contexts, context, link);

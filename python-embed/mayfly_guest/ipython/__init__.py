@@ -1,0 +1,1 @@
+"""Has IPython run the cells, if the image has it."""
