@@ -6,10 +6,10 @@
  * stdout, stderr and messages. A template holds one process, PROTOCOL_MAIN_PROCESS, which is the image's
  * runner, or none if the image names no runner.
  *
- * Each version adds to the one before. Version 2 added EXECUTE. Version 3 added ACCOUNT, OFFER, PART, RESIZE
- * and INPUT, the flags of SPAWN and EXECUTE, the id of CONFIGURE, and the file operations from CHANGES on. A
- * VM that starts from a template has the installed kernel, but a saved sandbox may have a kernel of any
- * version.
+ * Each version adds to the one before. Version 2 added EXECUTE. Version 3 added ACCOUNT, OFFER, PART, RESIZE,
+ * INPUT, USER and NEWS, the flags of SPAWN, EXECUTE and FILE, the id of CONFIGURE, and the file operations
+ * from CHANGES on. A VM that starts from a template has the installed kernel, but a saved sandbox may have a
+ * kernel of any version.
  */
 #ifndef MAYFLY_ABI_PROTOCOL_H
 #define MAYFLY_ABI_PROTOCOL_H
@@ -22,9 +22,10 @@
 
 /*
  * In a request, this number stands for the image's user: the one that ACCOUNT gave, or else the user and the
- * group 1000. The only other user that SPAWN and FILE may name is root.
+ * group 1000. SPAWN and FILE may also name root, or with PROTOCOL_USER_NAMED the user that USER last gave.
  */
 #define PROTOCOL_USER_ID 1000
+#define PROTOCOL_USER_NAMED 0xfffffffe
 
 /*
  * On each channel the host may have this many bytes that CREDIT has not yet returned. The guest is held to
@@ -63,7 +64,7 @@ enum protocol_type {
     PROTOCOL_CONFIGURE = 16, /* id: the most processes, or 0 for no change; flags: protocol_configure_flags */
     PROTOCOL_SPAWN,          /* id: the new process; struct protocol_spawn */
     PROTOCOL_SIGNAL,         /* id: a process; uint32_t signal; flags: PROTOCOL_SIGNAL_GROUP */
-    PROTOCOL_FILE,           /* id: a request; struct protocol_file */
+    PROTOCOL_FILE,           /* id: a request; struct protocol_file; flags: protocol_file_flags */
     PROTOCOL_PARK,           /* make MACHINE_CALL_PARK, between two frames; flags: PROTOCOL_PARK_TEMPLATE */
     PROTOCOL_CONNECTED,      /* id: a connection; int32_t: 0 or an errno */
     PROTOCOL_EXECUTE,        /* id: the new process; struct protocol_execute */
@@ -72,6 +73,7 @@ enum protocol_type {
     PROTOCOL_RESIZE, /* id: a process that has a terminal; struct protocol_window */
     PROTOCOL_INPUT,  /* id: a process; bytes of its late input; flags: PROTOCOL_MORE, PROTOCOL_INPUT_OPEN */
     PROTOCOL_OFFER, /* id: a new inbound connection; uint16_t: a TCP port. The guest answers with CONNECTED */
+    PROTOCOL_USER, /* id: a user; uint32_t for each group, the primary first; flags: PROTOCOL_USER_ANYWHERE */
 
     /* Guest to host. */
     PROTOCOL_SPAWNED = 32, /* id: a process; int32_t: its pid, or a negated errno (and then no EXITED) */
@@ -79,6 +81,7 @@ enum protocol_type {
     PROTOCOL_FILE_REPLY,   /* id: the request; int32_t 0 or an errno, then data; flags: PROTOCOL_MORE */
     PROTOCOL_LOG,          /* a line of text from the kernel, if PROTOCOL_DEBUG is on */
     PROTOCOL_CONNECT,      /* id: a new connection; struct protocol_connect */
+    PROTOCOL_NEWS,         /* id: a watcher that was made with PROTOCOL_FILE_ANNOUNCE, and has new changes */
 };
 
 enum protocol_configure_flags {
@@ -89,6 +92,7 @@ enum protocol_configure_flags {
 };
 
 #define PROTOCOL_SIGNAL_GROUP 1
+#define PROTOCOL_USER_ANYWHERE 1     /* with all of root's rights */
 #define PROTOCOL_OFFER_NO_LOOPBACK 1 /* only to a socket that listens on every address */
 #define PROTOCOL_ACCOUNT_HOME 1      /* make /home/user if it is missing, and let that user write there */
 #define PROTOCOL_PARK_TEMPLATE 1     /* first wait until every process is blocked, and map memory ahead */
@@ -171,7 +175,45 @@ enum protocol_file_operation {
     PROTOCOL_FILE_LIST_CHANGED,
 
     PROTOCOL_FILE_SET_TIME, /* `offset` is the time of modification, in signed nanoseconds since the epoch */
+
+    PROTOCOL_FILE_FOLLOW, /* as STAT, but follows links; the entry's target is the path that they lead to */
+    PROTOCOL_FILE_WHO,    /* replies with two uint32_t: the image's user, and that user's primary group */
+
+    /* An item of metadata is a key, a NUL, a uint32_t size, and a value of that size. */
+    PROTOCOL_FILE_GET_METADATA, /* replies with all of a file's items */
+    PROTOCOL_FILE_ADD_METADATA, /* items follow the path */
+
+    /*
+     * In these, `offset` is the host's number for a watcher. TAKE_CHANGES replies with those since the last
+     * time, or with EOVERFLOW once any has been lost. Each is a byte of protocol_change, a path from the
+     * watched folder, and a NUL. The path "." is the folder, which is watched until it is moved or removed.
+     */
+    PROTOCOL_FILE_WATCH,
+    PROTOCOL_FILE_TAKE_CHANGES,
+    PROTOCOL_FILE_UNWATCH,
 };
+
+enum protocol_file_flags {
+    /* Of WRITE. The file loses its metadata, and becomes the user's if that user could not have written it.
+     */
+    PROTOCOL_FILE_AS_NEW = 1,
+    PROTOCOL_FILE_RECURSIVE = 2, /* of WATCH */
+    PROTOCOL_FILE_ANNOUNCE = 4,  /* of WATCH: send NEWS, and forget the watcher when the VM is restored */
+};
+
+enum protocol_change {
+    PROTOCOL_CHANGE_CREATE = 1, /* or moved here */
+    PROTOCOL_CHANGE_WRITE,
+    PROTOCOL_CHANGE_REMOVE,
+    PROTOCOL_CHANGE_RENAME, /* moved away */
+    PROTOCOL_CHANGE_ATTRIBUTES,
+};
+
+#define PROTOCOL_WATCHERS_MAX 128
+#define PROTOCOL_CHANGES_MAX (4UL * 1024 * 1024) /* the bytes that one watcher holds */
+
+#define PROTOCOL_METADATA_PREFIX "user.e2b."   /* of the extended attributes that hold it */
+#define PROTOCOL_MODE_HAS_METADATA 0x80000000u /* set in the mode of an entry from STAT, FOLLOW or LIST */
 
 /* As a FILE's user: root, whose new files and directories belong to the image's user. */
 #define PROTOCOL_USER_INSTALLER 0xffffffff

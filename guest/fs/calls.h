@@ -15,6 +15,8 @@ long sys_access(const char *path, int access);
 long sys_mkdir(const char *path, mode_t mode);
 long sys_unlinkat(int directory, const char *path, int flags);
 long sys_utimensat(int directory, const char *path, const struct timespec *user_times, int flags);
+long sys_fchown(int descriptor, uint32_t user_id, uint32_t group_id);
+long sys_setxattr(const char *path, const char *name, const void *value, size_t size, int flags);
 long sys_rename(const char *from, const char *to);
 
 #endif

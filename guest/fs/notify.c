@@ -126,6 +126,8 @@ void notify_inode(struct inode *inode, uint32_t mask)
 void notify_name(const struct entry *entry, uint32_t mask, uint32_t cookie)
 {
     tell(entry->parent->inode, describe(entry->inode, mask, cookie), entry->name, 0);
+    if (!list_empty(&watchers))
+        watchers_tell(entry, mask);
 }
 
 uint32_t notify_new_cookie(void)

@@ -1,8 +1,8 @@
-/* What the file system tells inotify. An event costs two loads unless somebody watches. Nothing blocks. */
+/* What the file system tells inotify and the host's watchers. It costs little unless somebody watches. */
 #ifndef GUEST_FS_NOTIFY_H
 #define GUEST_FS_NOTIFY_H
 
-#include "fs/entry.h"
+#include "fs/watcher.h"
 
 #include <sys/inotify.h>
 
@@ -24,6 +24,8 @@ static inline void notify(const struct entry *entry, uint32_t mask)
 {
     if (entry->inode->watches || entry->parent->inode->watches)
         notify_watchers(entry, mask);
+    if (mask & (IN_MODIFY | IN_ATTRIB) && !list_empty(&watchers) && (entry->attached || entry == entry_root))
+        watchers_tell(entry, mask);
 }
 
 /* The inode has no name left, and is no longer open. This ends its watches. */

@@ -67,7 +67,8 @@ static void print_cpu_used(struct text *text, const struct inode *inode)
 static void print_disk_used(struct text *text, const struct inode *inode)
 {
     (void)inode;
-    text_print(text, "%lu\n", disk_total_bytes() - disk_free_bytes());
+    text_print(text, "%lu\n",
+               disk_total_bytes() ? disk_total_bytes() - disk_free_bytes() : room_used_bytes());
 }
 
 static const struct generator cgroup[] = {

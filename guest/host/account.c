@@ -5,6 +5,7 @@
 #include "task/process.h"
 
 static struct identity *image_user, *installer;
+static struct identity *named; /* NULL if there was no memory for it */
 static struct protocol_execute image_groups;
 
 static struct identity *create(uint32_t user_id)
@@ -37,15 +38,34 @@ void account_set(uint32_t user_id, const struct protocol_execute *groups, bool w
         fs_give_home(user_id, groups->groups[0]);
 }
 
-void account_assume(uint32_t user_id)
+void account_name(uint32_t user_id, const uint32_t *groups, unsigned count, bool anywhere)
 {
+    identity_release(named);
+    named = identity_create(user_id, groups, count);
+    if (named && anywhere)
+        named->effective = named->permitted = CAPABILITIES_ALL;
+}
+
+int account_assume(uint32_t user_id)
+{
+    if (user_id == PROTOCOL_USER_NAMED && !named)
+        return -ENOMEM;
     current->identity = !user_id                             ? &identity_of_root
+                        : user_id == PROTOCOL_USER_NAMED     ? named
                         : user_id == PROTOCOL_USER_INSTALLER ? installer
                                                              : image_user;
+    return 0;
 }
 
 int account_give(struct process *process, uint32_t user_id, const struct protocol_execute *groups)
 {
+    if (user_id == PROTOCOL_USER_NAMED && !(groups && groups->group_count)) {
+        if (!named)
+            return -ENOMEM;
+        identity_release(process->identity);
+        process->identity = identity_hold(named);
+        return 0;
+    }
     if (groups && groups->group_count)
         return process_set_user(process, user_id, groups->groups, groups->group_count);
     if (!user_id)

@@ -3,6 +3,7 @@
 
 #include "arch/cpu.h"
 #include "fs/file.h"
+#include "fs/watcher.h"
 #include "host/account.h"
 #include "host/channel.h"
 #include "host/console.h"
@@ -94,6 +95,10 @@ static void serve(const struct protocol_frame *frame, const void *payload)
     case PROTOCOL_ACCOUNT:
         account_set(frame->id, payload, frame->flags & PROTOCOL_ACCOUNT_HOME);
         break;
+    case PROTOCOL_USER:
+        account_name(frame->id, payload, frame->size / sizeof(uint32_t),
+                     frame->flags & PROTOCOL_USER_ANYWHERE);
+        break;
     case PROTOCOL_PART:
         agent_serve_part(frame->id, payload, frame->size);
         break;
@@ -111,7 +116,7 @@ static void serve(const struct protocol_frame *frame, const void *payload)
         agent_serve_signal(frame->id, *(const int *)payload, frame->flags & PROTOCOL_SIGNAL_GROUP);
         break;
     case PROTOCOL_FILE:
-        agent_serve_file(frame->id, payload, frame->size);
+        agent_serve_file(frame, payload);
         break;
     case PROTOCOL_PARK:
         if (frame->flags & PROTOCOL_PARK_TEMPLATE)
@@ -154,6 +159,8 @@ void agent_run(void)
     for (;;) {
         channel_send_closes();
         bool pumped = console_pump();
+        if (!list_empty(&watchers) && agent_send_news())
+            pumped = true;
         if (agent_serve_next_frame() || pumped)
             continue;
         /* If no other task is ready, the guest goes idle next, and that exit makes the host look anyway. */

@@ -18,11 +18,13 @@ int agent_send(enum protocol_type type, uint16_t flags, uint32_t id, const void 
 bool agent_serve_next_frame(void); /* false if no whole frame has come */
 
 /* Each serves one frame, whose payload is aligned and has a NUL after it. */
-void agent_serve_file(uint32_t request, const void *payload, size_t size);
+void agent_serve_file(const struct protocol_frame *frame, const void *payload);
 void agent_serve_part(uint32_t whole_size, const void *payload, size_t size);
 void agent_serve_spawn(const struct protocol_frame *frame, const void *payload); /* EXECUTE too */
 void agent_serve_resize(uint32_t id, const struct protocol_window *window);
 void agent_serve_signal(uint32_t id, int signal, bool whole_group);
+
+bool agent_send_news(void); /* of the watchers; true if it sent any, which may have blocked */
 
 struct process *agent_find_process(uint32_t id); /* by the host's number; NULL if it has exited */
 

@@ -13,6 +13,7 @@
 
 struct request {
     uint32_t id;
+    uint16_t flags;
     const struct protocol_file *header;
     const char *path;
     const char *rest; /* what follows the path */
@@ -29,6 +30,25 @@ struct reply {
 int reserve_reply(struct request *request, uint64_t size); /* 0 or -ENOMEM */
 void send_reply(struct request *request, uint16_t flags);
 int64_t to_nanoseconds(struct timespec time);
+
+int make_parents(const char *path);
+size_t trimmed_length(const char *path); /* without the slashes at its end */
+int open_regular(const char *path, int flags, mode_t mode);
+
+/* file_write.c */
+int write_file(struct request *request);
+
+/* file_metadata.c */
+struct inode;
+bool has_metadata(const struct inode *inode);
+int drop_metadata(struct inode *inode);
+int get_metadata(struct request *request);
+int add_metadata(struct request *request);
+
+/* file_watch.c */
+int start_watching(struct request *request);
+int take_changes(struct request *request);
+int stop_watching(struct request *request);
 
 /* PROTOCOL_FILE_CHANGES and PROTOCOL_FILE_LIST_CHANGED. */
 int send_changes(struct request *request);

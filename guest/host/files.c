@@ -9,12 +9,12 @@
 #include "host/account.h"
 #include "host/agent.h"
 #include "host/file_request.h"
+#include "task/credentials.h"
 #include "task/task.h"
 
 #include <dirent.h>
 
 #define HOME "/home/user"
-#define DEFAULT_FILE_MODE 0644
 #define DIRECTORY_MODE 0755
 #define LISTING_SIZE 1024
 
@@ -32,8 +32,7 @@ void send_reply(struct request *request, uint16_t flags)
     request->filled = 0;
 }
 
-/* The length of a path without the slashes at its end. */
-static size_t trimmed_length(const char *path)
+size_t trimmed_length(const char *path)
 {
     size_t length = strlen(path);
 
@@ -42,7 +41,7 @@ static size_t trimmed_length(const char *path)
     return length;
 }
 
-static int make_parents(const char *path)
+int make_parents(const char *path)
 {
     char parent[PATH_MAX];
     size_t length = trimmed_length(path);
@@ -61,7 +60,7 @@ static int make_parents(const char *path)
 }
 
 /* Gives a descriptor. The file may be absent, if `flags` can create it. */
-static int open_regular(const char *path, int flags, mode_t mode)
+int open_regular(const char *path, int flags, mode_t mode)
 {
     struct stat status;
 
@@ -70,113 +69,6 @@ static int open_regular(const char *path, int flags, mode_t mode)
     if (!S_ISREG(status.st_mode))
         return S_ISDIR(status.st_mode) ? -EISDIR : -EINVAL;
     return flags != O_RDONLY && !volume_stores_files(status.st_dev) ? -EACCES : sys_open(path, flags, mode);
-}
-
-/* A page that is still the image's will need a copy. */
-static bool has_room(const struct content *content, uint64_t page_count)
-{
-    uint64_t missing = page_count, first = ROUND_UP(content->image.size, PAGE_SIZE) / PAGE_SIZE;
-
-    for (uint64_t index = first; content->root && index < page_count; index++)
-        missing -= content_has_data(content, index);
-    return !content_check_room(content, missing * PAGE_SIZE);
-}
-
-/*
- * Empties a file but leaves it with `page_count` pages, so that writing them cannot fail; or else changes
- * nothing. The old pages are used again, so a file can be replaced where two copies of it would not fit.
- */
-static int empty_with_room(const struct entry *entry, uint64_t page_count)
-{
-    struct inode *inode = entry->inode;
-    struct content *content = &inode->content;
-    uint64_t old_end = ROUND_UP(inode->size, PAGE_SIZE), end = page_count * PAGE_SIZE;
-
-    if (!has_room(content, page_count))
-        return -ENOSPC;
-    for (uint64_t index = 0; index < page_count; index++) {
-        if (!content_page(content, index, true)) {
-            content_erase(content, old_end, MAX(old_end, end));
-            return -ENOSPC;
-        }
-    }
-    regular_resize(entry, MIN(inode->size, end)); /* to drop whole pages takes no memory */
-    for (uint64_t index = 0; index * PAGE_SIZE < inode->size; index++)
-        memset(physical_pointer(content_page(content, index, true)), 0, PAGE_SIZE);
-    inode->size = 0;
-    return 0;
-}
-
-/* Gives a descriptor for the first piece of a write. */
-static int open_to_replace(const struct request *request)
-{
-    mode_t mode = request->header->mode ? request->header->mode : DEFAULT_FILE_MODE;
-    uint64_t page_count = request->header->page_count;
-    int descriptor = open_regular(request->path, O_WRONLY, 0);
-    bool is_new = descriptor == -ENOENT;
-
-    if (is_new && !has_room(&(struct content){.in_memory = starts_with(request->path, "/dev/")}, page_count))
-        return -ENOSPC;
-    if (is_new)
-        descriptor = open_regular(request->path, O_WRONLY | O_CREAT, mode);
-    if (descriptor == -ENOENT) {
-        int error = make_parents(request->path);
-        descriptor = error ? error : open_regular(request->path, O_WRONLY | O_CREAT, mode);
-    }
-    if (descriptor < 0)
-        return descriptor;
-
-    struct file *file = descriptor_peek_usable(descriptor);
-    int error = empty_with_room(file->entry, page_count);
-    if (!error)
-        return descriptor;
-    if (is_new)
-        entry_detach(file->entry);
-    sys_close(descriptor);
-    return error;
-}
-
-/* The mode that the first piece gave a file may forbid writing the later ones. Its owner could change that.
- */
-static int open_to_continue(const char *path)
-{
-    struct place place;
-    int descriptor = open_regular(path, O_WRONLY, 0);
-
-    if (descriptor == -EACCES && !path_resolve(AT_FDCWD, path, PATH_FOLLOW, &place) && place.entry &&
-        caller_owns(place.entry->inode)) {
-        mode_t kept = place.entry->inode->mode;
-
-        place.entry->inode->mode |= S_IWUSR;
-        descriptor = open_regular(path, O_WRONLY, 0);
-        place.entry->inode->mode = kept;
-    }
-    return descriptor;
-}
-
-static int write_piece(const struct request *request)
-{
-    uint64_t offset = request->header->offset;
-    int descriptor = offset ? open_to_continue(request->path) : open_to_replace(request);
-
-    if (descriptor < 0)
-        return descriptor;
-
-    long count = 0;
-    for (size_t done = 0; count >= 0 && done < request->rest_size; done += count)
-        count = sys_pwrite64(descriptor, request->rest + done, request->rest_size - done, offset + done);
-    sys_close(descriptor);
-    return MIN(count, 0);
-}
-
-/* The host sends all of a file's pieces at once. Those after a failure must not touch the old file. */
-static int write_file(struct request *request)
-{
-    static int error;
-
-    if (!request->header->offset || !error)
-        error = write_piece(request);
-    return error;
 }
 
 static int send_content(struct request *request, int descriptor)
@@ -242,6 +134,9 @@ static int add_entry(struct request *request, int directory, const char *path, c
         .group_id = status.st_gid,
         .name_size = length,
     };
+    struct entry *found;
+    if (!path_find_entry(directory, path, AT_SYMLINK_NOFOLLOW, &found) && found && has_metadata(found->inode))
+        entry.mode |= PROTOCOL_MODE_HAS_METADATA;
     char *record = request->reply->data + request->filled;
     memcpy(record + sizeof(entry), name, length);
     if (S_ISLNK(status.st_mode)) {
@@ -265,6 +160,37 @@ static int stat_file(struct request *request)
 
     int error = reserve_reply(request, ENTRY_SIZE_MAX);
     return error ? error : add_entry(request, AT_FDCWD, path, path + start, end - start);
+}
+
+/* The entry has no name, so its target is all that follows its fixed part. */
+static int follow_file(struct request *request)
+{
+    struct entry *found;
+    char real[PATH_MAX];
+    long error = path_find_entry(AT_FDCWD, request->path, 0, &found);
+    long length = error ? error : found ? entry_path(found, entry_root, real, sizeof(real)) : -ENOENT;
+
+    error = length < 0 ? length : reserve_reply(request, ENTRY_SIZE_MAX);
+    if (!error)
+        error = add_entry(request, AT_FDCWD, real, "", 0);
+    if (error)
+        return error;
+    char *record = request->reply->data;
+    memcpy(record + offsetof(struct protocol_file_entry, target_size), &(uint16_t){length}, sizeof(uint16_t));
+    memcpy(record + sizeof(struct protocol_file_entry), real, length);
+    request->filled = sizeof(struct protocol_file_entry) + length;
+    return 0;
+}
+
+static int tell_who(struct request *request)
+{
+    account_assume(PROTOCOL_USER_ID);
+    uint32_t ids[] = {caller_user_id(), caller_group_id()};
+    int error = reserve_reply(request, sizeof(ids));
+
+    if (!error)
+        memcpy(request->reply->data, ids, request->filled = sizeof(ids));
+    return error;
 }
 
 static bool is_dots(const char *name)
@@ -406,16 +332,25 @@ static int (*const operations[])(struct request *request) = {
     [PROTOCOL_FILE_CHANGES] = send_changes,
     [PROTOCOL_FILE_LIST_CHANGED] = list_changed,
     [PROTOCOL_FILE_SET_TIME] = set_time,
+    [PROTOCOL_FILE_FOLLOW] = follow_file,
+    [PROTOCOL_FILE_WHO] = tell_who,
+    [PROTOCOL_FILE_GET_METADATA] = get_metadata,
+    [PROTOCOL_FILE_ADD_METADATA] = add_metadata,
+    [PROTOCOL_FILE_WATCH] = start_watching,
+    [PROTOCOL_FILE_TAKE_CHANGES] = take_changes,
+    [PROTOCOL_FILE_UNWATCH] = stop_watching,
 };
 
 static int serve_as_user(struct request *request)
 {
     struct process *process = current->process;
     mode_t umask = process->files->umask;
-    int error =
-        request->path[0] == '/' && request->header->operation != PROTOCOL_FILE_MOVE ? 0 : sys_chdir(HOME);
+    bool is_absolute = request->path[0] == '/' &&
+                       (request->header->operation != PROTOCOL_FILE_MOVE || request->rest[0] == '/');
+    int error = is_absolute ? 0 : sys_chdir(HOME);
 
-    account_assume(request->header->user_id);
+    if (!error)
+        error = account_assume(request->header->user_id);
     process->files->umask = 0;
     if (!error)
         error = operations[request->header->operation](request);
@@ -439,10 +374,10 @@ static int parse(const char *payload, size_t size, struct request *request)
                : -ENOSYS;
 }
 
-void agent_serve_file(uint32_t id, const void *payload, size_t size)
+void agent_serve_file(const struct protocol_frame *frame, const void *payload)
 {
-    struct request request = {.id = id};
-    int32_t error = parse(payload, size, &request);
+    struct request request = {.id = frame->id, .flags = frame->flags};
+    int32_t error = parse(payload, frame->size, &request);
 
     if (!error)
         error = serve_as_user(&request);
@@ -450,7 +385,7 @@ void agent_serve_file(uint32_t id, const void *payload, size_t size)
         send_reply(&request, 0);
     } else {
         error = -error;
-        agent_send(PROTOCOL_FILE_REPLY, 0, id, &error, sizeof(error));
+        agent_send(PROTOCOL_FILE_REPLY, 0, frame->id, &error, sizeof(error));
     }
     heap_free(request.reply);
 }

@@ -107,8 +107,8 @@ static uint32_t spawn(struct sandbox *sandbox, const struct command_request *req
     SCOPED(string_list_free_all) struct string_list environment = {0};
     environment_add(&environment, yyjson_doc_get_root(lasting));
     environment_add(&environment, request->environment);
-    struct mayfly_command command = {arguments.items, environment.items, directory, request->as_root,
-                                     request->terminal};
+    struct mayfly_command command = {arguments.items,  environment.items, directory,
+                                     request->as_root, request->terminal, NULL};
     return mayfly_vm_spawn(sandbox->vm, &command, error);
 }
 

@@ -407,6 +407,12 @@ struct mayfly_vm *mayfly_vm_acquire(struct mayfly_pool *pool, const struct mayfl
 /* Fails, with a message for the user, if the VM's image names no runner. */
 bool mayfly_vm_check_runner(const struct mayfly_vm *vm, struct mayfly_error *error);
 
+/*
+ * Fails, with a message that names `feature`, if the VM is a sandbox that the first release saved. Its kernel
+ * has no terminals, no users but root and the image's, and no file operations after MAYFLY_FILE_REMOVE.
+ */
+bool mayfly_vm_check_kernel(const struct mayfly_vm *vm, const char *feature, struct mayfly_error *error);
+
 /* The HOME of the image's user. It lasts as long as the VM. */
 const char *mayfly_vm_home(const struct mayfly_vm *vm);
 
@@ -424,6 +430,7 @@ enum mayfly_event_type {
     MAYFLY_EVENT_SAVED,     /* error, which is NULL on success: answers mayfly_vm_save */
     MAYFLY_EVENT_STOPPED,   /* status (OK unless a limit or a fault stopped it), usage, detail; the last */
     MAYFLY_EVENT_CONNECTED, /* request; error_number: answers mayfly_vm_connect */
+    MAYFLY_EVENT_NEWS,      /* request: the number of a watcher that announces, and has new changes */
 };
 
 struct mayfly_file_entry {
@@ -432,6 +439,7 @@ struct mayfly_file_entry {
     uint64_t size;
     int64_t modified_ns;
     unsigned mode, user_id, group_id;
+    bool has_metadata;
 };
 
 /* What an event points to lasts until the next call of mayfly_vm_next_event or mayfly_vm_release. */
@@ -512,6 +520,14 @@ struct mayfly_window {
     uint16_t rows, columns;
 };
 
+#define MAYFLY_GROUPS_MAX 1024
+
+struct mayfly_user {
+    uint32_t id;
+    uint32_t group_count;   /* at least 1 */
+    const uint32_t *groups; /* the first is the primary one */
+};
+
 struct mayfly_command {
     const char *const *arguments;   /* NULL-terminated; the first is an absolute path. NULL: a new runner */
     const char *const *environment; /* added to the image's */
@@ -520,6 +536,7 @@ struct mayfly_command {
 
     /* If set, its streams are a terminal. Its input is typed there, and all its output is MAYFLY_STDOUT. */
     const struct mayfly_window *terminal;
+    const struct mayfly_user *user; /* if set, takes the place of `as_root`, but sets no variable */
 };
 
 /* Returns the new process's number, or 0 if the command is invalid. It leads its own session. */
@@ -536,7 +553,37 @@ enum mayfly_file_operation {
     MAYFLY_FILE_MKDIR, /* makes parents; EEXIST if it is there */
     MAYFLY_FILE_MOVE,
     MAYFLY_FILE_REMOVE, /* with all that it holds */
+
+    MAYFLY_FILE_FOLLOW =
+        11,          /* as STAT, but follows links; the entry's target is the path that they lead to */
+    MAYFLY_FILE_WHO, /* gives two uint32_t: the image's user, and that user's primary group */
+
+    /*
+     * Metadata is a file's extended attributes under "user.e2b.". An item of it is a key, a NUL, a uint32_t
+     * size, and a value of that size.
+     */
+    MAYFLY_FILE_GET_METADATA, /* gives all of a file's items */
+    MAYFLY_FILE_ADD_METADATA, /* `content` is items, of up to 32 KiB */
+
+    /*
+     * A watcher collects the changes in a folder. Each is a byte of mayfly_change, a path from the folder,
+     * and a NUL. The path "." is the folder itself, which is watched until it is moved or removed.
+     */
+    MAYFLY_FILE_WATCH,        /* EMFILE if there are MAYFLY_WATCHERS_MAX */
+    MAYFLY_FILE_TAKE_CHANGES, /* gives those since the last time; EOVERFLOW once any has been lost */
+    MAYFLY_FILE_UNWATCH,
 };
+
+enum mayfly_change {
+    MAYFLY_CHANGE_CREATE = 1, /* or moved here */
+    MAYFLY_CHANGE_WRITE,
+    MAYFLY_CHANGE_REMOVE,
+    MAYFLY_CHANGE_RENAME, /* moved away */
+    MAYFLY_CHANGE_ATTRIBUTES,
+};
+
+#define MAYFLY_WATCHERS_MAX 128
+#define MAYFLY_CHANGES_BYTES_MAX 4194304 /* 4 MiB: what one watcher holds */
 
 struct mayfly_file_request {
     enum mayfly_file_operation operation;
@@ -545,6 +592,14 @@ struct mayfly_file_request {
     uint64_t max_bytes;      /* for READ, which gives EFBIG for a larger file; 256 MiB */
     bool as_root;
     bool anywhere; /* as the image's user, but even where that user has no permission */
+
+    const struct mayfly_user *user; /* if set, takes the place of the image's user and of `as_root` */
+    uint32_t watcher;               /* the caller's number for it. Only WATCH looks at the path */
+    bool recursive;                 /* for WATCH */
+    bool announces;                 /* for WATCH: it gives NEWS events, and a restored VM does not have it */
+
+    /* For WRITE: the file loses its metadata, and becomes the user's if it took `anywhere` to write it. */
+    bool as_new;
 };
 
 /* Returns the request's number, which exactly one FILE event carries unless the VM stops first. */

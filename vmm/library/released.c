@@ -19,6 +19,7 @@ FIRST_VERSION(run);
 FIRST_VERSION(vm_acquire);
 FIRST_VERSION(vm_restore);
 FIRST_VERSION(vm_spawn);
+FIRST_VERSION(vm_file);
 
 static struct mayfly_limits without_padding(struct mayfly_limits limits)
 {
@@ -61,4 +62,11 @@ uint32_t first_vm_spawn(struct mayfly_vm *vm, const struct mayfly_command *comma
     struct mayfly_command whole = {0};
     memcpy(&whole, command, offsetof(struct mayfly_command, terminal));
     return mayfly_vm_spawn(vm, &whole, error);
+}
+
+uint32_t first_vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *request)
+{
+    struct mayfly_file_request whole = {0};
+    memcpy(&whole, request, offsetof(struct mayfly_file_request, anywhere));
+    return mayfly_vm_file(vm, &whole);
 }

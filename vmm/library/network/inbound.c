@@ -10,7 +10,8 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-int broker_offer(struct broker *broker, uint32_t id, uint16_t port, uint16_t flags, struct mayfly_error *error)
+int broker_offer(struct broker *broker, uint32_t id, uint16_t port, uint16_t flags,
+                 struct mayfly_error *error)
 {
     size_t count = 0;
     for (size_t i = 0; i < broker->connection_count; i++)

@@ -8,11 +8,17 @@
 #include <string.h>
 
 _Static_assert((int)MAYFLY_FILE_WRITE == PROTOCOL_FILE_WRITE &&
-                   (int)MAYFLY_FILE_REMOVE == PROTOCOL_FILE_REMOVE,
-               "the operations have the same numbers");
+                   (int)MAYFLY_FILE_REMOVE == PROTOCOL_FILE_REMOVE &&
+                   (int)MAYFLY_FILE_FOLLOW == PROTOCOL_FILE_FOLLOW &&
+                   (int)MAYFLY_FILE_UNWATCH == PROTOCOL_FILE_UNWATCH &&
+                   (int)MAYFLY_CHANGE_ATTRIBUTES == PROTOCOL_CHANGE_ATTRIBUTES &&
+                   MAYFLY_WATCHERS_MAX == PROTOCOL_WATCHERS_MAX &&
+                   MAYFLY_CHANGES_BYTES_MAX == PROTOCOL_CHANGES_MAX,
+               "the header and the protocol have the same numbers");
 
 #define ERRNO_MAX 4095
 #define PAGE_BYTES 4096
+#define ADDED_METADATA_BYTES_MAX 32768
 
 static int check_path(const char *path)
 {
@@ -21,17 +27,35 @@ static int check_path(const char *path)
     return strlen(path) < PATH_MAX ? 0 : ENAMETOOLONG;
 }
 
-static int check_order(const struct vm_file_order *order)
+static int check_order(const struct mayfly_vm *vm, const struct vm_file_order *order)
 {
     if (!order->operation)
         return EINVAL;
+    if (vm->image->protocol_version < 3 &&
+        (order->operation > PROTOCOL_FILE_REMOVE || order->user_id == PROTOCOL_USER_NAMED))
+        return ENOSYS;
+    if (order->operation == PROTOCOL_FILE_ADD_METADATA && order->file.content.size > ADDED_METADATA_BYTES_MAX)
+        return E2BIG;
     int problem = check_path(order->file.path);
     return !problem && order->operation == PROTOCOL_FILE_MOVE ? check_path(order->new_path) : problem;
 }
 
 static bool gives_content(uint32_t operation)
 {
-    return operation == PROTOCOL_FILE_READ || operation == PROTOCOL_FILE_CHANGES;
+    return operation == PROTOCOL_FILE_READ || operation == PROTOCOL_FILE_CHANGES ||
+           operation == PROTOCOL_FILE_WHO || operation == PROTOCOL_FILE_GET_METADATA ||
+           operation == PROTOCOL_FILE_TAKE_CHANGES;
+}
+
+static bool gives_one_entry(uint32_t operation)
+{
+    return operation == PROTOCOL_FILE_STAT || operation == PROTOCOL_FILE_FOLLOW;
+}
+
+static bool gives_entries(uint32_t operation)
+{
+    return gives_one_entry(operation) || operation == PROTOCOL_FILE_LIST ||
+           operation == PROTOCOL_FILE_LIST_CHANGED;
 }
 
 /* Returns the number of frames. */
@@ -42,11 +66,13 @@ static uint32_t submit_frames(struct mayfly_vm *vm, const struct vm_file_order *
         struct protocol_file file;
         char path[PATH_MAX];
     } head;
-    head.file = (struct protocol_file){
-        .operation = pending->operation,
-        .user_id = order->user_id,
-        .offset = gives_content(order->operation) ? pending->max_bytes : (uint64_t)order->modified_ns,
-        .mode = order->file.mode};
+    head.file =
+        (struct protocol_file){.operation = pending->operation,
+                               .user_id = order->user_id,
+                               .offset = order->operation >= PROTOCOL_FILE_WATCH ? order->watcher
+                                         : gives_content(order->operation)       ? pending->max_bytes
+                                                                           : (uint64_t)order->modified_ns,
+                               .mode = order->file.mode};
     size_t path_size = strlen(order->file.path) + 1, head_size = sizeof head.file + path_size;
     memcpy(head.path, order->file.path, path_size);
 
@@ -55,13 +81,16 @@ static uint32_t submit_frames(struct mayfly_vm *vm, const struct vm_file_order *
         rest = order->file.content;
         head.file.page_count = (rest.size + PAGE_BYTES - 1) / PAGE_BYTES;
     }
+    if (order->operation == PROTOCOL_FILE_ADD_METADATA)
+        rest = order->file.content;
     if (order->operation == PROTOCOL_FILE_MOVE)
         rest = (struct mayfly_bytes){order->new_path, strlen(order->new_path) + 1};
     uint32_t count = 0;
     do {
         size_t room = PROTOCOL_PAYLOAD_MAX - head_size;
         bytes_split(&rest, &part, rest.size < room ? rest.size : room);
-        vm_submit(vm, (struct protocol_frame){.type = PROTOCOL_FILE, .id = pending->id},
+        vm_submit(vm,
+                  (struct protocol_frame){.type = PROTOCOL_FILE, .flags = order->flags, .id = pending->id},
                   (struct mayfly_bytes){&head, head_size}, part);
         head.file.offset += part.size;
         count++;
@@ -75,12 +104,11 @@ uint32_t vm_file(struct mayfly_vm *vm, struct vm_file_order order)
         vm->session.last_request++;
     struct vm_file_request pending = {.id = vm->session.last_request,
                                       .operation = order.operation,
-                                      .error_number = check_order(&order),
+                                      .error_number = check_order(vm, &order),
                                       .sink_fd = order.sink_fd};
     if (gives_content(order.operation))
         pending.max_bytes = order.max_bytes ?: VM_FILE_BYTES_DEFAULT;
-    if (order.operation == PROTOCOL_FILE_STAT || order.operation == PROTOCOL_FILE_LIST ||
-        order.operation == PROTOCOL_FILE_LIST_CHANGED)
+    if (gives_entries(order.operation))
         pending.max_bytes = VM_LISTING_BYTES_MAX;
     if (!pending.error_number)
         pending.replies_left = submit_frames(vm, &order, &pending);
@@ -89,15 +117,35 @@ uint32_t vm_file(struct mayfly_vm *vm, struct vm_file_order order)
     return pending.id;
 }
 
+/* An earlier kernel would take the installer for a user of that number. */
+static uint32_t user_of(const struct mayfly_vm *vm, const struct mayfly_file_request *request)
+{
+    if (request->user)
+        return PROTOCOL_USER_NAMED;
+    if (request->as_root)
+        return 0;
+    return request->anywhere && vm->image->protocol_version >= 3 ? PROTOCOL_USER_INSTALLER : PROTOCOL_USER_ID;
+}
+
 uint32_t mayfly_vm_file(struct mayfly_vm *vm, const struct mayfly_file_request *request)
 {
-    uint32_t user_id = request->anywhere ? PROTOCOL_USER_INSTALLER : PROTOCOL_USER_ID;
-    bool is_public = request->operation >= MAYFLY_FILE_WRITE && request->operation <= MAYFLY_FILE_REMOVE;
-    return vm_file(vm, (struct vm_file_order){.operation = is_public ? request->operation : 0,
-                                              .user_id = request->as_root ? 0 : user_id,
-                                              .file = request->file,
-                                              .new_path = request->new_path,
-                                              .max_bytes = request->max_bytes});
+    enum mayfly_file_operation operation = request->operation;
+    bool is_valid = ((operation >= MAYFLY_FILE_WRITE && operation <= MAYFLY_FILE_REMOVE) ||
+                     (operation >= MAYFLY_FILE_FOLLOW && operation <= MAYFLY_FILE_UNWATCH)) &&
+                    (!request->user || vm_name_user(vm, request->user, request->anywhere));
+    struct vm_file_order order = {.operation = is_valid ? operation : 0,
+                                  .user_id = user_of(vm, request),
+                                  .file = request->file,
+                                  .new_path = request->new_path,
+                                  .max_bytes = request->max_bytes,
+                                  .watcher = request->watcher,
+                                  .flags = (request->as_new ? PROTOCOL_FILE_AS_NEW : 0) |
+                                           (request->recursive ? PROTOCOL_FILE_RECURSIVE : 0) |
+                                           (request->announces ? PROTOCOL_FILE_ANNOUNCE : 0)};
+    if (operation == MAYFLY_FILE_WHO || operation > MAYFLY_FILE_WATCH)
+        order.file.path = "/";
+    vm->session.wants_news |= request->announces;
+    return vm_file(vm, order);
 }
 
 static struct vm_file_request *oldest_request(struct mayfly_vm *vm)
@@ -147,7 +195,7 @@ static bool take_entries(struct mayfly_vm *vm, struct mayfly_bytes reply, uint32
     struct protocol_file_entry entry;
     struct mayfly_bytes name, target;
     size_t count = 0;
-    bool listing = operation != PROTOCOL_FILE_STAT;
+    bool listing = !gives_one_entry(operation);
     bool (*is_safe)(struct mayfly_bytes) = operation == PROTOCOL_FILE_LIST ? is_plain_name : is_plain_path;
     for (struct mayfly_bytes rest = reply; rest.size; count++)
         if (!split_entry(&rest, &entry, &name, &target) || (listing && !is_safe(name)))
@@ -166,7 +214,8 @@ static bool take_entries(struct mayfly_vm *vm, struct mayfly_bytes reply, uint32
     for (size_t i = 0; split_entry(&reply, &entry, &name, &target); i++) {
         entries[i] = (struct mayfly_file_entry){.size = entry.size,
                                                 .modified_ns = entry.modified_ns,
-                                                .mode = entry.mode,
+                                                .mode = entry.mode & ~PROTOCOL_MODE_HAS_METADATA,
+                                                .has_metadata = entry.mode & PROTOCOL_MODE_HAS_METADATA,
                                                 .user_id = entry.user_id,
                                                 .group_id = entry.group_id};
         entries[i].name = copy_text(&room, name);
@@ -186,8 +235,7 @@ static bool complete(struct mayfly_vm *vm, struct vm_file_request request, struc
         .type = MAYFLY_EVENT_FILE, .request = request.id, .error_number = request.error_number};
     if (request.error_number && request.operation != PROTOCOL_FILE_CHANGES)
         return true;
-    if (request.operation == PROTOCOL_FILE_STAT || request.operation == PROTOCOL_FILE_LIST ||
-        request.operation == PROTOCOL_FILE_LIST_CHANGED)
+    if (gives_entries(request.operation))
         return take_entries(vm, reply, request.operation, event);
     event->bytes = reply;
     return true;

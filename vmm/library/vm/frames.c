@@ -130,6 +130,11 @@ static bool take_frame(struct mayfly_vm *vm, struct protocol_frame frame, struct
         return take_exited(vm, frame.id, payload, event);
     case PROTOCOL_FILE_REPLY:
         return file_take_reply(vm, frame, payload, event);
+    case PROTOCOL_NEWS:
+        /* A restored guest may have been sending it when it was saved. */
+        *event = (struct mayfly_event){.type = MAYFLY_EVENT_NEWS, .request = frame.id};
+        return vm->session.wants_news ||
+               (vm->start.mode != LINK_DELTA && frames_refuse(vm, "news that was not asked for"));
     case PROTOCOL_LOG:
         return take_log(vm, payload, event);
     default:

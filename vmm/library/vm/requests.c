@@ -129,6 +129,26 @@ bool mayfly_vm_check_runner(const struct mayfly_vm *vm, struct mayfly_error *err
     return image_check_runner(vm->image, error);
 }
 
+bool mayfly_vm_check_kernel(const struct mayfly_vm *vm, const char *feature, struct mayfly_error *error)
+{
+    return vm->image->protocol_version >= 3 ||
+           mayfly_fail(
+               error, MAYFLY_ERROR_INVALID,
+               "this sandbox has the kernel of an earlier release, which has no %s: create a new sandbox",
+               feature);
+}
+
+bool vm_name_user(struct mayfly_vm *vm, const struct mayfly_user *user, bool anywhere)
+{
+    if (!user->group_count || user->group_count > MAYFLY_GROUPS_MAX)
+        return false;
+    struct protocol_frame frame = {
+        .type = PROTOCOL_USER, .flags = anywhere ? PROTOCOL_USER_ANYWHERE : 0, .id = user->id};
+    vm_submit(vm, frame, (struct mayfly_bytes){user->groups, user->group_count * sizeof *user->groups},
+              nothing);
+    return true;
+}
+
 const char *mayfly_vm_home(const struct mayfly_vm *vm)
 {
     const char *home = list_value_of(buffer_bytes(&vm->image->environment), "HOME=");
@@ -143,21 +163,25 @@ uint32_t mayfly_vm_spawn(struct mayfly_vm *vm, const struct mayfly_command *comm
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a command must start with an absolute path");
     if (!arguments && !mayfly_vm_check_runner(vm, error))
         return 0;
-    if (command->terminal && vm->image->protocol_version < 3)
-        return mayfly_fail(error, MAYFLY_ERROR_INVALID,
-                           "this sandbox has the kernel of an earlier release, which has no terminals: "
-                           "create a new sandbox");
+    if ((command->terminal && !mayfly_vm_check_kernel(vm, "terminals", error)) ||
+        (command->user && !mayfly_vm_check_kernel(vm, "other users", error)))
+        return 0;
+    if (command->user && !vm_name_user(vm, command->user, false))
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a user must be in 1 to %d groups",
+                           MAYFLY_GROUPS_MAX);
 
     struct vm_spawn spawn = {.directory = command->directory,
                              .terminal = command->terminal,
-                             .user_id = command->as_root ? 0 : PROTOCOL_USER_ID};
+                             .user_id = command->user      ? PROTOCOL_USER_NAMED
+                                        : command->as_root ? 0
+                                                           : PROTOCOL_USER_ID};
     if (arguments) {
         list_add_all(&spawn.arguments, arguments);
     } else {
         buffer_append(&spawn.arguments, buffer_data(&vm->image->runner), vm->image->runner.size);
         list_add(&spawn.arguments, "--plain");
     }
-    if (command->as_root) {
+    if (command->as_root && !command->user) {
         list_add(&spawn.variables, "HOME=/root");
         list_add(&spawn.variables, "USER=root");
     }

@@ -66,6 +66,7 @@ struct vm_session {
     int input_fd, signal_fd; /* forwarded to the main process; -1 for none */
     bool watching_output;    /* the broker's epoll also waits for room in the link */
     uint32_t stray_connections;
+    bool wants_news; /* it has asked for a watcher that announces */
     uint16_t configure_flags;
     uint32_t data_sent;   /* bytes of DATA; it wraps */
     bool guest_waits;     /* WAITING has come, and has had no answer */
@@ -146,6 +147,9 @@ struct vm_spawn {
 /* Returns the new process's number, or 0. It frees the two lists in either case. */
 uint32_t vm_spawn(struct mayfly_vm *vm, struct vm_spawn *spawn, struct mayfly_error *error);
 
+/* Sends USER, for the next request to name. False if the user has no groups, or too many. */
+bool vm_name_user(struct mayfly_vm *vm, const struct mayfly_user *user, bool anywhere);
+
 /* Fills the stdin of a main process that started without it. */
 void vm_give_late_input(struct mayfly_vm *vm, struct mayfly_bytes input);
 
@@ -210,6 +214,8 @@ struct vm_file_order {
     uint64_t max_bytes;   /* for READ and CHANGES */
     int64_t modified_ns;  /* for SET_TIME */
     int sink_fd;          /* for CHANGES */
+    uint32_t watcher;
+    uint16_t flags; /* protocol_file_flags */
 };
 uint32_t vm_file(struct mayfly_vm *vm, struct vm_file_order order);
 
