@@ -20,7 +20,7 @@ $(call host_objects,frontends/page/page.c): frontends/page/index.html frontends/
 $(call host_objects,frontends/fusion/launch.c): frontends/fusion/launcher.py
 $(call host_objects,frontends/judge0/archive.c): frontends/judge0/unpack.py
 $(call host_objects,frontends/judge0/run.c): frontends/judge0/limits.sh frontends/judge0/project.sh
-$(call host_objects,frontends/mcp/protocol.c): frontends/mcp/tools.json
+$(call host_objects,frontends/mcp/descriptions.c): frontends/mcp/tools.json frontends/mcp/survey.py
 $(call host_objects,service/sandboxes/command.c): service/sandboxes/login.sh
 $(call host_objects,grader/formats/contest.c): grader/formats/verl.py
 $(call host_objects,grader/formats/training.c): grader/formats/leetcode.py
@@ -30,4 +30,5 @@ $(call host_objects,grader/judges/repository_job.c): grader/judges/repository.sh
 .PHONY: lint-types-frontends
 lint-types: lint-types-frontends
 lint-types-frontends: $(VENV)/.ready
-	$(Q)$(MYPY) --no-error-summary frontends/fusion/launcher.py frontends/judge0/unpack.py grader/formats/leetcode.py
+	$(Q)$(MYPY) --no-error-summary frontends/fusion/launcher.py frontends/judge0/unpack.py frontends/mcp/survey.py \
+		grader/formats/leetcode.py

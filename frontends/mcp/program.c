@@ -1,22 +1,9 @@
 /* The tool run_program: a whole program in any language, as a job in a clean VM. */
 #include "common/fields.h"
-#include "frontends/mcp/tools.h"
 #include "frontends/mcp/use.h"
 #include "service/accounting/admission.h"
 #include "service/jobs/job.h"
 #include "service/runtime/fiber.h"
-
-static void note_language(void *has_more, const struct language *language)
-{
-    *(bool *)has_more |= !language_is_python(language->name) && strcmp(language->name, "bash") != 0;
-}
-
-bool mcp_has_more_languages(void)
-{
-    bool has_more = false;
-    languages_visit(settings.defaults.pool.image, note_language, &has_more);
-    return has_more;
-}
 
 static void on_output(void *context, enum mayfly_stream stream, struct mayfly_bytes bytes)
 {

@@ -1,24 +1,30 @@
-/* Checks a message, picks its method, and wraps the answer. No state is kept between messages. */
+/* Checks a message, picks its method, and wraps the answer. */
 #include "frontends/mcp/protocol.h"
 
-#include "common/embed.h"
 #include "common/fields.h"
+#include "frontends/http/errors.h"
+#include "frontends/mcp/resources.h"
 #include "frontends/mcp/tools.h"
 
 #include <string.h>
 
-EMBED_TEXT(mcp_tools_json, "frontends/mcp/tools.json");
-
 #define META "io.modelcontextprotocol/"
 #define STATELESS_VERSION "2026-07-28"
+#define FIRST_VERSION_WITH_LINKS "2025-06-18"
+#define CAPABILITIES "{\"tools\":{},\"resources\":{}}"
 
 static const char *const handshake_versions[] = {"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
+
+/* What the handshake agreed on. Over HTTP, each request has it in a header. */
+static const char *stdio_version;
 
 enum {
     PARSE_ERROR = -32700,
     INVALID_REQUEST = -32600,
     METHOD_NOT_FOUND = -32601,
     INVALID_PARAMS = -32602,
+    INTERNAL_ERROR = -32603,
+    RESOURCE_NOT_FOUND = -32002, /* only before the stateless revision */
     HEADER_MISMATCH = -32020,
     UNSUPPORTED_VERSION = -32022,
 };
@@ -53,7 +59,8 @@ static bool refuse(const struct call *call, int code, const char *message, const
         member_json(reply, "data", data);
     buffer_append_string(reply, "}}");
     /* Before the stateless revision, a well-formed request got a 200 whatever its answer. */
-    if (call->stateless || (code != METHOD_NOT_FOUND && code != INVALID_PARAMS))
+    bool is_well_formed = code == METHOD_NOT_FOUND || code == INVALID_PARAMS || code == RESOURCE_NOT_FOUND;
+    if (code != INTERNAL_ERROR && (call->stateless || !is_well_formed))
         call->exchange->http_status = code == METHOD_NOT_FOUND ? 404 : 400;
     return false;
 }
@@ -104,12 +111,14 @@ static bool names_agree(const char *header, struct mayfly_bytes name)
 static bool check_headers(const struct call *call, const char *version)
 {
     const struct mcp_exchange *exchange = call->exchange;
-    yyjson_val *name = strcmp(call->method, "tools/call") == 0 ? json_get(call->params, "name") : NULL;
+    yyjson_val *name = strcmp(call->method, "tools/call") == 0       ? json_get(call->params, "name")
+                       : strcmp(call->method, "resources/read") == 0 ? json_get(call->params, "uri")
+                                                                     : NULL;
     const char *problem =
         !agree(exchange->version_header, version)       ? "MCP-Protocol-Version must give the body's version"
         : !agree(exchange->method_header, call->method) ? "Mcp-Method must give the body's method"
         : yyjson_is_str(name) && !names_agree(exchange->name_header, json_get_bytes(name))
-            ? "Mcp-Name must give the name of the body's tool"
+            ? "Mcp-Name must give the body's tool or resource"
             : NULL;
     return !problem || refuse(call, HEADER_MISMATCH, problem, NULL);
 }
@@ -151,8 +160,11 @@ static bool initialize(const struct call *call, struct buffer *reply)
 {
     const char *version =
         find_handshake_version(json_get_c_string(json_get(call->params, "protocolVersion")));
-    member_string(reply, "protocolVersion", version ? version : handshake_versions[0]);
-    member_json(reply, "capabilities", "{\"tools\":{}}");
+    version = version ?: handshake_versions[0];
+    if (!call->exchange->over_http)
+        stdio_version = version;
+    member_string(reply, "protocolVersion", version);
+    member_json(reply, "capabilities", CAPABILITIES);
     write_server_info(reply, "serverInfo");
     return true;
 }
@@ -160,7 +172,7 @@ static bool initialize(const struct call *call, struct buffer *reply)
 static bool discover(const struct call *call, struct buffer *reply)
 {
     member_json(reply, "supportedVersions", "[\"" STATELESS_VERSION "\"]");
-    member_json(reply, "capabilities", "{\"tools\":{}}");
+    member_json(reply, "capabilities", CAPABILITIES);
     write_cache_hints(call, reply);
     return true;
 }
@@ -173,18 +185,47 @@ static bool ping(const struct call *call, struct buffer *reply)
 
 static bool list_tools(const struct call *call, struct buffer *reply)
 {
-    SCOPED(document_free) yyjson_doc *tools = value_revive(mcp_tools_json);
-    yyjson_arr_iter items = yyjson_arr_iter_with(yyjson_doc_get_root(tools));
-    member_json(reply, "tools", "[");
-    for (yyjson_val *tool; (tool = yyjson_arr_iter_next(&items));) {
-        if (yyjson_equals_str(json_get(tool, "name"), "run_program") && !mcp_has_more_languages())
-            continue;
-        json_write_item(reply);
-        json_write_value(reply, tool, 0);
-    }
-    buffer_append_byte(reply, ']');
+    json_write_key(reply, "tools");
+    mcp_write_tools(reply, &call->exchange->caller);
     write_cache_hints(call, reply);
     return true;
+}
+
+/* A sandbox's id opens it, so no file is listed: a client learns of one from read_file. */
+static bool list_resources(const struct call *call, struct buffer *reply)
+{
+    member_json(reply, "resources", "[]");
+    write_cache_hints(call, reply);
+    return true;
+}
+
+static bool list_resource_templates(const struct call *call, struct buffer *reply)
+{
+    member_json(reply, "resourceTemplates", RESOURCE_TEMPLATES);
+    write_cache_hints(call, reply);
+    return true;
+}
+
+static bool read_resource(const struct call *call, struct buffer *reply)
+{
+    struct mayfly_error error;
+    const char *uri = NULL;
+    if (!field_required(call->params, "uri", &error) || !field_string(call->params, "uri", &uri, &error))
+        return refuse(call, INVALID_PARAMS, error.message, NULL);
+    if (resource_read(uri, reply, &error)) {
+        if (call->stateless)
+            buffer_append_string(reply, ",\"ttlMs\":0,\"cacheScope\":\"private\"");
+        return true;
+    }
+    bool has_own_code = error.kind == MAYFLY_ERROR_NOT_FOUND && !call->stateless;
+    int code = error_names_of(error.kind)->status >= 500 ? INTERNAL_ERROR : INVALID_PARAMS;
+    return refuse(call, has_own_code ? RESOURCE_NOT_FOUND : code, error.message, NULL);
+}
+
+static bool takes_links(const struct call *call)
+{
+    const char *version = call->exchange->over_http ? call->exchange->version_header : stdio_version;
+    return call->stateless || (version && strcmp(version, FIRST_VERSION_WITH_LINKS) >= 0);
 }
 
 static bool call_tool(const struct call *call, struct buffer *reply)
@@ -198,7 +239,8 @@ static bool call_tool(const struct call *call, struct buffer *reply)
     if (!field_metadata(meta, "mayfly/metadata", &caller->metadata, &error) ||
         !field_object(call->params, "arguments", &arguments, &error))
         return refuse(call, INVALID_PARAMS, error.message, NULL);
-    return mcp_call_tool(json_get_c_string(json_get(call->params, "name")), arguments, caller, reply) ||
+    return mcp_call_tool(json_get_c_string(json_get(call->params, "name")), arguments, caller,
+                         takes_links(call), reply) ||
            refuse(call, INVALID_PARAMS, "Unknown tool", NULL);
 }
 
@@ -207,8 +249,14 @@ static const struct method {
     bool (*write_result)(const struct call *call, struct buffer *reply); /* false once it has refused */
     bool only_with_handshake;
 } methods[] = {
-    {"initialize", initialize, true},  {"server/discover", discover, false}, {"ping", ping, true},
-    {"tools/list", list_tools, false}, {"tools/call", call_tool, false},
+    {"initialize", initialize, true},
+    {"server/discover", discover, false},
+    {"ping", ping, true},
+    {"tools/list", list_tools, false},
+    {"tools/call", call_tool, false},
+    {"resources/list", list_resources, false},
+    {"resources/templates/list", list_resource_templates, false},
+    {"resources/read", read_resource, false},
 };
 
 static void answer_request(struct call *call)

@@ -5,10 +5,10 @@
 #include "service/accounting/audit.h"
 
 /* Writes the members of the call's result, a failure included. False only if there is no such tool. */
-bool mcp_call_tool(const char *name, yyjson_val *arguments, const struct caller *caller,
+bool mcp_call_tool(const char *name, yyjson_val *arguments, const struct caller *caller, bool takes_links,
                    struct buffer *result);
 
-/* Whether an image has a language that run_python and run_command do not serve. */
-bool mcp_has_more_languages(void);
+/* Writes the array of tools, with descriptions that fit this server. It may sleep. */
+void mcp_write_tools(struct buffer *reply, const struct caller *caller);
 
 #endif
