@@ -12,6 +12,7 @@
 
 #include "common/buffer.h"
 #include "common/encoding.h"
+#include "common/string_list.h"
 
 #include <yyjson.h>
 
@@ -59,6 +60,7 @@ void member_base64(struct buffer *text, const char *key, struct mayfly_bytes byt
 void member_value(struct buffer *text, const char *key, yyjson_val *value);
 void member_number(struct buffer *text, const char *key, double number);
 void member_bool(struct buffer *text, const char *key, bool value);
+void member_strings(struct buffer *text, const char *key, const struct string_list *strings);
 void member_json(struct buffer *text, const char *key, const char *json);
 void member_time(struct buffer *text, const char *key, double epoch_s); /* RFC 3339 */
 

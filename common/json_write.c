@@ -179,6 +179,16 @@ void member_bool(struct buffer *text, const char *key, bool value)
     member_json(text, key, value ? "true" : "false");
 }
 
+void member_strings(struct buffer *text, const char *key, const struct string_list *strings)
+{
+    member_json(text, key, "[");
+    for (size_t i = 0; i < strings->count; i++) {
+        json_write_item(text);
+        json_write_c_string(text, strings->items[i]);
+    }
+    buffer_append_byte(text, ']');
+}
+
 void member_json(struct buffer *text, const char *key, const char *json)
 {
     json_write_key(text, key);

@@ -4,12 +4,21 @@
 #include "common/report.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 void string_list_add(struct string_list *list, const char *string)
 {
     list->items = allocated(reallocarray(list->items, list->count + 2, sizeof(*list->items)));
     list->items[list->count++] = string;
     list->items[list->count] = NULL;
+}
+
+bool string_list_has(const struct string_list *list, const char *string)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->items[i], string) == 0)
+            return true;
+    return false;
 }
 
 void string_list_free(struct string_list *list)

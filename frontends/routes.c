@@ -4,6 +4,7 @@
 #include "common/report.h"
 #include "frontends/api/api.h"
 #include "frontends/e2b/e2b.h"
+#include "frontends/e2b/templates.h"
 #include "frontends/fusion/fusion.h"
 #include "frontends/http/access.h"
 #include "frontends/judge0/judge0.h"
@@ -19,6 +20,7 @@ enum guard {
     KEY,
     KEY_AND_ORIGIN,
     SANDBOX_TOKEN,
+    UPLOAD_TOKEN, /* the last segment of the path */
 };
 
 /* Each path is a pattern for request_path_fits. The first row that fits is taken. */
@@ -92,7 +94,23 @@ static const struct route {
     {"POST", "/sandboxes/*/fork", KEY, e2b_write_error, e2b_fork},
     {"POST", "/sandboxes/*/snapshots", KEY, e2b_write_error, e2b_snapshot},
     {"GET", "/snapshots", KEY, e2b_write_error, e2b_list_snapshots},
-    {"DELETE", "/templates/*", KEY, e2b_write_error, e2b_delete_snapshot},
+
+    {"POST", "/v3/templates", KEY, e2b_write_error, e2b_request_build},
+    {"GET", "/templates/aliases/*", KEY, e2b_write_error, e2b_find_alias},
+    {"GET", "/templates/*/files/*", KEY, e2b_write_error, e2b_offer_upload},
+    {"PUT", "/uploads/*", UPLOAD_TOKEN, e2b_write_error, e2b_take_upload},
+    {"POST", "/v2/templates/*/builds/*", KEY, e2b_write_error, e2b_start_build},
+    {"GET", "/templates/*/builds/*/status", KEY, e2b_write_error, e2b_build_status},
+    {"GET", "/templates/*/builds", KEY, e2b_write_error, e2b_list_builds},
+    {"GET", "/templates/*/tags", KEY, e2b_write_error, e2b_list_tags},
+    {"POST", "/templates/tags", KEY, e2b_write_error, e2b_assign_tags},
+    {"DELETE", "/templates/tags", KEY, e2b_write_error, e2b_remove_tags},
+    {"GET", "/templates", KEY, e2b_write_error, e2b_list_templates},
+    {"GET", "/v2/templates", KEY, e2b_write_error, e2b_list_templates},
+    {"GET", "/templates/*", KEY, e2b_write_error, e2b_template_info},
+    {"GET", "/v2/templates/*", KEY, e2b_write_error, e2b_template_info},
+    {"DELETE", "/templates/*", KEY, e2b_write_error, e2b_delete_template},
+
     {NULL, "/sandboxes/**", KEY, e2b_write_error, e2b_unsupported},
     {NULL, "/templates**", KEY, e2b_write_error, e2b_unsupported},
     {NULL, "/volumes**", KEY, e2b_write_error, e2b_unsupported},
@@ -130,6 +148,15 @@ static const struct route *find_route(struct request *request)
     return NULL;
 }
 
+static bool check_secret(struct request *request, enum guard guard)
+{
+    if (guard == SANDBOX_TOKEN)
+        return e2b_check_access(request);
+    if (guard == UPLOAD_TOKEN)
+        return e2b_check_upload(request);
+    return guard == ANYONE || access_check_key(request);
+}
+
 static const struct route *admitted_route(struct request *request)
 {
     const struct route *route = find_route(request);
@@ -139,8 +166,7 @@ static const struct route *admitted_route(struct request *request)
     request->caller.route = route->path;
     bool admitted = (settings.api_key || (access_check_host(request) && access_check_origin(request))) &&
                     (route->guard != KEY_AND_ORIGIN || access_check_origin(request)) &&
-                    (route->guard == ANYONE ||
-                     (route->guard == SANDBOX_TOKEN ? e2b_check_access(request) : access_check_key(request)));
+                    check_secret(request, route->guard);
     return admitted ? route : NULL;
 }
 

@@ -13,6 +13,7 @@
 #include "service/runtime/settings.h"
 #include "service/runtime/work.h"
 #include "service/sandboxes/store.h"
+#include "service/templates/template.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -43,7 +44,7 @@ static const struct flag flags[] = {
     {"api-key", 0, "KEY",
      "The key that clients must send (default: MAYFLY_API_KEY);\nwithout one, only loopback is served",
      .string = &settings.api_key},
-    {"state", 0, "DIR", "Where paused sandboxes are kept (default: server, under MAYFLY_HOME)",
+    {"state", 0, "DIR", "Where paused sandboxes and templates are kept\n(default: server, under MAYFLY_HOME)",
      .string = &state_directory},
     {"no-state", 0, NULL, "Keep nothing: no pause, snapshot or fork; sandboxes end with the server",
      .on = &no_state},
@@ -66,6 +67,9 @@ static const struct flag flags[] = {
      .seconds = &settings.max_life_s},
     {"idle-pause", 0, "S", "Pause a sandbox after so long without a call; the next resumes it",
      .seconds = &settings.idle_pause_s},
+    {"registry", 0, "HOST[:PORT]",
+     "Let clients have a template's base pulled from there; may be repeated\n(default: local images only)",
+     .list = &settings.registries},
     {"drain-timeout", 0, "S", "How long open calls have to finish at shutdown (default: 20)",
      .seconds = &drain_s},
     {"exit-with-stdin", 0, NULL, "Shut down, as on SIGTERM, when stdin closes", .on = &exit_with_stdin},
@@ -163,6 +167,8 @@ static void run_until_stopped(void *unused)
     server_stop_accepting();
     await_requests(clock_now_s() + drain_s, true);
 
+    templates_shut_down();
+
     /* A call that is still open in a sandbox is cut by its pause, and its code is saved running. */
     bool all_saved = sandboxes_shut_down();
     server_cancel_requests();
@@ -185,8 +191,9 @@ static bool start(struct buffer *url, struct mayfly_error *error)
         return mayfly_fail(error, MAYFLY_ERROR_EXHAUSTED, "cannot start the event loop: %s", strerror(errno));
     SCOPED(buffer_free) struct buffer usual_state = {0};
     buffer_printf(&usual_state, "%s/server", mayfly_data_directory());
+    const char *state = state_directory ?: usual_state.data;
     if (!server_listen(listen_address, !settings.api_key, &routes_handlers, url, error) ||
-        (!no_state && !store_open(state_directory ? state_directory : usual_state.data, error)) ||
+        (!no_state && (!store_open(state, error) || !templates_open(state, error))) ||
         (audit_path && !audit_open(audit_path, error)))
         return false;
     pools_follow_images(plan_cache_clear);

@@ -2,6 +2,7 @@
 #include "languages/language.h"
 
 #include "common/fields.h"
+#include "common/template_images.h"
 #include "languages/rows.h"
 
 #include <stdio.h>
@@ -98,7 +99,8 @@ static bool list_image(struct listing *listing, const char *image, struct mayfly
 static void list_if_sound(void *listing, const char *image)
 {
     struct mayfly_error ignored;
-    list_image(listing, image, &ignored);
+    if (!image_is_of_a_template(image))
+        list_image(listing, image, &ignored);
 }
 
 /* Lists the languages of all images, in the order of choice, until `*done`. */

@@ -1,13 +1,12 @@
-/* New sandboxes: from an image, from a snapshot, or as forks of another. */
+/* New sandboxes: from a template, an image or a snapshot, or as forks of another. */
 #include "common/fields.h"
 #include "common/job_limits.h"
 #include "frontends/e2b/e2b.h"
 #include "service/runtime/settings.h"
+#include "service/templates/template.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#define INTERPRETER_TEMPLATE "code-interpreter-v1"
 
 enum {
     FORKS_MAX = 100
@@ -34,9 +33,10 @@ static void merge_into(char **object, yyjson_val *changes)
 }
 
 /* The member "mayfly" holds Mayfly's own limits, which E2B has no words for. */
-static bool read_limits(yyjson_val *body, struct sandbox *sandbox, const struct sandbox *snapshot,
+static bool read_limits(yyjson_val *body, struct sandbox *sandbox, const struct starter *starter,
                         struct mayfly_error *error)
 {
+    const struct sandbox *snapshot = starter->snapshot;
     yyjson_val *own = NULL;
     struct asked_limits asked;
     if (!field_object(body, "mayfly", &own, error) || !settings_read_limits(own, &asked, error))
@@ -46,8 +46,15 @@ static bool read_limits(yyjson_val *body, struct sandbox *sandbox, const struct 
                            "a sandbox's image is its \"templateID\", and its allowlist is in \"network\"");
     if (snapshot && yyjson_obj_size(own))
         return mayfly_fail(error, MAYFLY_ERROR_INVALID,
-                           "a sandbox made from a snapshot keeps the snapshot's limits");
+                           "a sandbox made from a snapshot, or from a template with a start command, keeps "
+                           "the limits of that");
     if (!snapshot) {
+        if (starter->build && !json_get(own, "memory_mib"))
+            asked.limits.memory_mib = starter->build->memory_mib;
+        if (starter->build && !json_get(own, "disk_mib")) {
+            asked.limits.disk_mib = starter->build->disk_mib;
+            asked.has_disk = true;
+        }
         uint64_t memory_mib = asked.limits.memory_mib;
         if (!field_count(body, "memoryMB", LIMIT_MEMORY_MIB_MIN, MAYFLY_MEMORY_MIB_MAX, &memory_mib, error))
             return false;
@@ -56,6 +63,7 @@ static bool read_limits(yyjson_val *body, struct sandbox *sandbox, const struct 
         settings_equip_sandbox(&sandbox->limits, sandbox->image, asked.has_disk);
     }
     return (snapshot || settings_check_limits(&sandbox->limits, error)) &&
+           field_count(body, "cpuCount", 1, UINT32_MAX, &sandbox->asked_cores, error) &&
            e2b_check_size(body, sandbox->limits.memory_mib, error);
 }
 
@@ -91,40 +99,27 @@ static bool read_contents(yyjson_val *body, struct sandbox *sandbox, struct mayf
     return true;
 }
 
-/* Starts the sandbox that the body describes, on `image` or else from `snapshot`. Returns it held. */
-static struct sandbox *create_from(struct request *request, yyjson_val *body, const char *template,
-                                   const char *image, struct sandbox *snapshot)
-{
-    struct mayfly_error *error = &request->error;
-    if (snapshot && !sandbox_check_usable(snapshot, error))
-        return NULL;
-    struct sandbox *sandbox = snapshot ? sandbox_new_like(snapshot) : sandbox_new();
-    const char *key = request_header(request, "Idempotency-Key");
-    sandbox_set(&sandbox->name, key ? key : "");
-    sandbox_set(&sandbox->made_from, template);
-    if (!snapshot)
-        sandbox_set(&sandbox->image, image);
-    if (!read_limits(body, sandbox, snapshot, error) || !read_lifecycle(body, sandbox, error) ||
-        !read_contents(body, sandbox, error) || !sandbox_start(sandbox, snapshot, error))
-        sandbox_drop(&sandbox);
-    return sandbox;
-}
-
+/* Starts the sandbox that the body describes. Returns it held. */
 static struct sandbox *create(struct request *request, yyjson_val *body, const char *template)
 {
-    const char *usual = settings.defaults.pool.image;
-    if (strcmp(template, "base") == 0)
-        return create_from(request, body, template, usual, NULL);
-    if (strcmp(template, INTERPRETER_TEMPLATE) == 0) {
-        /* An operator who has chosen an image means it; otherwise `data` is the nearest to E2B's own. */
-        bool try_data = strcmp(usual, "python") == 0;
-        struct sandbox *sandbox = try_data ? create_from(request, body, template, "data", NULL) : NULL;
-        if (sandbox || (try_data && request->error.kind != MAYFLY_ERROR_NOT_FOUND))
-            return sandbox;
-        return create_from(request, body, template, usual, NULL);
+    struct mayfly_error *error = &request->error;
+    SCOPED(starter_free) struct starter starter = {0};
+    if (!starter_find(&starter, template, error) ||
+        (starter.snapshot && !sandbox_check_usable(starter.snapshot, error)))
+        return NULL;
+    struct sandbox *sandbox = starter.snapshot ? sandbox_new_like(starter.snapshot) : sandbox_new();
+    sandbox_set(&sandbox->name, request_header(request, "Idempotency-Key") ?: "");
+    sandbox_set(&sandbox->made_from, template);
+    sandbox_set(&sandbox->image, starter.image);
+    if (starter.build) {
+        build_equip(starter.build, sandbox);
+        starter.build->template->spawn_count++;
+        starter.build->template->spawned_s = sandbox->created_s;
     }
-    SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_find(template);
-    return create_from(request, body, template, template, snapshot);
+    if (!read_limits(body, sandbox, &starter, error) || !read_lifecycle(body, sandbox, error) ||
+        !read_contents(body, sandbox, error) || !sandbox_start(sandbox, starter.snapshot, error))
+        sandbox_drop(&sandbox);
+    return sandbox;
 }
 
 /* The sandbox that an earlier request with the same Idempotency-Key made, once it has started; held. */

@@ -5,6 +5,9 @@
 #include "frontends/http/request.h"
 #include "service/sandboxes/sandbox.h"
 
+/* Clients choose their features by this. 0.5.7 has raw and gzip uploads, and no metadata on files. */
+#define ENVD_VERSION "0.5.7"
+
 /* access.c: looks only at the request's head, and holds the sandbox in the request. */
 bool e2b_check_access(struct request *request);
 
@@ -28,6 +31,10 @@ bool e2b_unsupported(struct request *request);
 /* list.c */
 bool e2b_list(struct request *request);
 bool e2b_list_snapshots(struct request *request);
+
+/* Leaves `value` alone if the query lacks the name. */
+bool e2b_read_query_number(struct request *request, const char *name, double minimum, double maximum,
+                           double *value);
 
 /* interpreter.c */
 bool e2b_health(struct request *request);
@@ -87,7 +94,7 @@ bool e2b_refuse_member(yyjson_val *object, const char *key, struct mayfly_error 
 /* Fails if the member is false, which asks for files to be saved without memory. */
 bool e2b_require_memory(yyjson_val *object, const char *key, struct mayfly_error *error);
 
-/* Fails if the body asks for more than one core, or for another memory limit than `memory_mib`. */
+/* Fails if the body asks for another memory limit than `memory_mib`. Any number of cores gets one. */
 bool e2b_check_size(yyjson_val *body, uint32_t memory_mib, struct mayfly_error *error);
 
 /* Which of the guest's two users a request to a sandbox acts as. */

@@ -5,6 +5,7 @@
 #include "common/fields.h"
 #include "common/report.h"
 #include "frontends/e2b/e2b.h"
+#include "service/templates/template.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,6 +20,7 @@ enum {
 struct filter {
     bool snapshots;
     const char *states, *made_from, *name; /* each may be NULL */
+    const struct template *template;       /* that `made_from` names, if any */
     double started_after_s;
     struct string_list metadata; /* names and values in turn; owned */
 };
@@ -57,10 +59,11 @@ static bool read_time(const char *text, double *epoch_s)
 static bool matches(const struct filter *filter, const struct sandbox *sandbox)
 {
     if (sandbox->is_snapshot != filter->snapshots || sandbox->temporary || sandbox->state == SANDBOX_NEW ||
-        sandbox->created_s < filter->started_after_s ||
+        snapshot_is_of_a_template(sandbox) || sandbox->created_s < filter->started_after_s ||
         (filter->states &&
          !strstr(filter->states, sandbox->state == SANDBOX_PAUSED ? "paused" : "running")) ||
-        (filter->made_from && strcmp(filter->made_from, sandbox->made_from) != 0) ||
+        (filter->made_from && strcmp(filter->made_from, sandbox->made_from) != 0 &&
+         !(filter->template && strcmp(filter->template->id, sandbox->made_from) == 0)) ||
         (filter->name && strcmp(filter->name, sandbox->name) != 0))
         return false;
     if (!filter->metadata.count)
@@ -73,8 +76,8 @@ static bool matches(const struct filter *filter, const struct sandbox *sandbox)
     return true;
 }
 
-static bool read_query_number(struct request *request, const char *name, double minimum, double maximum,
-                              double *value)
+bool e2b_read_query_number(struct request *request, const char *name, double minimum, double maximum,
+                           double *value)
 {
     const char *text = request_query(request, name);
     char *end = NULL;
@@ -90,8 +93,8 @@ static bool reply_with_page(struct request *request, const struct filter *filter
     const char *order = request_query(request, "order");
     bool ascending = order && strcmp(order, "asc") == 0;
     double from_s = ascending ? 0 : INFINITY;
-    if (!read_query_number(request, "limit", 1, PAGE_MAX, &limit) ||
-        !read_query_number(request, "nextToken", 0, UINT32_MAX, &from_s))
+    if (!e2b_read_query_number(request, "limit", 1, PAGE_MAX, &limit) ||
+        !e2b_read_query_number(request, "nextToken", 0, UINT32_MAX, &from_s))
         return false;
 
     struct buffer reply = {0};
@@ -123,6 +126,8 @@ bool e2b_list(struct request *request)
         .states = first_version ? "running" : request_query(request, "state"),
         .made_from = request_query(request, "template"),
     };
+    if (filter.made_from)
+        filter.template = template_find(filter.made_from, &request->error);
     const char *started_after = request_query(request, "startedAfter");
     if (started_after && !read_time(started_after, &filter.started_after_s))
         return mayfly_fail(&request->error, MAYFLY_ERROR_INVALID, "startedAfter must be an RFC 3339 time");

@@ -2,11 +2,9 @@
 #include "common/fields.h"
 #include "frontends/e2b/e2b.h"
 #include "service/runtime/settings.h"
+#include "service/templates/template.h"
 
 #include <string.h>
-
-/* Clients choose their features by this. 0.5.7 has raw and gzip uploads, and no metadata on files. */
-#define ENVD_VERSION "0.5.7"
 
 /* A client that ignores its URL override builds addresses under this name, which resolves nowhere. */
 #define NO_DOMAIN "mayfly.invalid"
@@ -30,7 +28,12 @@ static void open_sandbox_object(struct buffer *text, const struct sandbox *sandb
     member_string(text, "clientID", "mayfly");
     member_string(text, "envdVersion", ENVD_VERSION);
     member_string(text, "domain", NO_DOMAIN);
+    const struct template *template = template_find(sandbox->made_from, &(struct mayfly_error){0});
+    if (template && strcmp(template->id, sandbox->made_from) == 0)
+        member_string(text, "alias", template->name);
     member_number(text, "cpuCount", 1);
+    if (sandbox->asked_cores > 1)
+        member_number(text, "mayflyAskedCpuCount", sandbox->asked_cores);
     member_number(text, "memoryMB", sandbox->limits.memory_mib);
     member_bool(text, "mayflyRolledBack", sandbox->rolled_back);
 }
@@ -127,9 +130,6 @@ bool e2b_check_size(yyjson_val *body, uint32_t memory_mib, struct mayfly_error *
     if (!field_count(body, "cpuCount", 1, UINT32_MAX, &cores, error) ||
         !field_count(body, "memoryMB", 1, UINT32_MAX, &asked_mib, error))
         return false;
-    if (cores != 1)
-        return mayfly_fail(error, SERVE_ERROR_UNSUPPORTED,
-                           "Mayfly does not support more than one core in a sandbox");
     return asked_mib == memory_mib ||
            mayfly_fail(error, SERVE_ERROR_UNSUPPORTED,
                        "Mayfly does not support changing a sandbox's memory from %u MiB", memory_mib);

@@ -1,10 +1,11 @@
 # What `mayfly image` needs at run time: its Python program, the Dockerfile parser, pip, the script that
 # packs a layer, the definitions of the stock images, and the part of the builder that fetches a pinned archive.
 IMAGE_PROGRAM := $(shell find images/tool -name '*.py')
+IMAGE_SCRIPTS := $(shell find images/tool -name '*.sh')
 STOCK_PARTS := images/data $(addprefix images/stock/,base tools python dev judge precompiled)
 STOCK := $(LIBEXEC)/stock/sources.ini
-IMAGE_TOOL := $(IMAGE_PROGRAM:images/tool/%=$(LIBEXEC)/image/%) $(LIBEXEC)/image/dockerfile.abi3.so \
-              $(LIBEXEC)/make-layer $(LIBEXEC)/pip.zip $(STOCK) \
+IMAGE_TOOL := $(patsubst images/tool/%,$(LIBEXEC)/image/%,$(IMAGE_PROGRAM) $(IMAGE_SCRIPTS)) \
+              $(LIBEXEC)/image/dockerfile.abi3.so $(LIBEXEC)/make-layer $(LIBEXEC)/pip.zip $(STOCK) \
               $(patsubst %,$(LIBEXEC)/image/builder/%.py,__init__ cache report sources)
 
 all: $(IMAGE_TOOL)
@@ -13,6 +14,9 @@ all: $(IMAGE_TOOL)
 $(LIBEXEC)/image/%.py: images/tool/%.py
 	$(Q)install -Dm644 $< $@
 	$(Q)/usr/bin/python3 -m compileall -q --invalidation-mode checked-hash $@
+
+$(LIBEXEC)/image/%.sh: images/tool/%.sh
+	$(Q)install -Dm644 $< $@
 
 $(LIBEXEC)/image/builder/%.py: images/builder/%.py
 	$(Q)install -Dm644 $< $@

@@ -16,7 +16,8 @@ struct settings {
     uint64_t max_queue;
     uint64_t max_sandboxes; /* live ones */
     double max_life_s;
-    double idle_pause_s; /* 0 is never */
+    double idle_pause_s;           /* 0 is never */
+    struct string_list registries; /* from which a template's base may be pulled */
 };
 
 extern struct settings settings;

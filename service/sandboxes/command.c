@@ -137,7 +137,9 @@ bool command_start(struct watch *watch, struct sandbox *sandbox, const struct co
     if (!call_begin(&watch->call, sandbox, error) || !call_vm(&watch->call, error) ||
         !check_room(sandbox, request->description, error))
         return false;
-    files_resolve(&directory, sandbox, request->directory ? request->directory : "", request->as_root);
+    files_resolve(&directory, sandbox,
+                  request->directory && request->directory[0] ? request->directory : sandbox->directory,
+                  request->as_root);
     if (!(watch->process = spawn(sandbox, request, directory.data, error)))
         return false;
 

@@ -38,6 +38,8 @@ void record_write(struct buffer *text, const struct sandbox *sandbox)
     member_string(&body, "name", sandbox->name);
     member_string(&body, "origin", sandbox->made_from);
     member_string(&body, "image", sandbox->image);
+    member_string(&body, "directory", sandbox->directory);
+    member_number(&body, "asked_cores", sandbox->asked_cores);
     member_json(&body, "metadata", sandbox->metadata);
     member_json(&body, "environment", sandbox->environment);
     member_json(&body, "network", sandbox->network);
@@ -120,6 +122,8 @@ static bool read_members(struct sandbox *sandbox, yyjson_val *root, struct mayfl
            read_string(root, "name", &sandbox->name, error) &&
            read_string(root, "origin", &sandbox->made_from, error) &&
            read_string(root, "image", &sandbox->image, error) &&
+           read_string(root, "directory", &sandbox->directory, error) &&
+           field_count(root, "asked_cores", 0, UINT32_MAX, &sandbox->asked_cores, error) &&
            read_object(root, "metadata", &sandbox->metadata, error) &&
            field_string_map(root, "environment", &environment, error) &&
            read_object(root, "environment", &sandbox->environment, error) &&

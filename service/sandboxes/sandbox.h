@@ -61,8 +61,10 @@ struct sandbox {
     char id[SECRET_SIZE], access_token[SECRET_SIZE], traffic_token[SECRET_SIZE];
     bool is_snapshot;
     char *name;      /* a snapshot's, or the key that makes a sandbox's creation repeatable; or "" */
-    char *made_from; /* for a snapshot, its sandbox; for a sandbox, the name that its client asked for */
+    char *made_from; /* for a snapshot, its sandbox; for a sandbox, its template's id or the name asked for */
     char *image;
+    char *directory;              /* where its commands start; "" is their user's home */
+    uint64_t asked_cores;         /* though it has one; 0 if nobody asked */
     char *metadata, *environment; /* JSON objects */
     char *network;                /* JSON: {"allow": [...], "deny": [...], "allow_others": BOOL} */
     struct mayfly_limits limits;
@@ -170,6 +172,9 @@ void sandbox_kill_locked(struct sandbox *sandbox);
 /* A new snapshot, held by the caller. A temporary one has no record and is not listed; kill it after use. */
 struct sandbox *snapshot_take(struct sandbox *source, const char *name, bool temporary,
                               struct mayfly_error *error);
+
+/* Whether it holds a template's start command. Such a snapshot is `made_from` that template's images. */
+bool snapshot_is_of_a_template(const struct sandbox *snapshot);
 
 /* A new sandbox, not yet started, with the settings of `model`. */
 struct sandbox *sandbox_new_like(const struct sandbox *model);

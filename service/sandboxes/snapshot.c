@@ -3,11 +3,18 @@
  * from it and delete it.
  */
 #include "common/fields.h"
+#include "common/template_images.h"
 #include "service/sandboxes/call.h"
 #include "service/sandboxes/record.h"
 #include "service/sandboxes/store.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+bool snapshot_is_of_a_template(const struct sandbox *snapshot)
+{
+    return snapshot->is_snapshot && image_is_of_a_template(snapshot->made_from);
+}
 
 struct sandbox *sandbox_new_like(const struct sandbox *model)
 {
@@ -17,6 +24,8 @@ struct sandbox *sandbox_new_like(const struct sandbox *model)
     sandbox_set(&copy->metadata, model->metadata);
     sandbox_set(&copy->environment, model->environment);
     sandbox_set(&copy->network, model->network);
+    sandbox_set(&copy->directory, model->directory);
+    copy->asked_cores = model->asked_cores;
     copy->limits = model->limits;
     copy->has_usual_time = model->has_usual_time;
     copy->timeout_s = model->timeout_s;

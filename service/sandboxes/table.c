@@ -44,6 +44,7 @@ struct sandbox *sandbox_new(void)
     sandbox_set(&sandbox->name, "");
     sandbox_set(&sandbox->made_from, "");
     sandbox_set(&sandbox->image, "");
+    sandbox_set(&sandbox->directory, "");
     sandbox_set(&sandbox->metadata, "{}");
     sandbox_set(&sandbox->environment, "{}");
     sandbox_set(&sandbox->network, "{\"allow_others\":true}");
@@ -90,9 +91,9 @@ void sandbox_drop(struct sandbox **held)
         return;
     if (sandbox->timer)
         event_free(sandbox->timer);
-    char *strings[] = {sandbox->name,    sandbox->made_from, sandbox->home,
-                       sandbox->image,   sandbox->metadata,  sandbox->environment,
-                       sandbox->network, sandbox->processes, sandbox->damage};
+    char *strings[] = {sandbox->name,     sandbox->made_from,   sandbox->home,    sandbox->image,
+                       sandbox->metadata, sandbox->environment, sandbox->network, sandbox->processes,
+                       sandbox->damage,   sandbox->directory};
     for (size_t i = 0; i < sizeof strings / sizeof *strings; i++)
         free(strings[i]);
     free(sandbox);

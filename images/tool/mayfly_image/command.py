@@ -21,14 +21,16 @@ MODULES = {
     "rm": "remove",
     "prune": "prune",
 }
+UNLISTED_MODULES = {"template": "template.command"}
 
 
 def make_parser(arguments: list[str]) -> argparse.ArgumentParser:
     """Describe the command that the arguments name, or else all: loading them all takes a while."""
     parser = argparse.ArgumentParser(prog="mayfly image", description="Make, list and remove images.")
     commands = parser.add_subparsers(dest="command", required=True)
-    for name in arguments[:1] if arguments and arguments[0] in MODULES else MODULES:
-        importlib.import_module(f".{MODULES[name]}", __package__).add_parser(commands)
+    known = MODULES | UNLISTED_MODULES
+    for name in arguments[:1] if arguments and arguments[0] in known else MODULES:
+        importlib.import_module(f".{known[name]}", __package__).add_parser(commands)
     return parser
 
 

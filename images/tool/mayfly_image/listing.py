@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .manifest import read_manifest
 from .report import ImageError, progress, shown, size_text
-from .store import Store
+from .store import TEMPLATE_PREFIX, Store
 
 
 @dataclass
@@ -52,7 +52,7 @@ def describe(store: Store, name: str, path: Path, sizes: dict[str, int]) -> Row:
     return row
 
 
-def describe_all(store: Store) -> list[Row]:
+def describe_all(store: Store, *, with_templates: bool) -> list[Row]:
     """Return a row for each image."""
     sizes: dict[str, int] = {}
     rows = [describe(store, name, path, sizes) for name, path in store.paths().items()]
@@ -60,7 +60,7 @@ def describe_all(store: Store) -> list[Row]:
     for row in rows:
         row.size_bytes = sum(sizes[layer] for layer in set(row.layers))
         row.own_bytes = sum(sizes[layer] for layer in set(row.layers) if users[layer] == 1)
-    return rows
+    return [row for row in rows if with_templates or not row.name.startswith(TEMPLATE_PREFIX)]
 
 
 def cells_of(row: Row) -> list[str]:
@@ -74,7 +74,7 @@ def cells_of(row: Row) -> list[str]:
 
 def run(store: Store, given: argparse.Namespace) -> None:
     """Print the images."""
-    rows = describe_all(store)
+    rows = describe_all(store, with_templates=given.all)
     if given.json:
         for row in rows:
             print(json.dumps(asdict(row)))
@@ -90,4 +90,5 @@ def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     """Describe the command."""
     parser = commands.add_parser("list", help="list the images", description="List the images.")
     parser.add_argument("--json", action="store_true", help="print one JSON object for each image")
+    parser.add_argument("--all", action="store_true", help="also list the images of the server's templates")
     parser.set_defaults(run=run)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from .manifest import read_manifest
 from .report import ImageError, progress, size_text
-from .store import STEM_BYTES_MAX, Store, delete
+from .store import PULLED_PREFIX, STEM_BYTES_MAX, Store, delete
 
 UNUSED_LIFE_S = 30 * 24 * 3600
 HASH_DIGITS = 32
@@ -68,6 +68,8 @@ def warn_of_damage(store: Store) -> None:
 def run(store: Store, _given: argparse.Namespace) -> None:
     """Free the build cache, unused layers and stale templates, and say how much that was."""
     with store.turn():
+        for path in store.own_folder.glob(f"{PULLED_PREFIX}*.image"):
+            path.unlink()
         warn_of_damage(store)
         freed = {
             "unfinished work": store.delete_abandoned_scratch(),

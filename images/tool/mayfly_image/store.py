@@ -40,6 +40,9 @@ from .report import ImageError, shown, size_text
 SHIPPED_NAMES = ("python", "data")
 STOCK_NAMES = ("data", "dev", "judge")
 STEM_BYTES_MAX = 200
+# The images of the server's templates, and the bases that its clients had it pull. No user's name starts so.
+TEMPLATE_PREFIX = "_template."
+PULLED_PREFIX = f"{TEMPLATE_PREFIX}base."
 
 
 def stem_of(name: str) -> str:
@@ -49,7 +52,8 @@ def stem_of(name: str) -> str:
 
 def check_name(name: str) -> None:
     """Refuse a name that could not be a file's, or that could be taken for a flag."""
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._/:@-]*", name) or len(stem_of(name)) > STEM_BYTES_MAX:
+    own_part = name.removeprefix(TEMPLATE_PREFIX)
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._/:@-]*", own_part) or len(stem_of(name)) > STEM_BYTES_MAX:
         raise ImageError(
             f"'{shown(name)}' cannot name an image: start with a letter or a digit, and use up to "
             f"{STEM_BYTES_MAX} letters, digits and . _ - / : @, of which the last three count thrice"
@@ -59,6 +63,8 @@ def check_name(name: str) -> None:
 def check_new_name(name: str) -> None:
     """Also refuse a name that would hide one of the images that Mayfly's defaults rely on."""
     check_name(name)
+    if name.startswith(TEMPLATE_PREFIX):
+        raise ImageError(f"names that start with {TEMPLATE_PREFIX} are the server's: choose another")
     if name in SHIPPED_NAMES:
         raise ImageError(f"{name} is the name of an image that is shipped with Mayfly: choose another")
 
@@ -125,7 +131,7 @@ class Store:
         check_name(name)
         paths = self.paths()
         if name not in paths:
-            remedy = f"there are: {shown(', '.join(paths))}"
+            remedy = f"there are: {shown(', '.join(each for each in paths if each[0] != '_'))}"
             if name in STOCK_NAMES:
                 remedy = f"`mayfly image install {name}` builds it"
             raise ImageError(f"there is no image called {name}; {remedy}")

@@ -136,16 +136,18 @@ class Build:
 
     def cached(self, key: str, make: Callable[[Draft, BinaryIO], None], layers: list[Layer]) -> list[Layer]:
         """Return the layer of a step that needs no VM."""
-        if (known := self.recall(key)) is not None:
-            return known
-        self.log(self.heading)
-        with (
-            tempfile.TemporaryDirectory(dir=self.scratch) as folder,
-            Path(folder, "spool").open("w+b") as spool,
-        ):
-            draft = Draft(layers)
-            make(draft, spool)
-            return self.store.remember(key, draft.to_layers(Path(folder)))
+        # Two layers of one step would differ in their times, and their builds would share no later step.
+        with self.store.alone(key, lambda: None):
+            if (known := self.recall(key)) is not None:
+                return known
+            self.log(self.heading)
+            with (
+                tempfile.TemporaryDirectory(dir=self.scratch) as folder,
+                Path(folder, "spool").open("w+b") as spool,
+            ):
+                draft = Draft(layers)
+                make(draft, spool)
+                return self.store.remember(key, draft.to_layers(Path(folder)))
 
     def make_folder(self, step: MakeFolder, layers: list[Layer]) -> list[Layer]:
         """Do WORKDIR."""

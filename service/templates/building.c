@@ -1,0 +1,195 @@
+/*
+ * A build's own fiber. `mayfly image template build` makes its image (images/tool/mayfly_image/template), and
+ * start_command.c then tries that in a sandbox.
+ */
+#include "common/fields.h"
+#include "service/jobs/image_tool.h"
+#include "service/runtime/errors.h"
+#include "service/runtime/settings.h"
+#include "service/templates/records.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    TOOLS_MAX = 4, /* builds that run their steps at once */
+    STEP_MEMORY_MIB = 4096,
+    STEPS_MAX = 1000,
+};
+
+static unsigned tool_count;
+static struct fiber_condition tool_ended;
+
+bool build_fail(struct build *build, const char *format, ...)
+{
+    if (build->reason[0] || build->finished_s)
+        return false;
+    struct buffer reason = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&reason, format, arguments);
+    va_end(arguments);
+    sandbox_set(&build->reason, reason.size ? reason.data : "the build failed");
+    buffer_free(&reason);
+    return false;
+}
+
+static void take_line(struct build *build, struct mayfly_bytes line)
+{
+    SCOPED(document_free) yyjson_doc *document = json_parse(line, &(struct mayfly_error){0});
+    yyjson_val *said = yyjson_doc_get_root(document);
+    const char *step = json_get_c_string(json_get(said, "step")),
+               *level = json_get_c_string(json_get(said, "level"));
+    if (step)
+        sandbox_set(&build->step, step);
+    if (level)
+        build_log(build, level, json_get_bytes(json_get(said, "message")));
+    if (json_get(said, "failure"))
+        build_fail(build, "%s", yyjson_get_str(json_get(said, "failure")) ?: "");
+    if (json_get(said, "result")) {
+        free(build->outcome);
+        build->outcome = value_keep(json_get(said, "result"), "{}");
+    }
+}
+
+static bool make_image(struct build *build)
+{
+    if (tool_count == TOOLS_MAX)
+        build_log_printf(build, "info", "Waiting for a turn: the server runs %d builds at once", TOOLS_MAX);
+    build_log_flush(build);
+    while (tool_count == TOOLS_MAX && !fiber_cancelled())
+        fiber_wait(&tool_ended, FIBER_NEVER);
+    if (fiber_cancelled())
+        return false;
+    struct image_tool tool = {0};
+    struct mayfly_error error;
+    if (!image_tool_start(&tool, (const char *[]){"template", "build", NULL}, buffer_bytes(&build->order),
+                          &error))
+        return build_fail(build, "%s", error.message);
+    tool_count++;
+    while (image_tool_read(&tool)) {
+        for (struct mayfly_bytes line; image_tool_take_line(&tool, &line);)
+            take_line(build, line);
+        build_log_flush(build);
+    }
+    if (!image_tool_end(&tool))
+        build_fail(build, "`mayfly image` ended without a result: the server's stderr may say why");
+    tool_count--;
+    fiber_broadcast(&tool_ended);
+    return !build->reason[0];
+}
+
+/* No client sees the build end before its log is whole and its record is on disk. */
+static void finish(struct build *build)
+{
+    struct mayfly_error error;
+    if (build->reason[0])
+        build_log_printf(build, "error", "Build failed: %s", build->reason);
+    else
+        build_log_printf(build, "info", "Build finished, took %.1fs", clock_epoch_s() - build->created_s);
+    build_log_flush(build);
+    {
+        SCOPED(templates_unlock) bool locked = templates_lock();
+        build->finished_s = build->template->updated_s = clock_epoch_s();
+        if (!build->template->is_deleted && !records_write(build->template, &error) && !build->reason[0])
+            sandbox_set(&build->reason, error.message);
+        SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_find(build->snapshot_id);
+        if (snapshot && build->reason[0])
+            sandbox_kill(snapshot);
+        build->state = build->reason[0] ? BUILD_FAILED : BUILD_READY;
+        build->fiber = NULL;
+    }
+    uploads_sweep();
+}
+
+static void run(void *argument)
+{
+    struct build *build = argument;
+    if (build->asked_cores > 1)
+        build_log_printf(build, "warn", "%" PRIu64 " cores were asked for, but a Mayfly sandbox has one",
+                         build->asked_cores);
+    bool has_image = make_image(build);
+    buffer_free(&build->order);
+    if (has_image) {
+        sandbox_set(&build->step, "finalize");
+        build_try(build);
+    }
+    finish(build);
+}
+
+static void write_limits(struct buffer *order, const struct build *build)
+{
+    member_json(order, "limits", "{");
+    member_number(order, "memory_mib",
+                  fmax(build->memory_mib, fmin(STEP_MEMORY_MIB, settings.max_memory_mib)));
+    member_number(order, "disk_mib", build->disk_mib);
+    member_number(order, "timeout_s", settings.max_timeout_s);
+    member_strings(order, "allow", &settings.defaults.allow);
+    member_strings(order, "allow_private", &settings.defaults.allow_private);
+    buffer_append_byte(order, '}');
+}
+
+static bool write_base(struct buffer *order, yyjson_val *asked, struct mayfly_error *error)
+{
+    const char *image = "", *template = "";
+    if (!field_string(asked, "fromImage", &image, error) ||
+        !field_string(asked, "fromTemplate", &template, error))
+        return false;
+    if (!image[0] == !template[0])
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                           "a build needs either \"fromImage\" or \"fromTemplate\"");
+    SCOPED(starter_free) struct starter starter = {0};
+    if (template[0] && !starter_find(&starter, template, error))
+        return false;
+    if (starter.snapshot && !starter.build)
+        return mayfly_fail(error, SERVE_ERROR_UNSUPPORTED, "Mayfly cannot build a template on a snapshot");
+    member_string(order, "image", starter.image ?: image);
+    member_json(order, "parent", starter.build ? starter.build->outcome : "null");
+    return true;
+}
+
+static bool write_order(struct buffer *order, const struct build *build, yyjson_val *asked,
+                        struct mayfly_error *error)
+{
+    yyjson_val *steps = json_get(asked, "steps");
+    if (steps && (!yyjson_is_arr(steps) || yyjson_arr_size(steps) > STEPS_MAX))
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"steps\" must be an array of at most %d",
+                           STEPS_MAX);
+    buffer_append_byte(order, '{');
+    member_string(order, "template", build->template->id);
+    member_string(order, "default_image", settings.defaults.pool.image);
+    member_strings(order, "registries", &settings.registries);
+    member_value(order, "asked", asked);
+    write_limits(order, build);
+    member_json(order, "uploads", "[");
+    uploads_write(order, build);
+    buffer_append_byte(order, ']');
+    bool has_base = write_base(order, asked, error);
+    buffer_append_byte(order, '}');
+    return has_base;
+}
+
+bool build_start(const char *template, const char *id, yyjson_val *asked, struct mayfly_error *error)
+{
+    builds_expire();
+    struct build *build = build_look_up(template, id, error);
+    if (!build)
+        return false;
+    if (templates_are_closing())
+        return mayfly_fail(error, SERVE_ERROR_OVERLOADED, "the server is stopping");
+    if (build->state != BUILD_WAITING)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the build is not waiting to be started%s%.400s",
+                           build->reason[0] ? ": " : "", build->reason);
+    if (!write_order(&build->order, build, asked, error)) {
+        /* Its client will not try again, and others may be waiting for it. */
+        buffer_free(&build->order);
+        build_fail(build, "%s", error->message);
+        build->finished_s = clock_epoch_s();
+        build->state = BUILD_FAILED;
+        return false;
+    }
+    build->fiber = allocated(fiber_start(run, build));
+    build->state = BUILD_BUILDING;
+    return true;
+}

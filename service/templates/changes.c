@@ -1,0 +1,148 @@
+/* Adds builds, and moves tags. Each change is on disk before it is acknowledged, or else is undone. */
+#include "service/runtime/errors.h"
+#include "service/templates/records.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    UNFINISHED_MAX = 1024, /* builds of all templates */
+    FAILED_KEPT = 100,     /* of each template */
+    TAGS_MAX = 1024,
+};
+
+void builds_expire(void)
+{
+    struct template *template;
+    struct build *build;
+    double now_s = clock_epoch_s();
+    TAILQ_FOREACH (template, &templates, link) {
+        TAILQ_FOREACH (build, &template->builds, link) {
+            if (build->state != BUILD_WAITING || now_s < build->created_s + BUILD_WAIT_S)
+                continue;
+            build_fail(build, "its client did not start the build within %d s", BUILD_WAIT_S);
+            build->state = BUILD_FAILED;
+            build->finished_s = now_s;
+        }
+    }
+}
+
+static bool check_room(struct mayfly_error *error)
+{
+    unsigned count = 0;
+    const struct template *template;
+    const struct build *build;
+    TAILQ_FOREACH (template, &templates, link)
+        TAILQ_FOREACH (build, &template->builds, link)
+            count += build->state == BUILD_WAITING || build->state == BUILD_BUILDING;
+    /* Harbor waits and tries again if it reads "maximum number of concurrent". */
+    return count < UNFINISHED_MAX ||
+           mayfly_fail(error, SERVE_ERROR_TOO_MANY,
+                       "the server has the maximum number of concurrent template builds, which is %d",
+                       UNFINISHED_MAX);
+}
+
+/*
+ * Points the tags at a build, or removes them if that is NULL, and writes the record. A tag keeps its older
+ * builds until a newer one is ready.
+ */
+static bool change_tags(struct template *template, const struct string_list *names, struct build *build,
+                        struct mayfly_error *error)
+{
+    struct tag *old = template->tags,
+               *new = allocated(calloc(template->tag_count + names->count, sizeof *new));
+    size_t old_count = template->tag_count, count = 0;
+    template->updated_s = clock_epoch_s();
+    for (; build && count < names->count; count++) {
+        new[count] = (struct tag){.build = build, .assigned_s = template->updated_s};
+        snprintf(new[count].name, sizeof new[count].name, "%s", names->items[count]);
+    }
+    for (size_t i = 0; i < old_count; i++) {
+        bool is_replaced = string_list_has(names, old[i].name) && (!build || old[i].build == build);
+        for (size_t newer = 0; newer < count && !is_replaced; newer++)
+            is_replaced = new[newer].build->state == BUILD_READY &&strcmp(new[newer].name, old[i].name) == 0;
+        if (!is_replaced)
+            new[count++] = old[i];
+    }
+    template->tags = new;
+    template->tag_count = count;
+    bool changed =
+        (count <= TAGS_MAX || count <= old_count ||
+         mayfly_fail(error, MAYFLY_ERROR_INVALID, "a template may have at most %d tags", TAGS_MAX)) &&
+        records_write(template, error);
+    if (!changed) {
+        template->tags = old;
+        template->tag_count = old_count;
+    }
+    free(changed ? old : new);
+    return changed;
+}
+
+static void forget_oldest_failure(struct template *template)
+{
+    struct build *build, *oldest = NULL;
+    unsigned count = 0;
+    TAILQ_FOREACH (build, &template->builds, link) {
+        count += build->state == BUILD_FAILED;
+        oldest = build->state == BUILD_FAILED ? build : oldest;
+    }
+    if (count <= FAILED_KEPT || !oldest)
+        return;
+    size_t kept = 0;
+    for (size_t i = 0; i < template->tag_count; i++)
+        if (template->tags[i].build != oldest)
+            template->tags[kept++] = template->tags[i];
+    template->tag_count = kept;
+    char path[PATH_MAX];
+    records_path(path, template->id, oldest->id, ".log");
+    TAILQ_REMOVE(&template->builds, oldest, link);
+    build_free(oldest);
+    records_remove_file(path);
+}
+
+struct build *build_register(const struct build_request *request, struct mayfly_error *error)
+{
+    builds_expire();
+    uploads_sweep();
+    SCOPED(templates_unlock) bool locked = templates_lock();
+    if (!records_check_open(error) || !check_room(error))
+        return NULL;
+    struct template *known = template_find(request->name, error), *template = known ?: template_new();
+    if (!known)
+        memcpy(template->name, request->name, sizeof template->name);
+    forget_oldest_failure(template);
+    struct build *build = build_new(template);
+    build->asked_cores = request->cores;
+    build->memory_mib = request->memory_mib;
+    build->disk_mib = request->disk_mib;
+    TAILQ_INSERT_HEAD(&template->builds, build, link);
+    template->build_count++;
+    if (change_tags(template, &request->tags, build, error)) {
+        if (!known)
+            TAILQ_INSERT_HEAD(&templates, template, link);
+        return build;
+    }
+    template->build_count--;
+    TAILQ_REMOVE(&template->builds, build, link);
+    build_free(build);
+    if (!known)
+        template_free(template);
+    return NULL;
+}
+
+struct build *tags_assign(const char *reference, const struct string_list *tags, struct mayfly_error *error)
+{
+    SCOPED(templates_unlock) bool locked = templates_lock();
+    struct build *build = build_resolve(reference, error);
+    return build && change_tags(build->template, tags, build, error) ? build : NULL;
+}
+
+bool tags_remove(const char *name, const struct string_list *tags, struct mayfly_error *error)
+{
+    if (string_list_has(tags, DEFAULT_TAG))
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the tag '" DEFAULT_TAG "' cannot be removed");
+    SCOPED(templates_unlock) bool locked = templates_lock();
+    struct template *template = template_find(name, error);
+    return template && change_tags(template, tags, NULL, error);
+}

@@ -1,0 +1,252 @@
+/* A record is one JSON object. A new member that older releases may ignore needs no new version. */
+#include "service/templates/records.h"
+
+#include "common/error.h"
+#include "common/fields.h"
+#include "service/runtime/errors.h"
+#include "service/runtime/work.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define VERSION 1
+#define SECONDS_MAX 1e12
+
+static struct buffer root;
+
+void records_path(char path[PATH_MAX], const char *folder, const char *name, const char *suffix)
+{
+    path_format(path, "%s/%s/%s%s", root.data, folder, name, suffix);
+}
+
+bool records_check_open(struct mayfly_error *error)
+{
+    return root.size || mayfly_fail(error, SERVE_ERROR_UNSUPPORTED,
+                                    "this server cannot build templates: it was started with --no-state");
+}
+
+static void write_build(struct buffer *text, const struct build *build)
+{
+    json_write_item(text);
+    buffer_append_byte(text, '{');
+    member_string(text, "id", build->id);
+    member_number(text, "asked_cores", build->asked_cores);
+    member_number(text, "memory_mib", build->memory_mib);
+    member_number(text, "disk_mib", build->disk_mib);
+    member_number(text, "created", build->created_s);
+    member_number(text, "finished", build->finished_s);
+    member_string(text, "reason", build->reason);
+    member_string(text, "step", build->step);
+    member_json(text, "outcome", build->outcome);
+    member_string(text, "snapshot", build->snapshot_id);
+    buffer_append_byte(text, '}');
+}
+
+static void write_template(struct buffer *text, const struct template *template)
+{
+    buffer_append_byte(text, '{');
+    member_number(text, "version", VERSION);
+    member_string(text, "name", template->name);
+    member_number(text, "created", template->created_s);
+    member_number(text, "updated", template->updated_s);
+    member_number(text, "spawned", template->spawned_s);
+    member_number(text, "build_count", template->build_count);
+    member_number(text, "spawn_count", template->spawn_count);
+    member_json(text, "builds", "[");
+    const struct build *build;
+    TAILQ_FOREACH (build, &template->builds, link)
+        write_build(text, build);
+    buffer_append_string(text, "],\"tags\":[");
+    for (size_t i = 0; i < template->tag_count; i++) {
+        json_write_item(text);
+        buffer_append_byte(text, '{');
+        member_string(text, "name", template->tags[i].name);
+        member_string(text, "build", template->tags[i].build->id);
+        member_number(text, "assigned", template->tags[i].assigned_s);
+        buffer_append_byte(text, '}');
+    }
+    buffer_append_string(text, "]}\n");
+}
+
+struct writing {
+    const char *id;
+    struct buffer text; /* empty to remove the record */
+    struct mayfly_error *error;
+    bool done;
+};
+
+static void write_on_thread(void *argument)
+{
+    struct writing *writing = argument;
+    char folder[PATH_MAX], path[PATH_MAX];
+    records_path(folder, writing->id, "", "");
+    records_path(path, writing->id, "record", "");
+    struct draft draft;
+    if (!writing->text.size) {
+        writing->done = (unlink(path) == 0 && files_sync_directory(folder)) || errno == ENOENT ||
+                        error_from_errno(writing->error, "cannot remove %s", path);
+    } else if (!files_make_directories(folder, 0700) || !files_sync_directory(root.data)) {
+        error_from_errno(writing->error, "cannot make %s", folder);
+    } else if (draft_create(&draft, folder, writing->error)) {
+        if (files_write_all(draft.fd, buffer_bytes(&writing->text)))
+            draft_commit(&draft, path, writing->error);
+        else
+            error_from_errno(writing->error, "cannot write %s", path);
+        writing->done = draft.in_place;
+        draft_discard(&draft);
+    }
+}
+
+bool records_write(const struct template *template, struct mayfly_error *error)
+{
+    struct writing writing = {.id = template->id, .error = error};
+    write_template(&writing.text, template);
+    work_run(write_on_thread, &writing);
+    buffer_free(&writing.text);
+    return writing.done;
+}
+
+bool records_remove(const struct template *template, struct mayfly_error *error)
+{
+    struct writing writing = {.id = template->id, .error = error};
+    work_run(write_on_thread, &writing);
+    return writing.done;
+}
+
+static bool remove_file(void *unused, int at, const char *name)
+{
+    (void)unused;
+    unlinkat(at, name, 0);
+    return true;
+}
+
+static void remove_on_thread(void *path)
+{
+    files_visit(path, remove_file, NULL);
+    (void)remove(path);
+}
+
+void records_remove_file(const char *path)
+{
+    work_run(remove_on_thread, (void *)path);
+}
+
+void records_remove_folder(const char *id)
+{
+    char path[PATH_MAX];
+    records_path(path, id, "", "");
+    records_remove_file(path);
+}
+
+static const char *string_of(yyjson_val *object, const char *key)
+{
+    return json_get_c_string(json_get(object, key)) ?: "";
+}
+
+static bool read_build(struct template *template, yyjson_val *item, struct mayfly_error *error)
+{
+    struct build *build = build_new(template);
+    TAILQ_INSERT_TAIL(&template->builds, build, link);
+    snprintf(build->id, sizeof build->id, "%s", string_of(item, "id"));
+    snprintf(build->snapshot_id, sizeof build->snapshot_id, "%s", string_of(item, "snapshot"));
+    sandbox_set(&build->reason, string_of(item, "reason"));
+    sandbox_set(&build->step, string_of(item, "step"));
+    free(build->outcome);
+    build->outcome = value_keep(json_get(item, "outcome"), "{}");
+    if (!field_count(item, "asked_cores", 0, UINT32_MAX, &build->asked_cores, error) ||
+        !field_count(item, "memory_mib", 0, MAYFLY_MEMORY_MIB_MAX, &build->memory_mib, error) ||
+        !field_count(item, "disk_mib", 0, MAYFLY_DISK_MIB_MAX, &build->disk_mib, error) ||
+        !field_number(item, "created", 0, SECONDS_MAX, &build->created_s, error) ||
+        !field_number(item, "finished", 0, SECONDS_MAX, &build->finished_s, error))
+        return false;
+    if (!build->finished_s) {
+        build_fail(build, BUILD_INTERRUPTED);
+        build->finished_s = clock_epoch_s();
+    }
+    build->state = build->reason[0] ? BUILD_FAILED : BUILD_READY;
+    return true;
+}
+
+static bool read_template(struct template *template, struct mayfly_bytes text, struct mayfly_error *error)
+{
+    SCOPED(document_free) yyjson_doc *document = json_parse(text, error);
+    yyjson_val *record = yyjson_doc_get_root(document), *tags = json_get(record, "tags"), *item;
+    uint64_t version;
+    if (!document || !field_required(record, "version", error) ||
+        !field_count(record, "version", VERSION, VERSION, &version, error) ||
+        !template_clean_name(template->name, json_get_bytes(json_get(record, "name")), false, error))
+        return false;
+    size_t index, count;
+    yyjson_arr_foreach (json_get(record, "builds"), index, count, item)
+        if (!read_build(template, item, error))
+            return false;
+    template->tags = allocated(calloc(yyjson_arr_size(tags) + 1, sizeof *template->tags));
+    yyjson_arr_foreach (tags, index, count, item) {
+        struct tag *tag = &template->tags[template->tag_count++];
+        if (!(tag->build = build_find(template, string_of(item, "build"))))
+            return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "a tag names a build that it lacks");
+        if (!template_clean_name(tag->name, json_get_bytes(json_get(item, "name")), true, error) ||
+            !field_number(item, "assigned", 0, SECONDS_MAX, &tag->assigned_s, error))
+            return false;
+    }
+    return field_number(record, "created", 0, SECONDS_MAX, &template->created_s, error) &&
+           field_number(record, "updated", 0, SECONDS_MAX, &template->updated_s, error) &&
+           field_number(record, "spawned", 0, SECONDS_MAX, &template->spawned_s, error) &&
+           field_count(record, "build_count", 0, UINT64_MAX, &template->build_count, error) &&
+           field_count(record, "spawn_count", 0, UINT64_MAX, &template->spawn_count, error);
+}
+
+struct loading {
+    struct string_list *deleted;
+    bool any_damaged;
+};
+
+static bool load(void *argument, int at, const char *id)
+{
+    (void)at;
+    struct loading *loading = argument;
+    if (!secret_is_well_formed(id))
+        return true;
+    char path[PATH_MAX];
+    records_path(path, id, "record", "");
+    SCOPED(buffer_free) struct buffer text = {0};
+    struct mayfly_error error;
+    bool is_read = files_read_whole(&text, path) || error_from_errno(&error, "it cannot be opened");
+    if (!is_read && errno == ENOENT) {
+        string_list_add(loading->deleted, allocated(strdup(id)));
+        return true;
+    }
+    struct template *template = template_new(), *older;
+    memcpy(template->id, id, SECRET_SIZE);
+    if (!is_read || !read_template(template, buffer_bytes(&text), &error)) {
+        report("the template in %s is left out, and its files are kept: %s", path, error.message);
+        loading->any_damaged = true;
+        template_free(template);
+        return true;
+    }
+    TAILQ_FOREACH (older, &templates, link)
+        if (older->created_s < template->created_s)
+            break;
+    if (older)
+        TAILQ_INSERT_BEFORE(older, template, link);
+    else
+        TAILQ_INSERT_TAIL(&templates, template, link);
+    return true;
+}
+
+bool records_open(const char *state_directory, struct string_list *deleted, bool *any_damaged,
+                  struct mayfly_error *error)
+{
+    char uploads[PATH_MAX];
+    struct loading loading = {deleted, false};
+    buffer_printf(&root, "%s/templates", state_directory);
+    records_path(uploads, UPLOADS_FOLDER, "", "");
+    files_visit(uploads, remove_file, NULL);
+    if (!files_visit(root.data, load, &loading) && errno != ENOENT)
+        return error_from_errno(error, "cannot list the files in %s", root.data);
+    *any_damaged = loading.any_damaged;
+    return true;
+}

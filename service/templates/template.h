@@ -1,0 +1,181 @@
+/*
+ * Templates, as E2B's clients mean the word: named series of builds, from which sandboxes start. A build that
+ * is ready is an image. If it has a start command, it is also a snapshot in which that command is running.
+ *
+ * Whoever changes a template holds the one lock of all templates. A pointer to a template or a build lasts
+ * until its holder next sleeps, unless that holds the lock or is the build's own fiber.
+ */
+#ifndef SERVICE_TEMPLATES_TEMPLATE_H
+#define SERVICE_TEMPLATES_TEMPLATE_H
+
+#include "common/template_images.h"
+#include "service/sandboxes/sandbox.h"
+
+#define DEFAULT_TAG "default"
+#define TEMPLATE_NAME_SIZE 129 /* or a tag's, with the NUL */
+#define BUILD_ID_SIZE 37       /* a UUID */
+#define BUILD_WAIT_S 3600      /* for its client to upload its files and start it */
+#define BUILD_INTERRUPTED "the server stopped before the build had finished: build it again"
+
+enum build_state {
+    BUILD_WAITING,
+    BUILD_BUILDING,
+    BUILD_READY,
+    BUILD_FAILED,
+};
+
+struct build {
+    /* What its template's record holds. The strings are owned and never NULL; times count from the epoch. */
+    char id[BUILD_ID_SIZE];
+    uint64_t asked_cores, memory_mib, disk_mib;
+    double created_s, finished_s;
+    char *reason, *step;           /* why it failed, or ""; and how far it has got */
+    char *outcome;                 /* JSON: the result of `mayfly image template build` */
+    char snapshot_id[SECRET_SIZE]; /* "" if it has no start command */
+
+    enum build_state state;
+    struct template *template;
+    TAILQ_ENTRY(build) link;
+
+    /* While it is building. */
+    struct fiber *fiber;
+    struct buffer order;     /* for the image tool */
+    struct buffer unwritten; /* of its log */
+    size_t log_bytes;
+};
+
+struct tag {
+    char name[TEMPLATE_NAME_SIZE];
+    struct build *build;
+    double assigned_s;
+};
+
+struct template
+{
+    char id[SECRET_SIZE], name[TEMPLATE_NAME_SIZE];
+    double created_s, updated_s, spawned_s;
+    uint64_t build_count, spawn_count;
+    TAILQ_HEAD(, build) builds; /* newest first */
+    struct tag *tags;           /* newest first; a tag stands for the first of its builds that is ready */
+    size_t tag_count;
+    bool is_deleted;
+    TAILQ_ENTRY(template) link;
+};
+
+/* ---- table.c ---- */
+
+TAILQ_HEAD(template_list, template);
+extern struct template_list templates; /* newest first */
+
+/* For SCOPED(templates_unlock). It may sleep. */
+bool templates_lock(void);
+void templates_unlock(const bool *unused);
+
+struct template *template_new(void); /* not yet listed */
+void template_free(struct template *template);
+struct build *build_new(struct template *template); /* not yet listed */
+void build_free(struct build *build);
+
+/* Checks a template's name, or else a tag, and copies it in lower case. */
+bool template_clean_name(char clean[TEMPLATE_NAME_SIZE], struct mayfly_bytes name, bool is_tag,
+                         struct mayfly_error *error);
+
+/* By its id or its name. What follows a colon is not looked at. */
+struct template *template_find(const char *reference, struct mayfly_error *error);
+struct build *build_find(const struct template *template, const char *id);
+struct build *build_look_up(const char *template, const char *id, struct mayfly_error *error);
+
+/* The build that is ready and that NAME, NAME:TAG or NAME:BUILD stands for. */
+struct build *build_resolve(const char *reference, struct mayfly_error *error);
+
+/* The build that a tag stands for, or NULL; and its latest assignment to a build that has been started. */
+struct build *tag_target(const struct template *template, const char *tag);
+const struct tag *tag_latest(const struct template *template, const char *tag);
+
+/* ---- starter.c ---- */
+
+/* What a new sandbox, or a new template, starts from. */
+struct starter {
+    char *image;              /* owned */
+    struct sandbox *snapshot; /* held; or NULL */
+    struct build *build;      /* or NULL */
+};
+
+/* The name is that of a template, a snapshot or an image, or else one of the two that E2B's clients assume.
+ */
+bool starter_find(struct starter *starter, const char *name, struct mayfly_error *error);
+void starter_free(struct starter *starter);
+
+/* Gives a new sandbox what its build says: its size, its folder, and the id of its template. */
+void build_equip(const struct build *build, struct sandbox *sandbox);
+
+/* ---- changes.c: these take the lock, and may sleep ---- */
+
+struct build_request {
+    char name[TEMPLATE_NAME_SIZE];
+    struct string_list tags; /* clean */
+    uint64_t cores, memory_mib, disk_mib;
+};
+
+/* Adds a build that waits for its steps, and its template if that is new. */
+struct build *build_register(const struct build_request *request, struct mayfly_error *error);
+
+/* Points clean tags at the build that `reference` stands for. */
+struct build *tags_assign(const char *reference, const struct string_list *tags, struct mayfly_error *error);
+bool tags_remove(const char *name, const struct string_list *tags, struct mayfly_error *error);
+
+/* Ends the builds that have waited too long. It needs no lock, and does not sleep. */
+void builds_expire(void);
+
+/* ---- upkeep.c ---- */
+
+/* Its builds are stopped and its files removed in the background. Its sandboxes run on. */
+bool template_delete(const char *name, struct mayfly_error *error);
+
+/* Once the sandboxes' store is open: lists the templates, and removes what a crash left behind. */
+bool templates_open(const char *state_directory, struct mayfly_error *error);
+
+/* Ends every build that is under way, and waits for them. */
+void templates_shut_down(void);
+bool templates_are_closing(void);
+
+/* ---- building.c ---- */
+
+/* `asked` is the body of E2B's request to start a build. It returns once the build is under way. */
+bool build_start(const char *template, const char *id, yyjson_val *asked, struct mayfly_error *error);
+
+/* Notes why a build fails, unless that has been noted. Returns false. */
+bool build_fail(struct build *build, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* ---- start_command.c ---- */
+
+/* Starts a sandbox of a build's new image. If there is a start command, it runs that and takes a snapshot. */
+bool build_try(struct build *build);
+
+/* ---- uploads.c ---- */
+
+/* Makes the secret under which one archive may be stored for the builds of a template that are waiting. */
+bool upload_offer(const struct template *template, const char *name, char token[SECRET_SIZE],
+                  struct mayfly_error *error);
+bool upload_check(const char *token, struct mayfly_error *error);
+bool upload_store(const char *token, struct mayfly_bytes archive, struct mayfly_error *error);
+
+/* Appends [NAME, PATH] for each archive of its template that was offered since the build was asked for. */
+void uploads_write(struct buffer *text, const struct build *build);
+
+/* Deletes the archives that no build can use any more. It may sleep. */
+void uploads_sweep(void);
+
+/* ---- log.c ---- */
+
+/* An entry is a line of JSON. It is kept in memory until build_log_flush, which sleeps. */
+void build_log(struct build *build, const char *level, struct mayfly_bytes message);
+void build_log_printf(struct build *build, const char *level, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+void build_log_flush(struct build *build);
+
+/* Appends, as items of an array, entries of `level` or above. It sleeps. */
+bool build_log_read(struct buffer *text, const struct build *build, const char *level, size_t offset,
+                    size_t limit, struct mayfly_error *error);
+
+#endif

@@ -1,0 +1,163 @@
+/*
+ * The archives of COPY steps. A client names each by a hash that the server cannot check, so an archive is
+ * never reused: it serves only the builds that were waiting when it was offered.
+ */
+#include "common/error.h"
+#include "service/runtime/errors.h"
+#include "service/runtime/work.h"
+#include "service/templates/records.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    UPLOADS_MAX = 4096,
+    TOTAL_GIB = 8,
+};
+
+struct upload {
+    char token[SECRET_SIZE], template[SECRET_SIZE], name[TEMPLATE_NAME_SIZE];
+    double offered_s;
+    enum {
+        OFFERED,
+        ARRIVING,
+        STORED,
+    } state;
+    size_t size;
+    TAILQ_ENTRY(upload) link;
+};
+
+static TAILQ_HEAD(, upload) uploads = TAILQ_HEAD_INITIALIZER(uploads);
+static unsigned upload_count;
+static uint64_t total_bytes;
+
+static bool is_for(const struct upload *upload, const struct build *build)
+{
+    return upload->offered_s >= build->created_s && strcmp(upload->template, build->template->id) == 0;
+}
+
+static bool has_build(const struct upload *upload, enum build_state state)
+{
+    const struct template *template = template_find(upload->template, &(struct mayfly_error){0});
+    for (const struct build *build = template ? TAILQ_FIRST(&template->builds) : NULL; build;
+         build = TAILQ_NEXT(build, link))
+        if (build->state == state && is_for(upload, build))
+            return true;
+    return false;
+}
+
+bool upload_offer(const struct template *template, const char *name, char token[SECRET_SIZE],
+                  struct mayfly_error *error)
+{
+    struct upload upload = {.offered_s = clock_epoch_s()};
+    memcpy(upload.template, template->id, SECRET_SIZE);
+    if (snprintf(upload.name, sizeof upload.name, "%s", name) >= TEMPLATE_NAME_SIZE)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a hash may be at most %d bytes",
+                           TEMPLATE_NAME_SIZE - 1);
+    if (!has_build(&upload, BUILD_WAITING))
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                           "template '%s' has no build that is waiting for files", template->name);
+    if (upload_count >= UPLOADS_MAX)
+        return mayfly_fail(error, SERVE_ERROR_TOO_MANY,
+                           "the server has the maximum number of concurrent uploads, which is %d",
+                           UPLOADS_MAX);
+    secret_make(upload.token);
+    memcpy(token, upload.token, SECRET_SIZE);
+    struct upload *kept = allocated(malloc(sizeof upload));
+    *kept = upload;
+    TAILQ_INSERT_TAIL(&uploads, kept, link);
+    upload_count++;
+    return true;
+}
+
+static struct upload *find_offered(const char *token, struct mayfly_error *error)
+{
+    struct upload *upload;
+    TAILQ_FOREACH (upload, &uploads, link)
+        if (upload->state == OFFERED && secret_matches(token, upload->token) &&
+            clock_epoch_s() < upload->offered_s + BUILD_WAIT_S && has_build(upload, BUILD_WAITING))
+            return upload;
+    mayfly_fail(error, SERVE_ERROR_FORBIDDEN,
+                "this upload's address is wrong, used, or no longer wanted by a build");
+    return NULL;
+}
+
+bool upload_check(const char *token, struct mayfly_error *error)
+{
+    return find_offered(token, error);
+}
+
+struct storing {
+    const char *token;
+    struct mayfly_bytes archive;
+    struct mayfly_error *error;
+    bool done;
+};
+
+static void store_on_thread(void *argument)
+{
+    struct storing *storing = argument;
+    char folder[PATH_MAX], path[PATH_MAX];
+    records_path(folder, UPLOADS_FOLDER, "", "");
+    records_path(path, UPLOADS_FOLDER, storing->token, "");
+    storing->done =
+        (files_make_directories(folder, 0700) && files_replace(AT_FDCWD, path, storing->archive)) ||
+        error_from_errno(storing->error, "cannot write the upload in %s", folder);
+}
+
+bool upload_store(const char *token, struct mayfly_bytes archive, struct mayfly_error *error)
+{
+    struct upload *upload = find_offered(token, error);
+    if (!upload)
+        return false;
+    if (total_bytes + archive.size > (uint64_t)TOTAL_GIB << 30)
+        return mayfly_fail(error, SERVE_ERROR_NO_SPACE,
+                           "the uploads of unfinished builds may take %d GiB in all", TOTAL_GIB);
+    struct storing storing = {upload->token, archive, error, false};
+    upload->state = ARRIVING;
+    total_bytes += archive.size;
+    work_run(store_on_thread, &storing);
+    upload->state = storing.done ? STORED : OFFERED;
+    upload->size = storing.done ? archive.size : 0;
+    total_bytes -= archive.size - upload->size;
+    return storing.done;
+}
+
+void uploads_write(struct buffer *text, const struct build *build)
+{
+    const struct upload *upload;
+    TAILQ_FOREACH (upload, &uploads, link) {
+        if (upload->state != STORED || !is_for(upload, build))
+            continue;
+        char path[PATH_MAX];
+        records_path(path, UPLOADS_FOLDER, upload->token, "");
+        json_write_item(text);
+        buffer_append_byte(text, '[');
+        json_write_c_string(text, upload->name);
+        json_write_item(text);
+        json_write_c_string(text, path);
+        buffer_append_byte(text, ']');
+    }
+}
+
+void uploads_sweep(void)
+{
+    SCOPED(string_list_free_all) struct string_list paths = {0};
+    for (struct upload *upload = TAILQ_FIRST(&uploads), *next; upload; upload = next) {
+        next = TAILQ_NEXT(upload, link);
+        if (upload->state == ARRIVING || has_build(upload, BUILD_WAITING) ||
+            has_build(upload, BUILD_BUILDING))
+            continue;
+        char path[PATH_MAX];
+        records_path(path, UPLOADS_FOLDER, upload->token, "");
+        string_list_add(&paths, allocated(strdup(path)));
+        TAILQ_REMOVE(&uploads, upload, link);
+        total_bytes -= upload->size;
+        upload_count--;
+        free(upload);
+    }
+    for (size_t i = 0; i < paths.count; i++)
+        records_remove_file(paths.items[i]);
+}
