@@ -4,6 +4,7 @@
 #include "common/report.h"
 #include "frontends/api/api.h"
 #include "frontends/e2b/e2b.h"
+#include "frontends/e2b/ports.h"
 #include "frontends/e2b/templates.h"
 #include "frontends/fusion/fusion.h"
 #include "frontends/http/access.h"
@@ -20,7 +21,8 @@ enum guard {
     KEY,
     KEY_AND_ORIGIN,
     SANDBOX_TOKEN,
-    UPLOAD_TOKEN, /* the last segment of the path */
+    UPLOAD_TOKEN,  /* the last segment of the path */
+    TRAFFIC_TOKEN, /* unless the sandbox's ports are public */
 };
 
 /* Each path is a pattern for request_path_fits. The first row that fits is taken. */
@@ -31,6 +33,8 @@ static const struct route {
     error_writer *write_error; /* NULL for Mayfly's own form */
     bool (*handle)(struct request *request);
 } routes[] = {
+    {NULL, "**", TRAFFIC_TOKEN, e2b_write_error, e2b_pass_to_port},
+
     {"POST", "/v1/run", KEY, NULL, api_run},
     {"POST", "/v1/exec", KEY, NULL, api_exec},
     {"POST", "/v1/grade", KEY, NULL, api_grade},
@@ -122,14 +126,26 @@ static const struct route {
 /* With a sandbox's header, /health asks after that sandbox. */
 static const struct route sandbox_health = {"GET", "/health", SANDBOX_TOKEN, e2b_write_error, e2b_health};
 
-static const struct route *find_route(struct request *request)
+static bool is_port(enum e2b_place place)
+{
+    return place == E2B_PORT_HOST || place == E2B_PORT_HEADERS;
+}
+
+/* A sandbox's host names have none of the server's routes, and its ports have no route but their own. */
+static bool is_at(const struct route *route, enum e2b_place place)
+{
+    return place == E2B_ROUTES_HOST ? route->guard == SANDBOX_TOKEN
+                                    : (route->guard == TRAFFIC_TOKEN) == is_port(place);
+}
+
+static const struct route *find_route(struct request *request, const struct e2b_address *address)
 {
     const char *method = request_method(request);
-    if (request_header(request, "E2b-Sandbox-Id") && strcmp(request->path, sandbox_health.path) == 0)
+    if (address->id[0] && !is_port(address->place) && strcmp(request->path, sandbox_health.path) == 0)
         return &sandbox_health;
     const struct route *other_method = NULL;
     for (const struct route *route = routes; route < routes + sizeof routes / sizeof *routes; route++) {
-        if (!request_path_fits(request, route->path, request->path))
+        if (!is_at(route, address->place) || !request_path_fits(request, route->path, request->path))
             continue;
         if (route->method && strcmp(route->method, method) != 0) {
             other_method = route;
@@ -152,22 +168,35 @@ static bool check_secret(struct request *request, enum guard guard)
 {
     if (guard == SANDBOX_TOKEN)
         return e2b_check_access(request);
+    if (guard == TRAFFIC_TOKEN)
+        return e2b_check_port_access(request);
     if (guard == UPLOAD_TOKEN)
         return e2b_check_upload(request);
     return guard == ANYONE || access_check_key(request);
 }
 
+/* Whoever knows a sandbox's host name knows its id, and its program decides which origins it serves. */
+static bool check_browser(struct request *request, const struct route *route, enum e2b_place place)
+{
+    if (settings.api_key || place == E2B_PORT_HOST)
+        return route->guard != KEY_AND_ORIGIN || access_check_origin(request);
+    return (place == E2B_ROUTES_HOST || access_check_host(request)) && access_check_origin(request);
+}
+
 static const struct route *admitted_route(struct request *request)
 {
-    const struct route *route = find_route(request);
+    struct e2b_address address = e2b_read_address(&request->incoming);
+    const struct route *route = find_route(request, &address);
     if (!route)
         return NULL;
     request->write_error = route->write_error;
     request->caller.route = route->path;
-    bool admitted = (settings.api_key || (access_check_host(request) && access_check_origin(request))) &&
-                    (route->guard != KEY_AND_ORIGIN || access_check_origin(request)) &&
-                    check_secret(request, route->guard);
-    return admitted ? route : NULL;
+    return check_browser(request, route, address.place) && check_secret(request, route->guard) ? route : NULL;
+}
+
+static bool is_streamed(const struct request *request)
+{
+    return is_port(e2b_read_address(&request->incoming).place);
 }
 
 static bool admit(struct request *request, bool is_large)
@@ -183,9 +212,12 @@ static bool admit(struct request *request, bool is_large)
 static void handle(struct request *request)
 {
     const struct route *route = admitted_route(request);
+    /* These replies hold what a guest wrote, which a browser must never run as a page of this server's. */
+    if (route && route->guard == SANDBOX_TOKEN)
+        request_add_header(request, "Content-Security-Policy", "sandbox");
     if (route)
         route->handle(request);
     sandbox_drop(&request->sandbox);
 }
 
-const struct server_handlers routes_handlers = {admit, handle};
+const struct server_handlers routes_handlers = {is_streamed, admit, handle};

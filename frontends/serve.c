@@ -5,6 +5,7 @@
 #include "common/files.h"
 #include "common/job_limits.h"
 #include "common/report.h"
+#include "frontends/e2b/ports.h"
 #include "frontends/http/connection.h"
 #include "frontends/judge0/judge0.h"
 #include "frontends/routes.h"
@@ -29,7 +30,7 @@
 #define FLUSH_S 2   /* for the last replies to be written */
 
 static const char *listen_address = "127.0.0.1:7410";
-static const char *state_directory, *audit_path;
+static const char *state_directory, *audit_path, *domain;
 static double drain_s = 20;
 static bool no_state, exit_with_stdin;
 
@@ -44,6 +45,11 @@ static const struct flag flags[] = {
     {"api-key", 0, "KEY",
      "The key that clients must send (default: MAYFLY_API_KEY);\nwithout one, only loopback is served",
      .string = &settings.api_key},
+    {"domain", 0, "NAME[:PORT]",
+     "Sandboxes' ports are reached at PORT-ID.NAME\n(default: localhost, with the port of --listen)",
+     .string = &domain},
+    {"private-ports", 0, NULL, "A sandbox's ports need its traffic token, unless its client says otherwise",
+     .on = &settings.private_ports},
     {"state", 0, "DIR", "Where paused sandboxes and templates are kept\n(default: server, under MAYFLY_HOME)",
      .string = &state_directory},
     {"no-state", 0, NULL, "Keep nothing: no pause, snapshot or fork; sandboxes end with the server",
@@ -193,6 +199,7 @@ static bool start(struct buffer *url, struct mayfly_error *error)
     buffer_printf(&usual_state, "%s/server", mayfly_data_directory());
     const char *state = state_directory ?: usual_state.data;
     if (!server_listen(listen_address, !settings.api_key, &routes_handlers, url, error) ||
+        !e2b_set_domain(domain, url->data, error) ||
         (!no_state && (!store_open(state, error) || !templates_open(state, error))) ||
         (audit_path && !audit_open(audit_path, error)))
         return false;

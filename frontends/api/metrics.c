@@ -4,7 +4,7 @@
 #include "languages/builds.h"
 #include "service/accounting/admission.h"
 #include "service/jobs/pools.h"
-#include "service/sandboxes/sandbox.h"
+#include "service/sandboxes/port.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -79,6 +79,16 @@ static void write_sandboxes(struct buffer *text)
         write_histogram(text, "sandbox_seconds", steps[step], &metrics.sandbox_steps[step]);
 }
 
+static void write_ports(struct buffer *text)
+{
+    write_single(text, "port_requests_total", "counter", "Requests admitted to sandboxes' ports.",
+                 metrics.port_requests);
+    write_single(text, "port_connections", "gauge", "Open connections to sandboxes' ports.", ports_in_use());
+    describe(text, "port_bytes_total", "counter", "Bytes passed into and out of sandboxes' ports.");
+    buffer_printf(text, "mayfly_port_bytes_total{direction=\"in\"} %" PRIu64 "\n", metrics.port_bytes_in);
+    buffer_printf(text, "mayfly_port_bytes_total{direction=\"out\"} %" PRIu64 "\n", metrics.port_bytes_out);
+}
+
 /* The lines of one metric must be together, whichever pool they come from. */
 struct pool_lines {
     struct buffer vms, started, reused, discarded;
@@ -120,6 +130,7 @@ bool api_metrics(struct request *request)
     struct buffer reply = {0}, *text = &reply;
     write_executions(text);
     write_sandboxes(text);
+    write_ports(text);
     write_pools(text);
     write_single(text, "compilations_total", "counter",
                  "Programs compiled for one-shot calls or as checkers.", builds_compiled());

@@ -1,5 +1,6 @@
 /* Finds the sandbox that a request is for, by its id and token or by a signed URL. */
 #include "frontends/e2b/e2b.h"
+#include "frontends/e2b/ports.h"
 
 #include <limits.h>
 #include <sodium.h>
@@ -28,8 +29,8 @@ static bool is_signed_by(struct request *request, const struct sandbox *sandbox)
     return secret_matches(request_query(request, "signature"), text.data);
 }
 
-/* A signed URL does not name its sandbox, so each one's token is tried. */
-static bool check_signature(struct request *request)
+/* A signed URL need not name its sandbox, and then each one's token is tried. */
+static bool check_signature(struct request *request, const char *id)
 {
     const char *expiry = request_query(request, "signature_expiration");
     if (expiry && !(strtod(expiry, NULL) >= clock_epoch_s()))
@@ -42,7 +43,7 @@ static bool check_signature(struct request *request)
                     strlen(or_empty(expiry)) < 32;
     struct sandbox *sandbox;
     TAILQ_FOREACH (sandbox, &sandboxes, link) {
-        if (has_room && !sandbox->is_snapshot && is_signed_by(request, sandbox)) {
+        if (has_room && !sandbox->is_snapshot && (!id[0] || strcmp(id, sandbox->id) == 0) && is_signed_by(request, sandbox)) {
             request->sandbox = sandbox_hold(sandbox);
             return true;
         }
@@ -51,20 +52,27 @@ static bool check_signature(struct request *request)
                        "the URL's signature is wrong, or its sandbox is gone");
 }
 
+/* E2B's clients send no other token when they create, list, restart or remove a context. */
+static bool takes_traffic_token(const struct request *request)
+{
+    return strncmp(request->caller.route, "/contexts", strlen("/contexts")) == 0;
+}
+
 bool e2b_check_access(struct request *request)
 {
     struct mayfly_error *error = &request->error;
-    const char *id = request_header(request, "E2b-Sandbox-Id");
-    if (!id && strcmp(request->path, "/files") == 0 && request_query(request, "signature"))
-        return check_signature(request);
-    if (!id)
+    struct e2b_address address = e2b_read_address(&request->incoming);
+    const char *id = address.id;
+    if ((!id[0] || address.place == E2B_ROUTES_HOST) && strcmp(request->path, "/files") == 0 && request_query(request, "signature"))
+        return check_signature(request, id);
+    if (!id[0])
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the header E2b-Sandbox-Id must name a sandbox");
     SCOPED(sandbox_drop) struct sandbox *sandbox = sandbox_find(id);
     if (!sandbox)
         return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING,
                            "the sandbox was not found"); /* clients look for these words */
     if (!secret_matches(request_header(request, "X-Access-Token"), sandbox->access_token) &&
-        !secret_matches(request_header(request, "E2B-Traffic-Access-Token"), sandbox->traffic_token))
+        !(takes_traffic_token(request) && secret_matches(request_header(request, E2B_TRAFFIC_HEADER), sandbox->traffic_token)))
         return mayfly_fail(error, SERVE_ERROR_UNAUTHORIZED, "the sandbox's access token is missing or wrong");
     request->sandbox = sandbox_hold(sandbox);
     return true;

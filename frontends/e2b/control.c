@@ -1,6 +1,7 @@
 /* E2B's control plane: what is done to a sandbox from outside, with the server's key. */
 #include "common/fields.h"
 #include "frontends/e2b/e2b.h"
+#include "frontends/e2b/ports.h"
 #include "service/sandboxes/files.h"
 
 #include <stdlib.h>
@@ -86,7 +87,8 @@ bool e2b_set_network(struct request *request)
     SCOPED(sandbox_drop) struct sandbox *sandbox = e2b_named_sandbox(request);
     SCOPED(buffer_free) struct buffer network = {0};
     yyjson_val *body = sandbox ? request_json(request) : NULL;
-    return body && e2b_read_network(body, body, &network, &request->error) &&
+    return body && e2b_refuse_port_rules(body, &request->error) &&
+           e2b_read_network(body, body, &network, &request->error) &&
            sandbox_set_network(sandbox, network.data, &request->error) &&
            request_reply_empty(request, HTTP_NOCONTENT);
 }

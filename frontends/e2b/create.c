@@ -2,6 +2,7 @@
 #include "common/fields.h"
 #include "common/job_limits.h"
 #include "frontends/e2b/e2b.h"
+#include "frontends/e2b/ports.h"
 #include "service/runtime/settings.h"
 #include "service/templates/template.h"
 
@@ -88,8 +89,8 @@ static bool read_contents(yyjson_val *body, struct sandbox *sandbox, struct mayf
         !field_metadata(body, "metadata", &metadata, error) ||
         !field_environment(body, "envVars", &environment, error) ||
         !field_object(body, "network", &rules, error) || !e2b_read_network(body, rules, &network, error) ||
-        !e2b_refuse_member(body, "mcp", error) || !e2b_refuse_member(body, "iam", error) ||
-        !e2b_refuse_member(body, "volumeMounts", error))
+        !e2b_read_port_rules(rules, &sandbox->ports, error) || !e2b_refuse_member(body, "mcp", error) ||
+        !e2b_refuse_member(body, "iam", error) || !e2b_refuse_member(body, "volumeMounts", error))
         return false;
     free(sandbox->metadata);
     sandbox->metadata = value_keep(metadata, "{}");

@@ -1,13 +1,11 @@
 /* The objects that several of E2B's routes take or give. */
 #include "common/fields.h"
 #include "frontends/e2b/e2b.h"
+#include "frontends/e2b/ports.h"
 #include "service/runtime/settings.h"
 #include "service/templates/template.h"
 
 #include <string.h>
-
-/* A client that ignores its URL override builds addresses under this name, which resolves nowhere. */
-#define NO_DOMAIN "mayfly.invalid"
 
 #define DEFAULT_TIMEOUT_S 300
 
@@ -27,7 +25,7 @@ static void open_sandbox_object(struct buffer *text, const struct sandbox *sandb
     member_string(text, "templateID", sandbox->made_from);
     member_string(text, "clientID", "mayfly");
     member_string(text, "envdVersion", ENVD_VERSION);
-    member_string(text, "domain", NO_DOMAIN);
+    member_string(text, "domain", e2b_domain());
     const struct template *template = template_find(sandbox->made_from, &(struct mayfly_error){0});
     if (template && strcmp(template->id, sandbox->made_from) == 0)
         member_string(text, "alias", template->name);
@@ -56,6 +54,7 @@ static void write_network(struct buffer *text, const struct sandbox *sandbox)
         if (entries)
             member_value(text, keys[i][1], entries);
     }
+    e2b_write_port_rules(text, &sandbox->ports);
     buffer_append_byte(text, '}');
 }
 
@@ -137,8 +136,7 @@ bool e2b_check_size(yyjson_val *body, uint32_t memory_mib, struct mayfly_error *
 
 bool e2b_read_network(yyjson_val *body, yyjson_val *rules, struct buffer *network, struct mayfly_error *error)
 {
-    static const char *const unsupported[] = {"rules",           "egressProxy", "dnsServers",
-                                              "maskRequestHost", "httpsPorts",  "exposeLocalhostPorts"};
+    static const char *const unsupported[] = {"rules", "egressProxy", "dnsServers", "httpsPorts"};
     for (size_t i = 0; i < sizeof unsupported / sizeof *unsupported; i++)
         if (!e2b_refuse_member(rules, unsupported[i], error))
             return false;

@@ -1,7 +1,7 @@
 /*
  * A connection goes round three states: a request arrives, it is answered, and the rest of its reply is sent.
  * The socket is read in all of them, so that a client that leaves is noticed. What it sends ahead is kept
- * until its turn.
+ * until its turn. A streamed request is answered while its body is still arriving.
  */
 #include "frontends/http/connection.h"
 
@@ -38,6 +38,7 @@ struct connection {
     struct buffer ahead; /* of the requests after the one that is being answered */
     enum state state;
     bool is_last; /* no request may follow the one whose reply is being sent */
+    bool has_switched; /* from HTTP to another protocol */
 
     struct request *request; /* that is arriving or being answered, if any */
     double began_s;
@@ -90,7 +91,7 @@ static void refuse(struct connection *connection)
     request_finish(connection->request);
 }
 
-static bool meet_expectation(struct connection *connection)
+bool connection_meet_expectation(struct connection *connection)
 {
     struct request *request = connection->request;
     const char *expectation = request_header(request, "Expect");
@@ -106,14 +107,23 @@ static bool meet_expectation(struct connection *connection)
 static bool read_more(struct connection *connection, struct mayfly_bytes *input)
 {
     struct request *request = connection->request;
-    const struct incoming *incoming = &request->incoming;
+    struct incoming *incoming = &request->incoming;
     bool had_head = incoming->has_head;
     size_t had_bytes = incoming->body.size;
     struct mayfly_error problem;
-    bool sound = parser_read(&connection->parser, &request->incoming, input, &problem);
+    bool sound = parser_read_head(&connection->parser, incoming, input, &problem);
+    if (incoming->has_head && !had_head) {
+        incoming->is_streamed = connection->handlers->is_streamed(request);
+        if (!request_read_head(request))
+            return false;
+    }
+    sound = sound && parser_read(&connection->parser, incoming, input, &problem);
+    if (incoming->is_streamed) {
+        if (!sound)
+            request->error = problem;
+        return sound;
+    }
     request_hold(request, incoming->body.size - had_bytes);
-    if (incoming->has_head && !had_head && !request_read_head(request))
-        return false;
 
     /* A stranger is told so before anything else, and any refusal is then in the route's own dialect. */
     bool is_large = incoming->announced_bytes > SMALL_BYTES || incoming->sent_bytes > SMALL_BYTES;
@@ -123,7 +133,7 @@ static bool read_more(struct connection *connection, struct mayfly_bytes *input)
     if (!sound)
         request->error = problem;
     return sound && (!is_large || budget_check(BUDGET_BODIES, &request->error)) &&
-           (had_head || !incoming->has_head || meet_expectation(connection));
+           (had_head || !incoming->has_head || connection_meet_expectation(connection));
 }
 
 static bool starts_with_line_break(struct mayfly_bytes bytes)
@@ -149,7 +159,7 @@ static void receive(struct connection *connection, struct mayfly_bytes *input)
     struct request *request = connection->request;
     if (!read_more(connection, input)) {
         refuse(connection);
-    } else if (request->incoming.is_whole) {
+    } else if (request->incoming.is_whole || request->incoming.is_streamed) {
         begin_answering(connection);
         connection->handlers->start(request);
     } else {
@@ -159,13 +169,57 @@ static void receive(struct connection *connection, struct mayfly_bytes *input)
     }
 }
 
+static struct incoming *streamed_request(const struct connection *connection)
+{
+    bool is_streamed = connection->state == ANSWERING && connection->request->incoming.is_streamed;
+    return is_streamed ? &connection->request->incoming : NULL;
+}
+
+static void receive_streamed(struct connection *connection, struct incoming *incoming, struct mayfly_bytes *input)
+{
+    if (connection->has_switched)
+        buffer_append(&incoming->body, input->data, input->size);
+    else if (!incoming->is_malformed)
+        incoming->is_malformed = !parser_read(&connection->parser, incoming, input, &(struct mayfly_error){0});
+    if (incoming->is_malformed)
+        incoming->is_whole = false;
+    if (!incoming->is_whole)
+        input->size = 0;
+    fiber_wake(connection->request->fiber);
+}
+
+static bool has_room(const struct connection *connection)
+{
+    const struct incoming *streamed = streamed_request(connection);
+    return connection->is_last ||
+           (connection->ahead.size <= SMALL_BYTES && (!streamed || streamed->body.size <= SMALL_BYTES));
+}
+
+void connection_want_body(struct connection *connection)
+{
+    wire_set_reading(connection->wire, has_room(connection));
+}
+
+void connection_switch_protocol(struct connection *connection)
+{
+    struct incoming *incoming = &connection->request->incoming;
+    connection->has_switched = true;
+    incoming->is_whole = false;
+    buffer_append(&incoming->body, connection->ahead.data, connection->ahead.size);
+    buffer_free(&connection->ahead);
+}
+
 /* A client that has closed only its sending side is still sent what its cancelled call has to say. */
 static void on_input_end(struct connection *connection)
 {
-    if (connection->state == ANSWERING)
+    if (connection->state == ANSWERING && connection->has_switched) {
+        connection->request->incoming.is_whole = true;
+        fiber_wake(connection->request->fiber);
+    } else if (connection->state == ANSWERING) {
         fiber_cancel(connection->request->fiber);
-    else if (connection->state != SENDING)
+    } else if (connection->state != SENDING) {
         close_connection(connection);
+    }
 }
 
 static void on_input(void *owner, struct mayfly_bytes input)
@@ -175,18 +229,22 @@ static void on_input(void *owner, struct mayfly_bytes input)
         on_input_end(connection);
         return;
     }
-    if (connection->state == ARRIVING)
+    struct incoming *streamed = streamed_request(connection);
+    if (streamed && !streamed->is_whole)
+        receive_streamed(connection, streamed, &input);
+    else if (connection->state == ARRIVING)
         receive(connection, &input);
-    if (!input.size || connection->is_last)
-        return;
-    buffer_append(&connection->ahead, input.data, input.size);
-    if (connection->ahead.size > SMALL_BYTES)
+    if (input.size && !connection->is_last)
+        buffer_append(&connection->ahead, input.data, input.size);
+    if (!has_room(connection))
         wire_set_reading(connection->wire, false);
 }
 
 static void on_sent(void *owner)
 {
     struct connection *connection = owner;
+    if (streamed_request(connection))
+        fiber_wake(connection->request->fiber);
     if (connection->state != SENDING)
         return;
     if (connection->is_last) {
@@ -201,7 +259,7 @@ static void on_sent(void *owner)
         buffer_consume(&connection->ahead, connection->ahead.size - rest.size);
         buffer_trim(&connection->ahead);
     }
-    wire_set_reading(connection->wire, connection->is_last || connection->ahead.size <= SMALL_BYTES);
+    wire_set_reading(connection->wire, has_room(connection));
 }
 
 static void on_timer(evutil_socket_t unused, short what, void *argument)

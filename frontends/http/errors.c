@@ -22,6 +22,7 @@ static const struct error_names names[SERVE_ERROR_KINDS_END] = {
     [SERVE_ERROR_CANCELLED] = {499, "cancelled", "canceled"},
     [SERVE_ERROR_UNSUPPORTED] = {501, "unsupported", "unimplemented"},
     [SERVE_ERROR_NOT_RUNNING] = {502, "sandbox_not_running", "unavailable"},
+    [SERVE_ERROR_NO_REPLY] = {502, "port_gave_no_reply", "unavailable"},
     [SERVE_ERROR_OVERLOADED] = {503, "overloaded", "resource_exhausted"},
     [SERVE_ERROR_NO_SPACE] = {507, "no_space", "resource_exhausted"},
 };

@@ -8,7 +8,8 @@
 #include <strings.h>
 
 enum {
-    FRAMING_BYTES_MAX = 4 << 20 /* on top of the body, for the head, the sizes of chunks, and trailers */
+    FRAMING_BYTES_MAX = 4 << 20, /* on top of the body, for the head, the sizes of chunks, and trailers */
+    SKIP_BODY = 1,               /* llhttp's word for it */
 };
 
 void incoming_init(struct incoming *incoming)
@@ -42,13 +43,15 @@ static int on_target_end(llhttp_t *state)
 
 static int on_name(llhttp_t *state, const char *text, size_t size)
 {
-    buffer_append(&parser_of(state)->name, text, size);
+    if (!parser_of(state)->incoming->has_head)
+        buffer_append(&parser_of(state)->name, text, size);
     return HPE_OK;
 }
 
 static int on_value(llhttp_t *state, const char *text, size_t size)
 {
-    buffer_append(&parser_of(state)->value, text, size);
+    if (!parser_of(state)->incoming->has_head)
+        buffer_append(&parser_of(state)->value, text, size);
     return HPE_OK;
 }
 
@@ -78,8 +81,16 @@ static int on_head_end(llhttp_t *state)
     bool is_doubtful = incoming->is_http_1_0 && state->flags & F_TRANSFER_ENCODING;
     incoming->keeps_alive = llhttp_should_keep_alive(state) && state->method != HTTP_CONNECT && !is_doubtful;
     incoming->announced_bytes = state->content_length;
+    incoming->has_length = state->flags & F_CONTENT_LENGTH;
+    incoming->is_chunked = state->flags & F_CHUNKED;
+    incoming->asks_upgrade = state->flags & F_UPGRADE && state->flags & F_CONNECTION_UPGRADE;
     state->upgrade = false; /* a client that offers another protocol, as Java's does, goes on in this one */
-    return state->http_major == 1 ? HPE_OK : -1;
+    int status = incoming->status = state->status_code;
+    if (state->type == HTTP_RESPONSE)
+        incoming->lacks_body |= status < HTTP_OK || status == HTTP_NOCONTENT || status == HTTP_NOTMODIFIED;
+    if (state->http_major != 1 || (state->type == HTTP_RESPONSE && status < HTTP_STATUS_CONTINUE))
+        return -1;
+    return incoming->lacks_body ? SKIP_BODY : HPE_OK;
 }
 
 static int on_body(llhttp_t *state, const char *bytes, size_t size)
@@ -97,10 +108,10 @@ static int on_end(llhttp_t *state)
     return HPE_PAUSED;
 }
 
-void parser_init(struct parser *parser)
+static void init(struct parser *parser, llhttp_type_t type)
 {
     static const llhttp_settings_t callbacks = {.on_url = on_target,
-                                                .on_url_complete = on_target_end,
+                                                .on_url_complete = on_target_end, .on_status = on_target,
                                                 .on_header_field = on_name,
                                                 .on_header_value = on_value,
                                                 .on_header_value_complete = on_header_end,
@@ -108,8 +119,22 @@ void parser_init(struct parser *parser)
                                                 .on_body = on_body,
                                                 .on_message_complete = on_end};
     *parser = (struct parser){0};
-    llhttp_init(&parser->state, HTTP_REQUEST, &callbacks);
+    llhttp_init(&parser->state, type, &callbacks);
     parser->state.data = parser;
+}
+
+void parser_init(struct parser *parser)
+{
+    init(parser, HTTP_REQUEST);
+}
+
+void parser_init_for_reply(struct parser *parser, struct incoming *reply, const struct incoming *request)
+{
+    init(parser, HTTP_RESPONSE);
+    parser->incoming = reply;
+    parser->past_target = true;
+    reply->is_streamed = true;
+    reply->lacks_body = strcmp(request->method, "HEAD") == 0;
 }
 
 void parser_free(struct parser *parser)
@@ -153,6 +178,9 @@ static size_t feed_head(struct parser *parser, const char *bytes, size_t size)
 
 static bool fail_as_malformed(const struct parser *parser, struct mayfly_error *error)
 {
+    if (parser->state.type == HTTP_RESPONSE)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the reply is not valid HTTP/1: %s",
+                           llhttp_get_error_reason(&parser->state));
     if (llhttp_get_errno(&parser->state) == HPE_INVALID_METHOD)
         return mayfly_fail(error, SERVE_ERROR_UNSUPPORTED,
                            "the request does not start with a method of HTTP");
@@ -164,33 +192,52 @@ static bool fail_as_malformed(const struct parser *parser, struct mayfly_error *
 
 static bool check_body(const struct incoming *incoming, struct mayfly_error *error)
 {
-    if (incoming->announced_bytes > REQUEST_BODY_BYTES_MAX || incoming->body.size > REQUEST_BODY_BYTES_MAX ||
-        incoming->sent_bytes > REQUEST_BODY_BYTES_MAX + FRAMING_BYTES_MAX)
+    if (!incoming->is_streamed && (incoming->announced_bytes > REQUEST_BODY_BYTES_MAX || incoming->body.size > REQUEST_BODY_BYTES_MAX ||
+        incoming->sent_bytes > REQUEST_BODY_BYTES_MAX + FRAMING_BYTES_MAX))
         return mayfly_fail(error, SERVE_ERROR_TOO_LARGE, "a body may be at most %d MiB",
                            REQUEST_BODY_BYTES_MAX >> 20);
     const char *coding = evhttp_find_header(&incoming->headers, "Transfer-Encoding");
-    return !coding || strcasecmp(coding, "chunked") == 0 ||
+    return !coding || (strcasecmp(coding, "chunked") == 0 && incoming->is_chunked) ||
            mayfly_fail(error, SERVE_ERROR_UNSUPPORTED, "the only Transfer-Encoding is chunked");
+}
+
+static bool count_fed(struct parser *parser, struct mayfly_bytes *input, size_t size, struct mayfly_error *error)
+{
+    bytes_split(input, &(struct mayfly_bytes){0}, size);
+    parser->incoming->sent_bytes += size;
+    return size || fail_as_malformed(parser, error);
+}
+
+bool parser_read_head(struct parser *parser, struct incoming *incoming, struct mayfly_bytes *input,
+                      struct mayfly_error *error)
+{
+    parser->incoming = incoming;
+    while (input->size && !incoming->has_head) {
+        size_t room = REQUEST_HEAD_BYTES_MAX - incoming->sent_bytes;
+        if (!room)
+            return mayfly_fail(error, SERVE_ERROR_HEAD_TOO_LARGE, "the %s may be at most %d KiB",
+                               parser->state.type == HTTP_REQUEST ? "URL and headers" : "reply's headers",
+                               REQUEST_HEAD_BYTES_MAX >> 10);
+        if (!count_fed(parser, input, feed_head(parser, input->data, input->size < room ? input->size : room), error))
+            return false;
+    }
+    return true;
 }
 
 bool parser_read(struct parser *parser, struct incoming *incoming, struct mayfly_bytes *input,
                  struct mayfly_error *error)
 {
-    parser->incoming = incoming;
-    while (input->size && !incoming->is_whole) {
-        size_t head_room = REQUEST_HEAD_BYTES_MAX - incoming->sent_bytes;
-        if (!incoming->has_head && !head_room)
-            return mayfly_fail(error, SERVE_ERROR_HEAD_TOO_LARGE, "the URL and headers may be at most %d KiB",
-                               REQUEST_HEAD_BYTES_MAX >> 10);
-        size_t size = incoming->has_head
-                          ? feed(parser, input->data, input->size)
-                          : feed_head(parser, input->data, input->size < head_room ? input->size : head_room);
-        if (!size)
-            return fail_as_malformed(parser, error);
-        bytes_split(input, &(struct mayfly_bytes){0}, size);
-        incoming->sent_bytes += size;
-        if (incoming->has_head && !check_body(incoming, error))
-            return false;
-    }
-    return true;
+    if (!parser_read_head(parser, incoming, input, error))
+        return false;
+    if (!incoming->has_head)
+        return true;
+    return check_body(incoming, error) &&
+           (!input->size || incoming->is_whole ||
+            (count_fed(parser, input, feed(parser, input->data, input->size), error) && check_body(incoming, error)));
+}
+
+void parser_read_end(struct parser *parser)
+{
+    if (parser->incoming->has_head)
+        llhttp_finish(&parser->state);
 }

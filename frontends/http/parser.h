@@ -1,4 +1,4 @@
-/* Reads HTTP/1 requests from a connection's bytes as they come. It knows nothing of sockets or of time. */
+/* Reads HTTP/1 requests, or a reply, from a connection's bytes as they come. It knows nothing of sockets or of time. */
 #ifndef HTTP_PARSER_H
 #define HTTP_PARSER_H
 
@@ -12,17 +12,23 @@ enum {
     REQUEST_BODY_BYTES_MAX = 256 << 20,
 };
 
-/* A request as it was sent. It may not be moved, because its list of headers points into it. */
+/* A request or a reply, as it was sent. It may not be moved, because its list of headers points into it. */
 struct incoming {
     bool has_head, is_whole; /* how far it has been read */
     size_t sent_bytes;       /* so far: the head, the body, and the sizes of chunks */
 
     const char *method;
-    struct buffer target;
+    struct buffer target; /* for a reply, the words after its status */
+    int status;
     struct evkeyvalq headers;
-    bool is_http_1_0, keeps_alive;
+    bool is_http_1_0, keeps_alive, asks_upgrade;
+    bool has_length, is_chunked;
+    bool lacks_body; /* it is a reply that has none, whatever its headers say */
     uint64_t announced_bytes; /* its Content-Length, or 0 */
     struct buffer body;
+
+    bool is_streamed;  /* its reader takes bytes out of `body` as they come, so it may have any size */
+    bool is_malformed; /* in its body, which was streamed */
 };
 
 void incoming_init(struct incoming *incoming);
@@ -37,6 +43,7 @@ struct parser {
 };
 
 void parser_init(struct parser *parser);
+void parser_init_for_reply(struct parser *parser, struct incoming *reply, const struct incoming *request);
 void parser_free(struct parser *parser);
 
 /*
@@ -45,5 +52,12 @@ void parser_free(struct parser *parser);
  */
 bool parser_read(struct parser *parser, struct incoming *incoming, struct mayfly_bytes *input,
                  struct mayfly_error *error);
+
+/* The same, but it stops at the end of the head. */
+bool parser_read_head(struct parser *parser, struct incoming *incoming, struct mayfly_bytes *input,
+                      struct mayfly_error *error);
+
+/* There will be no more bytes, which makes a reply whole if nothing else marks its end. */
+void parser_read_end(struct parser *parser);
 
 #endif

@@ -78,7 +78,8 @@ static void append_reason(struct buffer *head, const struct request *request, in
 
 static void send_head(struct request *request, int status, const char *content_type)
 {
-    const struct incoming *incoming = &request->incoming;
+    struct incoming *incoming = &request->incoming;
+    incoming->keeps_alive &= incoming->is_whole;
     if (content_type)
         request_add_header(request, "Content-Type", content_type);
     if (!incoming->keeps_alive || incoming->is_http_1_0)
@@ -121,7 +122,7 @@ bool request_write_result(struct request *request, struct mayfly_result *result,
     return has_room;
 }
 
-static void end_reply(struct request *request)
+void request_end_reply(struct request *request)
 {
     if (request->connection)
         connection_end_reply(request->connection);
@@ -141,7 +142,7 @@ bool request_reply(struct request *request, int status, const char *content_type
             wire_take(connection_wire(request->connection), body);
     }
     buffer_free(body);
-    end_reply(request);
+    request_end_reply(request);
     return true;
 }
 
@@ -175,17 +176,19 @@ void request_stream(struct request *request, const char *content_type)
         send_head(request, HTTP_OK, content_type);
 }
 
-/* An empty chunk ends the stream. */
+void reply_send_piece(struct wire *wire, struct buffer *piece, bool as_chunk)
+{
+    char size[24];
+    if (as_chunk)
+        wire_copy(wire, (struct mayfly_bytes){size, snprintf(size, sizeof size, "%zx\r\n", piece->size)});
+    wire_take(wire, piece);
+    if (as_chunk)
+        wire_copy(wire, bytes_of_string("\r\n"));
+}
+
 static void send_chunk(struct request *request, struct buffer *chunk)
 {
-    struct wire *wire = connection_wire(request->connection);
-    bool framed = !request->incoming.is_http_1_0;
-    char size[24];
-    if (framed)
-        wire_copy(wire, (struct mayfly_bytes){size, snprintf(size, sizeof size, "%zx\r\n", chunk->size)});
-    wire_take(wire, chunk);
-    if (framed)
-        wire_copy(wire, bytes_of_string("\r\n"));
+    reply_send_piece(connection_wire(request->connection), chunk, !request->incoming.is_http_1_0);
 }
 
 void request_send(struct request *request, struct buffer *chunk)
@@ -209,7 +212,12 @@ void request_break(struct request *request)
 
 int request_write_error(const struct request *request, struct buffer *body)
 {
-    return errors_send(request->write_error, body, &request->error);
+    int status = errors_send(request->write_error, body, &request->error);
+    if (request->error_members.size) {
+        buffer_truncate(body, body->size - 1);
+        buffer_printf(body, ",%s}", request->error_members.data + 1);
+    }
+    return status;
 }
 
 void request_finish(struct request *request)
@@ -218,7 +226,7 @@ void request_finish(struct request *request)
     if (request->streaming) {
         if (request->connection)
             send_chunk(request, &body);
-        end_reply(request);
+        request_end_reply(request);
     } else if (!request->replied) {
         request_reply_json(request, request_write_error(request, &body), &body);
     }

@@ -42,6 +42,7 @@ void request_free(struct request *request)
     budget_release(BUDGET_BODIES, request->held_bytes);
     evhttp_clear_headers(&request->query);
     buffer_free(&request->reply_headers);
+    buffer_free(&request->error_members);
     free(request->path);
     free(request->parameter);
     free(request);
@@ -57,7 +58,8 @@ bool request_read_head(struct request *request)
 {
     caller_identify(&request->caller, request_header(request, "traceparent"),
                     request_header(request, "X-Trace-Id"));
-    const char *target = buffer_data(&request->incoming.target);
+    /* The URL of a streamed request is for another server to judge. */
+    const char *target = request->incoming.is_streamed ? "/" : buffer_data(&request->incoming.target);
     struct evhttp_uri *uri = evhttp_uri_parse_with_flags(target, EVHTTP_URI_NONCONFORMANT);
     const char *path = uri ? evhttp_uri_get_path(uri) : NULL;
     const char *query = uri ? evhttp_uri_get_query(uri) : NULL;

@@ -35,6 +35,7 @@ struct request {
     bool streaming, replied;
     bool error_is_reason; /* an error's message goes in the status line too */
     struct mayfly_error error;
+    struct buffer error_members; /* "{" and further members for an error's object, or nothing */
 };
 
 /* ---- request.c ---- */
@@ -94,6 +95,11 @@ bool request_reply_empty(struct request *request, int status);
 void request_stream(struct request *request, const char *content_type);
 void request_send(struct request *request, struct buffer *chunk);
 void request_break(struct request *request); /* drops the connection, so that the stream has no end */
+
+/* For a handler that writes its reply into the connection itself. An empty chunk ends a body. */
+struct wire;
+void reply_send_piece(struct wire *wire, struct buffer *piece, bool as_chunk);
+void request_end_reply(struct request *request);
 
 /* Counts the request's error, writes it in the request's dialect, and returns its HTTP status. */
 int request_write_error(const struct request *request, struct buffer *body);

@@ -52,6 +52,11 @@ static void start(struct request *request)
     request_finish(request);
 }
 
+static bool is_streamed(const struct request *request)
+{
+    return handlers.is_streamed(request);
+}
+
 static bool admit_large(struct request *request)
 {
     return handlers.admit(request, true);
@@ -61,7 +66,7 @@ static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struc
                       void *unused)
 {
     (void)listener, (void)peer, (void)size, (void)unused;
-    static const struct connection_handlers connection_handlers = {admit_large, start};
+    static const struct connection_handlers connection_handlers = {is_streamed, admit_large, start};
     connection_open(fd, &connection_handlers);
 }
 

@@ -5,6 +5,8 @@
 #include "frontends/http/request.h"
 
 struct server_handlers {
+    /* Whether the request is handled as soon as its head has come. See connection.h. */
+    bool (*is_streamed)(const struct request *request);
     /* Judges the request's head, perhaps before its body has come, and sets `write_error`. Never sleeps. */
     bool (*admit)(struct request *request, bool is_large);
     /* Admits the request and answers it. */

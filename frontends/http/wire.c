@@ -27,6 +27,7 @@ struct wire {
     void *owner;
     struct event *readable, *writable;
     bool flushing, broken; /* the first: `writable` is due, or waits for room */
+    bool is_patient;
     STAILQ_HEAD(, piece) queue;
     struct piece *open_piece; /* the last, if more may be added to it */
     size_t unsent_bytes;
@@ -65,8 +66,12 @@ static bool send_some(struct wire *wire)
         size_t left = piece->bytes.size - piece->sent_bytes;
         ssize_t size =
             send(wire->fd, piece->bytes.data + piece->sent_bytes, left < room ? left : room, MSG_NOSIGNAL);
+        if (size < 0 && (errno == EAGAIN || errno == EINTR))
+            return true;
+        if (size < 0 && !wire->is_patient)
+            return false;
         if (size < 0)
-            return errno == EAGAIN || errno == EINTR;
+            size = (ssize_t)(left < room ? left : room);
         piece->sent_bytes += size;
         wire->unsent_bytes -= size;
         room -= size;
@@ -84,7 +89,7 @@ static void on_writable(evutil_socket_t unused, short what, void *argument)
     if (wire->broken || !(what & EV_WRITE) || !send_some(wire))
         wire->handlers->on_broken(wire->owner);
     else if ((wire->flushing = wire->unsent_bytes))
-        fiber_set_timer(wire->writable, WIRE_STALL_S);
+        fiber_set_timer(wire->writable, wire->is_patient ? FIBER_NEVER : WIRE_STALL_S);
     else
         wire->handlers->on_sent(wire->owner);
 }
@@ -108,6 +113,11 @@ void wire_close(struct wire *wire)
     event_free(wire->writable);
     close(wire->fd);
     free(wire);
+}
+
+void wire_make_patient(struct wire *wire)
+{
+    wire->is_patient = true;
 }
 
 void wire_set_reading(struct wire *wire, bool reading)

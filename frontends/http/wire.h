@@ -1,5 +1,5 @@
 /*
- * A client's socket on the event loop: the bytes that come, and a queue of those to go. It knows nothing of
+ * A socket on the event loop: the bytes that come, and a queue of those to go. It knows nothing of
  * HTTP, and nothing else touches the socket. Each turn of the loop moves a bounded number of bytes.
  */
 #ifndef HTTP_WIRE_H
@@ -21,6 +21,9 @@ struct wire_handlers {
 /* Takes a socket that does not block, and starts to read it. */
 struct wire *wire_open(int fd, const struct wire_handlers *handlers, void *owner);
 void wire_close(struct wire *wire);
+
+/* For a socket to a server: writing never times out, and what cannot be written is dropped while reading goes on. */
+void wire_make_patient(struct wire *wire);
 
 /* Reading also stops by itself at the end of the input. */
 void wire_set_reading(struct wire *wire, bool reading);

@@ -46,6 +46,7 @@ enum sandbox_step {
 struct metrics {
     uint64_t executions[EXECUTION_KINDS][EXECUTION_STATUSES];
     struct histogram durations[EXECUTION_KINDS], sandbox_steps[SANDBOX_STEPS], queue_wait;
+    uint64_t port_requests, port_bytes_in, port_bytes_out; /* "in" is into sandboxes */
     uint64_t audit_failures;
     _Atomic uint64_t denied_connections;
 };

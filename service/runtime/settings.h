@@ -17,6 +17,7 @@ struct settings {
     uint64_t max_sandboxes; /* live ones */
     double max_life_s;
     double idle_pause_s;           /* 0 is never */
+    bool private_ports;            /* for a sandbox whose client does not say */
     struct string_list registries; /* from which a template's base may be pulled */
 };
 

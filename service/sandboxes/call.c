@@ -190,11 +190,26 @@ void calls_flush(struct sandbox *sandbox)
     event_active(sandbox->writable, EV_WRITE, 0);
 }
 
-void calls_attach(struct sandbox *sandbox)
+static void watch_vm(struct sandbox *sandbox)
 {
     int fd = mayfly_vm_fd(sandbox->vm);
     sandbox->readable = allocated(event_new(fiber_loop(), fd, EV_READ | EV_PERSIST, pump, sandbox));
     sandbox->writable = allocated(event_new(fiber_loop(), fd, EV_WRITE, pump, sandbox));
+}
+
+void calls_follow_descriptor(struct sandbox *sandbox)
+{
+    if (event_get_fd(sandbox->readable) == mayfly_vm_fd(sandbox->vm))
+        return;
+    event_free(sandbox->readable);
+    event_free(sandbox->writable);
+    watch_vm(sandbox);
+    resume_pumping(sandbox);
+}
+
+void calls_attach(struct sandbox *sandbox)
+{
+    watch_vm(sandbox);
     sandbox->usage = (struct mayfly_usage){0};
     sandbox->usage_asked = sandbox->usage_answered = 0;
     sandbox->lost = false;

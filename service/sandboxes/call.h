@@ -64,6 +64,9 @@ void calls_thaw(struct sandbox *sandbox);
 /* Counts a process as killed, although the guest has not said so. */
 void calls_give_up_on(struct sandbox *sandbox, uint32_t process);
 
+/* After a request that may have changed the descriptor by which the VM is watched. */
+void calls_follow_descriptor(struct sandbox *sandbox);
+
 /* Has the event loop send the requests that are queued for the VM. */
 void calls_flush(struct sandbox *sandbox);
 

@@ -43,6 +43,9 @@ void record_write(struct buffer *text, const struct sandbox *sandbox)
     member_json(&body, "metadata", sandbox->metadata);
     member_json(&body, "environment", sandbox->environment);
     member_json(&body, "network", sandbox->network);
+    member_bool(&body, "private_ports", sandbox->ports.is_private);
+    member_bool(&body, "hides_loopback", sandbox->ports.hides_loopback);
+    member_string(&body, "masked_host", sandbox->ports.masked_host);
     write_limits(&body, &sandbox->limits);
     member_number(&body, "created", sandbox->created_s);
     member_number(&body, "saved", sandbox->saved_s);
@@ -107,6 +110,16 @@ static bool read_limits(yyjson_val *root, struct mayfly_limits *limits, struct m
     return read;
 }
 
+static bool read_ports(yyjson_val *root, struct port_rules *ports, struct mayfly_error *error)
+{
+    const char *host = "";
+    bool read = field_bool(root, "private_ports", &ports->is_private, error) &&
+                field_bool(root, "hides_loopback", &ports->hides_loopback, error) &&
+                field_string(root, "masked_host", &host, error);
+    snprintf(ports->masked_host, sizeof ports->masked_host, "%s", host);
+    return read;
+}
+
 static bool read_members(struct sandbox *sandbox, yyjson_val *root, struct mayfly_error *error)
 {
     if (!yyjson_equals_str(json_get(root, "id"), sandbox->id))
@@ -129,7 +142,7 @@ static bool read_members(struct sandbox *sandbox, yyjson_val *root, struct mayfl
            read_object(root, "environment", &sandbox->environment, error) &&
            read_object(root, "network", &sandbox->network, error) &&
            read_object(root, "checkpoint", &sandbox->processes, error) &&
-           read_limits(root, &sandbox->limits, error) &&
+           read_limits(root, &sandbox->limits, error) && read_ports(root, &sandbox->ports, error) &&
            field_number(root, "created", 0, SECONDS_MAX, &sandbox->created_s, error) &&
            field_number(root, "saved", 0, SECONDS_MAX, &sandbox->saved_s, error) &&
            field_number(root, "end", 0, SECONDS_MAX, &sandbox->end_s, error) &&

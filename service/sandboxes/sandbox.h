@@ -56,6 +56,12 @@ struct command {
     TAILQ_ENTRY(command) link;
 };
 
+struct port_rules {
+    bool is_private;       /* a request needs the traffic token */
+    bool hides_loopback;   /* programs that listen only there cannot be reached */
+    char masked_host[256]; /* the Host that programs see, in which ${PORT} is the port; or "" */
+};
+
 struct sandbox {
     /* What its record holds. The strings are owned and never NULL; times count from the epoch. */
     char id[SECRET_SIZE], access_token[SECRET_SIZE], traffic_token[SECRET_SIZE];
@@ -67,6 +73,7 @@ struct sandbox {
     uint64_t asked_cores;         /* though it has one; 0 if nobody asked */
     char *metadata, *environment; /* JSON objects */
     char *network;                /* JSON: {"allow": [...], "deny": [...], "allow_others": BOOL} */
+    struct port_rules ports;
     struct mayfly_limits limits;
     bool has_usual_time; /* neither the operator nor its creator chose the time that a cell may take */
     double created_s, end_s, saved_s;

@@ -26,6 +26,7 @@ struct sandbox *sandbox_new_like(const struct sandbox *model)
     sandbox_set(&copy->network, model->network);
     sandbox_set(&copy->directory, model->directory);
     copy->asked_cores = model->asked_cores;
+    copy->ports = model->ports;
     copy->limits = model->limits;
     copy->has_usual_time = model->has_usual_time;
     copy->timeout_s = model->timeout_s;
