@@ -24,8 +24,10 @@ bool e2b_read_port_rules(yyjson_val *network, struct port_rules *rules, struct m
 
 void e2b_write_port_rules(struct buffer *text, const struct port_rules *rules)
 {
-    member_bool(text, "allowPublicTraffic", !rules->is_private);
-    member_bool(text, "exposeLocalhostPorts", !rules->hides_loopback);
+    if (rules->is_private)
+        member_bool(text, "allowPublicTraffic", false);
+    if (rules->hides_loopback)
+        member_bool(text, "exposeLocalhostPorts", false);
     if (rules->masked_host[0])
         member_string(text, "maskRequestHost", rules->masked_host);
 }
@@ -35,7 +37,7 @@ bool e2b_refuse_port_rules(yyjson_val *network, struct mayfly_error *error)
     static const char *const keys[] = {"allowPublicTraffic", "exposeLocalhostPorts", "maskRequestHost"};
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
         if (json_get(network, keys[i]))
-            return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"%s\" can be given only when a sandbox is created",
-                               keys[i]);
+            return mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                               "\"%s\" can be given only when a sandbox is created", keys[i]);
     return true;
 }
