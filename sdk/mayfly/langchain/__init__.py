@@ -1,7 +1,8 @@
 """A `run_python` tool for LangChain and LangGraph, with an optional review. Needs the extra `langchain`."""
 
 try:
-    from ._review import Assessment, Finding, Review
+    from ._findings import Assessment, Finding
+    from ._review import Review
     from ._tool import python_tool
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(

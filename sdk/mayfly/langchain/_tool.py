@@ -22,7 +22,8 @@ from .._sandbox import Sandbox
 from .._server import Server
 from ..aio import _asynchronous
 from ._content import content_of, plain
-from ._review import Assessment, Review
+from ._findings import Assessment
+from ._review import Review
 
 _NAME = "run_python"
 _DESCRIPTION = (

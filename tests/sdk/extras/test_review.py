@@ -23,7 +23,7 @@ from mayfly.langchain import Review, python_tool
         ("from os import *\nsystem('ls')", "high", "call"),
         ("import os.path\nos.ｓystem('ls')", "high", "call"),
         ("import subprocess\nsubprocess.run(text, shell=True)  # nosec", "high", "B602"),
-        ("!ls", "high", "syntax"),
+        ("!ls", "high", "shell"),
         ("x = '\ud800'", "high", "syntax"),
         ("\0", "high", "syntax"),
         pytest.param("1" + "+1" * 20_000, "high", "syntax", id="deep"),
