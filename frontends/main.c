@@ -24,6 +24,7 @@ static const struct command {
     {"grade", grade_main, "Grade a file of samples against their tests"},
     {"check", check_main, "Find the problems that cannot be won, and those that are won for free"},
     {"serve", serve_main, "Serve the HTTP API, with sandboxes that keep their state"},
+    {"sandbox", sandbox_main, "List a server's sandboxes, kill one, or open a shell in one"},
     {"mcp", mcp_main, "Serve the Model Context Protocol on stdin and stdout"},
     {"image", image_main, "Import, pull, build, install, list and remove images"},
     {"doctor", doctor_main, "Check what this machine can do, and say how to mend what it can't"},

@@ -7,7 +7,7 @@ _mayfly() {
         current=${COMP_WORDS[--start]}$current
     done
     local previous=${COMP_WORDS[start - 1]} command=("${COMP_WORDS[1]}")
-    [[ ${COMP_WORDS[1]} == image && $COMP_CWORD -gt 2 ]] && command+=("${COMP_WORDS[2]}")
+    [[ ${COMP_WORDS[1]} =~ ^(image|sandbox)$ && $COMP_CWORD -gt 2 ]] && command+=("${COMP_WORDS[2]}")
 
     if [[ ${COMP_WORDS[1]} == exec && " ${COMP_WORDS[*]:2:COMP_CWORD-2} " == *" -- "* ]]; then
         words= # These belong to the guest's program, which does not take Mayfly's flags.
@@ -24,6 +24,10 @@ _mayfly() {
         words="build import install list prune pull rm"
     elif [[ ${command[*]} == "image install" ]]; then
         words="data dev judge"
+    elif [[ ${command[*]} == sandbox ]]; then
+        words="kill list shell"
+    elif [[ ${command[*]} =~ ^sandbox\ (kill|shell)$ && $previous != -* ]]; then
+        words=$(timeout 10 "$program" sandbox list --quiet 2>/dev/null | grep -x '[[:alnum:]]*')
     fi
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
     COMPREPLY=("${COMPREPLY[@]#"${current%"${current##*:}"}"}")

@@ -3,7 +3,7 @@
 
 local program=${~words[1]}
 local -a command=($words[2])
-[[ $words[2] == image && $CURRENT -gt 3 ]] && command+=($words[3])
+[[ $words[2] == (image|sandbox) && $CURRENT -gt 3 ]] && command+=($words[3])
 
 if [[ $words[2] == exec && ${words[(ie)--]} -lt $CURRENT ]]; then
     _files # These words belong to the guest's program, which does not take Mayfly's flags.
@@ -18,6 +18,10 @@ elif [[ $PREFIX == -* ]]; then
         sed -n 's/^  \(-[a-z][^,]*, \)\{0,1\}\(--[a-z][a-z-]*\).*/\2/p') --help
 elif [[ $command == image ]]; then
     compadd build import install list prune pull rm
+elif [[ $command == sandbox ]]; then
+    compadd kill list shell
+elif [[ $command == "sandbox "(kill|shell) && $words[CURRENT-1] != -* ]]; then
+    compadd -- $(timeout 10 $program sandbox list --quiet 2>/dev/null | grep -x '[[:alnum:]]*')
 else
     _files
 fi

@@ -8,6 +8,7 @@ int shell_main(int argc, char **argv);
 int grade_main(int argc, char **argv);
 int check_main(int argc, char **argv);
 int image_main(int argc, char **argv);
+int sandbox_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 
 #endif

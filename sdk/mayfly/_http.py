@@ -13,7 +13,7 @@ import select
 import socket
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from decimal import Decimal
@@ -85,6 +85,8 @@ class Reply:
         message = self.refusal()
         if message and self.status in (400, 404, 413):
             raise ValueError(message)
+        if message and self.status == 401:
+            raise Error(f"{message} (by default, the key is taken from MAYFLY_API_KEY)")
         raise Error(message or f"the server answered with status {self.status}: {self.body[:200]!r}")
 
 
@@ -217,7 +219,35 @@ class Endpoint:
                     on_failure.pop_all()
                     self._idle.append((connection, time.monotonic()))
         except (OSError, http.client.HTTPException) as error:
-            raise Error(f"the connection to the server at {self._address} failed: {error!r}") from error
+            raise self._failure(error) from error
         finally:
             _holders.discard(token)
         return reply
+
+    @contextlib.contextmanager
+    def stream(self, path: str, body: bytes, headers: Mapping[str, str]) -> Iterator[Callable[[int], bytes]]:
+        """Posts `body`, and gives a function that waits for so many more bytes of the reply."""
+
+        def read(size: int) -> bytes:
+            try:
+                content = response.read(size)
+            except (OSError, http.client.HTTPException) as error:
+                raise self._failure(error) from error
+            if len(content) < size:
+                raise Error(f"the server at {self._address} closed the connection")
+            return content
+
+        with contextlib.ExitStack() as cleanup:
+            try:
+                connection = cleanup.enter_context(contextlib.closing(self._connect()))
+                connection.request("POST", self._root + path, body, {**self._headers, **headers})
+                response = cleanup.enter_context(connection.getresponse())
+                if response.status >= 300:
+                    Reply(response.status, response.headers, response.read()).checked()
+            except (OSError, http.client.HTTPException) as error:
+                raise self._failure(error) from error
+            yield read
+
+    def _failure(self, error: Exception) -> Error:
+        cause = getattr(error, "strerror", None) or repr(error)
+        return Error(f"the connection to the server at {self._address} failed: {cause}")

@@ -66,3 +66,8 @@ class SandboxInfo:
     paused: bool
     metadata: dict[str, str]
     created: datetime
+    image: str = ""
+    """The image, template or snapshot that it was asked for by. "base" is the server's default image."""
+    memory_mib: int = 0
+    ends: datetime | None = None
+    """When one that is running will be killed or paused, unless its timeout is renewed."""

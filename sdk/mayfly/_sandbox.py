@@ -138,6 +138,13 @@ class Sandbox:
                 return found
             query["nextToken"] = page.headers["X-Next-Token"]
 
+    @staticmethod
+    def kill_by_id(id: str, *, server: Server | str | None = None) -> bool:
+        """Kills a sandbox without resuming it. False if there is none with this id."""
+        reply = _control(resolve(server), "DELETE", f"/sandboxes/{quote(id, safe='')}")
+        _temporary.pop(id, None)
+        return not (reply.status == 404 and reply.refusal()) and bool(reply.checked())
+
     def __repr__(self) -> str:
         return f"<mayfly.Sandbox {self.id}>"
 
@@ -164,8 +171,11 @@ class Sandbox:
         if lease_s > self._lease_s or now_s - self._renewed_s > _RENEWAL_S:
             self._control("POST", "/timeout", {"timeout": lease_s})
             self._lease_s, self._renewed_s = lease_s, now_s
-        access = {"E2b-Sandbox-Id": self.id, "X-Access-Token": self._token}
-        return endpoint(self._server, for_sandboxes=True).request(method, path, body, {**access, **headers})
+        all_headers = {**self._access(), **headers}
+        return endpoint(self._server, for_sandboxes=True).request(method, path, body, all_headers)
+
+    def _access(self) -> dict[str, str]:
+        return {"E2b-Sandbox-Id": self.id, "X-Access-Token": self._token}
 
     def run_code(
         self,
@@ -202,6 +212,23 @@ class Sandbox:
         body = _wire.frame({"process": process, "stdin": False})
         reply = self._call("POST", "/process.Process/Start", body, headers, wall_timeout)
         return _wire.read_command(_checked(reply, 502).body)
+
+    def shell(
+        self, *, user: str | None = None, cwd: str | None = None, env: Mapping[str, str] | None = None
+    ) -> int:
+        """Joins a shell to this process's stdin, stdout and stderr, and returns its exit status.
+
+        If stdin is a terminal, so is the shell's. The sandbox does not time out while the shell is open.
+        """
+        from ._shell import Shell  # it needs termios, which not every client's system has
+
+        def renew() -> None:
+            self._control("POST", "/connect", {"timeout": _LEASE_S})  # which never shortens its life
+
+        renew()
+        return Shell(endpoint(self._server, for_sandboxes=True), self._access(), renew).run(
+            user, cwd, env or {}
+        )
 
     def _file_call(self, path: str, method: str, route: str, body: Any = None, **headers: str) -> Reply:
         reply = self._call(method, route, body, headers)
@@ -247,8 +274,7 @@ class Sandbox:
 
     def kill(self) -> None:
         """Ends the sandbox and deletes what was saved of it. Does nothing if it is gone already."""
-        self._control("DELETE", "", tolerate=404)
-        _temporary.pop(self.id, None)
+        self.kill_by_id(self.id, server=self._server)
 
 
 def _call_length_s(timeout: float | None, wall_timeout: float | None) -> float:

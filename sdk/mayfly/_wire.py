@@ -1,9 +1,10 @@
 """Reads the shapes of the server's sandbox routes, which are E2B's, into this package's results."""
 
 import base64
+import io
 import json
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -76,12 +77,21 @@ def frame(message: dict[str, Any]) -> bytes:
     return _FRAME_HEADER.pack(0, len(content)) + content
 
 
+def read_message(read: Callable[[int], bytes]) -> dict[str, Any]:
+    """The next message of a stream."""
+    message: dict[str, Any] = json.loads(read(_FRAME_HEADER.unpack(read(_FRAME_HEADER.size))[1]))
+    return message
+
+
+def stream_error(error: dict[str, str]) -> Exception:
+    kinds = {"unavailable": SandboxGoneError, "invalid_argument": ValueError, "not_found": ValueError}
+    return kinds.get(error["code"], Error)(error["message"])
+
+
 def _messages(body: bytes) -> Iterator[dict[str, Any]]:
-    end = 0
-    while end < len(body):
-        start = end + _FRAME_HEADER.size
-        end = start + _FRAME_HEADER.unpack_from(body, end)[1]
-        yield json.loads(body[start:end])
+    stream = io.BytesIO(body)
+    while stream.tell() < len(body):
+        yield read_message(stream.read)
 
 
 def read_command(body: bytes) -> CommandResult:
@@ -97,14 +107,9 @@ def read_command(body: bytes) -> CommandResult:
             exit_code = event["end"]["exitCode"]
             status = "error" if exit_code else "ok"
         if "error" in message:
-            code, cause = message["error"]["code"], message["error"]["message"]
+            code = message["error"]["code"]
             if not started or code not in _LIMIT_STATUSES:
-                kinds = {
-                    "unavailable": SandboxGoneError,
-                    "invalid_argument": ValueError,
-                    "not_found": ValueError,
-                }
-                raise kinds.get(code, Error)(cause)
+                raise stream_error(message["error"])
             status = _LIMIT_STATUSES[code]
         status = message.get("metadata", {}).get("mayfly-status", [status])[0]
     if status is None:
@@ -118,6 +123,10 @@ def read_file_info(entry: dict[str, Any]) -> FileInfo:
     return FileInfo(name=entry["name"], path=entry["path"], type=kind, size=entry["size"])
 
 
+def _read_time(text: str) -> datetime:
+    return datetime.fromisoformat(text.replace("Z", "+00:00"))
+
+
 def read_sandbox_info(detail: dict[str, Any]) -> SandboxInfo:
     metadata = dict(detail["metadata"])
     name = metadata.pop(NAME_KEY, None)
@@ -126,5 +135,8 @@ def read_sandbox_info(detail: dict[str, Any]) -> SandboxInfo:
         name=name if detail["mayflyHasIdempotencyKey"] else None,  # a fork has only the metadata
         paused=detail["state"] == "paused",
         metadata=metadata,
-        created=datetime.fromisoformat(detail["startedAt"].replace("Z", "+00:00")),
+        created=_read_time(detail["startedAt"]),
+        image=detail["templateID"],
+        memory_mib=detail["memoryMB"],
+        ends=None if detail["state"] == "paused" else _read_time(detail["endAt"]),
     )

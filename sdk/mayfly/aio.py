@@ -134,7 +134,7 @@ check = _asynchronous(_problems.check)
 
 
 class Sandbox:
-    """As `mayfly.Sandbox`. Make one with `await Sandbox.create(...)` or `await Sandbox.connect(id)`."""
+    """As `mayfly.Sandbox`, without `shell`. Make one with `await Sandbox.create(...)` or `connect(id)`."""
 
     _inner: _sandbox.Sandbox
 
@@ -158,6 +158,10 @@ class Sandbox:
     @staticmethod
     async def list(*, server: Server | str | None = None) -> builtins.list[SandboxInfo]:
         return await _asynchronous(_sandbox.Sandbox.list)(server=server)
+
+    @staticmethod
+    async def kill_by_id(id: str, *, server: Server | str | None = None) -> bool:
+        return await _asynchronous(_sandbox.Sandbox.kill_by_id)(id, server=server)
 
     @property
     def id(self) -> str:
