@@ -43,7 +43,8 @@ static bool check_signature(struct request *request, const char *id)
                     strlen(or_empty(expiry)) < 32;
     struct sandbox *sandbox;
     TAILQ_FOREACH (sandbox, &sandboxes, link) {
-        if (has_room && !sandbox->is_snapshot && (!id[0] || strcmp(id, sandbox->id) == 0) && is_signed_by(request, sandbox)) {
+        if (has_room && !sandbox->is_snapshot && (!id[0] || strcmp(id, sandbox->id) == 0) &&
+            is_signed_by(request, sandbox)) {
             request->sandbox = sandbox_hold(sandbox);
             return true;
         }
@@ -63,7 +64,8 @@ bool e2b_check_access(struct request *request)
     struct mayfly_error *error = &request->error;
     struct e2b_address address = e2b_read_address(&request->incoming);
     const char *id = address.id;
-    if ((!id[0] || address.place == E2B_ROUTES_HOST) && strcmp(request->path, "/files") == 0 && request_query(request, "signature"))
+    if ((!id[0] || address.place == E2B_ROUTES_HOST) && strcmp(request->path, "/files") == 0 &&
+        request_query(request, "signature"))
         return check_signature(request, id);
     if (!id[0])
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the header E2b-Sandbox-Id must name a sandbox");
@@ -72,7 +74,8 @@ bool e2b_check_access(struct request *request)
         return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING,
                            "the sandbox was not found"); /* clients look for these words */
     if (!secret_matches(request_header(request, "X-Access-Token"), sandbox->access_token) &&
-        !(takes_traffic_token(request) && secret_matches(request_header(request, E2B_TRAFFIC_HEADER), sandbox->traffic_token)))
+        !(takes_traffic_token(request) &&
+          secret_matches(request_header(request, E2B_TRAFFIC_HEADER), sandbox->traffic_token)))
         return mayfly_fail(error, SERVE_ERROR_UNAUTHORIZED, "the sandbox's access token is missing or wrong");
     request->sandbox = sandbox_hold(sandbox);
     return true;

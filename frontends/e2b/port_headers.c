@@ -71,7 +71,8 @@ bool e2b_edit_port_request(struct request *request, uint16_t port)
         const char *name = header->key;
         if (strcasecmp(name, "Host") != 0 && strncasecmp(name, "E2b-", strlen("E2b-")) != 0 &&
             !(mask[0] && strcasecmp(name, "X-Forwarded-Host") == 0) &&
-            !(has_token && strcasecmp(name, "X-Access-Token") == 0) && !holds_secret(header, request->sandbox))
+            !(has_token && strcasecmp(name, "X-Access-Token") == 0) &&
+            !holds_secret(header, request->sandbox))
             evhttp_add_header(&kept, name, header->value);
     }
     evhttp_clear_headers(headers);
@@ -96,8 +97,8 @@ static void confine_cookie(char *cookie)
 /* A browser clears cookies for a whole domain. A proxy in front would obey the X- headers itself. */
 static void remove_far_reaching(struct evkeyvalq *headers)
 {
-    static const char *const names[] = {"Alt-Svc", "Clear-Site-Data", "Set-Cookie2", "X-Accel-Redirect",
-                                        "X-Accel-Expires", "X-Sendfile"};
+    static const char *const names[] = {"Alt-Svc",          "Clear-Site-Data", "Set-Cookie2",
+                                        "X-Accel-Redirect", "X-Accel-Expires", "X-Sendfile"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         forward_remove_header(headers, names[i]);
 }
@@ -114,10 +115,18 @@ void e2b_edit_reply_by_host(struct evkeyvalq *headers)
 /* This reply seems to come from the server itself. It may not be kept, run as a page, or set anything. */
 void e2b_edit_reply_by_headers(struct evkeyvalq *headers)
 {
-    static const char *const names[] = {
-        "Access-Control-Allow-Origin", "Cache-Control", "CDN-Cache-Control", "Expires", "NEL", "Report-To",
-        "Reporting-Endpoints", "Service-Worker-Allowed", "Set-Cookie", "Strict-Transport-Security",
-        "Surrogate-Control", "X-Content-Type-Options"};
+    static const char *const names[] = {"Access-Control-Allow-Origin",
+                                        "Cache-Control",
+                                        "CDN-Cache-Control",
+                                        "Expires",
+                                        "NEL",
+                                        "Report-To",
+                                        "Reporting-Endpoints",
+                                        "Service-Worker-Allowed",
+                                        "Set-Cookie",
+                                        "Strict-Transport-Security",
+                                        "Surrogate-Control",
+                                        "X-Content-Type-Options"};
     remove_far_reaching(headers);
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         forward_remove_header(headers, names[i]);

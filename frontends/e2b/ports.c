@@ -23,9 +23,10 @@ bool e2b_check_port_access(struct request *request)
         return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING, "The sandbox was not found");
     const char *token = request_header(request, E2B_TRAFFIC_HEADER);
     if (sandbox->ports.is_private && !secret_matches(token, sandbox->traffic_token))
-        return mayfly_fail(error, SERVE_ERROR_FORBIDDEN,
-                           "Sandbox is secured with traffic access token. %s header 'e2b-traffic-access-token' is %s",
-                           token ? "Provided token in" : "Token", token ? "invalid" : "missing");
+        return mayfly_fail(
+            error, SERVE_ERROR_FORBIDDEN,
+            "Sandbox is secured with traffic access token. %s header 'e2b-traffic-access-token' is %s",
+            token ? "Provided token in" : "Token", token ? "invalid" : "missing");
     request->sandbox = sandbox_hold(sandbox);
     return true;
 }

@@ -37,7 +37,7 @@ struct connection {
     struct parser parser;
     struct buffer ahead; /* of the requests after the one that is being answered */
     enum state state;
-    bool is_last; /* no request may follow the one whose reply is being sent */
+    bool is_last;      /* no request may follow the one whose reply is being sent */
     bool has_switched; /* from HTTP to another protocol */
 
     struct request *request; /* that is arriving or being answered, if any */
@@ -175,12 +175,14 @@ static struct incoming *streamed_request(const struct connection *connection)
     return is_streamed ? &connection->request->incoming : NULL;
 }
 
-static void receive_streamed(struct connection *connection, struct incoming *incoming, struct mayfly_bytes *input)
+static void receive_streamed(struct connection *connection, struct incoming *incoming,
+                             struct mayfly_bytes *input)
 {
     if (connection->has_switched)
         buffer_append(&incoming->body, input->data, input->size);
     else if (!incoming->is_malformed)
-        incoming->is_malformed = !parser_read(&connection->parser, incoming, input, &(struct mayfly_error){0});
+        incoming->is_malformed =
+            !parser_read(&connection->parser, incoming, input, &(struct mayfly_error){0});
     if (incoming->is_malformed)
         incoming->is_whole = false;
     if (!incoming->is_whole)

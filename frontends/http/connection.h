@@ -20,9 +20,10 @@ struct wire *connection_wire(struct connection *connection);
 void connection_end_reply(struct connection *connection);
 
 /*
- * For a request that is streamed, whose fiber is woken when more of it comes and when its reply's queue empties.
- * The first lets the client send the body. The second says that the handler has emptied `body`. After the third,
- * all that the client sends is added to `body`, and the request is whole when the client has sent its last.
+ * For a request that is streamed, whose fiber is woken when more of it comes and when its reply's queue
+ * empties. The first lets the client send the body. The second says that the handler has emptied `body`.
+ * After the third, all that the client sends is added to `body`, and the request is whole when the client has
+ * sent its last.
  */
 bool connection_meet_expectation(struct connection *connection);
 void connection_want_body(struct connection *connection);

@@ -1,6 +1,6 @@
 /*
- * Writes the head of a request or a reply that is being passed on. No byte of a sender's framing goes through:
- * what says where a body ends is written afresh, from what the parser found.
+ * Writes the head of a request or a reply that is being passed on. No byte of a sender's framing goes
+ * through: what says where a body ends is written afresh, from what the parser found.
  */
 #ifndef HTTP_FORWARD_H
 #define HTTP_FORWARD_H

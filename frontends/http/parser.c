@@ -111,7 +111,8 @@ static int on_end(llhttp_t *state)
 static void init(struct parser *parser, llhttp_type_t type)
 {
     static const llhttp_settings_t callbacks = {.on_url = on_target,
-                                                .on_url_complete = on_target_end, .on_status = on_target,
+                                                .on_url_complete = on_target_end,
+                                                .on_status = on_target,
                                                 .on_header_field = on_name,
                                                 .on_header_value = on_value,
                                                 .on_header_value_complete = on_header_end,
@@ -192,8 +193,9 @@ static bool fail_as_malformed(const struct parser *parser, struct mayfly_error *
 
 static bool check_body(const struct incoming *incoming, struct mayfly_error *error)
 {
-    if (!incoming->is_streamed && (incoming->announced_bytes > REQUEST_BODY_BYTES_MAX || incoming->body.size > REQUEST_BODY_BYTES_MAX ||
-        incoming->sent_bytes > REQUEST_BODY_BYTES_MAX + FRAMING_BYTES_MAX))
+    if (!incoming->is_streamed &&
+        (incoming->announced_bytes > REQUEST_BODY_BYTES_MAX || incoming->body.size > REQUEST_BODY_BYTES_MAX ||
+         incoming->sent_bytes > REQUEST_BODY_BYTES_MAX + FRAMING_BYTES_MAX))
         return mayfly_fail(error, SERVE_ERROR_TOO_LARGE, "a body may be at most %d MiB",
                            REQUEST_BODY_BYTES_MAX >> 20);
     const char *coding = evhttp_find_header(&incoming->headers, "Transfer-Encoding");
@@ -201,7 +203,8 @@ static bool check_body(const struct incoming *incoming, struct mayfly_error *err
            mayfly_fail(error, SERVE_ERROR_UNSUPPORTED, "the only Transfer-Encoding is chunked");
 }
 
-static bool count_fed(struct parser *parser, struct mayfly_bytes *input, size_t size, struct mayfly_error *error)
+static bool count_fed(struct parser *parser, struct mayfly_bytes *input, size_t size,
+                      struct mayfly_error *error)
 {
     bytes_split(input, &(struct mayfly_bytes){0}, size);
     parser->incoming->sent_bytes += size;
@@ -218,7 +221,8 @@ bool parser_read_head(struct parser *parser, struct incoming *incoming, struct m
             return mayfly_fail(error, SERVE_ERROR_HEAD_TOO_LARGE, "the %s may be at most %d KiB",
                                parser->state.type == HTTP_REQUEST ? "URL and headers" : "reply's headers",
                                REQUEST_HEAD_BYTES_MAX >> 10);
-        if (!count_fed(parser, input, feed_head(parser, input->data, input->size < room ? input->size : room), error))
+        if (!count_fed(parser, input, feed_head(parser, input->data, input->size < room ? input->size : room),
+                       error))
             return false;
     }
     return true;
@@ -233,7 +237,8 @@ bool parser_read(struct parser *parser, struct incoming *incoming, struct mayfly
         return true;
     return check_body(incoming, error) &&
            (!input->size || incoming->is_whole ||
-            (count_fed(parser, input, feed(parser, input->data, input->size), error) && check_body(incoming, error)));
+            (count_fed(parser, input, feed(parser, input->data, input->size), error) &&
+             check_body(incoming, error)));
 }
 
 void parser_read_end(struct parser *parser)

@@ -1,4 +1,5 @@
-/* Reads HTTP/1 requests, or a reply, from a connection's bytes as they come. It knows nothing of sockets or of time. */
+/* Reads HTTP/1 requests, or a reply, from a connection's bytes as they come. It knows nothing of sockets or
+ * of time. */
 #ifndef HTTP_PARSER_H
 #define HTTP_PARSER_H
 
@@ -23,7 +24,7 @@ struct incoming {
     struct evkeyvalq headers;
     bool is_http_1_0, keeps_alive, asks_upgrade;
     bool has_length, is_chunked;
-    bool lacks_body; /* it is a reply that has none, whatever its headers say */
+    bool lacks_body;          /* it is a reply that has none, whatever its headers say */
     uint64_t announced_bytes; /* its Content-Length, or 0 */
     struct buffer body;
 

@@ -84,7 +84,8 @@ static bool begin_reply(struct relay *relay)
 {
     struct request *request = relay->request;
     relay->has_switched = relay->reply.status == HTTP_STATUS_SWITCHING_PROTOCOLS;
-    if (relay->has_switched && !(forward_is_websocket(&request->incoming) && forward_is_websocket(&relay->reply)))
+    if (relay->has_switched &&
+        !(forward_is_websocket(&request->incoming) && forward_is_websocket(&relay->reply)))
         return mayfly_fail(&request->error, SERVE_ERROR_NO_REPLY,
                            "the reply switches to a protocol that the request did not ask for");
     /* Its Connection header may not name, and so take away, one that the edit adds. */
@@ -152,7 +153,8 @@ static bool pass_reply(struct relay *relay)
 /* A server may answer first, and then go on reading. */
 static bool is_over(const struct relay *relay)
 {
-    return relay->reply_ended && (relay->far_ended || (relay->request_ended && !wire_unsent_bytes(relay->far)));
+    return relay->reply_ended &&
+           (relay->far_ended || (relay->request_ended && !wire_unsent_bytes(relay->far)));
 }
 
 static bool run(struct relay *relay)

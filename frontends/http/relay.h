@@ -17,8 +17,8 @@ struct far_end {
 };
 
 /*
- * The request's headers are passed as they now are. A failure leaves the request to be answered with its error,
- * unless the reply has begun: the client's connection is then closed, short of the reply's end.
+ * The request's headers are passed as they now are. A failure leaves the request to be answered with its
+ * error, unless the reply has begun: the client's connection is then closed, short of the reply's end.
  */
 bool relay_exchange(struct request *request, const struct far_end *far_end);
 

@@ -22,7 +22,8 @@ struct wire_handlers {
 struct wire *wire_open(int fd, const struct wire_handlers *handlers, void *owner);
 void wire_close(struct wire *wire);
 
-/* For a socket to a server: writing never times out, and what cannot be written is dropped while reading goes on. */
+/* For a socket to a server: writing never times out, and what cannot be written is dropped while reading goes
+ * on. */
 void wire_make_patient(struct wire *wire);
 
 /* Reading also stops by itself at the end of the input. */

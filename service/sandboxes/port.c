@@ -1,4 +1,5 @@
-/* A client often starts a server and asks for its page at once, so a port that refuses is tried for a moment. */
+/* A client often starts a server and asks for its page at once, so a port that refuses is tried for a moment.
+ */
 #include "service/sandboxes/port.h"
 
 #include <errno.h>
