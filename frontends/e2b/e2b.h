@@ -5,8 +5,8 @@
 #include "frontends/http/request.h"
 #include "service/sandboxes/sandbox.h"
 
-/* Clients choose their features by this. 0.5.7 has raw and gzip uploads, and no metadata on files. */
-#define ENVD_VERSION "0.5.7"
+/* Clients choose their features by this. The last that they ask about came with 0.6.4. */
+#define ENVD_VERSION "0.6.4"
 
 /* access.c: looks only at the request's head, and holds the sandbox in the request. */
 bool e2b_check_access(struct request *request);
@@ -55,6 +55,12 @@ bool e2b_list_directory(struct request *request);
 bool e2b_move(struct request *request);
 bool e2b_remove(struct request *request);
 
+/* watch.c */
+bool e2b_watch_directory(struct request *request);
+bool e2b_create_watcher(struct request *request);
+bool e2b_get_watcher_events(struct request *request);
+bool e2b_remove_watcher(struct request *request);
+
 /* process.c */
 bool e2b_start_process(struct request *request);
 bool e2b_connect_process(struct request *request);
@@ -96,8 +102,5 @@ bool e2b_require_memory(yyjson_val *object, const char *key, struct mayfly_error
 
 /* Fails if the body asks for another memory limit than `memory_mib`. Any number of cores gets one. */
 bool e2b_check_size(yyjson_val *body, uint32_t memory_mib, struct mayfly_error *error);
-
-/* Which of the guest's two users a request to a sandbox acts as. */
-bool e2b_read_user(struct request *request, bool *as_root);
 
 #endif

@@ -1,21 +1,19 @@
 /* The unary calls of E2B's filesystem.Filesystem service. */
 #include "common/fields.h"
-#include "frontends/e2b/e2b.h"
+#include "frontends/e2b/envd.h"
 #include "service/runtime/work.h"
-#include "service/sandboxes/files.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 enum {
-    GUEST_USER_ID = 1000,
     LISTING_BYTES_MAX = 64 << 20,
 };
 
 struct operation {
     struct files files;
+    struct describer describer;
     yyjson_val *body;
     struct buffer path;
 };
@@ -23,68 +21,33 @@ struct operation {
 static void operation_end(struct operation *operation)
 {
     files_end(&operation->files);
+    e2b_describer_end(&operation->describer);
     buffer_free(&operation->path);
 }
 
-static bool read_path(struct request *request, yyjson_val *body, const char *key, bool as_root,
+static bool read_path(struct operation *operation, struct request *request, const char *key,
                       struct buffer *path)
 {
     const char *given = ""; /* which is how Protocol Buffers write an empty one */
-    if (!field_string(body, key, &given, &request->error))
+    if (!field_string(operation->body, key, &given, &request->error))
         return false;
-    files_resolve(path, request->sandbox, given, as_root);
+    files_locate(&operation->files, path, given);
     return true;
 }
 
 static bool operation_begin(struct operation *operation, struct request *request, const char *path_key)
 {
-    bool as_root;
-    return (operation->body = request_json(request)) && e2b_read_user(request, &as_root) &&
-           files_begin(&operation->files, request->sandbox, as_root, &request->error) &&
-           read_path(request, operation->body, path_key, as_root, &operation->path);
+    return (operation->body = request_json(request)) && e2b_begin_files(request, &operation->files) &&
+           read_path(operation, request, path_key, &operation->path);
 }
 
-static void write_owner(struct buffer *text, const char *key, unsigned id)
+static bool reply_with_entry(struct request *request, struct operation *operation, const char *path)
 {
-    char number[16];
-    snprintf(number, sizeof number, "%u", id);
-    member_string(text, key, id == 0 ? "root" : id == GUEST_USER_ID ? "user" : number);
-}
-
-static void write_entry(struct buffer *text, const char *path, const struct mayfly_file_entry *entry)
-{
-    bool is_directory = S_ISDIR(entry->mode), is_link = S_ISLNK(entry->mode);
-    char permissions[] = "-rwxrwxrwx";
-    permissions[0] = is_directory ? 'd' : is_link ? 'L' : '-';
-    for (int bit = 0; bit < 9; bit++)
-        if (!(entry->mode & (S_IRUSR >> bit)))
-            permissions[1 + bit] = '-';
-
-    buffer_append_byte(text, '{');
-    member_string(text, "name", path[1] ? strrchr(path, '/') + 1 : path);
-    member_string(text, "path", path);
-    member_string(text, "type",
-                  is_directory ? "FILE_TYPE_DIRECTORY"
-                  : is_link    ? "FILE_TYPE_SYMLINK"
-                               : "FILE_TYPE_FILE");
-    member_number(text, "size", entry->size);
-    member_number(text, "mode", entry->mode & ACCESSPERMS);
-    member_string(text, "permissions", permissions);
-    write_owner(text, "owner", entry->user_id);
-    write_owner(text, "group", entry->group_id);
-    member_time(text, "modifiedTime", (double)entry->modified_ns / 1e9);
-    if (is_link)
-        member_string(text, "symlinkTarget", entry->target);
-    buffer_append_byte(text, '}');
-}
-
-static bool reply_with_entry(struct request *request, struct files *files, const char *path)
-{
-    if (!files_do(files, MAYFLY_FILE_STAT, path, &request->error))
-        return false;
-    struct buffer reply = {0};
+    SCOPED(buffer_free) struct buffer reply = {0};
     buffer_append_string(&reply, "{\"entry\":");
-    write_entry(&reply, path, &files->entries[0]);
+    if (!files_do(&operation->files, MAYFLY_FILE_STAT, path, &request->error) ||
+        !e2b_write_entry(&reply, &operation->describer, request, path, &operation->files.entries[0]))
+        return false;
     buffer_append_byte(&reply, '}');
     return request_reply_json(request, HTTP_OK, &reply);
 }
@@ -93,7 +56,7 @@ bool e2b_stat(struct request *request)
 {
     SCOPED(operation_end) struct operation operation = {0};
     return operation_begin(&operation, request, "path") &&
-           reply_with_entry(request, &operation.files, operation.path.data);
+           reply_with_entry(request, &operation, operation.path.data);
 }
 
 bool e2b_make_directory(struct request *request)
@@ -103,7 +66,7 @@ bool e2b_make_directory(struct request *request)
         return false;
     struct files *files = &operation.files;
     if (files_do(files, MAYFLY_FILE_MKDIR, operation.path.data, &request->error))
-        return reply_with_entry(request, files, operation.path.data);
+        return reply_with_entry(request, &operation, operation.path.data);
     /* To a client, "already exists" means that the directory is there. */
     if (request->error.kind == SERVE_ERROR_CONFLICT &&
         files_do(files, MAYFLY_FILE_STAT, operation.path.data, &request->error) &&
@@ -118,9 +81,9 @@ bool e2b_move(struct request *request)
     SCOPED(operation_end) struct operation operation = {0};
     SCOPED(buffer_free) struct buffer destination = {0};
     return operation_begin(&operation, request, "source") &&
-           read_path(request, operation.body, "destination", operation.files.as_root, &destination) &&
+           read_path(&operation, request, "destination", &destination) &&
            files_move(&operation.files, operation.path.data, destination.data, &request->error) &&
-           reply_with_entry(request, &operation.files, destination.data);
+           reply_with_entry(request, &operation, destination.data);
 }
 
 bool e2b_remove(struct request *request)
@@ -133,7 +96,7 @@ bool e2b_remove(struct request *request)
         return mayfly_fail(&request->error, MAYFLY_ERROR_INVALID, "\"path\" must be given");
     return (files_do(&operation.files, MAYFLY_FILE_REMOVE, operation.path.data, &request->error) ||
             request->error.kind == MAYFLY_ERROR_NOT_FOUND) &&
-           request_reply_string(request, HTTP_OK, "application/json", "{}");
+           e2b_reply_done(request);
 }
 
 static int compare_names(const void *first, const void *second)
@@ -149,9 +112,11 @@ static void sort_entries(void *argument)
 }
 
 /* Writes a directory's entries, and adds the directories among them to `below`, which owns them. */
-static bool list_one(struct files *files, const char *directory, struct buffer *reply,
-                     struct string_list *below, struct mayfly_error *error)
+static bool list_one(struct operation *operation, struct request *request, const char *directory,
+                     struct buffer *reply, struct string_list *below)
 {
+    struct files *files = &operation->files;
+    struct mayfly_error *error = &request->error;
     if (!files_do(files, MAYFLY_FILE_LIST, directory, error))
         return false;
     work_run_if_large(files->entry_count * sizeof *files->entries, sort_entries, files);
@@ -160,14 +125,13 @@ static bool list_one(struct files *files, const char *directory, struct buffer *
         if (reply->size > LISTING_BYTES_MAX)
             return mayfly_fail(error, SERVE_ERROR_TOO_LARGE, "a listing may be at most %d MiB",
                                LISTING_BYTES_MAX >> 20);
-        struct buffer path = {0};
+        SCOPED(buffer_free) struct buffer path = {0};
         buffer_printf(&path, "%s/%s", directory[1] ? directory : "", files->entries[i].name);
         json_write_item(reply);
-        write_entry(reply, path.data, &files->entries[i]);
+        if (!e2b_write_entry(reply, &operation->describer, request, path.data, &files->entries[i]))
+            return false;
         if (S_ISDIR(files->entries[i].mode))
-            string_list_add(below, path.data);
-        else
-            buffer_free(&path);
+            string_list_add(below, allocated(strdup(path.data)));
     }
     return true;
 }
@@ -182,14 +146,14 @@ bool e2b_list_directory(struct request *request)
     buffer_append_string(&reply, "{\"entries\":[");
     if (!operation_begin(&operation, request, "path") ||
         !field_count(operation.body, "depth", 0, UINT32_MAX, &depth, error) ||
-        !list_one(&operation.files, operation.path.data, &reply, &directories, error))
+        !list_one(&operation, request, operation.path.data, &reply, &directories))
         return false;
 
     /* Level by level. Below the first, a directory that has gone or cannot be read shows as empty. */
     size_t next = 0;
     for (uint64_t level = 2; level <= depth && next < directories.count; level++)
         for (size_t level_end = directories.count; next < level_end; next++)
-            if (!list_one(&operation.files, directories.items[next], &reply, &directories, error) &&
+            if (!list_one(&operation, request, directories.items[next], &reply, &directories) &&
                 error->kind != MAYFLY_ERROR_NOT_FOUND && error->kind != MAYFLY_ERROR_INVALID)
                 return false;
     buffer_append_string(&reply, "]}");

@@ -124,15 +124,16 @@ static bool start(struct request *request, struct watch *watch)
 
     SCOPED(string_list_free) struct string_list arguments = {0};
     string_list_add(&arguments, program);
-    struct command_request command = {.input_open = true,
+    SCOPED(buffer_free) struct buffer user = {0};
+    struct command_request command = {.user = e2b_user_name(request, &user),
+                                      .input_open = true,
                                       .timeout_s = stream_timeout_s(request),
                                       .terminal = json_get(body, "pty") ? &window : NULL};
     if (!field_strings(process, "args", &arguments, error) ||
         !field_environment(process, "envs", &command.environment, error) ||
         !field_string(process, "cwd", &command.directory, error) ||
         !field_bool(body, "stdin", &command.input_open, error) ||
-        !field_string(body, "tag", &command.tag, error) || !e2b_read_user(request, &command.as_root) ||
-        !caller_read(&request->caller, body, error))
+        !field_string(body, "tag", &command.tag, error) || !caller_read(&request->caller, body, error))
         return false;
     if (command.tag && strlen(command.tag) > TAG_BYTES_MAX)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"tag\" may be at most %d bytes", TAG_BYTES_MAX);

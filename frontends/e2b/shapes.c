@@ -155,22 +155,6 @@ bool e2b_read_network(yyjson_val *body, yyjson_val *rules, struct buffer *networ
     return true;
 }
 
-bool e2b_read_user(struct request *request, bool *as_root)
-{
-    static const char basic[] = "Basic ";
-    SCOPED(buffer_free) struct buffer decoded = {0};
-    const char *name = request_query(request, "username");
-    if (!name && request_header_starts(request, "Authorization", basic) &&
-        base64_decode(&decoded, bytes_of_string(request_header(request, "Authorization") + strlen(basic))) &&
-        decoded.size) {
-        decoded.data[strcspn(decoded.data, ":")] = '\0';
-        name = decoded.data;
-    }
-    *as_root = name && strcmp(name, "root") == 0;
-    return !name || !name[0] || *as_root || strcmp(name, "user") == 0 ||
-           mayfly_fail(&request->error, MAYFLY_ERROR_INVALID, "a sandbox has no users but 'user' and 'root'");
-}
-
 int e2b_write_error(struct buffer *body, const struct mayfly_error *error)
 {
     buffer_printf(body, "{\"code\":%d", error_names_of(error->kind)->status);

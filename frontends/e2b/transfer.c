@@ -1,10 +1,9 @@
 /* GET and POST /files: a sandbox's files, whole. An upload is multipart, or raw and perhaps gzip. */
 #include "common/fields.h"
-#include "frontends/e2b/e2b.h"
+#include "frontends/e2b/envd.h"
 #include "frontends/http/budget.h"
 #include "frontends/http/multipart.h"
 #include "service/runtime/work.h"
-#include "service/sandboxes/files.h"
 
 #include <string.h>
 #define ZLIB_CONST
@@ -29,14 +28,11 @@ static bool read_file(struct request *request, struct files *files, const char *
 
 bool e2b_download(struct request *request)
 {
-    bool as_root;
-    if (!require_path(request, request_query(request, "path")) || !e2b_read_user(request, &as_root))
-        return false;
     SCOPED(buffer_free) struct buffer path = {0};
     SCOPED(files_end) struct files files = {0};
-    if (!files_begin(&files, request->sandbox, as_root, &request->error))
+    if (!require_path(request, request_query(request, "path")) || !e2b_begin_files(request, &files))
         return false;
-    files_resolve(&path, request->sandbox, request_query(request, "path"), as_root);
+    files_locate(&files, &path, request_query(request, "path"));
     return read_file(request, &files, path.data) &&
            request_reply(request, HTTP_OK, "application/octet-stream", &files.content);
 }
@@ -94,20 +90,42 @@ static bool decode_body(struct request *request, struct buffer *plain, struct ma
            mayfly_fail(&request->error, MAYFLY_ERROR_INVALID, "the upload is not whole, valid gzip");
 }
 
-static bool write_one(struct request *request, struct files *files, const char *given_path,
-                      struct mayfly_bytes content, struct buffer *reply)
+struct upload {
+    struct files files;
+    struct buffer metadata; /* for each of its files */
+    struct buffer reply;
+};
+
+static void upload_end(struct upload *upload)
+{
+    files_end(&upload->files);
+    buffer_free(&upload->metadata);
+    buffer_free(&upload->reply);
+}
+
+static bool write_one(struct request *request, struct upload *upload, const char *given_path,
+                      struct mayfly_bytes content)
 {
     if (!require_path(request, given_path))
         return false;
     SCOPED(buffer_free) struct buffer path = {0};
-    files_resolve(&path, files->call.sandbox, given_path, files->as_root);
-    if (!files_write(files, path.data, content, &request->error))
+    files_locate(&upload->files, &path, given_path);
+    struct mayfly_bytes items = buffer_bytes(&upload->metadata);
+    struct mayfly_file_request write = {
+        .operation = MAYFLY_FILE_WRITE, .file = {.path = path.data, .content = content}, .as_new = true};
+    struct mayfly_file_request add = {.operation = MAYFLY_FILE_ADD_METADATA,
+                                      .file = {.path = path.data, .content = items}};
+    if (!files_perform(&upload->files, write, &request->error) ||
+        (items.size && !files_perform(&upload->files, add, &request->error)))
         return false;
+    struct buffer *reply = &upload->reply;
     json_write_item(reply);
     buffer_append_byte(reply, '{');
     member_string(reply, "name", strrchr(path.data, '/') + 1);
     member_string(reply, "type", "file");
     member_string(reply, "path", path.data);
+    if (items.size)
+        e2b_write_metadata(reply, items);
     buffer_append_byte(reply, '}');
     return true;
 }
@@ -145,8 +163,7 @@ static void find_all(void *argument)
         find_next(parts);
 }
 
-static bool write_parts(struct request *request, struct files *files, struct mayfly_bytes body,
-                        struct buffer *reply)
+static bool write_parts(struct request *request, struct upload *upload, struct mayfly_bytes body)
 {
     /* Nothing is written until the whole body is known to be sound. */
     struct file_parts parts = {.content_type = request_header(request, "Content-Type"), .body = body};
@@ -162,7 +179,7 @@ static bool write_parts(struct request *request, struct files *files, struct may
 
     work_run_if_large(body.size, find_first, &parts);
     while (parts.found) {
-        if (!write_one(request, files, path ? path : parts.part.filename, parts.part.content, reply))
+        if (!write_one(request, upload, path ? path : parts.part.filename, parts.part.content))
             return false;
         work_run_if_large(parts.reader.end - parts.reader.next, find_next, &parts);
     }
@@ -172,17 +189,16 @@ static bool write_parts(struct request *request, struct files *files, struct may
 bool e2b_upload(struct request *request)
 {
     SCOPED(buffer_free) struct buffer plain = {0};
-    SCOPED(buffer_free) struct buffer reply = {0};
-    SCOPED(files_end) struct files files = {0};
+    SCOPED(upload_end) struct upload upload = {0};
     struct mayfly_bytes body;
-    bool as_root;
-    if (!e2b_read_user(request, &as_root) || !decode_body(request, &plain, &body) ||
-        !files_begin(&files, request->sandbox, as_root, &request->error))
+    if (!e2b_read_metadata(request, &upload.metadata) || !decode_body(request, &plain, &body) ||
+        !e2b_begin_files(request, &upload.files) ||
+        (upload.metadata.size && !files_check_kernel(&upload.files, "metadata on files", &request->error)))
         return false;
-    buffer_append_byte(&reply, '[');
+    buffer_append_byte(&upload.reply, '[');
     bool written = request_header_starts(request, "Content-Type", "multipart/")
-                       ? write_parts(request, &files, body, &reply)
-                       : write_one(request, &files, request_query(request, "path"), body, &reply);
-    buffer_append_byte(&reply, ']');
-    return written && request_reply_json(request, HTTP_OK, &reply);
+                       ? write_parts(request, &upload, body)
+                       : write_one(request, &upload, request_query(request, "path"), body);
+    buffer_append_byte(&upload.reply, ']');
+    return written && request_reply_json(request, HTTP_OK, &upload.reply);
 }

@@ -6,6 +6,7 @@
 #include "service/runtime/settings.h"
 #include "service/sandboxes/files.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
 
@@ -97,19 +98,75 @@ static void list_arguments(struct string_list *arguments, const struct sandbox *
         string_list_add(arguments, asked->items[i]);
 }
 
-static uint32_t spawn(struct sandbox *sandbox, const struct command_request *request, const char *directory,
-                      struct mayfly_error *error)
+static void add_variable(struct string_list *environment, const char *name, const char *value)
+{
+    struct buffer entry = {0};
+    if (value) {
+        buffer_printf(&entry, "%s=%s", name, value);
+        string_list_add(environment, entry.data);
+    }
+}
+
+static uint32_t spawn(struct sandbox *sandbox, const struct command_request *request, const struct user *user,
+                      const char *directory, struct mayfly_error *error)
 {
     SCOPED(string_list_free) struct string_list arguments = {0};
     list_arguments(&arguments, sandbox, &request->arguments);
 
     SCOPED(document_free) yyjson_doc *lasting = value_revive(sandbox->environment);
     SCOPED(string_list_free_all) struct string_list environment = {0};
+    add_variable(&environment, "HOME", user->home);
+    add_variable(&environment, "USER", user->name);
+    add_variable(&environment, "LOGNAME", user->name);
     environment_add(&environment, yyjson_doc_get_root(lasting));
     environment_add(&environment, request->environment);
-    struct mayfly_command command = {arguments.items,  environment.items, directory,
-                                     request->as_root, request->terminal, NULL};
+    struct mayfly_command command = {.arguments = arguments.items,
+                                     .environment = environment.items,
+                                     .directory = directory,
+                                     .as_root = user->is_root,
+                                     .terminal = request->terminal,
+                                     .user = user_ids(user)};
     return mayfly_vm_spawn(sandbox->vm, &command, error);
+}
+
+/* Gives the errno that the user would get on entering the folder, or 0. */
+static int try_folder(struct sandbox *sandbox, const char *user, const char *path)
+{
+    SCOPED(files_end) struct files files = {0};
+    SCOPED(buffer_free) struct buffer inside = {0};
+    struct mayfly_error ignored;
+    buffer_printf(&inside, "%s/.", path);
+    if (files_begin_as(&files, sandbox, user, &ignored))
+        files_do(&files, MAYFLY_FILE_STAT, inside.data, &ignored);
+    return files.error_number;
+}
+
+/* An account such as nobody's has a home that does not exist. Then, like login(1), this starts at the root.
+ */
+static void choose_folder(struct buffer *folder, struct sandbox *sandbox,
+                          const struct command_request *request, const struct user *user)
+{
+    const char *asked = request->directory ?: "";
+    user_resolve(folder, user, sandbox, asked);
+    if (!asked[0] && user->home && !user->is_root && try_folder(sandbox, request->user, folder->data)) {
+        buffer_truncate(folder, 0);
+        buffer_append_byte(folder, '/');
+    }
+}
+
+static bool fail_to_start(const struct watch *watch, const struct command_request *request,
+                          const char *folder, struct mayfly_error *error)
+{
+    int error_number = watch->start_error_number;
+    if (!error_number)
+        return files_fail_unanswered(error);
+    if (try_folder(watch->call.sandbox, request->user, folder) != error_number)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot start %.200s: %s",
+                           request->arguments.items[0], strerror(error_number));
+    if (error_number == ENOENT)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "cwd '%.400s' does not exist", folder);
+    return mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot enter cwd '%.400s': %s", folder,
+                       strerror(error_number));
 }
 
 static bool check_room(const struct sandbox *sandbox, const char *description, struct mayfly_error *error)
@@ -133,14 +190,13 @@ bool command_start(struct watch *watch, struct sandbox *sandbox, const struct co
                    const struct caller *caller, struct mayfly_error *error)
 {
     SCOPED(buffer_free) struct buffer directory = {0};
+    SCOPED(user_free) struct user user = {0};
     watch->call.on_event = on_event;
-    if (!call_begin(&watch->call, sandbox, error) || !call_vm(&watch->call, error) ||
-        !check_room(sandbox, request->description, error))
+    if (!call_begin(&watch->call, sandbox, error) || !user_find(&user, sandbox, request->user, error))
         return false;
-    files_resolve(&directory, sandbox,
-                  request->directory && request->directory[0] ? request->directory : sandbox->directory,
-                  request->as_root);
-    if (!(watch->process = spawn(sandbox, request, directory.data, error)))
+    choose_folder(&directory, sandbox, request, &user);
+    if (!call_vm(&watch->call, error) || !check_room(sandbox, request->description, error) ||
+        !(watch->process = spawn(sandbox, request, &user, directory.data, error)))
         return false;
 
     struct command *command = command_add(sandbox, watch->process, request->description);
@@ -162,10 +218,7 @@ bool command_start(struct watch *watch, struct sandbox *sandbox, const struct co
     while (!watch->started && !watch->ended && clock_now_s() < deadline_s)
         if (!call_sleep(&watch->call, deadline_s, error))
             return false;
-    return watch->started ||
-           mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot start %.200s, or cannot enter %.200s: %s",
-                       request->arguments.items[0], directory.data,
-                       watch->start_error_number ? strerror(watch->start_error_number) : "no answer");
+    return watch->started || fail_to_start(watch, request, directory.data, error);
 }
 
 bool command_attach(struct watch *watch, struct sandbox *sandbox, struct command_name name,

@@ -13,7 +13,8 @@ struct command_request {
     struct string_list arguments; /* the first is the program, which is looked for on PATH if need be */
     yyjson_val *environment;      /* on top of the sandbox's; or NULL */
     const char *directory;        /* or NULL */
-    bool as_root, input_open;
+    const char *user;             /* as user_find takes it */
+    bool input_open;
     double timeout_s;                     /* wall time after which it is killed; 0 is none */
     const char *description;              /* JSON, for listings */
     const char *tag;                      /* another name for it than its pid; or NULL */

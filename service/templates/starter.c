@@ -69,8 +69,8 @@ void starter_free(struct starter *starter)
 void build_equip(const struct build *build, struct sandbox *sandbox)
 {
     SCOPED(document_free) yyjson_doc *outcome = value_revive(build->outcome);
-    sandbox_set(&sandbox->directory,
-                json_get_c_string(json_get(yyjson_doc_get_root(outcome), "workdir")) ?: "");
+    const char *directory = json_get_c_string(json_get(yyjson_doc_get_root(outcome), "workdir"));
+    sandbox_set(&sandbox->directory, directory && directory[0] ? directory : "~");
     sandbox_set(&sandbox->made_from, build->template->id);
     sandbox->asked_cores = build->asked_cores;
     sandbox->limits.memory_mib = build->memory_mib;
