@@ -28,7 +28,9 @@
  *
  *   MODULE...   To build the image's template. There is a word for each `preload` line of the manifest, so
  *               there may be none. The directory is /home/user. The runner loads these modules, does whatever
- *               else makes later jobs faster, and sends "ready". It must leave stdin unread.
+ *               else makes later jobs faster, and sends "ready". It must leave stdin unread. Sandboxes have a
+ *               second template, for which the last word is mayfly_guest.ipython. If that cannot be built,
+ *               they start from the first.
  *   --plain     For one more interpreter in a running sandbox, in that context's directory and with the
  *               sandbox's variables. Someone is waiting, so the runner preloads nothing before "ready".
  *
@@ -82,8 +84,20 @@
  *   "env"           An object of variables to set for this cell only.
  *   "lasting_env"   An object of variables to set from now on.
  *   "reseed"        True if the sandbox has been copied since the last cell. The runner then reseeds.
+ *   "extra_bytes"   How much the cell's results may grow, in all, by forms that a program can read: a list's
+ *                   or dict's "application/json", and the two types below. Without it they are left out.
  */
 #define MESSAGE_CELL "cell"
+#define MESSAGE_TYPE_DATA "application/vnd.mayfly.data+json"   /* a table's columns, by name */
+#define MESSAGE_TYPE_CHART "application/vnd.mayfly.chart+json" /* a plot, as e2b-charts describes it */
+
+/*
+ * "languages", code, options, language
+ *
+ * A cell in "bash", "javascript" or "typescript", which is otherwise like "cell". Such a runner is sent
+ * nothing else, and always the same language. The module mayfly_guest.languages serves it, by the rule below.
+ */
+#define MESSAGE_LANGUAGES "languages"
 
 /*
  * Any other name, such as "grade.judge", and any fields

@@ -4,7 +4,7 @@ RUNNER_LAYER := $(SHARE)/layers/runner.erofs
 RUNNER_TREE := $(BUILD)/guest/runner/tree
 RUNNER_PACKAGES := usr/lib/python3.13/site-packages
 RUNNER_OBJECTS := $(patsubst python-embed/%.c,$(BUILD)/guest/runner/%.o,$(wildcard python-embed/*.c))
-RUNNER_PYTHON := $(shell find python-embed/mayfly_guest -name '*.py')
+RUNNER_PYTHON := $(shell find python-embed/mayfly_guest -name '*.py' -o -name '*.js')
 RUNNER_SDK := $(BUILD)/guest/sdk
 RUNNER_CPPFLAGS := -std=gnu11 -Iguest -isystem $(RUNNER_SDK)/include/python3.13
 

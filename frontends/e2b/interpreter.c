@@ -1,7 +1,9 @@
 /*
- * E2B's code interpreter: cells and contexts. A cell's answer is a stream of JSON lines, in ASCII because the
- * clients split lines and reads carelessly. It has no keep-alive lines: they would defeat the Python client's
- * timeout, which counts silence.
+ * E2B's code interpreter: cells. A cell's answer is a stream of JSON lines, in ASCII because the
+ * clients split lines and reads carelessly.
+ *
+ * E2B's clients never send their timeout, but close the connection when it passes. So their cells run for as
+ * long as they wait.
  */
 #include "common/fields.h"
 #include "common/job_limits.h"
@@ -11,16 +13,32 @@
 #include "service/sandboxes/call.h"
 #include "service/sandboxes/cell.h"
 
+#include <event2/event.h>
 #include <string.h>
+
+#define KEEP_ALIVE_S 5
 
 static const struct format {
     const char *mime_type, *name;
 } formats[] = {
-    {"text/plain", "text"},        {"text/html", "html"},
-    {"text/markdown", "markdown"}, {"image/svg+xml", "svg"},
-    {"image/png", "png"},          {"image/jpeg", "jpeg"},
-    {"application/pdf", "pdf"},    {"text/latex", "latex"},
-    {"application/json", "json"},  {"application/javascript", "javascript"},
+    {"text/plain", "text"},
+    {"text/html", "html"},
+    {"text/markdown", "markdown"},
+    {"image/svg+xml", "svg"},
+    {"image/png", "png"},
+    {"image/jpeg", "jpeg"},
+    {"application/pdf", "pdf"},
+    {"text/latex", "latex"},
+    {"application/json", "json"},
+    {"application/javascript", "javascript"},
+    {"application/vnd.mayfly.data+json", "data"},
+    {"application/vnd.mayfly.chart+json", "chart"},
+};
+
+struct answer {
+    struct request *request;
+    bool has_exact_text;
+    struct event *keep_alive; /* or NULL */
 };
 
 static struct buffer open_line(const char *type)
@@ -34,12 +52,28 @@ static struct buffer open_line(const char *type)
 static void send_line(struct cell *cell, struct buffer *line)
 {
     buffer_append_string(line, "}\n");
-    request_send(cell->context, line);
+    request_send(((struct answer *)cell->context)->request, line);
 }
 
+static void send_keep_alive(evutil_socket_t none, short what, void *cell)
+{
+    (void)none, (void)what;
+    struct buffer line = open_line("keepalive");
+    send_line(cell, &line);
+}
+
+/*
+ * Node's fetch gives up after 300 s of silence. But the timeout of older Python clients counts only silence,
+ * and keep-alives would defeat it.
+ */
 static void on_accepted(struct cell *cell)
 {
-    request_stream(cell->context, "application/x-ndjson");
+    struct answer *answer = cell->context;
+    request_stream(answer->request, "application/x-ndjson");
+    const char *agent = request_header(answer->request, "User-Agent");
+    if (agent && !strcasestr(agent, "python") &&
+        (answer->keep_alive = event_new(fiber_loop(), -1, EV_PERSIST, send_keep_alive, cell)))
+        fiber_set_timer(answer->keep_alive, KEEP_ALIVE_S);
 }
 
 static void on_started(struct cell *cell, uint64_t count)
@@ -84,13 +118,14 @@ struct long_line {
 static void write_formats(void *argument)
 {
     struct long_line *line = argument;
+    const struct answer *answer = line->cell->context;
     SCOPED(buffer_free) struct buffer extra = {0};
     buffer_append_byte(&extra, '{');
     size_t index, count;
     yyjson_val *mime_type, *value;
     yyjson_obj_foreach (line->by_mime_type, index, count, mime_type, value) {
         const char *name = format_name(mime_type);
-        if (name && strcmp(name, "text") == 0) {
+        if (name && strcmp(name, "text") == 0 && !answer->has_exact_text) {
             member_bytes(&line->text, name, unquoted(json_get_bytes(value)));
             continue;
         }
@@ -103,7 +138,7 @@ static void write_formats(void *argument)
 
 static void on_result(struct cell *cell, yyjson_doc *by_mime_type, bool is_main)
 {
-    struct long_line line = {open_line("result"), .by_mime_type = yyjson_doc_get_root(by_mime_type)};
+    struct long_line line = {open_line("result"), cell, yyjson_doc_get_root(by_mime_type)};
     member_bool(&line.text, "is_main_result", is_main);
     work_run_if_large(yyjson_doc_get_read_size(by_mime_type), write_formats, &line);
     send_line(cell, &line.text);
@@ -131,59 +166,69 @@ static void send_outcome(struct cell *cell)
     send_line(cell, &line);
 }
 
-static bool check_language(yyjson_val *body, struct mayfly_error *error)
-{
-    const char *language = "python";
-    return field_string(body, "language", &language, error) &&
-           (strcasecmp(language, "python") == 0 ||
-            mayfly_fail(error, SERVE_ERROR_UNSUPPORTED,
-                        "Mayfly does not support the language '%.40s', only python", language));
-}
-
 struct order {
-    struct request *request;
+    struct answer *answer;
     yyjson_val *body;
     struct cell *cell;
+    const char *language;
     bool is_sound;
 };
 
 static void read_order(void *argument)
 {
     struct order *order = argument;
-    struct mayfly_error *error = &order->request->error;
+    struct mayfly_error *error = &order->answer->request->error;
     struct cell *cell = order->cell;
     yyjson_val *body = order->body;
     order->is_sound =
         field_required(body, "code", error) && field_bytes(body, "code", &cell->code, error) &&
-        field_string(body, "context_id", &cell->context_id, error) && check_language(body, error) &&
+        field_string(body, "context_id", &cell->context_id, error) &&
+        field_string(body, "language", &order->language, error) &&
+        (!order->language || (order->language = context_language(order->language, error))) &&
+        field_bool(body, "exact_text", &order->answer->has_exact_text, error) &&
         field_environment(body, "env_vars", &cell->environment, error) &&
         field_number(body, "timeout", 0.001, LIMIT_SECONDS_MAX, &cell->timeout_s, error) &&
         field_number(body, "wall_timeout", 0.001, LIMIT_SECONDS_MAX, &cell->wall_timeout_s, error) &&
         settings_check_limits(
             &(struct mayfly_limits){.timeout_s = cell->timeout_s, .wall_timeout_s = cell->wall_timeout_s},
             error) &&
-        caller_read(&order->request->caller, body, error);
+        caller_read(&order->answer->request->caller, body, error);
 }
 
 bool e2b_execute(struct request *request)
 {
     struct mayfly_error *error = &request->error;
+    /* Mayfly's own package sends neither header. It states its limits, and reads why a sandbox stopped. */
+    bool is_e2b_client = request_header(request, "User-Agent") || request_header(request, "E2b-Sandbox-Port");
+    struct answer answer = {.request = request};
     SCOPED(cell_free)
-    struct cell cell = {.on_accepted = on_accepted,
+    struct cell cell = {.is_patient = is_e2b_client,
+                        .wants_structure = true,
+                        .on_accepted = on_accepted,
                         .on_started = on_started,
                         .on_output = on_output,
                         .on_result = on_result,
-                        .context = request};
-    struct order order = {.request = request, .body = request_large_json(request), .cell = &cell};
+                        .context = &answer};
+    struct order order = {.answer = &answer, .body = request_large_json(request), .cell = &cell};
     if (order.body)
         work_run_if_large(request_body(request).size, read_order, &order);
     if (!order.is_sound)
         return false;
-    if (cell.context_id && json_get(order.body, "language"))
+    if (cell.context_id && order.language)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "give \"context_id\" or \"language\", not both");
-    if (!cell_run(&cell, request->sandbox, &request->caller, error))
+    if (order.language &&
+        !(cell.context_id = context_default(request->sandbox, order.language, &request->caller, error)))
         return false;
-    send_outcome(&cell);
+    bool has_run = cell_run(&cell, request->sandbox, &request->caller, error);
+    if (answer.keep_alive)
+        event_free(answer.keep_alive);
+    if (!has_run)
+        return false;
+    /* E2B's clients learn that a sandbox was killed from a broken stream. */
+    if (is_e2b_client && cell.status != MAYFLY_OK && request->sandbox->state == SANDBOX_GONE)
+        request_break(request);
+    else
+        send_outcome(&cell);
     return true;
 }
 
@@ -192,55 +237,4 @@ bool e2b_health(struct request *request)
     SCOPED(call_end) struct call call = {0};
     return call_begin(&call, request->sandbox, &request->error) &&
            request_reply_empty(request, HTTP_NOCONTENT);
-}
-
-static void write_context(struct buffer *text, const struct context *context)
-{
-    buffer_append_byte(text, '{');
-    member_string(text, "id", context->id);
-    member_string(text, "language", "python");
-    member_string(text, "cwd", context->directory);
-    buffer_append_byte(text, '}');
-}
-
-bool e2b_create_context(struct request *request)
-{
-    const char *directory = NULL;
-    char id[SECRET_SIZE];
-    yyjson_val *body = request_json(request);
-    if (!body || !check_language(body, &request->error) ||
-        !field_string(body, "cwd", &directory, &request->error) ||
-        !context_create(request->sandbox, directory, id, &request->error))
-        return false;
-    struct buffer reply = {0};
-    write_context(&reply, context_find(request->sandbox, id));
-    return request_reply_json(request, HTTP_OK, &reply);
-}
-
-bool e2b_list_contexts(struct request *request)
-{
-    SCOPED(call_end) struct call call = {0};
-    if (!call_begin(&call, request->sandbox, &request->error))
-        return false;
-    struct buffer reply = {0};
-    buffer_append_byte(&reply, '[');
-    const struct context *context;
-    TAILQ_FOREACH (context, &request->sandbox->contexts, link) {
-        json_write_item(&reply);
-        write_context(&reply, context);
-    }
-    buffer_append_byte(&reply, ']');
-    return request_reply_json(request, HTTP_OK, &reply);
-}
-
-bool e2b_restart_context(struct request *request)
-{
-    return context_reset(request->sandbox, request->parameter, false, &request->error) &&
-           request_reply_string(request, HTTP_OK, "application/json", "null");
-}
-
-bool e2b_remove_context(struct request *request)
-{
-    return context_reset(request->sandbox, request->parameter, true, &request->error) &&
-           request_reply_string(request, HTTP_OK, "application/json", "null");
 }

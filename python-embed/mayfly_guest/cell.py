@@ -1,6 +1,7 @@
 """Runs code as a notebook does: variables are kept, and the last expression's value is a result.
 
-What a cell raises, SystemExit included, goes up to main.c, which reports it and carries on.
+IPython runs it if the image has that, and otherwise this module does. What a cell raises, SystemExit
+included, goes up to main.c, which reports it and carries on.
 """
 
 from __future__ import annotations
@@ -12,12 +13,16 @@ import json
 import linecache
 import os
 import sys
+from importlib.machinery import PathFinder
 from inspect import CO_COROUTINE
 from types import CodeType
 from typing import Any
 
-from . import entropy, environment, figures, rich
+from . import entropy, environment, figures, rich, structure
 from .versions import compile_as_is
+
+has_ipython = PathFinder.find_spec("IPython", [folder for folder in sys.path if folder]) is not None
+without_ipython = "this image has no IPython"  # why a magic cannot run
 
 _numbers = itertools.count(1)
 _previous_environment: dict[str, str | None] = {}
@@ -29,10 +34,10 @@ def _parse(source: str, filename: str) -> ast.Module:
         return ast.parse(source, filename)
     except SyntaxError:
         from . import notebook
-    return notebook.parse(source, filename)
+    return notebook.parse(source, filename, without_ipython)
 
 
-def _await(coroutine: Any) -> Any:
+def run_on_loop(coroutine: Any) -> Any:
     """Run on a loop that all cells share, so that a task or a connection outlasts the cell that made it."""
     import asyncio
 
@@ -58,10 +63,10 @@ async def _evaluate_on_loop(parts: list[CodeType], namespace: dict[str, Any]) ->
 def _evaluate(parts: list[CodeType], namespace: dict[str, Any]) -> Any:
     """If the last expression awaits, the loop runs from the cell's start, where a task may be made."""
     if parts[-1].co_flags & CO_COROUTINE:
-        return _await(_evaluate_on_loop(parts, namespace))
+        return run_on_loop(_evaluate_on_loop(parts, namespace))
     for code in parts:
         value = eval(code, namespace)
-        value = _await(value) if code.co_flags & CO_COROUTINE else value
+        value = run_on_loop(value) if code.co_flags & CO_COROUTINE else value
     return value
 
 
@@ -83,8 +88,7 @@ def _run(source: str, filename: str) -> None:
 def handle(fields: list[bytes]) -> None:
     """Run the cell in a message of its name, its code and its options.
 
-    The options are JSON: `env` holds variables for this cell, `lasting_env` those to keep, and `reseed` says
-    that the sandbox has been copied since the last cell.
+    The options are the JSON that messages.h describes.
     """
     options = json.loads(fields[2] or b"{}")
     number = next(_numbers)
@@ -97,7 +101,15 @@ def handle(fields: list[bytes]) -> None:
     values = options.get("env") or {}
     _previous_environment.update({name: os.environ.get(name) for name in values if name and "=" not in name})
     environment.update(values)
-    _run(fields[1].decode(errors="surrogatepass"), f"<cell {number}>")
+    structure.allow(options.get("extra_bytes", 0))
+    source = fields[1].decode("utf-8", "surrogatepass")
+    source = source[1:] if source.startswith("\ufeff") else source
+    if has_ipython:
+        from . import ipython
+
+        if ipython.run:
+            return ipython.run(source)
+    return _run(source, f"<cell {number}>")
 
 
 def clean_up() -> None:

@@ -9,14 +9,34 @@ import sys
 import traceback
 
 _OWN_FOLDER = os.path.dirname(__file__) + "/"
+_CELL_NAMES = ("<cell ", "<ipython-input-")
+
+_remembered: list[tuple[BaseException, str]] = []
+
+
+def remember(error: BaseException, text: str) -> None:
+    """Give the traceback of the exception that is about to be described."""
+    _remembered[:] = [(error, text)]
+
+
+def has_group(error: BaseException | None) -> bool:
+    """Return whether it is a group of exceptions, or was raised while one was being handled."""
+    seen = set()
+    while sys.version_info >= (3, 11) and error is not None and id(error) not in seen:
+        if isinstance(error, BaseExceptionGroup):  # noqa: F821
+            return True
+        seen.add(id(error))
+        error = error.__context__
+    return False
 
 
 def _skip_own_frames(error: BaseException) -> bool:
     """Start the traceback at the cell's first frame, and return whether the error is a cell's."""
     entry = error.__traceback__
-    if entry is None or not entry.tb_frame.f_code.co_filename.startswith(_OWN_FOLDER + "cell.py"):
+    first = entry.tb_frame.f_code.co_filename if entry else ""
+    if not first.startswith(_OWN_FOLDER + "cell.py") and not first.endswith("/core/interactiveshell.py"):
         return False
-    while entry is not None and not entry.tb_frame.f_code.co_filename.startswith("<cell "):
+    while entry is not None and not entry.tb_frame.f_code.co_filename.startswith(_CELL_NAMES):
         entry = entry.tb_next
     error.__traceback__ = entry
     return True
@@ -43,5 +63,7 @@ def describe(error: BaseException) -> tuple[str, str, str]:
         value = str(traceback.TracebackException(type(error), error, None) if is_missing else error)
     except Exception:
         value = "<exception str() failed>"
-    text = _format(error, is_a_cells)
+    known, text = _remembered.pop() if _remembered else (None, "")
+    if known is not error:
+        text = _format(error, is_a_cells)
     return "MemoryError" if isinstance(error, MemoryError) else type(error).__name__, value, text

@@ -7,6 +7,8 @@ import sys
 import weakref
 from typing import Any
 
+from . import structure
+
 _rendered: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
@@ -20,9 +22,11 @@ def render(figure: Any) -> dict[str, Any]:
     """Return the figure's representations, and note that it has been seen as it now is."""
     picture = io.BytesIO()
     figure.savefig(picture, format="png", bbox_inches="tight")
+    bundle = {"image/png": picture.getvalue(), "text/plain": repr(figure)}
+    structure.add_chart(bundle, figure)
     figure.stale = False
     _rendered.add(figure)
-    return {"image/png": picture.getvalue(), "text/plain": repr(figure)}
+    return bundle
 
 
 def show(figure: Any) -> None:

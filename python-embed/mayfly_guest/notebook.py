@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import io
 import os
 import re
@@ -11,7 +12,7 @@ import tokenize
 from typing import Any
 
 _NOTEBOOK_LINE = re.compile(r"([ \t]*)(?:!|%(?=pip\b)|(%matplotlib\b))(.*)", re.DOTALL)
-_INDENTED_START = re.compile(r"(?:[ \t]*(?:#.*)?\r?\n)*[ \t]+[^\s#]")
+_INDENTED_START = re.compile(r"(?:[ \t]*(?:#.*)?\r?\n)*([ \t]+)[^\s#]")
 _EXPANSION = re.compile(r"'[^']*'|\{\{|\}\}|\{[^{}]+\}|\$\$|\$[A-Za-z_]\w*")
 
 
@@ -68,20 +69,27 @@ def _translate(source: str) -> str:
     return "".join(lines)
 
 
-def parse(source: str, filename: str) -> ast.Module:
-    """An indented cell becomes a block, since taking the indentation away would change its strings."""
-    source = _translate(source)
-    if not _INDENTED_START.match(source):
-        return ast.parse(source, filename)
+def dedent(source: str) -> str:
+    """Take the first statement's indentation off each line of Python that does not start inside a string."""
+    found = _INDENTED_START.match(source)
+    if not found:
+        return source
+    lines, indent = io.StringIO(source, newline=None).readlines(), found[1]
+    inside: set[int] = set()
+    with contextlib.suppress(tokenize.TokenError, SyntaxError):  # the parser will say what is wrong
+        for token in tokenize.generate_tokens(iter(lines).__next__):
+            inside.update(range(token.start[0], token.end[0]))
+    return "".join(
+        line[len(indent) :] if index not in inside and line.startswith(indent) else line
+        for index, line in enumerate(lines)
+    )
+
+
+def parse(source: str, filename: str, without_ipython: str) -> ast.Module:
+    """`without_ipython` says why the other magics cannot run."""
     try:
-        tree = ast.increment_lineno(ast.parse("if 1:\n" + source, filename), -1)
+        return ast.parse(dedent(_translate(source)), filename)
     except SyntaxError as error:
-        error.lineno = error.lineno and error.lineno - 1
-        if sys.version_info >= (3, 10):
-            error.end_lineno = error.end_lineno and error.end_lineno - 1
+        if (error.text or "").lstrip().startswith("%"):
+            error.msg = f"this magic needs IPython, and {without_ipython}"
         raise
-    block = tree.body[0]
-    if not isinstance(block, ast.If) or block.orelse:
-        return ast.parse(source, filename)
-    tree.body[:1] = block.body
-    return tree

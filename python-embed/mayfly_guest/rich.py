@@ -9,7 +9,7 @@ from typing import Any, Dict
 
 import _mayfly
 
-from . import figures
+from . import figures, structure
 
 Bundle = Dict[str, Any]
 
@@ -52,6 +52,7 @@ def bundle_of(value: object) -> Bundle:
             bundle[mime] = answer
     if "text/plain" not in bundle:
         bundle["text/plain"] = repr(value)
+    structure.add(bundle, value)
     return bundle
 
 

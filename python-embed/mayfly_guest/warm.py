@@ -68,6 +68,8 @@ def warm_up(extra_modules: "list[str]") -> "tuple[frozenset[str], list[object], 
             importlib.import_module(name)
         if warm_grader := getattr(sys.modules.get("mayfly_guest.grade"), "warm", None):
             warm_grader()
+        if ipython := sys.modules.get("mayfly_guest.ipython"):
+            ipython.warm()
         if "matplotlib.pyplot" in sys.modules:
             sys.modules["mayfly_guest.figures"].warm()
         with contextlib.suppress(ModuleNotFoundError):

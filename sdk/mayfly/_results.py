@@ -36,7 +36,7 @@ class Result:
     stdout_bytes: bytes = field(repr=False)
     stderr_bytes: bytes = field(repr=False)
     text: str | None = None
-    """In a sandbox: the value of the cell's last expression."""
+    """In a sandbox: the value of the cell's last expression, as a notebook shows it. A string has quotes."""
     execution_count: int | None = None
     """In a sandbox: the cell's number."""
 

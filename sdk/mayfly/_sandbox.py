@@ -188,6 +188,7 @@ class Sandbox:
     ) -> Result:
         """Runs a cell, as a notebook does. A cell that passes a limit is interrupted; its variables stay."""
         body = given(code=code, env_vars=env, timeout=timeout, wall_timeout=wall_timeout, metadata=metadata)
+        body["exact_text"] = True
         reply = self._call(
             "POST", "/execute", body, {}, _call_length_s(timeout, wall_timeout) or self._call_s
         )

@@ -26,6 +26,8 @@ _MIME_TYPES = {
     "latex": "text/latex",
     "json": "application/json",
     "javascript": "application/javascript",
+    "data": "application/vnd.mayfly.data+json",
+    "chart": "application/vnd.mayfly.chart+json",
 }
 _FRAME_HEADER = struct.Struct(">BI")  # flags, size
 _LIMIT_STATUSES: dict[str, Status] = {"deadline_exceeded": "timeout", "resource_exhausted": "output_limit"}

@@ -7,6 +7,7 @@
 
 #include "common/fields.h"
 #include "common/result.h"
+#include "service/runtime/settings.h"
 #include "service/runtime/work.h"
 #include "service/sandboxes/call.h"
 
@@ -18,7 +19,8 @@
 #define GATHER_S 0.002     /* output is held this long, so that one print is one piece */
 
 enum {
-    GATHER_BYTES_MAX = 65536
+    GATHER_BYTES_MAX = 65536,
+    STRUCTURE_SHARE = 4, /* the forms that a program can read may take this part of the limit on output */
 };
 
 /* How long a cell has to stop after each SIGINT. One that comes before the cell has started is ignored. */
@@ -28,7 +30,9 @@ static const double interrupt_waits_s[] = {0.25, 0.75, 1, 3};
 struct run {
     struct call call; /* first, so that on_event finds the rest */
     struct cell *cell;
-    uint32_t process; /* 0 until the cell is sent */
+    uint32_t process;  /* 0 until the cell is sent */
+    double patience_s; /* for an earlier cell that has no client */
+    bool is_python;
     uint64_t usage_ticket;
     struct mayfly_usage before; /* the sandbox's, when the cell reached it */
     bool ended;
@@ -215,9 +219,9 @@ static struct context *await_context(struct run *run, struct mayfly_error *error
 
     /*
      * A cell that was running when the sandbox was saved goes on after the resume, with no client. It may run
-     * for as long as this cell's own limit, and is then interrupted.
+     * for as long as this cell's usual limit, and is then interrupted.
      */
-    double deadline_s = clock_now_s() + run->cell->wall_timeout_s;
+    double deadline_s = clock_now_s() + run->patience_s;
     while (call_vm(call, error)) {
         struct context *context = context_find(call->sandbox, call->context_id);
         if (!context) {
@@ -259,17 +263,21 @@ static bool send_cell(struct run *run, struct context *context, struct mayfly_er
         member_json(&options, "lasting_env", sandbox->environment);
     if (cell->environment)
         member_value(&options, "env", cell->environment);
+    if (cell->wants_structure)
+        member_number(&options, "extra_bytes", sandbox->limits.max_output_bytes / STRUCTURE_SHARE);
     buffer_append_byte(&options, '}');
 
-    struct mayfly_bytes fields[] = {bytes_of_string("cell"), cell->code, buffer_bytes(&options)};
+    run->is_python = strcmp(context->language, DEFAULT_LANGUAGE) == 0;
+    struct mayfly_bytes fields[] = {bytes_of_string(run->is_python ? "cell" : "languages"), cell->code,
+                                    buffer_bytes(&options), bytes_of_string(context->language)};
     /* The two travel together, so that the cell is charged for no delay between them. */
     run->usage_ticket = call_ask_usage(&run->call);
     call_submit(&run->call, cell->code.size + options.size, submit_message,
-                &(struct sending){sandbox->vm, context->process, {fields, 3}});
+                &(struct sending){sandbox->vm, context->process, {fields, run->is_python ? 3 : 4}});
     run->process = context->process;
     context->busy = true;
     context->needs_seed = context->needs_environment = false;
-    context->cell_count++;
+    context->cell_count += !cell->is_uncounted;
     if (cell->on_started)
         cell->on_started(cell, context->cell_count);
     return true;
@@ -321,6 +329,9 @@ static void explain_lost_interpreter(struct run *run)
     if (loss->type == MAYFLY_EVENT_SPAWNED)
         conclude(cell, status, "InterpreterExited", "the interpreter could not start: %s",
                  strerror(loss->error_number));
+    else if (!run->is_python && bytes_equal_string(buffer_bytes(&cell->name), "ModuleNotFoundError"))
+        conclude(cell, status, "LanguageMissing",
+                 "this sandbox was started by an earlier Mayfly, whose cells can only be Python");
     else if (status == MAYFLY_MEMORY_LIMIT)
         conclude(
             cell, status, "MemoryError",
@@ -389,6 +400,9 @@ bool cell_run(struct cell *cell, struct sandbox *sandbox, const struct caller *c
     }
     struct mayfly_limits asked = {.timeout_s = cell->timeout_s};
     struct mayfly_limits usual = asked.timeout_s ? mayfly_limits_complete(asked) : sandbox->limits;
+    run.patience_s = cell->wall_timeout_s ?: usual.wall_timeout_s;
+    if (cell->is_patient && sandbox->has_usual_time && !cell->timeout_s && !cell->wall_timeout_s)
+        usual = mayfly_limits_complete((struct mayfly_limits){.timeout_s = settings.max_timeout_s});
     cell->timeout_s = usual.timeout_s;
     cell->wall_timeout_s = cell->wall_timeout_s ?: usual.wall_timeout_s;
     if (cell->on_accepted)

@@ -1,4 +1,4 @@
-/* Cells: pieces of Python that run in a context, one after another, and leave their variables behind. */
+/* Cells: pieces of code that run in a context, one after another, and leave their variables behind. */
 #ifndef SERVICE_SANDBOXES_CELL_H
 #define SERVICE_SANDBOXES_CELL_H
 
@@ -11,6 +11,9 @@ struct cell {
     const char *context_id;           /* NULL is the default context */
     yyjson_val *environment;          /* for this cell alone; or NULL */
     double timeout_s, wall_timeout_s; /* 0 is the sandbox's own */
+    bool is_patient;      /* if nobody chose the sandbox's time limits, it may take up to --max-timeout */
+    bool is_uncounted;    /* it is the server's own */
+    bool wants_structure; /* results are to have the forms that a program can read */
 
     /* None may sleep, except the last in work_run_if_large over its document. The first two may be NULL. */
     void (*on_accepted)(struct cell *cell); /* from here on, a failure is reported as the cell's exception */
@@ -33,9 +36,23 @@ bool cell_run(struct cell *cell, struct sandbox *sandbox, const struct caller *c
               struct mayfly_error *error);
 void cell_free(struct cell *cell);
 
-/* A NULL directory is the home folder. */
-bool context_create(struct sandbox *sandbox, const char *directory, char id[SECRET_SIZE],
-                    struct mayfly_error *error);
+/* Returns the usual name of a language that contexts can have, given any of its names; or NULL. */
+const char *context_language(const char *name, struct mayfly_error *error);
+
+/*
+ * A NULL directory is the home folder. A context runs as root if only root may enter its directory. It fails
+ * if the sandbox lacks the language.
+ */
+bool context_create(struct sandbox *sandbox, const char *language, const char *directory,
+                    const struct caller *caller, char id[SECRET_SIZE], struct mayfly_error *error);
+
+/* Returns the id of the context for cells that name only their language, having made it if need be; or NULL.
+ */
+const char *context_default(struct sandbox *sandbox, const char *language, const struct caller *caller,
+                            struct mayfly_error *error);
+
+/* Straight after call_vm: lists JavaScript's default context, unstarted, if the image has that language. */
+void contexts_add_defaults(struct sandbox *sandbox);
 
 /*
  * Ends a context's interpreter. Its next cell starts a new one, unless `remove` deletes the context. The

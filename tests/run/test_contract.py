@@ -107,7 +107,7 @@ def found(pattern, *globs):
 def test_the_contract_names_all_that_the_code_uses():
     messages = set(re.findall(r'#define MESSAGE_\w+ "(\w+)"', CONTRACT))
     host = ("vmm/library/**/*.c", "service/**/*.c", "frontends/**/*.c", "common/*.c")
-    assert found(r'mayfly_message_is\([^,{]+, "(\w+)"', *host) == messages - {"run", "cell"}
+    assert found(r'mayfly_message_is\([^,{]+, "(\w+)"', *host) == messages - {"run", "cell", "languages"}
     assert found(r'send\(b"(\w+)"', "python-embed/mayfly_guest/*.py") <= messages
     assert found(r'define RUNNER_VERSION "(\d+)"', *host) == found(
         r'define MESSAGES_VERSION "(\d+)"', "python-embed/messages.h"

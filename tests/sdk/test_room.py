@@ -54,7 +54,7 @@ def test_a_file_is_replaced_where_two_would_not_fit(box):
     box.write_file("file", "short")
     box.run_code("os.truncate('file', 9000)")
     assert box.read_file("hard") == b"short".ljust(9000, b"\0")
-    assert box.run_code("oct(os.stat('file').st_mode)").text == "0o100750"
+    assert box.run_code("oct(os.stat('file').st_mode)").text == "'0o100750'"
 
 
 def test_a_large_write_leaves_a_read_only_file_alone(box):
@@ -77,7 +77,7 @@ def test_a_sandbox_that_uploads_have_filled_can_still_be_used(box, smallest):
     assert [each.name for each in box.list_files("full")] == sorted(paths)
     box.write_file("full/0", b"y" * MIB)
     assert box.read_file("full/0") == b"y" * MIB
-    assert box.run_code("import json; json.dumps(kept)").text == "42"
+    assert box.run_code("import json; json.dumps(kept)").text == "'42'"
     box.pause()
     assert box.run_command("ls full | wc -l; rm -r full").stdout == f"{len(paths)}\n"
     box.write_file("file", bytes(12 * MIB))

@@ -22,6 +22,7 @@ def test_cells_keep_variables_through_errors_and_timeouts(box):
     assert box.run_code("while True: pass", timeout=0.1).status == "timeout"
     result = box.run_code("x + 1")
     assert (result.text, result.results, result.execution_count) == ("42", [{"text/plain": "42"}], 4)
+    assert [box.run_code(code).text for code in ("40", '"40"')] == ["40", "'40'"]
 
 
 def test_files(box):

@@ -23,7 +23,7 @@ def test_a_sandbox_that_files_have_filled_can_still_be_used(size):
         assert box.run_code("SIZE").text == str(size)
 
         assert box.run_code("b'x' * (20 << 20)").status == "memory_limit"
-        assert box.run_code("import json, sqlite3; json.dumps(1)").text == "1"
+        assert box.run_code("import json, sqlite3; json.dumps(1)").text == "'1'"
         assert box.run_command("rm -r full").status == "ok"
         assert box.run_code("len(b'x' * (20 << 20))").text == str(20 << 20)
 

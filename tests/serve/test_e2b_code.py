@@ -111,11 +111,6 @@ def test_a_dead_interpreter_is_reported_and_replaced(sandbox):
     assert sandbox.run_code("'x' in dir(), open('kept').read()").text == "(False, 'yes')"
 
 
-def test_another_language_is_refused(sandbox):
-    with pytest.raises(e2b.SandboxException, match="does not support the language 'js'"):
-        sandbox.run_code("1", language="js")
-
-
 def test_limits_of_a_cell(server):
     box = server.create(mayfly={"max_output": 1000, "memory_mib": 64})
     box.value("x = 1; import time")

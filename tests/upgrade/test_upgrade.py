@@ -20,6 +20,8 @@ def test_paused_sandboxes_and_snapshots(installation, tmp_path):
             assert each.value("x + cat.communicate(b'!')[0].decode()") == "kept!"
             assert each.call("GET", "/files?path=note").body == b"written"
             assert each.value("import wave; subprocess.getoutput('python3 -c \"print(6 * 7)\"')") == "42"
+        refusal = box.call("POST", "/execute", {"code": "x=1", "language": "bash"})
+        assert refusal.status == 200 or b"an earlier Mayfly" in refusal.body
         assert box.control("pause").status == 204
         assert box.control("connect").status == 201
         assert box.value("x") == "kept"
