@@ -16,7 +16,7 @@ $(MAYFLY): $(COMMAND_OBJECTS) $(LIBMAYFLY) $(PINNED_STAMPS)
 
 # The files that EMBED_TEXT builds into the command.
 $(call host_objects,frontends/api/status.c): frontends/api/openapi.json
-$(call host_objects,frontends/page/page.c): frontends/page/index.html frontends/page/page.js
+$(call host_objects,frontends/page/page.c): frontends/page/index.html $(wildcard frontends/page/*.js)
 $(call host_objects,frontends/fusion/launch.c): frontends/fusion/launcher.py
 $(call host_objects,frontends/judge0/archive.c): frontends/judge0/unpack.py
 $(call host_objects,frontends/judge0/run.c): frontends/judge0/limits.sh frontends/judge0/project.sh

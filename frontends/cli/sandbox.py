@@ -93,8 +93,8 @@ def parse() -> argparse.Namespace:
         "shell",
         "Open a shell in a sandbox",
         "Opens a shell in a sandbox, which is resumed if it was paused, and goes on after the shell. If "
-        "stdin is not a terminal, the shell reads its commands from there. It exits with the shell's status, or "
-        f"with {EXIT_INTERNAL} if the shell cannot be started or its sandbox is lost.",
+        "stdin is not a terminal, the shell reads its commands from there. It exits with the shell's "
+        f"status, or with {EXIT_INTERNAL} if the shell cannot be started or its sandbox is lost.",
     )
     command.add_argument("id", metavar="ID", type=sandbox_id)
     command.add_argument("--user", metavar="NAME", help="Run as this user")

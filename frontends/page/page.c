@@ -4,6 +4,9 @@
 #include "common/embed.h"
 
 EMBED_TEXT(page_html, "frontends/page/index.html");
+EMBED_TEXT(page_server_script, "frontends/page/server.js");
+EMBED_TEXT(page_results_script, "frontends/page/results.js");
+EMBED_TEXT(page_lists_script, "frontends/page/lists.js");
 EMBED_TEXT(page_script, "frontends/page/page.js");
 
 bool page_send(struct request *request)
@@ -18,5 +21,8 @@ bool page_send(struct request *request)
 
 bool page_send_script(struct request *request)
 {
-    return request_reply_string(request, HTTP_OK, "text/javascript; charset=utf-8", page_script);
+    struct buffer script = {0};
+    buffer_printf(&script, "%s\n%s\n%s\n%s", page_server_script, page_results_script, page_lists_script,
+                  page_script);
+    return request_reply(request, HTTP_OK, "text/javascript; charset=utf-8", &script);
 }

@@ -1,89 +1,103 @@
-// Runs the code through /v1/run and shows its events. All that comes back is untrusted: it becomes text, an
-// image, or HTML in a frame that may run nothing.
-"use strict";
+// Runs the code as a cell, in the chosen sandbox or in one that lasts for this run alone, with the added files.
 
-const SHOWN_CHARACTERS_MAX = 500000;
+const RENEWAL_MS = 60000;
 
-const element = (id) => document.getElementById(id);
-const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
-
-let running = null; // the AbortController of the call in progress
+const files = new Map(); // by name: the file, and the ids of the sandboxes that have it
+let running = null; // the AbortController of the run in progress
 let shownCharacters = 0;
 
 function showStatus(text, failed) {
   Object.assign(element("status"), { textContent: text, className: failed ? "failed" : "" });
 }
 
+// Does something that the person asked for, and shows its failure.
+async function act(action) {
+  try {
+    await action();
+  } catch (error) {
+    showStatus(error.name === "AbortError" ? "Stopped." : error.message, true);
+    if (error instanceof KeyError) element("key").focus();
+  }
+  refreshLists();
+}
+
 function showOutput(stream, text) {
-  const room = SHOWN_CHARACTERS_MAX - shownCharacters;
+  const room = TEXT_CHARACTERS_MAX - shownCharacters;
   if (room < 0) return;
   shownCharacters += text.length;
-  const textContent = text.length > room ? `${text.slice(0, room)}\n[The rest is not shown.]` : text;
   element("output").hidden = false;
-  element("output").append(make("span", { className: stream, textContent }));
+  element("output").append(make("span", { className: stream }, withoutColours(clip(text, room))));
 }
 
-function renderRich(bundle) {
-  const alt = String(bundle["text/plain"] ?? "");
-  for (const type of ["image/png", "image/jpeg"]) {
-    if (bundle[type]) return make("img", { src: `data:${type};base64,${bundle[type]}`, alt });
-  }
-  if (bundle["image/svg+xml"]) {
-    return make("img", { src: `data:image/svg+xml,${encodeURIComponent(bundle["image/svg+xml"])}`, alt });
-  }
-  if (bundle["text/html"]) return make("iframe", { sandbox: "", title: "Result", srcdoc: bundle["text/html"] });
-  return make("pre", { textContent: alt });
-}
-
-function showResult(result, elapsedMs) {
-  element("results").replaceChildren(...result.results.map(renderRich));
+function showEnd(end, elapsedMs) {
   const parts = [
-    result.status === "error" ? `error, exit code ${result.exit_code}` : result.status,
-    result.detail,
-    `CPU ${result.cpu_ms.toFixed(2)} ms`,
-    `wall ${result.wall_ms.toFixed(2)} ms`,
-    `memory ${(result.memory_kib / 1024).toFixed(1)} MiB`,
+    end.status,
+    `CPU ${end.cpu_ms.toFixed(2)} ms`,
+    `wall ${end.wall_ms.toFixed(2)} ms`,
+    `memory ${(end.memory_kib / 1024).toFixed(1)} MiB`,
     `round trip ${elapsedMs.toFixed(1)} ms`,
   ];
-  showStatus(parts.filter(Boolean).join(" · "), result.status !== "ok");
+  showStatus(parts.join(" · "), end.status !== "ok");
 }
 
-async function* readEvents(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let pending = "";
-  for (let chunk; !(chunk = await reader.read()).done; ) {
-    const blocks = (pending + chunk.value).split("\n\n");
-    pending = blocks.pop();
-    for (const block of blocks) {
-      const [, name, data] = block.match(/^event: (\w+)\ndata: (.*)$/s);
-      yield [name, JSON.parse(data)];
+function showFiles() {
+  element("files").replaceChildren(...[...files].map(([name, { file }]) => {
+    const onclick = () => files.delete(name) && showFiles();
+    const remove = make("button", { type: "button", ariaLabel: `Remove ${name}`, onclick }, "×");
+    return make("li", { className: "chip" }, `${name} `, make("span", { className: "quiet" }, formatSize(file.size)), remove);
+  }));
+}
+
+function addFiles(added) {
+  for (const file of added) files.set(file.name, { file, sentTo: new Set() });
+  showFiles();
+}
+
+// A sandbox gets each file once, so that what its code has since written there stays.
+async function sendFiles(sandbox, signal) {
+  for (const [name, { file, sentTo }] of files) {
+    if (sentTo.has(sandbox.sandboxID)) continue;
+    showStatus(`Sending ${name}…`);
+    await ask("POST", `files?path=${encodeURIComponent(`./${name}`)}`, { body: file, sandbox, signal }).catch((error) => {
+      const cause = error instanceof TypeError ? "it is too large, is a folder, or has changed since it was added" : error.message;
+      throw signal.aborted ? error : new Error(`${name} could not be sent: ${cause}`);
+    });
+    sentTo.add(sandbox.sandboxID);
+  }
+}
+
+async function runCell(sandbox, signal, began) {
+  const body = { code: element("code").value, timeout: Number(element("timeout").value) || null, exact_text: true };
+  showStatus("Running…");
+  for await (const line of readLines(await ask("POST", "execute", { body, sandbox, signal }))) {
+    if (line.type === "stdout" || line.type === "stderr") showOutput(line.type, line.text);
+    if (line.type === "result") element("results").append(renderResult(line));
+    if (line.type === "end_of_execution") return showEnd(line, performance.now() - began);
+    if (line.type === "error") {
+      shownCharacters = 0;
+      showOutput("stderr", line.traceback || `${line.name}: ${line.value}`);
     }
   }
+  throw new Error("The connection closed before the result came.");
 }
 
-async function call(signal) {
-  const headers = { "Content-Type": "application/json", Accept: "text/event-stream" };
-  if (element("key").value) headers.Authorization = `Bearer ${element("key").value}`;
-  const body = JSON.stringify({
-    code: element("code").value,
-    image: element("image").value || null,
-    timeout: Number(element("timeout").value) || null,
-  });
-
+async function run(signal) {
   const began = performance.now();
-  const response = await fetch("v1/run", { method: "POST", headers, body, signal });
-  if (response.status === 401) {
-    element("key-label").hidden = false;
-    element("key").focus();
-    throw new Error("This server needs its key.");
+  const isKept = Boolean(chosenSandbox);
+  const sandbox = await (isKept ? connect(chosenSandbox) : createSandbox({ metadata: { [ONE_RUN_KEY]: "" } }));
+  const renewal = setInterval(() => connect(sandbox.sandboxID).catch(() => {}), RENEWAL_MS);
+  const leave = () => {
+    clearInterval(renewal);
+    window.removeEventListener("pagehide", leave);
+    if (!isKept) ask("DELETE", `sandboxes/${sandbox.sandboxID}`, { keepalive: true }).catch(() => {});
+  };
+  window.addEventListener("pagehide", leave);
+  try {
+    await sendFiles(sandbox, signal);
+    await runCell(sandbox, signal, began);
+  } finally {
+    leave();
   }
-  if (!response.ok) throw new Error((await response.json()).error.message);
-  for await (const [name, data] of readEvents(response)) {
-    if (name === "result") return showResult(data, performance.now() - began);
-    if (name === "error") throw new Error(data.error.message);
-    showOutput(name, data.text);
-  }
-  throw new Error("The connection closed before the result came.");
 }
 
 async function runOrStop(event) {
@@ -95,18 +109,25 @@ async function runOrStop(event) {
   element("output").replaceChildren();
   element("results").replaceChildren();
   element("run").textContent = "Stop";
-  showStatus("Running…");
-  try {
-    await call(running.signal);
-  } catch (error) {
-    showStatus(running.signal.aborted ? "Stopped." : error.message, true);
-  } finally {
-    running = null;
-    element("run").textContent = "Run";
-  }
+  showStatus("Starting…");
+  await act(() => run(running.signal));
+  running = null;
+  element("run").textContent = "Run";
 }
 
 element("form").addEventListener("submit", runOrStop);
 element("code").addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !running) runOrStop(event);
 });
+element("add-files").addEventListener("click", () => element("upload").click());
+element("upload").addEventListener("change", ({ target }) => {
+  addFiles(target.files);
+  target.value = "";
+});
+for (const name of ["dragover", "drop"]) {
+  document.addEventListener(name, (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    addFiles(event.dataTransfer.files);
+  });
+}
