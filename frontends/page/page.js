@@ -25,8 +25,12 @@ function showOutput(stream, text) {
   const room = TEXT_CHARACTERS_MAX - shownCharacters;
   if (room < 0) return;
   shownCharacters += text.length;
-  element("output").hidden = false;
-  element("output").append(make("span", { className: stream }, withoutColours(clip(text, room))));
+  // What is printed after a result is shown after it.
+  const results = element("results");
+  if (results.lastChild && results.lastChild.className !== "printed") results.append(make("pre", { className: "printed" }));
+  const place = results.lastChild ?? element("output");
+  place.hidden = false;
+  place.append(make("span", { className: stream }, withoutColours(clip(text, room))));
 }
 
 function showEnd(end, elapsedMs) {

@@ -141,7 +141,7 @@ def test_what_the_code_prints_or_displays_cannot_run_or_connect(browser, server)
             <p id=key style="cursor: url({url}), auto"><a href={url} ping={url}>shown</a></p>"""
         code = f"class H:\n  _repr_html_ = lambda _: {markup!r}\ndisplay(H())\nprint({markup!r})\n1/0"
         assert run(browser, key=server.key, code=code).startswith("error")
-        assert markup in text(browser, "output") and "ZeroDivisionError" in text(browser, "output")
+        assert markup in text(browser, "results") and "ZeroDivisionError" in text(browser, "results")
         assert in_frame(browser, "inner.querySelector('p').textContent") == "shown"
         assert (
             in_frame(browser, "inner.querySelectorAll('script, link, meta, form, [href], [src]').length") == 0
