@@ -146,7 +146,9 @@ static bool grade(struct grading *grading, struct request *request)
 {
     struct mayfly_limits usual = grading->options.limits;
     settings_complete_limits(&usual);
-    if (!admission_enter(usual.memory_mib, clock_now_s() + ADMISSION_WAIT_S, grading->error))
+    uint32_t starting_point_mib = fmin(usual.memory_mib, MAYFLY_SERIES_COPY_MIB_MAX);
+    if (!admission_enter(usual.memory_mib + starting_point_mib, clock_now_s() + ADMISSION_WAIT_S,
+                         grading->error))
         return false;
     SCOPED(pools_leave) struct pools_use use;
     pools_enter(&use);

@@ -62,3 +62,17 @@ def test_work_waits_for_room_in_the_container(contained):
             assert json.load(waiting.getresponse())["stdout"] == "room\n"
         assert server.metric("calls_running") == 1
     assert server.create().value("6 * 7") == "42"
+
+
+@pytest.mark.parametrize("contained", ["namespace"], indirect=True)
+def test_a_batch_waits_for_room_for_a_starting_point_too(contained):
+    server, use = contained
+    use(1024 - 300, 0)
+    batch = {"samples": [{"code": "print(1)", "tests": [{"input": "", "output": "1"}]}], "memory_mib": 256}
+    with contextlib.closing(server.send("POST", "/v1/run", {"code": "import time; time.sleep(50)"})):
+        eventually(lambda: server.metric("calls_running") == 1)
+        assert server.run("print('room')", memory_mib=256)["stdout"] == "room\n"
+        with contextlib.closing(server.send("POST", "/v1/grade", batch)) as waiting:
+            eventually(lambda: server.metric("calls_queued") == 1)
+            use(1024 - 400, 0)
+            assert json.load(waiting.getresponse())["results"][0]["verdict"] == "passed"

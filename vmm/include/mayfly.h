@@ -376,6 +376,7 @@ bool mayfly_resume(struct mayfly_pool *pool, const struct mayfly_job *job, struc
  * point.
  */
 struct mayfly_series;
+#define MAYFLY_SERIES_COPY_MIB_MAX 128 /* what a point's VM may hold beside a job's own memory */
 struct mayfly_series *mayfly_series_open(struct mayfly_pool *pool, size_t job_count,
                                          struct mayfly_error *error);
 

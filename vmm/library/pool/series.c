@@ -18,6 +18,9 @@
  */
 #define POINT_COST_NS 16000000
 #define POINT_COST_NS_PER_MIB 2000000
+
+_Static_assert(LINK_POINT_GROWTH_MAX >> 20 == MAYFLY_SERIES_COPY_MIB_MAX,
+               "mayfly.h states the monitor's limit");
 #define RETURN_COST_NS 500000 /* for each job, beyond the cost of the usual reset */
 
 /* A program that starts without its input could use the memory that is meant for that, so the input must be
