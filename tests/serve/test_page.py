@@ -83,7 +83,7 @@ def test_output_streams_and_stop_ends_the_run(browser, serve):
 
 def test_the_lists_choose_where_code_runs(browser, server):
     box = server.create(metadata={"task": "<b>one</b>"})
-    box.value("secret = 'kept'")
+    box.value("secret = ['kept']")
     box.control("pause", {})
     browser.open(server.url)
     eventually(lambda: "needs its key" in text(browser, "sandboxes-note"))
@@ -91,7 +91,7 @@ def test_the_lists_choose_where_code_runs(browser, server):
     click(browser, f'#sandboxes [value="{box.id}"]')
     assert "paused · python · task=<b>one</b>" in text(browser, "sandboxes")
     run(browser, code="secret")
-    assert text(browser, "results") == "'kept'"
+    assert text(browser, "results") == "['kept']"
 
     click(browser, '#images [value="python"]')
     assert run(browser).startswith("error")
@@ -121,8 +121,8 @@ def test_files_reach_the_code_exactly(browser, serve, tmp_path):
     click(browser, "#new-sandbox")
     eventually(lambda: "running" in text(browser, "sandboxes"))
     run(browser, code=f"open({odd.name!r}, 'w').write('changed')")
-    run(browser, code=f"open({odd.name!r}).read()")
-    assert text(browser, "results") == "'changed'"
+    run(browser, code=f"open({odd.name!r}).readlines()")
+    assert text(browser, "results") == "['changed']"
     upload(browser, large)
     assert run(browser).startswith("large could not be sent: ")
 
