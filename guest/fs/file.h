@@ -93,7 +93,8 @@ void fs_forget_boot_id(void);
 
 /*
  * Makes /home/user if the image has none, and gives it to this owner. Root has no need to own one that the
- * image has, and one that is another user's is shared through its group. None of this counts as a change.
+ * image has, and one that is another user's is shared through its group. A /workspace that is root's and open
+ * to all goes to the same owner. None of this counts as a change.
  */
 void fs_give_home(uint32_t user_id, uint32_t group_id);
 

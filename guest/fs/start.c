@@ -93,8 +93,24 @@ static void provide_settings(struct entry *etc)
     fs_provide_link(etc, "mtab", "/proc/mounts");
 }
 
+/* Being able to write there is not enough: git trusts a folder, and tar sets its times, only for its owner.
+ */
+static void give_workspace(uint32_t user_id, uint32_t group_id)
+{
+    struct place place;
+
+    if (path_resolve_absolute("/workspace", PATH_NAME, &place) || !place.entry)
+        return;
+    struct inode *inode = place.entry->inode;
+    if (inode->mode == SHARED_DIRECTORY && !inode->user_id) {
+        inode->user_id = user_id;
+        inode->group_id = group_id;
+    }
+}
+
 void fs_give_home(uint32_t user_id, uint32_t group_id)
 {
+    give_workspace(user_id, group_id);
     struct entry *home = ensure_directory("/home", ORDINARY_DIRECTORY)
                              ? ensure_directory("/home/user", ORDINARY_DIRECTORY)
                              : NULL;

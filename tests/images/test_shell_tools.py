@@ -70,6 +70,11 @@ def test_a_tool_answers_as_on_linux(printed, line):
     assert printed[line] == ANSWERS[line]
 
 
+def test_an_archive_of_a_folder_unpacks_into_the_workspace(output):
+    line = "mkdir a; echo b >a/b; tar -C a -c . | tar -C /workspace -x 2>&1 && cat /workspace/b"
+    assert output(f"import os; os.system({line!r})") == "b\n"
+
+
 def test_the_folders_that_models_save_in_are_writable_and_start_empty(output):
     code = """
 import os
