@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define OUTPUT_MAX 300
 
@@ -47,6 +48,8 @@ static bool take_step(struct mock_monitor *mock, uint8_t kind, uint8_t argument,
     if (kind < 48) {
         struct protocol_frame frame = {
             .size = bytes.size, .type = kind, .flags = argument >> 7, .id = argument % 16};
+        if (argument & 64)
+            frame.id |= PROTOCOL_CONNECTION | PROTOCOL_INBOUND;
         mock_frame(mock, frame, bytes.data);
     } else if (kind < 96) {
         mock_message(mock, kind - 48, bytes.data, bytes.size);
@@ -58,6 +61,10 @@ static bool take_step(struct mock_monitor *mock, uint8_t kind, uint8_t argument,
         mayfly_vm_file(mock->vm, &request);
     } else if (kind < 192) {
         mayfly_vm_spawn(mock->vm, &(struct mayfly_command){0}, &error);
+    } else if (kind < 208) {
+        int fd = mayfly_vm_connect(mock->vm, argument, true, &(uint32_t){0}, &error);
+        if (fd >= 0)
+            close(fd);
     } else {
         mayfly_vm_write_input(mock->vm, argument % 4, bytes);
     }
@@ -69,6 +76,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct mock_monitor mock =
         mock_start((struct mayfly_limits){.max_output_bytes = OUTPUT_MAX, .debug = true}, MAYFLY_UNTIL_EXIT);
+    mock.vm->image->protocol_version = PROTOCOL_VERSION;
     struct mayfly_bytes rest = {data, size}, bytes;
     size_t output_size = 0;
     bool honest = true;

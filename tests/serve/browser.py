@@ -20,10 +20,19 @@ FLAGS = [
 
 
 class Browser:
-    def __init__(self, program, profile):
+    def __init__(self, program, profile, *flags):
         # Chromium takes commands on descriptor 3, and answers on 4.
         self.process = subprocess.Popen(
-            ["sh", "-c", 'exec "$@" 3<&0 4>&1 >&2', "sh", program, *FLAGS, f"--user-data-dir={profile}"],
+            [
+                "sh",
+                "-c",
+                'exec "$@" 3<&0 4>&1 >&2',
+                "sh",
+                program,
+                *FLAGS,
+                *flags,
+                f"--user-data-dir={profile}",
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -5,7 +5,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 SOURCE = (Path(__file__).parent / "port_site.py").read_text()
-UPGRADE = "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Key: a\r\n"
+UPGRADE = "Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: "
+UPGRADE += "AAAAAAAAAAAAAAAAAAAAAA==\r\n"
 
 
 def raw(reply):

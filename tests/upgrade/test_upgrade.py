@@ -2,7 +2,9 @@
 
 import json
 
+import pytest
 from serve.harness import Server
+from serve.ports import Site
 
 
 def test_paused_sandboxes_and_snapshots(installation, tmp_path):
@@ -25,6 +27,21 @@ def test_paused_sandboxes_and_snapshots(installation, tmp_path):
         assert box.control("pause").status == 204
         assert box.control("connect").status == 201
         assert box.value("x") == "kept"
+    finally:
+        server.close()
+
+
+@pytest.mark.parametrize("installation", ["88452d1ce547"], indirect=True)
+def test_a_sandbox_that_cannot_take_connections_says_why(installation, tmp_path):
+    server = Server(installation.command, tmp_path / "server", environment=installation.environment)
+    try:
+        box = server.create()
+        assert server.stop() == 0
+        installation.upgrade()
+        server.start()
+        reply = Site(box).call(by_headers=True)
+        assert reply.status == 501 and "saved by an earlier release" in reply.json["message"]
+        assert box.value("6 * 7") == "42"
     finally:
         server.close()
 
