@@ -66,9 +66,9 @@ static bool run_begin(struct run *run, struct sandbox *sandbox, yyjson_val *star
     SCOPED(buffer_free) struct buffer script = {0};
     SCOPED(buffer_free) struct buffer description = {0};
     buffer_printf(&script, "%s%s", prelude, command);
-    buffer_append_string(&description, "{\"cmd\":\"/bin/bash\",\"args\":[\"-l\",\"-c\",");
+    buffer_append_string(&description, "{\"config\":{\"cmd\":\"/bin/bash\",\"args\":[\"-l\",\"-c\",");
     json_write_c_string(&description, command);
-    buffer_append_string(&description, "]}");
+    buffer_append_string(&description, "]}}");
     const char *words[] = {"/bin/bash", "-l", "-c", script.data, NULL};
     struct command_request request = {
         .arguments = {words, 4},
