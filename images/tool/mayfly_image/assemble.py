@@ -22,6 +22,7 @@ from .archive.source import Blob, Source
 from .budget import Budget, LimitError
 from .convert import VERSION, hashed, write_layer
 from .dockerfile.draft import Draft
+from .dockerfile.owners import settle_user
 from .layers import is_sound, new_layer
 from .manifest import LAYERS_MAX, Layer, Manifest, format_manifest
 from .merge import merge_layers, plan_groups
@@ -163,6 +164,7 @@ class Assembly:
         self.add_volumes()
         self.fit()
         manifest.layers = list(self.layers)
+        settle_user(manifest)
         attach_runner(self.store, manifest, self.scratch)
         self.store.save(name, manifest)
         stored = [self.store.stored(layer.hash) for layer in self.layers]

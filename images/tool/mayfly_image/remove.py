@@ -2,16 +2,18 @@
 
 import argparse
 
+from .pull import local_name
 from .report import ImageError, progress, size_text
 from .store import Store
 
 
 def run(store: Store, given: argparse.Namespace) -> None:
     """Remove the images, or none if one of them cannot be removed."""
-    for name in given.names:
+    names = [local_name(store, name) or name for name in given.names]
+    for name in names:
         if store.is_shipped(store.path_of(name)):
             raise ImageError(f"{name} is shipped with Mayfly and cannot be removed")
-    for name in dict.fromkeys(given.names):
+    for name in dict.fromkeys(names):
         progress(f"Removed {name}, which freed {size_text(store.remove(name))}")
 
 

@@ -57,12 +57,35 @@ void mayfly_images_visit(void (*visit)(void *context, const char *image), void *
     free(entries);
 }
 
+static bool is_ours(const char *name, size_t size)
+{
+    static const char *const names[] = {"python", "data", "dev", "judge"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (strlen(names[i]) == size && memcmp(names[i], name, size) == 0)
+            return true;
+    return false;
+}
+
+/* As to Docker, NAME and NAME:latest are one image. But `python:latest` is not our `python`. */
+static bool find_own_manifest(char path[PATH_MAX], const char *file_name, struct stat *status)
+{
+    static const char latest[] = "%3Alatest";
+    if (path_format(path, OWN_MANIFEST, mayfly_data_directory(), file_name) && stat(path, status) == 0)
+        return true;
+    size_t size = strlen(file_name);
+    bool is_tagged = size > strlen(latest) && strcmp(file_name + size - strlen(latest), latest) == 0;
+    size -= is_tagged ? strlen(latest) : 0;
+    return errno == ENOENT && !is_ours(file_name, size) &&
+           path_format(path, "%s/images/%.*s%s.image", mayfly_data_directory(), (int)size, file_name,
+                       is_tagged ? "" : latest) &&
+           stat(path, status) == 0;
+}
+
 uint64_t mayfly_image_revision(const char *image)
 {
     char file_name[IMAGE_FILE_NAME_MAX + 1], path[PATH_MAX];
     struct stat status;
-    if (!image_file_name(file_name, image) ||
-        !path_format(path, OWN_MANIFEST, mayfly_data_directory(), file_name) || stat(path, &status) < 0)
+    if (!image_file_name(file_name, image) || !find_own_manifest(path, file_name, &status))
         return 0;
     const uint64_t identity[] = {status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
     uint64_t revision;
@@ -73,7 +96,7 @@ uint64_t mayfly_image_revision(const char *image)
 
 static bool refuse_missing(const char *name, struct mayfly_error *error)
 {
-    bool is_stock = strcmp(name, "data") == 0 || strcmp(name, "dev") == 0 || strcmp(name, "judge") == 0;
+    bool is_stock = is_ours(name, strlen(name)) && strcmp(name, "python") != 0;
     if (is_stock || strpbrk(name, "/:@"))
         return mayfly_fail(error, MAYFLY_ERROR_NOT_FOUND,
                            "there is no image named \"%s\"; `mayfly image %s %s` gets it", name,
@@ -99,7 +122,8 @@ static bool read_manifest(struct manifest *manifest, const char *name, char path
     path_format(path, OWN_MANIFEST, mayfly_data_directory(), file_name);
     long size = files_read_text(path, text, MANIFEST_SIZE_MAX + 1);
     if (size < 0 && (errno == ENOENT || errno == ENOTDIR)) {
-        path_format(path, "%s/share/mayfly/images/%s.image", mayfly_prefix(), file_name);
+        if (is_ours(name, strlen(name)) || !find_own_manifest(path, file_name, &(struct stat){0}))
+            path_format(path, "%s/share/mayfly/images/%s.image", mayfly_prefix(), file_name);
         size = files_read_text(path, text, MANIFEST_SIZE_MAX + 1);
     }
     bool ok = false;

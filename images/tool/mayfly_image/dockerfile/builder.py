@@ -20,7 +20,7 @@ from .copying import copy_sources
 from .draft import Draft
 from .forms import without_effect
 from .nodes import Files, Node, content_digest, follow, image_tree, split, walk
-from .owners import find_owner
+from .owners import find_owner, settle_user
 from .patterns import has_wildcards
 from .plan import StagePlan, absolute, unused_arguments
 from .running import Runner
@@ -253,5 +253,6 @@ def build(store: Store, scratch: Path, request: Request) -> Manifest:
     if not layers:
         raise ImageError("the Dockerfile puts no file into the image")
     manifest = dataclasses.replace(plans[-1].settings, layers=fit_layers(store, layers, scratch))
+    settle_user(manifest)
     attach_known_runner(store, manifest, scratch, use_cache=request.use_cache)
     return manifest

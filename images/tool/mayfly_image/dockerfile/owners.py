@@ -3,10 +3,13 @@
 import re
 
 from ..convert import ID_MAX
-from ..report import ImageError, shown
+from ..manifest import Manifest
+from ..report import ImageError, progress, shown
 from ..streams import file_of
 from ..view import READ_BYTES_MAX, text_of
-from .nodes import Node, Owner, follow
+from .nodes import Node, Owner, follow, image_tree
+
+NOBODY = 65534
 
 
 def is_id(text: str) -> bool:
@@ -27,6 +30,15 @@ def numbers_of(root: Node, list_name: str, name: str, count: int) -> list[int]:
     if name == "root":
         return [0] * count
     raise ImageError(f"the image's /etc/{list_name} has no {shown(name)}")
+
+
+def settle_user(manifest: Manifest) -> None:
+    """Let an image start even if its USER is not among its accounts, and say how."""
+    try:
+        find_owner(image_tree(manifest.layers), manifest.user)
+    except ImageError as error:
+        progress(f"Warning: {error}, so its programs will run as the user {NOBODY} and not as its USER")
+        manifest.user = f"{NOBODY}:{NOBODY}"
 
 
 def find_owner(root: Node, written: str) -> Owner:

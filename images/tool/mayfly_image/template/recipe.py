@@ -13,6 +13,7 @@ from ..dockerfile.cache import attach_known_runner, key_of
 from ..dockerfile.copying import copy_sources, is_folder_at
 from ..dockerfile.draft import Draft
 from ..dockerfile.nodes import Node, follow, image_tree, split
+from ..dockerfile.owners import find_owner
 from ..dockerfile.sources import Source
 from ..dockerfile.steps import Copy, MakeFolder, Run
 from ..dockerfile.syntax import Instruction
@@ -77,7 +78,9 @@ class Recipe:
 
     def execute(self, command: list[str], user: str, directory: str) -> None:
         """Run a program in a VM, and keep its changes."""
-        step = Run(NO_LINE, command, self.environment, {}, user, directory, [], has_network=True)
+        name = (accounts.entry_of(self.root, user) or [user])[0]
+        environment = {"USER": name, "LOGNAME": name} | self.environment
+        step = Run(NO_LINE, command, environment, {}, user, directory, [], has_network=True)
         self.manifest.layers += self.work.do(step, self.manifest.layers)
 
     def run(self, command: str, user: str = "") -> None:
@@ -98,7 +101,7 @@ class Recipe:
             raise ImageError("\n".join(lines)) from None
 
     def copy(self, paths: list[str], pattern: str, destination: str, owner: str = "", mode: str = "") -> None:
-        """Do COPY. A folder that the image has already keeps its owner and mode."""
+        """Do COPY. The mode is not for folders that lead to the files, nor for any that the image has."""
         destination = posixpath.join(self.directory_of(self.user), destination)
         if destination.endswith("/."):
             destination += "/"
@@ -108,6 +111,8 @@ class Recipe:
             source, digest = read_upload(paths, pattern, archives)
 
             def change(draft: Draft, spool: BinaryIO) -> None:
+                is_into = destination.endswith("/") or source.files[0][1].is_folder
+                draft.make_folders(split(destination)[: None if is_into else -1], find_owner(draft.root, owner))
                 files = [
                     (names, node)
                     for names, node in source.files
@@ -131,6 +136,7 @@ class Recipe:
 
         def change(draft: Draft, _: BinaryIO) -> None:
             accounts.add_user(draft, user.partition(":")[0])
+            find_owner(draft.root, user)
             if may_sudo:
                 accounts.allow_sudo(draft, user)
 
