@@ -34,7 +34,8 @@ static bool check_signature(struct request *request, const char *id)
 {
     const char *expiry = request_query(request, "signature_expiration");
     if (expiry && !(strtod(expiry, NULL) >= clock_epoch_s()))
-        return mayfly_fail(&request->error, SERVE_ERROR_UNAUTHORIZED, "the signed URL has expired");
+        return mayfly_fail(&request->error, SERVE_ERROR_UNAUTHORIZED,
+                           "signature is already expired"); /* E2B's words */
     /* The signature covers the user in the URL, and must not be lent to another in a header. */
     while (evhttp_remove_header(&request->incoming.headers, "Authorization") == 0)
         continue;

@@ -2,7 +2,6 @@
 #include "common/fields.h"
 #include "frontends/e2b/e2b.h"
 #include "frontends/e2b/ports.h"
-#include "service/sandboxes/files.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -91,47 +90,6 @@ bool e2b_set_network(struct request *request)
            e2b_read_network(body, body, &network, &request->error) &&
            sandbox_set_network(sandbox, network.data, &request->error) &&
            request_reply_empty(request, HTTP_NOCONTENT);
-}
-
-/* Only the guest's kernel knows which pages of its disk hold files. */
-static bool measure_disk(struct sandbox *sandbox, double *used_bytes, struct mayfly_error *error)
-{
-    SCOPED(files_end) struct files files = {.max_bytes = 32};
-    if (!files_begin(&files, sandbox, true, error) ||
-        !files_do(&files, MAYFLY_FILE_READ, "/sys/fs/mayfly/disk_used_bytes", error))
-        return false;
-    *used_bytes = (double)strtoull(buffer_data(&files.content), NULL, 10);
-    return true;
-}
-
-/* No history is kept: a running sandbox has one sample, taken now. Without a disk, its files are memory. */
-bool e2b_usage(struct request *request)
-{
-    SCOPED(sandbox_drop) struct sandbox *sandbox = e2b_named_sandbox(request);
-    if (!sandbox)
-        return false;
-    if (sandbox->state != SANDBOX_RUNNING)
-        return request_reply_string(request, HTTP_OK, "application/json", "[]");
-    SCOPED(call_end) struct call call = {0};
-    if (!call_begin(&call, sandbox, &request->error) || !call_measure(&call, &request->error))
-        return false;
-    double now_s = clock_epoch_s(), used = sandbox->usage.memory_kib * 1024.0;
-    double limit = sandbox->limits.memory_mib * 1048576.0, disk_used = used;
-    if (sandbox->limits.disk_mib && !measure_disk(sandbox, &disk_used, &request->error))
-        return false;
-    struct buffer reply = {0};
-    buffer_append_string(&reply, "[{");
-    member_time(&reply, "timestamp", now_s);
-    member_number(&reply, "timestampUnix", (int64_t)now_s);
-    member_number(&reply, "cpuCount", 1);
-    member_number(&reply, "cpuUsedPct", sandbox->usage.cpu_ms / 10 / (now_s - sandbox->running_since_s));
-    member_number(&reply, "memUsed", used);
-    member_number(&reply, "memTotal", limit);
-    member_number(&reply, "memCache", 0);
-    member_number(&reply, "diskUsed", disk_used);
-    member_number(&reply, "diskTotal", sandbox->limits.disk_mib * 1048576.0 ?: limit);
-    buffer_append_string(&reply, "}]");
-    return request_reply_json(request, HTTP_OK, &reply);
 }
 
 bool e2b_snapshot(struct request *request)

@@ -23,10 +23,12 @@ bool e2b_pause(struct request *request);
 bool e2b_set_timeout(struct request *request);
 bool e2b_set_retention(struct request *request);
 bool e2b_set_network(struct request *request);
-bool e2b_usage(struct request *request);
 bool e2b_snapshot(struct request *request);
 bool e2b_delete_snapshot(struct request *request);
 bool e2b_unsupported(struct request *request);
+
+/* usage.c */
+bool e2b_usage(struct request *request);
 
 /* list.c */
 bool e2b_list(struct request *request);
@@ -51,9 +53,11 @@ bool e2b_upload(struct request *request);
 /* filesystem.c */
 bool e2b_stat(struct request *request);
 bool e2b_make_directory(struct request *request);
-bool e2b_list_directory(struct request *request);
 bool e2b_move(struct request *request);
 bool e2b_remove(struct request *request);
+
+/* listing.c */
+bool e2b_list_directory(struct request *request);
 
 /* watch.c */
 bool e2b_watch_directory(struct request *request);

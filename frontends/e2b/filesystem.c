@@ -1,15 +1,8 @@
-/* The unary calls of E2B's filesystem.Filesystem service. */
+/* The calls of E2B's filesystem.Filesystem service that are about one file. */
 #include "common/fields.h"
 #include "frontends/e2b/envd.h"
-#include "service/runtime/work.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
-
-enum {
-    LISTING_BYTES_MAX = 64 << 20,
-};
 
 struct operation {
     struct files files;
@@ -97,65 +90,4 @@ bool e2b_remove(struct request *request)
     return (files_do(&operation.files, MAYFLY_FILE_REMOVE, operation.path.data, &request->error) ||
             request->error.kind == MAYFLY_ERROR_NOT_FOUND) &&
            e2b_reply_done(request);
-}
-
-static int compare_names(const void *first, const void *second)
-{
-    return strcmp(((const struct mayfly_file_entry *)first)->name,
-                  ((const struct mayfly_file_entry *)second)->name);
-}
-
-static void sort_entries(void *argument)
-{
-    struct files *files = argument;
-    qsort(files->entries, files->entry_count, sizeof *files->entries, compare_names);
-}
-
-/* Writes a directory's entries, and adds the directories among them to `below`, which owns them. */
-static bool list_one(struct operation *operation, struct request *request, const char *directory,
-                     struct buffer *reply, struct string_list *below)
-{
-    struct files *files = &operation->files;
-    struct mayfly_error *error = &request->error;
-    if (!files_do(files, MAYFLY_FILE_LIST, directory, error))
-        return false;
-    work_run_if_large(files->entry_count * sizeof *files->entries, sort_entries, files);
-    for (size_t i = 0; i < files->entry_count; i++) {
-        fiber_give_way();
-        if (reply->size > LISTING_BYTES_MAX)
-            return mayfly_fail(error, SERVE_ERROR_TOO_LARGE, "a listing may be at most %d MiB",
-                               LISTING_BYTES_MAX >> 20);
-        SCOPED(buffer_free) struct buffer path = {0};
-        buffer_printf(&path, "%s/%s", directory[1] ? directory : "", files->entries[i].name);
-        json_write_item(reply);
-        if (!e2b_write_entry(reply, &operation->describer, request, path.data, &files->entries[i]))
-            return false;
-        if (S_ISDIR(files->entries[i].mode))
-            string_list_add(below, allocated(strdup(path.data)));
-    }
-    return true;
-}
-
-bool e2b_list_directory(struct request *request)
-{
-    struct mayfly_error *error = &request->error;
-    SCOPED(operation_end) struct operation operation = {0};
-    SCOPED(string_list_free_all) struct string_list directories = {0};
-    SCOPED(buffer_free) struct buffer reply = {0};
-    uint64_t depth = 1;
-    buffer_append_string(&reply, "{\"entries\":[");
-    if (!operation_begin(&operation, request, "path") ||
-        !field_count(operation.body, "depth", 0, UINT32_MAX, &depth, error) ||
-        !list_one(&operation, request, operation.path.data, &reply, &directories))
-        return false;
-
-    /* Level by level. Below the first, a directory that has gone or cannot be read shows as empty. */
-    size_t next = 0;
-    for (uint64_t level = 2; level <= depth && next < directories.count; level++)
-        for (size_t level_end = directories.count; next < level_end; next++)
-            if (!list_one(&operation, request, directories.items[next], &reply, &directories) &&
-                error->kind != MAYFLY_ERROR_NOT_FOUND && error->kind != MAYFLY_ERROR_INVALID)
-                return false;
-    buffer_append_string(&reply, "]}");
-    return request_reply_json(request, HTTP_OK, &reply);
 }

@@ -7,6 +7,7 @@
 #include "common/fields.h"
 #include "common/report.h"
 #include "service/runtime/work.h"
+#include "service/sandboxes/history.h"
 
 #include <event2/event.h>
 #include <signal.h>
@@ -213,6 +214,7 @@ void calls_attach(struct sandbox *sandbox)
     sandbox->usage = (struct mayfly_usage){0};
     sandbox->usage_asked = sandbox->usage_answered = 0;
     sandbox->lost = false;
+    history_start(sandbox);
     calls_thaw(sandbox);
 }
 
@@ -221,6 +223,7 @@ void calls_detach(struct sandbox *sandbox, const char *why)
     calls_await_return(sandbox);
     cut_calls(sandbox, EXECUTION_CANCELLED, why, "");
     forget_processes(sandbox, EXECUTION_CANCELLED);
+    history_stop(sandbox);
     event_free(sandbox->readable);
     event_free(sandbox->writable);
     mayfly_vm_release(sandbox->vm);
@@ -272,6 +275,8 @@ void calls_thaw(struct sandbox *sandbox)
 bool call_begin(struct call *call, struct sandbox *sandbox, struct mayfly_error *error)
 {
     SCOPED(sandbox_unlock) struct sandbox *locked = sandbox_locked(sandbox);
+    if (call->is_passive && locked->state != SANDBOX_RUNNING)
+        return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING, "the sandbox is not running");
     if (!sandbox_wake(locked, error))
         return false;
     call->sandbox = sandbox;
@@ -291,7 +296,8 @@ void call_end(struct call *call)
     TAILQ_REMOVE(&sandbox->calls, call, link);
     if (TAILQ_EMPTY(&sandbox->calls))
         event_remove_timer(sandbox->readable);
-    sandbox->last_used_s = clock_epoch_s();
+    if (!call->is_passive)
+        sandbox->last_used_s = clock_epoch_s();
     sandbox_schedule(sandbox);
     fiber_broadcast(&sandbox->changed);
 }

@@ -15,6 +15,8 @@ struct call {
      */
     void (*on_event)(struct call *call, const struct mayfly_event *event);
 
+    bool is_passive; /* it only looks: it does not wake the sandbox, or put off its idle pause */
+
     struct sandbox *sandbox; /* NULL unless it is open */
     struct fiber *fiber;
     const char *context_id; /* cells that share one take turns, in the order of the list */

@@ -93,7 +93,8 @@ struct sandbox {
     bool locked;
     struct fiber_condition changed;
     struct event *timer;
-    double retry_s; /* no automatic pause is tried before then */
+    struct history *history; /* NULL until it has run */
+    double retry_s;          /* no automatic pause is tried before then */
     TAILQ_ENTRY(sandbox) link;
 
     /* While it runs. */

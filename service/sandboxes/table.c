@@ -1,5 +1,5 @@
 /* The list of sandboxes, and each one's lists of contexts and commands. */
-#include "service/sandboxes/sandbox.h"
+#include "service/sandboxes/history.h"
 
 #include "common/fields.h"
 #include "common/report.h"
@@ -91,6 +91,7 @@ void sandbox_drop(struct sandbox **held)
         return;
     if (sandbox->timer)
         event_free(sandbox->timer);
+    history_free(sandbox->history);
     char *strings[] = {sandbox->name,     sandbox->made_from,   sandbox->home,    sandbox->image,
                        sandbox->metadata, sandbox->environment, sandbox->network, sandbox->processes,
                        sandbox->damage,   sandbox->directory};

@@ -69,7 +69,7 @@ def test_a_sandbox_stays_paused_while_the_host_has_no_room_for_its_files(serve_w
 
 def test_metrics_give_the_disks_use(serve):
     server = serve()
-    [sample] = server.call("GET", f"/sandboxes/{create(server).id}/metrics").json
+    sample = server.call("GET", f"/sandboxes/{create(server).id}/metrics").json[-1]
     assert sample["diskTotal"] == 100 << 20
     assert len(CONTENT) <= sample["diskUsed"] < len(CONTENT) + (1 << 20)
     assert sample["memUsed"] < sample["memTotal"] == 32 << 20

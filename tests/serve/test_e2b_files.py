@@ -43,11 +43,11 @@ def test_directories(sandbox):
         ("inner", "dir"),
         ("link", "dir"),
     ]
-    assert "/home/user/top/inner/file" in [each.path for each in files.list("top", depth=2)]
+    assert [each.name for each in files.list("top", depth=9)] == ["inner", "file", "link"]
     info = files.get_info("top/inner/file")
     assert (info.size, info.mode, info.permissions, info.owner) == (5, 0o644, "-rw-r--r--", "user")
     assert abs(info.modified_time.timestamp() - time.time()) < 600
-    assert files.get_info("top/link").symlink_target == "inner"
+    assert files.get_info("top/link").symlink_target == "/home/user/top/inner"
     assert files.rename("top/inner/file", "top/moved").path == "/home/user/top/moved"
     assert files.exists("top/moved") and not files.exists("top/inner/file")
     files.remove("top")
@@ -170,7 +170,6 @@ def test_what_is_not_supported_says_so(server):
     sandbox = e2b.Sandbox.create()
     for attempt in [
         lambda: sandbox.pause(mode="filesystem"),
-        lambda: e2b.Sandbox.create(cpu_count=4),
         lambda: e2b.Sandbox.create(volume_mounts={"/mnt": "volume"}),
     ]:
         with pytest.raises(e2b.SandboxException, match="Mayfly does not support"):
