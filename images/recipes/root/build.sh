@@ -19,6 +19,7 @@ done
 ln -s bash "$tree/usr/bin/sh"
 $CC "$PYTHON/objects/python.o" "$MALLOC/objects/malloc.o" -L"$tree/usr/lib" -lpython3.13 \
     -o "$tree/usr/bin/python3.13"
+$CC -Os -s "$RECIPE/sudo.c" -o "$tree/usr/bin/sudo"
 ln -s python3.13 "$tree/usr/bin/python3"
 ln -s python3.13 "$tree/usr/bin/python"
 ln -s pip "$tree/usr/bin/pip3"
@@ -50,6 +51,10 @@ strip "$tree"/lib/ld-musl* "$tree"/usr/lib/lib*.so.* "$library"/lib-dynload/*.so
 PYTHONHASHSEED=0 "$tree/lib/ld-musl-x86_64.so.1" --library-path "$tree/usr/lib" "$tree/usr/bin/python3.13" -B \
     -m compileall -q -f --invalidation-mode unchecked-hash -s "$tree" -p / "$library"
 
+# sudo is setuid only in the layer. While that is packed, nobody else on this machine can reach the tree.
+chmod 700 "$OUT"
+chmod u+s "$tree/usr/bin/sudo"
+
 # libpython starts at a multiple of 2 MiB in the layer, so that three huge pages can map all of its code. A file
 # that is stored before it takes up the slack, and a first packing shows how much that is.
 padding="$tree/usr/lib/.padding"
@@ -59,3 +64,5 @@ truncate -s 4096 "$padding"
 slack=$(python3 "$RECIPE/slack.py" "$OUT/base.erofs" "$tree/usr/lib/libpython3.13.so.1.0")
 truncate -s "+$slack" "$padding"
 "$RECIPE/make-layer" "$tree" "$OUT/base.erofs"
+chmod u-s "$tree/usr/bin/sudo"
+chmod 755 "$OUT"
