@@ -188,6 +188,9 @@ bool relay_exchange(struct request *request, const struct far_end *far_end)
     wire_take(relay.far, &head);
 
     bool is_whole = (!request->connection || connection_meet_expectation(request->connection)) && run(&relay);
+    /* To a client of HTTP/1.0, an orderly close would be the end of the reply. */
+    if (relay.reply_began && !relay.reply_ended && request->incoming.is_http_1_0 && request->connection)
+        wire_break(connection_wire(request->connection));
     wire_close(relay.far);
     forget_reply(&relay);
     buffer_free(&relay.received);

@@ -182,6 +182,7 @@ void wire_end_output(struct wire *wire)
 
 void wire_break(struct wire *wire)
 {
+    setsockopt(wire->fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1}, sizeof(struct linger));
     wire->broken = true;
     event_active(wire->writable, EV_WRITE, 0);
 }

@@ -40,7 +40,7 @@ void wire_flush(struct wire *wire);
 /* Tells the client that nothing more will be sent. Its input still comes. */
 void wire_end_output(struct wire *wire);
 
-/* Has on_broken called, without sending what is queued. */
+/* Has on_broken called, without sending what is queued. Closing then resets the connection. */
 void wire_break(struct wire *wire);
 
 #endif

@@ -136,8 +136,7 @@ static struct channel *channel_find(uint32_t id)
     return NULL;
 }
 
-/* A reader must never mistake a stream with a hole in it for the whole. A visitor costs no process its life.
- */
+/* A reader must never mistake a stream with a hole in it for the whole. */
 static void lose_input(struct channel *channel)
 {
     if (PROTOCOL_IS_INBOUND(channel->id)) {
@@ -175,6 +174,8 @@ void channel_receive(const struct protocol_frame *frame, const void *payload)
         break;
     default:
         channel->left_in_order = PROTOCOL_IS_INBOUND(channel->id) && channel->input_ended && !channel->closed;
+        if (PROTOCOL_IS_INBOUND(channel->id) && !channel->input_ended)
+            buffer_clear(&channel->input); /* it may wait long for an accept, and is incomplete */
         channel_close(channel);
     }
     wait_wake(channel->changed);

@@ -37,6 +37,7 @@ def run_example(command, server, tmp_path):
         "E2B_API_URL": server.url,
         "E2B_SANDBOX_URL": server.url,
         "E2B_DOMAIN": "mayfly.invalid",
+        "no_proxy": "*",
         "E2B_API_KEY": "e2b_0123",
     }
 
@@ -58,8 +59,8 @@ def test_console_examples(example, run_example, server):
 
 @pytest.mark.parametrize(
     ("page", "printed"),
-    [("README.md", ["42"]), ("docs/sandboxes.md", ["2"] * 8)],
-    ids=["README", "sandboxes"],
+    [("README.md", ["42"]), ("docs/sandboxes.md", ["2"] * 8), ("docs/ports.md", ["<h1>Hello</h1>"])],
+    ids=["README", "sandboxes", "ports"],
 )
 def test_python_examples(page, printed, run_example):
     (example,) = examples("python", [ROOT / page])

@@ -101,6 +101,8 @@ def test_a_client_of_http_1_0_gets_no_chunks(site):
     chunked = raw(f"{OK}Transfer-Encoding: chunked\r\n\r\n2\r\nab\r\n0\r\n\r\n")
     sent = site.head(f"GET {chunked}", "Connection: keep-alive\r\n").replace(b" HTTP/1.1", b" HTTP/1.0")
     assert site.exchange(sent) == b"HTTP/1.0 200 OK\r\nConnection: close\r\n\r\nab"
+    with pytest.raises(ConnectionResetError):
+        site.exchange(sent.replace(b"%0A0%0D", b"%0A1%0D"))
 
 
 def test_a_client_that_asks_is_told_to_continue(site):
