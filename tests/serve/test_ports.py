@@ -102,7 +102,7 @@ def test_a_client_of_http_1_0_gets_no_chunks(site):
     sent = site.head(f"GET {chunked}", "Connection: keep-alive\r\n").replace(b" HTTP/1.1", b" HTTP/1.0")
     assert site.exchange(sent) == b"HTTP/1.0 200 OK\r\nConnection: close\r\n\r\nab"
     with pytest.raises(ConnectionResetError):
-        site.exchange(sent.replace(b"%0A0%0D", b"%0A1%0D"))
+        site.exchange(sent.replace(b"%0A0%0D%0A%0D%0A", b"%0A"))
 
 
 def test_a_client_that_asks_is_told_to_continue(site):
