@@ -1,10 +1,10 @@
 /* Starts commands, and follows their output. */
 #include "service/sandboxes/command.h"
 
-#include "common/embed.h"
 #include "common/fields.h"
 #include "service/runtime/settings.h"
 #include "service/sandboxes/files.h"
+#include "service/sandboxes/shell.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -14,8 +14,6 @@ enum {
     START_S = 60,
     DESCRIPTIONS_BYTES_MAX = 32 << 20, /* of all of a sandbox's commands */
 };
-
-EMBED_TEXT(login_script, "service/sandboxes/login.sh");
 
 /* A terminal may be in use for days, so there is no limit on all that it shows. */
 static void take_output(struct watch *watch, const struct mayfly_event *event)
@@ -70,34 +68,6 @@ static void on_event(struct call *call, const struct mayfly_event *event)
     }
 }
 
-/* Clients ask for `/bin/bash -l -c LINE` or `/bin/bash -i -l`. Gives the index of LINE or the end; else 0. */
-static size_t find_login_line(const struct string_list *words)
-{
-    if (words->count < 3 || strcmp(words->items[0], "/bin/bash") != 0)
-        return 0;
-    const char *first = words->items[1], *second = words->items[2];
-    return (words->count == 4 && strcmp(first, "-l") == 0 && strcmp(second, "-c") == 0) ||
-                   (words->count == 3 && strcmp(first, "-i") == 0 && strcmp(second, "-l") == 0)
-               ? 3
-               : 0;
-}
-
-static void list_arguments(struct string_list *arguments, const struct sandbox *sandbox,
-                           const struct string_list *asked)
-{
-    size_t first = settings_is_small_image(sandbox->image) ? 0 : find_login_line(asked);
-    if (first) {
-        const char *const words[] = {"/bin/sh", "-c", login_script, "sh"};
-        for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-            string_list_add(arguments, words[i]);
-    } else if (asked->items[0][0] != '/') {
-        string_list_add(arguments, "/usr/bin/env");
-        string_list_add(arguments, "--");
-    }
-    for (size_t i = first; i < asked->count; i++)
-        string_list_add(arguments, asked->items[i]);
-}
-
 static void add_variable(struct string_list *environment, const char *name, const char *value)
 {
     struct buffer entry = {0};
@@ -110,8 +80,8 @@ static void add_variable(struct string_list *environment, const char *name, cons
 static uint32_t spawn(struct sandbox *sandbox, const struct command_request *request, const struct user *user,
                       const char *directory, struct mayfly_error *error)
 {
-    SCOPED(string_list_free) struct string_list arguments = {0};
-    list_arguments(&arguments, sandbox, &request->arguments);
+    SCOPED(string_list_free_all) struct string_list arguments = {0};
+    shell_list_arguments(&arguments, &request->arguments, settings_is_small_image(sandbox->image));
 
     SCOPED(document_free) yyjson_doc *lasting = value_revive(sandbox->environment);
     SCOPED(string_list_free_all) struct string_list environment = {0};

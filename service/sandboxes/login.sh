@@ -9,10 +9,12 @@ PATH=$MAYFLY_START:$MAYFLY_PATH${PATH#"$MAYFLY_START"}; PATH=${PATH#:};; esac
 [ "${PROMPT_COMMAND-}" != "eval \"\${MAYFLY_START-}\"" ] || unset PROMPT_COMMAND
 unset MAYFLY_PATH MAYFLY_START'
 # shellcheck disable=SC2016
-set -- 'eval "${MAYFLY_START-}"' "$@"
-if [ $# = 2 ]; then
-    [ -x /bin/bash ] && exec /bin/bash -l -c "$1; $2"
-    exec /bin/sh -l -c "$1; $2"
+mayfly_start='eval "${MAYFLY_START-}"' mayfly_shell=/bin/sh
+[ -x /bin/bash ] && mayfly_shell=/bin/bash
+if [ $# != 0 ]; then
+    mayfly_line=$1
+    shift
+    exec $mayfly_shell -l -c "$mayfly_start; $mayfly_line" "$@"
 fi
-[ -x /bin/bash ] && PROMPT_COMMAND="$1${PROMPT_COMMAND:+; $PROMPT_COMMAND}" exec /bin/bash -i -l
-exec /bin/sh -l -c "$1; exec /bin/sh -i"
+[ $mayfly_shell = /bin/bash ] && PROMPT_COMMAND="$mayfly_start${PROMPT_COMMAND:+; $PROMPT_COMMAND}" exec /bin/bash -i -l
+exec /bin/sh -l -c "$mayfly_start; exec /bin/sh -i"

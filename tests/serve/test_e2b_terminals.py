@@ -105,6 +105,13 @@ def test_a_death_by_signal_is_worded_as_by_e2b(server, signal, words):
     assert end == {"exitCode": -1, "exited": False, "status": f"signal: {words}", "error": f"signal: {words}"}
 
 
+def test_a_line_for_the_shell_may_be_longer_than_an_argument(server):
+    sandbox = e2b.Sandbox.create()
+    for size in (65500, 700000):
+        text = "é" * size + "'$1\n"
+        assert sandbox.commands.run(f"cat <<'END'\n{text}END\necho $0 $#").stdout == f"{text}/bin/bash 0\n"
+
+
 def test_a_command_may_be_as_long_as_on_linux(server):
     box = server.create()
     words = ["\x01" * 131071] * 15
