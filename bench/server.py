@@ -48,9 +48,9 @@ class Server:
         """Return the result of a stateless call."""
         return json.loads(self.request("POST", "/v1/run", {"code": code, **fields}))
 
-    def create(self) -> Sandbox:
+    def create(self, template: str = "base") -> Sandbox:
         """Start a sandbox."""
-        reply = json.loads(self.request("POST", "/sandboxes", {"templateID": "base", "timeout": 3600}))
+        reply = json.loads(self.request("POST", "/sandboxes", {"templateID": template, "timeout": 3600}))
         return Sandbox(reply["sandboxID"], reply["envdAccessToken"])
 
     def execute(self, sandbox: Sandbox, code: str, expected: str) -> None:

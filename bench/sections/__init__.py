@@ -12,6 +12,7 @@ from . import (
     languages,
     linux,
     memory,
+    notebooks,
     python,
     repository,
     serving,
@@ -49,6 +50,7 @@ GROUPS: dict[str, dict[str, Callable[[Harness], Iterator[Figure]]]] = {
         "serve": serving.serve,
         "stalls": stalls.stalls,
         "sandboxes": serving.sandboxes,
+        "notebooks": notebooks.notebooks,
         "soak": serving.soak,
     },
 }

@@ -28,10 +28,15 @@ def _image_sizes(harness: Harness) -> dict[str, int]:
     return {row["name"]: row["size_bytes"] for row in rows}
 
 
-def _large_image(harness: Harness) -> str:
-    """Return the stock Debian image, or one that adds copies of its files if that has less than 2 GiB."""
+def install_stock_image(harness: Harness) -> None:
+    """Build it, unless the benchmark's home has it."""
     if STOCK_IMAGE not in _image_sizes(harness):
         run([harness.mayfly, "image", "install", STOCK_IMAGE])
+
+
+def _large_image(harness: Harness) -> str:
+    """Return the stock Debian image, or one that adds copies of its files if that has less than 2 GiB."""
+    install_stock_image(harness)
     if _image_sizes(harness)[STOCK_IMAGE] >= LARGE_BYTES:
         return STOCK_IMAGE
     context = harness.scratch / "large"

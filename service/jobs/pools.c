@@ -12,8 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CELLS_PRELOAD "mayfly_guest.ipython"
-
 enum {
     WARM_VMS = 2
 };
@@ -25,7 +23,7 @@ struct entry {
     uint64_t revision;
     uint64_t retirement; /* its number among the retired, from 1 */
     struct entry *next_retired;
-    _Atomic bool cannot_preload; /* it has no runner, or one that lacks CELLS_PRELOAD */
+    _Atomic bool cannot_preload; /* it has no runner, or one that lacks MAYFLY_CELLS_MODULE */
 };
 
 static struct entry *_Atomic entries; /* readers take no lock */
@@ -110,7 +108,7 @@ struct mayfly_pool *pools_get_for_cells(const char *image, struct mayfly_error *
         return NULL;
     if (entry->cannot_preload || strcmp(image, "python") == 0)
         return entry->pool;
-    struct mayfly_pool *pool = mayfly_pool_preloading(entry->pool, CELLS_PRELOAD, error);
+    struct mayfly_pool *pool = mayfly_pool_preloading(entry->pool, MAYFLY_CELLS_MODULE, error);
     if (pool || error->kind == MAYFLY_ERROR_EXHAUSTED)
         return pool;
     entry->cannot_preload = true;

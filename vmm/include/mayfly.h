@@ -70,6 +70,9 @@ void mayfly_exit_soon(void);
 struct mayfly_pool *mayfly_pool_preloading(struct mayfly_pool *pool, const char *module,
                                            struct mayfly_error *error);
 
+/* A module for that call. It starts the image's IPython, if there is one, for VMs that will run cells. */
+#define MAYFLY_CELLS_MODULE "mayfly_guest.ipython"
+
 /*
  * A pool keeps its image as it was when the pool was opened. This number changes whenever the user's image of
  * that name is made, replaced or removed. It costs one system call.

@@ -38,7 +38,6 @@ def _run(code: str) -> None:
 def rehearse() -> None:
     """The host ignores what the cells print and send. Afterwards the shell is as new."""
     shell, main = Shell.instance(), sys.modules["__main__"]
-    importlib.import_module("asyncio")
     if "matplotlib.pyplot" in sys.modules:
         with contextlib.suppress(ImportError):
             importlib.import_module("e2b_charts")

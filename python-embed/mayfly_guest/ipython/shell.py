@@ -11,6 +11,7 @@ import warnings
 from typing import Any
 
 from IPython import version_info
+from IPython.core.compilerop import CachingCompiler
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
@@ -23,6 +24,12 @@ _BACKEND = "module://mayfly_guest.matplotlib_backend"
 
 def _print_page(shell: object, data: Any, start: int = 0, screen_lines: int = 0) -> None:
     print(data["text/plain"] if isinstance(data, dict) else data)
+
+
+class _Compiler(CachingCompiler):  # type: ignore[misc]
+    def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
+        """IPython's own name needs OpenSSL for a SHA-1, and each sandbox would have to reseed that."""
+        return f"<ipython-input-{number}-{hash(transformed_code) & 0xFFFFFFFF:08x}>"
 
 
 class Shell(InteractiveShell):  # type: ignore[misc]
@@ -45,6 +52,7 @@ class Shell(InteractiveShell):  # type: ignore[misc]
                 config=config,
                 ipython_dir=folder,
                 colors="nocolor" if version_info >= (9,) else "NoColor",
+                compiler_class=_Compiler,
                 displayhook_class=outputs.MainResult,
                 display_pub_class=outputs.Displays,
             )
@@ -75,6 +83,10 @@ class Shell(InteractiveShell):  # type: ignore[misc]
         self._shown = None
         if error is not None:
             raise error
+
+    def should_run_async(self, raw_cell: str, **options: Any) -> bool:
+        """Spare most cells the compilation with which IPython finds out."""
+        return ("await" in raw_cell or "async" in raw_cell) and super().should_run_async(raw_cell, **options)
 
     def _showtraceback(self, etype: object, evalue: BaseException, stb: list[str]) -> None:
         """A cell has one exception, so an earlier one is printed. An interrupt only cancels on its way."""

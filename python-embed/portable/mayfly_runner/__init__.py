@@ -6,6 +6,7 @@ that is not built into the interpreter: a job's file may have the name of any ot
     relaunch   starts the interpreter anew, with other variables or for a job that cannot use the warm one
     channel    the message channel
     native     what only the C library can do, where ctypes can reach it
+    heap       arranges memory for a sandbox's template
     charts     gives matplotlib its backend
     failure    reports an uncaught exception
     finish     ends the process

@@ -42,6 +42,8 @@ def _warm_up(modules: list[str], startup_modules: frozenset[str]) -> bool:
     native.find_libraries()
     finish.allow_quick_end()
     script.preloaded = frozenset(name for name in sys.modules if "." not in name) - startup_modules
+    if getattr(sys.modules.get("mayfly_guest.ipython"), "run", None):
+        _module(f"{__package__}.heap").settle()
     return bool(has_other_generators)
 
 

@@ -291,6 +291,8 @@ struct mayfly_vm *mayfly_vm_acquire(struct mayfly_pool *pool, const struct mayfl
                                     enum mayfly_lifetime lifetime, struct mayfly_error *error)
 {
     struct mayfly_vm *vm = pool_acquire(pool, limits, lifetime, error);
+    if (vm && lifetime == MAYFLY_UNTIL_RELEASE && working_set_is_a_cells(vm->image))
+        working_set_offer(vm);
     if (!vm || lifetime == MAYFLY_UNTIL_RELEASE)
         return vm;
     if (mayfly_vm_check_runner(vm, error)) {

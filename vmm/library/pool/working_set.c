@@ -3,12 +3,14 @@
  * next to nothing, so a VM is given hardly a page that its job would not have taken anyway.
  */
 #include "working_set.h"
+#include "vmm/library/list.h"
 #include "vmm/library/places.h"
 
 #include <fcntl.h>
 #include <string.h>
 
 #define SCRIPT "print()"
+#define CELL "a = 1; print(a)"
 #define SCRIPT_TIMEOUT_S 1
 
 static bool find_path(char path[PATH_MAX], const struct opened_image *image)
@@ -17,16 +19,30 @@ static bool find_path(char path[PATH_MAX], const struct opened_image *image)
                        strrchr(image->template.path, '/'));
 }
 
+bool working_set_is_a_cells(const struct opened_image *image)
+{
+    const char *module = NULL;
+    while ((module = list_next(buffer_bytes(&image->preloads), module)) &&
+           strcmp(module, MAYFLY_CELLS_MODULE) != 0)
+        continue;
+    return module;
+}
+
 static void run_script(struct mayfly_vm *vm)
 {
     const struct mayfly_bytes none = bytes_of_string("");
     const struct mayfly_bytes fields[] = {bytes_of_string("run"), bytes_of_string(SCRIPT), none, none, none};
+    const struct mayfly_bytes cell[] = {bytes_of_string("cell"), bytes_of_string(CELL), none};
+    struct mayfly_message message = {fields, sizeof fields / sizeof *fields};
+    if (working_set_is_a_cells(vm->image))
+        message = (struct mayfly_message){cell, sizeof cell / sizeof *cell};
     vm->session.wants_pages = true;
     link_send(vm, LINK_LIST_PAGES, NULL, 0);
-    mayfly_vm_send(vm, MAYFLY_MAIN, (struct mayfly_message){fields, sizeof fields / sizeof *fields});
+    mayfly_vm_send(vm, MAYFLY_MAIN, message);
     mayfly_vm_close_input(vm, MAYFLY_MAIN);
     for (struct mayfly_event event; mayfly_vm_next_event(vm, &event, -1);)
-        continue;
+        if (event.type == MAYFLY_EVENT_MESSAGE && mayfly_message_is(&event.message, "done"))
+            mayfly_vm_stop(vm);
 }
 
 void working_set_record(struct opened_image *image, const struct mayfly_pool_options *options)

@@ -1,4 +1,5 @@
-/* A template's working set: the pages that even the smallest script writes. link.h says what it is for. */
+/* A template's working set: the pages that even the smallest script writes, or in a template for cells the
+ * smallest cell. link.h says what it is for. */
 #ifndef LIBRARY_POOL_WORKING_SET_H
 #define LIBRARY_POOL_WORKING_SET_H
 
@@ -11,7 +12,9 @@
 void working_set_record(struct opened_image *image, const struct mayfly_pool_options *options);
 void working_set_load(struct opened_image *image);
 
-/* Call this just after vm_begin, if the job is for the runner. */
+bool working_set_is_a_cells(const struct opened_image *image);
+
+/* Call this just after vm_begin, if the VM is for the runner. */
 void working_set_offer(struct mayfly_vm *vm);
 
 #endif
