@@ -9,6 +9,7 @@ import contextlib
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from IPython.core.inputtransformer2 import TransformerManager
 from IPython.core.splitinput import split_user_input
@@ -25,7 +26,7 @@ _SCRIPTS = "! bash perl pypy python python2 python3 ruby script sh"
 _OTHER_MAGICS = """
     aimport alias_magic autoawait autocall automagic bookmark clear code_wrap colors debug doctest_mode gui
     killbgscripts load loadpy logoff logon logstart logstate logstop macro notebook page pastebin pdb pfile
-    pylab recall rep rerun save store unalias unload_ext
+    pycat pylab recall rep rerun save store unalias unload_ext
 """
 
 _TAKE_SHELL_WORDS = frozenset(f"{_SHELL_ALIASES} {_INSTALLERS}".split())
@@ -51,12 +52,24 @@ _OPTIONS_BEFORE_CODE = {
 }
 
 
+class _Transformer(TransformerManager):
+    """IPython reads all of a cell again after each magic, which a long cell could make take minutes."""
+
+    _characters_left = 1_000_000
+
+    def do_one_token_transform(self, lines: list[str]) -> Any:
+        self._characters_left -= sum(map(len, lines))
+        if self._characters_left < 0:
+            raise ValueError("it has too many magics for its length")
+        return super().do_one_token_transform(lines)  # type: ignore[no-untyped-call]
+
+
 @dataclass(frozen=True)
 class Source:
     """Plain Python. The lines of `tree` are the cell's, and those of `code` are `offset` less."""
 
     code: str
-    tree: ast.AST
+    tree: ast.Module
     offset: int
 
 
@@ -89,10 +102,11 @@ class Cell:
         self.sources: list[Source] = []
         self.findings: list[Finding] = []
         self._allowed_magics = allowed_magics
+        self._transformer = _Transformer()  # type: ignore[no-untyped-call]
         self._read(code, 0)
 
     def _read(self, cell: str, offset: int) -> None:
-        python = TransformerManager().transform_cell(cell)  # type: ignore[no-untyped-call]
+        python = self._transformer.transform_cell(cell)
         # An image without IPython takes the cell as it was written.
         if python.strip() != cell.strip() and _is_python(cell):
             self._add(cell, offset)

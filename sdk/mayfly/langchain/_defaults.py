@@ -40,6 +40,6 @@ MEMBERS = {
 MAGICS = """
     HTML SVG autoreload capture cat cd config dhist dirs env file hist history html latex ll load_ext ls
     lsmagic magic markdown matplotlib mkdir pdef pdoc pinfo pinfo2 popd pprint precision prun psearch psource
-    pushd pwd pycat quickref reload_ext reset reset_selective set_env svg tb time timeit who who_ls whos
+    pushd pwd quickref reload_ext reset reset_selective set_env svg tb time timeit who who_ls whos
     writefile xdel xmode
 """

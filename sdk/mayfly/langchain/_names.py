@@ -3,7 +3,7 @@
 import ast
 import importlib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 # Other modules hold these as attributes: `glob.os` and `random._os` are both `os`.
@@ -11,6 +11,8 @@ POWERFUL_MODULES = frozenset(
     {"builtins", "ctypes", "importlib", "inspect", "multiprocessing", "os", "pickle", "pty", "runpy"}
     | {"shutil", "socket", "subprocess", "sys"}
 )
+_MEANINGS_MAX = 100
+_WORDS_MAX = 50
 _SYNONYMS = {"posix": "os", "bltns": "builtins"}
 _NAMESPACES = frozenset({"sys.modules", "globals()", "locals()", "vars()", "__builtins__"})
 
@@ -93,6 +95,8 @@ def may_have(module: str, member: str) -> bool:
 def modules_within(name: str) -> Iterator[str]:
     """The name again from each powerful module in it: `os.system` for `glob.os.system`."""
     words = name.split(".")
+    if len(words) > _WORDS_MAX:
+        raise ValueError(f"a name has more than {_WORDS_MAX} parts")
     for index, word in enumerate(words):
         module = _SYNONYMS.get(word.strip("_"), word.strip("_"))
         rest = words[index + 1 :]
@@ -103,7 +107,7 @@ def modules_within(name: str) -> Iterator[str]:
 class Names:
     """What the names in a cell stand for. Order and scope are ignored, so one may have several meanings."""
 
-    def __init__(self, trees: Iterable[ast.AST]) -> None:
+    def __init__(self, trees: Sequence[ast.Module]) -> None:
         self.nodes = [node for tree in trees for node in ast.walk(tree)]
         self.parents = {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
         self.imports = [item for node in self.nodes for item in _imports(node)]
@@ -112,6 +116,14 @@ class Names:
             self._meanings.setdefault(item.bound, set()).add(item.meaning)
         self.imported = set(self._meanings)
         self.variables: set[str] = set()
+        self._assigned_after: dict[str, int] = {}
+        for statement in trees[0].body if len(trees) == 1 else ():
+            match statement:
+                case (
+                    ast.Assign(targets=[ast.Name(id=name)], value=value)
+                    | ast.For(target=ast.Name(id=name), iter=value)
+                ):
+                    self._assigned_after.setdefault(name, value.end_lineno or statement.lineno)
         for node in self.nodes:
             match node:
                 case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name) | ast.FunctionDef(name=name):
@@ -120,7 +132,13 @@ class Names:
                     first, dot, rest = written.partition(".")
                     if first in self.imported and name not in self.imported:
                         meanings = {meaning + dot + rest for meaning in self._meanings[first]}
-                        self._meanings.setdefault(name, set()).update(meanings)
+                        self._meanings[name] = {*sorted(self._meanings.get(name, ()))[:3], *meanings}
+        if any(len(meanings) > _MEANINGS_MAX for meanings in self._meanings.values()):
+            raise ValueError(f"it imports more than {_MEANINGS_MAX} things under one name")
+
+    def is_reassigned(self, name: str, line: int) -> bool:
+        """Whether the cell has surely made a variable of this name by then, as in `sys = signal.lti(...)`."""
+        return name not in self.imported and self._assigned_after.get(name, line) < line
 
     def meanings(self, written: str) -> set[str]:
         """A name that this cell does not import may be an earlier cell's, so it also stands for itself."""

@@ -95,7 +95,7 @@ class Review:
     def _findings(self, code: str) -> Iterator[Finding]:
         cell = Cell(code, self.allowed_magics)
         yield from cell.findings
-        names = Names(source.tree for source in cell.sources)
+        names = Names([source.tree for source in cell.sources])
         yield from Rules(names, self.allowed_imports, self.allowed_members, self.blocked_calls).findings()
         for source in cell.sources:
             yield from _bandit_findings(source)

@@ -12,11 +12,13 @@ from ._names import POWERFUL_MODULES, Import, Names, attribute_of, may_have, mod
 _INDIRECT_NAMES = frozenset({"__loader__", "breakpoint", "compile", "eval", "exec"})
 _INDIRECT_ATTRIBUTES = frozenset(
     {"__builtins__", "__globals__", "__import__", "__loader__", "__self__", "__spec__", "__subclasses__"}
-    | {"f_builtins", "f_globals", "get_ipython"}
+    | {"__getattribute__", "f_builtins", "f_globals"}
+    | {"get_ipython", "run_cell", "run_cell_magic", "run_line_magic"}
 )
 
 # Whatever object has these, an earlier cell may have given that name to a module.
 _TELLING_ATTRIBUTES = ("exec[lv]*", "killpg", "popen", "posix_spawn*", "removedirs", "rmtree", "spawn[lv]*")
+_PROGRAM_STARTERS = ("Popen", "check_call", "check_output", "getoutput", "getstatusoutput")
 _WALKERS = frozenset({"glob", "iglob", "iterdir", "listdir", "rglob", "scandir", "walk"})
 _ONLY_LOOK = frozenset({"dir", "hasattr", "help", "print", "type"})
 
@@ -70,6 +72,7 @@ class Rules:
             elif item.bound != "*":
                 yield from self._check_name(name.removeprefix("builtins."), item.line)
                 yield from self._check_member(name, item.line, is_certain=True)
+                yield from self._check_telling(name, {name}, item.line, is_given_something=False)
 
     def _check_reached(self, name: str, line: int) -> Iterator[Finding]:
         if not self._may_import(name):
@@ -97,7 +100,7 @@ class Rules:
         parent, first = self.names.parents.get(node), written.partition(".")[0]
         is_loaded = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
         is_whole = not parent or (attribute_of(parent) or [None])[0] is not node
-        is_variable = written in self.names.variables and written not in self.names.imported
+        is_variable = self.names.is_reassigned(written, node.lineno)
         meanings = self.names.meanings(written)
         reached = {inner for name in meanings for inner in modules_within(name)}
         for name in meanings | reached:
@@ -117,19 +120,28 @@ class Rules:
                 message = f"{name} is passed on as a value, where a review cannot follow it"
                 yield finding("medium", "indirect", node.lineno, message)
 
-        owners = {name.rpartition(".")[0] for name in meanings | reached}
-        if "." in written and not owners & self._limited_modules and self._is_telling(node, written):
-            yield finding("medium", "call", node.lineno, f"{written} may run a program or delete a folder")
+        has_arguments = isinstance(parent, ast.Call) and parent.func is node and bool(parent.args)
+        yield from self._check_telling(
+            written, meanings | reached, node.lineno, is_given_something=has_arguments
+        )
 
-    def _is_telling(self, node: ast.expr, written: str) -> bool:
-        attribute, parent = written.rpartition(".")[2], self.names.parents.get(node)
-        is_given_something = isinstance(parent, ast.Call) and parent.func is node and bool(parent.args)
-        return _fits(attribute, _TELLING_ATTRIBUTES) or (attribute == "system" and is_given_something)
+    def _check_telling(
+        self, written: str, meanings: set[str], line: int, *, is_given_something: bool
+    ) -> Iterator[Finding]:
+        owner, _, attribute = written.rpartition(".")
+        owners = {name.rpartition(".")[0] for name in meanings}
+        is_telling = (
+            _fits(attribute, _TELLING_ATTRIBUTES)
+            or (attribute == "system" and is_given_something)
+            or (attribute in _PROGRAM_STARTERS and "subprocess" not in owners)  # whose import is judged
+        )
+        if owner and is_telling and not owners & self._limited_modules:
+            yield finding("medium", "call", line, f"{written} may run a program or delete a folder")
 
     def _only_looks(self, node: ast.expr) -> bool:
         """Whether this use of a module cannot reach its members. One that is called is not a module."""
         match self.names.parents.get(node):
-            case ast.Compare() | ast.Expr():
+            case ast.Compare():
                 return True
             case ast.Call(func=function):
                 return function is node or written_name(function) in _ONLY_LOOK - self.names.variables

@@ -142,6 +142,13 @@ FOR_A_PERSON = [
     "%timeit -qo-n1",
     "system('ls')",
     "%time import socket",
+    "%pycat os.system('ls')",
+    "os = os\ngetattr(os, name)",
+    "(lambda os=os: getattr(os, name))()",
+    "import os\nos",
+    "random.__getattribute__('_os')",
+    "exit._ip.run_cell('!ls')",
+    "from sklearn.utils._testing import check_output",
 ]
 
 
@@ -154,6 +161,19 @@ FOR_A_PERSON = [
 def test_ratings(code, risk):
     assessment = Review().assess(code)
     assert assessment.risk == risk, assessment
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        pytest.param("%pwd\n" * 450 + f"x = '{'a' * 90_000}'", "too many magics", id="magics"),
+        pytest.param("a" + ".os" * 200, "parts", id="parts"),
+        pytest.param("".join(f"from math import a{n} as b\n" for n in range(200)), "one name", id="meanings"),
+    ],
+)
+def test_code_that_would_take_long_to_review_is_refused(code, cause):
+    [finding] = Review().assess(code).findings
+    assert finding.risk == "high" and cause in finding.message
 
 
 def test_a_finding_has_the_line_of_the_cell():
