@@ -10,6 +10,7 @@ import shutil
 import sys
 
 PACKAGES_MAX = 40
+VERSIONS_MAX = 8
 
 # These are named first. The others follow for as long as there is room.
 WELL_KNOWN = """
@@ -39,7 +40,7 @@ def describe_python() -> str:
     versions = installed()
     known = [name for name in WELL_KNOWN.split() if name in versions]
     others = sorted(set(versions) - set(known))
-    named = [name + " " + versions[name] for name in known] + others
+    named = [f"{name} {versions[name]}" for name in known[:VERSIONS_MAX]] + known[VERSIONS_MAX:] + others
     if len(named) > PACKAGES_MAX:
         shown = min(len(known), PACKAGES_MAX) if len(known) >= PACKAGES_MAX // 4 else PACKAGES_MAX
         named[shown:] = [f"and {len(named) - shown} more, which importlib.metadata lists"]
