@@ -108,6 +108,7 @@ class Sandbox:
         self._server = server
         self._token = access["envdAccessToken"]
         self._kept = kept
+        self._is_borrowed = False  # its maker may have given it a longer timeout than the lease
         self._call_s = 0.0
         self._lease_s = _LEASE_S
         self._renewed_s = time.monotonic()
@@ -124,6 +125,7 @@ class Sandbox:
         sandbox._adopt(resolve(server), {"sandboxID": id, "envdAccessToken": ""}, kept=True)
         sandbox._resume()
         sandbox._kept = sandbox._control("GET", "").json()["pausedRetentionSeconds"] is None
+        sandbox._is_borrowed = True
         return sandbox
 
     @staticmethod
@@ -169,10 +171,15 @@ class Sandbox:
         # The lease never shrinks, or a short call could cut another thread's long one.
         lease_s, now_s = max(self._lease_s, math.ceil(length_s) + 2 * _RENEWAL_S), time.monotonic()
         if lease_s > self._lease_s or now_s - self._renewed_s > _RENEWAL_S:
-            self._control("POST", "/timeout", {"timeout": lease_s})
+            self._renew(lease_s)
             self._lease_s, self._renewed_s = lease_s, now_s
         all_headers = {**self._access(), **headers}
         return endpoint(self._server, for_sandboxes=True).request(method, path, body, all_headers)
+
+    def _renew(self, lease_s: int) -> None:
+        # Connecting never brings its end nearer. But it would also resume one that has lost its VM.
+        may_connect = self._is_borrowed and self._control("GET", "").json()["state"] == "running"
+        self._control("POST", "/connect" if may_connect else "/timeout", {"timeout": lease_s})
 
     def _access(self) -> dict[str, str]:
         return {"E2b-Sandbox-Id": self.id, "X-Access-Token": self._token}
@@ -224,7 +231,7 @@ class Sandbox:
         from ._shell import Shell  # it needs termios, which not every client's system has
 
         def renew() -> None:
-            self._control("POST", "/connect", {"timeout": _LEASE_S})  # which never shortens its life
+            self._renew(self._lease_s)
 
         renew()
         return Shell(endpoint(self._server, for_sandboxes=True), self._access(), renew).run(

@@ -10,6 +10,7 @@ import subprocess
 import termios
 from pathlib import Path
 
+import mayfly
 import pytest
 from serve.harness import eventually
 
@@ -153,3 +154,11 @@ def test_a_shell_that_is_cut_off(server, open_shell):
     box.kill()
     terminal.wait_for("mayfly sandbox: ")
     assert terminal.end() == 125
+
+
+def test_the_package_does_not_shorten_the_life_of_another_clients_sandbox(server):
+    box = server.create(timeout=3600)
+    end = box.info().json["endAt"]
+    borrowed = mayfly.Sandbox.connect(box.id, server=mayfly.Server(server.url, api_key=server.key))
+    assert borrowed.run_command("echo renewed", wall_timeout=600).stdout == "renewed\n"
+    assert box.info().json["endAt"] == end
