@@ -3,6 +3,7 @@
  * one is complete, so whatever is lost, the VM or the server, there is a whole state to go back to.
  */
 #include "common/fields.h"
+#include "common/template_images.h"
 #include "service/accounting/admission.h"
 #include "service/jobs/pools.h"
 #include "service/runtime/settings.h"
@@ -187,7 +188,9 @@ static bool boot_vm(struct sandbox *sandbox, const struct sandbox *saved, struct
         bool has_runner = mayfly_vm_check_runner(sandbox->vm, &(struct mayfly_error){0});
         context_add(sandbox, DEFAULT_CONTEXT, SANDBOX_HOME)->process = has_runner ? MAYFLY_MAIN : 0;
         mayfly_vm_close_input(sandbox->vm, MAYFLY_MAIN);
-        pools_refill(boot.pool, &use);
+        /* There may be hundreds of templates, each used a few times. */
+        if (!image_is_of_a_template(sandbox->image))
+            pools_refill(boot.pool, &use);
     }
     calls_attach(sandbox);
     return true;

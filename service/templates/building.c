@@ -160,6 +160,7 @@ static bool write_order(struct buffer *order, const struct build *build, yyjson_
     member_string(order, "template", build->template->id);
     member_string(order, "default_image", settings.defaults.pool.image);
     member_strings(order, "registries", &settings.registries);
+    member_bool(order, "namespaces", settings.defaults.pool.namespaces);
     member_value(order, "asked", asked);
     write_limits(order, build);
     member_json(order, "uploads", "[");

@@ -74,7 +74,7 @@ static bool run_begin(struct run *run, struct sandbox *sandbox, yyjson_val *star
         .arguments = {words, 4},
         .environment = json_get(start, "environment"),
         .directory = string_of(start, "directory"),
-        .user = string_of(start, "user"),
+        .user = string_of(start, "runs_as"),
         .description = description.data,
     };
     struct caller caller = {.route = "/v2/templates/*/builds/*"};

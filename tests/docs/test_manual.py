@@ -59,8 +59,13 @@ def test_console_examples(example, run_example, server):
 
 @pytest.mark.parametrize(
     ("page", "printed"),
-    [("README.md", ["42"]), ("docs/sandboxes.md", ["2"] * 8), ("docs/ports.md", ["<h1>Hello</h1>"])],
-    ids=["README", "sandboxes", "ports"],
+    [
+        ("README.md", ["42"]),
+        ("docs/sandboxes.md", ["2"] * 8),
+        ("docs/ports.md", ["<h1>Hello</h1>"]),
+        ("docs/templates.md", ["1", "hello"]),
+    ],
+    ids=["README", "sandboxes", "ports", "templates"],
 )
 def test_python_examples(page, printed, run_example):
     (example,) = examples("python", [ROOT / page])

@@ -97,7 +97,10 @@ def test_the_cache_and_force(tmp_path):
 
 
 def test_concurrent_builds_share_their_steps(builder):  # noqa: F811
-    steps = step("WORKDIR", "/shared"), step("RUN", "echo running; sleep 1; cat /proc/sys/kernel/random/uuid >made")
+    steps = (
+        step("WORKDIR", "/shared"),
+        step("RUN", "echo running; sleep 1; cat /proc/sys/kernel/random/uuid >made"),
+    )
     builds = [Build(builder, "shared") for _ in range(6)]
     assert [each.end() for each in [each.start(*steps) for each in builds]] == [None] * 6
     assert sum(each.log().count("running") for each in builds) == 1
@@ -134,10 +137,24 @@ f"{len(starts)} {os.environ['N']} {random.random()} {os.urandom(8).hex()}"
     assert [len(set(each)) for each in (*randoms, tokens)] == [100] * 3
 
     detail = boxes[0].info().json
-    assert [detail[key] for key in ("cpuCount", "mayflyAskedCpuCount", "memoryMB", "alias")] == [1, 2, 256, "site"]
+    assert [detail[key] for key in ("cpuCount", "mayflyAskedCpuCount", "memoryMB", "alias")] == [
+        1,
+        2,
+        256,
+        "site",
+    ]
     assert len(builder.call("GET", "/v2/sandboxes?template=site").json) == 100
     assert [process.args[-1] for process in Sandbox.connect(boxes[0].id).commands.list()] == [serving]
     assert builder.call("GET", "/snapshots").json == []
+
+
+def test_a_user_may_be_a_number_or_have_a_group():
+    for user, ids in (("5:6", "5 6"), ("app:root", "1001 0")):
+        build(
+            on_python().set_user(user).set_start_cmd("echo $(id -u) $(id -g) >/tmp/ids", "test -s /tmp/ids"),
+            "ids",
+        )
+        assert lines(Sandbox.create("ids"), "cat /tmp/ids; echo $(id -u) $(id -g)") == [ids, ids]
 
 
 def test_a_start_command_that_fails_or_is_never_ready(serve_builder):  # noqa: F811
@@ -152,7 +169,10 @@ def test_a_start_command_that_fails_or_is_never_ready(serve_builder):  # noqa: F
 
 def test_a_template_on_a_template():
     parent = on_python().set_envs({"WORD": "inherited"}).set_user("app").set_workdir("/site")
-    build(parent.set_start_cmd("cat page >/tmp/served; id -un >>/tmp/served; true", "test -s /tmp/served"), "parent:v1")
+    build(
+        parent.set_start_cmd("cat page >/tmp/served; id -un >>/tmp/served; true", "test -s /tmp/served"),
+        "parent:v1",
+    )
     build(Template().from_template("parent:v1").run_cmd("echo $WORD $USER >page", user="root"), "child")
     assert Template.delete("parent")
     assert lines(Sandbox.create("child"), "cat /tmp/served; id -un") == ["inherited root", "app", "user"]

@@ -33,7 +33,11 @@ def test_every_route_but_the_upload_needs_the_key(builder):  # noqa: F811
     gets = "/templates", "/v2/templates", "/templates/guarded", "/v2/templates/guarded", f"{made.path}/status"
     gets += tuple(f"/templates/{rest}" for rest in ("aliases/guarded", "guarded/tags", "guarded/builds"))
     others = [("POST", "/v3/templates"), ("POST", f"/v2{made.path}"), ("DELETE", "/templates/guarded")]
-    others += [("POST", "/templates/tags"), ("DELETE", "/templates/tags"), ("GET", "/templates/guarded/files/a")]
+    others += [
+        ("POST", "/templates/tags"),
+        ("DELETE", "/templates/tags"),
+        ("GET", "/templates/guarded/files/a"),
+    ]
     assert {builder.call("GET", path).status for path in gets} == {200}
     for method, path in [("GET", path) for path in gets] + others:
         assert builder.call(method, path, None, NO_KEY).status == 401, path
@@ -56,7 +60,10 @@ def test_an_uploads_address_serves_once_and_only_while_a_build_waits(builder):  
 
 def test_a_hash_is_only_a_name(builder):  # noqa: F811
     for word in ("old", "new"):
-        assert Build(builder, "named").upload("hash", archive_of(("word", word.encode()))).start(COPY).end() is None
+        assert (
+            Build(builder, "named").upload("hash", archive_of(("word", word.encode()))).start(COPY).end()
+            is None
+        )
         assert Sandbox.create("named").files.read("/word") == word
 
     earlier = Build(builder, "named").upload("hash", archive_of(("word", b"earlier")))
@@ -135,7 +142,9 @@ def test_the_log_has_pages_and_an_end(builder):  # noqa: F811
     assert {entry["level"] for entry in made.status("?level=warn")["logEntries"]} == {"warn"}
     assert builder.call("GET", f"{made.path}/status?logsOffset=-1").status == 400
 
-    flood = Build(builder, "talkative").start(step("RUN", "yes $(printf %09000d 0) | head -1000; echo last; false"))
+    flood = Build(builder, "talkative").start(
+        step("RUN", "yes $(printf %09000d 0) | head -1000; echo last; false")
+    )
     assert flood.end()["message"].endswith("\nlast")
     *_, notice, failure = flood.status("?level=warn")["logEntries"]
     assert "4 MiB" in notice["message"] and failure["level"] == "error"
@@ -179,9 +188,13 @@ def test_a_build_reaches_only_the_allowlist(serve_builder, two_sites):  # noqa: 
 def test_what_a_client_may_have_pulled(serve_builder, tmp_path):  # noqa: F811
     (tmp_path / "accounts").write_text(ACCOUNT)
     (tmp_path / "registry").mkdir()
-    with Registry(tmp_path / "registry", auth={"htpasswd": {"realm": "test", "path": str(tmp_path / "accounts")}}) as registry:
+    with Registry(
+        tmp_path / "registry", auth={"htpasswd": {"realm": "test", "path": str(tmp_path / "accounts")}}
+    ) as registry:
         layers = [shell_layer(), tar_of(member("text", b"pulled"))]
-        reference = registry.push("private", layout_of(layers, {"User": "absent"}), "--dest-creds=tester:secret")
+        reference = registry.push(
+            "private", layout_of(layers, {"User": "absent"}), "--dest-creds=tester:secret"
+        )
         template = Template().from_image(reference, username="tester", password="secret")
         log = registry.log.read_text()
         serve_builder()

@@ -49,13 +49,22 @@ def test_tags_and_lists(serve_builder):  # noqa: F811
             refused()
 
     unfinished = Build(server, "app")
-    assert "does not exist" in server.call("POST", "/sandboxes", {"templateID": f"app:{unfinished.id}"}).json["message"]
+    assert (
+        "does not exist"
+        in server.call("POST", "/sandboxes", {"templateID": f"app:{unfinished.id}"}).json["message"]
+    )
     builds = pages(Template.list_builds("app", limit=2))
-    assert [[each.build_id for each in page] for page in builds] == [[unfinished.id, two.build_id], [one.build_id]]
+    assert [[each.build_id for each in page] for page in builds] == [
+        [unfinished.id, two.build_id],
+        [one.build_id],
+    ]
     assert [each.tags for each in Template.list_builds("app", tags=["stable"]).next_items()] == [["stable"]]
     assert len(Template.list_builds("app", statuses=["ready"]).next_items()) == 2
     Build(server, "other")
-    assert [[each.names for each in page] for page in pages(Template.list(limit=1))] == [[["other"]], [["app"]]]
+    assert [[each.names for each in page] for page in pages(Template.list(limit=1))] == [
+        [["other"]],
+        [["app"]],
+    ]
     info = Template.get_info("app")
     assert (info.default_build.build_id, info.build_count, info.spawn_count) == (two.build_id, 3, 8)
 

@@ -13,20 +13,10 @@ from pathlib import Path
 
 from .manifest import read_manifest
 from .report import ImageError, progress, size_text
-from .store import PULLED_PREFIX, STEM_BYTES_MAX, Store, delete
+from .store import PULLED_PREFIX, STEM_BYTES_MAX, Store, cache_folder, delete
 
 UNUSED_LIFE_S = 30 * 24 * 3600
 HASH_DIGITS = 32
-
-
-def template_folder() -> Path:
-    """Return where libmayfly keeps templates, as vmm/library/places.c finds it."""
-    if home := os.environ.get("MAYFLY_HOME"):
-        return Path(home, "cache/templates")
-    cache = os.environ.get("XDG_CACHE_HOME", "")
-    if not cache.startswith("/"):
-        cache = f"{os.environ.get('HOME') or '/nonexistent'}/.cache"
-    return Path(cache, "mayfly/templates")
 
 
 def is_stale(template: Path, saved_at: dict[str, float]) -> bool:
@@ -44,7 +34,7 @@ def is_stale(template: Path, saved_at: dict[str, float]) -> bool:
 
 def prune_templates(store: Store) -> int:
     """Delete stale templates, under the lock of those who build them, and return the bytes freed."""
-    folder = template_folder()
+    folder = cache_folder() / "templates"
     if not folder.is_dir():
         return 0
     with contextlib.ExitStack() as stack:

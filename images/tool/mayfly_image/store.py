@@ -45,6 +45,16 @@ TEMPLATE_PREFIX = "_template."
 PULLED_PREFIX = f"{TEMPLATE_PREFIX}base."
 
 
+def cache_folder() -> Path:
+    """Return where libmayfly keeps templates and the stamps of verified files, as vmm/library/places.c finds it."""
+    if home := os.environ.get("MAYFLY_HOME"):
+        return Path(home, "cache")
+    cache = os.environ.get("XDG_CACHE_HOME", "")
+    if not cache.startswith("/"):
+        cache = f"{os.environ.get('HOME') or '/nonexistent'}/.cache"
+    return Path(cache, "mayfly")
+
+
 def stem_of(name: str) -> str:
     """Return the form that an image's name takes in the names of files."""
     return urllib.parse.quote(name, safe="", errors="replace")

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from .manifest import Manifest, write_manifest
 from .report import ImageError, progress
+from .store import cache_folder
 
 # Takes each line of a build's progress and of its steps' output, without the line feed.
 Log = Callable[[str], None]
@@ -31,6 +32,9 @@ DENIAL = re.compile(
     r"(?: port (?P<port>\d+))?: (?P<why>.*)",
     re.ASCII,
 )
+
+# For every VM that this process starts.
+jail_flags: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,14 @@ class StepError(ImageError):
         self.status, self.wanted = status, wanted
 
 
+def copy_stamps(manifest: Manifest, home: Path) -> None:
+    """Tell a home which layers the user's own has verified, so that it need not read them all again."""
+    (home / "cache/verified").mkdir(parents=True, exist_ok=True)
+    for layer in manifest.layers:
+        for stamp in cache_folder().glob(f"verified/*@{layer.hash}-*"):
+            (home / "cache/verified" / stamp.name).touch()
+
+
 def start(
     prefix: Path, manifest: Manifest, scratch: Path, verb: str, *arguments: str | Path, errors: int
 ) -> subprocess.Popen[bytes]:
@@ -93,8 +105,9 @@ def start(
     home = scratch / "trial-home"
     (home / "images").mkdir(parents=True, exist_ok=True)
     write_manifest(home / "images/new.image", manifest)
+    copy_stamps(manifest, home)
     return subprocess.Popen(
-        [prefix / "bin/mayfly", verb, "--image", "new", *arguments],
+        [prefix / "bin/mayfly", verb, "--image", "new", *jail_flags, *arguments],
         env=os.environ | {"MAYFLY_HOME": str(home)},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

@@ -259,6 +259,24 @@ def test_every_spelling_of_a_name_gets_the_new_image(site):
     assert site.shell("cat /said", "app") == ["app:latest"]
 
 
+def test_a_name_finds_its_latest(site):
+    for name in ("tagged:latest", "bare", "python:latest"):
+        site.build(f"FROM python\nRUN echo {name} >/said", name=name)
+    assert site.shell("cat /said", "tagged") + site.shell("cat /said", "bare:latest") == [
+        "tagged:latest",
+        "bare",
+    ]
+    assert site.shell("cat /said || echo ours", "python") == ["ours"]
+    site.mayfly("image", "rm", "tagged")
+    site.mayfly("exec", "--image", "tagged", "--", "true", status=2)
+
+
+def test_an_image_starts_though_its_user_has_no_account(site):
+    assert "has no ghost, so its programs will run as the user 65534" in site.build("FROM python\nUSER ghost")
+    assert site.shell("id -u") == ["65534"]
+    assert site.mayfly("exec", "--image", "made", "--user", "root", "--", "id", "-u") == "0\n"
+
+
 def test_a_killed_build_leaves_no_step_running(site):
     site.dockerfile.write_text("FROM python\nRUN echo begun && sleep 600")
     with site.start("image", "build", "made", "-f", site.dockerfile, site.context) as build:

@@ -18,7 +18,7 @@ from ..manifest import format_manifest
 from ..prune import prune_templates
 from ..report import ImageError
 from ..store import TEMPLATE_PREFIX, Store
-from ..trial import PR_SET_PDEATHSIG, StepLimits
+from ..trial import PR_SET_PDEATHSIG, StepLimits, jail_flags
 from .log import BuildLog, send
 from .recipe import Recipe
 
@@ -26,6 +26,7 @@ from .recipe import Recipe
 def build(store: Store, order: dict[str, Any]) -> None:
     """Build and save an image. Its name has a hash of it, so equal builds of a template share one."""
     log = BuildLog()
+    jail_flags.extend(["--namespaces"] if order["namespaces"] else [])
     with store.working() as scratch, contextlib.redirect_stderr(log):
         recipe = Recipe(store, scratch, StepLimits(**order["limits"]), log)
         try:

@@ -33,6 +33,8 @@ from .uploads import read_upload
 NO_LINE = Instruction("", 0, "", (), (), is_json=False, documents=())
 # The guest sets these for whoever runs a command.
 OF_THE_USER = ("HOME", "USER", "LOGNAME")
+# On one line, so that the shell's messages count a command's lines from its own first.
+RUN_LINE = 'eval "$1"; eval "set --; $3"'
 USUAL_READY_COMMAND = "sleep 20"
 
 
@@ -89,7 +91,7 @@ class Recipe:
         if not accounts.exists(self.root, user):
             raise ImageError(f"{failure}: command failed: unauthenticated: invalid username: '{shown(user)}'")
         shell = "/bin/bash" if follow(self.root, split("/bin/bash")) else "/bin/sh"
-        words = [shell, "-l", "-c", script("step.sh"), shell, self.environment["PATH"], command]
+        words = [shell, "-l", "-c", RUN_LINE, shell, script("step.sh"), self.environment["PATH"], command]
         self.log.tail.clear()
         try:
             self.execute(words, user, self.directory_of(user))
@@ -112,7 +114,9 @@ class Recipe:
 
             def change(draft: Draft, spool: BinaryIO) -> None:
                 is_into = destination.endswith("/") or source.files[0][1].is_folder
-                draft.make_folders(split(destination)[: None if is_into else -1], find_owner(draft.root, owner))
+                draft.make_folders(
+                    split(destination)[: None if is_into else -1], find_owner(draft.root, owner)
+                )
                 files = [
                     (names, node)
                     for names, node in source.files
@@ -223,4 +227,6 @@ class Recipe:
 
     def outcome(self) -> dict[str, object]:
         """Return what the server needs to start sandboxes, and what a template built on this one inherits."""
-        return {"workdir": self.workdir, "environment": self.environment, "start": self.start}
+        user = self.start.get("user", self.user)
+        start = self.start and self.start | {"runs_as": "" if user == self.user else user.partition(":")[0]}
+        return {"workdir": self.workdir, "environment": self.environment, "start": start}

@@ -1,12 +1,11 @@
-# Runs the command $2 in a login shell. If /etc/profile has replaced the template's PATH, which is $1, that is
-# put back: ahead of the system's folders, but behind any that the profile added.
+# Comes before a step's command, in a login shell. If /etc/profile has replaced the template's PATH, which is
+# $2, that is put back: ahead of the system's folders, but behind any that the profile added.
 case :$PATH: in
-*:"$1":*) ;;
+*:"$2":*) ;;
 *)
     PATH=:$PATH
-    set -- "$1" "$2" "${PATH%%:/usr/local/[sb]*}"
-    PATH=$3:$1${PATH#"$3"}
+    set -- "$1" "$2" "$3" "${PATH%%:/usr/local/[sb]*}"
+    PATH=$4:$2${PATH#"$4"}
     PATH=${PATH#:}
     ;;
 esac
-eval "set --; $2"
