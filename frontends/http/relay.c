@@ -175,6 +175,15 @@ static bool run(struct relay *relay)
     }
 }
 
+/* Closing could drop the end of a body that the far end has answered, and has yet to read. */
+static void linger(struct relay *relay)
+{
+    wire_end_output(relay->far);
+    double deadline_s = clock_now_s() + WIRE_STALL_S;
+    while (!relay->far_ended && !*relay->far_end->is_cut && !fiber_cancelled() && fiber_sleep(deadline_s))
+        continue;
+}
+
 bool relay_exchange(struct request *request, const struct far_end *far_end)
 {
     static const struct wire_handlers handlers = {on_far_input, on_far_sent, on_far_broken};
@@ -191,12 +200,14 @@ bool relay_exchange(struct request *request, const struct far_end *far_end)
     /* To a client of HTTP/1.0, an orderly close would be the end of the reply. */
     if (relay.reply_began && !relay.reply_ended && request->incoming.is_http_1_0 && request->connection)
         wire_break(connection_wire(request->connection));
-    wire_close(relay.far);
-    forget_reply(&relay);
-    buffer_free(&relay.received);
     if (relay.reply_began) {
         request->incoming.keeps_alive &= is_whole;
         request_end_reply(request);
     }
+    if (is_whole && (request->incoming.announced_bytes || request->incoming.is_chunked))
+        linger(&relay);
+    wire_close(relay.far);
+    forget_reply(&relay);
+    buffer_free(&relay.received);
     return is_whole;
 }

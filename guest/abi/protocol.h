@@ -33,6 +33,10 @@
  */
 #define PROTOCOL_WINDOW (512 * 1024)
 
+/* The host's window on an inbound connection. It is small, so that visitors cannot fill the guest's memory.
+ */
+#define PROTOCOL_INBOUND_WINDOW (64 * 1024)
+
 enum protocol_stream {
     PROTOCOL_STDIN,
     PROTOCOL_STDOUT,

@@ -65,7 +65,8 @@ long channel_read(struct channel *channel, void *buffer, size_t size, bool nonbl
             return error;
     }
     long count = buffer_take(&channel->input, buffer, size);
-    if (count > 0 && (channel->consumed += count) >= CREDIT_STEP && !channel->input_ended) {
+    uint32_t step = PROTOCOL_IS_INBOUND(channel->id) ? PROTOCOL_INBOUND_WINDOW / 2 : CREDIT_STEP;
+    if (count > 0 && (channel->consumed += count) >= step && !channel->input_ended) {
         uint32_t credit = channel->consumed;
         channel->consumed = 0;
         agent_send(PROTOCOL_CREDIT, 0, channel->id, &credit, sizeof credit);

@@ -6,7 +6,7 @@
 #include "net/socket.h"
 
 /* Linux would make a caller wait for room in the backlog. The host's callers wait in the list instead. */
-#define BEYOND_BACKLOG_MAX 256
+#define WAITING_MAX 512
 
 static struct socket *find_listener(struct address *destination, bool skips_loopback)
 {
@@ -29,7 +29,7 @@ static int32_t offer(uint32_t id, uint16_t port, bool skips_loopback)
     struct socket *listener = find_listener(&destination, skips_loopback);
     if (!listener)
         return ECONNREFUSED;
-    if (listener->accepted_count > listener->backlog + BEYOND_BACKLOG_MAX)
+    if (listener->accepted_count >= WAITING_MAX)
         return ENOBUFS;
     struct socket *accepted = socket_create(listener->domain, listener->type, listener->protocol);
     if (!accepted)

@@ -55,6 +55,11 @@ class Site(http.server.BaseHTTPRequestHandler):
         events.get()
         self.page_request()
 
+    def page_early(self):
+        self.send(b"")
+        events.get()
+        seen.append(sum(map(len, self.pieces())))
+
     def page_raw(self):
         self.wfile.write(unquote_to_bytes(self.argument))
 

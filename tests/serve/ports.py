@@ -41,9 +41,9 @@ class Site:
 
     @contextlib.contextmanager
     def open(self, path):
-        with contextlib.closing(self.server.send("GET", path, None, self.headers())) as connection:
-            with connection.getresponse() as response:
-                yield response
+        connection = self.server.send("GET", path, None, self.headers())
+        with contextlib.closing(connection), connection.getresponse() as response:
+            yield response
 
     def head(self, line, more=""):
         return f"{line} HTTP/1.1\r\nHost: {self.host()}\r\n{more}\r\n".encode()

@@ -8,14 +8,14 @@ from serve.browser import Browser
 from serve.harness import eventually
 from serve.ports import Site, raw
 
-NAMES = "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+NAMES = "MAP *.localhost 127.0.0.1, MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
     if not (program := shutil.which("chromium")):
         pytest.skip("chromium is not installed")
-    started = Browser(program, tmp_path_factory.mktemp("profile"), NAMES)
+    started = Browser(program, tmp_path_factory.mktemp("profile"), f"--host-resolver-rules={NAMES}")
     yield started
     started.close()
 
@@ -100,11 +100,14 @@ def test_a_cookie_stays_with_its_sandbox(browser, serve, domain):
     visit(browser, f"{origin(site)}/page")
     fetch(browser, reply_with('Clear-Site-Data: "cookies"'))
     fetch(browser, reply_with(f"Set-Cookie: header=1; Domain={domain}"))
-    if domain == "localhost":  # under a longer name, only the Public Suffix List stops a script
-        browser.evaluate("document.cookie = 'script=1; Domain=localhost'")
     assert browser.evaluate("document.cookie") == "header=1"
     visit(browser, f"{origin(other)}/page")
     assert browser.evaluate("document.cookie") == "other=1"
+
+    # Under a longer name than localhost, only the Public Suffix List stops a script.
+    browser.evaluate(f"document.cookie = 'script=1; Domain={domain}'")
+    visit(browser, f"{origin(site)}/page")
+    assert ("script" in browser.evaluate("document.cookie")) == (domain != "localhost")
 
 
 def test_what_a_guest_wrote_is_no_page_on_the_servers_origin(browser, sites):

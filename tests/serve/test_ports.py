@@ -168,6 +168,14 @@ def test_a_reply_that_comes_before_the_upload_ends_is_not_lost(site):
     assert received == b"HTTP/1.1 413 Too Much\r\nContent-Length: 2\r\nConnection: close\r\n\r\nno"
 
 
+@pytest.mark.parametrize("size", [1, 150_000])
+def test_a_body_that_is_read_after_its_reply_is_whole(site, size):
+    assert site.call("/early", "POST", bytes(size)).status == 200
+    assert site.call().status == 200
+    site.box.value("events.put(1)")
+    assert eventually(lambda: site.box.value("seen[2:]") != "[]") and site.box.value("seen[2]") == str(size)
+
+
 def test_a_malformed_body_is_refused(site):
     with site.server.socket() as connection:
         connection.sendall(site.head("POST /", "Transfer-Encoding: chunked\r\n") + b"1\r\na\r\n")
@@ -269,3 +277,17 @@ def test_traffic_resumes_a_sandbox_and_keeps_it_awake(serve):
         assert stream.read(1) == b"a"
     site.box.control("pause")
     assert site.call().status == 200
+
+
+def test_uploads_that_nobody_reads_cost_the_guest_no_process(server):
+    site = Site.start(server, mayfly={"memory_mib": 64})
+    site.box.value("deaf = socket.create_server(('', 9), backlog=1000)")
+    head = site.head("POST /", "Content-Length: 99999999\r\n").replace(b"8000-", b"9-")
+    with contextlib.ExitStack() as stack:
+        for _ in range(200):
+            connection = stack.enter_context(server.socket())
+            connection.setblocking(False)
+            connection.send(head + BLOCK * 10)
+        settled(lambda: server.metric("port_bytes_total"))
+        assert site.box.value("len(b'a' * (8 << 20)), seen") == f"({8 << 20}, [])"
+        assert site.call().status == 200

@@ -70,7 +70,7 @@ size_t broker_room(const struct connection *connection)
 {
     if (connection->broker->output.size >= OUTPUT_PAUSE_BYTES)
         return 0;
-    size_t window = PROTOCOL_WINDOW - connection->in_flight;
+    size_t window = connection_window(connection);
     return window < PROTOCOL_PAYLOAD_MAX ? window : PROTOCOL_PAYLOAD_MAX;
 }
 

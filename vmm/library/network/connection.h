@@ -53,6 +53,13 @@ static inline bool connection_is_inbound(const struct connection *connection)
     return PROTOCOL_IS_INBOUND(connection->id);
 }
 
+/* How many more bytes the guest has given credit for. */
+static inline size_t connection_window(const struct connection *connection)
+{
+    return (connection_is_inbound(connection) ? PROTOCOL_INBOUND_WINDOW : PROTOCOL_WINDOW) -
+           connection->in_flight;
+}
+
 /* broker.c */
 void broker_send(struct broker *broker, enum protocol_type type, uint32_t id, const void *payload,
                  size_t size);

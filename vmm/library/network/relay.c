@@ -72,7 +72,7 @@ static bool receive_from_server(struct connection *connection)
 /* Once the application has closed its end, a guest that never closes, or never reads, keeps no slot. */
 static bool is_abandoned(const struct connection *connection)
 {
-    bool is_stuck = connection->in_flight == PROTOCOL_WINDOW && !connection->end_passed_on;
+    bool is_stuck = !connection_window(connection) && !connection->end_passed_on;
     return connection_is_inbound(connection) && connection->hung_up && (connection->server_ended || is_stuck);
 }
 
