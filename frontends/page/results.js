@@ -72,5 +72,7 @@ function renderResult(result) {
   const frame = result.html && renderHtml(result.html);
   const isPlaceholder = !alt || alt.startsWith("<IPython.");
   const text = isPlaceholder ? (result.markdown ?? result.latex ?? JSON.stringify(result.json, null, 2) ?? alt) : alt;
-  return frame || make("pre", { className: "value", textContent: clip(String(text), TEXT_CHARACTERS_MAX) });
+  if (frame) return frame;
+  const shown = text || "[This result needs a script, and the page runs none.]";
+  return make("pre", { className: "value", textContent: clip(String(shown), TEXT_CHARACTERS_MAX) });
 }

@@ -188,13 +188,24 @@ class Sandbox:
         self,
         code: str,
         *,
+        language: str | None = None,
         env: Mapping[str, str] | None = None,
         timeout: float | None = None,
         wall_timeout: float | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> Result:
-        """Runs a cell, as a notebook does. A cell that passes a limit is interrupted; its variables stay."""
-        body = given(code=code, env_vars=env, timeout=timeout, wall_timeout=wall_timeout, metadata=metadata)
+        """Runs a cell, as a notebook does. A cell that passes a limit is interrupted; its variables stay.
+
+        `language` may be "bash", "javascript" or "typescript". Each keeps variables of its own.
+        """
+        body = given(
+            code=code,
+            language=language,
+            env_vars=env,
+            timeout=timeout,
+            wall_timeout=wall_timeout,
+            metadata=metadata,
+        )
         body["exact_text"] = True
         reply = self._call(
             "POST", "/execute", body, {}, _call_length_s(timeout, wall_timeout) or self._call_s

@@ -35,8 +35,15 @@ def test_files(box):
     ]
     with pytest.raises(FileNotFoundError, match="missing"):
         box.read_file("missing")
-    with pytest.raises(OSError, match="(?i)permission"):
-        box.write_file("/etc/passwd", "")
+    with pytest.raises(OSError, match="(?i)directory|folder"):
+        box.write_file("a b", "")
+
+
+def test_a_cell_of_bash(box):
+    box.run_code("n=20", language="bash")
+    assert box.run_code("echo $((n + 1))", language="bash").stdout == "21\n"
+    with pytest.raises(ValueError, match="cobol"):
+        box.run_code("", language="cobol")
 
 
 def test_commands(box):

@@ -98,8 +98,8 @@ def test_the_lists_choose_where_code_runs(browser, server):
     click(browser, "#new-sandbox")
     eventually(lambda: not browser.evaluate("document.getElementById('place').hidden"))
     run(browser, code="n = 20")
-    run(browser, code="n + 1")
-    assert text(browser, "results") == "21"
+    run(browser, code="str(n + 1)")
+    assert text(browser, "results") == "'21'"
 
     browser.evaluate("window.confirm = () => true")
     click(browser, f'#sandboxes [value="{box.id}"] + .kill')

@@ -34,6 +34,7 @@ _RUN_PROGRAMS = frozenset(f"{_SHELL_ALIASES} {_PROGRAM_STARTERS} {_SCRIPTS}".spl
 _CELL_MAGICS = frozenset(f"{_SCRIPTS} HTML SVG capture file html latex markdown svg writefile".split())
 LINE_MAGICS = {*_RUN_PROGRAMS, *f"{_INSTALLERS} {_OTHER_MAGICS} {_defaults.MAGICS}".split()} - _CELL_MAGICS
 
+_ODD_LINE_END = re.compile(r"[\v\f\x1c-\x1e\x85\u2028\u2029]|\r(?!\n)")
 _PLAIN_WORDS = r"""[\w ./*~,:+=@'"\[\]-]*"""  # in which a shell finds nothing to run
 
 # With other arguments than these, the magic imports a module or runs Python.
@@ -107,9 +108,12 @@ class Cell:
 
     def _read(self, cell: str, offset: int) -> None:
         python = self._transformer.transform_cell(cell)
-        # An image without IPython takes the cell as it was written.
-        if python.strip() != cell.strip() and _is_python(cell):
-            self._add(cell, offset)
+        # A sandbox runs plain Python as it was written, without IPython's tidying.
+        if python.strip() != cell.strip():
+            if _is_python(cell):
+                self._add(cell, offset)
+            elif _ODD_LINE_END.search(cell):
+                raise ValueError("it has a character that ends a line for IPython, but may not for Python")
         offset += cell[: len(cell) - len(cell.lstrip())].count("\n")
         if len(python.splitlines()) != 1 or not self._read_as_magic(python.rstrip("\n"), offset + 1):
             self._add(python, offset)

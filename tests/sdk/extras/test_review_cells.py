@@ -95,6 +95,8 @@ REFUSED = [
     "get_ipython().system('ls')",
     "get_ipython().run_cell_magic('bash', '', 'ls')",
     "%time (",
+    "%pwd\n#\u2028%pwd \\\nos.system('ls')",
+    "#\u2028%pwd \\\nos.system('ls')",
 ]
 
 FOR_A_PERSON = [
