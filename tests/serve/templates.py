@@ -1,4 +1,4 @@
-"""What the tests of templates share: a server with images of its own, and builds with and without a client."""
+"""What the tests of templates share: a server with its own images, and builds with or without a client."""
 
 import io
 import json

@@ -43,7 +43,7 @@ def test_the_user_is_provided_for():
     template = on_python().run_cmd("touch /home/user/made; mkdir -p /usr/local/made", user="root")
     _, log = build(template, "provided")
     [warning] = [line for line in log if "will lack them" in line]
-    assert "git" in warning and "sudo" in warning and "no package manager" in warning
+    assert "git" in warning and "curl" in warning and "no package manager" in warning
     sandbox = Sandbox.create("provided")
     assert lines(sandbox, "touch /usr/local/made/new /code/new; stat -c %U made") == ["user"]
     assert lines(sandbox, "cat /etc/sudoers.d/*", user="root") == ["user ALL=(ALL:ALL) NOPASSWD: ALL"]
@@ -79,6 +79,13 @@ def test_a_dockerfile(tmp_path):
     text = "FROM python\r\nARG WORD=argued\r\nCOPY word .\r\nRUN echo $WORD $USER $PWD >>word\r\n"
     build(Template(file_context_path=tmp_path).from_dockerfile(text), "docker")
     assert lines(Sandbox.create("docker"), "cat /word; pwd") == ["copied", "argued root /", "/home/user"]
+
+
+def test_variables_in_the_other_steps(tmp_path):
+    (tmp_path / "$APP").write_text("copied\n")
+    template = on_python(tmp_path).set_envs({"APP": "/srv/app", "WHO": "app"}).set_user("${WHO}")
+    build(template.set_workdir("$APP").copy("$APP", "${APP}/$WHO.txt", user="$WHO"), "expanded")
+    assert lines(Sandbox.create("expanded"), "id -un; pwd; cat app.txt") == ["app", "/srv/app", "copied"]
 
 
 def test_the_cache_and_force(tmp_path):
@@ -146,6 +153,13 @@ f"{len(starts)} {os.environ['N']} {random.random()} {os.urandom(8).hex()}"
     assert len(builder.call("GET", "/v2/sandboxes?template=site").json) == 100
     assert [process.args[-1] for process in Sandbox.connect(boxes[0].id).commands.list()] == [serving]
     assert builder.call("GET", "/snapshots").json == []
+
+
+def test_a_start_command_may_say_more_than_a_command(serve_builder):  # noqa: F811
+    serve_builder("--max-output", "10000")
+    talking = "seq 99999; touch /tmp/said; while echo more; do sleep 0.1; done"
+    build(on_python().set_start_cmd(talking, wait_for_file("/tmp/said")), "talking")
+    assert [process.args[-1] for process in Sandbox.create("talking").commands.list()] == [talking]
 
 
 def test_a_user_may_be_a_number_or_have_a_group():

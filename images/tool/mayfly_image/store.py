@@ -46,7 +46,7 @@ PULLED_PREFIX = f"{TEMPLATE_PREFIX}base."
 
 
 def cache_folder() -> Path:
-    """Return where libmayfly keeps templates and the stamps of verified files, as vmm/library/places.c finds it."""
+    """Return the folder of templates and of verified files' stamps, as vmm/library/places.c finds it."""
     if home := os.environ.get("MAYFLY_HOME"):
         return Path(home, "cache")
     cache = os.environ.get("XDG_CACHE_HOME", "")

@@ -126,14 +126,18 @@ class Recipe:
 
             self.edit(["copy", source.name.hex(), digest, destination, owner, mode], change)
 
-    def set_variables(self, words: list[str]) -> None:
-        """Do ENV. A value's variables are replaced, and all else in it is plain text."""
-        self.log.say(self.work.heading)
+    def expanded(self, words: list[str]) -> list[str]:
+        """Return a step's arguments with their variables replaced. All else in them is plain text."""
         known = {"HOME": accounts.home_of(self.root, self.user), "USER": self.user} | self.environment
-        for name, value in zip(words[::2], words[1::2], strict=True):
+        return [expand_document(word.replace("\\", "\\\\"), known) for word in words]
+
+    def set_variables(self, words: list[str]) -> None:
+        """Do ENV."""
+        self.log.say(self.work.heading)
+        for name, value in zip(words[::2], self.expanded(words[1::2]), strict=True):
             if not name or "=" in name:
                 raise ImageError(f"'{shown(name)}' cannot name an environment variable")
-            self.environment[name] = expand_document(value.replace("\\", "\\\\"), known)
+            self.environment[name] = value
 
     def set_user(self, user: str, *, may_sudo: bool) -> None:
         """Do USER."""
@@ -152,13 +156,14 @@ class Recipe:
         if kind == "RUN" and len(words) in (1, 2):
             self.run(*words)
         elif kind in ("COPY", "ADD") and len(words) in (2, 3, 4):
-            self.copy(uploads, *words)
+            self.copy(uploads, words[0], *self.expanded(words[1:]))
         elif kind in ("ENV", "ARG") and words and len(words) % 2 == 0:
             self.set_variables(words)
         elif kind == "USER" and len(words) in (1, 2):
-            self.set_user(words[0], may_sudo=words[1:] == ["true"])
+            self.set_user(self.expanded(words)[0], may_sudo=words[1:] == ["true"])
         elif kind == "WORKDIR" and len(words) == 1:
-            self.workdir = posixpath.normpath("/" + posixpath.join(self.workdir, words[0]).lstrip("/"))
+            path = posixpath.join(self.workdir, *self.expanded(words))
+            self.workdir = posixpath.normpath("/" + path.lstrip("/"))
             folder = MakeFolder(NO_LINE, self.workdir, self.user)
             self.manifest.layers += self.work.do(folder, self.manifest.layers)
         else:

@@ -34,7 +34,7 @@ def read_tree(path: Path, spool: BinaryIO) -> Node:
 
 
 def find_source(root: Node, pattern: str) -> Source:
-    """Return the file that a source names, or the folder above its first wildcard. The client did the matching."""
+    """Return the file that a source names, or the folder above its first wildcard."""
     names = split(pattern)
     if not find(root, names):
         names = tuple(itertools.takewhile(lambda name: not re.search(rb"[*?[{\\]", name), names))
