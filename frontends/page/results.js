@@ -73,6 +73,6 @@ function renderResult(result) {
   const isPlaceholder = !alt || alt.startsWith("<IPython.");
   const text = isPlaceholder ? (result.markdown ?? result.latex ?? JSON.stringify(result.json, null, 2) ?? alt) : alt;
   if (frame) return frame;
-  const shown = text || "[This result needs a script, and the page runs none.]";
+  const shown = result.html ? `${text}\n[Its HTML shows nothing without scripts, and the page runs none.]` : text;
   return make("pre", { className: "value", textContent: clip(String(shown), TEXT_CHARACTERS_MAX) });
 }

@@ -210,6 +210,8 @@ class Sandbox:
         reply = self._call(
             "POST", "/execute", body, {}, _call_length_s(timeout, wall_timeout) or self._call_s
         )
+        if language and reply.status == 501:
+            raise ValueError(reply.refusal())
         return _wire.read_cell(_checked(reply, 502).body)
 
     def run_command(
