@@ -16,6 +16,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define INPUT_STREAM_PATH "/process.Process/StreamInput" /* is handled while its body arrives */
+
 enum guard {
     ANYONE,
     KEY,
@@ -83,7 +85,7 @@ static const struct route {
     {"POST", "/process.Process/List", SANDBOX_TOKEN, e2b_write_connect_error, e2b_list_processes},
     {"POST", "/process.Process/Update", SANDBOX_TOKEN, e2b_write_connect_error, e2b_update_process},
     {"POST", "/process.Process/SendInput", SANDBOX_TOKEN, e2b_write_connect_error, e2b_send_input},
-    {"POST", "/process.Process/StreamInput", SANDBOX_TOKEN, e2b_write_connect_error, e2b_stream_input},
+    {"POST", INPUT_STREAM_PATH, SANDBOX_TOKEN, e2b_write_connect_error, e2b_stream_input},
     {"POST", "/process.Process/CloseStdin", SANDBOX_TOKEN, e2b_write_connect_error, e2b_close_input},
     {"POST", "/process.Process/SendSignal", SANDBOX_TOKEN, e2b_write_connect_error, e2b_send_signal},
     {"POST", "/process.Process/*", SANDBOX_TOKEN, e2b_write_connect_error, e2b_unsupported},
@@ -193,6 +195,10 @@ static bool check_browser(struct request *request, const struct route *route, en
 static const struct route *admitted_route(struct request *request)
 {
     struct e2b_address address = e2b_read_address(&request->incoming);
+    if (request->incoming.is_streamed && !is_port(address.place)) {
+        free(request->path);
+        request->path = allocated(strdup(INPUT_STREAM_PATH));
+    }
     const struct route *route = find_route(request, &address);
     if (!route)
         return NULL;
@@ -203,7 +209,8 @@ static const struct route *admitted_route(struct request *request)
 
 static bool is_streamed(const struct request *request)
 {
-    return is_port(e2b_read_address(&request->incoming).place);
+    return is_port(e2b_read_address(&request->incoming).place) ||
+           strcmp(buffer_data(&request->incoming.target), INPUT_STREAM_PATH) == 0;
 }
 
 static bool admit(struct request *request, bool is_large)

@@ -7,9 +7,13 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define BACKLOG_POLL_S 0.01
+
 enum {
+    TERMINAL_BACKLOG_BYTES = 256 << 10, /* beyond this, a terminal's programs wait for its client */
     TAG_BYTES_MAX = 1024,
-    START_BYTES_MAX = 16 << 20, /* the longest command that Linux takes, however JSON spells it */
+    START_BYTES_MAX = 16 << 20,  /* the longest command that Linux takes, however JSON spells it */
+    STRINGS_MAX = (2 << 20) / 9, /* in its 2 MiB, each also takes a NUL and a pointer */
 };
 
 static bool end_stream(struct request *request, const struct watch *watch, bool succeeded)
@@ -38,6 +42,11 @@ static void on_started(struct watch *watch)
     send_event(watch, &message);
 }
 
+static bool is_behind(const struct watch *watch)
+{
+    return watch->has_terminal && stream_backlog_bytes(watch->context) > TERMINAL_BACKLOG_BYTES;
+}
+
 static void on_output(struct watch *watch, enum mayfly_stream stream, struct mayfly_bytes bytes)
 {
     struct buffer message = open_event("data");
@@ -47,6 +56,7 @@ static void on_output(struct watch *watch, enum mayfly_stream stream, struct may
                                             : "stderr",
                   bytes);
     send_event(watch, &message);
+    watch->is_behind = !watch->holds && is_behind(watch);
 }
 
 /* Clients know the words of Go, which are the C library's with a small first letter. */
@@ -76,13 +86,15 @@ static void send_end(struct watch *watch)
 
 static bool follow(struct request *request, struct watch *watch)
 {
-    for (;;) {
-        if (!watch_wait(watch, stream_keep_alive_at_s(request), &request->error))
+    for (double sign_at_s = stream_keep_alive_at_s(request); !watch->ended;) {
+        if (clock_now_s() >= sign_at_s) {
+            struct buffer message = open_event("keepalive");
+            send_event(watch, &message);
+            sign_at_s = stream_keep_alive_at_s(request);
+        }
+        watch_hold(watch, is_behind(watch));
+        if (!watch_wait(watch, watch->holds ? clock_now_s() + BACKLOG_POLL_S : sign_at_s, &request->error))
             return false;
-        if (watch->ended)
-            break;
-        struct buffer message = open_event("keepalive");
-        send_event(watch, &message);
     }
     if (watch->status == MAYFLY_OUTPUT_LIMIT)
         return mayfly_fail(&request->error, SERVE_ERROR_TOO_LARGE,
@@ -121,6 +133,9 @@ static bool start(struct request *request, struct watch *watch)
         !field_required(process, "cmd", error) || !field_string(process, "cmd", &program, error) ||
         !e2b_read_window(body, &window, error))
         return false;
+    if (yyjson_get_len(json_get(process, "args")) + yyjson_get_len(json_get(process, "envs")) > STRINGS_MAX)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID,
+                           "a command may have at most %d arguments and variables", STRINGS_MAX);
 
     SCOPED(string_list_free) struct string_list arguments = {0};
     string_list_add(&arguments, program);

@@ -58,11 +58,14 @@ static bool take_streamed_message(struct request *request, yyjson_val *message, 
 
 bool e2b_stream_input(struct request *request)
 {
+    SCOPED(stream_reader_end) struct stream_reader reader = {0};
     int pid = 0;
-    for (struct mayfly_bytes frames = request_body(request); frames.size; fiber_give_way()) {
-        yyjson_val *message = stream_take_message(request, &frames);
-        if (!message || !take_streamed_message(request, message, &pid))
+    for (yyjson_val *message;; fiber_give_way()) {
+        if (!stream_await_message(request, &reader, &message) ||
+            (message && !take_streamed_message(request, message, &pid)))
             return stream_end(request, NULL, false);
+        if (!message)
+            break;
     }
     struct buffer reply = {0};
     buffer_append_string(&reply, "{}");

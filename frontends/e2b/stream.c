@@ -1,8 +1,11 @@
 /* Puts messages in Connect's envelopes, and takes them out. */
 #include "frontends/e2b/stream.h"
 
+#include "frontends/http/budget.h"
+#include "frontends/http/connection.h"
 #include "frontends/http/envelope.h"
-#include "service/runtime/fiber.h"
+#include "frontends/http/wire.h"
+#include "service/sandboxes/sandbox.h"
 
 #include <stdlib.h>
 
@@ -17,6 +20,74 @@ yyjson_val *stream_take_message(struct request *request, struct mayfly_bytes *fr
         return request_parse_json(request, message);
     mayfly_fail(&request->error, MAYFLY_ERROR_INVALID, "the body is not " STREAM_TYPE ": %s", problem);
     return NULL;
+}
+
+static void charge(struct stream_reader *reader)
+{
+    budget_charge(BUDGET_BODIES, reader->frames.size);
+    budget_release(BUDGET_BODIES, reader->charged_bytes);
+    reader->charged_bytes = reader->frames.size;
+}
+
+/* Between two messages a client may be silent for as long as its sandbox is there, but not within one. */
+static bool read_more(struct request *request, struct stream_reader *reader)
+{
+    struct mayfly_error *error = &request->error;
+    struct incoming *incoming = &request->incoming;
+    double deadline_s = reader->frames.size ? clock_now_s() + WIRE_STALL_S : FIBER_NEVER;
+    while (!incoming->body.size && !incoming->is_whole) {
+        if (fiber_cancelled())
+            return mayfly_fail(error, SERVE_ERROR_CANCELLED, "the call was cancelled");
+        if (incoming->is_malformed)
+            return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the request's body is not valid HTTP");
+        if (request->sandbox->state == SANDBOX_GONE)
+            return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING, "the sandbox was not found");
+        if (!fiber_wait(&request->sandbox->changed, deadline_s))
+            return mayfly_fail(error, SERVE_ERROR_TOO_SLOW, "a message stalled for %d s", WIRE_STALL_S);
+    }
+    buffer_append(&reader->frames, incoming->body.data, incoming->body.size);
+    buffer_clear(&incoming->body);
+    if (request->connection)
+        connection_want_body(request->connection);
+    charge(reader);
+    return reader->frames.size <= REQUEST_SMALL_REPLY_BYTES || budget_check(BUDGET_BODIES, error);
+}
+
+bool stream_await_message(struct request *request, struct stream_reader *reader, yyjson_val **message)
+{
+    struct buffer *frames = &reader->frames;
+    if (!reader->has_begun && request->incoming.is_streamed && request->connection &&
+        !connection_meet_expectation(request->connection))
+        return false;
+    reader->has_begun = true;
+    for (size_t size; frames->size < (size = envelope_size(buffer_bytes(frames)));) {
+        if (request->incoming.is_whole && !request->incoming.body.size)
+            break;
+        if (size > REQUEST_BODY_BYTES_MAX)
+            return mayfly_fail(&request->error, SERVE_ERROR_TOO_LARGE, "a message may be at most %d MiB",
+                               REQUEST_BODY_BYTES_MAX >> 20);
+        if (!read_more(request, reader))
+            return false;
+    }
+    struct mayfly_bytes rest = buffer_bytes(frames);
+    *message = NULL;
+    if (rest.size && !(*message = stream_take_message(request, &rest)))
+        return false;
+    buffer_consume(frames, frames->size - rest.size);
+    buffer_trim(frames);
+    charge(reader);
+    return true;
+}
+
+void stream_reader_end(struct stream_reader *reader)
+{
+    buffer_free(&reader->frames);
+    charge(reader);
+}
+
+size_t stream_backlog_bytes(const struct request *request)
+{
+    return request->connection ? wire_unsent_bytes(connection_wire(request->connection)) : 0;
 }
 
 static void send_frame(struct request *request, uint8_t flags, struct buffer *message)

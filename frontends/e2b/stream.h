@@ -7,6 +7,20 @@
 /* Takes the next message of a request's stream off `frames`. NULL on failure. It may sleep. */
 yyjson_val *stream_take_message(struct request *request, struct mayfly_bytes *frames);
 
+/* The same for a request to a sandbox whose body may still be arriving. A zeroed reader is at its start. */
+struct stream_reader {
+    struct buffer frames;
+    size_t charged_bytes; /* of the budget for bodies */
+    bool has_begun;
+};
+
+/* Sleeps until the next message has come. That is NULL after the last. */
+bool stream_await_message(struct request *request, struct stream_reader *reader, yyjson_val **message);
+void stream_reader_end(struct stream_reader *reader);
+
+/* How much of what has been sent the client has yet to take. */
+size_t stream_backlog_bytes(const struct request *request);
+
 /* Sends a message of JSON, and leaves it empty. */
 void stream_send(struct request *request, struct buffer *message);
 

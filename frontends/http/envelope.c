@@ -4,6 +4,14 @@
 #include <endian.h>
 #include <string.h>
 
+size_t envelope_size(struct mayfly_bytes body)
+{
+    uint32_t size = 0;
+    if (body.size >= ENVELOPE_HEADER_BYTES)
+        memcpy(&size, (const uint8_t *)body.data + 1, sizeof size);
+    return ENVELOPE_HEADER_BYTES + (size_t)be32toh(size);
+}
+
 const char *envelope_take(struct mayfly_bytes *body, struct mayfly_bytes *message)
 {
     const uint8_t *header = body->data;
@@ -13,9 +21,7 @@ const char *envelope_take(struct mayfly_bytes *body, struct mayfly_bytes *messag
         return "compressed frames are not supported";
     if (header[0] != 0)
         return "a frame has flags that no request may have";
-    uint32_t size;
-    memcpy(&size, header + 1, sizeof size);
-    size = be32toh(size);
+    size_t size = envelope_size(*body) - ENVELOPE_HEADER_BYTES;
     size_t left = body->size - ENVELOPE_HEADER_BYTES;
     if (size > left)
         return "a frame is longer than the body";

@@ -13,6 +13,9 @@ enum {
 /* Takes the first message off the front of a request's body. Returns NULL, or what is wrong with it. */
 const char *envelope_take(struct mayfly_bytes *body, struct mayfly_bytes *message);
 
+/* The size of the first frame, or of a header if not even that has come. */
+size_t envelope_size(struct mayfly_bytes body);
+
 void envelope_header(uint8_t header[ENVELOPE_HEADER_BYTES], uint8_t flags, uint32_t size);
 
 #endif

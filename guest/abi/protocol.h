@@ -7,9 +7,9 @@
  * runner, or none if the image names no runner.
  *
  * Each version adds to the one before. Version 2 added EXECUTE. Version 3 added ACCOUNT, OFFER, PART, RESIZE,
- * INPUT, USER and NEWS, the flags of SPAWN, EXECUTE and FILE, the id of CONFIGURE, and the file operations
- * from CHANGES on. A VM that starts from a template has the installed kernel, but a saved sandbox may have a
- * kernel of any version.
+ * INPUT, USER, HOLD and NEWS, the flags of SPAWN, EXECUTE and FILE, the id of CONFIGURE, and the file
+ * operations from CHANGES on. A VM that starts from a template has the installed kernel, but a saved sandbox
+ * may have a kernel of any version.
  */
 #ifndef MAYFLY_ABI_PROTOCOL_H
 #define MAYFLY_ABI_PROTOCOL_H
@@ -78,6 +78,7 @@ enum protocol_type {
     PROTOCOL_INPUT,  /* id: a process; bytes of its late input; flags: PROTOCOL_MORE, PROTOCOL_INPUT_OPEN */
     PROTOCOL_OFFER, /* id: a new inbound connection; uint16_t: a TCP port. The guest answers with CONNECTED */
     PROTOCOL_USER, /* id: a user; uint32_t for each group, the primary first; flags: PROTOCOL_USER_ANYWHERE */
+    PROTOCOL_HOLD, /* id: a process that has a terminal; flags: 1 to stop its display until 0 or a restore */
 
     /* Guest to host. */
     PROTOCOL_SPAWNED = 32, /* id: a process; int32_t: its pid, or a negated errno (and then no EXITED) */

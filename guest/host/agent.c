@@ -109,6 +109,9 @@ static void serve(const struct protocol_frame *frame, const void *payload)
     case PROTOCOL_RESIZE:
         agent_serve_resize(frame->id, payload);
         break;
+    case PROTOCOL_HOLD:
+        agent_serve_hold(frame->id, frame->flags);
+        break;
     case PROTOCOL_INPUT:
         late_input_serve(frame, payload);
         break;

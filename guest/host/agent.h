@@ -22,6 +22,7 @@ void agent_serve_file(const struct protocol_frame *frame, const void *payload);
 void agent_serve_part(uint32_t whole_size, const void *payload, size_t size);
 void agent_serve_spawn(const struct protocol_frame *frame, const void *payload); /* EXECUTE too */
 void agent_serve_resize(uint32_t id, const struct protocol_window *window);
+void agent_serve_hold(uint32_t id, bool held);
 void agent_serve_signal(uint32_t id, int signal, bool whole_group);
 
 bool agent_send_news(void); /* of the watchers; true if it sent any, which may have blocked */

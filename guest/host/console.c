@@ -1,6 +1,7 @@
 /* The agent holds each terminal's master side, and moves bytes whenever either end is ready. */
 #include "host/console.h"
 
+#include "arch/cpu.h"
 #include "fs/calls.h"
 #include "fs/descriptor.h"
 #include "host/agent.h"
@@ -19,6 +20,8 @@ struct console {
     size_t typed_start, typed_end;
     bool in_use; /* the agent is using it, and may be blocked with a piece of the display */
     struct wait_queue released;
+    bool held;
+    uint64_t held_generation; /* a restore ends the hold, since the host that asked for it has gone */
 };
 
 static struct list consoles;
@@ -37,6 +40,12 @@ static long control(struct console *console, unsigned request, void *argument)
 void console_resize(struct console *console, struct protocol_window window)
 {
     control(console, TIOCSWINSZ, &(struct winsize){.ws_row = window.rows, .ws_col = window.columns});
+}
+
+void console_hold(struct console *console, bool held)
+{
+    console->held = held;
+    console->held_generation = machine->generation;
 }
 
 /* The slave side is opened by its name, so that ttyname(3) finds it. */
@@ -110,7 +119,8 @@ bool console_pump(void)
     list_for_each (console, &consoles, struct console, link) {
         console->in_use = true;
         type_keys(console);
-        sent = send_display(console) || sent;
+        if (!console->held || console->held_generation != machine->generation)
+            sent = send_display(console) || sent;
         console->in_use = false;
         wait_wake(&console->released);
     }

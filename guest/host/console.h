@@ -11,6 +11,7 @@ int console_open(struct channel *keys, struct channel *display, struct protocol_
                  struct console **opened);
 
 void console_resize(struct console *console, struct protocol_window window);
+void console_hold(struct console *console, bool held); /* for HOLD */
 
 /* Sends what is still to be displayed, hangs the terminal up and frees the console. It may block. */
 void console_close(struct console *console);

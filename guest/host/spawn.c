@@ -269,6 +269,13 @@ void agent_serve_resize(uint32_t id, const struct protocol_window *window)
         console_resize(host->console, *window);
 }
 
+void agent_serve_hold(uint32_t id, bool held)
+{
+    const struct host_process *host = host_process_find(id);
+    if (host && host->console)
+        console_hold(host->console, held);
+}
+
 void agent_serve_signal(uint32_t id, int signal, bool whole_group)
 {
     const struct host_process *host = host_process_find(id);

@@ -24,10 +24,9 @@ static void take_output(struct watch *watch, const struct mayfly_event *event)
     watch->output_bytes += size;
     if (size)
         watch->on_output(watch, event->stream, (struct mayfly_bytes){event->bytes.data, size});
-    if (size < event->bytes.size) {
-        watch->output_exceeded = true;
+    watch->output_exceeded |= size < event->bytes.size;
+    if (watch->output_exceeded || watch->is_behind)
         fiber_wake(watch->call.fiber);
-    }
 }
 
 static void announce(struct watch *watch, int pid)
@@ -216,7 +215,7 @@ void watch_kill(struct watch *watch)
 
 bool watch_wait(struct watch *watch, double deadline_s, struct mayfly_error *error)
 {
-    while (!watch->ended && !watch->output_exceeded && clock_now_s() < deadline_s)
+    while (!watch->ended && !watch->output_exceeded && !watch->is_behind && clock_now_s() < deadline_s)
         if (!call_sleep(&watch->call, deadline_s, error) && !watch->ended)
             return false;
     if (watch->output_exceeded && !watch->ended)
@@ -224,7 +223,22 @@ bool watch_wait(struct watch *watch, double deadline_s, struct mayfly_error *err
     return true;
 }
 
+void watch_hold(struct watch *watch, bool holds)
+{
+    watch->is_behind = false;
+    if (holds == watch->holds)
+        return;
+    watch->holds = holds;
+    struct mayfly_vm *vm = call_vm(&watch->call, &(struct mayfly_error){0});
+    struct command *command = vm ? command_find(watch->call.sandbox, watch->process) : NULL;
+    if (!command)
+        return;
+    command->hold_count += holds ? 1 : -1;
+    mayfly_vm_hold_display(vm, watch->process, command->hold_count);
+}
+
 void watch_end(struct watch *watch)
 {
+    watch_hold(watch, false);
     call_end(&watch->call);
 }

@@ -43,6 +43,8 @@ struct watch {
     enum mayfly_status status; /* once it has ended */
     bool output_exceeded;      /* then it has been killed */
     uint64_t output_bytes;
+    bool is_behind; /* on_output sets it to end watch_wait, and watch_hold clears it */
+    bool holds;
 };
 
 /* Each returns once the watch's on_started has been called. watch_end must follow, whatever they return. */
@@ -51,8 +53,12 @@ bool command_start(struct watch *watch, struct sandbox *sandbox, const struct co
 bool command_attach(struct watch *watch, struct sandbox *sandbox, struct command_name name,
                     struct mayfly_error *error);
 
-/* Sleeps until the command has ended or the deadline has come. */
+/* Sleeps until the command has ended, the watch is behind, or the deadline has come. */
 bool watch_wait(struct watch *watch, double deadline_s, struct mayfly_error *error);
+
+/* Has a terminal's programs wait with their output, or stops asking for that. watch_end stops too. */
+void watch_hold(struct watch *watch, bool holds);
+
 void watch_kill(struct watch *watch);
 void watch_end(struct watch *watch);
 

@@ -50,7 +50,8 @@ struct command {
     char *description; /* JSON, as its starter gave it */
     char *tag;         /* owned, or NULL; its description has it too */
     bool input_open, has_terminal;
-    double kill_at_s; /* since the epoch; 0 is never */
+    unsigned hold_count; /* of the watches that want its terminal's output to wait */
+    double kill_at_s;    /* since the epoch; 0 is never */
     bool timed_out, output_exceeded;
     struct execution execution;
     TAILQ_ENTRY(command) link;

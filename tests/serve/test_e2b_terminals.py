@@ -2,6 +2,7 @@
 
 import base64
 import re
+import time
 
 import e2b
 import pytest
@@ -64,6 +65,56 @@ def test_a_terminal_may_show_more_than_the_limit_on_output(serve):
     assert screen.end()["exitCode"] == 0
 
 
+def test_a_terminal_waits_for_a_slow_client(server):
+    box = server.create()
+    written = "import os; os.path.getsize('copy')"
+
+    def flood():
+        screen = Screen.open(box).type("yes | tee copy\n").expect("y\r\ny")
+        sizes = [None]
+        eventually(lambda: time.sleep(0.1) or sizes.append(box.value(written)) or sizes[-1] == sizes[-2])
+        assert int(sizes[-1]) < 20 << 20
+        return screen, sizes[-1]
+
+    screen, size = flood()
+    while box.value(written) == size:
+        screen.take()
+    screen.type("\x03").type("exit 0\n")
+    assert screen.end()["exitCode"] == 0
+
+    for leave in (lambda: screen.messages.close(), lambda: (box.control("pause"), box.control("connect"))):
+        screen, size = flood()
+        leave()
+        eventually(lambda size=size: int(box.value(written)) > int(size) + (1 << 20))
+        screen.act("SendSignal", signal="SIGNAL_SIGKILL")
+
+
+def test_input_is_delivered_while_its_stream_is_open(server):
+    sandbox = e2b.Sandbox.create()
+    handle = sandbox.commands.run("cat > copy", background=True, stdin=True)
+
+    def pieces():
+        for piece in ("one", "x" * 3000000, "two"):
+            yield piece
+            eventually(lambda: sandbox.files.exists("copy") and sandbox.files.read("copy").endswith(piece))  # noqa: B023
+
+    sandbox.commands.stream_input(handle.pid, pieces())
+    assert sandbox.files.get_info("copy").size == 3000006
+
+
+def test_a_stream_of_input_that_goes_wrong_says_so(server):
+    box = server.create()
+    opening = envelope({"start": {"process": Screen(box, start(box, "cat")).name}})
+    path = "/process.Process/StreamInput"
+    assert b"longer than the body" in box.call("POST", path, opening[:-1]).body
+    assert box.call("POST", path, opening, {"X-Access-Token": "wrong"}).status == 401
+    for sent, act, words in ((b"\0\x7f\0\0\0", box.info, b"at most 256 MiB"), (b"", box.kill, b"not found")):
+        connection = server.send("POST", path, opening + sent, box.headers | {"Content-Length": str(1 << 40)})
+        act()
+        assert words in connection.getresponse().read()
+        connection.close()
+
+
 def test_what_does_not_fit_the_kind_of_command_is_refused(server):
     box = server.create()
     terminal, plain = Screen.open(box).name, Screen(box, start(box, "cat")).name
@@ -120,3 +171,4 @@ def test_a_command_may_be_as_long_as_on_linux(server):
     )
     for too_long, complaint in ([words[0] + "x"], "too long"), (words + words[:2], "at most 2097152 bytes"):
         assert complaint in next(start(box, "/bin/true", *too_long))["error"]["message"]
+    assert "at most 233016 arguments" in next(start(box, "/bin/true", *[""] * 240000))["error"]["message"]

@@ -161,7 +161,7 @@ def test_large_calls_share_a_sandbox_with_pauses_and_clients_that_leave(server):
 def test_a_body_of_names_and_settings_must_be_small(server):
     refusal = server.call("POST", "/sandboxes", {"templateID": "x" * SIZE})
     assert refusal.status == 413 and b"at most 4 MiB" in refusal.body
-    assert b"at most 4 MiB" in server.create().call("POST", "/process.Process/Start", bytes(SIZE)).body
+    assert b"at most 16 MiB" in server.create().call("POST", "/process.Process/Start", bytes(17 << 20)).body
 
 
 def test_bodies_are_limited_together(server):

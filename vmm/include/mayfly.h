@@ -549,6 +549,9 @@ uint32_t mayfly_vm_spawn(struct mayfly_vm *vm, const struct mayfly_command *comm
 
 void mayfly_vm_resize(struct mayfly_vm *vm, uint32_t process, struct mayfly_window window);
 
+/* Stops a terminal's output, so that its programs wait, or lets it go on. A restored VM holds none. */
+void mayfly_vm_hold_display(struct mayfly_vm *vm, uint32_t process, bool held);
+
 enum mayfly_file_operation {
     MAYFLY_FILE_WRITE = 1, /* makes parents */
     MAYFLY_FILE_READ,

@@ -117,6 +117,12 @@ void mayfly_vm_resize(struct mayfly_vm *vm, uint32_t process, struct mayfly_wind
               (struct mayfly_bytes){&size, sizeof size}, nothing);
 }
 
+void mayfly_vm_hold_display(struct mayfly_vm *vm, uint32_t process, bool held)
+{
+    vm_submit(vm, (struct protocol_frame){.type = PROTOCOL_HOLD, .flags = held, .id = process}, nothing,
+              nothing);
+}
+
 void vm_copy_window(struct mayfly_vm *vm, int fd)
 {
     struct winsize size;
