@@ -27,7 +27,7 @@ static void write_point(struct series *series)
     member_time(text, "timestamp", point->at_s);
     member_number(text, "timestampUnix", floor(point->at_s));
     member_number(text, "cpuCount", 1);
-    member_number(text, "cpuUsedPct", round(point->cpu_percent * 100.0) / 100);
+    member_number(text, "cpuUsedPct", floor(point->cpu_percent * 100.0 + 0.5) / 100);
     member_number(text, "memUsed", point->memory_kib * 1024.0);
     member_number(text, "memTotal", limits->memory_mib * 1048576.0);
     member_number(text, "memCache", 0);
@@ -46,7 +46,7 @@ static void add_sample(struct series *series, struct sample sample)
         write_point(series);
     if (!point->count)
         *point = sample;
-    point->cpu_percent = fmaxf(point->cpu_percent, sample.cpu_percent);
+    point->cpu_percent = (float)fmax(point->cpu_percent, sample.cpu_percent);
     point->memory_kib = fmax(point->memory_kib, sample.memory_kib);
     point->disk_kib = fmax(point->disk_kib, sample.disk_kib);
 }

@@ -127,7 +127,7 @@ static void repeat_last(struct history *history)
 /* All sandboxes' timers fall due together, so the server wakes once for them all. */
 static void set_timer(struct history *history)
 {
-    double delay_s = HISTORY_STEP_S - fmod(clock_now_s(), HISTORY_STEP_S);
+    double now_s = clock_now_s(), delay_s = (floor(now_s / HISTORY_STEP_S) + 1) * HISTORY_STEP_S - now_s;
     fiber_set_timer(history->timer, delay_s < SHORTEST_SPAN_S ? delay_s + HISTORY_STEP_S : delay_s);
 }
 

@@ -22,6 +22,11 @@ def test_no_symbol_is_newer_than_the_oldest_glibc(command, name):
     assert max(tuple(map(int, version.split("."))) for version in versions) <= OLDEST_GLIBC
 
 
+def test_the_command_does_not_load_libm_which_would_slow_every_start(command):
+    listing = subprocess.check_output(["readelf", "--dynamic", command], text=True)
+    assert "libc.so.6" in listing and "libm.so" not in listing
+
+
 def test_the_monitor_needs_no_c_library(command):
     assert glibc_versions(Path(command).parents[1] / "libexec/mayfly/mayfly-vmm") == set()
 
