@@ -117,7 +117,8 @@ static void choose_folder(struct buffer *folder, struct sandbox *sandbox,
 {
     const char *asked = request->directory ?: "";
     user_resolve(folder, user, sandbox, asked);
-    if (!asked[0] && user->home && !user->is_root && try_folder(sandbox, request->user, folder->data)) {
+    bool is_home = !asked[0] && (!sandbox->directory[0] || strcmp(sandbox->directory, "~") == 0);
+    if (is_home && (user->home || user->is_root) && try_folder(sandbox, request->user, folder->data)) {
         buffer_truncate(folder, 0);
         buffer_append_byte(folder, '/');
     }

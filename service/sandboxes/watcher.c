@@ -9,7 +9,8 @@ static bool perform(struct files *files, struct mayfly_file_request request, str
 {
     if (files_perform(files, request, error))
         return true;
-    if (files->error_number == ENOENT && request.operation != MAYFLY_FILE_WATCH)
+    if ((files->error_number == ENOENT || files->error_number == ENOSYS) &&
+        request.operation != MAYFLY_FILE_WATCH)
         return mayfly_fail(error, MAYFLY_ERROR_NOT_FOUND, "the watcher was not found");
     if (files->error_number == EMFILE)
         return mayfly_fail(error, SERVE_ERROR_TOO_MANY, "a sandbox may have at most %d watchers: stop one",
@@ -56,6 +57,14 @@ bool watcher_take(struct files *files, uint32_t watcher, struct mayfly_error *er
                    error);
 }
 
+/* A client may join the path to a folder of its own, so it must not be able to lead elsewhere. */
+static bool stays_inside(const char *path)
+{
+    size_t length = strlen(path);
+    return path[0] != '/' && strcmp(path, "..") != 0 && strncmp(path, "../", 3) != 0 &&
+           !strstr(path, "/../") && (length < 3 || strcmp(path + length - 3, "/..") != 0);
+}
+
 bool watcher_next_change(struct mayfly_bytes *changes, enum mayfly_change *change, const char **path)
 {
     uint8_t kind;
@@ -65,7 +74,7 @@ bool watcher_next_change(struct mayfly_bytes *changes, enum mayfly_change *chang
         return false;
     *change = kind;
     *path = name.data;
-    return true;
+    return stays_inside(*path);
 }
 
 bool watcher_stop(struct files *files, uint32_t watcher, struct mayfly_error *error)

@@ -17,7 +17,7 @@ bool watcher_wait(struct files *files, double deadline_s, struct mayfly_error *e
 /* Leaves the changes since the last time in the `content` of `files`. Fails if any has been lost. */
 bool watcher_take(struct files *files, uint32_t watcher, struct mayfly_error *error);
 
-/* Takes the first change off `changes`. False after the last. */
+/* Takes the first change off `changes`. False after the last, or at one that no honest guest gives. */
 bool watcher_next_change(struct mayfly_bytes *changes, enum mayfly_change *change, const char **path);
 
 bool watcher_stop(struct files *files, uint32_t watcher, struct mayfly_error *error);

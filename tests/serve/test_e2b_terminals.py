@@ -82,9 +82,12 @@ def test_a_terminal_waits_for_a_slow_client(server):
     screen.type("\x03").type("exit 0\n")
     assert screen.end()["exitCode"] == 0
 
-    for leave in (lambda: screen.messages.close(), lambda: (box.control("pause"), box.control("connect"))):
+    for by_pause in (False, True):
         screen, size = flood()
-        leave()
+        if by_pause:
+            assert (box.control("pause").status, box.control("connect").status) == (204, 201)
+        else:
+            screen.messages.close()
         eventually(lambda size=size: int(box.value(written)) > int(size) + (1 << 20))
         screen.act("SendSignal", signal="SIGNAL_SIGKILL")
 

@@ -13,7 +13,7 @@ EVENTS = (
     "create a, create a/b, create a/b/deep, write a/b/deep, create é x, write é x, chmod é x, rename é x, "
     "create a/moved, rename a, create z, write z/moved, rename z/moved, remove z/b/deep, remove z/b, "
     "remove z, create last"
-).split(", ")
+)
 
 
 def watch(sandbox, path, **options):
@@ -42,7 +42,7 @@ def test_each_change_is_told_in_order(sandbox, recursive):
     eventually(lambda: events() and events()[-1].name == "last")
     told = [f"{each.type.value} {each.name}" for each in events()]
     told = [each for before, each in zip(["", *told], told, strict=False) if each != before]
-    assert told == [each for each in EVENTS if recursive or "/" not in each]
+    assert told == [each for each in EVENTS.split(", ") if recursive or "/" not in each]
     assert not any(each.entry for each in events())
     handle.stop()
 
