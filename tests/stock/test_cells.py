@@ -41,7 +41,8 @@ def test_pictures(box):
     assert result["extra"]["application/vnd.plotly.v1+json"]["data"][0]["x"] == ["a"]
     assert box.execute("from PIL import Image; Image.new('L', (2, 2)).save('a.png')")["result"]["png"]
     chart = box.execute(
-        "import matplotlib.pyplot as plt; plt.boxplot([[85, 90, 78, 92, 88]], labels=['a'], patch_artist=True);"
+        "import matplotlib.pyplot as plt\n"
+        "plt.boxplot([[85, 90, 78, 92, 88]] * 3, labels=[*'abc'], patch_artist=True);"
     )["result"]["chart"]
     assert (chart["type"], chart["elements"][0]["median"]) == ("box_and_whisker", 88)
 
