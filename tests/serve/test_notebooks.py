@@ -2,7 +2,9 @@
 
 import base64
 import json
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from e2b_code_interpreter import Sandbox
@@ -175,3 +177,23 @@ def test_pillows_pictures(notebook):
     ]:
         sizes = [base64.b64decode(each.png)[16:24] for each in notebook.run_code(code).results]
         assert sizes == [b"\0\0\0\3\0\0\0\2"] * count
+
+
+def test_the_portable_runner_has_ipython_too(serve, command, tmp_path):
+    shipped = Path(command).parents[1] / "share/mayfly/images"
+    manifest = (shipped / "data.image").read_text().replace(" ../layers/", f" {shipped.parent}/layers/")
+    manifest = re.sub(
+        r"mayfly-image \d+", "mayfly-image 3", re.sub(r"(?m)^(runner|preload) .*\n", "", manifest)
+    )
+    (tmp_path / "images").mkdir()
+    (tmp_path / "images/own.image").write_text(
+        f"{manifest}runner /usr/bin/python3 -u /.mayfly/runner.py\nrunner-layer portable\n"
+    )
+    box = serve(environment={"MAYFLY_HOME": str(tmp_path)}).create(templateID="own")
+    assert box.value("found = !echo a\nimport gc, sys\ngc.collect(); found, len(In)") == "(['a'], 2)"
+    assert (
+        box.value("'mayfly_runner' in sys.modules, sys.getrefcount(get_ipython()) > 2**30") == "(True, True)"
+    )
+    assert box.execute("while True: pass", wall_timeout=0.2)["error"]["name"] == "TimeoutError"
+    assert "Cell In[4]" in box.execute("found[1]")["error"]["traceback"]
+    assert box.execute("echo $((6 * 7))", language="bash")["stdout"]["text"] == "42\n"
