@@ -17,10 +17,10 @@
 
 #define MEASURE_MIN_S 0.02 /* between two looks at a cell's usage */
 #define GATHER_S 0.002     /* output is held this long, so that one print is one piece */
+#define EXTRA_SHARE 0.25   /* of the limit on output, for the forms of a result that a program can read */
 
 enum {
-    GATHER_BYTES_MAX = 65536,
-    STRUCTURE_SHARE = 4, /* the forms that a program can read may take this part of the limit on output */
+    GATHER_BYTES_MAX = 65536
 };
 
 /* How long a cell has to stop after each SIGINT. One that comes before the cell has started is ignored. */
@@ -264,7 +264,7 @@ static bool send_cell(struct run *run, struct context *context, struct mayfly_er
     if (cell->environment)
         member_value(&options, "env", cell->environment);
     if (cell->wants_structure)
-        member_number(&options, "extra_bytes", sandbox->limits.max_output_bytes / STRUCTURE_SHARE);
+        member_number(&options, "extra_bytes", floor(sandbox->limits.max_output_bytes * EXTRA_SHARE));
     buffer_append_byte(&options, '}');
 
     run->is_python = strcmp(context->language, DEFAULT_LANGUAGE) == 0;
@@ -386,6 +386,22 @@ static void run_accepted(struct run *run)
     update_usage(run);
 }
 
+static void choose_limits(struct run *run)
+{
+    struct cell *cell = run->cell;
+    const struct sandbox *sandbox = run->call.sandbox;
+    const struct mayfly_limits *operators = &settings.defaults.limits;
+    bool is_chosen = cell->timeout_s || cell->wall_timeout_s || !sandbox->has_usual_time ||
+                     operators->timeout_s || operators->wall_timeout_s;
+    struct mayfly_limits asked = {.timeout_s = cell->timeout_s};
+    struct mayfly_limits usual = asked.timeout_s ? mayfly_limits_complete(asked) : sandbox->limits;
+    run->patience_s = cell->wall_timeout_s ?: usual.wall_timeout_s;
+    if (cell->is_patient && !is_chosen)
+        usual = mayfly_limits_complete((struct mayfly_limits){.timeout_s = settings.max_timeout_s});
+    cell->timeout_s = usual.timeout_s;
+    cell->wall_timeout_s = cell->wall_timeout_s ?: usual.wall_timeout_s;
+}
+
 bool cell_run(struct cell *cell, struct sandbox *sandbox, const struct caller *caller,
               struct mayfly_error *error)
 {
@@ -398,13 +414,7 @@ bool cell_run(struct cell *cell, struct sandbox *sandbox, const struct caller *c
         call_end(&run.call);
         return mayfly_fail(error, MAYFLY_ERROR_NOT_FOUND, "the sandbox has no context %s", context_id);
     }
-    struct mayfly_limits asked = {.timeout_s = cell->timeout_s};
-    struct mayfly_limits usual = asked.timeout_s ? mayfly_limits_complete(asked) : sandbox->limits;
-    run.patience_s = cell->wall_timeout_s ?: usual.wall_timeout_s;
-    if (cell->is_patient && sandbox->has_usual_time && !cell->timeout_s && !cell->wall_timeout_s)
-        usual = mayfly_limits_complete((struct mayfly_limits){.timeout_s = settings.max_timeout_s});
-    cell->timeout_s = usual.timeout_s;
-    cell->wall_timeout_s = cell->wall_timeout_s ?: usual.wall_timeout_s;
+    choose_limits(&run);
     if (cell->on_accepted)
         cell->on_accepted(cell);
 

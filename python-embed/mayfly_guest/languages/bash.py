@@ -74,7 +74,7 @@ class Bash:
         self.process.stdin.write(f"{line}\n".encode())
 
     def _ask_for_report(self) -> None:
-        self._tell(f"\\builtin echo {self.number} $? >&{_REPORTS}")
+        self._tell(f'\\builtin echo "{self.number} $?" >&{_REPORTS}')
 
     def _write(self, name: str, content: bytes) -> str:
         with open(f"{self.folder}/{name}", "wb") as file:

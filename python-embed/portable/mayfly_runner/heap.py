@@ -1,7 +1,7 @@
 """Arranges memory for a template in which IPython has started, so that a cell touches few of its pages.
 
 Each page that a new VM touches costs it a fault, and a write costs a second. heap.c does the same for the C
-runner. This relies on CPython's own layouts, so it does nothing in a version or a build that it does not know.
+runner. This relies on CPython's own layouts, so it does nothing in a version or build that it does not know.
 """
 
 from __future__ import annotations
