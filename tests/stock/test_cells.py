@@ -42,7 +42,7 @@ def test_pictures(box):
     assert box.execute("from PIL import Image; Image.new('L', (2, 2)).save('a.png')")["result"]["png"]
     chart = box.execute(
         "import matplotlib.pyplot as plt\n"
-        "plt.boxplot([[85, 90, 78, 92, 88]] * 3, labels=[*'abc'], patch_artist=True);"
+        "plt.boxplot([[85, 90, 78, 92, 88], [1, 3, 5, 7, 9]], labels=['a', 'b'], patch_artist=True);"
     )["result"]["chart"]
     assert (chart["type"], chart["elements"][0]["median"]) == ("box_and_whisker", 88)
 
