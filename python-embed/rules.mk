@@ -5,6 +5,7 @@ RUNNER_TREE := $(BUILD)/guest/runner/tree
 RUNNER_PACKAGES := usr/lib/python3.13/site-packages
 RUNNER_OBJECTS := $(patsubst python-embed/%.c,$(BUILD)/guest/runner/%.o,$(wildcard python-embed/*.c))
 RUNNER_PYTHON := $(shell find python-embed/mayfly_guest -name '*.py' -o -name '*.js')
+NODE_ADDON := mayfly_guest/languages/node_reseed.node
 RUNNER_SDK := $(BUILD)/guest/sdk
 RUNNER_CPPFLAGS := -std=gnu11 -Iguest -isystem $(RUNNER_SDK)/include/python3.13
 
@@ -18,12 +19,17 @@ $(RUNNER): $(RUNNER_OBJECTS)
 	$(call announce,LINK,$@)
 	$(Q)$(RUNNER_SDK)/bin/cc $^ $$($(RUNNER_SDK)/bin/python-flags --ldflags) -o $@
 
-$(RUNNER_LAYER): $(RUNNER) $(RUNNER_PYTHON) images/make-layer
+$(BUILD)/guest/runner/$(NODE_ADDON): python-embed/$(NODE_ADDON:.node=.c) $(GUEST_SDK)
+	$(call announce,CC,$<)
+	$(Q)$(RUNNER_SDK)/bin/cc $(WARNINGS) -O2 -s -shared -fPIC -nostdlib -fno-stack-protector $< -o $@
+
+$(RUNNER_LAYER): $(RUNNER) $(RUNNER_PYTHON) $(BUILD)/guest/runner/$(NODE_ADDON) images/make-layer
 	$(call announce,LAYER,$@)
 	$(Q)rm -rf $(RUNNER_TREE)
 	$(Q)install -Ds $(RUNNER) $(RUNNER_TREE)/usr/libexec/mayfly/runner
 	$(Q)for file in $(RUNNER_PYTHON:python-embed/%=%); do \
 		install -Dm644 python-embed/$$file $(RUNNER_TREE)/$(RUNNER_PACKAGES)/$$file; done
+	$(Q)cp $(BUILD)/guest/runner/$(NODE_ADDON) $(RUNNER_TREE)/$(RUNNER_PACKAGES)/$(NODE_ADDON)
 	$(Q)PYTHONHASHSEED=0 $(RUNNER_SDK)/bin/python3 -B -m compileall -q --invalidation-mode unchecked-hash \
 		-s $(RUNNER_TREE) -p / $(RUNNER_TREE)/$(RUNNER_PACKAGES)
 	$(Q)chmod -R go-w,a+rX $(RUNNER_TREE)
@@ -36,12 +42,13 @@ PORTABLE_PYTHON := $(shell find python-embed/portable -name '*.py')
 
 all: $(PORTABLE_LAYER)
 
-$(PORTABLE_LAYER): $(PORTABLE_PYTHON) $(RUNNER_PYTHON) images/make-layer
+$(PORTABLE_LAYER): $(PORTABLE_PYTHON) $(RUNNER_PYTHON) $(BUILD)/guest/runner/$(NODE_ADDON) images/make-layer
 	$(call announce,LAYER,$@)
 	$(Q)rm -rf $(PORTABLE_TREE) && mkdir -p $(PORTABLE_TREE)/.mayfly
 	$(Q)cd python-embed && cp --parents $(RUNNER_PYTHON:python-embed/%=%) $(abspath $(PORTABLE_TREE))/.mayfly
 	$(Q)cd python-embed/portable && \
 		cp --parents $(PORTABLE_PYTHON:python-embed/portable/%=%) $(abspath $(PORTABLE_TREE))/.mayfly
+	$(Q)cp $(BUILD)/guest/runner/$(NODE_ADDON) $(PORTABLE_TREE)/.mayfly/$(NODE_ADDON)
 	$(Q)chmod -R u=rwX,go=rX $(PORTABLE_TREE)
 	$(Q)images/make-layer $(PORTABLE_TREE) $@
 

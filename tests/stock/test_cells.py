@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from serve.harness import Server
+from serve.harness import Box, Server
 
 
 @pytest.fixture(scope="module")
@@ -90,3 +90,21 @@ def test_typescript(box):
     )
     assert node(box, "join('a', String(n + E.a))", "ts") == "a/1"
     assert node(box, "let x: = 1", "ts") == ("SyntaxError", "Type expected. (line 1)")
+
+
+def test_forks_of_node_draw_numbers_of_their_own(server, box):
+    draws = [
+        "Math.random()",
+        "crypto.randomUUID()",
+        "crypto.getRandomValues(new Uint32Array(4)).join()",
+        "require('crypto').randomInt(2 ** 47)",
+        "require('crypto').randomBytes(16).toString('hex')",
+        "require('crypto').generateKeyPairSync('ed25519').publicKey.export({ format: 'jwk' }).x",
+        "(await util.promisify(require('crypto').randomBytes)(16)).toString('hex')",
+    ]
+    cell = f"[{', '.join(draws)}].join(' ')"
+    for _ in range(2):  # the second time, the original is itself a fork
+        node(box, cell)
+        copies = [Box(server, each["sandbox"]) for each in box.control("fork", {"count": 2}).json]
+        assert len({word for each in (box, *copies) for word in node(each, cell).split()}) == 3 * len(draws)
+        box = copies[0]

@@ -7,11 +7,13 @@ const inspector = require("inspector");
 const util = require("util");
 const vm = require("vm");
 const channel = require("./node_channel.js");
+const reseed = require("./node_reseed.js");
 const source = require("./node_source.js");
 
 const session = new inspector.Session();
 const bridge = {}; // cells reach it as source.BRIDGE
 let interrupt = () => {};
+let needsSeed = false;
 
 function interruption() {
     const error = new Error("the cell was interrupted");
@@ -94,28 +96,16 @@ function setVariables(values) {
     }
 }
 
-// V8's generator cannot be seeded again, so a copy of a sandbox draws from the kernel instead.
-function reseed() {
-    const device = fs.openSync("/dev/urandom", "r");
-    const words = new Uint32Array(1024);
-    let used = words.length;
-    Math.random = function random() {
-        if (used === words.length) {
-            fs.readSync(device, words, 0, words.byteLength, null);
-            used = 0;
-        }
-        return ((words[used++] >>> 6) * 2 ** 27 + (words[used++] >>> 5)) / 2 ** 53;
-    };
-}
-
 async function runCell([, code, optionsText, language], number) {
     const options = JSON.parse(optionsText || "{}");
-    if (options.reseed) reseed();
+    if (options.reseed) needsSeed = true;
     setVariables(options.lasting_env ?? {});
     const own = options.env ?? {};
     const previous = Object.fromEntries(Object.keys(own).map((name) => [name, process.env[name]]));
     setVariables(own);
     try {
+        if (needsSeed) reseed();
+        needsSeed = false;
         const script = source.toScript(code, language);
         const { value } = await settle(await evaluate(`${script}\n//# sourceURL=cell-${number}`));
         if (value !== undefined) sendResult(value, options.extra_bytes);
