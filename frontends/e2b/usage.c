@@ -46,7 +46,8 @@ static void add_sample(struct series *series, struct sample sample)
         write_point(series);
     if (!point->count)
         *point = sample;
-    point->cpu_percent = (float)fmax(point->cpu_percent, sample.cpu_percent);
+    if (sample.cpu_percent > point->cpu_percent)
+        point->cpu_percent = sample.cpu_percent;
     point->memory_kib = fmax(point->memory_kib, sample.memory_kib);
     point->disk_kib = fmax(point->disk_kib, sample.disk_kib);
 }

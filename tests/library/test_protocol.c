@@ -129,6 +129,7 @@ static void bad_frames_are_crashes(void **state)
     } cases[] = {
         {0, 0, 0, {0}},
         {PROTOCOL_SPAWN, 2, 0, {0}},
+        {PROTOCOL_NEWS, 1, 0, {0}},
         {PROTOCOL_DATA, CHANNEL(STDIN), 1, {0}},
         {PROTOCOL_DATA, PROTOCOL_CHANNEL(0, PROTOCOL_STDOUT), 1, {0}},
         {PROTOCOL_DATA, PROTOCOL_CHANNEL(2, PROTOCOL_STDOUT), 1, {0}},

@@ -3,7 +3,8 @@ SANITIZED_BUILD := $(BUILD)/sanitized
 SANITIZED_CFLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 SANITIZED_TESTS ?= $(addprefix tests/monitor/test_,machine.py hostile.py snapshot.py) tests/qemu \
 	tests/run/test_cases.py tests/serve/test_e2b_files.py tests/serve/test_http.py tests/serve/test_mcp.py \
-	tests/serve/test_judge0.py tests/serve/test_e2b_templates_kept.py tests/serve/test_ports.py
+	tests/serve/test_judge0.py tests/serve/test_e2b_templates_kept.py tests/serve/test_ports.py \
+	$(addprefix tests/serve/test_e2b_,terminals.py users.py watch.py)
 
 .PHONY: test-sanitized sanitized-tests
 test-sanitized: ## Run the unit tests and some end-to-end tests under ASan and UBSan
