@@ -77,6 +77,12 @@ bool e2b_stream_input(struct request *request);
 bool e2b_close_input(struct request *request);
 bool e2b_send_signal(struct request *request);
 
+/* Mayfly's own package uses these routes too, and keeps its own rules. It sends neither of these headers. */
+static inline bool e2b_is_own_package(const struct request *request)
+{
+    return !request_header(request, "User-Agent") && !request_header(request, "E2b-Sandbox-Port");
+}
+
 /* ---- shapes.c ---- */
 
 #define HTTP_CREATED 201

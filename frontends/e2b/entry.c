@@ -51,8 +51,8 @@ static bool ask_if_possible(struct files *files, enum mayfly_file_operation oper
 }
 
 /*
- * A link has the type, the mode and the metadata of the file that it leads to, and that file's real path as
- * its target. Only one that leads nowhere is of the type of links.
+ * To E2B's clients, a link has the type, the mode and the metadata of the file that it leads to, and that
+ * file's real path as its target. Only one that leads nowhere is of the type of links.
  */
 bool e2b_write_entry(struct buffer *text, struct describer *describer, struct request *request,
                      const char *path, const struct mayfly_file_entry *entry)
@@ -60,7 +60,7 @@ bool e2b_write_entry(struct buffer *text, struct describer *describer, struct re
     struct files *files = &describer->files;
     bool is_followed = false, has_items = false;
     if (!describer_begin(describer, request->sandbox, &request->error) ||
-        (S_ISLNK(entry->mode) &&
+        (S_ISLNK(entry->mode) && !e2b_is_own_package(request) &&
          !ask_if_possible(files, MAYFLY_FILE_FOLLOW, path, &is_followed, &request->error)))
         return false;
     const struct mayfly_file_entry *real = is_followed ? &files->entries[0] : entry;

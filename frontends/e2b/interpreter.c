@@ -198,8 +198,8 @@ static void read_order(void *argument)
 bool e2b_execute(struct request *request)
 {
     struct mayfly_error *error = &request->error;
-    /* Mayfly's own package sends neither header. It states its limits, and reads why a sandbox stopped. */
-    bool is_e2b_client = request_header(request, "User-Agent") || request_header(request, "E2b-Sandbox-Port");
+    /* Mayfly's own package states its limits, and reads why a sandbox stopped. */
+    bool is_e2b_client = !e2b_is_own_package(request);
     struct answer answer = {.request = request};
     SCOPED(cell_free)
     struct cell cell = {.is_patient = is_e2b_client,

@@ -8,6 +8,7 @@
 #include "service/sandboxes/sandbox.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define STREAM_TYPE "application/connect+json"
 #define KEEP_ALIVE_S 50
@@ -114,6 +115,11 @@ bool stream_end(struct request *request, const char *status, bool succeeded)
     buffer_append_byte(&message, '{');
     if (status)
         buffer_printf(&message, "\"metadata\":{\"mayfly-status\":[\"%s\"]}", status);
+    if (!succeeded && request->error.kind == SERVE_ERROR_NOT_RUNNING &&
+        request->sandbox->state == SANDBOX_GONE &&
+        strstr(request->error.message, "was killed")) /* E2B's clients have their own words for that */
+        mayfly_fail(&request->error, SERVE_ERROR_NOT_RUNNING,
+                    "the sandbox was killed or reached its end of life");
     if (!succeeded) {
         json_write_key(&message, "error");
         request_write_error(request, &message);

@@ -121,8 +121,7 @@ def read_command(body: bytes) -> CommandResult:
 
 
 def read_file_info(entry: dict[str, Any]) -> FileInfo:
-    # E2B gives a link the type of the file that it leads to.
-    kind: Any = "symlink" if "symlinkTarget" in entry else entry["type"].removeprefix("FILE_TYPE_").lower()
+    kind = entry["type"].removeprefix("FILE_TYPE_").lower()
     return FileInfo(name=entry["name"], path=entry["path"], type=kind, size=entry["size"])
 
 

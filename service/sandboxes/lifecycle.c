@@ -54,7 +54,7 @@ static void release_vm(struct sandbox *sandbox, const char *why)
 void sandbox_kill_locked(struct sandbox *sandbox)
 {
     if (sandbox->vm)
-        release_vm(sandbox, "was killed or reached its end of life"); /* as E2B's clients put it */
+        release_vm(sandbox, "was killed");
     sandbox->state = SANDBOX_GONE;
     sandbox_unlist(sandbox);
     if (sandbox->save_id[0] || sandbox->damage)

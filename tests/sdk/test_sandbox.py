@@ -37,6 +37,10 @@ def test_files(box):
         box.read_file("missing")
     with pytest.raises(OSError, match="(?i)directory|folder"):
         box.write_file("a b", "")
+    with pytest.raises(OSError, match="(?i)permission"):
+        box.write_file("/etc/passwd", "")
+    box.run_code("import os; os.symlink('/tmp', 'link')")
+    assert [each.type for each in box.list_files() if each.name == "link"] == ["symlink"]
 
 
 def test_a_cell_of_bash(box):

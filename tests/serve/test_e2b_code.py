@@ -141,7 +141,7 @@ def test_contexts_run_side_by_side_and_a_kill_ends_their_streams(server):
     context = box.call("POST", "/contexts", {}).json["id"]
     assert box.execute("6 * 7", context_id=context)["result"]["text"] == "42"
     assert box.kill().status == 204
-    assert b'"name":"SandboxStopped","value":"the sandbox was killed' in response.read()
+    assert b'"name":"SandboxStopped","value":"the sandbox was killed"' in response.read()
     connection.close()
     eventually(lambda: server.audit(sandbox=box.id, status="cancelled"))
 

@@ -159,6 +159,13 @@ def test_a_death_by_signal_is_worded_as_by_e2b(server, signal, words):
     assert end == {"exitCode": -1, "exited": False, "status": f"signal: {words}", "error": f"signal: {words}"}
 
 
+def test_a_command_is_told_that_its_sandbox_was_killed(sandbox):
+    handle = sandbox.commands.run("sleep 600", background=True)
+    sandbox.kill()
+    with pytest.raises(e2b.TimeoutException, match="killed or reached its end of life"):
+        handle.wait()
+
+
 def test_a_line_for_the_shell_may_be_longer_than_an_argument(server):
     sandbox = e2b.Sandbox.create()
     for size in (65500, 700000):

@@ -29,6 +29,10 @@ LEFT_OUT = [
     "tests/serve/test_mcp.py::test_the_rules_of_http",  # it omits the capabilities that MCP requires
     "tests/serve/test_fusion.py::test_endless_loops_give_way",  # it expects the nice value that starved calls
     "tests/serve/test_fusion.py::test_bash_and_other_languages",  # it expects C++ to be refused
+    "tests/serve/test_e2b_code.py::test_another_language_is_refused",  # that language is JavaScript
+    "tests/serve/test_e2b_files.py::test_what_is_not_supported_says_so",  # among it, terminals and watching
+    "tests/serve/test_e2b_files.py::test_directories",  # it expects links to be listed otherwise than by E2B
+    "tests/serve/test_e2b_files.py::test_file_errors_and_users",  # it expects refusals that E2B does not make
 ]
 
 # Each is the release's tests to run, and whose Python package they import.
