@@ -2,6 +2,7 @@
 #include "service/jobs/pools.h"
 
 #include "common/report.h"
+#include "common/template_images.h"
 #include "languages/builds.h"
 #include "service/runtime/fiber.h"
 #include "service/runtime/settings.h"
@@ -13,7 +14,8 @@
 #include <string.h>
 
 enum {
-    WARM_VMS = 2
+    WARM_VMS = 2,
+    IDLE_TEMPLATES_MAX = 8, /* each pool holds two descriptors for each of its image's layers */
 };
 
 struct entry {
@@ -72,6 +74,35 @@ static void close_entry(struct entry *entry)
     free(entry);
 }
 
+static void retire(struct entry *_Atomic *link)
+{
+    struct entry *entry = *link;
+    *link = entry->next;
+    entry->retirement = ++retirements;
+    entry->next_retired = retired;
+    retired = entry;
+}
+
+/* A sandbox keeps its pool busy for as long as it runs. */
+static bool is_idle(const struct entry *entry)
+{
+    struct mayfly_pool_stats stats;
+    mayfly_pool_stats(entry->pool, &stats);
+    return !stats.busy;
+}
+
+/* Each build of a template is an image, so clients can make any number. The list is newest first. */
+static void retire_idle_templates(void)
+{
+    unsigned count = 0;
+    for (struct entry *_Atomic *link = &entries, *entry; (entry = *link);) {
+        if (image_is_of_a_template(entry->image) && is_idle(entry) && ++count > IDLE_TEMPLATES_MAX)
+            retire(link);
+        else
+            link = &entry->next;
+    }
+}
+
 static struct entry *get_entry(const char *image, struct mayfly_error *error)
 {
     struct entry *entry;
@@ -83,14 +114,13 @@ static struct entry *get_entry(const char *image, struct mayfly_error *error)
     uint64_t revision = revision_of(image);
     struct entry *_Atomic *link = find(image, &entry);
     if (entry && entry->revision != revision) {
-        *link = entry->next;
-        entry->retirement = ++retirements;
-        entry->next_retired = retired;
-        retired = entry;
+        retire(link);
         entry = NULL;
     }
     if (!entry)
         entry = open_entry(image, revision, error);
+    if (tell_of_closing)
+        retire_idle_templates();
     pthread_mutex_unlock(&opening);
     return entry;
 }
@@ -126,12 +156,9 @@ void pools_enter(struct pools_use *use)
     TAILQ_INSERT_TAIL(&uses, use, link);
 }
 
-/* A sandbox keeps its pool busy for as long as it runs. */
 static bool is_unused(const struct entry *entry)
 {
-    struct mayfly_pool_stats stats;
-    mayfly_pool_stats(entry->pool, &stats);
-    return !stats.busy && (TAILQ_EMPTY(&uses) || TAILQ_FIRST(&uses)->retirements >= entry->retirement);
+    return is_idle(entry) && (TAILQ_EMPTY(&uses) || TAILQ_FIRST(&uses)->retirements >= entry->retirement);
 }
 
 /* The loop must not wait while a template is built, so what cannot be closed now is left for a later call. */

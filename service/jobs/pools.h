@@ -1,5 +1,5 @@
 /* One pool of VMs for each image, opened when the image is first asked for, and anew once it has been
- * rebuilt. */
+ * rebuilt. Of the idle pools of templates, only the last few to be opened are kept. */
 #ifndef SERVICE_JOBS_POOLS_H
 #define SERVICE_JOBS_POOLS_H
 

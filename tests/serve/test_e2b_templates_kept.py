@@ -142,3 +142,19 @@ def test_a_removed_image_is_named(serve_builder, tmp_path):  # noqa: F811
 def test_a_server_that_keeps_nothing_builds_nothing(serve):
     reply = serve("--no-state").call("POST", "/v3/templates", {"name": "app"})
     assert reply.status == 501 and "--no-state" in reply.json["message"]
+
+
+def test_old_builds_hold_no_descriptors(serve_builder):  # noqa: F811
+    server = serve_builder()
+
+    def build_all(numbers):
+        for number in numbers:
+            assert Build(server, f"many:{number}").start(step("WORKDIR", f"/{number}")).end() is None
+        return server.descriptors()
+
+    build_all([0])
+    running = Sandbox.create("many:0")
+    full = build_all(range(1, 11))
+    assert build_all(range(11, 15)) < full + 20
+    for sandbox, folder in (running, "/0\n"), (running.fork()[0], "/0\n"), (Sandbox.create("many:1"), "/1\n"):
+        assert sandbox.commands.run("pwd").stdout == folder
