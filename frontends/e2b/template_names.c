@@ -29,11 +29,26 @@ bool e2b_read_tags(yyjson_val *body, struct string_list *tags, struct mayfly_err
     return is_sound;
 }
 
-/* A template exists from its first request on, but one of its tags only once a build is ready. */
+static bool has_only_failures(const struct template *template)
+{
+    const struct build *build;
+    TAILQ_FOREACH (build, &template->builds, link)
+        if (build->state != BUILD_FAILED)
+            return false;
+    return true;
+}
+
+/*
+ * A template exists from its first request on, but one of its tags only once a build is ready. Clients build
+ * what does not exist, so a template whose builds have all failed does not.
+ */
 bool e2b_find_alias(struct request *request)
 {
     const char *name = request->parameter;
+    builds_expire();
     const struct template *template = strchr(name, ':') ? NULL : template_find(name, &request->error);
+    if (template && has_only_failures(template))
+        template = NULL;
     SCOPED(starter_free) struct starter starter = {0};
     if (!template && !starter_find(&starter, name, &request->error)) {
         if (request->error.kind == MAYFLY_ERROR_INVALID)
@@ -59,7 +74,8 @@ bool e2b_list_tags(struct request *request)
     struct buffer reply = {0};
     buffer_append_byte(&reply, '[');
     for (const struct tag *tag = template->tags; tag < template->tags + template->tag_count; tag++) {
-        if (tag != tag_latest(template, tag->name))
+        const struct build *target = tag_target(template, tag->name);
+        if (target ? tag->build != target : tag != tag_latest(template, tag->name))
             continue;
         json_write_item(&reply);
         buffer_append_byte(&reply, '{');

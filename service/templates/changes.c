@@ -59,7 +59,8 @@ static bool change_tags(struct template *template, const struct string_list *nam
         snprintf(new[count].name, sizeof new[count].name, "%s", names->items[count]);
     }
     for (size_t i = 0; i < old_count; i++) {
-        bool is_replaced = string_list_has(names, old[i].name) && (!build || old[i].build == build);
+        bool is_replaced = string_list_has(names, old[i].name) &&
+                           (!build || old[i].build == build || old[i].build->state == BUILD_FAILED);
         for (size_t newer = 0; newer < count && !is_replaced; newer++)
             is_replaced = new[newer].build->state == BUILD_READY &&strcmp(new[newer].name, old[i].name) == 0;
         if (!is_replaced)

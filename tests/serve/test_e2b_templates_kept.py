@@ -158,3 +158,21 @@ def test_old_builds_hold_no_descriptors(serve_builder):  # noqa: F811
     assert build_all(range(11, 15)) < full + 20
     for sandbox, folder in (running, "/0\n"), (running.fork()[0], "/0\n"), (Sandbox.create("many:1"), "/1\n"):
         assert sandbox.commands.run("pwd").stdout == folder
+
+
+def test_failed_builds_take_no_name_and_no_tag(serve_builder):  # noqa: F811
+    server = serve_builder()
+    tags = ["default", *map(str, range(99))]
+
+    def fail():
+        doomed = Build(server, "app", tags=tags)
+        assert Template.exists("app")
+        assert server.call("POST", f"/v2{doomed.path}", {}).status == 400
+
+    for _ in range(11):
+        fail()
+        assert not Template.exists("app")
+    good, _ = build(saying("good"), "app", tags=tags)
+    fail()
+    assert Template.exists("app")
+    assert [tag.build_id for tag in Template.get_tags("app")] == [good.build_id] * 100
