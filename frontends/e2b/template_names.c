@@ -135,6 +135,11 @@ bool e2b_delete_template(struct request *request)
     SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_find(name);
     if (snapshot && snapshot_is_of_a_template(snapshot))
         return false;
+    /* Clients delete both kinds by this one route, so nothing tells which is meant. */
+    if (snapshot && template && strcmp(snapshot->id, name) != 0)
+        return mayfly_fail(&request->error, MAYFLY_ERROR_INVALID,
+                           "'%.200s' names both the template %s and the snapshot %s: delete one by its id",
+                           name, template->id, snapshot->id);
     if (snapshot || !template)
         return e2b_delete_snapshot(request);
     return check_no_tag(name, &request->error) && template_delete(name, &request->error) &&

@@ -176,3 +176,13 @@ def test_failed_builds_take_no_name_and_no_tag(serve_builder):  # noqa: F811
     fail()
     assert Template.exists("app")
     assert [tag.build_id for tag in Template.get_tags("app")] == [good.build_id] * 100
+
+
+def test_a_name_of_both_a_template_and_a_snapshot_deletes_neither(serve_builder):  # noqa: F811
+    serve_builder()
+    snapshot = Sandbox.create("base").create_snapshot(name="both")
+    info, _ = build(saying("built"), "both")
+    with pytest.raises(TemplateException, match=f"{info.template_id} and the snapshot {snapshot.snapshot_id}"):
+        Template.delete("both")
+    assert word_of("both") == "built"
+    assert Sandbox.delete_snapshot(snapshot.snapshot_id) and Template.delete("both")
