@@ -62,6 +62,7 @@ def test_copying(tmp_path):
         .copy("b.txt", "/opt/renamed", user="root", mode=0o600)
         .copy("b.txt", "/opt/new/", mode=0o755)
         .copy("b.txt", "/tmp")
+        .copy("tree/../b.txt", "/opt/climbed")
         .copy("link", "/opt/")
     )
     build(template, "copies")
@@ -69,6 +70,7 @@ def test_copying(tmp_path):
     assert lines(sandbox, "cat /etc/extra all/* /tmp/b.txt; readlink /opt/link") == [
         *("extra", "odd", "b", "b", "/etc/hostname")
     ]
+    assert sandbox.files.read("/opt/climbed") == "b\n"
     assert lines(sandbox, "stat -c '%U %a' /etc /opt/renamed /opt/new/b.txt") == [
         *("root 755", "root 600", "user 755")
     ]

@@ -1,6 +1,7 @@
 """Reads the archive that a client uploaded for a COPY step. Nothing of it is unpacked on the host."""
 
 import itertools
+import posixpath
 import re
 from pathlib import Path
 from typing import BinaryIO
@@ -35,7 +36,7 @@ def read_tree(path: Path, spool: BinaryIO) -> Node:
 
 def find_source(root: Node, pattern: str) -> Source:
     """Return the file that a source names, or the folder above its first wildcard."""
-    names = split(pattern)
+    names = split(posixpath.normpath(pattern))
     if not find(root, names):
         names = tuple(itertools.takewhile(lambda name: not re.search(rb"[*?[{\\]", name), names))
     if not (node := find(root, names)):
