@@ -90,6 +90,15 @@ def test_variables_in_the_other_steps(tmp_path):
     assert lines(Sandbox.create("expanded"), "id -un; pwd; cat app.txt") == ["app", "/srv/app", "copied"]
 
 
+def test_a_dollar_sign_is_not_lost_in_silence():
+    plain = "pa$$word $2y$10$ $? $@ \\$"
+    template = on_python().set_envs({"A": plain}).set_envs({"B": "x$secret", "C": "${D:-d}$HOME"})
+    _, log = build(template.run_cmd('printf "%s\\n" "$A" "$B" "$C" >values'), "dollars")
+    assert lines(Sandbox.create("dollars"), "cat values") == [plain, "x", "d/home/user"]
+    assert [line[:13] for line in log if "is not set" in line] == ["[2/3] ENV B C"]
+    assert not any("secret" in line for line in log)
+
+
 def test_the_cache_and_force(tmp_path):
     def random_lines(*, content="1", forced=None, **options):
         (tmp_path / "input").write_text(content)

@@ -36,6 +36,9 @@ OF_THE_USER = ("HOME", "USER", "LOGNAME")
 # On one line, so that the shell's messages count a command's lines from its own first.
 RUN_LINE = 'eval "$1"; eval "set --; $3"'
 USUAL_READY_COMMAND = "sleep 20"
+# A backslash, and a dollar sign that begins no name, are plain text.
+PLAIN_SIGNS = re.compile(r"\\|\$\$|\$(?![A-Za-z_{])")
+VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)\}")
 
 
 def text_of(value: object, what: str) -> str:
@@ -129,7 +132,12 @@ class Recipe:
     def expanded(self, words: list[str]) -> list[str]:
         """Return a step's arguments with their variables replaced. All else in them is plain text."""
         known = {"HOME": accounts.home_of(self.root, self.user), "USER": self.user} | self.environment
-        return [expand_document(word.replace("\\", "\\\\"), known) for word in words]
+        names = VARIABLE.findall(PLAIN_SIGNS.sub(" ", " ".join(words)))
+        if any("".join(name) not in known for name in names):
+            # What looks like a name may be part of a password, so the log does not show it.
+            self.log.warn(f"{self.work.heading}: a $NAME in this step is not set, and is replaced by nothing")
+        escaped = (PLAIN_SIGNS.sub(lambda signs: "\\" + "\\".join(signs[0]), word) for word in words)
+        return [expand_document(word, known) for word in escaped]
 
     def set_variables(self, words: list[str]) -> None:
         """Do ENV."""
