@@ -131,6 +131,8 @@ def test_a_failure_names_its_step_and_shows_its_output(builder):  # noqa: F811
         build(on_python().run_cmd("echo new >word").run_cmd("echo no such thing >&2; exit 3"), "failing")
     assert Template.get_info("failing").build_status == "error"
     assert Sandbox.create("failing").files.read("word") == "old\n"
+    reason = Build(builder, "failing").start(step("RUN", r"printf 'a\0b\nthe cause'; false")).end()
+    assert reason["message"].endswith("a b\nthe cause")
     reason = Build(builder, "failing").start(step("ENV", "A", "b"), step("RUN", "true", "absent")).end()
     assert reason["step"] == "2" and "invalid username: 'absent'" in reason["message"]
 

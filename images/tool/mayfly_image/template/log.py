@@ -24,7 +24,7 @@ class BuildLog(io.StringIO):
 
     def say(self, message: str) -> None:
         """Add an entry."""
-        self.tail.append(message[:TAIL_LINE_MAX])
+        self.tail.append(message[:TAIL_LINE_MAX].replace("\0", " "))
         send(level=self.level, message=message)
 
     def warn(self, message: str) -> None:
