@@ -182,7 +182,9 @@ def test_a_name_of_both_a_template_and_a_snapshot_deletes_neither(serve_builder)
     serve_builder()
     snapshot = Sandbox.create("base").create_snapshot(name="both")
     info, _ = build(saying("built"), "both")
-    with pytest.raises(TemplateException, match=f"{info.template_id} and the snapshot {snapshot.snapshot_id}"):
+    with pytest.raises(
+        TemplateException, match=f"{info.template_id} and the snapshot {snapshot.snapshot_id}"
+    ):
         Template.delete("both")
     assert word_of("both") == "built"
     assert Sandbox.delete_snapshot(snapshot.snapshot_id) and Template.delete("both")
