@@ -56,6 +56,13 @@ def bundle_of(value: object) -> Bundle:
     return bundle
 
 
+def _read_integer(digits: str) -> int:
+    """The host refuses a whole result for one number that JSON's readers would take for infinite."""
+    if abs(float(digits)) > sys.float_info.max:
+        raise ValueError
+    return int(digits)
+
+
 def _encode(mime: str, content: object) -> str | None:
     """Return one representation as JSON, or None if it is not of the kind that its type calls for."""
     if isinstance(content, (bytes, bytearray)):
@@ -67,7 +74,8 @@ def _encode(mime: str, content: object) -> str | None:
         return None
     try:
         # Strict JSON has no NaN or Infinity, so they go round once more to become null.
-        return json.dumps(json.loads(json.dumps(content, default=str), parse_constant=lambda _: None))
+        text = json.dumps(content, default=str)
+        return json.dumps(json.loads(text, parse_constant=lambda _: None, parse_int=_read_integer))
     except (TypeError, ValueError):
         return None
 

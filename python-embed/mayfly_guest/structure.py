@@ -50,7 +50,10 @@ def _refuse(value: object) -> str:
 
 
 def _to_json(whole: object, otherwise: Callable[[object], str]) -> Any:
-    """Return the value in JSON's own types. A missing number or time is null."""
+    """Return the value in JSON's own types. A missing number or time is null.
+
+    `otherwise` is given what has no such type, and any number that is infinite for JSON's readers.
+    """
     numpy, pandas, left = sys.modules.get("numpy"), sys.modules.get("pandas"), 3 * VALUES_MAX
 
     def convert(value: Any, depth: int) -> Any:
@@ -60,10 +63,12 @@ def _to_json(whole: object, otherwise: Callable[[object], str]) -> Any:
             raise _UnfitError
         if isinstance(value, enum.Enum):
             return convert(value.value, depth + 1)
-        if value is None or isinstance(value, (str, int)):
+        if value is None or isinstance(value, str):
             return value
-        if isinstance(value, float):
-            return value if math.isfinite(value) else None
+        if isinstance(value, (int, float)):
+            if abs(value) > sys.float_info.max:
+                return otherwise(value)
+            return None if math.isnan(value) else value
         if isinstance(value, (list, tuple)):
             return [convert(item, depth + 1) for item in value]
         if isinstance(value, dict):
@@ -78,7 +83,9 @@ def _to_json(whole: object, otherwise: Callable[[object], str]) -> Any:
         if numpy and isinstance(value, (numpy.ndarray, numpy.generic)):
             if value.size > left:
                 raise _UnfitError
-            return convert((value.astype(str) if value.dtype.kind in "mM" else value).tolist(), depth + 1)
+            if value.dtype.kind in "mM":
+                value = numpy.where(numpy.isnat(value), None, value.astype(str))
+            return convert(value.tolist(), depth + 1)
         return otherwise(value)
 
     def name(key: object) -> str:

@@ -154,6 +154,22 @@ def test_json_and_data(notebook):
         assert result(code).formats() == ["text", "html"]
 
 
+@pytest.mark.parametrize("image", ["python", "data"])
+def test_a_number_beyond_json_costs_a_result_only_its_json(server, image):
+    box = server.create(templateID=image)
+    box.execute("class Own:\n    def _repr_json_(self): return [10**400]")
+    for code, start in [("[10**400]", "[1000"), ("[-1e999]", "[-inf]"), ("Own()", "<__main__.Own")]:
+        result = box.execute(code)["result"]
+        assert result["text"].startswith(start) and "json" not in result
+
+
+def test_only_a_missing_value_is_null(notebook):
+    code = "import numpy as np, pandas as pd\npd.DataFrame({'a': [np.inf, -np.inf, np.nan]})"
+    assert notebook.run_code(code).results[0].data == {"a": ["inf", "-inf", None]}
+    code = "days = np.array(['2020-01-02', 'NaT'], 'M8[D]'); [days, days[0], days[1]]"
+    assert notebook.run_code(code).results[0].json == [["2020-01-02", None], "2020-01-02", None]
+
+
 def test_extras_do_not_take_a_cell_past_its_limit(server):
     lines = server.create(mayfly={"max_output": 1000}).execute("['a' * 600]")
     assert "error" not in lines and "json" not in lines["result"]
