@@ -108,7 +108,13 @@ def _points(figure: Any) -> Any:
         raise _UnfitError
     from e2b_charts import chart_figure_to_dict
 
-    return _to_json(chart_figure_to_dict(figure), str) or _refuse(figure)
+    from . import bars
+
+    chart = chart_figure_to_dict(figure)
+    if not chart:
+        raise _UnfitError
+    bars.correct(chart, figure)
+    return _to_json(chart, str)
 
 
 def _add(bundle: dict[str, Any], mime: str, extract: Callable[[], object]) -> None:

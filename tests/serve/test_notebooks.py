@@ -182,6 +182,28 @@ def test_a_plot_has_a_chart(notebook):
     assert [(bar.label, bar.value) for bar in result.chart.elements] == [("a", 3), ("b", 4)]
 
 
+def test_a_charts_bars_have_their_own_values_and_labels(notebook):
+    def chart(code):
+        start = "import datetime, pandas as pd; from matplotlib.pyplot import *"
+        return notebook.run_code(f"{start}\n{code};").results[0].chart
+
+    for code, bars in [
+        ("bar(['a', 'b'], [5, 5])", [("a", 5), ("b", 5)]),
+        ("bar(['a'], [7])", [("a", 7)]),
+        ("barh(['a', 'b'], [1, 2])", [("a", 1), ("b", 2)]),
+        ("bar([2020, 2021], [3, 4])", [("2020", 3), ("2021", 4)]),
+        ("bar(range(30), range(30))", [(str(n), n) for n in range(30)]),
+        ("bar(range(3), [4, 5, 6]); xticks([0, 2], ['a', 'c'])", [("a", 4), ("1", 5), ("c", 6)]),
+        ("hist([1, 1, 3], [0, 2, 4]); xticks([0, 2, 4])", [("1", 2), ("3", 1)]),
+        ("bar(['a', 'b'], [1, 2]); bar(['b'], [3], bottom=2)", [("a", 1), ("b", 2), ("b", 3)]),
+        ("pd.DataFrame([[1, 2], [1, 3]], ['a', 'b']).plot.bar()", [("a", 1), ("b", 1), ("a", 2), ("b", 3)]),
+        ("bar([datetime.date(2020, 1, 2)], [1])", [("2020-01-02T00:00:00+00:00", 1)]),
+    ]:
+        assert [(bar.label, bar.value) for bar in chart(code).elements] == bars, code
+    both = chart("subplot(121); bar(['a'], [2]); xlabel('x'); subplot(122); barh(['b'], [3]); ylabel('y')")
+    assert [(each.x_label, each.elements[0].value) for each in both.elements] == [("x", 2), ("y", 3)]
+
+
 def test_pillows_pictures(notebook):
     notebook.run_code("import io; from PIL import Image; image = Image.new('RGB', (3, 2))")
     for code, count in [
