@@ -39,15 +39,24 @@ def show(figure: Any) -> None:
 
 
 def show_open() -> None:
-    """Publish and close all of pyplot's figures, in the order of their numbers."""
+    """Publish and close all of pyplot's figures, in the order of their numbers.
+
+    One that cannot be drawn does not cost the others their turn. The first such exception is raised.
+    """
     helpers = sys.modules.get("matplotlib._pylab_helpers")
     if helpers is None or not helpers.Gcf.figs:
         return
+    failure = None
     try:
         for _, manager in sorted(helpers.Gcf.figs.items()):
-            show(manager.canvas.figure)
+            try:
+                show(manager.canvas.figure)
+            except Exception as error:
+                failure = failure or error
     finally:
         helpers.Gcf.destroy_all()
+    if failure:
+        raise failure
 
 
 def warm() -> None:

@@ -204,6 +204,11 @@ def test_a_charts_bars_have_their_own_values_and_labels(notebook):
     assert [(each.x_label, each.elements[0].value) for each in both.elements] == [("x", 2), ("y", 3)]
 
 
+def test_a_figure_that_cannot_be_drawn_does_not_hide_the_next(notebook):
+    done = notebook.run_code("from matplotlib.pyplot import *\ntitle(r'$\\absent$'); figure(); plot([1]);")
+    assert (done.error.name, [bool(each.png) for each in done.results]) == ("ValueError", [True])
+
+
 def test_pillows_pictures(notebook):
     notebook.run_code("import io; from PIL import Image; image = Image.new('RGB', (3, 2))")
     for code, count in [
