@@ -70,11 +70,20 @@ def _evaluate(parts: list[CodeType], namespace: dict[str, Any]) -> Any:
     return value
 
 
+def _is_quiet(source: str) -> bool:
+    """Say whether the cell ends with a semicolon, comments aside."""
+    if ";" not in source or "#" not in source:
+        return source.rstrip().endswith(";")
+    from . import notebook
+
+    return notebook.last_token(source) == ";"
+
+
 def _run(source: str, filename: str) -> None:
     linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
     namespace = vars(sys.modules["__main__"])
     tree = _parse(source, filename)
-    last = tree.body[-1] if tree.body and not source.rstrip().endswith(";") else None
+    last = tree.body[-1] if tree.body and not _is_quiet(source) else None
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     ending = []
     if isinstance(last, ast.Expr):

@@ -85,6 +85,13 @@ def dedent(source: str) -> str:
     )
 
 
+def last_token(source: str) -> str:
+    """Return the last token of a cell that parses, but for comments and white space."""
+    tokens = tokenize.generate_tokens(io.StringIO(dedent(_translate(source))).readline)
+    texts = [token.string for token in tokens if token.type != tokenize.COMMENT and token.string.strip()]
+    return texts[-1] if texts else ""
+
+
 def parse(source: str, filename: str, without_ipython: str) -> ast.Module:
     """`without_ipython` says why the other magics cannot run."""
     try:

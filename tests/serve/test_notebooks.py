@@ -72,6 +72,13 @@ def test_a_strings_contents_are_never_rewritten(server, image, indent, text, end
     assert lines["result"]["json"] == [f"\n{text}\n", f"1\n{text}"]
 
 
+@pytest.mark.parametrize("image", ["python", "data"])
+def test_only_a_semicolon_outside_a_comment_hides_the_value(server, image):
+    box = server.create(templateID=image)
+    cells = ["1 # a;", "1; # a", "  !echo it\\'s\n  1\n  # a;", "len('#');", "len(';#')"]
+    assert [box.value(code) for code in cells] == ["1", None, "1", None, "2"]
+
+
 def test_await_and_tasks(notebook):
     start = "  import asyncio\n  task = asyncio.create_task(asyncio.sleep(0.02, 4))\n  await asyncio.sleep(0)"
     texts = [
