@@ -72,6 +72,31 @@ def test_javascript_imports(box):
     assert node(box, "import { absent } from 'fs'")[0] == "SyntaxError"
 
 
+def test_javascript_imports_come_first_and_may_repeat_a_require(box):
+    assert node(box, "const path = require('path'), sep = 1") is None
+    assert node(box, "const a = sep + path.sep\nimport path, { sep } from 'path'\na") == "//"
+    assert node(box, "const path = require('path'); path.sep") == "/"
+    assert node(box, "import('os'); import os from 'os'; os.EOL.length") == "1"
+    assert node(box, "export default { a: 1, b: 2 }") == "{ a: 1, b: 2 }"
+    assert node(box, "export default function () {}\n2") == "2"
+    assert node(box, "if (require.main === module) console.log('ran')") == "ran\n"
+
+
+def test_a_javascript_cell_may_use_nodes_names_for_itself(box):
+    code = "function process(n) { return n + 1 }; class Buffer {}; function setImmediate() {}; process(1)"
+    assert node(box, code, env_vars={"B": "own"}, wall_timeout=20) == "2"
+    assert node(box, "process(2)", wall_timeout=20) == "3"
+
+
+def test_javascripts_json_is_whole_or_absent(box):
+    deep = "Array(600).fill().reduce((inner) => [inner], [])"
+    for value in ("new Map([[1, 2]])", "new Set([1])", "new Error('a')", "-Infinity", "() => 1", "1n", deep):
+        result = box.execute(f"[{value}]", language="js")["result"]
+        assert result["text"] and "json" not in result
+    result = box.execute("[NaN, new Date(0), new (class { a = 1 })()]", language="js")["result"]
+    assert result["json"] == [None, "1970-01-01T00:00:00.000Z", {"a": 1}]
+
+
 def test_javascript_errors(box):
     error = box.execute("function f() { throw new RangeError('no') }\nf()", language="js")["error"]
     assert error["traceback"] == "RangeError: no\n    at f (cell-1:1:22)\n    at cell-1:2:1\n"

@@ -10,6 +10,10 @@ const channel = require("./node_channel.js");
 const reseed = require("./node_reseed.js");
 const source = require("./node_source.js");
 
+// A cell may declare a name of Node's for itself, as in `function process(data)`.
+const { Buffer, process, setImmediate } = globalThis;
+
+const JSON_DEPTH_MAX = 100;
 const session = new inspector.Session();
 const bridge = {}; // cells reach it as source.BRIDGE
 let interrupt = () => {};
@@ -66,13 +70,29 @@ function isPlain(value) {
     return Array.isArray(value) || (value !== null && Object.getPrototypeOf(value) === Object.prototype);
 }
 
+// Throws for what JSON.stringify would turn into {} or null without a word. NaN is a missing value.
+function strictJson(whole) {
+    const depths = new Map();
+    return JSON.stringify(whole, function (key, value) {
+        const isObject = typeof value === "object" && value !== null;
+        const kind = Object.prototype.toString.call(value).slice("[object ".length, -1);
+        const isFit = isObject
+            ? kind === "Object" || kind === "Array"
+            : !["function", "symbol"].includes(typeof value) && value !== Infinity && value !== -Infinity;
+        const depth = (depths.get(this) ?? 0) + 1;
+        if (!isFit || depth > JSON_DEPTH_MAX) throw new TypeError();
+        if (isObject) depths.set(value, depth);
+        return value;
+    });
+}
+
 function sendResult(value, extraBytes) {
     const text = util.inspect(value, { depth: 4, maxArrayLength: null, maxStringLength: null });
     let json = "";
     try {
-        json = extraBytes && isPlain(value) ? JSON.stringify(value) : "";
+        json = extraBytes && isPlain(value) ? strictJson(value) : "";
     } catch {
-        // It has a cycle or a BigInt, and so only its text.
+        // It has only its text.
     }
     const extra = json && Buffer.byteLength(json) <= extraBytes ? `,"application/json":${json}` : "";
     channel.send("result", `{"text/plain":${JSON.stringify(text)}${extra}}`, "main");
@@ -125,6 +145,7 @@ module.exports = async function serve(importModule, firstMessageDescriptor) {
     fs.closeSync(firstMessageDescriptor);
     process.argv.length = 1;
     process.execArgv.length = 0;
+    globalThis.require.main = globalThis.module; // a script's `require.main === module` holds
     bridge.import = importModule;
     bridge.importNames = source.importNames(importModule);
     Object.defineProperty(globalThis, source.BRIDGE, { value: bridge });

@@ -1,6 +1,7 @@
 // The message channel of messages.h, which the guest kernel serves at a number that no descriptor has.
 "use strict";
 
+const { Buffer, process } = globalThis; // a cell may declare these names for itself
 const { read, writeSync } = require("fs");
 
 const NUMBER = 0x7fff4d46; // PROTOCOL_MESSAGE_DESCRIPTOR

@@ -1,6 +1,7 @@
 // Gives a copy of a sandbox random numbers of its own.
 "use strict";
 
+const { process } = globalThis; // a cell may declare this name for itself
 const fs = require("fs");
 
 // More than Node draws ahead for these two functions.

@@ -2,6 +2,7 @@
 "use strict";
 
 const BRIDGE = "$mayfly";
+const requireForCell = globalThis.require;
 
 function fail(name, message) {
     throw Object.assign(new Error(message), { name, stack: `${name}: ${message}` });
@@ -11,7 +12,7 @@ function fail(name, message) {
 function withoutTypes(code) {
     let typescript;
     try {
-        typescript = globalThis.require("typescript");
+        typescript = requireForCell("typescript");
     } catch {
         fail("LanguageMissing", "Node cannot find the package typescript, so it cannot run TypeScript");
     }
@@ -40,8 +41,8 @@ function importStatement(node, language) {
     const needed = language === "typescript" ? [] : keys;
     const request = `await ${BRIDGE}.importNames(${node.source.raw}, {${attributes}}, [${needed}])`;
     const pattern = `{${named.map((each, at) => `${keys[at]}: ${each.local.name}`)}}`;
-    if (!whole) return `var ${pattern} = ${request};`;
-    return `var ${whole.local.name} = ${request}, ${pattern} = ${whole.local.name};`;
+    if (!whole) return `const ${pattern} = ${request};`;
+    return `const ${whole.local.name} = ${request}, ${pattern} = ${whole.local.name};`;
 }
 
 // Returns [start, end, replacement] for each piece of a module's syntax.
@@ -49,6 +50,7 @@ function findEdits(code, language) {
     const acorn = require("internal/deps/acorn/acorn/dist/acorn"); // the parser that Node's own REPL uses
     const walk = require("internal/deps/acorn/acorn-walk/dist/walk");
     const edits = [];
+    const imports = [];
     let tree;
     try {
         const liberties = { allowImportExportEverywhere: true, allowAwaitOutsideFunction: true };
@@ -59,9 +61,19 @@ function findEdits(code, language) {
     walk.simple(tree, { ImportExpression: ({ start }) => edits.push([start, start, `${BRIDGE}.`]) });
     for (const node of tree.body) {
         const { type, start, end, declaration } = node;
-        if (type === "ImportDeclaration") edits.push([start, end, importStatement(node, language)]);
-        else if (type.startsWith("Export")) edits.push([start, declaration?.start ?? end, ";"]);
+        if (type === "ImportDeclaration") {
+            imports.push(importStatement(node, language));
+            edits.push([start, end, ";"]);
+        } else if (type === "ExportDefaultDeclaration" && !declaration.id) {
+            edits.push([start, start + /^export[^]*?default/.exec(code.slice(start))[0].length, ";0,"]);
+            edits.push([end, end, ";"]);
+        } else if (type.startsWith("Export")) {
+            edits.push([start, declaration?.start ?? end, ";"]);
+        }
     }
+    // As in a module, imports come first wherever they stand. A "use strict" must stay before them.
+    const top = tree.body.find((node) => !node.directive)?.start;
+    if (imports.length) edits.push([top, top, `;${imports.join("")}`]);
     return edits;
 }
 
@@ -71,7 +83,7 @@ exports.BRIDGE = BRIDGE;
 exports.toScript = function toScript(cell, language) {
     let code = language === "typescript" ? withoutTypes(cell) : cell;
     const edits = /\b(import|export)\b/.test(code) ? findEdits(code, language) : [];
-    for (const [start, end, text] of edits.sort((one, other) => other[0] - one[0]))
+    for (const [start, end, text] of edits.sort((one, other) => other[0] - one[0] || other[1] - one[1]))
         code = code.slice(0, start) + text + code.slice(start, end).replace(/[^\n]/g, "") + code.slice(end);
     return code;
 };
