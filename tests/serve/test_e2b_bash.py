@@ -29,6 +29,10 @@ def test_state_is_kept_through_errors_and_a_pause(box):
     assert bash(Sandbox.connect(box.sandbox_id), "cat; f") == "1 b /tmp\n"
 
 
+def test_the_shell_outlives_the_clearing_of_temporary_files(box):
+    assert bash(box, "x=1; rm -r /dev/shm/.bash-*") + bash(box, "echo $x") == "1\n"
+
+
 def test_variables(box):
     odd = "it's $(a)\n`b` !c"
     assert bash(box, 'printenv A; echo "$B"', envs={"A": "own", "B": odd}) == f"own\n{odd}\n"

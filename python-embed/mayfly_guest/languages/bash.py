@@ -32,7 +32,6 @@ class Bash:
 
     def __init__(self, program: str) -> None:
         self.folder = f"/dev/shm/.bash-{os.urandom(4).hex()}"
-        os.mkdir(self.folder, 0o700)
         self.number = 0  # of the running cell, or 0
         self.was_interrupted = False
         reports, reports_end = os.pipe()
@@ -77,6 +76,7 @@ class Bash:
         self._tell(f'\\builtin echo "{self.number} $?" >&{_REPORTS}')
 
     def _write(self, name: str, content: bytes) -> str:
+        os.makedirs(self.folder, 0o700, exist_ok=True)  # a cell may have cleared /dev/shm
         with open(f"{self.folder}/{name}", "wb") as file:
             file.write(content)
         return file.name
