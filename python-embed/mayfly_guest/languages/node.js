@@ -145,7 +145,8 @@ module.exports = async function serve(importModule, firstMessageDescriptor) {
     fs.closeSync(firstMessageDescriptor);
     process.argv.length = 1;
     process.execArgv.length = 0;
-    globalThis.require.main = globalThis.module; // a script's `require.main === module` holds
+    // A script's `require.main === module` holds. Node changes `module` once this function has been called.
+    Object.defineProperty(globalThis.require, "main", { get: () => globalThis.module });
     bridge.import = importModule;
     bridge.importNames = source.importNames(importModule);
     Object.defineProperty(globalThis, source.BRIDGE, { value: bridge });
