@@ -34,6 +34,10 @@ def test_otherwise_a_cell_outlasts_a_jobs_limit(serve):
     busy = "import time\nend = time.process_time() + 0.5\nwhile time.process_time() < end: pass"
     assert Sandbox.connect(box.id).run_code(busy).error is None
     assert box.execute(busy)["error"]["name"] == "TimeoutError"
+    older_client = {"User-Agent": "node", "Host": f"49999-{box.id}.{box.access['domain']}"}
+    for headers, is_stopped in [({"User-Agent": "Mozilla/5.0"}, True), (older_client, False)]:
+        reply = first.call("POST", "/execute", {"code": busy}, box.headers | headers)
+        assert (reply.status, b"TimeoutError" in reply.body) == (200, is_stopped)
 
 
 def test_a_silent_cell_sends_keep_alives_but_not_to_python(server):
