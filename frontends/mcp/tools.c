@@ -20,6 +20,20 @@ struct rich {
     yyjson_val *by_mime_type;
 };
 
+/* The plain text of IPython's Markdown, HTML and the like names only their class. */
+static struct mayfly_bytes readable_text(yyjson_val *by_mime_type)
+{
+    static const char placeholder[] = "<IPython.core.display.";
+    static const char *const others[] = {"text/markdown", "text/latex", "text/html", "image/svg+xml"};
+    struct mayfly_bytes text = json_get_bytes(json_get(by_mime_type, "text/plain"));
+    if (text.size && strncmp(text.data, placeholder, strlen(placeholder)) != 0)
+        return text;
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        if (yyjson_is_str(json_get(by_mime_type, others[i])))
+            return json_get_bytes(json_get(by_mime_type, others[i]));
+    return text;
+}
+
 static void add_rich(void *argument)
 {
     struct use *use = ((struct rich *)argument)->use;
@@ -28,7 +42,7 @@ static void add_rich(void *argument)
     if (add_image(use, "image/png", json_get_bytes(json_get(by_mime_type, "image/png"))) ||
         add_image(use, "image/jpeg", json_get_bytes(json_get(by_mime_type, "image/jpeg"))))
         return;
-    struct mayfly_bytes text = json_get_bytes(json_get(by_mime_type, "text/plain"));
+    struct mayfly_bytes text = readable_text(by_mime_type);
     buffer_append(&use->text, text.data, text.size);
     end_line(&use->text);
 }

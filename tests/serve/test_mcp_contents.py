@@ -34,6 +34,15 @@ def test_the_descriptions_tell_of_the_image_and_its_lack_of_a_network(server):
     assert all("There is no network" in told[name] for name in ("run_python", "run_command"))
 
 
+def test_a_model_reads_what_ipython_displays(command, data_image):
+    async def session():
+        async with mcp.Client(on_stdio(command, "--image", "data")) as client:
+            code = "from IPython.display import *\ndisplay(Markdown('# a'), Latex('$b$'), HTML('<p>c')); [1]"
+            return (await client.call_tool("run_python", {"code": code})).content[0].text
+
+    assert asyncio.run(session()) == "# a\n$b$\n<p>c\n[1]\n"
+
+
 def test_the_descriptions_tell_of_packages_limits_and_destinations(command, server, data_image):
     version = server.run("import pandas; print(pandas.__version__, end='')", image="data")["stdout"]
     flags = ["--image", "data", "--memory", "700", "--allow", "a.test:443", "--allow", "*.b.test"]
