@@ -108,12 +108,11 @@ def _points(figure: Any) -> Any:
         raise _UnfitError
     from e2b_charts import chart_figure_to_dict
 
-    from . import bars
+    from . import charts
 
     chart = chart_figure_to_dict(figure)
-    if not chart:
+    if not chart or not charts.correct(chart, figure):
         raise _UnfitError
-    bars.correct(chart, figure)
     return _to_json(chart, str)
 
 

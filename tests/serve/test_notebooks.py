@@ -211,6 +211,17 @@ def test_a_charts_bars_have_their_own_values_and_labels(notebook):
     assert [(each.x_label, each.elements[0].value) for each in both.elements] == [("x", 2), ("y", 3)]
 
 
+def test_a_chart_is_true_or_absent(notebook):
+    def result(code):
+        return notebook.run_code(f"from matplotlib.pyplot import *\n{code};").results[0]
+
+    for code in ("axes(projection='3d').plot([1, 2], [3, 4], [5, 6])", "plot([1, 2], [5, 5])"):
+        assert result(code).formats() == ["text", "png"]
+    assert len(result("plot([1, 2], [5, 6]); axhline(5)").chart.elements) == 1
+    upper = result("for each in subplots(2, sharex=True)[1]: each.bar(['a'], [1])").chart.elements[0]
+    assert upper.elements[0].label == "a"
+
+
 def test_a_figure_that_cannot_be_drawn_does_not_hide_the_next(notebook):
     done = notebook.run_code("from matplotlib.pyplot import *\ntitle(r'$\\absent$'); figure(); plot([1]);")
     assert (done.error.name, [bool(each.png) for each in done.results]) == ("ValueError", [True])

@@ -41,7 +41,7 @@ def rehearse() -> None:
     if "matplotlib.pyplot" in sys.modules:
         with contextlib.suppress(ImportError):
             importlib.import_module("e2b_charts")
-            importlib.import_module("mayfly_guest.bars")
+            importlib.import_module("mayfly_guest.charts")
     for code in _RARE + _USUAL * warm.REHEARSALS:
         _run(code)
 

@@ -1,7 +1,8 @@
-"""Reads a bar chart's bars from the figure, in place of what e2b_charts makes of them.
+"""Puts right what e2b_charts makes of a figure.
 
 That package takes bars of one height for horizontal ones, and so gives their thickness as their value. It
 also pairs the bars with the axis's labels in order, wherever they stand, and drops those that are left over.
+It gives a 3D plot's points as they lie on the picture, and takes a level line of two points for the grid's.
 """
 
 from __future__ import annotations
@@ -17,8 +18,8 @@ def _labels(axis: Any, middles: list[float]) -> list[str]:
     locator = axis.get_major_locator()
     if isinstance(locator, dates.DateLocator):
         return [dates.num2date(middle).isoformat() for middle in middles]
-    texts = [label.get_text() for label in axis.get_majorticklabels()]
-    ticks = list(zip(axis.get_majorticklocs(), texts))
+    places = axis.get_majorticklocs()  # an axis that is shared may draw no labels
+    ticks = list(zip(places, axis.get_major_formatter().format_ticks(places)))
 
     def find_tick(middle: float) -> tuple[float, str] | None:
         near = sorted(ticks, key=lambda tick: abs(tick[0] - middle))[:2]
@@ -35,7 +36,7 @@ def _labels(axis: Any, middles: list[float]) -> list[str]:
     return [named.get(place, place) for place in (f"{middle:.12g}" for middle in middles)]
 
 
-def _correct_one(chart: dict[str, Any], axes: Any) -> None:
+def _read_bars(chart: dict[str, Any], axes: Any) -> None:
     bars, is_across = [], False
     for group in axes.containers:
         is_across = group.orientation == "horizontal"
@@ -54,8 +55,12 @@ def _correct_one(chart: dict[str, Any], axes: Any) -> None:
             chart[f"x_{kind}"], chart[f"y_{kind}"] = chart[f"y_{kind}"], chart[f"x_{kind}"]
 
 
-def correct(chart: dict[str, Any], figure: Any) -> None:
-    """Put right each bar chart in what e2b_charts gave for the figure."""
+def correct(chart: dict[str, Any], figure: Any) -> bool:
+    """Put right what e2b_charts gave for the figure, and return whether that could be done."""
     for part, axes in zip(chart["elements"] if chart["type"] == "superchart" else [chart], figure.axes):
+        lines = sum(line.get_transform() is axes.transData for line in axes.lines)
+        if axes.name == "3d" or (part["type"] == "line" and len(part["elements"]) < lines):
+            return False
         if part["type"] == "bar":
-            _correct_one(part, axes)
+            _read_bars(part, axes)
+    return True
