@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,6 +25,9 @@ struct name {
 
 static struct buffer folder;
 static int folder_fd = -1; /* holds the lock */
+
+/* A listing of the folder could miss a save that gains one name and loses another meanwhile. */
+static pthread_mutex_t collecting = PTHREAD_MUTEX_INITIALIZER;
 
 static struct name name_of(const char *id, const char *save_id, const char *suffix)
 {
@@ -97,7 +101,9 @@ struct naming {
 static void link_on_thread(void *argument)
 {
     struct naming *naming = argument;
+    pthread_mutex_lock(&collecting);
     naming->error_number = linkat(folder_fd, naming->old.text, folder_fd, naming->new.text, 0) ? errno : 0;
+    pthread_mutex_unlock(&collecting);
 }
 
 bool store_link_save(const struct sandbox *from, const struct sandbox *to, struct mayfly_error *error)
@@ -165,6 +171,19 @@ void store_remove_save(const char *id, const char *save_id)
 void store_remove(const struct sandbox *sandbox)
 {
     work_run(remove_on_thread, &(struct removal){sandbox->id, sandbox->save_id, true, sandbox->damage});
+}
+
+static void collect_on_thread(void *unused)
+{
+    (void)unused;
+    pthread_mutex_lock(&collecting);
+    mayfly_saved_collect(folder.data);
+    pthread_mutex_unlock(&collecting);
+}
+
+void store_collect(void)
+{
+    work_run(collect_on_thread, NULL);
 }
 
 static bool load_if_record(void *unused, int at, const char *name)

@@ -28,4 +28,7 @@ void store_mark_resumed(const struct sandbox *sandbox);
 void store_remove_save(const char *id, const char *save_id);
 void store_remove(const struct sandbox *sandbox);
 
+/* Deletes the copies of images that no saved sandbox needs any more. It sleeps. */
+void store_collect(void);
+
 #endif

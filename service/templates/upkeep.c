@@ -3,6 +3,7 @@
 #include "service/jobs/image_tool.h"
 #include "service/jobs/pools.h"
 #include "service/runtime/work.h"
+#include "service/sandboxes/store.h"
 #include "service/templates/records.h"
 
 #include <stdlib.h>
@@ -70,6 +71,7 @@ static void remove_template(void *argument)
         if (snapshot)
             sandbox_kill(snapshot);
     }
+    store_collect();
     remove_images(template->id);
     TAILQ_FOREACH (build, &template->builds, link) {
         SCOPED(document_free) yyjson_doc *outcome = value_revive(build->outcome);

@@ -103,10 +103,14 @@ def test_deleting_frees_everything_but_its_sandboxes(serve_builder, tmp_path):  
 
     assert Template.delete("doomed") and not Template.delete("doomed") and not Template.exists("doomed")
     left = "home/images/*.image", "home/cache/templates/_*", "*/state/templates/*/*", "*/state/sandboxes/*.*"
+    left += ("*/state/sandboxes/pins/*",)
     eventually(lambda: not [path for pattern in left for path in tmp_path.glob(pattern)])
     subprocess.run([server.command, "image", "prune"], env=server.environment, check=True)
     for sandbox in sandboxes:
         sandbox.pause()
+    other, _ = build(saying("other"), "other")
+    assert Template.delete("other")
+    eventually(lambda: not (server.state / "templates" / other.template_id).exists())
     assert [sandbox.connect().files.read("word") for sandbox in sandboxes] == ["plain", "started"]
 
 
