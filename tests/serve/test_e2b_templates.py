@@ -76,6 +76,14 @@ def test_copying(tmp_path):
     ]
 
 
+def test_several_files_copied_to_one_name_get_a_warning(tmp_path):
+    for name in "ab":
+        (tmp_path / name).write_text(name)
+    template = on_python(tmp_path).copy(["a", "b"], "/folder/").copy(["a", "b"], "/tmp")
+    _, log = build(template.copy(["a", "b"], "/file"), "several")
+    assert [line[:18] for line in log if "replaces the file" in line] == ["[6/6] COPY b /file"]
+
+
 def test_a_dockerfile(tmp_path):
     (tmp_path / "word").write_text("copied\n")
     text = "FROM python\r\nARG WORD=argued\r\nCOPY word .\r\nRUN echo $WORD $USER $PWD >>word\r\n"

@@ -59,6 +59,7 @@ class Recipe:
         self.environment: dict[str, str] = {}
         self.user, self.workdir = accounts.DEFAULT_USER, ""
         self.start: dict[str, Any] = {}
+        self.last_copy = (0, "")  # its step and its destination
 
     @property
     def root(self) -> Node:
@@ -128,6 +129,14 @@ class Recipe:
                 copy_sources(draft, step, [Source(source.name, files)], spool)
 
             self.edit(["copy", source.name.hex(), digest, destination, owner, mode], change)
+        # A client sends a copy of several files as one step for each.
+        number = int(self.step)
+        if self.last_copy == (number - 1, destination) and not is_folder_at(self.root, split(destination)):
+            self.log.warn(
+                f"{self.work.heading}: this replaces the file that the step before copied. "
+                "To copy several files into a folder, end its name with /"
+            )
+        self.last_copy = number, destination
 
     def expanded(self, words: list[str]) -> list[str]:
         """Return a step's arguments with their variables replaced. All else in them is plain text."""
