@@ -1,4 +1,5 @@
 /* Finds which sandbox, and which of its ports, a request's head names. */
+#include "frontends/e2b/e2b.h"
 #include "frontends/e2b/ports.h"
 
 #include <ctype.h>
@@ -91,4 +92,10 @@ struct e2b_address e2b_read_address(const struct incoming *incoming)
     address.port = port ? read_port(port, strlen(port)) : 0;
     address.place = port && !is_own_port(address.port) ? E2B_PORT_HEADERS : E2B_SERVER;
     return address;
+}
+
+/* E2B's clients name a port, in a header or in the host, except in a signed URL. */
+bool e2b_is_from_its_client(const struct request *request)
+{
+    return e2b_read_address(&request->incoming).port || request_query(request, "signature");
 }

@@ -77,11 +77,8 @@ bool e2b_stream_input(struct request *request);
 bool e2b_close_input(struct request *request);
 bool e2b_send_signal(struct request *request);
 
-/* Mayfly's own package uses these routes too, and keeps its own rules. It sends neither of these headers. */
-static inline bool e2b_is_own_package(const struct request *request)
-{
-    return !request_header(request, "User-Agent") && !request_header(request, "E2b-Sandbox-Port");
-}
+/* address.c. Mayfly's own package and page use these routes too, and have their own rights and limits. */
+bool e2b_is_from_its_client(const struct request *request);
 
 /* ---- shapes.c ---- */
 

@@ -60,7 +60,7 @@ bool e2b_write_entry(struct buffer *text, struct describer *describer, struct re
     struct files *files = &describer->files;
     bool is_followed = false, has_items = false;
     if (!describer_begin(describer, request->sandbox, &request->error) ||
-        (S_ISLNK(entry->mode) && !e2b_is_own_package(request) &&
+        (S_ISLNK(entry->mode) && e2b_is_from_its_client(request) &&
          !ask_if_possible(files, MAYFLY_FILE_FOLLOW, path, &is_followed, &request->error)))
         return false;
     const struct mayfly_file_entry *real = is_followed ? &files->entries[0] : entry;

@@ -8,7 +8,6 @@
 #include "common/fields.h"
 #include "common/job_limits.h"
 #include "frontends/e2b/e2b.h"
-#include "frontends/e2b/ports.h"
 #include "service/runtime/settings.h"
 #include "service/runtime/work.h"
 #include "service/sandboxes/call.h"
@@ -200,8 +199,7 @@ bool e2b_execute(struct request *request)
 {
     struct mayfly_error *error = &request->error;
     /* Mayfly's own package states its limits, and reads why a sandbox stopped. */
-    /* E2B's clients name the interpreter's port, in a header or in the host. The page and curl do not. */
-    bool is_e2b_client = e2b_read_address(&request->incoming).port != 0;
+    bool is_e2b_client = e2b_is_from_its_client(request);
     struct answer answer = {.request = request};
     SCOPED(cell_free)
     struct cell cell = {.is_patient = is_e2b_client,

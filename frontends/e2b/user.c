@@ -18,6 +18,6 @@ const char *e2b_user_name(struct request *request, struct buffer *room)
 bool e2b_begin_files(struct request *request, struct files *files)
 {
     SCOPED(buffer_free) struct buffer room = {0};
-    files->anywhere = !e2b_is_own_package(request);
+    files->anywhere = e2b_is_from_its_client(request);
     return files_begin_as(files, request->sandbox, e2b_user_name(request, &room), &request->error);
 }
