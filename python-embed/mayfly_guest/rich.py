@@ -13,6 +13,7 @@ from . import figures, structure
 
 Bundle = Dict[str, Any]
 
+_DEPTH_MAX = 500  # the host refuses a whole result that is much deeper
 _METHODS = {
     "_repr_html_": "text/html",
     "_repr_markdown_": "text/markdown",
@@ -59,8 +60,18 @@ def bundle_of(value: object) -> Bundle:
 def _read_integer(digits: str) -> int:
     """The host refuses a whole result for one number that JSON's readers would take for infinite."""
     if abs(float(digits)) > sys.float_info.max:
-        raise ValueError
+        raise ValueError("it has an integer beyond a float's range")
     return int(digits)
+
+
+def _check_depth(value: object) -> None:
+    level = [value]
+    for _ in range(_DEPTH_MAX):
+        holders = [each for each in level if isinstance(each, (list, dict))]
+        if not holders:
+            return
+        level = [item for each in holders for item in (each.values() if isinstance(each, dict) else each)]
+    raise ValueError(f"it is nested {_DEPTH_MAX} deep or more")
 
 
 def _encode(mime: str, content: object) -> str | None:
@@ -75,8 +86,11 @@ def _encode(mime: str, content: object) -> str | None:
     try:
         # Strict JSON has no NaN or Infinity, so they go round once more to become null.
         text = json.dumps(content, default=str)
-        return json.dumps(json.loads(text, parse_constant=lambda _: None, parse_int=_read_integer))
-    except (TypeError, ValueError):
+        plain = json.loads(text, parse_constant=lambda _: None, parse_int=_read_integer)
+        _check_depth(plain)
+        return json.dumps(plain)
+    except (TypeError, ValueError, RecursionError) as error:
+        print(f"A result's {mime} was left out: {error}", file=sys.stderr)
         return None
 
 

@@ -126,8 +126,12 @@ static void take_message(struct run *run, const struct mayfly_message *message)
         work_run_if_large(fields[1].size + fields[2].size + fields[3].size, read_exception, &reading);
         cell->status = mayfly_exit_status(&(struct mayfly_event){.exit_code = 1}, fields[1]);
     } else if (mayfly_message_is(message, "result") && message->count >= 3) {
-        if (charge_output(run, fields[1].size) == fields[1].size)
+        bool fits = charge_output(run, fields[1].size) == fields[1].size;
+        if (fits)
             work_run_if_large(fields[1].size, read_rich, &reading);
+        if (fits && !reading.rich)
+            take_output(run, MAYFLY_STDERR,
+                        bytes_of_string("A result was left out: its JSON cannot be read\n"));
         release_output(run, run->held_stream, false);
         if (!reading.rich)
             return;

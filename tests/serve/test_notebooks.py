@@ -170,6 +170,18 @@ def test_a_number_beyond_json_costs_a_result_only_its_json(server, image):
         assert result["text"].startswith(start) and "json" not in result
 
 
+@pytest.mark.parametrize("image", ["python", "data"])
+def test_json_that_is_too_deep_is_left_out_with_a_word(server, image):
+    box = server.create(templateID=image)
+    box.execute("import json\nclass Own:\n    def _repr_json_(self): return json.loads('[' * n + ']' * n)")
+    assert "json" in box.execute("n = 499; Own()")["result"]
+    lines = box.execute("n = 600; Own()")
+    assert lines["result"]["text"].startswith("<__main__.Own") and "json" not in lines["result"]
+    assert "application/json was left out: it is nested" in lines["stderr"]["text"]
+    lines = box.execute("import _mayfly; _mayfly.send(b'result', b'{', b'main')")
+    assert "result" not in lines and "A result was left out" in lines["stderr"]["text"]
+
+
 def test_only_a_missing_value_is_null(notebook):
     code = "import numpy as np, pandas as pd\npd.DataFrame({'a': [np.inf, -np.inf, np.nan]})"
     assert notebook.run_code(code).results[0].data == {"a": ["inf", "-inf", None]}
