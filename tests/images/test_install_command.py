@@ -29,7 +29,7 @@ def test_a_shipped_image_is_not_built_again(shop):
 
 
 def test_a_package_that_the_index_lacks_is_named(shop):
-    assert "anyio==" in shop.refusal("install", "data") and shop.names() == []
+    assert "annotated-types==" in shop.refusal("install", "data") and shop.names() == []
 
 
 def test_a_host_without_apt_is_told_what_to_install(shop):
