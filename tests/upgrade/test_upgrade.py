@@ -5,6 +5,7 @@ import json
 import pytest
 from serve.harness import Server
 from serve.ports import Site
+from serve.templates import Build, step
 
 
 def test_paused_sandboxes_and_snapshots(installation, tmp_path):
@@ -42,6 +43,28 @@ def test_a_sandbox_that_cannot_take_connections_says_why(installation, tmp_path)
         reply = Site(box).call(by_headers=True)
         assert reply.status == 501 and "saved by an earlier release" in reply.json["message"]
         assert box.value("6 * 7") == "42"
+    finally:
+        server.close()
+
+
+@pytest.mark.parametrize("installation", ["28c84f36b81a"], indirect=True)
+def test_templates(installation, tmp_path):
+    server = Server(installation.command, tmp_path / "server", environment=installation.environment)
+    try:
+        written = step("RUN", "echo -n kept >note")
+        plain = Build(server, "plain:one").start(written)
+        started = Build(server, "started").start(written, startCmd="sleep 1234", readyCmd="true")
+        assert [plain.end(), started.end()] == [None, None]
+        log = started.log()
+        assert server.stop() == 0
+        installation.upgrade()
+        server.start()
+
+        assert started.log() == log
+        assert Build(server, "child").start(fromImage="", fromTemplate="started").end() is None
+        code = "import subprocess; open('note').read() + subprocess.getoutput('pgrep -cx sleep')"
+        found = [server.create(templateID=name).value(code) for name in ("plain:one", "started", "child")]
+        assert found == ["kept0", "kept1", "kept1"]
     finally:
         server.close()
 
