@@ -36,6 +36,9 @@ bool json_is_finite(yyjson_val *value);
 struct mayfly_bytes json_get_bytes(yyjson_val *value); /* of a string; empty for any other value */
 const char *json_get_c_string(yyjson_val *value);      /* NULL unless it is a string that holds no NUL */
 
+/* An object's member, as json_get_c_string gives it, but with "" in place of NULL. */
+const char *json_get_text(yyjson_val *object, const char *key);
+
 enum json_flags {
     JSON_ASCII = 1,      /* escape all that is not ASCII */
     JSON_SURROGATES = 2, /* the bytes are from json_parse: write a lone surrogate as its escape */

@@ -163,3 +163,8 @@ const char *json_get_c_string(yyjson_val *value)
     const char *string = yyjson_get_str(value);
     return string && strlen(string) == yyjson_get_len(value) ? string : NULL;
 }
+
+const char *json_get_text(yyjson_val *object, const char *key)
+{
+    return json_get_c_string(json_get(object, key)) ?: "";
+}

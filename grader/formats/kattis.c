@@ -49,7 +49,7 @@ static bool read_kattis(struct problem *problem, yyjson_val *row, struct mayfly_
     if (!package)
         return false;
     if (json_get(package, "refusal"))
-        return fail_invalid(error, "%s", json_get_c_string(json_get(package, "refusal")) ?: "");
+        return fail_invalid(error, "%s", json_get_text(package, "refusal"));
     problem->kind = PROBLEM_STDIN;
     uint64_t memory_mib = 0, output_mib = 0;
     if (!field_seconds(package, "timeout", &problem->limits.timeout_s, error) ||

@@ -24,7 +24,7 @@ static bool add_files(yyjson_val *included, struct buffer *files, struct string_
                       struct mayfly_error *error)
 {
     if (json_get(included, "refusal"))
-        return fail_invalid(error, "%s", json_get_c_string(json_get(included, "refusal")) ?: "");
+        return fail_invalid(error, "%s", json_get_text(included, "refusal"));
     size_t index, count;
     yyjson_val *path, *text, *all = json_get(included, "files");
     yyjson_obj_foreach (all, index, count, path, text) {

@@ -217,12 +217,6 @@ static double number_of(yyjson_val *object, const char *key)
     return json_get_double(json_get(object, key), &number) ? number : 0;
 }
 
-static const char *string_of(yyjson_val *object, const char *key)
-{
-    const char *string = json_get_c_string(json_get(object, key));
-    return string ? string : "";
-}
-
 void record_restore_processes(struct sandbox *sandbox, const struct sandbox *saved)
 {
     SCOPED(document_free) yyjson_doc *document = value_revive(saved->processes);
@@ -230,7 +224,8 @@ void record_restore_processes(struct sandbox *sandbox, const struct sandbox *sav
     yyjson_val *commands = json_get(yyjson_doc_get_root(document), "commands"), *item;
     size_t index, count;
     yyjson_arr_foreach (contexts, index, count, item) {
-        struct context *context = context_add(sandbox, string_of(item, "id"), string_of(item, "directory"));
+        struct context *context =
+            context_add(sandbox, json_get_text(item, "id"), json_get_text(item, "directory"));
         snprintf(context->language, sizeof context->language, "%s",
                  yyjson_get_str(json_get(item, "language")) ?: DEFAULT_LANGUAGE);
         context->as_root = yyjson_get_bool(json_get(item, "as_root"));

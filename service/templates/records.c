@@ -141,19 +141,14 @@ void records_remove_folder(const char *id)
     records_remove_file(path);
 }
 
-static const char *string_of(yyjson_val *object, const char *key)
-{
-    return json_get_c_string(json_get(object, key)) ?: "";
-}
-
 static bool read_build(struct template *template, yyjson_val *item, struct mayfly_error *error)
 {
     struct build *build = build_new(template);
     TAILQ_INSERT_TAIL(&template->builds, build, link);
-    snprintf(build->id, sizeof build->id, "%s", string_of(item, "id"));
-    snprintf(build->snapshot_id, sizeof build->snapshot_id, "%s", string_of(item, "snapshot"));
-    sandbox_set(&build->reason, string_of(item, "reason"));
-    sandbox_set(&build->step, string_of(item, "step"));
+    snprintf(build->id, sizeof build->id, "%s", json_get_text(item, "id"));
+    snprintf(build->snapshot_id, sizeof build->snapshot_id, "%s", json_get_text(item, "snapshot"));
+    sandbox_set(&build->reason, json_get_text(item, "reason"));
+    sandbox_set(&build->step, json_get_text(item, "step"));
     free(build->outcome);
     build->outcome = value_keep(json_get(item, "outcome"), "{}");
     if (!field_count(item, "asked_cores", 0, UINT32_MAX, &build->asked_cores, error) ||
@@ -186,7 +181,7 @@ static bool read_template(struct template *template, struct mayfly_bytes text, s
     template->tags = allocated(calloc(yyjson_arr_size(tags) + 1, sizeof *template->tags));
     yyjson_arr_foreach (tags, index, count, item) {
         struct tag *tag = &template->tags[template->tag_count++];
-        if (!(tag->build = build_find(template, string_of(item, "build"))))
+        if (!(tag->build = build_find(template, json_get_text(item, "build"))))
             return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "a tag names a build that it lacks");
         if (!template_clean_name(tag->name, json_get_bytes(json_get(item, "name")), true, error) ||
             !field_number(item, "assigned", 0, SECONDS_MAX, &tag->assigned_s, error))

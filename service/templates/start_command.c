@@ -54,11 +54,6 @@ static void run_end(struct run *run)
     buffer_free(&run->tail);
 }
 
-static const char *string_of(yyjson_val *object, const char *key)
-{
-    return json_get_c_string(json_get(object, key)) ?: "";
-}
-
 /* `start` has the user, the folder and the variables that the template had at the end of its steps. */
 static bool run_begin(struct run *run, struct sandbox *sandbox, yyjson_val *start, const char *prelude,
                       const char *command)
@@ -73,8 +68,8 @@ static bool run_begin(struct run *run, struct sandbox *sandbox, yyjson_val *star
     struct command_request request = {
         .arguments = {words, 4},
         .environment = json_get(start, "environment"),
-        .directory = string_of(start, "directory"),
-        .user = string_of(start, "runs_as"),
+        .directory = json_get_text(start, "directory"),
+        .user = json_get_text(start, "runs_as"),
         .description = description.data,
     };
     struct caller caller = {.route = "/v2/templates/*/builds/*"};
@@ -118,11 +113,11 @@ static bool await_ready(const struct run *start, struct sandbox *sandbox, yyjson
     struct build *build = start->build;
     double limit_s = fmin(READY_S, settings.max_timeout_s), deadline_s = clock_now_s() + limit_s;
     SCOPED(buffer_free) struct buffer said = {0};
-    build_log_printf(build, "info", "Waiting for template to be ready: %s", string_of(plan, "ready"));
+    build_log_printf(build, "info", "Waiting for template to be ready: %s", json_get_text(plan, "ready"));
     for (double retry_s = FIRST_RETRY_S; clock_now_s() < deadline_s;
          retry_s = fmin(2 * retry_s, LAST_RETRY_S)) {
         SCOPED(run_end) struct run ready = {.build = build};
-        if (!run_begin(&ready, sandbox, plan, string_of(plan, "prelude"), string_of(plan, "ready")) ||
+        if (!run_begin(&ready, sandbox, plan, json_get_text(plan, "prelude"), json_get_text(plan, "ready")) ||
             !await(start, &ready, deadline_s, true))
             return false;
         if (ready.watch.ended && !has_failed(&ready))
@@ -142,7 +137,7 @@ static bool await_ready(const struct run *start, struct sandbox *sandbox, yyjson
 static bool run_start_command(struct build *build, struct sandbox *sandbox, yyjson_val *plan)
 {
     SCOPED(run_end) struct run start = {.build = build, .label = "start"};
-    const char *command = string_of(plan, "command");
+    const char *command = json_get_text(plan, "command");
     if (command[0])
         build_log_printf(build, "info", "Running start command: %s", command);
     if ((command[0] && !run_begin(&start, sandbox, plan, "", command)) || !await_ready(&start, sandbox, plan))
@@ -175,7 +170,7 @@ bool build_try(struct build *build)
     sandbox->timeout_s = settings.max_life_s;
     sandbox->limits = settings.defaults.limits;
     sandbox->limits.network = NULL;
-    sandbox_set(&sandbox->image, string_of(outcome, "image"));
+    sandbox_set(&sandbox->image, json_get_text(outcome, "image"));
     settings_equip_sandbox(&sandbox->limits, sandbox->image, true);
     build_equip(build, sandbox);
     struct mayfly_error error;

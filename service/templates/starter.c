@@ -33,7 +33,7 @@ static bool take_build(struct starter *starter, struct build *build, struct mayf
 {
     SCOPED(document_free) yyjson_doc *outcome = value_revive(build->outcome);
     starter->build = build;
-    sandbox_set(&starter->image, json_get_c_string(json_get(yyjson_doc_get_root(outcome), "image")) ?: "");
+    sandbox_set(&starter->image, json_get_text(yyjson_doc_get_root(outcome), "image"));
     sandbox_drop(&starter->snapshot);
     if (build->snapshot_id[0] ? !!(starter->snapshot = snapshot_find(build->snapshot_id))
                               : mayfly_image_revision(starter->image))

@@ -77,8 +77,7 @@ static void remove_template(void *argument)
         SCOPED(document_free) yyjson_doc *outcome = value_revive(build->outcome);
         SCOPED(pools_leave) struct pools_use use;
         pools_enter(&use);
-        work_run(ask_for_image,
-                 (void *)(json_get_c_string(json_get(yyjson_doc_get_root(outcome), "image")) ?: ""));
+        work_run(ask_for_image, (void *)json_get_text(yyjson_doc_get_root(outcome), "image"));
     }
     template_free(template);
     removal_count--;
