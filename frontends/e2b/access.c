@@ -81,3 +81,9 @@ bool e2b_check_access(struct request *request)
     request->sandbox = sandbox_hold(sandbox);
     return true;
 }
+
+/* E2B's clients name a port, in a header or in the host, except in a signed URL. */
+bool e2b_is_from_its_client(const struct request *request)
+{
+    return e2b_read_address(&request->incoming).port || request_query(request, "signature");
+}

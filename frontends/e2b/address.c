@@ -93,9 +93,3 @@ struct e2b_address e2b_read_address(const struct incoming *incoming)
     address.place = port && !is_own_port(address.port) ? E2B_PORT_HEADERS : E2B_SERVER;
     return address;
 }
-
-/* E2B's clients name a port, in a header or in the host, except in a signed URL. */
-bool e2b_is_from_its_client(const struct request *request)
-{
-    return e2b_read_address(&request->incoming).port || request_query(request, "signature");
-}

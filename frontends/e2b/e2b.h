@@ -77,7 +77,7 @@ bool e2b_stream_input(struct request *request);
 bool e2b_close_input(struct request *request);
 bool e2b_send_signal(struct request *request);
 
-/* address.c. Mayfly's own package and page use these routes too, and have their own rights and limits. */
+/* access.c. Mayfly's own package and page use these routes too, and have their own rights and limits. */
 bool e2b_is_from_its_client(const struct request *request);
 
 /* ---- shapes.c ---- */
