@@ -27,6 +27,24 @@
     .endr
 .endm
 
+/* Serves the system call in rax. Unless the task must go elsewhere, it ends on the user's stack, with rcx kept. */
+.macro serve_call
+    mov %rsp, %r11
+    mov kernel_stack_top(%rip), %rsp
+    push $MACHINE_RING3_DATA
+    push %r11
+    push $USER_FLAGS
+    push $MACHINE_RING3_CODE
+    push %rcx
+    push_registers
+    mov %rsp, %rdi
+    call syscall_dispatch
+    test %al, %al
+    jnz return_from_trap
+    pop_registers
+    mov 24(%rsp), %rsp
+.endm
+
     .section .header, "ax"
     .quad MACHINE_MAGIC, MACHINE_VERSION, boot_entry, syscall_instruction_entry, cpu_gdt, cpu_idt, cpu_tss
 
@@ -44,21 +62,23 @@ syscall_instruction_return:
  */
     .globl syscall_entry
 syscall_entry:
-    mov %rsp, %r11
-    mov kernel_stack_top(%rip), %rsp
-    push $MACHINE_RING3_DATA
-    push %r11
-    push $USER_FLAGS
-    push $MACHINE_RING3_CODE
-    push %rcx
-    push_registers
-    mov %rsp, %rdi
-    call syscall_dispatch
-    test %al, %al
-    jnz return_from_trap
-    pop_registers
-    mov 24(%rsp), %rsp
+    serve_call
     jmp *%rcx
+
+/*
+ * The vDSO jumps here, having popped its return address into rcx. It was called, so it must end with `ret`, or
+ * the processor mispredicts its caller's returns. But the kernel cannot take a fault on the user's stack, which
+ * another task may have unmapped.
+ */
+    .globl vdso_entry
+vdso_entry:
+    movb $0, has_switched(%rip)
+    serve_call
+    cmpb $0, has_switched(%rip)
+    jne 1f
+    sub $8, %rsp
+    ret
+1:  jmp *%rcx
 
 /* The `syscall` instruction lands here: in ring 0 on hardware, in ring 3 on PVM. iretq works from both. */
 syscall_instruction_entry:
@@ -147,6 +167,7 @@ trap_stubs:
 /* void stack_switch(uintptr_t *save, uintptr_t load) */
     .globl stack_switch
 stack_switch:
+    movb $1, has_switched(%rip)
     .irp register, rbp, rbx, r12, r13, r14, r15
     push %\register
     .endr
@@ -198,6 +219,8 @@ kernel_stack_top:
     .quad 0
     .globl syscall_was_instruction
 syscall_was_instruction:
+    .byte 0
+has_switched: /* since vdso_entry was last reached */
     .byte 0
 
     .section .bss.boot_stack, "aw", @nobits

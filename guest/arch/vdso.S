@@ -1,7 +1,7 @@
 /*
  * The vDSO: a small shared library, in which C libraries and Go look for the clocks. It lies in the kernel's own
  * code, which every process can see, and spares them the `syscall` instruction. Each function turns its call
- * into a jump to syscall_entry, and the kernel then returns straight to the caller.
+ * into a jump to vdso_entry, and the kernel then returns straight to the caller.
  */
 #include "syscall_numbers.h"
 
@@ -86,7 +86,7 @@ vdso:
 .Lcode_\function:
     pop %rcx
     mov $.Lnumber_\function, %eax
-    jmp syscall_entry
+    jmp vdso_entry
     .endr
 .Lend:
 

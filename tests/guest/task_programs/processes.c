@@ -232,6 +232,37 @@ SCENARIO(the_vdso_tells_the_time)
     SEE(before.tv_sec <= between.tv_sec && between.tv_sec <= after.tv_sec), SEE(clock_gettime(99, &between));
 }
 
+static int read_the_clock_for_ever(void *has_begun)
+{
+    for (struct timespec now; !clock_gettime(CLOCK_MONOTONIC, &now);)
+        *(volatile bool *)has_begun = true;
+    return 0;
+}
+
+/* In some rounds the thread is waiting for its turn inside the vDSO, which then has no stack to return by. */
+SCENARIO(a_thread_loses_its_stack_while_it_reads_the_clock)
+{
+    int faults = 0;
+    for (int round = 0; round < 20; round++) {
+        pid_t child = fork();
+        if (!child) {
+            static volatile bool has_begun;
+            char *stack = mmap(NULL, 16 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+            int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
+            if (clone(read_the_clock_for_ever, stack + 16 * PAGE, flags, (void *)&has_begun) < 0)
+                _exit(1);
+            while (!has_begun)
+                usleep(1000);
+            munmap(stack, 16 * PAGE);
+            pause();
+        }
+        int status;
+        faults += waitpid(child, &status, 0) == child && WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV;
+    }
+    SEE(faults);
+}
+
 /* glibc's malloc turns to brk when mmap refuses. */
 SCENARIO(the_address_limit_holds_for_the_heap)
 {
