@@ -19,7 +19,8 @@ from ..harness import (
 from ..server import Server, serving
 from .calls import PYTHON_HELLO
 
-IDLE_S = 3
+IDLE_S = 10
+LAST_SAMPLE_S = 7  # by then the server has taken a sandbox's last sample of metrics
 
 
 @contextlib.contextmanager
@@ -71,6 +72,7 @@ def sandboxes(harness: Harness) -> Iterator[Figure]:
             live.append(server.create())
             server.execute(live[-1], f"kept = {number}; print(kept)", str(number))
         each_mib = (before_mib - settled_available_mib()) / count
+        time.sleep(LAST_SAMPLE_S)
         before_ms, start = server.cpu_ms_by_process(), time.perf_counter()
         time.sleep(IDLE_S)
         used_ms = sum(ms - before_ms.get(process, 0) for process, ms in server.cpu_ms_by_process().items())
