@@ -142,6 +142,9 @@ static bool run_start_command(struct build *build, struct sandbox *sandbox, yyjs
         build_log_printf(build, "info", "Running start command: %s", command);
     if ((command[0] && !run_begin(&start, sandbox, plan, "", command)) || !await_ready(&start, sandbox, plan))
         return false;
+    if (command[0])
+        build_log_printf(build, "info",
+                         "Each sandbox gets a copy of these processes, with their present seeds and secrets");
     build_log_printf(build, "info", "Template is ready");
     return true;
 }

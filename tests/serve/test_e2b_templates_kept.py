@@ -192,3 +192,14 @@ def test_a_name_of_both_a_template_and_a_snapshot_deletes_neither(serve_builder)
         Template.delete("both")
     assert word_of("both") == "built"
     assert Sandbox.delete_snapshot(snapshot.snapshot_id) and Template.delete("both")
+
+
+def test_the_log_says_what_sandboxes_lack_and_share(serve_builder):  # noqa: F811
+    server = serve_builder()
+    plain = Build(server, "plain").start(step("ENV", "PATH", "/opt:$PATH"))
+    started = Build(server, "started").start(step("ENV", "MODE", "xyzzy"), startCmd="true", readyCmd="true")
+    assert [plain.end(), started.end()] == [None, None]
+    plain_log, started_log = "\n".join(plain.log()), "\n".join(started.log())
+    for words in ("do not get MODE from the steps", "present seeds and secrets"):
+        assert words in started_log
+    assert "xyzzy" not in started_log and "do not get" not in plain_log and "seeds" not in plain_log

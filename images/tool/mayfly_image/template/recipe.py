@@ -243,6 +243,11 @@ class Recipe:
         manifest = self.manifest
         manifest.user, manifest.workdir = self.user, self.directory_of(self.user)
         manifest.environment["PATH"] = self.environment["PATH"]
+        if unseen := [name for name, _ in self.environment.items() - manifest.environment.items()]:
+            self.log.say(
+                f"As at E2B, a sandbox's commands and cells do not get {shown(', '.join(sorted(unseen)))} "
+                "from the steps. Give what they need to Sandbox.create"
+            )
         manifest.layers = fit_layers(self.store, manifest.layers, self.scratch)
         attach_known_runner(self.store, manifest, self.scratch, use_cache=self.work.request.use_cache)
         return manifest
