@@ -11,7 +11,7 @@
 #include "frontends/judge0/judge0.h"
 #include "frontends/mcp/mcp.h"
 #include "frontends/page/page.h"
-#include "service/runtime/settings.h"
+#include "service/runtime/keys.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +22,7 @@ enum guard {
     ANYONE,
     KEY,
     KEY_AND_ORIGIN,
+    ANY_KEY, /* one whose role is metrics too */
     SANDBOX_TOKEN,
     UPLOAD_TOKEN,  /* the last segment of the path */
     TRAFFIC_TOKEN, /* unless the sandbox's ports are public */
@@ -47,7 +48,7 @@ static const struct route {
     {"GET", "/v1/ping", ANYONE, NULL, fusion_ping},
     {"POST", "/mcp", KEY_AND_ORIGIN, NULL, mcp_handle_request},
     {"GET", "/health", ANYONE, NULL, api_health},
-    {"GET", "/metrics", KEY, NULL, api_metrics},
+    {"GET", "/metrics", ANY_KEY, NULL, api_metrics},
     {"GET", "/openapi.json", ANYONE, NULL, api_openapi},
     {"GET", "/", ANYONE, NULL, page_send},
     {"GET", "/page.js", ANYONE, NULL, page_send_script},
@@ -181,13 +182,17 @@ static bool check_secret(struct request *request, enum guard guard)
         return e2b_check_port_access(request);
     if (guard == UPLOAD_TOKEN)
         return e2b_check_upload(request);
-    return guard == ANYONE || access_check_key(request);
+    if (guard == ANYONE)
+        return true;
+    return access_check_key(request) &&
+           (guard == ANY_KEY || request->caller.owner->grant.role != ROLE_METRICS ||
+            mayfly_fail(&request->error, SERVE_ERROR_FORBIDDEN, "this key may only read /metrics"));
 }
 
 /* Whoever knows a sandbox's host name knows its id, and its program decides which origins it serves. */
 static bool check_browser(struct request *request, const struct route *route, enum e2b_place place)
 {
-    if (settings.api_key || place == E2B_PORT_HOST)
+    if (keys_are_needed() || place == E2B_PORT_HOST)
         return route->guard != KEY_AND_ORIGIN || access_check_origin(request);
     return (place == E2B_ROUTES_HOST || access_check_host(request)) && access_check_origin(request);
 }
@@ -204,7 +209,11 @@ static const struct route *admitted_route(struct request *request)
         return NULL;
     request->write_error = route->write_error;
     request->caller.route = route->path;
-    return check_browser(request, route, address.place) && check_secret(request, route->guard) ? route : NULL;
+    if (!check_browser(request, route, address.place) || !check_secret(request, route->guard))
+        return NULL;
+    if (request->sandbox)
+        request->caller.owner = request->sandbox->owner;
+    return route;
 }
 
 static bool is_streamed(const struct request *request)

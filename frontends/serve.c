@@ -10,7 +10,9 @@
 #include "frontends/judge0/judge0.h"
 #include "frontends/routes.h"
 #include "grader/judges/plan_cache.h"
+#include "service/accounting/keys_file.h"
 #include "service/jobs/pools.h"
+#include "service/runtime/keys.h"
 #include "service/runtime/settings.h"
 #include "service/runtime/work.h"
 #include "service/sandboxes/store.h"
@@ -30,7 +32,8 @@
 #define FLUSH_S 2   /* for the last replies to be written */
 
 static const char *listen_address = "127.0.0.1:7410";
-static const char *state_directory, *audit_path, *domain;
+static const char *state_directory, *audit_path, *keys_path, *domain;
+static struct string_list api_keys;
 static double drain_s = 20;
 static bool no_state, exit_with_stdin;
 
@@ -43,8 +46,12 @@ static const struct flag flags[] = {
     {"listen", 0, "HOST:PORT", "Where to listen (default: 127.0.0.1:7410); port 0 takes a free one",
      .string = &listen_address},
     {"api-key", 0, "KEY",
-     "The key that clients must send (default: MAYFLY_API_KEY);\nwithout one, only loopback is served",
-     .string = &settings.api_key},
+     "The key that clients must send (default: MAYFLY_API_KEY); may be repeated.\n"
+     "Without one, or --keys, only loopback is served",
+     .list = &api_keys},
+    {"keys", 0, "FILE",
+     "Named keys that each see only what they made, as JSON Lines;\nreloaded on SIGHUP and when it changes",
+     .string = &keys_path},
     {"domain", 0, "NAME[:PORT]",
      "Sandboxes' ports are reached at PORT-ID.NAME\n(default: localhost, with the port of --listen)",
      .string = &domain},
@@ -95,17 +102,29 @@ static const struct command_line line = {
     .limits = &settings.defaults,
 };
 
-/* Keeps the key out of the process's command line and of what it starts. */
-static void take_key(void)
+/* Keeps the keys out of the process's command line and of what it starts. */
+static void take_keys(void)
 {
-    char *given = settings.api_key ? (char *)settings.api_key : getenv("MAYFLY_API_KEY");
-    if (given && !given[0])
-        options_fail(&line,
-                     "the key is empty; to serve without one, unset MAYFLY_API_KEY and leave out --api-key");
-    if (given) {
-        settings.api_key = allocated(strdup(given));
-        memset(given, '*', strlen(given));
+    /* Clients read the same variable, so beside a file it would keep open a key that the file has dropped. */
+    const char *inherited = getenv("MAYFLY_API_KEY");
+    if (inherited && !api_keys.count && !keys_path)
+        string_list_add(&api_keys, inherited);
+    for (size_t i = 0; i < api_keys.count; i++) {
+        if (!api_keys.items[i][0])
+            options_fail(
+                &line,
+                "the key is empty; to serve without one, unset MAYFLY_API_KEY and leave out --api-key");
+        keys_add_fixed(api_keys.items[i]);
     }
+    struct mayfly_error error;
+    if (keys_path && !keys_file_open(keys_path, &error))
+        options_fail(&line, "%s", error.message);
+    if (inherited && keys_path && !keys_find(inherited))
+        report("MAYFLY_API_KEY is not one of this server's keys: with --keys, it is not read");
+    if (inherited)
+        string_list_add(&api_keys, inherited);
+    for (size_t i = 0; i < api_keys.count; i++)
+        memset((char *)api_keys.items[i], '*', strlen(api_keys.items[i]));
     unsetenv("MAYFLY_API_KEY");
 }
 
@@ -133,9 +152,11 @@ static void on_signal(evutil_socket_t number, short what, void *unused)
 {
     (void)what, (void)unused;
     struct mayfly_error error;
-    if (number == SIGHUP && audit_path) {
-        if (!audit_open(audit_path, &error))
+    if (number == SIGHUP && (audit_path || keys_path)) {
+        if (audit_path && !audit_open(audit_path, &error))
             report("%s", error.message);
+        if (keys_path)
+            keys_file_reload();
         return;
     }
     stop_requests++;
@@ -198,11 +219,13 @@ static bool start(struct buffer *url, struct mayfly_error *error)
     SCOPED(buffer_free) struct buffer usual_state = {0};
     buffer_printf(&usual_state, "%s/server", mayfly_data_directory());
     const char *state = state_directory ?: usual_state.data;
-    if (!server_listen(listen_address, !settings.api_key, &routes_handlers, url, error) ||
+    if (!server_listen(listen_address, !keys_are_needed(), &routes_handlers, url, error) ||
         !e2b_set_domain(domain, url->data, error) ||
         (!no_state && (!store_open(state, error) || !templates_open(state, error))) ||
         (audit_path && !audit_open(audit_path, error)))
         return false;
+    if (keys_path)
+        keys_file_follow(NULL);
     pools_follow_images(plan_cache_clear);
     struct mayfly_pool *pool = pools_get(settings.defaults.pool.image, error);
     if (!pool || !mayfly_pool_warm(pool, 1, error))
@@ -222,7 +245,7 @@ int serve_main(int argc, char **argv)
         options_fail(&line, "%s", error.message);
     if (no_state && (state_directory || settings.idle_pause_s))
         options_fail(&line, "--no-state cannot go with --state or --idle-pause");
-    take_key();
+    take_keys();
     raise_descriptor_limit();
     map_large_blocks();
 

@@ -1,7 +1,7 @@
 /* What is taken out of a request on its way into a guest, and out of the guest's reply. */
 #include "frontends/e2b/ports.h"
 #include "frontends/http/forward.h"
-#include "service/runtime/settings.h"
+#include "service/runtime/keys.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -24,8 +24,8 @@ static bool holds_secret(const struct evkeyval *header, const struct sandbox *sa
     const char *value = header->value;
     if (strncasecmp(value, bearer, strlen(bearer)) == 0)
         value += strlen(bearer);
-    return (settings.api_key && secret_matches(value, settings.api_key)) ||
-           secret_matches(value, sandbox->access_token) || secret_matches(value, sandbox->traffic_token);
+    return keys_find(value) || secret_matches(value, sandbox->access_token) ||
+           secret_matches(value, sandbox->traffic_token);
 }
 
 static bool query_holds_key(const char *target)
@@ -37,7 +37,7 @@ static bool query_holds_key(const char *target)
         const char *start = at + 1 + strlen("key=");
         char *encoded = allocated(strndup(start, strcspn(start, "&#")));
         char *value = allocated(evhttp_uridecode(encoded, true, NULL));
-        found = secret_matches(value, settings.api_key);
+        found = keys_find(value);
         free(value);
         free(encoded);
     }
@@ -53,7 +53,7 @@ static void write_masked_host(struct buffer *host, const char *mask, uint16_t po
 
 bool e2b_edit_port_request(struct request *request, uint16_t port)
 {
-    if (settings.api_key && query_holds_key(buffer_data(&request->incoming.target)))
+    if (query_holds_key(buffer_data(&request->incoming.target)))
         return mayfly_fail(&request->error, MAYFLY_ERROR_INVALID,
                            "the URL holds the server's key, which is never passed into a sandbox");
     const char *mask = request->sandbox->ports.masked_host, *host = request_header(request, "Host");

@@ -1,12 +1,10 @@
 /* The key, and the checks that keep a browser from being used against the server. */
 #include "frontends/http/access.h"
 
-#include "service/runtime/secret.h"
-#include "service/runtime/settings.h"
+#include "service/runtime/keys.h"
 
 #include <arpa/inet.h>
 #include <limits.h>
-#include <sodium/crypto_hash_sha256.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,15 +37,22 @@ bool access_check_host(struct request *request)
                        "without a key, this server answers only to localhost and loopback addresses");
 }
 
-bool access_check_key(struct request *request)
+static struct owner *find_owner(const struct request *request)
 {
     static const char bearer[] = "Bearer ";
-    const char *key = settings.api_key;
-    if (!key || secret_matches(request_header(request, "X-API-Key"), key) ||
-        secret_matches(request_header(request, "X-Auth-Token"), key) ||
-        secret_matches(request_query(request, "key"), key) ||
-        (request_header_starts(request, "Authorization", bearer) &&
-         secret_matches(request_header(request, "Authorization") + strlen(bearer), key)))
+    if (!keys_are_needed())
+        return &owner_default;
+    const char *token = request_header_starts(request, "Authorization", bearer)
+                            ? request_header(request, "Authorization") + strlen(bearer)
+                            : NULL;
+    return keys_find(request_header(request, "X-API-Key"))
+               ?: keys_find(request_header(request, "X-Auth-Token"))
+                      ?: keys_find(request_query(request, "key")) ?: keys_find(token);
+}
+
+bool access_check_key(struct request *request)
+{
+    if ((request->caller.owner = find_owner(request)))
         return true;
     request_add_header(request, "WWW-Authenticate", "Bearer");
     return mayfly_fail(&request->error, SERVE_ERROR_UNAUTHORIZED,

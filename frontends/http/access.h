@@ -10,7 +10,7 @@ bool access_check_origin(struct request *request);
 /* For a server without a key: refuses a Host that is not loopback, as a rebound DNS name would be. */
 bool access_check_host(struct request *request);
 
-/* True if the server has no key. */
+/* Sets the caller's owner. On a server without a key, every caller is owner_default. */
 bool access_check_key(struct request *request);
 
 #endif

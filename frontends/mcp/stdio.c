@@ -60,7 +60,7 @@ static const struct command_line line = {
 static void answer(void *argument)
 {
     struct message *message = argument;
-    struct mcp_exchange exchange = {.caller.route = "mcp"};
+    struct mcp_exchange exchange = {.caller = {.owner = &owner_default, .route = "mcp"}};
     caller_identify(&exchange.caller, NULL, NULL);
     mcp_answer(&exchange, yyjson_doc_get_root(message->document), &message->error);
     if (exchange.reply.size && !fiber_cancelled()) {

@@ -48,6 +48,18 @@ void caller_identify(struct caller *caller, const char *traceparent, const char 
         secret_make(caller->trace_id);
 }
 
+bool field_owner(yyjson_val *object, struct owner **owner, struct mayfly_error *error)
+{
+    const char *name = NULL;
+    if (!field_string(object, "owner", &name, error))
+        return false;
+    struct owner *named = owner_named(name);
+    if (!named)
+        return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "its \"owner\" is malformed");
+    *owner = named;
+    return true;
+}
+
 bool field_metadata(yyjson_val *object, const char *key, yyjson_val **value, struct mayfly_error *error)
 {
     if (!json_get(object, key))

@@ -7,12 +7,14 @@
 #include "common/string_list.h"
 #include "service/accounting/egress.h"
 #include "service/accounting/metrics.h"
+#include "service/runtime/owner.h"
 
 #define TRACE_ID_MAX 128
 #define METADATA_BYTES_MAX 65536
 
-/* Who asks, as they describe themselves. */
+/* Who asks. */
 struct caller {
+    struct owner *owner; /* of its key, or of the sandbox whose token it has; NULL if it showed neither */
     const char *route;
     char trace_id[TRACE_ID_MAX + 1];
     yyjson_val *metadata; /* or NULL */
@@ -23,6 +25,9 @@ void caller_identify(struct caller *caller, const char *traceparent, const char 
 
 /* Reads the members "trace_id" and "metadata". */
 bool caller_read(struct caller *caller, yyjson_val *object, struct mayfly_error *error);
+
+/* Reads the member "owner" of something stored. Without one, that is owner_default. */
+bool field_owner(yyjson_val *object, struct owner **owner, struct mayfly_error *error);
 
 /* Reads an object that may go into the log. */
 bool field_metadata(yyjson_val *object, const char *key, yyjson_val **value, struct mayfly_error *error);

@@ -8,7 +8,6 @@
 struct settings {
     struct limit_options defaults;
     bool image_is_named;     /* the default image is the operator's choice */
-    const char *api_key;     /* or NULL */
     uint64_t max_memory_mib; /* ceilings on what a request may ask for */
     uint64_t max_disk_mib;
     double max_timeout_s;

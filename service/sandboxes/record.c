@@ -31,6 +31,7 @@ void record_write(struct buffer *text, const struct sandbox *sandbox)
     SCOPED(buffer_free) struct buffer body = {0};
     buffer_append_byte(&body, '{');
     member_string(&body, "id", sandbox->id);
+    member_string(&body, "owner", sandbox->owner->name);
     member_bool(&body, "is_snapshot", sandbox->is_snapshot);
     member_string(&body, "save_id", sandbox->save_id);
     member_string(&body, "access_token", sandbox->access_token);
@@ -128,7 +129,8 @@ static bool read_members(struct sandbox *sandbox, yyjson_val *root, struct mayfl
         if (yyjson_equals_str(json_get(root, "pause_reason"), reason_names[i]))
             sandbox->pause_reason = i;
     yyjson_val *environment;
-    return field_bool(root, "is_snapshot", &sandbox->is_snapshot, error) &&
+    return field_owner(root, &sandbox->owner, error) &&
+           field_bool(root, "is_snapshot", &sandbox->is_snapshot, error) &&
            read_secret(root, "save_id", sandbox->save_id, error) &&
            read_secret(root, "access_token", sandbox->access_token, error) &&
            read_secret(root, "traffic_token", sandbox->traffic_token, error) &&
@@ -162,9 +164,10 @@ bool record_read(struct sandbox *sandbox, struct mayfly_bytes record, struct may
         memcpy(line, record.data, line_size);
     if (sscanf(line, MAGIC "%9[0-9] %64s", version, expected) < 1)
         return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "it does not start as a record does");
-    if (strtol(version, NULL, 10) != RECORD_VERSION)
+    long number = strtol(version, NULL, 10);
+    if (number < 1 || number > RECORD_VERSION)
         return mayfly_fail(error, MAYFLY_ERROR_DAMAGED,
-                           "it is of version %s, and this Mayfly reads version %d: use a newer release",
+                           "it is of version %s, and this Mayfly reads up to version %d: use a newer release",
                            version, RECORD_VERSION);
 
     struct mayfly_bytes body = {line_end + 1, record.size - line_size - 1};

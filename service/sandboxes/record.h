@@ -8,7 +8,7 @@
 
 #include "service/sandboxes/sandbox.h"
 
-#define RECORD_VERSION 1
+#define RECORD_VERSION 2 /* version 1 has no owner */
 
 void record_write(struct buffer *text, const struct sandbox *sandbox);
 

@@ -66,6 +66,7 @@ struct port_rules {
 struct sandbox {
     /* What its record holds. The strings are owned and never NULL; times count from the epoch. */
     char id[SECRET_SIZE], access_token[SECRET_SIZE], traffic_token[SECRET_SIZE];
+    struct owner *owner;
     bool is_snapshot;
     char *name;      /* a snapshot's, or the key that makes a sandbox's creation repeatable; or "" */
     char *made_from; /* for a snapshot, its sandbox; for a sandbox, its template's id or the name asked for */

@@ -41,6 +41,7 @@ struct sandbox *sandbox_new(void)
     secret_make(sandbox->id);
     secret_make(sandbox->access_token);
     secret_make(sandbox->traffic_token);
+    sandbox->owner = &owner_default;
     sandbox_set(&sandbox->name, "");
     sandbox_set(&sandbox->made_from, "");
     sandbox_set(&sandbox->image, "");

@@ -5,15 +5,20 @@
  */
 #include "frontends/e2b/ports.h"
 #include "frontends/http/forward.h"
-#include "service/runtime/settings.h"
+#include "service/runtime/keys.h"
 
 #include <assert.h>
 #include <strings.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-struct settings settings = {.api_key = "secret"};
 struct sandbox_list sandboxes = TAILQ_HEAD_INITIALIZER(sandboxes);
+
+struct owner *keys_find(const char *given)
+{
+    static struct owner owner;
+    return strcmp(given, "secret") == 0 ? &owner : NULL;
+}
 
 const char *request_header(const struct request *request, const char *name)
 {
@@ -51,7 +56,7 @@ static void check_copy(struct buffer *written, const struct incoming *message, c
     assert(memcmp(buffer_data(&copy.body), buffer_data(&message->body), copy.body.size) == 0);
     const struct evkeyval *header;
     TAILQ_FOREACH (header, &copy.headers, next) {
-        assert(request || strcmp(header->key, "Host") == 0 || strcmp(header->value, settings.api_key) != 0);
+        assert(request || strcmp(header->key, "Host") == 0 || !keys_find(header->value));
         assert(!request || strcasecmp(header->key, "Set-Cookie") != 0 ||
                !strcasestr(header->value, ";domain="));
     }

@@ -59,7 +59,7 @@ def test_a_record_of_a_later_version_is_refused_and_kept(serve):
     server.stop()
     (record,) = server.saved.glob("*.record")
     original = record.read_bytes()
-    record.write_bytes(original.replace(b"mayfly-sandbox 1", b"mayfly-sandbox 2"))
+    record.write_bytes(original.replace(b"mayfly-sandbox ", b"mayfly-sandbox 9"))
     server.start()
     assert "use a newer release" in box.control("connect").json["message"]
     server.stop()

@@ -1,0 +1,44 @@
+/* The list of owners, and who sees whose things. */
+#include "service/runtime/owner.h"
+
+#include "common/report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+struct owner owner_default = {.name = "default", .has_key = true, .grant = GRANT_USUAL};
+
+bool owner_name_is_valid(const char *name)
+{
+    size_t size = strspn(name, ALPHANUMERIC "._@-");
+    return strspn(name, ALPHANUMERIC) && size <= OWNER_NAME_MAX && !name[size];
+}
+
+struct owner *owner_named(const char *name)
+{
+    if (!name)
+        return &owner_default;
+    if (!owner_name_is_valid(name))
+        return NULL;
+    struct owner *owner = &owner_default;
+    for (; strcmp(owner->name, name) != 0; owner = owner->next) {
+        if (owner->next)
+            continue;
+        owner->next = allocated(malloc(sizeof *owner));
+        *owner->next = (struct owner){.grant = GRANT_USUAL};
+        memcpy(owner->next->name, name, strlen(name));
+    }
+    return owner;
+}
+
+bool owner_has(const struct owner *caller, const struct owner *owner)
+{
+    return caller == owner || (caller->is_heir && owner == &owner_default);
+}
+
+bool owner_sees(const struct owner *caller, const struct owner *owner)
+{
+    return owner_has(caller, owner) || caller->grant.role == ROLE_ADMIN;
+}

@@ -1,0 +1,54 @@
+/*
+ * Owners: the names behind keys. Whatever the server keeps belongs to one, and is stored under its name, so a
+ * key can change and its owner keep everything. There is one structure for each name, and it is never freed:
+ * compare the pointers. Only the event loop's thread may make or change one, but any may read its name.
+ */
+#ifndef SERVICE_RUNTIME_OWNER_H
+#define SERVICE_RUNTIME_OWNER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define OWNER_NAME_MAX 63
+#define OWNER_UNLIMITED UINT64_MAX
+
+enum role {
+    ROLE_USER,
+    ROLE_ADMIN,   /* also reaches what others own */
+    ROLE_METRICS, /* reads the metrics, and nothing else */
+};
+
+/* What the keys file gives an owner. */
+struct grant {
+    enum role role;
+    uint64_t max_sandboxes, max_calls, max_paused_mib;
+};
+
+#define GRANT_USUAL                                                                                          \
+    {                                                                                                        \
+        ROLE_USER, OWNER_UNLIMITED, OWNER_UNLIMITED, OWNER_UNLIMITED                                         \
+    }
+
+struct owner {
+    char name[OWNER_NAME_MAX + 1]; /* safe in a file's name, a header, JSON and a metric's label */
+    bool has_key;                  /* false once its key is removed, or if only stored things name it */
+    bool is_heir;                  /* it has the only ordinary key, and `default` has none */
+    struct grant grant;
+    struct owner *next; /* in the list that starts at owner_default */
+};
+
+/* Is behind --api-key and a server without a key, and owns what was stored without an owner. */
+extern struct owner owner_default;
+
+bool owner_name_is_valid(const char *name);
+
+/* Makes the owner if the name is new. NULL gives owner_default; a name that is not valid gives NULL. */
+struct owner *owner_named(const char *name);
+
+/* Whether a thing of `owner` is the caller's own. Use this to find things by a name that a client chose. */
+bool owner_has(const struct owner *caller, const struct owner *owner);
+
+/* Whether the caller may list it and reach it by its id. If not, answer as if it did not exist. */
+bool owner_sees(const struct owner *caller, const struct owner *owner);
+
+#endif
