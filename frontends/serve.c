@@ -6,6 +6,7 @@
 #include "common/job_limits.h"
 #include "common/report.h"
 #include "frontends/e2b/ports.h"
+#include "frontends/http/certificates.h"
 #include "frontends/http/connection.h"
 #include "frontends/judge0/judge0.h"
 #include "frontends/routes.h"
@@ -52,6 +53,14 @@ static const struct flag flags[] = {
     {"keys", 0, "FILE",
      "Named keys that each see only what they made, as JSON Lines;\nreloaded on SIGHUP and when it changes",
      .string = &keys_path},
+    {"tls-cert", 0, "FILE",
+     "Speak HTTPS, with this certificate and then its chain, as PEM;\nreloaded on SIGHUP and when it changes",
+     .string = &certificate_files.chain},
+    {"tls-key", 0, "FILE", "That certificate's private key, as PEM with no passphrase",
+     .string = &certificate_files.key},
+    {"tls-ca", 0, "FILE",
+     "Who vouches for the certificates of other nodes, as PEM\n(default: the system's authorities)",
+     .string = &certificate_files.authorities},
     {"domain", 0, "NAME[:PORT]",
      "Sandboxes' ports are reached at PORT-ID.NAME\n(default: localhost, with the port of --listen)",
      .string = &domain},
@@ -152,11 +161,13 @@ static void on_signal(evutil_socket_t number, short what, void *unused)
 {
     (void)what, (void)unused;
     struct mayfly_error error;
-    if (number == SIGHUP && (audit_path || keys_path)) {
+    if (number == SIGHUP &&
+        (audit_path || keys_path || certificate_files.chain || certificate_files.authorities)) {
         if (audit_path && !audit_open(audit_path, &error))
             report("%s", error.message);
         if (keys_path)
             keys_file_reload();
+        certificates_reload();
         return;
     }
     stop_requests++;
@@ -219,7 +230,8 @@ static bool start(struct buffer *url, struct mayfly_error *error)
     SCOPED(buffer_free) struct buffer usual_state = {0};
     buffer_printf(&usual_state, "%s/server", mayfly_data_directory());
     const char *state = state_directory ?: usual_state.data;
-    if (!server_listen(listen_address, !keys_are_needed(), &routes_handlers, url, error) ||
+    if (!certificates_open(error) ||
+        !server_listen(listen_address, !keys_are_needed(), &routes_handlers, url, error) ||
         !e2b_set_domain(domain, url->data, error) ||
         (!no_state && (!store_open(state, error) || !templates_open(state, error))) ||
         (audit_path && !audit_open(audit_path, error)))

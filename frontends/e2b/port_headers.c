@@ -64,6 +64,8 @@ bool e2b_edit_port_request(struct request *request, uint16_t port)
     evhttp_add_header(&kept, "Host", mask[0] || !host ? masked.data : host);
     if (mask[0] && host)
         evhttp_add_header(&kept, "X-Forwarded-Host", host);
+    if (request->is_secure && !request_header(request, "X-Forwarded-Proto"))
+        evhttp_add_header(&kept, "X-Forwarded-Proto", "https");
     const char *token = request_header(request, "X-Access-Token");
     bool has_token = token && is_access_token(token);
     const struct evkeyval *header;

@@ -90,7 +90,8 @@ bool e2b_offer_upload(struct request *request)
     if (!template || !upload_offer(template, request->parameter, token, &request->error))
         return false;
     buffer_printf(&url, "%s://%s/uploads/%s",
-                  request_header_starts(request, "X-Forwarded-Proto", "https") ? "https" : "http",
+                  request->is_secure || request_header_starts(request, "X-Forwarded-Proto", "https") ? "https"
+                                                                                                     : "http",
                   request_header(request, "Host") ?: "localhost", token);
     struct buffer reply = {0};
     buffer_append_string(&reply, "{\"present\":false");

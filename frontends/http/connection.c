@@ -7,6 +7,7 @@
 
 #include "common/report.h"
 #include "frontends/http/budget.h"
+#include "frontends/http/tls.h"
 #include "frontends/http/wire.h"
 #include "service/runtime/fiber.h"
 
@@ -107,6 +108,9 @@ bool connection_meet_expectation(struct connection *connection)
 static bool read_more(struct connection *connection, struct mayfly_bytes *input)
 {
     struct request *request = connection->request;
+    if (wire_lacks_tls(connection->wire))
+        return mayfly_fail(&request->error, MAYFLY_ERROR_INVALID,
+                           "this port speaks only TLS: use https:// in place of http://");
     struct incoming *incoming = &request->incoming;
     bool had_head = incoming->has_head;
     size_t had_bytes = incoming->body.size;
@@ -152,6 +156,7 @@ static void receive(struct connection *connection, struct mayfly_bytes *input)
         return;
     if (!connection->request) {
         connection->request = request_new(connection);
+        connection->request->is_secure = tls_is_serving();
         connection->began_s = clock_now_s();
         connection->admitted = false;
     }
@@ -220,6 +225,7 @@ static void on_input_end(struct connection *connection)
     } else if (connection->state == ANSWERING) {
         fiber_cancel(connection->request->fiber);
     } else if (connection->state != SENDING) {
+        wire_end_output(connection->wire);
         close_connection(connection);
     }
 }
@@ -269,6 +275,7 @@ static void on_timer(evutil_socket_t unused, short what, void *argument)
     (void)unused, (void)what;
     struct connection *connection = argument;
     if (!connection->request) {
+        wire_end_output(connection->wire);
         close_connection(connection);
         return;
     }
@@ -284,6 +291,8 @@ void connection_open(int fd, const struct connection_handlers *handlers)
     struct connection *connection = allocated(calloc(1, sizeof *connection));
     connection->handlers = handlers;
     connection->wire = wire_open(fd, &wire_handlers, connection);
+    if (tls_is_serving())
+        wire_secure(connection->wire, tls_accept());
     connection->timer = allocated(evtimer_new(fiber_loop(), on_timer, connection));
     parser_init(&connection->parser);
     fiber_set_timer(connection->timer, FIRST_BYTE_S);

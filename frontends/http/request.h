@@ -25,6 +25,7 @@ struct request {
     char *parameter;           /* the path's variable segment, decoded */
     struct sandbox *sandbox;   /* held, on the routes that a sandbox's token opens */
     struct caller caller;
+    bool is_secure;      /* it came by TLS */
     struct fiber *fiber; /* its handler's */
     LIST_ENTRY(request) link;
 

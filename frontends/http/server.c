@@ -3,6 +3,7 @@
 
 #include "common/report.h"
 #include "frontends/http/connection.h"
+#include "frontends/http/tls.h"
 #include "service/runtime/fiber.h"
 
 #include <arpa/inet.h>
@@ -150,7 +151,8 @@ static void write_url(struct buffer *url, int fd)
     getsockname(fd, (struct sockaddr *)&address, &size);
     getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
                 NI_NUMERICHOST | NI_NUMERICSERV);
-    buffer_printf(url, address.ss_family == AF_INET6 ? "http://[%s]:%s" : "http://%s:%s", host, port);
+    buffer_printf(url, address.ss_family == AF_INET6 ? "%s://[%s]:%s" : "%s://%s:%s",
+                  tls_is_serving() ? "https" : "http", host, port);
 }
 
 bool server_listen(const char *address, bool loopback_only, const struct server_handlers *chosen,

@@ -8,7 +8,9 @@
 #include "common/buffer.h"
 
 #define WIRE_STALL_S 30 /* with no progress, in either direction */
+#define WIRE_HANDSHAKE_S 10
 
+struct tls;
 struct wire;
 
 /* They are called only from the loop, never from within a function below, and may close the wire. */
@@ -21,6 +23,19 @@ struct wire_handlers {
 /* Takes a socket that does not block, and starts to read it. */
 struct wire *wire_open(int fd, const struct wire_handlers *handlers, void *owner);
 void wire_close(struct wire *wire);
+
+/*
+ * Takes a session from tls.h, straight after wire_open. Bytes may be queued at once, and reading must stay on
+ * until some have come. Input that stops without TLS's own mark of its end may have been cut short by a third
+ * party, so that is told to on_broken, as a failed handshake is.
+ */
+void wire_secure(struct wire *wire, struct tls *tls);
+
+/* Why TLS has failed, as a constant; NULL if it has not. */
+const char *wire_failure(const struct wire *wire);
+
+/* Whether a client has spoken plain HTTP where TLS was due. The wire then goes on in plain, to say so. */
+bool wire_lacks_tls(const struct wire *wire);
 
 /* For a socket to a server: writing never times out, and what cannot be written is dropped while reading goes
  * on. */
@@ -37,7 +52,8 @@ size_t wire_unsent_bytes(const struct wire *wire);
 /* Has on_sent called once the queue is empty, even if it is so already. */
 void wire_flush(struct wire *wire);
 
-/* Tells the client that nothing more will be sent. Its input still comes. */
+/* Tells the client that nothing more will be sent. Its input still comes. Under TLS, only this
+ * makes a clean end. */
 void wire_end_output(struct wire *wire);
 
 /* Has on_broken called, without sending what is queued. Closing then resets the connection. */
