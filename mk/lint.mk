@@ -4,7 +4,7 @@ tracked = $(wildcard $(shell git ls-files -co --exclude-standard $(foreach glob,
 # A folder whose C needs other flags sets them with `tidy/FOLDER/%: TIDY_FLAGS = ...`.
 TIDY_FLAGS = $(HOST_CPPFLAGS)
 tidy/%: FORCE
-	$(Q)clang-tidy --quiet $* -- $(TIDY_FLAGS) 2>&1 | { ! grep -v 'warnings\? generated'; }
+	$(Q)mk/tidy $(CACHE) $* $(TIDY_FLAGS)
 
 # A folder with Python source adds a target that runs $(MYPY) on it to `lint-types`.
 MYPY = $(VENV)/bin/mypy --strict --cache-dir $(BUILD)/mypy/$@
