@@ -8,11 +8,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from workers import once, own_name
 
 BUILD = Path(__file__).resolve().parent.parent / os.environ.get("MAYFLY_TEST_BUILD", "build")
 
 # No test touches the state of the person who runs it. tests/pythons gives a home of its own.
-os.environ["MAYFLY_HOME"] = os.environ.get("MAYFLY_TEST_HOME", str(BUILD / "test-home"))
+os.environ["MAYFLY_HOME"] = os.environ.get("MAYFLY_TEST_HOME", str(BUILD / own_name("test-home")))
 
 # A shell's `&` and nohup ignore these, and programs would inherit that. A handler is not inherited.
 for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
@@ -68,10 +69,11 @@ def kept_folder():
 
 
 @pytest.fixture(scope="session")
-def judge_home(command, kept_folder):
+def judge_home(command, kept_folder, pytestconfig):
     """A MAYFLY_HOME that holds the stock image `judge`, kept between runs. Tests must not change it."""
     home = os.environ.get("MAYFLY_JUDGE_HOME") or str(kept_folder / "judge-home")
-    subprocess.run([command, "image", "install", "judge"], env=os.environ | {"MAYFLY_HOME": home}, check=True)
+    install, environment = [command, "image", "install", "judge"], os.environ | {"MAYFLY_HOME": home}
+    once(pytestconfig, "judge", lambda: subprocess.run(install, env=environment, check=True))
     return home
 
 

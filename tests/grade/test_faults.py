@@ -165,6 +165,7 @@ def kill_child(process, pid):
     return False
 
 
+@pytest.mark.alone
 def test_waiting_for_a_core_is_no_timeout_under_strict(command, save):
     """With so many samples on one core, each one's tests sit idle for longer than the wall limit."""
     samples = save([{"code": "def f(): return sum(range(4_000_000))", "test": "f(); f()"}] * 24)

@@ -135,6 +135,7 @@ def test_tests_that_silence_passes_are_counted(expect):
     assert result["tests_free"] == 2
 
 
+@pytest.mark.alone
 def test_each_reply_adds_a_little_to_the_time_limit(expect):
     echo = "def interact(_, __, read, write):\n    while True: write(read())"
     asks = "for i in range(4000): print(i, flush=True); input()\n"

@@ -86,6 +86,7 @@ def test_waiting_for_what_will_never_come_is_charged(start, code):
     assert result["status"] == "timeout" and result["cpu_ms"] < 300 <= result["wall_ms"]
 
 
+@pytest.mark.alone
 def test_fetching_files_is_not_the_programs_time(run, tmp_path):
     code = """
 import os, time
@@ -99,6 +100,7 @@ if os.fork() == 0:
     assert len(os.listdir(tmp_path)) == 9000
 
 
+@pytest.mark.alone
 def test_cpu_clocks_leave_out_waiting_for_a_core(command):
     code = """
 import json, os, resource, signal, time

@@ -266,6 +266,7 @@ def test_processes_killed_at_random_cause_no_wrong_answer(serve):
     assert server.run("print(1)")["stdout"] == "1\n"
 
 
+@pytest.mark.alone
 def test_a_cell_is_not_charged_while_a_stopped_server_takes_no_output(serve):
     server = serve()
     code = "import time; print(); time.sleep(0.2); print('x' * 4_000_000); 7"

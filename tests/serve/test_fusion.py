@@ -124,6 +124,7 @@ def scheduling(pid):
     return fields[0], int(fields[11]) + int(fields[12]), int(fields[16])
 
 
+@pytest.mark.alone
 def test_long_calls_take_turns_at_the_usual_priority(serve):
     server = serve(wrapper=["taskset", "-c", str(min(os.sched_getaffinity(0)))])
     loops = [as_verl(server, "while True: pass", run_timeout=600) for _ in range(4)]
