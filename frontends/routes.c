@@ -5,6 +5,7 @@
 #include "frontends/api/api.h"
 #include "frontends/e2b/e2b.h"
 #include "frontends/e2b/ports.h"
+#include "frontends/e2b/secrets.h"
 #include "frontends/e2b/templates.h"
 #include "frontends/fusion/fusion.h"
 #include "frontends/http/access.h"
@@ -109,6 +110,12 @@ static const struct route {
     {"POST", "/sandboxes/*/snapshots", KEY, e2b_write_error, e2b_snapshot},
     {"GET", "/snapshots", KEY, e2b_write_error, e2b_list_snapshots},
 
+    {"POST", "/secrets", KEY, e2b_write_error, e2b_create_secret},
+    {"GET", "/secrets", KEY, e2b_write_error, e2b_list_secrets},
+    {"GET", "/secrets/*", KEY, e2b_write_error, e2b_secret_info},
+    {"POST", "/secrets/*", KEY, e2b_write_error, e2b_update_secret},
+    {"DELETE", "/secrets/*", KEY, e2b_write_error, e2b_delete_secret},
+
     {"POST", "/v3/templates", KEY, e2b_write_error, e2b_request_build},
     {"GET", "/templates/aliases/*", KEY, e2b_write_error, e2b_find_alias},
     {"GET", "/templates/*/files/*", KEY, e2b_write_error, e2b_offer_upload},
@@ -128,7 +135,6 @@ static const struct route {
     {NULL, "/sandboxes/**", KEY, e2b_write_error, e2b_unsupported},
     {NULL, "/templates**", KEY, e2b_write_error, e2b_unsupported},
     {NULL, "/volumes**", KEY, e2b_write_error, e2b_unsupported},
-    {NULL, "/secrets**", KEY, e2b_write_error, e2b_unsupported},
     {NULL, "/v2/**", KEY, e2b_write_error, e2b_unsupported},
     {NULL, "/v3/**", KEY, e2b_write_error, e2b_unsupported},
 };

@@ -17,6 +17,7 @@
 #include "service/runtime/settings.h"
 #include "service/runtime/work.h"
 #include "service/sandboxes/store.h"
+#include "service/secrets/vault.h"
 #include "service/templates/template.h"
 
 #include <errno.h>
@@ -233,7 +234,8 @@ static bool start(struct buffer *url, struct mayfly_error *error)
     if (!certificates_open(error) ||
         !server_listen(listen_address, !keys_are_needed(), &routes_handlers, url, error) ||
         !e2b_set_domain(domain, url->data, error) ||
-        (!no_state && (!store_open(state, error) || !templates_open(state, error))) ||
+        (!no_state &&
+         (!store_open(state, error) || !templates_open(state, error) || !vault_open(state, error))) ||
         (audit_path && !audit_open(audit_path, error)))
         return false;
     if (keys_path)

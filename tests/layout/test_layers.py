@@ -31,7 +31,7 @@ MAY_INCLUDE = {
     "vmm/library": ["guest/abi", "vmm/link", *COMMON],
     "languages": COMMON,
     **stack("grader", "formats", "answers", "judges", "report"),
-    **stack("service", "runtime", "accounting", "jobs", "sandboxes", "templates"),
+    **stack("service", "runtime", "accounting", "jobs", "secrets", "sandboxes", "templates"),
     "frontends": ["service", "grader", *BELOW],
     "frontends/http": ["service", *BELOW],
     **{f"frontends/{name}": ["frontends/http", "service", "grader", *BELOW] for name in DIALECTS},
