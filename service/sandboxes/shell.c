@@ -13,7 +13,7 @@ enum {
     PIECE_BYTES = 127 << 10, /* one argument of a program must be under 128 KiB */
 };
 
-EMBED_TEXT(login_script, "service/sandboxes/login.sh");
+EMBED_TEXT(login_script, "images/tool/mayfly_image/template/login.sh");
 
 static void add(struct string_list *arguments, const char *word)
 {

@@ -229,3 +229,10 @@ def test_the_names_that_clients_assume(serve_builder, command, tmp_path):  # noq
     assert Sandbox.create().files.exists("/tmp/dev")
     assert not Sandbox.create("base").files.exists("/tmp/dev")
     assert not any(image["name"].startswith("_") for image in server.call("GET", "/v1/images").json["images"])
+
+
+def test_a_step_keeps_its_path_when_the_profile_replaces_it(builder):  # noqa: F811
+    profile = "echo PATH=/added:/usr/local/bin:/usr/bin:/bin >/etc/profile"
+    template = on_python().run_cmd(profile, user="root").set_envs({"PATH": "/mine:/bin", "a.b": "kept"})
+    _, log = build(template.run_cmd("echo $PATH $# $0 $MAYFLY_PATH; env | grep ^a.b"), "profiled")
+    assert {"/added:/mine:/bin:/usr/local/bin:/usr/bin:/bin 0 /bin/bash", "a.b=kept"} <= set(log)

@@ -33,8 +33,8 @@ from .uploads import read_upload
 NO_LINE = Instruction("", 0, "", (), (), is_json=False, documents=())
 # The guest sets these for whoever runs a command.
 OF_THE_USER = ("HOME", "USER", "LOGNAME")
-# On one line, so that the shell's messages count a command's lines from its own first.
-RUN_LINE = 'eval "$1"; eval "set --; $3"'
+# So that the shell's messages quote and count only a command's own lines.
+RUN_LINE = 'eval "set --; $1"'
 USUAL_READY_COMMAND = "sleep 20"
 # A backslash, and a dollar sign that begins no name, are plain text.
 PLAIN_SIGNS = re.compile(r"\\|\$\$|\$(?![A-Za-z_{])")
@@ -94,8 +94,9 @@ class Recipe:
         failure, user = f"failed to run command '{shown(command)}'", user or self.user
         if not accounts.exists(self.root, user):
             raise ImageError(f"{failure}: command failed: unauthenticated: invalid username: '{shown(user)}'")
-        shell = "/bin/bash" if follow(self.root, split("/bin/bash")) else "/bin/sh"
-        words = [shell, "-l", "-c", RUN_LINE, shell, script("step.sh"), self.environment["PATH"], command]
+        # Bash keeps variables that sh would drop, and with --posix it leaves BASH_ENV to the login shell.
+        shell = ["/bin/bash", "--posix"] if follow(self.root, split("/bin/bash")) else ["/bin/sh"]
+        words = [*shell, "-c", script("login.sh"), "sh", RUN_LINE, shell[0], command]
         self.log.tail.clear()
         try:
             self.execute(words, user, self.directory_of(user))

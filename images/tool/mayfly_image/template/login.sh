@@ -1,4 +1,5 @@
 # Starts a login shell in a Docker image: for the command line $1 if there is one, and otherwise for a person.
+# It serves a template's steps, and the server embeds it for the commands of sandboxes.
 # The image may have only sh, and its /etc/profile may replace the PATH that its ENV set. So this picks the
 # shell, and has it put that PATH back, ahead of the system's folders but behind any that the profile added.
 export MAYFLY_PATH="$PATH"
