@@ -1,9 +1,12 @@
 /* A build's log is a file with one entry, as E2B's clients take it, on each line. */
+#include "common/hash.h"
 #include "service/runtime/work.h"
 #include "service/templates/records.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,6 +16,7 @@ enum {
     OUTPUT_BYTES_MAX = 4 << 20,
     LOG_BYTES_MAX = 5 << 20, /* the rest is for warnings and errors */
     MESSAGE_BYTES_MAX = 16 << 10,
+    MARKS = 256,
 };
 
 /* From the lowest up. Their first letters tell them apart. */
@@ -65,8 +69,6 @@ void build_log_printf(struct build *build, const char *level, const char *format
 struct log_file {
     char path[PATH_MAX];
     struct buffer text;
-    int rank;
-    size_t offset, limit;
 };
 
 /* A full disk costs the log its entries, and the build goes on. */
@@ -92,33 +94,65 @@ void build_log_flush(struct build *build)
     }
 }
 
+/* A place in a log, with the number of entries of `rank` or above that come before it. */
+struct mark {
+    char build[BUILD_ID_SIZE];
+    int rank;
+    size_t count;
+    off_t byte;
+};
+
+struct reading {
+    char path[PATH_MAX];
+    struct mark mark; /* where it starts; it is moved up to the first entry that is wanted */
+    size_t offset, limit;
+    struct buffer text;
+};
+
 static void read_on_thread(void *argument)
 {
-    struct log_file *file = argument;
-    SCOPED(buffer_free) struct buffer whole = {0};
-    files_read_whole(&whole, file->path);
-    size_t number = 0;
-    for (const char *line = buffer_data(&whole), *end; (end = strchr(line, '\n')); line = end + 1) {
-        if (strncmp(line, LINE_START, strlen(LINE_START)) != 0 ||
-            rank_of(line + strlen(LINE_START)) < file->rank || number++ < file->offset)
-            continue;
-        if (number - file->offset > file->limit)
-            break;
-        if (file->text.size)
-            buffer_append_byte(&file->text, ',');
-        buffer_append(&file->text, line, end - line);
+    struct reading *reading = argument;
+    FILE *file = fopen(reading->path, "re");
+    if (!file)
+        return;
+    struct mark at = reading->mark;
+    char *line = NULL;
+    size_t capacity = 0;
+    fseeko(file, at.byte, SEEK_SET);
+    for (ssize_t size; at.count < reading->offset + reading->limit &&
+                       (size = getline(&line, &capacity, file)) > 0 && line[size - 1] == '\n';) {
+        bool counts = strncmp(line, LINE_START, strlen(LINE_START)) == 0 &&
+                      rank_of(line + strlen(LINE_START)) >= at.rank;
+        at.byte += size;
+        at.count += counts;
+        if (at.count <= reading->offset) {
+            reading->mark = at;
+        } else if (counts) {
+            if (reading->text.size)
+                buffer_append_byte(&reading->text, ',');
+            buffer_append(&reading->text, line, size - 1);
+        }
     }
+    free(line);
+    fclose(file);
 }
 
 bool build_log_read(struct buffer *text, const struct build *build, const char *level, size_t offset,
                     size_t limit, struct mayfly_error *error)
 {
-    struct log_file file = {.rank = rank_of(level), .offset = offset, .limit = limit};
-    if (file.rank < 0 || strcmp(levels[file.rank], level) != 0)
+    /* A client polls with a growing offset, so a reading goes on from where the last one began. */
+    static struct mark marks[MARKS];
+    struct reading reading = {.mark.rank = rank_of(level), .offset = offset, .limit = limit};
+    if (reading.mark.rank < 0 || strcmp(levels[reading.mark.rank], level) != 0)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "level must be debug, info, warn or error");
-    records_path(file.path, build->template->id, build->id, ".log");
-    work_run(read_on_thread, &file);
-    buffer_append(text, buffer_data(&file.text), file.text.size);
-    buffer_free(&file.text);
+    memcpy(reading.mark.build, build->id, BUILD_ID_SIZE);
+    struct mark *last = &marks[hash64(build->id, strlen(build->id), reading.mark.rank) % MARKS];
+    if (strcmp(last->build, build->id) == 0 && last->rank == reading.mark.rank && last->count <= offset)
+        reading.mark = *last;
+    records_path(reading.path, build->template->id, build->id, ".log");
+    work_run(read_on_thread, &reading);
+    *last = reading.mark;
+    buffer_append(text, buffer_data(&reading.text), reading.text.size);
+    buffer_free(&reading.text);
     return true;
 }

@@ -5,6 +5,7 @@ import http.server
 import json
 import tarfile
 import threading
+from pathlib import Path
 
 import pytest
 from e2b import BuildException, Template
@@ -149,6 +150,15 @@ def test_the_log_has_pages_and_an_end(builder):  # noqa: F811
     *_, notice, failure = flood.status("?level=warn")["logEntries"]
     assert "4 MiB" in notice["message"] and failure["level"] == "error"
     assert (builder.state / f"templates/{flood.template}/{flood.id}.log").stat().st_size < 5 << 20
+
+    def bytes_read():
+        return int(Path(f"/proc/{builder.process.pid}/io").read_text().split()[1])
+
+    whole = flood.log()
+    before = bytes_read()
+    assert flood.status(f"?logsOffset={len(whole)}")["logEntries"] == []
+    assert bytes_read() - before < 1 << 16
+    assert [entry["message"] for entry in flood.status("?logsOffset=3&limit=2")["logEntries"]] == whole[3:5]
 
 
 @pytest.fixture
