@@ -18,8 +18,8 @@ static bool is_signed_by(struct request *request, const struct sandbox *sandbox)
     SCOPED(buffer_free) struct buffer text = {0};
     buffer_printf(&text, "%s:%s:%s:%s%s%s", or_empty(request_query(request, "path")),
                   strcmp(request->incoming.method, "POST") == 0 ? "write" : "read",
-                  or_empty(request_query(request, "username")), sandbox->access_token, expiry ? ":" : "",
-                  or_empty(expiry));
+                  or_empty(request_query(request, "username")), sandbox_access_token(sandbox),
+                  expiry ? ":" : "", or_empty(expiry));
     unsigned char digest[crypto_hash_sha256_BYTES];
     crypto_hash_sha256(digest, (const unsigned char *)text.data, text.size);
     buffer_truncate(&text, 0);
@@ -70,13 +70,13 @@ bool e2b_check_access(struct request *request)
         return check_signature(request, id);
     if (!id[0])
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the header E2b-Sandbox-Id must name a sandbox");
-    SCOPED(sandbox_drop) struct sandbox *sandbox = sandbox_find(id);
+    SCOPED(sandbox_drop) struct sandbox *sandbox = sandbox_find(NULL, id);
     if (!sandbox)
         return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING,
                            "the sandbox was not found"); /* clients look for these words */
-    if (!secret_matches(request_header(request, "X-Access-Token"), sandbox->access_token) &&
+    if (!secret_matches(request_header(request, "X-Access-Token"), sandbox_access_token(sandbox)) &&
         !(takes_traffic_token(request) &&
-          secret_matches(request_header(request, E2B_TRAFFIC_HEADER), sandbox->traffic_token)))
+          secret_matches(request_header(request, E2B_TRAFFIC_HEADER), sandbox_traffic_token(sandbox))))
         return mayfly_fail(error, SERVE_ERROR_UNAUTHORIZED, "the sandbox's access token is missing or wrong");
     request->sandbox = sandbox_hold(sandbox);
     return true;

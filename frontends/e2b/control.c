@@ -113,7 +113,7 @@ bool e2b_snapshot(struct request *request)
 
 bool e2b_delete_snapshot(struct request *request)
 {
-    SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_find(request->parameter);
+    SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_find(request->caller.owner, request->parameter);
     if (!snapshot || !sandbox_kill(snapshot))
         return mayfly_fail(&request->error, MAYFLY_ERROR_NOT_FOUND, "the snapshot %.128s was not found",
                            request->parameter);

@@ -105,10 +105,12 @@ static struct sandbox *create(struct request *request, yyjson_val *body, const c
 {
     struct mayfly_error *error = &request->error;
     SCOPED(starter_free) struct starter starter = {0};
-    if (!starter_find(&starter, template, error) ||
+    if (!starter_find(&starter, request->caller.owner, template, error) ||
         (starter.snapshot && !sandbox_check_usable(starter.snapshot, error)))
         return NULL;
-    struct sandbox *sandbox = starter.snapshot ? sandbox_new_like(starter.snapshot) : sandbox_new();
+    struct sandbox *sandbox =
+        starter.snapshot ? sandbox_new_like(starter.snapshot) : sandbox_new(request->caller.owner);
+    sandbox->owner = request->caller.owner; /* an admin may start from another's snapshot */
     sandbox_set(&sandbox->name, request_header(request, "Idempotency-Key") ?: "");
     sandbox_set(&sandbox->made_from, template);
     sandbox_set(&sandbox->image, starter.image);
@@ -124,10 +126,11 @@ static struct sandbox *create(struct request *request, yyjson_val *body, const c
 }
 
 /* The sandbox that an earlier request with the same Idempotency-Key made, once it has started; held. */
-static struct sandbox *find_earlier(const char *key)
+static struct sandbox *find_earlier(const struct owner *caller, const char *key)
 {
     struct sandbox *sandbox = key && key[0] ? TAILQ_FIRST(&sandboxes) : NULL;
-    while (sandbox && (sandbox->is_snapshot || strcmp(sandbox->name, key) != 0))
+    while (sandbox &&
+           (sandbox->is_snapshot || !owner_has(caller, sandbox->owner) || strcmp(sandbox->name, key) != 0))
         sandbox = TAILQ_NEXT(sandbox, link);
     if (!sandbox)
         return NULL;
@@ -150,7 +153,8 @@ bool e2b_create(struct request *request)
     yyjson_val *body = request_json(request);
     if (!body || !field_string(body, "templateID", &template, &request->error))
         return false;
-    SCOPED(sandbox_drop) struct sandbox *sandbox = find_earlier(request_header(request, "Idempotency-Key"));
+    SCOPED(sandbox_drop)
+    struct sandbox *sandbox = find_earlier(request->caller.owner, request_header(request, "Idempotency-Key"));
     if (!sandbox && !(sandbox = create(request, body, template)))
         return false;
     /* Its client will never learn its id. One with a key can be asked for again, or may be another's. */

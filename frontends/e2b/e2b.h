@@ -91,6 +91,7 @@ error_writer e2b_write_error, e2b_write_connect_error;
 struct sandbox *e2b_named_sandbox(struct request *request);
 
 /* How a client reaches a sandbox, secrets included; how a sandbox is listed; and how a snapshot is. */
+void e2b_write_owner(struct buffer *text, const struct owner *owner);
 void e2b_write_access(struct buffer *text, const struct sandbox *sandbox);
 void e2b_write_detail(struct buffer *text, const struct sandbox *sandbox);
 void e2b_write_snapshot(struct buffer *text, const struct sandbox *snapshot);

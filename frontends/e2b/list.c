@@ -103,7 +103,7 @@ static bool reply_with_page(struct request *request, const struct filter *filter
     for (struct sandbox *sandbox = ascending ? TAILQ_FIRST(&sandboxes) : TAILQ_LAST(&sandboxes, sandbox_list);
          sandbox; sandbox = ascending ? TAILQ_NEXT(sandbox, link) : TAILQ_PREV(sandbox, sandbox_list, link)) {
         if ((ascending ? sandbox->created_s < from_s : sandbox->created_s > from_s) ||
-            !matches(filter, sandbox))
+            !owner_sees(request->caller.owner, sandbox->owner) || !matches(filter, sandbox))
             continue;
         if (++count > limit) {
             char token[32];
@@ -127,7 +127,7 @@ bool e2b_list(struct request *request)
         .made_from = request_query(request, "template"),
     };
     if (filter.made_from)
-        filter.template = template_find(filter.made_from, &request->error);
+        filter.template = template_find(request->caller.owner, filter.made_from, &request->error);
     const char *started_after = request_query(request, "startedAfter");
     if (started_after && !read_time(started_after, &filter.started_after_s))
         return mayfly_fail(&request->error, MAYFLY_ERROR_INVALID, "startedAfter must be an RFC 3339 time");

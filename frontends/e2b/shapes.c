@@ -11,11 +11,17 @@
 
 struct sandbox *e2b_named_sandbox(struct request *request)
 {
-    struct sandbox *sandbox = sandbox_find(request->parameter);
+    struct sandbox *sandbox = sandbox_find(request->caller.owner, request->parameter);
     if (!sandbox)
         mayfly_fail(&request->error, MAYFLY_ERROR_NOT_FOUND, "the sandbox %.64s was not found",
                     request->parameter);
     return sandbox;
+}
+
+void e2b_write_owner(struct buffer *text, const struct owner *owner)
+{
+    if (owner != &owner_default)
+        member_string(text, "mayflyOwner", owner->name);
 }
 
 static void open_sandbox_object(struct buffer *text, const struct sandbox *sandbox)
@@ -26,8 +32,9 @@ static void open_sandbox_object(struct buffer *text, const struct sandbox *sandb
     member_string(text, "clientID", "mayfly");
     member_string(text, "envdVersion", ENVD_VERSION);
     member_string(text, "domain", e2b_domain());
-    const struct template *template = template_find(sandbox->made_from, &(struct mayfly_error){0});
-    if (template && strcmp(template->id, sandbox->made_from) == 0)
+    const struct template *template = template_find(NULL, sandbox->made_from, &(struct mayfly_error){0});
+    if (template && owner_sees(sandbox->owner, template->owner) &&
+        strcmp(template->id, sandbox->made_from) == 0)
         member_string(text, "alias", template->name);
     member_number(text, "cpuCount", 1);
     if (sandbox->asked_cores > 1)
@@ -39,8 +46,8 @@ static void open_sandbox_object(struct buffer *text, const struct sandbox *sandb
 void e2b_write_access(struct buffer *text, const struct sandbox *sandbox)
 {
     open_sandbox_object(text, sandbox);
-    member_string(text, "envdAccessToken", sandbox->access_token);
-    member_string(text, "trafficAccessToken", sandbox->traffic_token);
+    member_string(text, "envdAccessToken", sandbox_access_token(sandbox));
+    member_string(text, "trafficAccessToken", sandbox_traffic_token(sandbox));
     buffer_append_byte(text, '}');
 }
 
@@ -62,6 +69,7 @@ void e2b_write_detail(struct buffer *text, const struct sandbox *sandbox)
 {
     bool paused = sandbox->state == SANDBOX_PAUSED;
     open_sandbox_object(text, sandbox);
+    e2b_write_owner(text, sandbox->owner);
     member_string(text, "state", paused ? "paused" : "running");
     member_time(text, "startedAt", sandbox->created_s);
     member_time(text, "endAt",
@@ -88,6 +96,7 @@ void e2b_write_snapshot(struct buffer *text, const struct sandbox *snapshot)
 {
     buffer_append_byte(text, '{');
     member_string(text, "snapshotID", snapshot->id);
+    e2b_write_owner(text, snapshot->owner);
     member_json(text, "names", "[");
     if (snapshot->name[0])
         json_write_c_string(text, snapshot->name);

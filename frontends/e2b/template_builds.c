@@ -57,7 +57,7 @@ static void build_request_free(struct build_request *asked)
 bool e2b_request_build(struct request *request)
 {
     struct mayfly_error *error = &request->error;
-    SCOPED(build_request_free) struct build_request asked = {0};
+    SCOPED(build_request_free) struct build_request asked = {.owner = request->caller.owner};
     yyjson_val *body = request_json(request);
     if (!body || !read_name(body, &asked, error) || !read_size(body, &asked, error))
         return false;
@@ -85,7 +85,7 @@ bool e2b_offer_upload(struct request *request)
     SCOPED(buffer_free) struct buffer name = {0};
     SCOPED(buffer_free) struct buffer url = {0};
     read_template_segment(&name, request);
-    const struct template *template = template_find(name.data, &request->error);
+    const struct template *template = template_find(request->caller.owner, name.data, &request->error);
     char token[SECRET_SIZE];
     if (!template || !upload_offer(template, request->parameter, token, &request->error))
         return false;
@@ -116,7 +116,7 @@ bool e2b_start_build(struct request *request)
     SCOPED(buffer_free) struct buffer name = {0};
     read_template_segment(&name, request);
     yyjson_val *body = request_json(request);
-    return body && build_start(name.data, request->parameter, body, &request->error) &&
+    return body && build_start(request->caller.owner, name.data, request->parameter, body, &request->error) &&
            request_reply_empty(request, HTTP_STATUS_ACCEPTED);
 }
 
@@ -127,7 +127,8 @@ bool e2b_build_status(struct request *request)
     double offset = 0, limit = ENTRIES_MAX;
     read_template_segment(&name, request);
     builds_expire();
-    const struct build *build = build_look_up(name.data, request->parameter, &request->error);
+    const struct build *build =
+        build_look_up(request->caller.owner, name.data, request->parameter, &request->error);
     if (!build || !e2b_read_query_number(request, "logsOffset", 0, INT32_MAX, &offset) ||
         !e2b_read_query_number(request, "limit", 0, ENTRIES_MAX, &limit))
         return false;

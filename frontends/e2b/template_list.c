@@ -80,6 +80,7 @@ static void open_template(struct buffer *text, const struct template *template)
     const struct build *newest = latest ? latest->build : TAILQ_FIRST(&template->builds);
     buffer_append_byte(text, '{');
     e2b_write_template_names(text, template);
+    e2b_write_owner(text, template->owner);
     write_size(text, usual);
     member_string(text, "buildStatus", newest ? e2b_build_state(newest) : "waiting");
     member_number(text, "buildCount", template->build_count);
@@ -106,7 +107,8 @@ bool e2b_list_templates(struct request *request)
     buffer_append_byte(&reply, '[');
     const struct template *template;
     TAILQ_FOREACH (template, &templates, link) {
-        if (page_takes(&page, request, template->created_s)) {
+        if (owner_sees(request->caller.owner, template->owner) &&
+            page_takes(&page, request, template->created_s)) {
             json_write_item(&reply);
             open_template(&reply, template);
             buffer_append_byte(&reply, '}');
@@ -150,7 +152,8 @@ static bool write_builds(struct buffer *text, struct request *request, const str
 bool e2b_template_info(struct request *request)
 {
     SCOPED(buffer_free) struct buffer reply = {0};
-    const struct template *template = template_find(request->parameter, &request->error);
+    const struct template *template =
+        template_find(request->caller.owner, request->parameter, &request->error);
     if (!template)
         return false;
     open_template(&reply, template);
@@ -164,7 +167,8 @@ bool e2b_template_info(struct request *request)
 bool e2b_list_builds(struct request *request)
 {
     SCOPED(buffer_free) struct buffer reply = {0};
-    const struct template *template = template_find(request->parameter, &request->error);
+    const struct template *template =
+        template_find(request->caller.owner, request->parameter, &request->error);
     return template && write_builds(&reply, request, template) &&
            request_reply_json(request, HTTP_OK, &reply);
 }

@@ -46,13 +46,14 @@ bool e2b_find_alias(struct request *request)
 {
     const char *name = request->parameter;
     builds_expire();
-    const struct template *template = strchr(name, ':') ? NULL : template_find(name, &request->error);
+    const struct template *template =
+        strchr(name, ':') ? NULL : template_find(request->caller.owner, name, &request->error);
     if (template && has_only_failures(template))
         template = NULL;
     SCOPED(starter_free) struct starter starter = {0};
-    if (!template && !starter_find(&starter, name, &request->error)) {
+    if (!template && !starter_find(&starter, request->caller.owner, name, &request->error)) {
         if (request->error.kind == MAYFLY_ERROR_INVALID)
-            template_find(name, &request->error);
+            template_find(request->caller.owner, name, &request->error);
         return false;
     }
     template = starter.build ? starter.build->template : template;
@@ -68,7 +69,8 @@ bool e2b_find_alias(struct request *request)
 
 bool e2b_list_tags(struct request *request)
 {
-    const struct template *template = template_find(request->parameter, &request->error);
+    const struct template *template =
+        template_find(request->caller.owner, request->parameter, &request->error);
     if (!template)
         return false;
     struct buffer reply = {0};
@@ -101,8 +103,9 @@ bool e2b_assign_tags(struct request *request)
 {
     const char *target = "";
     SCOPED(string_list_free_all) struct string_list tags = {0};
-    const struct build *build =
-        read_change(request, "target", &target, &tags) ? tags_assign(target, &tags, &request->error) : NULL;
+    const struct build *build = read_change(request, "target", &target, &tags)
+                                    ? tags_assign(request->caller.owner, target, &tags, &request->error)
+                                    : NULL;
     if (!build)
         return false;
     struct buffer reply = {0};
@@ -125,14 +128,15 @@ bool e2b_remove_tags(struct request *request)
     const char *name = "";
     SCOPED(string_list_free_all) struct string_list tags = {0};
     return read_change(request, "name", &name, &tags) && check_no_tag(name, &request->error) &&
-           tags_remove(name, &tags, &request->error) && request_reply_empty(request, HTTP_NOCONTENT);
+           tags_remove(request->caller.owner, name, &tags, &request->error) &&
+           request_reply_empty(request, HTTP_NOCONTENT);
 }
 
 bool e2b_delete_template(struct request *request)
 {
     const char *name = request->parameter;
-    const struct template *template = template_find(name, &request->error);
-    SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_find(name);
+    const struct template *template = template_find(request->caller.owner, name, &request->error);
+    SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_find(request->caller.owner, name);
     if (snapshot && snapshot_is_of_a_template(snapshot))
         return false;
     /* Clients delete both kinds by this one route, so nothing tells which is meant. */
@@ -142,6 +146,7 @@ bool e2b_delete_template(struct request *request)
                            name, template->id, snapshot->id);
     if (snapshot || !template)
         return e2b_delete_snapshot(request);
-    return check_no_tag(name, &request->error) && template_delete(name, &request->error) &&
+    return check_no_tag(name, &request->error) &&
+           template_delete(request->caller.owner, name, &request->error) &&
            request_reply_empty(request, HTTP_NOCONTENT);
 }

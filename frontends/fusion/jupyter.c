@@ -62,7 +62,7 @@ static bool start_sandbox(struct notebook *notebook, struct mayfly_error *error)
 {
     if (!settings_check_limits(&notebook->asked.limits, error))
         return false;
-    struct sandbox *sandbox = notebook->sandbox = sandbox_new();
+    struct sandbox *sandbox = notebook->sandbox = sandbox_new(notebook->request->caller.owner);
     sandbox_set(&sandbox->image, settings_image_with_packages());
     sandbox->limits = notebook->asked.limits;
     settings_equip_sandbox(&sandbox->limits, sandbox->image, notebook->asked.has_disk);

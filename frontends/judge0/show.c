@@ -96,7 +96,8 @@ static bool find_one(struct request *request, struct showing *showing)
 {
     showing->count = 1;
     return fields_read(request_query(request, "fields"), &showing->fields, &request->error) &&
-           (showing->submissions[0] = submissions_find(request->parameter, &request->error));
+           (showing->submissions[0] =
+                submissions_find(request->caller.owner, request->parameter, &request->error));
 }
 
 bool judge0_show(struct request *request)
@@ -131,7 +132,8 @@ bool judge0_show_batch(struct request *request)
     char *rest, *token = strtok_r(tokens.data, ", ", &rest);
     for (; token && showing.count < BATCH_MAX; token = strtok_r(NULL, ", ", &rest)) {
         showing.tokens[showing.count] = token;
-        showing.submissions[showing.count++] = submissions_find(token, &showing.absence);
+        showing.submissions[showing.count++] =
+            submissions_find(request->caller.owner, token, &showing.absence);
     }
     if (token || !showing.count)
         return mayfly_fail(&request->error, MAYFLY_ERROR_INVALID,

@@ -140,10 +140,10 @@ bool submissions_start(struct submission *const *batch, size_t count, struct may
     return true;
 }
 
-struct submission *submissions_find(const char *token, struct mayfly_error *error)
+struct submission *submissions_find(const struct owner *caller, const char *token, struct mayfly_error *error)
 {
     struct submission **found = tfind(token, &by_token, compare_tokens);
-    if (found) {
+    if (found && owner_sees(caller, (*found)->caller.owner)) {
         (*found)->references++;
         return *found;
     }

@@ -11,7 +11,8 @@
 bool submissions_start(struct submission *const *batch, size_t count, struct mayfly_error *error);
 
 /* Returns a reference, which the caller must drop, or NULL. */
-struct submission *submissions_find(const char *token, struct mayfly_error *error);
+struct submission *submissions_find(const struct owner *caller, const char *token,
+                                    struct mayfly_error *error);
 
 /* False if the calling fiber is cancelled first, in which case the submission is stopped. */
 bool submissions_await(struct submission *submission);

@@ -212,7 +212,7 @@ static bool read_resource(const struct call *call, struct buffer *reply)
     const char *uri = NULL;
     if (!field_required(call->params, "uri", &error) || !field_string(call->params, "uri", &uri, &error))
         return refuse(call, INVALID_PARAMS, error.message, NULL);
-    if (resource_read(uri, reply, &error)) {
+    if (resource_read(&call->exchange->caller, uri, reply, &error)) {
         if (call->stateless)
             buffer_append_string(reply, ",\"ttlMs\":0,\"cacheScope\":\"private\"");
         return true;

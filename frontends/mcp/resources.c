@@ -87,9 +87,10 @@ static bool write_contents(struct use *use, const char *uri, struct buffer *resu
     return true;
 }
 
-bool resource_read(const char *uri, struct buffer *result, struct mayfly_error *error)
+bool resource_read(const struct caller *caller, const char *uri, struct buffer *result,
+                   struct mayfly_error *error)
 {
-    struct use use = {0};
+    struct use use = {.caller = caller};
     bool written = write_contents(&use, uri, result);
     *error = use.error;
     sandbox_drop(&use.sandbox);

@@ -2,7 +2,7 @@
 #ifndef MCP_RESOURCES_H
 #define MCP_RESOURCES_H
 
-#include "common/buffer.h"
+#include "service/accounting/audit.h"
 
 #include <mayfly.h>
 
@@ -15,6 +15,7 @@ void resource_write_uri(struct buffer *uri, const char *sandbox_id, const char *
 const char *resource_type_of(const char *path);
 
 /* Writes the member "contents" of the result. */
-bool resource_read(const char *uri, struct buffer *result, struct mayfly_error *error);
+bool resource_read(const struct caller *caller, const char *uri, struct buffer *result,
+                   struct mayfly_error *error);
 
 #endif

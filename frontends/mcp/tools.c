@@ -137,7 +137,7 @@ static bool close_sandbox(struct use *use)
     if (!field_required(use->arguments, "sandbox_id", &use->error) ||
         !field_string(use->arguments, "sandbox_id", &id, &use->error))
         return false;
-    use->sandbox = sandbox_find(id);
+    use->sandbox = sandbox_find(use->caller->owner, id);
     buffer_append_string(&use->text,
                          use->sandbox && sandbox_kill(use->sandbox) ? "Closed." : "It was closed already.");
     return true;

@@ -30,7 +30,7 @@ bool add_image(struct use *use, const char *mime_type, struct mayfly_bytes base6
 
 bool start_sandbox(struct use *use, bool temporary)
 {
-    struct sandbox *sandbox = use->sandbox = sandbox_new();
+    struct sandbox *sandbox = use->sandbox = sandbox_new(use->caller->owner);
     sandbox_set(&sandbox->image, settings.defaults.pool.image);
     sandbox_set(&sandbox->made_from, "base");
     sandbox->limits = settings.defaults.limits;
@@ -44,7 +44,7 @@ bool start_sandbox(struct use *use, bool temporary)
 
 bool connect_sandbox(struct use *use, const char *id)
 {
-    use->sandbox = sandbox_find(id);
+    use->sandbox = sandbox_find(use->caller->owner, id);
     if (!use->sandbox)
         return mayfly_fail(
             &use->error, MAYFLY_ERROR_NOT_FOUND,

@@ -164,6 +164,7 @@ static void grant_all(struct keys *keys)
 {
     for (struct owner *owner = &owner_default; owner; owner = owner->next) {
         owner->has_key = owner->is_heir = false;
+        owner->is_revoked = true;
         owner->grant.role = ROLE_USER;
     }
     struct owner *user = NULL;
@@ -171,14 +172,17 @@ static void grant_all(struct keys *keys)
     for (struct key *key = keys->items; key < keys->items + keys->count; key++) {
         key->owner = key->owner ?: owner_named(key->name);
         key->owner->has_key = true;
+        key->owner->is_revoked = false;
         key->owner->grant = key->grant;
         if (key->grant.role == ROLE_USER) {
             user = key->owner;
             user_count++;
         }
     }
-    if (user_count == 1 && !owner_default.has_key)
+    if (user_count == 1 && !owner_default.has_key) {
         user->is_heir = true;
+        owner_default.is_revoked = false;
+    }
 }
 
 bool keys_replace(struct mayfly_bytes text, struct mayfly_error *error)

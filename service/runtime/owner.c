@@ -27,7 +27,7 @@ struct owner *owner_named(const char *name)
         if (owner->next)
             continue;
         owner->next = allocated(malloc(sizeof *owner));
-        *owner->next = (struct owner){.grant = GRANT_USUAL};
+        *owner->next = (struct owner){.is_revoked = true, .grant = GRANT_USUAL};
         memcpy(owner->next->name, name, strlen(name));
     }
     return owner;

@@ -31,8 +31,9 @@ struct grant {
 
 struct owner {
     char name[OWNER_NAME_MAX + 1]; /* safe in a file's name, a header, JSON and a metric's label */
-    bool has_key;                  /* false once its key is removed, or if only stored things name it */
-    bool is_heir;                  /* it has the only ordinary key, and `default` has none */
+    bool has_key;
+    bool is_revoked; /* it has no key and no heir: its key was removed, or only stored things name it */
+    bool is_heir;    /* it has the only ordinary key, and `default` has none */
     struct grant grant;
     struct owner *next; /* in the list that starts at owner_default */
 };

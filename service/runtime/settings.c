@@ -3,6 +3,7 @@
 
 #include "common/fields.h"
 #include "common/job_limits.h"
+#include "common/template_images.h"
 #include "service/runtime/errors.h"
 
 #include <inttypes.h>
@@ -65,6 +66,13 @@ bool settings_check_limits(const struct mayfly_limits *limits, struct mayfly_err
     return true;
 }
 
+bool settings_check_image(const char *image, struct mayfly_error *error)
+{
+    return !image_is_of_a_template(image) ||
+           mayfly_fail(error, MAYFLY_ERROR_NOT_FOUND,
+                       "images whose names start with " TEMPLATE_IMAGE_PREFIX " serve only their templates");
+}
+
 bool settings_read_limits(yyjson_val *request, struct asked_limits *asked, struct mayfly_error *error)
 {
     *asked = (struct asked_limits){settings.defaults.limits, settings.defaults.pool.image,
@@ -84,6 +92,7 @@ bool settings_read_limits(yyjson_val *request, struct asked_limits *asked, struc
              max_processes = limits->max_processes;
     bool read =
         field_string(request, "image", &asked->image, error) &&
+        (!asked->has_image || settings_check_image(asked->image, error)) &&
         field_seconds(request, "wall_timeout", &limits->wall_timeout_s, error) &&
         field_count(request, "memory_mib", LIMIT_MEMORY_MIB_MIN, MAYFLY_MEMORY_MIB_MAX, &memory_mib, error) &&
         field_count(request, "disk_mib", 0, MAYFLY_DISK_MIB_MAX, &disk_mib, error) &&

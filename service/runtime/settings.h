@@ -37,6 +37,9 @@ struct asked_limits {
 bool settings_read_limits(yyjson_val *request, struct asked_limits *asked, struct mayfly_error *error);
 bool settings_check_limits(const struct mayfly_limits *limits, struct mayfly_error *error);
 
+/* For an image that a client names. It refuses those of templates, which may be another key's. */
+bool settings_check_image(const char *image, struct mayfly_error *error);
+
 /* Replaces each zero field by its default, or by the operator's ceiling where that is lower. */
 void settings_complete_limits(struct mayfly_limits *limits);
 

@@ -33,7 +33,7 @@ static void audit_last_connections(struct sandbox *sandbox)
 {
     if (!egress_has_destinations(sandbox->egress))
         return;
-    struct caller nobody = {0};
+    struct caller nobody = {.owner = sandbox->owner};
     struct execution execution;
     caller_identify(&nobody, NULL, NULL);
     execution_begin(&execution, &nobody,

@@ -155,6 +155,15 @@ static bool read_members(struct sandbox *sandbox, yyjson_val *root, struct mayfl
            field_bool(root, "auto_resume", &sandbox->auto_resume, error);
 }
 
+/* A record that is damaged further on is still shown to its owner, and to nobody else. */
+static void guess_owner(struct sandbox *sandbox, struct mayfly_bytes body)
+{
+    char start[256] = "", name[OWNER_NAME_MAX + 1];
+    memcpy(start, body.data, body.size < sizeof start ? body.size : sizeof start - 1);
+    if (sscanf(start, "{\"id\":\"%*[^\"]\",\"owner\":\"%63[^\"]", name) == 1)
+        sandbox->owner = owner_named(name) ?: sandbox->owner;
+}
+
 bool record_read(struct sandbox *sandbox, struct mayfly_bytes record, struct mayfly_error *error)
 {
     char line[128] = "", version[16], expected[SHA256_HEX_SIZE] = "", actual[SHA256_HEX_SIZE];
@@ -164,13 +173,14 @@ bool record_read(struct sandbox *sandbox, struct mayfly_bytes record, struct may
         memcpy(line, record.data, line_size);
     if (sscanf(line, MAGIC "%9[0-9] %64s", version, expected) < 1)
         return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "it does not start as a record does");
+    struct mayfly_bytes body = {line_end + 1, record.size - line_size - 1};
+    guess_owner(sandbox, body);
     long number = strtol(version, NULL, 10);
     if (number < 1 || number > RECORD_VERSION)
         return mayfly_fail(error, MAYFLY_ERROR_DAMAGED,
                            "it is of version %s, and this Mayfly reads up to version %d: use a newer release",
                            version, RECORD_VERSION);
 
-    struct mayfly_bytes body = {line_end + 1, record.size - line_size - 1};
     sha256_hex(body, actual);
     if (strcmp(actual, expected) != 0)
         return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "it is damaged: its checksum is wrong");

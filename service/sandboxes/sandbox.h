@@ -87,6 +87,7 @@ struct sandbox {
     char *processes;           /* JSON: its contexts and commands at that save */
 
     enum sandbox_state state;
+    char spare_access_token[SECRET_SIZE], spare_traffic_token[SECRET_SIZE];
     char *damage;     /* why its record cannot be read, or NULL */
     bool rolled_back; /* its VM was lost, and with it what happened after its last save */
     double lost_s;    /* when that was last noticed */
@@ -122,16 +123,33 @@ TAILQ_HEAD(sandbox_list, sandbox);
 extern struct sandbox_list sandboxes; /* snapshots too; oldest first */
 
 /* A blank one with fresh secrets, held by the caller and not yet listed. */
-struct sandbox *sandbox_new(void);
+struct sandbox *sandbox_new(struct owner *owner);
 void sandbox_list(struct sandbox *sandbox);
 void sandbox_unlist(struct sandbox *sandbox);
 
 struct sandbox *sandbox_hold(struct sandbox *sandbox);
 void sandbox_drop(struct sandbox **sandbox); /* takes NULL */
 
-/* The caller must drop what these find. A snapshot is found by its id, or as the newest of a name. */
-struct sandbox *sandbox_find(const char *id);
-struct sandbox *snapshot_find(const char *id_or_name);
+/*
+ * What these find must be dropped. A snapshot is found by its id, or as the newest of the caller's own that
+ * has the name. A NULL caller is the server itself, which finds anybody's, but only by id.
+ */
+struct sandbox *sandbox_find(const struct owner *caller, const char *id);
+struct sandbox *snapshot_find(const struct owner *caller, const char *id_or_name);
+
+/*
+ * What opens a sandbox now. While its owner has no key, the tokens that the owner was given open nothing, and
+ * its ports are private. Stand-ins then let an admin in.
+ */
+static inline const char *sandbox_access_token(const struct sandbox *sandbox)
+{
+    return sandbox->owner->is_revoked ? sandbox->spare_access_token : sandbox->access_token;
+}
+
+static inline const char *sandbox_traffic_token(const struct sandbox *sandbox)
+{
+    return sandbox->owner->is_revoked ? sandbox->spare_traffic_token : sandbox->traffic_token;
+}
 
 /* Replaces one of the owned strings by a copy of `value`. */
 void sandbox_set(char **field, const char *value);

@@ -18,8 +18,7 @@ bool snapshot_is_of_a_template(const struct sandbox *snapshot)
 
 struct sandbox *sandbox_new_like(const struct sandbox *model)
 {
-    struct sandbox *copy = sandbox_new();
-    copy->owner = model->owner;
+    struct sandbox *copy = sandbox_new(model->owner);
     sandbox_set(&copy->made_from, model->made_from);
     sandbox_set(&copy->image, model->image);
     sandbox_set(&copy->metadata, model->metadata);

@@ -194,7 +194,7 @@ static bool load_if_record(void *unused, int at, const char *name)
         return true;
     SCOPED(buffer_free) struct buffer path = {0};
     SCOPED(buffer_free) struct buffer record = {0};
-    SCOPED(sandbox_drop) struct sandbox *sandbox = sandbox_new();
+    SCOPED(sandbox_drop) struct sandbox *sandbox = sandbox_new(&owner_default);
     buffer_printf(&path, "%s/%s", folder.data, name);
     memcpy(sandbox->id, id, SECRET_SIZE);
     sandbox->state = SANDBOX_PAUSED;
@@ -222,12 +222,10 @@ static bool remove_if_stray(void *unused, int at, const char *name)
     char id[SECRET_SIZE];
     if (!id_of_file(name, id))
         return true;
-    SCOPED(sandbox_drop) struct sandbox *owner = sandbox_find(id);
-    if (!owner)
-        owner = snapshot_find(id);
-    bool needed = owner && (owner->damage || strcmp(name, name_of(id, "", "record").text) == 0 ||
-                            strcmp(name, name_of(id, owner->save_id, "vm").text) == 0 ||
-                            strcmp(name, name_of(id, owner->save_id, "resumed").text) == 0);
+    SCOPED(sandbox_drop) struct sandbox *sandbox = sandbox_find(NULL, id) ?: snapshot_find(NULL, id);
+    bool needed = sandbox && (sandbox->damage || strcmp(name, name_of(id, "", "record").text) == 0 ||
+                              strcmp(name, name_of(id, sandbox->save_id, "vm").text) == 0 ||
+                              strcmp(name, name_of(id, sandbox->save_id, "resumed").text) == 0);
     if (!needed)
         unlinkat(at, name, 0);
     return true;

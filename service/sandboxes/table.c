@@ -35,13 +35,15 @@ static double creation_time_s(void)
     return ((double)last_ms + 0.5) / 1000;
 }
 
-struct sandbox *sandbox_new(void)
+struct sandbox *sandbox_new(struct owner *owner)
 {
     struct sandbox *sandbox = allocated(calloc(1, sizeof *sandbox));
     secret_make(sandbox->id);
     secret_make(sandbox->access_token);
     secret_make(sandbox->traffic_token);
-    sandbox->owner = &owner_default;
+    secret_make(sandbox->spare_access_token);
+    secret_make(sandbox->spare_traffic_token);
+    sandbox->owner = owner;
     sandbox_set(&sandbox->name, "");
     sandbox_set(&sandbox->made_from, "");
     sandbox_set(&sandbox->image, "");
@@ -101,26 +103,29 @@ void sandbox_drop(struct sandbox **held)
     free(sandbox);
 }
 
-static struct sandbox *find_by_id(const char *id)
+static struct sandbox *find_by_id(const struct owner *caller, const char *id)
 {
     _Static_assert(offsetof(struct sandbox, id) == 0, "the tree holds ids");
     struct sandbox **node = tfind(id, &by_id, compare_ids);
-    return node ? *node : NULL;
+    return node && (!caller || owner_sees(caller, (*node)->owner)) ? *node : NULL;
 }
 
-struct sandbox *sandbox_find(const char *id)
+struct sandbox *sandbox_find(const struct owner *caller, const char *id)
 {
-    struct sandbox *sandbox = find_by_id(id);
+    struct sandbox *sandbox = find_by_id(caller, id);
     return sandbox && !sandbox->is_snapshot && !sandbox->temporary ? sandbox_hold(sandbox) : NULL;
 }
 
-struct sandbox *snapshot_find(const char *id_or_name)
+struct sandbox *snapshot_find(const struct owner *caller, const char *id_or_name)
 {
-    struct sandbox *found = find_by_id(id_or_name);
+    struct sandbox *found = find_by_id(caller, id_or_name);
     if (found && (found->is_snapshot || found->damage))
         return sandbox_hold(found);
+    if (!caller)
+        return NULL;
     for (found = TAILQ_LAST(&sandboxes, sandbox_list); found; found = TAILQ_PREV(found, sandbox_list, link))
-        if (found->is_snapshot && found->name[0] && strcmp(found->name, id_or_name) == 0)
+        if (found->is_snapshot && owner_has(caller, found->owner) && found->name[0] &&
+            strcmp(found->name, id_or_name) == 0)
             return sandbox_hold(found);
     return NULL;
 }

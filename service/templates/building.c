@@ -94,7 +94,7 @@ static void finish(struct build *build)
         build->finished_s = build->template->updated_s = clock_epoch_s();
         if (!build->template->is_deleted && !records_write(build->template, &error) && !build->reason[0])
             sandbox_set(&build->reason, error.message);
-        SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_find(build->snapshot_id);
+        SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_find(NULL, build->snapshot_id);
         if (snapshot && build->reason[0])
             sandbox_kill(snapshot);
         build->state = build->reason[0] ? BUILD_FAILED : BUILD_READY;
@@ -130,7 +130,8 @@ static void write_limits(struct buffer *order, const struct build *build)
     buffer_append_byte(order, '}');
 }
 
-static bool write_base(struct buffer *order, yyjson_val *asked, struct mayfly_error *error)
+static bool write_base(struct buffer *order, const struct owner *owner, yyjson_val *asked,
+                       struct mayfly_error *error)
 {
     const char *image = "", *template = "";
     if (!field_string(asked, "fromImage", &image, error) ||
@@ -140,7 +141,7 @@ static bool write_base(struct buffer *order, yyjson_val *asked, struct mayfly_er
         return mayfly_fail(error, MAYFLY_ERROR_INVALID,
                            "a build needs either \"fromImage\" or \"fromTemplate\"");
     SCOPED(starter_free) struct starter starter = {0};
-    if (template[0] && !starter_find(&starter, template, error))
+    if (template[0] && !starter_find(&starter, owner, template, error))
         return false;
     if (starter.snapshot && !starter.build)
         return mayfly_fail(error, SERVE_ERROR_UNSUPPORTED, "Mayfly cannot build a template on a snapshot");
@@ -158,6 +159,7 @@ static bool write_order(struct buffer *order, const struct build *build, yyjson_
                            STEPS_MAX);
     buffer_append_byte(order, '{');
     member_string(order, "template", build->template->id);
+    member_string(order, "owner", build->template->owner->name);
     member_string(order, "default_image", settings.defaults.pool.image);
     member_strings(order, "registries", &settings.registries);
     member_bool(order, "namespaces", settings.defaults.pool.namespaces);
@@ -166,15 +168,16 @@ static bool write_order(struct buffer *order, const struct build *build, yyjson_
     member_json(order, "uploads", "[");
     uploads_write(order, build);
     buffer_append_byte(order, ']');
-    bool has_base = write_base(order, asked, error);
+    bool has_base = write_base(order, build->template->owner, asked, error);
     buffer_append_byte(order, '}');
     return has_base;
 }
 
-bool build_start(const char *template, const char *id, yyjson_val *asked, struct mayfly_error *error)
+bool build_start(const struct owner *caller, const char *template, const char *id, yyjson_val *asked,
+                 struct mayfly_error *error)
 {
     builds_expire();
-    struct build *build = build_look_up(template, id, error);
+    struct build *build = build_look_up(caller, template, id, error);
     if (!build)
         return false;
     if (templates_are_closing())

@@ -109,7 +109,8 @@ struct build *build_register(const struct build_request *request, struct mayfly_
     SCOPED(templates_unlock) bool locked = templates_lock();
     if (!records_check_open(error) || !check_room(error))
         return NULL;
-    struct template *known = template_find(request->name, error), *template = known ?: template_new();
+    struct template *known = template_find(request->owner, request->name, error),
+                    *template = known ?: template_new(request->owner);
     if (!known)
         memcpy(template->name, request->name, sizeof template->name);
     forget_oldest_failure(template);
@@ -132,18 +133,20 @@ struct build *build_register(const struct build_request *request, struct mayfly_
     return NULL;
 }
 
-struct build *tags_assign(const char *reference, const struct string_list *tags, struct mayfly_error *error)
+struct build *tags_assign(const struct owner *caller, const char *reference, const struct string_list *tags,
+                          struct mayfly_error *error)
 {
     SCOPED(templates_unlock) bool locked = templates_lock();
-    struct build *build = build_resolve(reference, error);
+    struct build *build = build_resolve(caller, reference, error);
     return build && change_tags(build->template, tags, build, error) ? build : NULL;
 }
 
-bool tags_remove(const char *name, const struct string_list *tags, struct mayfly_error *error)
+bool tags_remove(const struct owner *caller, const char *name, const struct string_list *tags,
+                 struct mayfly_error *error)
 {
     if (string_list_has(tags, DEFAULT_TAG))
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the tag '" DEFAULT_TAG "' cannot be removed");
     SCOPED(templates_unlock) bool locked = templates_lock();
-    struct template *template = template_find(name, error);
+    struct template *template = template_find(caller, name, error);
     return template && change_tags(template, tags, NULL, error);
 }

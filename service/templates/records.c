@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define VERSION 1
+#define VERSION 2 /* version 1 has no owner */
 #define SECONDS_MAX 1e12
 
 static struct buffer root;
@@ -50,6 +50,7 @@ static void write_template(struct buffer *text, const struct template *template)
     buffer_append_byte(text, '{');
     member_number(text, "version", VERSION);
     member_string(text, "name", template->name);
+    member_string(text, "owner", template->owner->name);
     member_number(text, "created", template->created_s);
     member_number(text, "updated", template->updated_s);
     member_number(text, "spawned", template->spawned_s);
@@ -171,7 +172,8 @@ static bool read_template(struct template *template, struct mayfly_bytes text, s
     yyjson_val *record = yyjson_doc_get_root(document), *tags = json_get(record, "tags"), *item;
     uint64_t version;
     if (!document || !field_required(record, "version", error) ||
-        !field_count(record, "version", VERSION, VERSION, &version, error) ||
+        !field_count(record, "version", 1, VERSION, &version, error) ||
+        !field_owner(record, &template->owner, error) ||
         !template_clean_name(template->name, json_get_bytes(json_get(record, "name")), false, error))
         return false;
     size_t index, count;
@@ -214,7 +216,7 @@ static bool load(void *argument, int at, const char *id)
         string_list_add(loading->deleted, allocated(strdup(id)));
         return true;
     }
-    struct template *template = template_new(), *older;
+    struct template *template = template_new(&owner_default), *older;
     memcpy(template->id, id, SECRET_SIZE);
     if (!is_read || !read_template(template, buffer_bytes(&text), &error)) {
         report("the template in %s is left out, and its files are kept: %s", path, error.message);

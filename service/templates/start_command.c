@@ -72,7 +72,7 @@ static bool run_begin(struct run *run, struct sandbox *sandbox, yyjson_val *star
         .user = json_get_text(start, "runs_as"),
         .description = description.data,
     };
-    struct caller caller = {.route = "/v2/templates/*/builds/*"};
+    struct caller caller = {.owner = sandbox->owner, .route = "/v2/templates/*/builds/*"};
     struct mayfly_error error;
     caller_identify(&caller, NULL, NULL);
     run->watch = (struct watch){.on_output = on_output, .context = run};
@@ -168,7 +168,7 @@ bool build_try(struct build *build)
 {
     SCOPED(document_free) yyjson_doc *document = value_revive(build->outcome);
     yyjson_val *outcome = yyjson_doc_get_root(document), *plan = json_get(outcome, "start");
-    SCOPED(sandbox_drop) struct sandbox *sandbox = sandbox_new();
+    SCOPED(sandbox_drop) struct sandbox *sandbox = sandbox_new(build->template->owner);
     sandbox->temporary = true;
     sandbox->timeout_s = settings.max_life_s;
     sandbox->limits = settings.defaults.limits;

@@ -13,7 +13,7 @@ static void ignore_language(void *context, const char *entry)
 
 static bool check_image(const char *image, struct mayfly_error *error)
 {
-    return mayfly_image_languages(image, ignore_language, NULL, error);
+    return settings_check_image(image, error) && mayfly_image_languages(image, ignore_language, NULL, error);
 }
 
 /* The image behind one of the two names that E2B's clients assume, or NULL. */
@@ -35,7 +35,7 @@ static bool take_build(struct starter *starter, struct build *build, struct mayf
     starter->build = build;
     sandbox_set(&starter->image, json_get_text(yyjson_doc_get_root(outcome), "image"));
     sandbox_drop(&starter->snapshot);
-    if (build->snapshot_id[0] ? !!(starter->snapshot = snapshot_find(build->snapshot_id))
+    if (build->snapshot_id[0] ? !!(starter->snapshot = snapshot_find(NULL, build->snapshot_id))
                               : mayfly_image_revision(starter->image))
         return true;
     return mayfly_fail(error, MAYFLY_ERROR_DAMAGED,
@@ -43,19 +43,20 @@ static bool take_build(struct starter *starter, struct build *build, struct mayf
                        build->snapshot_id[0] ? "snapshot" : "image", build->template->name);
 }
 
-bool starter_find(struct starter *starter, const char *name, struct mayfly_error *error)
+bool starter_find(struct starter *starter, const struct owner *caller, const char *name,
+                  struct mayfly_error *error)
 {
     struct mayfly_error absence;
-    struct build *build = build_resolve(name, &absence);
+    struct build *build = build_resolve(caller, name, &absence);
     const char *assumed = assumed_image(name);
-    starter->snapshot = assumed ? NULL : snapshot_find(name);
+    starter->snapshot = assumed ? NULL : snapshot_find(caller, name);
     /* If a build and a snapshot have one name, it means the newer, as it does among snapshots. */
     if (build && !(starter->snapshot && starter->snapshot->saved_s > build->finished_s))
         return take_build(starter, build, error);
     sandbox_set(&starter->image, starter->snapshot ? starter->snapshot->image : assumed ?: name);
     if (starter->snapshot || assumed || check_image(name, error))
         return true;
-    if (template_find(name, &(struct mayfly_error){0}))
+    if (template_find(caller, name, &(struct mayfly_error){0}))
         *error = absence;
     return false;
 }

@@ -24,10 +24,11 @@ void templates_unlock(const bool *unused)
     fiber_broadcast(&unlocked);
 }
 
-struct template *template_new(void)
+struct template *template_new(struct owner *owner)
 {
     struct template *template = allocated(calloc(1, sizeof *template));
     secret_make(template->id);
+    template->owner = owner;
     template->created_s = template->updated_s = clock_epoch_s();
     TAILQ_INIT(&template->builds);
     return template;
@@ -98,11 +99,12 @@ static bool is_called(const char *name, const char *reference)
     return strncasecmp(name, reference, size) == 0 && !name[size];
 }
 
-struct template *template_find(const char *reference, struct mayfly_error *error)
+struct template *template_find(const struct owner *caller, const char *reference, struct mayfly_error *error)
 {
     struct template *template;
     TAILQ_FOREACH (template, &templates, link)
-        if (is_called(template->id, reference) || is_called(template->name, reference))
+        if (((!caller || owner_sees(caller, template->owner)) && is_called(template->id, reference)) ||
+            (caller && owner_has(caller, template->owner) && is_called(template->name, reference)))
             return template;
     mayfly_fail(error, MAYFLY_ERROR_NOT_FOUND, "template '%.200s' not found", reference);
     return NULL;
@@ -117,9 +119,10 @@ struct build *build_find(const struct template *template, const char *id)
     return build;
 }
 
-struct build *build_look_up(const char *template, const char *id, struct mayfly_error *error)
+struct build *build_look_up(const struct owner *caller, const char *template, const char *id,
+                            struct mayfly_error *error)
 {
-    const struct template *found = template_find(template, error);
+    const struct template *found = template_find(caller, template, error);
     struct build *build = found ? build_find(found, id) : NULL;
     if (found && !build)
         mayfly_fail(error, MAYFLY_ERROR_NOT_FOUND, "template '%s' has no build %.64s", found->name, id);
@@ -142,9 +145,9 @@ const struct tag *tag_latest(const struct template *template, const char *tag)
     return NULL;
 }
 
-struct build *build_resolve(const char *reference, struct mayfly_error *error)
+struct build *build_resolve(const struct owner *caller, const char *reference, struct mayfly_error *error)
 {
-    const struct template *template = template_find(reference, error);
+    const struct template *template = template_find(caller, reference, error);
     if (!template)
         return NULL;
     const char *colon = strchr(reference, ':'), *tag = colon ? colon + 1 : DEFAULT_TAG;

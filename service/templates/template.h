@@ -53,6 +53,7 @@ struct tag {
 struct template
 {
     char id[SECRET_SIZE], name[TEMPLATE_NAME_SIZE];
+    struct owner *owner;
     double created_s, updated_s, spawned_s;
     uint64_t build_count, spawn_count;
     TAILQ_HEAD(, build) builds; /* newest first */
@@ -71,7 +72,7 @@ extern struct template_list templates; /* newest first */
 bool templates_lock(void);
 void templates_unlock(const bool *unused);
 
-struct template *template_new(void); /* not yet listed */
+struct template *template_new(struct owner *owner); /* not yet listed */
 void template_free(struct template *template);
 struct build *build_new(struct template *template); /* not yet listed */
 void build_free(struct build *build);
@@ -80,13 +81,17 @@ void build_free(struct build *build);
 bool template_clean_name(char clean[TEMPLATE_NAME_SIZE], struct mayfly_bytes name, bool is_tag,
                          struct mayfly_error *error);
 
-/* By its id or its name. What follows a colon is not looked at. */
-struct template *template_find(const char *reference, struct mayfly_error *error);
+/*
+ * By its id, or by the name of one of the caller's own. What follows a colon is not looked at. A NULL caller
+ * is the server itself, which finds anybody's, but only by id.
+ */
+struct template *template_find(const struct owner *caller, const char *reference, struct mayfly_error *error);
 struct build *build_find(const struct template *template, const char *id);
-struct build *build_look_up(const char *template, const char *id, struct mayfly_error *error);
+struct build *build_look_up(const struct owner *caller, const char *template, const char *id,
+                            struct mayfly_error *error);
 
 /* The build that is ready and that NAME, NAME:TAG or NAME:BUILD stands for. */
-struct build *build_resolve(const char *reference, struct mayfly_error *error);
+struct build *build_resolve(const struct owner *caller, const char *reference, struct mayfly_error *error);
 
 /* The build that a tag stands for, or NULL; and its latest assignment to a build that has been started. */
 struct build *tag_target(const struct template *template, const char *tag);
@@ -103,7 +108,8 @@ struct starter {
 
 /* The name is that of a template, a snapshot or an image, or else one of the two that E2B's clients assume.
  */
-bool starter_find(struct starter *starter, const char *name, struct mayfly_error *error);
+bool starter_find(struct starter *starter, const struct owner *caller, const char *name,
+                  struct mayfly_error *error);
 void starter_free(struct starter *starter);
 
 /* Gives a new sandbox what its build says: its size, its folder, and the id of its template. */
@@ -112,6 +118,7 @@ void build_equip(const struct build *build, struct sandbox *sandbox);
 /* ---- changes.c: these take the lock, and may sleep ---- */
 
 struct build_request {
+    struct owner *owner;
     char name[TEMPLATE_NAME_SIZE];
     struct string_list tags; /* clean */
     uint64_t cores, memory_mib, disk_mib;
@@ -121,8 +128,10 @@ struct build_request {
 struct build *build_register(const struct build_request *request, struct mayfly_error *error);
 
 /* Points clean tags at the build that `reference` stands for. */
-struct build *tags_assign(const char *reference, const struct string_list *tags, struct mayfly_error *error);
-bool tags_remove(const char *name, const struct string_list *tags, struct mayfly_error *error);
+struct build *tags_assign(const struct owner *caller, const char *reference, const struct string_list *tags,
+                          struct mayfly_error *error);
+bool tags_remove(const struct owner *caller, const char *name, const struct string_list *tags,
+                 struct mayfly_error *error);
 
 /* Ends the builds that have waited too long. It needs no lock, and does not sleep. */
 void builds_expire(void);
@@ -130,7 +139,7 @@ void builds_expire(void);
 /* ---- upkeep.c ---- */
 
 /* Its builds are stopped and its files removed in the background. Its sandboxes run on. */
-bool template_delete(const char *name, struct mayfly_error *error);
+bool template_delete(const struct owner *caller, const char *name, struct mayfly_error *error);
 
 /* Once the sandboxes' store is open: lists the templates, and removes what a crash left behind. */
 bool templates_open(const char *state_directory, struct mayfly_error *error);
@@ -142,7 +151,8 @@ bool templates_are_closing(void);
 /* ---- building.c ---- */
 
 /* `asked` is the body of E2B's request to start a build. It returns once the build is under way. */
-bool build_start(const char *template, const char *id, yyjson_val *asked, struct mayfly_error *error);
+bool build_start(const struct owner *caller, const char *template, const char *id, yyjson_val *asked,
+                 struct mayfly_error *error);
 
 /* Notes why a build fails, unless that has been noted. Returns false. */
 bool build_fail(struct build *build, const char *format, ...) __attribute__((format(printf, 2, 3)));

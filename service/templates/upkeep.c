@@ -67,7 +67,7 @@ static void remove_template(void *argument)
     uploads_sweep();
     const struct build *build;
     TAILQ_FOREACH (build, &template->builds, link) {
-        SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_find(build->snapshot_id);
+        SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_find(NULL, build->snapshot_id);
         if (snapshot)
             sandbox_kill(snapshot);
     }
@@ -89,10 +89,10 @@ static void start_removal(void (*function)(void *), void *argument)
     removal_count++;
 }
 
-bool template_delete(const char *name, struct mayfly_error *error)
+bool template_delete(const struct owner *caller, const char *name, struct mayfly_error *error)
 {
     SCOPED(templates_unlock) bool locked = templates_lock();
-    struct template *template = template_find(name, error);
+    struct template *template = template_find(caller, name, error);
     if (!template || !records_remove(template, error))
         return false;
     TAILQ_REMOVE(&templates, template, link);
@@ -112,7 +112,7 @@ static void remove_snapshot(void *argument)
 static bool is_of_a_ready_build(const struct sandbox *snapshot)
 {
     const struct template *template =
-        template_find(snapshot->made_from + strlen(TEMPLATE_IMAGE_PREFIX), &(struct mayfly_error){0});
+        template_find(NULL, snapshot->made_from + strlen(TEMPLATE_IMAGE_PREFIX), &(struct mayfly_error){0});
     for (const struct build *build = template ? TAILQ_FIRST(&template->builds) : NULL; build;
          build = TAILQ_NEXT(build, link))
         if (build->state == BUILD_READY && strcmp(build->snapshot_id, snapshot->id) == 0)
@@ -127,7 +127,7 @@ bool templates_open(const char *state_directory, struct mayfly_error *error)
     if (!records_open(state_directory, &deleted, &any_damaged, error))
         return false;
     for (size_t i = 0; i < deleted.count; i++) {
-        struct template *template = template_new();
+        struct template *template = template_new(&owner_default);
         memcpy(template->id, deleted.items[i], SECRET_SIZE);
         start_removal(remove_template, template);
     }

@@ -19,6 +19,7 @@ enum {
 
 struct upload {
     char token[SECRET_SIZE], template[SECRET_SIZE], name[TEMPLATE_NAME_SIZE];
+    struct owner *owner;
     double offered_s;
     enum {
         OFFERED,
@@ -40,7 +41,7 @@ static bool is_for(const struct upload *upload, const struct build *build)
 
 static bool has_build(const struct upload *upload, enum build_state state)
 {
-    const struct template *template = template_find(upload->template, &(struct mayfly_error){0});
+    const struct template *template = template_find(NULL, upload->template, &(struct mayfly_error){0});
     for (const struct build *build = template ? TAILQ_FIRST(&template->builds) : NULL; build;
          build = TAILQ_NEXT(build, link))
         if (build->state == state && is_for(upload, build))
@@ -51,7 +52,7 @@ static bool has_build(const struct upload *upload, enum build_state state)
 bool upload_offer(const struct template *template, const char *name, char token[SECRET_SIZE],
                   struct mayfly_error *error)
 {
-    struct upload upload = {.offered_s = clock_epoch_s()};
+    struct upload upload = {.owner = template->owner, .offered_s = clock_epoch_s()};
     memcpy(upload.template, template->id, SECRET_SIZE);
     if (snprintf(upload.name, sizeof upload.name, "%s", name) >= TEMPLATE_NAME_SIZE)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a hash may be at most %d bytes",
@@ -76,7 +77,7 @@ static struct upload *find_offered(const char *token, struct mayfly_error *error
 {
     struct upload *upload;
     TAILQ_FOREACH (upload, &uploads, link)
-        if (upload->state == OFFERED && secret_matches(token, upload->token) &&
+        if (upload->state == OFFERED && !upload->owner->is_revoked && secret_matches(token, upload->token) &&
             clock_epoch_s() < upload->offered_s + BUILD_WAIT_S && has_build(upload, BUILD_WAITING))
             return upload;
     mayfly_fail(error, SERVE_ERROR_FORBIDDEN,

@@ -12,11 +12,11 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+static struct owner owner;
 struct sandbox_list sandboxes = TAILQ_HEAD_INITIALIZER(sandboxes);
 
 struct owner *keys_find(const char *given)
 {
-    static struct owner owner;
     return strcmp(given, "secret") == 0 ? &owner : NULL;
 }
 
@@ -66,7 +66,7 @@ static void check_copy(struct buffer *written, const struct incoming *message, c
 
 static void try_request(struct mayfly_bytes bytes)
 {
-    static struct sandbox sandbox = {.access_token = "access", .traffic_token = "traffic"};
+    static struct sandbox sandbox = {.owner = &owner, .access_token = "access", .traffic_token = "traffic"};
     struct request request = {.sandbox = &sandbox};
     struct incoming *incoming = &request.incoming;
     if (read_whole(incoming, NULL, &bytes) && strcmp(incoming->method, "CONNECT") != 0) {
