@@ -11,6 +11,7 @@
 #include "frontends/http/access.h"
 #include "frontends/judge0/judge0.h"
 #include "frontends/mcp/mcp.h"
+#include "frontends/nodes/pass.h"
 #include "frontends/page/page.h"
 #include "service/runtime/keys.h"
 
@@ -27,6 +28,7 @@ enum guard {
     SANDBOX_TOKEN,
     UPLOAD_TOKEN,  /* the last segment of the path */
     TRAFFIC_TOKEN, /* unless the sandbox's ports are public */
+    PEER,          /* another node. The request is handled while its body arrives */
 };
 
 /* Each path is a pattern for request_path_fits. The first row that fits is taken. */
@@ -54,6 +56,12 @@ static const struct route {
     {"GET", "/", ANYONE, NULL, page_send},
     {"GET", "/page.js", ANYONE, NULL, page_send_script},
     {NULL, "/judge0/**", KEY, judge0_write_error, judge0_handle},
+
+    {"GET", "/v1/nodes", KEY, NULL, nodes_list},
+    {"DELETE", "/v1/nodes/*", KEY, NULL, nodes_retire},
+    {"GET", "/peer/hello", ANYONE, NULL, nodes_hello},
+    {"GET", "/peer/roster", PEER, NULL, nodes_send_roster},
+    {"GET", "/peer/sandboxes/*", PEER, NULL, nodes_have_sandbox},
 
     {NULL, "/list_datasets", KEY, NULL, fusion_refuse_data_sets},
     {NULL, "/list_ids", KEY, NULL, fusion_refuse_data_sets},
@@ -188,6 +196,8 @@ static bool check_secret(struct request *request, enum guard guard)
         return e2b_check_port_access(request);
     if (guard == UPLOAD_TOKEN)
         return e2b_check_upload(request);
+    if (guard == PEER)
+        return peer_require(request);
     if (guard == ANYONE)
         return true;
     return access_check_key(request) &&
@@ -203,50 +213,116 @@ static bool check_browser(struct request *request, const struct route *route, en
     return (place == E2B_ROUTES_HOST || access_check_host(request)) && access_check_origin(request);
 }
 
-static const struct route *admitted_route(struct request *request)
+static const struct route *located_route(struct request *request, const struct e2b_address *address)
 {
-    struct e2b_address address = e2b_read_address(&request->incoming);
-    if (request->incoming.is_streamed && !is_port(address.place)) {
-        free(request->path);
-        request->path = allocated(strdup(INPUT_STREAM_PATH));
-    }
-    const struct route *route = find_route(request, &address);
+    if (request->incoming.is_streamed && !is_port(address->place) && !request_read_url(request))
+        return NULL;
+    const struct route *route = find_route(request, address);
     if (!route)
         return NULL;
     request->write_error = route->write_error;
     request->caller.route = route->path;
-    if (!check_browser(request, route, address.place) || !check_secret(request, route->guard))
-        return NULL;
-    if (request->sandbox)
-        request->caller.owner = request->sandbox->owner;
-    return route;
+    return check_browser(request, route, address->place) ? route : NULL;
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Whether the request is opened by a token that perhaps only another node can check. */
+static bool may_be_elsewhere(const struct request *request, const struct e2b_address *address)
+{
+    const char *target = buffer_data(&request->incoming.target);
+    if (address->id[0])
+        return nodes_may_have_sandbox(address->id);
+    return node_name() && (starts_with(target, "/files?") || starts_with(target, "/uploads/"));
 }
 
 static bool is_streamed(const struct request *request)
 {
-    return is_port(e2b_read_address(&request->incoming).place) ||
-           strcmp(buffer_data(&request->incoming.target), INPUT_STREAM_PATH) == 0;
+    struct e2b_address address = e2b_read_address(&request->incoming);
+    const char *target = buffer_data(&request->incoming.target);
+    return is_port(address.place) || strcmp(target, INPUT_STREAM_PATH) == 0 ||
+           starts_with(target, PEER_PATHS) || may_be_elsewhere(request, &address);
 }
 
 static bool admit(struct request *request, bool is_large)
 {
-    const struct route *route = admitted_route(request);
+    struct e2b_address address = e2b_read_address(&request->incoming);
+    const struct route *route = located_route(request, &address);
+    if (!route)
+        return false;
+    if (request->is_late && node_name())
+        return mayfly_fail(&request->error, SERVE_ERROR_NODE_DOWN, "the node %s is shutting down. Try again",
+                           node_name());
+    bool is_admitted =
+        route->guard == PEER || may_be_elsewhere(request, &address) || check_secret(request, route->guard);
     sandbox_drop(&request->sandbox);
     /* A stranger may not make the server hold a body. */
-    if (route && route->guard == ANYONE && is_large)
+    if (route->guard == ANYONE && is_large)
         return mayfly_fail(&request->error, SERVE_ERROR_TOO_LARGE, "%s takes no body", route->path);
-    return route;
+    return is_admitted;
+}
+
+/* A node that is shutting down hands clients' calls to another, but not those that ask about itself. */
+static bool takes_late(const struct request *request)
+{
+    struct e2b_address address = e2b_read_address(&request->incoming);
+    bool is_about_itself =
+        !address.id[0] && (strcmp(request->path, "/health") == 0 || strcmp(request->path, "/metrics") == 0 ||
+                           starts_with(buffer_data(&request->incoming.target), PEER_PATHS));
+    return !is_about_itself && !request_header(request, PEER_HEADER) && nodes_any_up();
+}
+
+/* Passes on a request that is opened by a token, if what it names is on another node. */
+static bool is_taken_over(struct request *request, enum guard guard, const struct e2b_address *address)
+{
+    if (guard == UPLOAD_TOKEN)
+        return nodes_take_over(request, request->parameter, NULL);
+    if (guard != SANDBOX_TOKEN && guard != TRAFFIC_TOKEN)
+        return false;
+    return nodes_take_over_sandbox(request, address->id);
+}
+
+static bool names_sandbox(const struct route *route)
+{
+    return route->handle != e2b_unsupported &&
+           (starts_with(route->path, "/sandboxes/*") || starts_with(route->path, "/v2/sandboxes/*"));
+}
+
+static bool reads_own_body(const struct route *route)
+{
+    return route->guard == TRAFFIC_TOKEN || route->guard == PEER || route->guard == ANYONE ||
+           route->handle == e2b_stream_input;
+}
+
+static void answer(struct request *request, const struct route *route)
+{
+    if (request->sandbox)
+        request->caller.owner = request->sandbox->owner;
+    if (!reads_own_body(route) && !request_gather_body(request))
+        return;
+    request->incoming.is_streamed &= reads_own_body(route);
+    if (names_sandbox(route) && nodes_take_over_sandbox(request, request->parameter))
+        return;
+    /* These replies hold what a guest wrote, which a browser must never run as a page of this server's. */
+    if (route->guard == SANDBOX_TOKEN)
+        request_add_header(request, "Content-Security-Policy", "sandbox");
+    route->handle(request);
 }
 
 static void handle(struct request *request)
 {
-    const struct route *route = admitted_route(request);
-    /* These replies hold what a guest wrote, which a browser must never run as a page of this server's. */
-    if (route && route->guard == SANDBOX_TOKEN)
-        request_add_header(request, "Content-Security-Policy", "sandbox");
-    if (route)
-        route->handle(request);
+    struct e2b_address address = e2b_read_address(&request->incoming);
+    const struct route *route = located_route(request, &address);
+    if (!route || !peer_take_mark(request))
+        return;
+    if (request->is_late)
+        nodes_hand_over(request);
+    else if (!is_taken_over(request, route->guard, &address) && check_secret(request, route->guard))
+        answer(request, route);
     sandbox_drop(&request->sandbox);
 }
 
-const struct server_handlers routes_handlers = {is_streamed, admit, handle};
+const struct server_handlers routes_handlers = {is_streamed, admit, handle, takes_late};

@@ -9,6 +9,7 @@
 #include "frontends/http/certificates.h"
 #include "frontends/http/connection.h"
 #include "frontends/judge0/judge0.h"
+#include "frontends/nodes/peers.h"
 #include "frontends/routes.h"
 #include "grader/judges/plan_cache.h"
 #include "service/accounting/keys_file.h"
@@ -31,11 +32,12 @@
 #include <unistd.h>
 
 #define POLL_S 0.01 /* while shutting down */
+#define LATE_S 0.25 /* for a request to come on a connection that a load balancer has just made */
 #define FLUSH_S 2   /* for the last replies to be written */
 
 static const char *listen_address = "127.0.0.1:7410";
-static const char *state_directory, *audit_path, *keys_path, *domain;
-static struct string_list api_keys;
+static const char *state_directory, *audit_path, *keys_path, *domain, *node;
+static struct string_list api_keys, peers;
 static double drain_s = 20;
 static bool no_state, exit_with_stdin;
 
@@ -65,6 +67,12 @@ static const struct flag flags[] = {
     {"domain", 0, "NAME[:PORT]",
      "Sandboxes' ports are reached at PORT-ID.NAME\n(default: localhost, with the port of --listen)",
      .string = &domain},
+    {"node", 0, "NAME", "This server's name in a group of nodes, which its sandboxes' ids then carry",
+     .string = &node},
+    {"peers", 0, "NAME=URL...",
+     "The group's nodes, perhaps with this one; may be repeated.\nOr [https://]NAME[:PORT], a DNS name whose "
+     "addresses are the nodes",
+     .list = &peers, .takes_many = true},
     {"private-ports", 0, NULL, "A sandbox's ports need its traffic token, unless its client says otherwise",
      .on = &settings.private_ports},
     {"state", 0, "DIR", "Where paused sandboxes and templates are kept\n(default: server, under MAYFLY_HOME)",
@@ -204,6 +212,8 @@ static void run_until_stopped(void *unused)
     while (!stop_requests)
         fiber_sleep(FIBER_NEVER);
     server_stop_accepting();
+    for (double deadline_s = clock_now_s() + LATE_S; node && fiber_sleep(deadline_s);)
+        continue;
     await_requests(clock_now_s() + drain_s, true);
 
     templates_shut_down();
@@ -217,6 +227,7 @@ static void run_until_stopped(void *unused)
 
     for (double deadline_s = clock_now_s() + FLUSH_S; connection_any_busy() && clock_now_s() < deadline_s;)
         fiber_sleep(clock_now_s() + POLL_S);
+    nodes_shut_down();
     pools_close();
     store_close();
     exit_status = all_saved ? 0 : EXIT_INTERNAL;
@@ -236,6 +247,7 @@ static bool start(struct buffer *url, struct mayfly_error *error)
         !e2b_set_domain(domain, url->data, error) ||
         (!no_state &&
          (!store_open(state, error) || !templates_open(state, error) || !vault_open(state, error))) ||
+        !nodes_start(url->data, no_state ? NULL : state, error) ||
         (audit_path && !audit_open(audit_path, error)))
         return false;
     if (keys_path)
@@ -255,7 +267,7 @@ int serve_main(int argc, char **argv)
 {
     struct mayfly_error error;
     options_parse(&line, argc, argv);
-    if (!settings_settle(&error))
+    if (!settings_settle(&error) || !nodes_read_flags(node, &peers, &error))
         options_fail(&line, "%s", error.message);
     if (no_state && (state_directory || settings.idle_pause_s))
         options_fail(&line, "--no-state cannot go with --state or --idle-pause");

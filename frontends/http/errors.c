@@ -24,6 +24,7 @@ static const struct error_names names[SERVE_ERROR_KINDS_END] = {
     [SERVE_ERROR_NOT_RUNNING] = {502, "sandbox_not_running", "unavailable"},
     [SERVE_ERROR_NO_REPLY] = {502, "port_gave_no_reply", "unavailable"},
     [SERVE_ERROR_OVERLOADED] = {503, "overloaded", "resource_exhausted"},
+    [SERVE_ERROR_NODE_DOWN] = {503, "node_unavailable", "unavailable"},
     [SERVE_ERROR_NO_SPACE] = {507, "no_space", "resource_exhausted"},
 };
 

@@ -90,7 +90,8 @@ static bool begin_reply(struct relay *relay)
                            "the reply switches to a protocol that the request did not ask for");
     /* Its Connection header may not name, and so take away, one that the edit adds. */
     forward_remove_header(&relay->reply.headers, "Connection");
-    relay->far_end->edit_reply(&relay->reply.headers);
+    if (relay->far_end->edit_reply)
+        relay->far_end->edit_reply(&relay->reply.headers);
     struct buffer head = {0};
     relay->reply_in_chunks = forward_write_reply(&head, &relay->reply, &request->incoming);
     wire_take(connection_wire(request->connection), &head);
@@ -170,7 +171,7 @@ static bool run(struct relay *relay)
             return false;
         if (is_over(relay))
             return true;
-        if (!fiber_sleep(relay->moved_s + RELAY_IDLE_S))
+        if (!fiber_sleep(relay->far_end->is_patient ? FIBER_NEVER : relay->moved_s + RELAY_IDLE_S))
             return mayfly_fail(&request->error, SERVE_ERROR_NO_REPLY, "no reply came for %d s", RELAY_IDLE_S);
     }
 }
@@ -190,6 +191,8 @@ bool relay_exchange(struct request *request, const struct far_end *far_end)
     struct relay relay = {.request = request, .far_end = far_end, .moved_s = clock_now_s()};
     relay.far = wire_open(far_end->fd, &handlers, &relay);
     wire_make_patient(relay.far);
+    if (far_end->prepare)
+        far_end->prepare(relay.far, far_end->context);
     expect_reply(&relay);
     struct buffer head = {0};
     forward_write_request(&head, &request->incoming);

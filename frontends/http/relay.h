@@ -12,8 +12,11 @@
 struct far_end {
     int fd;             /* a stream socket that does not block, which the relay closes */
     const bool *is_cut; /* once this is set and the fiber woken, the end of its input is not the reply's */
-    void (*edit_reply)(struct evkeyvalq *headers);
-    uint64_t *sent_bytes, *received_bytes; /* are added to */
+    void (*edit_reply)(struct evkeyvalq *headers);           /* or NULL */
+    uint64_t *sent_bytes, *received_bytes;                   /* are added to */
+    void (*prepare)(struct wire *wire, const void *context); /* before anything is sent; or NULL */
+    const void *context;
+    bool is_patient; /* RELAY_IDLE_S does not apply */
 };
 
 /*

@@ -228,6 +228,8 @@ void request_finish(struct request *request)
             send_chunk(request, &body);
         request_end_reply(request);
     } else if (!request->replied) {
+        if (request->error.kind == SERVE_ERROR_NODE_DOWN)
+            request_add_header(request, "Retry-After", "1");
         request_reply_json(request, request_write_error(request, &body), &body);
     }
     request_free(request);

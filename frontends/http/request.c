@@ -45,6 +45,7 @@ void request_free(struct request *request)
     buffer_free(&request->error_members);
     free(request->path);
     free(request->parameter);
+    free(request->peer_mark);
     free(request);
 }
 
@@ -54,12 +55,10 @@ void request_hold(struct request *request, size_t size)
     budget_charge(BUDGET_BODIES, size);
 }
 
-bool request_read_head(struct request *request)
+static bool read_target(struct request *request, const char *target)
 {
-    caller_identify(&request->caller, request_header(request, "traceparent"),
-                    request_header(request, "X-Trace-Id"));
-    /* The URL of a streamed request is for another server to judge. */
-    const char *target = request->incoming.is_streamed ? "/" : buffer_data(&request->incoming.target);
+    free(request->path);
+    evhttp_clear_headers(&request->query);
     struct evhttp_uri *uri = evhttp_uri_parse_with_flags(target, EVHTTP_URI_NONCONFORMANT);
     const char *path = uri ? evhttp_uri_get_path(uri) : NULL;
     const char *query = uri ? evhttp_uri_get_query(uri) : NULL;
@@ -70,6 +69,18 @@ bool request_read_head(struct request *request)
         evhttp_uri_free(uri);
     return parsed || mayfly_fail(&request->error, MAYFLY_ERROR_INVALID,
                                  "the URL is malformed: a query is NAME=VALUE pairs, and may not hold %%00");
+}
+
+bool request_read_url(struct request *request)
+{
+    return read_target(request, buffer_data(&request->incoming.target));
+}
+
+bool request_read_head(struct request *request)
+{
+    caller_identify(&request->caller, request_header(request, "traceparent"),
+                    request_header(request, "X-Trace-Id"));
+    return request->incoming.is_streamed ? read_target(request, "/") : request_read_url(request);
 }
 
 const char *request_method(const struct request *request)

@@ -26,6 +26,9 @@ struct request {
     struct sandbox *sandbox;   /* held, on the routes that a sandbox's token opens */
     struct caller caller;
     bool is_secure;      /* it came by TLS */
+    bool is_late;        /* it came while the server was shutting down */
+    char *peer_mark;     /* owned; with it, the request claims to come from another node */
+    struct peer *peer;   /* that node, once it has confirmed this */
     struct fiber *fiber; /* its handler's */
     LIST_ENTRY(request) link;
 
@@ -46,6 +49,9 @@ void request_free(struct request *request);
 
 /* Once the head has come: fills in the path, the query and the caller. */
 bool request_read_head(struct request *request);
+
+/* That leaves the URL of a streamed request for another server to judge. This reads it after all. */
+bool request_read_url(struct request *request);
 
 /* Counts memory towards the budget for bodies, until the request ends. Any thread may call it. */
 void request_hold(struct request *request, size_t size);

@@ -28,6 +28,7 @@ static struct evconnlistener *listening; /* NULL once stopped */
 static struct event *accept_timer;
 static LIST_HEAD(, request) requests;
 static unsigned request_count;
+static bool is_closed;
 
 static void answer(void *argument)
 {
@@ -40,7 +41,10 @@ static void answer(void *argument)
 
 static void start(struct request *request)
 {
-    if (listening && request_count < REQUESTS_MAX && (request->fiber = fiber_start(answer, request))) {
+    request->is_late = !listening;
+    request->incoming.keeps_alive &= !request->is_late;
+    bool is_taken = listening || (!is_closed && handlers.takes_late(request));
+    if (is_taken && request_count < REQUESTS_MAX && (request->fiber = fiber_start(answer, request))) {
         LIST_INSERT_HEAD(&requests, request, link);
         request_count++;
         return;
@@ -172,15 +176,23 @@ bool server_listen(const char *address, bool loopback_only, const struct server_
     return true;
 }
 
+/* Closing would reset the connections that wait in the backlog, and their clients could not safely retry. */
 void server_stop_accepting(void)
 {
-    if (listening)
-        evconnlistener_free(listening);
+    if (!listening)
+        return;
+    int listening_fd = evconnlistener_get_fd(listening);
+    for (int fd, count = 0;
+         count < BACKLOG && (fd = accept4(listening_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0;
+         count++)
+        on_accept(listening, fd, NULL, 0, NULL);
+    evconnlistener_free(listening);
     listening = NULL;
 }
 
 void server_cancel_requests(void)
 {
+    is_closed = true;
     for (struct request *request = LIST_FIRST(&requests); request; request = LIST_NEXT(request, link))
         fiber_cancel(request->fiber);
 }

@@ -11,16 +11,18 @@ struct server_handlers {
     bool (*admit)(struct request *request, bool is_large);
     /* Admits the request and answers it. */
     void (*handle)(struct request *request);
+    /* Whether a request that comes during the shutdown is still handled, with `is_late` set. */
+    bool (*takes_late)(const struct request *request);
 };
 
 /* `address` is HOST:PORT, where port 0 is any free one. Appends the URL that it is then reached at. */
 bool server_listen(const char *address, bool loopback_only, const struct server_handlers *handlers,
                    struct buffer *url, struct mayfly_error *error);
 
-/* Closes the listening socket, and refuses further requests on the connections that are open. */
+/* Closes the listening socket, and refuses most further requests on the connections that are open. */
 void server_stop_accepting(void);
 
-void server_cancel_requests(void);
+void server_cancel_requests(void); /* after which it refuses all */
 bool server_has_requests(void);
 
 #endif

@@ -19,7 +19,8 @@
 #define SERVE_ERROR_OVERLOADED SERVE_ERROR(11)
 #define SERVE_ERROR_NO_SPACE SERVE_ERROR(12)
 #define SERVE_ERROR_EXPECTATION SERVE_ERROR(13)
-#define SERVE_ERROR_NO_REPLY SERVE_ERROR(14) /* from a port in a sandbox */
-#define SERVE_ERROR_KINDS_END SERVE_ERROR(15)
+#define SERVE_ERROR_NO_REPLY SERVE_ERROR(14)  /* from a port in a sandbox */
+#define SERVE_ERROR_NODE_DOWN SERVE_ERROR(15) /* or cannot be reached: what it has may well still exist */
+#define SERVE_ERROR_KINDS_END SERVE_ERROR(16)
 
 #endif

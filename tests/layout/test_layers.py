@@ -34,7 +34,11 @@ MAY_INCLUDE = {
     **stack("service", "runtime", "accounting", "jobs", "secrets", "sandboxes", "templates"),
     "frontends": ["service", "grader", *BELOW],
     "frontends/http": ["service", *BELOW],
-    **{f"frontends/{name}": ["frontends/http", "service", "grader", *BELOW] for name in DIALECTS},
+    "frontends/nodes": ["frontends/http", "service", *BELOW],
+    **{
+        f"frontends/{name}": ["frontends/nodes", "frontends/http", "service", "grader", *BELOW]
+        for name in DIALECTS
+    },
 }
 
 SEARCH_PATH = [ROOT, ROOT / "guest", ROOT / "vmm", ROOT / "vmm/include"]

@@ -1,0 +1,60 @@
+#include "service/runtime/node.h"
+
+#include "common/bytes.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MARK "0de5"
+#define HASH_DIGITS 8
+
+static const char *own_name;
+static char own_prefix[NODE_PREFIX_SIZE];
+
+bool node_check_name(const char *name, struct mayfly_error *error)
+{
+    size_t size = 0;
+    while (isalnum((unsigned char)name[size]) || (size && name[size] && strchr("-._", name[size])))
+        size++;
+    return (size && size < NODE_NAME_SIZE && !name[size]) ||
+           mayfly_fail(
+               error, MAYFLY_ERROR_INVALID,
+               "a node's name is 1 to %d letters, digits, '-', '.' and '_', and starts with a letter or "
+               "a digit; not '%.100s'",
+               NODE_NAME_SIZE - 1, name);
+}
+
+void node_set_name(const char *name)
+{
+    own_name = name;
+    node_write_prefix(name, own_prefix);
+}
+
+const char *node_name(void)
+{
+    return own_name;
+}
+
+void node_write_prefix(const char *name, char prefix[NODE_PREFIX_SIZE])
+{
+    char hash[SHA256_HEX_SIZE];
+    sha256_hex(bytes_of_string(name), hash);
+    snprintf(prefix, NODE_PREFIX_SIZE, "%.*s" MARK, HASH_DIGITS, hash);
+}
+
+void node_make_id(char id[SECRET_SIZE])
+{
+    secret_make(id);
+    memcpy(id, own_prefix, strlen(own_prefix));
+}
+
+bool node_id_is_marked(const char *id)
+{
+    return secret_is_well_formed(id) && strncmp(id + HASH_DIGITS, MARK, strlen(MARK)) == 0;
+}
+
+bool node_id_is_own(const char *id)
+{
+    return own_name && strncmp(id, own_prefix, NODE_PREFIX_SIZE - 1) == 0;
+}
