@@ -2,6 +2,7 @@
 #include "common/buffer.h"
 #include "common/options.h"
 #include "frontends/cli/commands.h"
+#include "frontends/cli/init.h"
 #include "frontends/mcp/mcp.h"
 #include "frontends/serve.h"
 
@@ -74,6 +75,7 @@ int main(int argc, char **argv)
 {
     buffer_on_exhausted = report_exhausted;
     open_standard_descriptors();
+    init_if_first_process(argv);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* passing a limit on file size then fails a write, as a full disk does */
     atexit(check_printed);
