@@ -72,10 +72,16 @@ bool base64_decode(struct buffer *text, struct mayfly_bytes encoded)
     return valid;
 }
 
+struct mayfly_bytes text_without_bom(struct mayfly_bytes text)
+{
+    struct mayfly_bytes rest = text, start;
+    return bytes_split(&rest, &start, 3) && bytes_equal_string(start, "\xef\xbb\xbf") ? rest : text;
+}
+
 void text_append_as_on_linux(struct buffer *clean, struct mayfly_bytes code)
 {
+    code = text_without_bom(code);
     const char *text = code.size ? code.data : "", *end = text + code.size;
-    text += code.size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     const char *line_end = memchr(text, '\n', end - text);
     bool is_from_windows = line_end && line_end > text && line_end[-1] == '\r';
     for (; is_from_windows && (line_end = memmem(text, end - text, "\r\n", 2)); text = line_end + 1)

@@ -16,6 +16,9 @@ bool utf8_is_valid(struct mayfly_bytes bytes);
 /* The length of `bytes` without a last character that is cut short: where to split a stream. */
 size_t utf8_whole_size(struct mayfly_bytes bytes);
 
+/* Without the byte order mark that an editor may have put at its start. */
+struct mayfly_bytes text_without_bom(struct mayfly_bytes text);
+
 /*
  * Appends code that may have been saved on Windows, without its byte order mark and with plain line ends.
  * javac and a #! line refuse the mark, and a shell takes a carriage return for part of a word.

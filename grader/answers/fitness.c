@@ -15,8 +15,8 @@ static bool starts_with_word(struct range text, struct range word)
 {
     size_t size = range_size(word);
     return size && range_starts_with_range(text, word) &&
-           !(size < range_size(text) && syntax_is_name_byte(word.end[-1]) &&
-             syntax_is_name_byte(text.start[size]));
+           !(size < range_size(text) && source_is_name_byte(word.end[-1]) &&
+             source_is_name_byte(text.start[size]));
 }
 
 /* A command that follows a pipe reads from that, and so not from the test. */

@@ -67,7 +67,7 @@ static bool read_mark(const struct scanner *scanner, struct mark *mark)
     mark->starts_line = at == scanner->text.start || at[-1] == '\n';
     /* In the middle of a line, `states[DONE]` and `low<code>high` are Python. */
     if (size && !mark->starts_line && at[1] != '/' && at[1] != '|')
-        return *at == '<' && (mark->role == ROLE_ENDS_CODE || !syntax_is_name_byte(at[-1]));
+        return *at == '<' && (mark->role == ROLE_ENDS_CODE || !source_is_name_byte(at[-1]));
     return size > 0;
 }
 

@@ -13,11 +13,6 @@ struct notation outline_notation(const struct language *language)
                              yyjson_get_str(language_get(&tests, "quotes")) ?: "\""};
 }
 
-static bool is_name_byte(unsigned char byte)
-{
-    return isalnum(byte) || byte == '_' || byte >= 0x80;
-}
-
 static bool is_one_of(char byte, const char *bytes)
 {
     return byte && strchr(bytes, byte);
@@ -46,8 +41,8 @@ static const char *end_of_token(const struct notation *notation, struct range te
 {
     const char *at = text.start;
     char first = *at++;
-    if (is_name_byte(first)) {
-        while (at < text.end && is_name_byte(*at))
+    if (source_is_name_byte(first)) {
+        while (at < text.end && source_is_name_byte(*at))
             at++;
         return at;
     }
@@ -92,7 +87,7 @@ struct reading {
 
 static bool is_name(struct range token)
 {
-    return token.start && is_name_byte(*token.start);
+    return token.start && source_is_name_byte(*token.start);
 }
 
 /* Looks for the item's name in a token that comes before its body or its value. */
@@ -131,8 +126,8 @@ static bool ends_at_line_end(const struct reading *reading, struct range rest)
     while (rest.start < rest.end && isblank((unsigned char)*rest.start))
         rest.start++;
     /* JavaScript and Go need no semicolon. */
-    return reading->is_assignment && (is_name_byte(last) || is_one_of(last, ")]\"'`")) &&
-           rest.start < rest.end && (is_name_byte(*rest.start) || *rest.start == '/');
+    return reading->is_assignment && (source_is_name_byte(last) || is_one_of(last, ")]\"'`")) &&
+           rest.start < rest.end && (source_is_name_byte(*rest.start) || *rest.start == '/');
 }
 
 static void read_token(struct reading *reading, struct range token)

@@ -2,9 +2,7 @@
 #ifndef GRADER_ANSWERS_RANGE_H
 #define GRADER_ANSWERS_RANGE_H
 
-#include "common/buffer.h"
-
-#include <ctype.h>
+#include "grader/formats/source.h"
 
 struct range {
     const char *start, *end;
@@ -76,9 +74,7 @@ static inline struct range range_trim(struct range range)
 
 static inline struct range range_without_bom(struct range range)
 {
-    if (range_starts_with(range, "\xef\xbb\xbf"))
-        range.start += 3;
-    return range;
+    return range_of(text_without_bom(range_bytes(range)));
 }
 
 #endif

@@ -22,7 +22,7 @@ size_t scanner_token_size(struct range rest)
 static bool is_apostrophe(const struct scanner *scanner)
 {
     const char *word = scanner->at;
-    while (word > scanner->text.start && scanner->at - word < 3 && syntax_is_name_byte(word[-1]))
+    while (word > scanner->text.start && scanner->at - word < 3 && source_is_name_byte(word[-1]))
         word--;
     for (const char *at = word; at < scanner->at; at++) {
         if (!strchr("bfr", *at) || scanner->at - word == 3)
@@ -76,7 +76,7 @@ static const char *skip_comment(const struct scanner *scanner)
         if (*rest.start != '<' || !scanner->knows_fences || scanner->in_fence)
             continue;
         char before = rest.start[-1];
-        if ((syntax_is_name_byte(before) || before == '.' || before == ')') &&
+        if ((source_is_name_byte(before) || before == '.' || before == ')') &&
             (scanner_token_size(rest) || range_starts_with(rest, "</s>") || range_starts_with(rest, "<e")))
             break;
     }

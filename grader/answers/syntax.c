@@ -1,11 +1,6 @@
 /* A string that is never closed ends with its line, or with the text if it has three quotes. */
 #include "grader/answers/syntax.h"
 
-bool syntax_is_name_byte(char byte)
-{
-    return isalnum((unsigned char)byte) || byte == '_' || (unsigned char)byte >= 0x80;
-}
-
 static bool is_quote(char byte)
 {
     return byte == '"' || byte == '\'';
@@ -22,7 +17,7 @@ static bool is_string(struct range token)
 
 bool syntax_is_name(struct range token)
 {
-    return token.start < token.end && syntax_is_name_byte(*token.start) &&
+    return token.start < token.end && source_is_name_byte(*token.start) &&
            !isdigit((unsigned char)*token.start) && !is_string(token);
 }
 
@@ -72,7 +67,7 @@ bool syntax_next_token(struct range *rest, struct range *token)
     rest->start = start;
     if (start == end)
         return false;
-    while (at < end && syntax_is_name_byte(*at))
+    while (at < end && source_is_name_byte(*at))
         at++;
     if (at < end && is_quote(*at) && (at == start || is_string_prefix((struct range){start, at})))
         at = skip_string(at, end);

@@ -25,7 +25,6 @@ bool syntax_next_token(struct range *rest, struct range *token); /* a line end i
 bool syntax_next_line(struct range *rest, struct line *line);
 bool syntax_next_statement(struct range *rest, struct statement *statement);
 
-bool syntax_is_name_byte(char byte);
 bool syntax_is_name(struct range token);
 int syntax_depth_change(struct range token); /* 1 for an opening bracket, -1 for a closing one, else 0 */
 

@@ -33,7 +33,7 @@ static void add_names_of_test(struct wanted *wanted, struct range test)
     struct range rest = test, name;
     for (const char *at; (at = range_find(rest, "solution."));) {
         for (name.start = name.end = at + strlen("solution.");
-             name.end < rest.end && syntax_is_name_byte(*name.end);)
+             name.end < rest.end && source_is_name_byte(*name.end);)
             name.end++;
         names_add(&wanted->names, name)->imported = true;
         rest.start = name.end;

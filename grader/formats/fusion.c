@@ -76,7 +76,7 @@ static bool read_assets(struct problem *problem, yyjson_val *test, struct mayfly
         if (!valid)
             return fail_invalid(error, "the asset \"%.100s\" is not base64", yyjson_get_str(path));
         if (module.size && yyjson_equals_strn(path, suite.data, suite.size))
-            take_unittest_file(problem, module, source_without_bom(content));
+            take_unittest_file(problem, module, text_without_bom(content));
         else if (!settings_add_file(problem, json_get_bytes(path), content, error))
             return false;
     }
@@ -91,7 +91,7 @@ bool fusion_read_test(struct problem *problem, yyjson_val *test, struct mayfly_e
     struct mayfly_bytes code, before = {0}, mark;
     if (!field_bytes(test, "code", &code, error))
         return false;
-    code = source_without_bom(code);
+    code = text_without_bom(code);
     if (source_contains(code, INSERT_MARK)) {
         const char *line = language_is_python(problem->language)
                                ? source_find_line(code, INSERT_MARK)

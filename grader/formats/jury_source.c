@@ -110,7 +110,7 @@ static bool read_member(struct problem *problem, struct jury_source *source, yyj
                             source == &problem->checker ? "a" : "an", key);
     *source = (struct jury_source){0};
     if (yyjson_is_str(value) && !source_starts_with(source_trimmed(text), "{")) {
-        *source = (struct jury_source){.protocol = JURY_FUNCTION, .code = source_without_bom(text)};
+        *source = (struct jury_source){.protocol = JURY_FUNCTION, .code = text_without_bom(text)};
         return true;
     }
     yyjson_val *object = problem_get_nested(problem, row, key, YYJSON_TYPE_OBJ, error);

@@ -83,7 +83,7 @@ static bool read_mbpp(struct problem *problem, yyjson_val *row, struct mayfly_er
         scripts_set_assertions(problem, buffer_bytes(&setup), assertions, yyjson_is_str(plus) ? plus : NULL);
         const char *reference = find_mbpp_reference(problem, row);
         if (reference)
-            read_mbpp_reference(problem, source_without_bom(bytes_of_string(reference)).data,
+            read_mbpp_reference(problem, text_without_bom(bytes_of_string(reference)).data,
                                 buffer_bytes(&all));
     }
     buffer_free(&setup);
@@ -122,8 +122,8 @@ static bool read_evalplus(struct problem *problem, yyjson_val *row, struct mayfl
         return false;
 
     problem->has_tolerance = problem->tolerance > 0;
-    problem->prompt = source_without_bom(problem->prompt);
-    problem->reference = PROBLEM_JOIN(problem, problem->prompt, source_without_bom(solution));
+    problem->prompt = text_without_bom(problem->prompt);
+    problem->reference = PROBLEM_JOIN(problem, problem->prompt, text_without_bom(solution));
     if (!read_argument_lists(problem, row, "base_input", error))
         return false;
     problem->base_count = problem->test_count;

@@ -8,7 +8,7 @@ void scripts_set(struct problem *problem, enum test_shape shape, struct mayfly_b
 {
     problem->kind = PROBLEM_ASSERTS;
     problem->shape = shape;
-    problem->test = source_without_bom(source);
+    problem->test = text_without_bom(source);
     problem->test_count = source_trimmed(problem->test).size > 0;
 }
 
@@ -39,7 +39,7 @@ void scripts_call_check(struct problem *problem)
 
 void scripts_share_prompt(struct problem *problem, struct mayfly_bytes prompt)
 {
-    problem->prompt = problem->helpers = source_without_bom(prompt);
+    problem->prompt = problem->helpers = text_without_bom(prompt);
     problem->shares_helpers = true;
 }
 

@@ -1,18 +1,9 @@
 /* Searches in text, which may hold any bytes. */
 #include "grader/formats/source.h"
 
-#include <ctype.h>
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 bool source_contains(struct mayfly_bytes source, const char *part)
 {
     return source.size && memmem(source.data, source.size, part, strlen(part));
-}
-
-static bool is_name_byte(unsigned char byte)
-{
-    return isalnum(byte) || byte == '_' || byte >= 0x80;
 }
 
 size_t source_count_mentions(struct mayfly_bytes source, struct mayfly_bytes name)
@@ -20,8 +11,8 @@ size_t source_count_mentions(struct mayfly_bytes source, struct mayfly_bytes nam
     const char *start = source.size ? source.data : "", *end = start + source.size;
     size_t count = 0;
     for (const char *at = start; (at = memmem(at, end - at, name.data, name.size)); at++) {
-        bool starts = at == start || (!is_name_byte(at[-1]) && at[-1] != '.');
-        count += starts && (at + name.size == end || !is_name_byte(at[name.size]));
+        bool starts = at == start || (!source_is_name_byte(at[-1]) && at[-1] != '.');
+        count += starts && (at + name.size == end || !source_is_name_byte(at[name.size]));
     }
     return count;
 }
@@ -29,7 +20,7 @@ size_t source_count_mentions(struct mayfly_bytes source, struct mayfly_bytes nam
 struct mayfly_bytes source_first_name(struct mayfly_bytes source)
 {
     size_t size = 0;
-    while (size < source.size && is_name_byte(((const unsigned char *)source.data)[size]))
+    while (size < source.size && source_is_name_byte(((const unsigned char *)source.data)[size]))
         size++;
     return (struct mayfly_bytes){source.data, size};
 }
@@ -44,17 +35,9 @@ const char *source_find_line(struct mayfly_bytes source, const char *start)
     return NULL;
 }
 
-struct mayfly_bytes source_without_bom(struct mayfly_bytes source)
-{
-    struct mayfly_bytes mark;
-    if (source_starts_with(source, BYTE_ORDER_MARK))
-        bytes_split(&source, &mark, strlen(BYTE_ORDER_MARK));
-    return source;
-}
-
 struct mayfly_bytes source_of(yyjson_val *value)
 {
-    return source_without_bom(json_get_bytes(value));
+    return text_without_bom(json_get_bytes(value));
 }
 
 struct mayfly_bytes source_trimmed(struct mayfly_bytes source)

@@ -2,7 +2,15 @@
 #ifndef GRADER_FORMATS_SOURCE_H
 #define GRADER_FORMATS_SOURCE_H
 
+#include "common/encoding.h"
 #include "common/json.h"
+
+#include <ctype.h>
+
+static inline bool source_is_name_byte(unsigned char byte)
+{
+    return isalnum(byte) || byte == '_' || byte >= 0x80;
+}
 
 bool source_contains(struct mayfly_bytes source, const char *part);
 
@@ -15,11 +23,8 @@ struct mayfly_bytes source_first_name(struct mayfly_bytes source);
 /* Returns the first line that begins with `start`, or NULL. */
 const char *source_find_line(struct mayfly_bytes source, const char *start);
 
-/* An editor may have put a byte order mark before the text, which Python accepts only at the start of a file.
- */
-struct mayfly_bytes source_without_bom(struct mayfly_bytes source);
-struct mayfly_bytes
-source_of(yyjson_val *value); /* a string's text without that mark; empty for any other value */
+/* A string's text without a byte order mark. Empty for any other value. */
+struct mayfly_bytes source_of(yyjson_val *value);
 
 /* Takes the blanks and line ends off both ends. */
 struct mayfly_bytes source_trimmed(struct mayfly_bytes source);

@@ -4,35 +4,17 @@
 #include "common/buffer.h"
 #include "common/hash.h"
 #include "common/report.h"
+#include "grader/answers/range.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-struct range {
-    const char *start, *end;
-};
-
 static struct range trimmed(struct mayfly_bytes bytes, bool both_ends)
 {
-    struct range range = {bytes.size ? bytes.data : "", NULL};
-    range.end = range.start + bytes.size;
-    while (range.start < range.end && isspace((unsigned char)range.end[-1]))
-        range.end--;
-    while (both_ends && range.start < range.end && isspace((unsigned char)*range.start))
-        range.start++;
-    return range;
-}
-
-static size_t size_of(struct range range)
-{
-    return range.end - range.start;
-}
-
-static bool same_bytes(struct range first, struct range second)
-{
-    return size_of(first) == size_of(second) && memcmp(first.start, second.start, size_of(first)) == 0;
+    struct range whole = range_of(bytes), inner = range_trim(whole);
+    return both_ends || !range_size(inner) ? inner : (struct range){whole.start, inner.end};
 }
 
 /* A line end counts as a token. The token is empty at the end of the text. */
@@ -76,7 +58,7 @@ static bool parse_exponent(struct range rest, int64_t *exponent)
     bool negative = take_sign(&rest);
     const char *digit = rest.start;
     size_t count = take_digits(&rest);
-    if (!count || count > 9 || size_of(rest))
+    if (!count || count > 9 || range_size(rest))
         return false;
     for (; digit < rest.end; digit++)
         *exponent = *exponent * 10 + (negative ? '0' - *digit : *digit - '0');
@@ -88,18 +70,18 @@ static bool parse_decimal(struct range rest, struct decimal *number)
     *number = (struct decimal){.negative = take_sign(&rest)};
     struct range digits = rest;
     size_t whole = take_digits(&rest), fraction = 0;
-    number->is_integer = !size_of(rest);
-    if (size_of(rest) && *rest.start == '.') {
+    number->is_integer = !range_size(rest);
+    if (range_size(rest) && *rest.start == '.') {
         rest.start++;
         fraction = take_digits(&rest);
     }
     digits.end = rest.start;
-    if (whole + fraction == 0 || (size_of(rest) && !parse_exponent(rest, &number->exponent)))
+    if (whole + fraction == 0 || (range_size(rest) && !parse_exponent(rest, &number->exponent)))
         return false;
     number->exponent += whole;
-    for (; size_of(digits) && (*digits.start == '0' || *digits.start == '.'); digits.start++)
+    for (; range_size(digits) && (*digits.start == '0' || *digits.start == '.'); digits.start++)
         number->exponent -= *digits.start == '0';
-    while (size_of(digits) && (digits.end[-1] == '0' || digits.end[-1] == '.'))
+    while (range_size(digits) && (digits.end[-1] == '0' || digits.end[-1] == '.'))
         digits.end--;
     number->digits = digits;
     return true;
@@ -108,22 +90,22 @@ static bool parse_decimal(struct range rest, struct decimal *number)
 static bool same_decimal(const struct decimal *first, const struct decimal *second)
 {
     struct range left = first->digits, right = second->digits;
-    if (!size_of(left) || !size_of(right))
-        return size_of(left) == size_of(right);
+    if (!range_size(left) || !range_size(right))
+        return range_size(left) == range_size(right);
     if (first->negative != second->negative || first->exponent != second->exponent)
         return false;
-    while (size_of(left) && size_of(right)) {
+    while (range_size(left) && range_size(right)) {
         left.start += *left.start == '.';
         right.start += *right.start == '.';
         if (*left.start++ != *right.start++)
             return false;
     }
-    return size_of(left) == size_of(right);
+    return range_size(left) == range_size(right);
 }
 
 static long double value_of(struct range token)
 {
-    char *copy = allocated(strndup(token.start, size_of(token)));
+    char *copy = allocated(strndup(token.start, range_size(token)));
     long double value = strtold(copy, NULL);
     free(copy);
     return value;
@@ -131,18 +113,19 @@ static long double value_of(struct range token)
 
 static bool same_letters(struct range first, struct range second)
 {
-    if (size_of(first) != size_of(second))
+    if (range_size(first) != range_size(second))
         return false;
-    while (size_of(first) && tolower((unsigned char)*first.start) == tolower((unsigned char)*second.start)) {
+    while (range_size(first) &&
+           tolower((unsigned char)*first.start) == tolower((unsigned char)*second.start)) {
         first.start++;
         second.start++;
     }
-    return !size_of(first);
+    return !range_size(first);
 }
 
 static bool same_token(struct range expected, struct range actual, const struct comparison *how)
 {
-    if (same_bytes(expected, actual) || (how->any_case && same_letters(expected, actual)))
+    if (range_equals(expected, actual) || (how->any_case && same_letters(expected, actual)))
         return true;
     struct decimal wanted, given;
     if (!parse_decimal(expected, &wanted) || !parse_decimal(actual, &given))
@@ -164,7 +147,7 @@ static bool same_token(struct range expected, struct range actual, const struct 
 static struct range take_word(struct range *rest, bool *starts_line)
 {
     struct range token;
-    while (token = take_token(rest), size_of(token) && *token.start == '\n')
+    while (token = take_token(rest), range_size(token) && *token.start == '\n')
         *starts_line = true;
     return token;
 }
@@ -177,8 +160,8 @@ static bool all_close(struct range expected, struct range actual)
     for (bool first = true;; first = false) {
         bool wanted_alone = first, given_alone = first;
         struct range wanted = take_word(&expected, &wanted_alone), given = take_word(&actual, &given_alone);
-        if (!size_of(wanted) || !size_of(given))
-            return size_of(wanted) == size_of(given);
+        if (!range_size(wanted) || !range_size(given))
+            return range_size(wanted) == range_size(given);
         struct decimal ignored;
         if (!wanted_alone || !given_alone || !parse_decimal(wanted, &ignored) ||
             !parse_decimal(given, &ignored))
@@ -217,12 +200,12 @@ static bool hash_unordered(struct range text, bool rounded, uint64_t *result)
     for (bool more = true; valid && more;) {
         bool starts_line = false;
         struct range token = take_word(&text, &starts_line);
-        more = size_of(token) > 0;
+        more = range_size(token) > 0;
         if ((starts_line || !more) && tokens.size) {
             uint64_t line = hash_set(&tokens);
             buffer_append(&lines, &line, sizeof line);
         }
-        uint64_t hash = hash64(token.start, size_of(token), 0);
+        uint64_t hash = hash64(token.start, range_size(token), 0);
         if (rounded && more) {
             struct decimal ignored;
             valid = parse_decimal(token, &ignored);
@@ -252,7 +235,7 @@ static struct range take_compared(struct range *rest, const struct comparison *h
 
 static bool same_tokens(struct range expected, struct range actual, const struct comparison *how)
 {
-    while (size_of(expected) || size_of(actual)) {
+    while (range_size(expected) || range_size(actual)) {
         if (!same_token(take_compared(&expected, how), take_compared(&actual, how), how))
             return false;
     }
@@ -262,7 +245,7 @@ static bool same_tokens(struct range expected, struct range actual, const struct
 bool compare_text(struct mayfly_bytes expected, struct mayfly_bytes actual, const struct comparison *how)
 {
     struct range wanted = trimmed(expected, how->trim_start), given = trimmed(actual, how->trim_start);
-    if (same_bytes(wanted, given) || same_tokens(wanted, given, how))
+    if (range_equals(wanted, given) || same_tokens(wanted, given, how))
         return true;
     return how->loose && (all_close(wanted, given) || same_unordered(wanted, given, false) ||
                           same_unordered(wanted, given, true));

@@ -21,7 +21,7 @@ static const char known_names[] =
 static const char *const doubtful_words[] = {"def",  "class", "import",  "__import__",
                                              "exec", "eval",  "globals", "else"};
 
-static bool is_name_byte(char byte)
+static bool is_letter(char byte)
 {
     return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || byte == '_';
 }
@@ -31,7 +31,7 @@ static bool has_word(struct mayfly_bytes text, const char *word)
     const char *start = text.data, *end = start + text.size;
     size_t size = strlen(word);
     for (const char *at = start; (at = memmem(at, end - at, word, size)); at++) {
-        if (at + size == end || !is_name_byte(at[size]))
+        if (at + size == end || !is_letter(at[size]))
             return true;
     }
     return false;
@@ -43,7 +43,7 @@ bool shortcut_is_one_assertion_script(struct mayfly_bytes test)
         return false;
     const char *name = (const char *)test.data + strlen(START), *end = (const char *)test.data + test.size,
                *at = name;
-    while (at < end && at - name < NAME_SIZE_MAX && (is_name_byte(*at) || (*at >= '0' && *at <= '9')))
+    while (at < end && at - name < NAME_SIZE_MAX && (is_letter(*at) || (*at >= '0' && *at <= '9')))
         at++;
     if (at == end || *at != '(' || *name < 'a' || *name > 'z')
         return false;
