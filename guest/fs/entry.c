@@ -275,7 +275,8 @@ static void take_out(struct entry *entry)
     count_subdirectory(entry, -1);
 }
 
-int entry_attach(struct entry *entry)
+/* Takes over the caller's reference when it succeeds. */
+static int entry_attach(struct entry *entry)
 {
     if (!table_reserve(&directory_of(entry)->names))
         return -ENOMEM;

@@ -40,11 +40,7 @@ void entry_release(struct entry *entry);
 /* Gives NULL if the name is absent, and does not hold the entry. 0, -ENOMEM or -EIO. */
 int entry_find(struct entry *parent, const char *name, size_t length, struct entry **entry);
 
-/*
- * These give 0, or -ENOMEM and change nothing. They check no permission and set no time, but do count links.
- * entry_attach takes over the caller's reference when it succeeds.
- */
-int entry_attach(struct entry *entry);
+/* These give 0, or -ENOMEM and change nothing. They check no permission and set no time, but count links. */
 int entry_detach(struct entry *entry);
 int entry_move(struct entry *entry, struct entry *parent, const char *name, struct entry *replaced);
 int entry_exchange(struct entry *first, struct entry *second);

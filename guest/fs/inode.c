@@ -5,6 +5,7 @@
 #include "fs/entry.h"
 #include "fs/room.h"
 #include "fs/xattr.h"
+#include "task/clock.h"
 #include "task/task.h"
 
 /* A file that has several names in the image stays here for ever, so that each name finds the same inode. */
@@ -36,7 +37,7 @@ struct inode *inode_create(mode_t mode)
 {
     static uint64_t last_number;
 
-    return allocate(mode, ++last_number, inode_now());
+    return allocate(mode, ++last_number, timespec_from_ns(clock_realtime_ns()));
 }
 
 struct inode *inode_create_in(const struct inode *directory, mode_t mode)
@@ -158,16 +159,9 @@ int inode_set_target(struct inode *inode, const char *target, size_t length)
     return 0;
 }
 
-struct timespec inode_now(void)
-{
-    uint64_t now_ns = clock_realtime_ns();
-
-    return (struct timespec){now_ns / NS_PER_SECOND, now_ns % NS_PER_SECOND};
-}
-
 void inode_note_change(struct inode *inode)
 {
-    inode->changed = inode_now();
+    inode->changed = timespec_from_ns(clock_realtime_ns());
     inode->touched = true;
 }
 

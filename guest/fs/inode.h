@@ -100,7 +100,6 @@ void inode_set_volume(struct inode *inode, enum volume volume);
 struct inode *inode_hold(struct inode *inode);
 int inode_set_target(struct inode *inode, const char *target, size_t length); /* 0 or -ENOMEM */
 
-struct timespec inode_now(void);
 void inode_note_change(struct inode *inode);       /* of its attributes */
 void inode_note_modification(struct inode *inode); /* of its content */
 

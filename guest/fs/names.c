@@ -254,11 +254,6 @@ SYSCALL(rmdir, const char *path)
     return sys_unlinkat(AT_FDCWD, path, AT_REMOVEDIR);
 }
 
-static bool holds_directory(const struct place *place)
-{
-    return place->entry && S_ISDIR(place->entry->inode->mode);
-}
-
 static int check_rename_names(const struct place *from, const struct place *to, unsigned flags)
 {
     bool exchange = flags & RENAME_EXCHANGE;
@@ -275,28 +270,28 @@ static int check_rename_names(const struct place *from, const struct place *to, 
         return -EINVAL;
     if (to->entry && entry_is_within(from->parent, to->entry))
         return exchange ? -EINVAL : -ENOTEMPTY;
-    if ((from->trailing_slash && !holds_directory(from)) ||
-        (to->trailing_slash && !holds_directory(exchange ? to : from)))
+    if ((from->trailing_slash && !place_is_directory(from)) ||
+        (to->trailing_slash && !place_is_directory(exchange ? to : from)))
         return -ENOTDIR;
     return 0;
 }
 
 static int check_rename_rights(const struct place *from, const struct place *to, bool exchange)
 {
-    int error = check_removable(from->entry, holds_directory(from));
+    int error = check_removable(from->entry, place_is_directory(from));
 
     if (!error)
-        error = to->entry ? check_removable(to->entry, holds_directory(exchange ? to : from))
+        error = to->entry ? check_removable(to->entry, place_is_directory(exchange ? to : from))
                           : directory_check_writable(to->parent);
     if (error)
         return error;
 
     /* A directory that changes its parent has its ".." rewritten. */
     if (from->parent != to->parent &&
-        ((holds_directory(from) && !caller_may(from->entry->inode, W_OK)) ||
-         (exchange && holds_directory(to) && !caller_may(to->entry->inode, W_OK))))
+        ((place_is_directory(from) && !caller_may(from->entry->inode, W_OK)) ||
+         (exchange && place_is_directory(to) && !caller_may(to->entry->inode, W_OK))))
         return -EACCES;
-    return !exchange && holds_directory(to) && !directory_is_empty(to->entry) ? -ENOTEMPTY : 0;
+    return !exchange && place_is_directory(to) && !directory_is_empty(to->entry) ? -ENOTEMPTY : 0;
 }
 
 /* Tells of a move that has been made from the name `old`. */

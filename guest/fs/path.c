@@ -28,11 +28,6 @@ void place_set_file(struct place *place, struct file *file)
     place->parent = NULL;
 }
 
-static bool is_directory(const struct place *place)
-{
-    return place->entry && S_ISDIR(place->entry->inode->mode);
-}
-
 /* Checks the move that the place has just made. */
 static int check_crossing(const struct walk *walk, const struct entry *from)
 {
@@ -66,7 +61,7 @@ static int step(const struct walk *walk, const char *name, size_t length)
 {
     struct place *place = walk->place;
 
-    if (!is_directory(place))
+    if (!place_is_directory(place))
         return -ENOTDIR;
 
     struct entry *directory = place->entry;
@@ -152,7 +147,7 @@ static int resolve(int directory, const char *path, unsigned flags, struct place
     if (!*path)
         return 0;
     if (walk.restrictions & (RESOLVE_BENEATH | RESOLVE_IN_ROOT)) {
-        if (!is_directory(place))
+        if (!place_is_directory(place))
             return -ENOTDIR;
         walk.root = place->entry;
     }
@@ -160,7 +155,7 @@ static int resolve(int directory, const char *path, unsigned flags, struct place
     int error = walk_from(&walk, place->entry, path, flags);
     if (error || !place->trailing_slash || flags & (PATH_NAME | PATH_CREATE))
         return error;
-    return is_directory(place) ? 0 : -ENOTDIR;
+    return place_is_directory(place) ? 0 : -ENOTDIR;
 }
 
 /* This is never inlined, so that ordinary paths dirty no more of the stack than they need. */

@@ -22,6 +22,11 @@ struct place {
     char name[NAME_MAX + 1];
 };
 
+static inline bool place_is_directory(const struct place *place)
+{
+    return place->entry && S_ISDIR(place->entry->inode->mode);
+}
+
 /* `path` may be in user memory. `directory` is a descriptor or AT_FDCWD. */
 int path_resolve(int directory, const char *path, unsigned flags, struct place *place);
 

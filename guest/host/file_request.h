@@ -32,7 +32,6 @@ void send_reply(struct request *request, uint16_t flags);
 int64_t to_nanoseconds(struct timespec time);
 
 int make_parents(const char *path);
-size_t trimmed_length(const char *path); /* without the slashes at its end */
 int open_regular(const char *path, int flags, mode_t mode);
 
 /* file_write.c */

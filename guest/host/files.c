@@ -32,7 +32,8 @@ void send_reply(struct request *request, uint16_t flags)
     request->filled = 0;
 }
 
-size_t trimmed_length(const char *path)
+/* Without the slashes at its end. */
+static size_t trimmed_length(const char *path)
 {
     size_t length = strlen(path);
 

@@ -3,6 +3,7 @@
  * only if nothing is ready at first. As on Linux, a signal handler never restarts these calls.
  */
 #include "ipc/poll.h"
+#include "task/clock.h"
 #include "task/task.h"
 
 #define SELECT_SETS 3
@@ -80,7 +81,7 @@ static struct timespec time_left(uint64_t deadline_ns)
 {
     uint64_t now_ns = clock_monotonic_ns();
     uint64_t left_ns = deadline_ns > now_ns ? deadline_ns - now_ns : 0;
-    return (struct timespec){left_ns / NS_PER_SECOND, left_ns % NS_PER_SECOND};
+    return timespec_from_ns(left_ns);
 }
 
 /* A timeout in read-only memory is no error. */

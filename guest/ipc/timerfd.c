@@ -1,6 +1,7 @@
 /* timerfd. Expirations are counted from the clock when they are read, so an unread timer costs nothing. */
 #include "ipc/descriptor.h"
 #include "ipc/poll.h"
+#include "task/clock.h"
 
 #include <fcntl.h>
 #include <sys/timerfd.h>
@@ -110,11 +111,6 @@ static bool to_nanoseconds(struct timespec time, uint64_t *ns)
     return time.tv_sec >= 0 && (uint64_t)time.tv_nsec < NS_PER_SECOND;
 }
 
-static struct timespec to_timespec(uint64_t ns)
-{
-    return (struct timespec){ns / NS_PER_SECOND, ns % NS_PER_SECOND};
-}
-
 SYSCALL(timerfd_gettime, int descriptor, struct itimerspec *user_setting)
 {
     struct alarm *alarm;
@@ -123,8 +119,8 @@ SYSCALL(timerfd_gettime, int descriptor, struct itimerspec *user_setting)
         return error;
     uint64_t now_ns = clock_monotonic_ns();
     uint64_t next_ns = deadline_after(alarm, expirations(alarm, now_ns));
-    struct itimerspec setting = {to_timespec(alarm->interval_ns),
-                                 to_timespec(next_ns == NO_DEADLINE ? 0 : next_ns - now_ns)};
+    struct itimerspec setting = {timespec_from_ns(alarm->interval_ns),
+                                 timespec_from_ns(next_ns == NO_DEADLINE ? 0 : next_ns - now_ns)};
     return user_copy(user_setting, &setting, sizeof setting);
 }
 

@@ -26,7 +26,7 @@ struct handler_frame {
 
 _Static_assert(offsetof(struct frame, rcx) == REG_RCX * sizeof(greg_t), "a frame starts as gregs does");
 
-void signal_set_mask(signal_set_t mask)
+static void signal_set_mask(signal_set_t mask)
 {
     current->signal_mask = mask & ~SIGNALS_UNBLOCKABLE;
     signal_recheck(current);

@@ -40,8 +40,6 @@ void signal_recheck(struct task *task);
 /* Finds other tasks to take a process's pending signals, after one task has blocked them or exited. */
 void signal_hand_over(struct process *process);
 
-void signal_set_mask(signal_set_t mask);
-
 /* Acts on the current task's signals; see task_leave_kernel. */
 bool signal_deliver(struct frame *frame, long syscall);
 

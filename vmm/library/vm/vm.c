@@ -142,7 +142,6 @@ bool vm_begin(struct mayfly_vm *vm, const struct mayfly_limits *limits, enum may
         .main_process = MAYFLY_MAIN,
         .input_fd = -1,
         .signal_fd = -1,
-        .output_limit = output_limit,
         .output_left = sandbox ? UINT64_MAX : output_limit,
         .log_left = VM_LOG_BYTES_MAX,
         .message_limit = output_limit > VM_MESSAGE_BYTES_MIN ? output_limit : VM_MESSAGE_BYTES_MIN,

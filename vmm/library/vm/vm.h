@@ -55,7 +55,7 @@ struct vm_session {
     enum mayfly_lifetime lifetime;
     uint32_t memory_mib;
     bool debug;
-    uint64_t output_limit, output_left, log_left, message_limit;
+    uint64_t output_left, log_left, message_limit;
     uint64_t message_bytes; /* in all the processes' `incoming` */
     uint32_t last_process, last_request;
     uint32_t main_process;      /* the one that a job is: MAYFLY_MAIN, or a plain command */
