@@ -90,7 +90,7 @@ static bool add_items(struct listing *listing, struct request *request, const ch
 bool e2b_list_directory(struct request *request)
 {
     struct mayfly_error *error = &request->error;
-    SCOPED(listing_end) struct listing listing = {0};
+    SCOPED(listing_end) struct listing listing = {.files.accounts = &listing.describer.accounts};
     SCOPED(buffer_free) struct buffer path = {0};
     yyjson_val *body = request_json(request);
     const char *given = "";

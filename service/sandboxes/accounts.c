@@ -107,6 +107,8 @@ static void parse(void *argument)
 
 bool accounts_read(struct accounts *accounts, struct sandbox *sandbox, struct mayfly_error *error)
 {
+    if (accounts->are_read)
+        return true;
     SCOPED(reading_end) struct reading reading = {.call.on_event = on_event, .accounts = accounts};
     if (!call_begin(&reading.call, sandbox, error) || !call_vm(&reading.call, error))
         return false;
@@ -125,6 +127,7 @@ bool accounts_read(struct accounts *accounts, struct sandbox *sandbox, struct ma
     }
     work_run_if_large((reading.answers[PASSWD].size + reading.answers[GROUP].size) * PARSING_COST, parse,
                       &reading);
+    accounts->are_read = true;
     return true;
 }
 

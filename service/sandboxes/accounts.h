@@ -18,11 +18,13 @@ struct account_list {
 };
 
 struct accounts {
+    bool are_read;
     struct account_list users, groups;
     bool knows_image_user; /* the kernel of an earlier release does not say */
     uint32_t image_user_id, image_group_id;
 };
 
+/* Fills zeroed accounts. Those that have been read are left as they are. */
 bool accounts_read(struct accounts *accounts, struct sandbox *sandbox, struct mayfly_error *error);
 void accounts_free(struct accounts *accounts);
 

@@ -162,7 +162,7 @@ bool command_start(struct watch *watch, struct sandbox *sandbox, const struct co
     SCOPED(buffer_free) struct buffer directory = {0};
     SCOPED(user_free) struct user user = {0};
     watch->call.on_event = on_event;
-    if (!call_begin(&watch->call, sandbox, error) || !user_find(&user, sandbox, request->user, error))
+    if (!call_begin(&watch->call, sandbox, error) || !user_find(&user, sandbox, request->user, NULL, error))
         return false;
     choose_folder(&directory, sandbox, request, &user);
     if (!call_vm(&watch->call, error) || !check_room(sandbox, request->description, error) ||

@@ -81,8 +81,9 @@ bool command_write_input(struct sandbox *sandbox, struct command_name name, enum
     }
     if (!command)
         return false;
-    if (input_refusal(command, kind))
-        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "%s", input_refusal(command, kind));
+    const char *refusal = input_refusal(command, kind);
+    if (refusal)
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "%s", refusal);
     if (kind == INPUT_END) {
         mayfly_vm_close_input(sandbox->vm, command->process);
         command->input_open = false;

@@ -70,7 +70,7 @@ bool files_begin_as(struct files *files, struct sandbox *sandbox, const char *us
 {
     bool as_root = user && strcmp(user, "root") == 0;
     return files_begin(files, sandbox, as_root, error) &&
-           (!user || !user[0] || as_root || user_find(&files->user, sandbox, user, error));
+           (!user || !user[0] || as_root || user_find(&files->user, sandbox, user, files->accounts, error));
 }
 
 void files_end(struct files *files)

@@ -12,7 +12,8 @@ struct files {
     struct call call; /* first, so that its handler finds the rest */
     struct user user;
     bool anywhere; /* with root's rights: the user only says where paths start, and who owns what is made */
-    uint64_t max_bytes; /* for READ; 0 is FILE_BYTES_MAX */
+    struct accounts *accounts; /* if set, files_begin_as leaves there any that it has had to read */
+    uint64_t max_bytes;        /* for READ; 0 is FILE_BYTES_MAX */
 
     /* The answer to the last operation. The caller may take `content`. */
     struct buffer content;

@@ -2,7 +2,6 @@
 #include "service/sandboxes/user.h"
 
 #include "common/report.h"
-#include "service/sandboxes/accounts.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,33 +39,35 @@ static bool find_image_user(struct user *user, const struct accounts *accounts, 
            add_groups(user, account, &accounts->groups, error);
 }
 
-bool user_find(struct user *user, struct sandbox *sandbox, const char *name, struct mayfly_error *error)
+bool user_find(struct user *user, struct sandbox *sandbox, const char *name, struct accounts *kept,
+               struct mayfly_error *error)
 {
-    SCOPED(accounts_free) struct accounts accounts = {0};
-    if (!accounts_read(&accounts, sandbox, error))
+    SCOPED(accounts_free) struct accounts own = {0};
+    struct accounts *accounts = kept ?: &own;
+    if (!accounts_read(accounts, sandbox, error))
         return false;
     name = name ?: "";
     const struct account *account =
-        name[0] && accounts.knows_image_user ? find_account(&accounts.users, name) : NULL;
-    if (!name[0] || (strcmp(name, "user") == 0 && (!account || account->id == accounts.image_user_id)))
-        return find_image_user(user, &accounts, error);
+        name[0] && accounts->knows_image_user ? find_account(&accounts->users, name) : NULL;
+    if (!name[0] || (strcmp(name, "user") == 0 && (!account || account->id == accounts->image_user_id)))
+        return find_image_user(user, accounts, error);
     user->is_root = strcmp(name, "root") == 0;
     if (user->is_root && !account)
         return true;
 
-    if (!accounts.knows_image_user && sandbox->vm &&
+    if (!accounts->knows_image_user && sandbox->vm &&
         !mayfly_vm_check_kernel(sandbox->vm, "other users", error))
         return false;
-    int error_number = accounts.users.error_number ?: accounts.groups.error_number;
+    int error_number = accounts->users.error_number ?: accounts->groups.error_number;
     if (error_number && !user->is_root)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "cannot read the sandbox's /etc/%s: %s",
-                           accounts.users.error_number ? "passwd" : "group", strerror(error_number));
+                           accounts->users.error_number ? "passwd" : "group", strerror(error_number));
     if (!account)
         return mayfly_fail(error, SERVE_ERROR_UNAUTHORIZED,
                            "invalid username: '%.100s' is not in the sandbox's /etc/passwd", name);
     user->name = allocated(strdup(account->name));
     user->home = allocated(strdup(account->text));
-    return add_groups(user, account, &accounts.groups, error);
+    return add_groups(user, account, &accounts->groups, error);
 }
 
 void user_free(struct user *user)

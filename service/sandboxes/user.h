@@ -2,7 +2,7 @@
 #ifndef SERVICE_SANDBOXES_USER_H
 #define SERVICE_SANDBOXES_USER_H
 
-#include "service/sandboxes/sandbox.h"
+#include "service/sandboxes/accounts.h"
 
 /* A zeroed one is the image's user. */
 struct user {
@@ -15,8 +15,10 @@ struct user {
 /*
  * Looks a name or a number up in the sandbox's accounts. NULL or "" is the image's user, and so is "user" if
  * there is no such account. Root needs none. Any other that is unknown gives SERVE_ERROR_UNAUTHORIZED.
+ * The accounts are read into `kept`, if that is not NULL.
  */
-bool user_find(struct user *user, struct sandbox *sandbox, const char *name, struct mayfly_error *error);
+bool user_find(struct user *user, struct sandbox *sandbox, const char *name, struct accounts *kept,
+               struct mayfly_error *error);
 void user_free(struct user *user);
 
 /* What libmayfly's requests take as `user`. */
