@@ -2,6 +2,8 @@
 #ifndef COMMON_THREAD_H
 #define COMMON_THREAD_H
 
+#include "common/clock.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -22,6 +24,14 @@ static inline int thread_start(void *(*function)(void *), void *argument, size_t
                     ?: pthread_create(&thread, &attributes, function, argument);
     pthread_attr_destroy(&attributes);
     return error;
+}
+
+/* Waits on a condition for `seconds` at most. */
+static inline void thread_wait(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds)
+{
+    int64_t until_ns = (int64_t)((clock_now_s() + seconds) * 1e9);
+    pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC,
+                           &(struct timespec){until_ns / 1000000000, until_ns % 1000000000});
 }
 
 /* The cores that the calling thread may use. */

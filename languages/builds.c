@@ -3,19 +3,19 @@
 
 #include "common/report.h"
 #include "common/result.h"
+#include "common/thread.h"
 
 #include <pthread.h>
 #include <sodium/crypto_generichash.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/queue.h>
-#include <time.h>
+
+#define PATIENCE_S 0.1 /* how often a job that waits for another's compiler asks if it is still wanted */
 
 enum {
     KEPT_MAX = 1024,
     KEPT_BYTES_MAX = 256 << 20,
-    PATIENCE_NS =
-        100000000, /* how often a job that waits for another's compiler asks if it is still wanted */
 };
 
 struct build {
@@ -124,13 +124,8 @@ static bool await(struct build *build, bool (*is_wanted)(void *), void *context)
     TAILQ_REMOVE(&builds, build, link);
     TAILQ_INSERT_TAIL(&builds, build, link);
     build->users++;
-    while (!build->is_done && is_wanted(context)) {
-        struct timespec until;
-        clock_gettime(CLOCK_MONOTONIC, &until);
-        until.tv_sec += (until.tv_nsec + PATIENCE_NS) / 1000000000;
-        until.tv_nsec = (until.tv_nsec + PATIENCE_NS) % 1000000000;
-        pthread_cond_clockwait(&finished, &lock, CLOCK_MONOTONIC, &until);
-    }
+    while (!build->is_done && is_wanted(context))
+        thread_wait(&finished, &lock, PATIENCE_S);
     if (build->is_sound)
         return true;
     drop(build);

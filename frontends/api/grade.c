@@ -6,6 +6,7 @@
 #include "frontends/api/api.h"
 #include "grader/batch.h"
 #include "service/accounting/admission.h"
+#include "service/accounting/shares.h"
 #include "service/jobs/pools.h"
 #include "service/runtime/fiber.h"
 #include "service/runtime/settings.h"
@@ -68,17 +69,23 @@ static bool read_options(yyjson_val *body, struct grade_options *options, struct
            mayfly_fail(error, MAYFLY_ERROR_INVALID, "\"reward\" must be \"fraction\" or \"binary\"");
 }
 
+static struct mayfly_pool *get_pool(const void *owner, const char *image, struct mayfly_error *error)
+{
+    return settings_check_image(image, error) ? pools_get_for(owner, image, error) : NULL;
+}
+
 static void open_on_thread(void *argument)
 {
     struct grading *grading = argument;
-    struct mayfly_pool *pool = pools_get(grading->asked.image, grading->error);
+    struct mayfly_pool *pool = pools_get_for(grading->caller->owner, grading->asked.image, grading->error);
     if (!pool)
         return;
     bool is_default = !json_get(grading->body, "image");
     struct grade_pools pools = {.usual = pool,
                                 .named = is_default && !settings.image_is_named ? NULL : grading->asked.image,
                                 .is_default = is_default,
-                                .get = pools_get};
+                                .get = get_pool,
+                                .context = grading->caller->owner};
     grading->batch =
         grading->is_check
             ? grade_batch_open_to_check(&pools, &grading->options, grading->text, grading->error)
@@ -88,8 +95,12 @@ static void open_on_thread(void *argument)
 static void grade_on_thread(void *argument)
 {
     struct grading *grading = argument;
-    for (size_t job; !grading->abandoned && (job = grading->next_job++) < grading->job_count;)
-        grade_batch_run(grading->batch, job);
+    for (size_t job; !grading->abandoned && (job = grading->next_job++) < grading->job_count;) {
+        shares_enter_lane(grading->caller->owner, &grading->abandoned);
+        if (!grading->abandoned)
+            grade_batch_run(grading->batch, job);
+        shares_leave_lane(grading->caller->owner);
+    }
 }
 
 static size_t count_lanes(size_t jobs)
@@ -147,14 +158,14 @@ static bool grade(struct grading *grading, struct request *request)
     struct mayfly_limits usual = grading->options.limits;
     settings_complete_limits(&usual);
     uint32_t starting_point_mib = fmin(usual.memory_mib, MAYFLY_SERIES_COPY_MIB_MAX);
-    if (!admission_enter(usual.memory_mib + starting_point_mib, clock_now_s() + ADMISSION_WAIT_S,
-                         grading->error))
+    if (!admission_enter(grading->caller->owner, usual.memory_mib + starting_point_mib,
+                         clock_now_s() + ADMISSION_WAIT_S, grading->error))
         return false;
     SCOPED(pools_leave) struct pools_use use;
     pools_enter(&use);
     work_run(open_on_thread, grading);
     bool has_run = grading->batch && run_rounds(grading);
-    admission_leave();
+    admission_leave(grading->caller->owner);
     /* The results repeat their rows, so the body's size is a fair guess at the reply's. */
     grading->graded = has_run && request_reserve_reply(request, grading->text.size);
     if (grading->batch)
@@ -183,8 +194,10 @@ static bool answer(struct request *request, bool is_check)
     if (!grading.is_sound)
         return false;
     struct asked_limits asked = grading.asked;
-    struct egress *egress =
-        egress_open((struct egress_rules){.allow = asked.allow, .allow_others = !asked.allow}, error);
+    struct egress *egress = egress_open((struct egress_rules){.owner = request->caller.owner,
+                                                              .allow = asked.allow,
+                                                              .allow_others = !asked.allow},
+                                        error);
     if (!egress)
         return false;
     grading.options.limits = asked.limits;

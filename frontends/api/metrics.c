@@ -3,8 +3,11 @@
 #include "frontends/http/connection.h"
 #include "languages/builds.h"
 #include "service/accounting/admission.h"
+#include "service/accounting/keys_file.h"
 #include "service/jobs/pools.h"
+#include "service/runtime/settings.h"
 #include "service/sandboxes/port.h"
+#include "service/sandboxes/quota.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -73,6 +76,13 @@ static void write_sandboxes(struct buffer *text)
     buffer_printf(text, "mayfly_sandboxes{state=\"running\"} %u\n", sandboxes_live());
     buffer_printf(text, "mayfly_sandboxes{state=\"paused\"} %u\n", paused);
     write_single(text, "snapshots", "gauge", "Snapshots of sandboxes.", snapshots);
+    write_single(text, "paused_bytes", "gauge", "Disk that paused sandboxes and snapshots take.",
+                 quota_used_bytes());
+    if (settings.max_paused_mib != UINT64_MAX)
+        write_single(text, "paused_limit_bytes", "gauge", "The server's quota of that disk.",
+                     settings.max_paused_mib << 20);
+    write_single(text, "pauses_refused_total", "counter",
+                 "Pauses and snapshots that a quota of disk refused.", metrics.saves_refused);
     describe(text, "sandbox_seconds", "histogram",
              "Time to give a sandbox a new or restored VM, or to save it.");
     for (int step = 0; step < SANDBOX_STEPS; step++)
@@ -125,9 +135,8 @@ static void write_pools(struct buffer *text)
     take_lines(text, "vms_discarded_total", "counter", "VMs ended rather than reset.", &lines.discarded);
 }
 
-bool api_metrics(struct request *request)
+static void write_server(struct buffer *text)
 {
-    struct buffer reply = {0}, *text = &reply;
     write_executions(text);
     write_sandboxes(text);
     write_ports(text);
@@ -148,5 +157,89 @@ bool api_metrics(struct request *request)
                  metrics.denied_connections);
     write_single(text, "audit_failures_total", "counter", "Audit lines that could not be written.",
                  metrics.audit_failures);
-    return request_reply(request, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text);
+    write_single(text, "keys_file_broken", "gauge",
+                 "1 while the keys file cannot be used, so older keys are.", keys_file_state.is_broken);
+    write_single(text, "keys_file_reloads_total", "counter", "Times that the keys were replaced.",
+                 keys_file_state.reloads);
+    write_single(text, "keys_file_failures_total", "counter", "Times that the keys file could not be used.",
+                 keys_file_state.failures);
+}
+
+/* A name that runs nothing has no series. */
+static bool has_series(const struct owner *owner)
+{
+    return (owner->has_key && owner->grant.role != ROLE_METRICS) || owner->metrics ||
+           owner->uses[USE_SAVED_BYTES];
+}
+
+static bool is_shown(const struct owner *caller, const struct owner *owner)
+{
+    return caller->grant.role == ROLE_METRICS || owner_sees(caller, owner);
+}
+
+static struct owner *next_shown(const struct owner *caller, const struct owner *last)
+{
+    struct owner *owner = last ? last->next : &owner_default;
+    while (owner && !(has_series(owner) && is_shown(caller, owner)))
+        owner = owner->next;
+    return owner;
+}
+
+static void write_key_executions(struct buffer *text, const struct owner *caller)
+{
+    describe(text, "key_executions_total", "counter", "Each key's executions that have ended.");
+    for (struct owner *owner = NULL; (owner = next_shown(caller, owner));) {
+        for (int kind = 0; kind < EXECUTION_KINDS; kind++)
+            for (int status = 0; status < EXECUTION_STATUSES; status++)
+                buffer_printf(
+                    text, "mayfly_key_executions_total{key=\"%s\",kind=\"%s\",status=\"%s\"} %" PRIu64 "\n",
+                    owner->name, execution_kind_name(kind), execution_status_name(status),
+                    metrics_of(owner)->executions[kind][status]);
+    }
+    describe(text, "key_execution_seconds_total", "counter", "Time that each key's executions took.");
+    for (struct owner *owner = NULL; (owner = next_shown(caller, owner));) {
+        for (int kind = 0; kind < EXECUTION_KINDS; kind++)
+            buffer_printf(text, "mayfly_key_execution_seconds_total{key=\"%s\",kind=\"%s\"} %.6f\n",
+                          owner->name, execution_kind_name(kind), metrics_of(owner)->execution_s[kind]);
+    }
+    describe(text, "key_denied_connections_total", "counter",
+             "What the allowlist refused to each key's guests.");
+    for (struct owner *owner = NULL; (owner = next_shown(caller, owner));) {
+        buffer_printf(text, "mayfly_key_denied_connections_total{key=\"%s\"} %" PRIu64 "\n", owner->name,
+                      metrics_of(owner)->denied_connections);
+    }
+}
+
+static void write_key_uses(struct buffer *text, const struct owner *caller)
+{
+    static const struct {
+        const char *name, *help;
+        enum owner_use use;
+    } gauges[] = {
+        {"key_calls_running", "Each key's one-shot calls that have a VM.", USE_CALLS},
+        {"key_calls_queued", "Each key's one-shot calls that wait to start.", USE_QUEUE},
+        {"key_sandboxes_running", "Each key's sandboxes that have a VM.", USE_SANDBOXES},
+        {"key_paused_bytes", "Disk that each key's paused sandboxes and snapshots take.", USE_SAVED_BYTES},
+    };
+    for (size_t i = 0; i < sizeof gauges / sizeof *gauges; i++) {
+        describe(text, gauges[i].name, "gauge", gauges[i].help);
+        for (struct owner *owner = NULL; (owner = next_shown(caller, owner));) {
+            buffer_printf(text, "mayfly_%s{key=\"%s\"} %" PRIu64 "\n", gauges[i].name, owner->name,
+                          owner->uses[gauges[i].use]);
+        }
+    }
+}
+
+/* The server's totals would tell one key what the others do. */
+bool api_metrics(struct request *request)
+{
+    const struct owner *caller = request->caller.owner, *hidden = &owner_default;
+    while (hidden && (!has_series(hidden) || is_shown(caller, hidden)))
+        hidden = hidden->next;
+    struct buffer text = {0};
+    if (!hidden)
+        write_server(&text);
+    write_key_executions(&text, caller);
+    write_key_uses(&text, caller);
+    return request_reply(request, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", &text);
 }

@@ -112,6 +112,12 @@ bool file_run_open(struct file_run *run, struct mayfly_error *error)
     return choose_results_path(run, error);
 }
 
+static struct mayfly_pool *get_pool(const void *unused, const char *image, struct mayfly_error *error)
+{
+    (void)unused;
+    return pools_get(image, error);
+}
+
 bool file_run_prepare(struct file_run *run, const char *format_image, struct mayfly_error *error)
 {
     const struct grade_command *command = &run->command;
@@ -125,7 +131,7 @@ bool file_run_prepare(struct file_run *run, const char *format_image, struct may
     run->grader.format = command->format;
     settings.defaults.pool = command->shared.pool;
     settings.defaults.pool.idle_max = 2 * command->jobs + 2;
-    run->grader.pools = (struct grade_pools){pools_get(named ?: USUAL_IMAGE, error), named, .get = pools_get};
+    run->grader.pools = (struct grade_pools){pools_get(named ?: USUAL_IMAGE, error), named, .get = get_pool};
     return run->grader.pools.usual && pools_get(image, error) &&
            results_open(&run->results, &run->fingerprint, command->resume, error);
 }

@@ -1,7 +1,6 @@
 /* The routes that describe the server. */
 #include "frontends/judge0/handlers.h"
 #include "frontends/judge0/store.h"
-#include "service/accounting/admission.h"
 #include "service/runtime/work.h"
 
 #include <stdlib.h>
@@ -143,13 +142,15 @@ bool judge0_config(struct request *request)
 
 bool judge0_workers(struct request *request)
 {
+    const struct owner *owner = request->caller.owner;
+    double places = fmin(settings.max_running, owner->grant.max_calls), running = owner->uses[USE_CALLS];
     struct buffer reply = {0};
     buffer_append_string(&reply, "[{");
     member_string(&reply, "queue", version_of(request));
-    member_number(&reply, "size", admission_queued());
-    member_number(&reply, "available", settings.max_running);
-    member_number(&reply, "idle", settings.max_running - admission_running());
-    member_number(&reply, "working", admission_running());
+    member_number(&reply, "size", owner->uses[USE_QUEUE]);
+    member_number(&reply, "available", places);
+    member_number(&reply, "idle", fmax(0, places - running));
+    member_number(&reply, "working", running);
     member_number(&reply, "paused", 0);
     buffer_append_string(&reply, "}]");
     return request_reply_json(request, HTTP_OK, &reply);

@@ -11,15 +11,15 @@ EMBED_TEXT(judge0_unpack, "frontends/judge0/unpack.py");
 
 #define FOLDER "/tmp/unpacked"
 
-bool archive_unpack(struct archive *archive, struct mayfly_bytes zip, const char *prefix,
-                    struct mayfly_error *error)
+bool archive_unpack(struct archive *archive, const struct owner *owner, struct mayfly_bytes zip,
+                    const char *prefix, struct mayfly_error *error)
 {
     struct mayfly_result *result = &archive->unpacking;
     struct mayfly_job job = {.code = bytes_of_string(judge0_unpack),
                              .arguments = (const char *[]){FOLDER, OPTIONS_TEXT(UNPACKED_KIB_MAX), NULL},
                              .input = zip,
                              .fetch_directory = FOLDER};
-    struct mayfly_pool *pool = pools_get("python", error);
+    struct mayfly_pool *pool = pools_get_for(owner, "python", error);
     if (!pool || !mayfly_run(pool, &job, result, error))
         return false;
     if (result->status != MAYFLY_OK)

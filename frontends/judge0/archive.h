@@ -3,6 +3,7 @@
 #define JUDGE0_ARCHIVE_H
 
 #include "common/file_list.h"
+#include "service/runtime/owner.h"
 
 /* A zeroed one is empty. */
 struct archive {
@@ -11,8 +12,8 @@ struct archive {
 };
 
 /* Each path starts with `prefix`. It blocks, so call it from a job's thread. */
-bool archive_unpack(struct archive *archive, struct mayfly_bytes zip, const char *prefix,
-                    struct mayfly_error *error);
+bool archive_unpack(struct archive *archive, const struct owner *owner, struct mayfly_bytes zip,
+                    const char *prefix, struct mayfly_error *error);
 void archive_free(struct archive *archive);
 
 #endif

@@ -28,7 +28,7 @@ static bool prepare(void *context, struct mayfly_error *error)
     struct mayfly_bytes zip = buffer_bytes(&submission->texts[TEXT_ARCHIVE]);
     submission->verdict = VERDICT_PROCESSING;
     if (zip.size && !attempt->archive.files.count &&
-        !archive_unpack(&attempt->archive, zip,
+        !archive_unpack(&attempt->archive, submission->caller.owner, zip,
                         submission->offer.id == CATALOG_MULTI_FILE ? PROJECT_FILES : "", error))
         return false;
     attempt->job.spec.files = attempt->archive.files.items;

@@ -15,10 +15,12 @@
 struct shelf {
     TAILQ_HEAD(, submission) list; /* oldest first */
     size_t count, bytes;
+    enum owner_use use; /* what counts each owner's bytes */
 };
 
-static struct shelf unfinished = {.list = TAILQ_HEAD_INITIALIZER(unfinished.list)};
-static struct shelf finished = {.list = TAILQ_HEAD_INITIALIZER(finished.list)};
+static struct shelf unfinished = {.list = TAILQ_HEAD_INITIALIZER(unfinished.list),
+                                  .use = USE_SUBMISSION_BYTES};
+static struct shelf finished = {.list = TAILQ_HEAD_INITIALIZER(finished.list), .use = USE_RESULT_BYTES};
 static void *by_token;
 static unsigned fiber_count;
 static struct fiber *sweeper;
@@ -35,6 +37,7 @@ static void shelve(struct shelf *shelf, struct submission *submission)
     TAILQ_INSERT_TAIL(&shelf->list, submission, link);
     shelf->count++;
     shelf->bytes += submission->counted_bytes = submission_size(submission);
+    submission->caller.owner->uses[shelf->use] += submission->counted_bytes;
 }
 
 static void unshelve(struct shelf *shelf, struct submission *submission)
@@ -42,6 +45,7 @@ static void unshelve(struct shelf *shelf, struct submission *submission)
     TAILQ_REMOVE(&shelf->list, submission, link);
     shelf->count--;
     shelf->bytes -= submission->counted_bytes;
+    submission->caller.owner->uses[shelf->use] -= submission->counted_bytes;
 }
 
 void submissions_remove(struct submission *submission)
@@ -60,13 +64,25 @@ static void end_fiber(void)
     fiber_broadcast(&fiber_ended);
 }
 
+/* One key's results do not push out those of a key that has few. */
+static struct submission *first_to_push_out(void)
+{
+    struct submission *submission;
+    TAILQ_FOREACH (submission, &finished.list, link)
+        if (!owner_is_within_part(submission->caller.owner, USE_RESULT_BYTES, 0, BYTES_MAX))
+            return submission;
+    return TAILQ_FIRST(&finished.list);
+}
+
 /* It lives for as long as any finished submission does. */
 static void sweep(void *unused)
 {
     (void)unused;
     for (struct submission *oldest; (oldest = TAILQ_FIRST(&finished.list));) {
-        if (is_closing || finished.bytes > BYTES_MAX || clock_now_s() >= oldest->expiry_s)
+        if (is_closing || clock_now_s() >= oldest->expiry_s)
             submissions_remove(oldest);
+        else if (finished.bytes > BYTES_MAX)
+            submissions_remove(first_to_push_out());
         else
             fiber_sleep(oldest->expiry_s);
     }
@@ -81,6 +97,7 @@ static void finish(struct submission *submission, enum verdict verdict)
     submission->expiry_s = clock_now_s() + SUBMISSIONS_KEPT_S;
     submission->verdict = verdict;
     unshelve(&unfinished, submission);
+    submission->caller.owner->uses[USE_SUBMISSIONS]--;
     shelve(&finished, submission);
     fiber_broadcast(&submission->finished);
     if (!sweeper)
@@ -110,6 +127,7 @@ static void start(struct submission *submission)
     submission->is_listed = true;
     submission->references++;
     shelve(&unfinished, submission);
+    submission->caller.owner->uses[USE_SUBMISSIONS]++;
     submission->fiber = fiber_start(run, submission);
     if (submission->fiber) {
         fiber_count++;
@@ -125,14 +143,28 @@ size_t submissions_capacity(void)
     return settings.max_running + settings.max_queue;
 }
 
+static bool has_room(const struct owner *owner, size_t calls, size_t bytes)
+{
+    size_t capacity = submissions_capacity();
+    bool has_places = fmax(unfinished.count, admission_running() + admission_queued()) + calls <= capacity ||
+                      (owner_is_within_part(owner, USE_SUBMISSIONS, calls, capacity) &&
+                       owner_is_within_part(owner, USE_QUEUE, calls, capacity));
+    return has_places && (!unfinished.count || unfinished.bytes + bytes <= BYTES_MAX ||
+                          owner_is_within_part(owner, USE_SUBMISSION_BYTES, bytes, BYTES_MAX));
+}
+
 bool submissions_start(struct submission *const *batch, size_t count, struct mayfly_error *error)
 {
-    size_t calls = fmax(unfinished.count, admission_running() + admission_queued()), bytes = unfinished.bytes;
+    const struct owner *owner = NULL;
+    size_t calls = 0, bytes = 0;
     for (size_t i = 0; i < count; i++) {
-        calls += batch[i] != NULL;
-        bytes += batch[i] ? submission_size(batch[i]) : 0;
+        if (batch[i]) {
+            owner = batch[i]->caller.owner;
+            calls++;
+            bytes += submission_size(batch[i]);
+        }
     }
-    if (calls > submissions_capacity() || (unfinished.count && bytes > BYTES_MAX))
+    if (!has_room(owner, calls, bytes))
         return mayfly_fail(error, SERVE_ERROR_OVERLOADED, "queue is full");
     for (size_t i = 0; i < count; i++)
         if (batch[i])

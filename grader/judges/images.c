@@ -72,7 +72,7 @@ static struct outcome in_chosen(const struct attempt *attempt, const char *image
     if (strcmp(image, attempt->pools->named ?: USUAL_IMAGE) == 0)
         return in_usual(attempt, false);
     struct mayfly_error error;
-    struct mayfly_pool *pool = attempt->pools->get(image, &error);
+    struct mayfly_pool *pool = attempt->pools->get(attempt->pools->context, image, &error);
     return pool ? in_other(attempt, image, pool) : without_pool(&error);
 }
 
@@ -80,7 +80,7 @@ static struct outcome in_preferred(const struct attempt *attempt)
 {
     const char *image = attempt->blank->problem->preferred_image;
     struct mayfly_error error;
-    struct mayfly_pool *pool = attempt->pools->get(image, &error);
+    struct mayfly_pool *pool = attempt->pools->get(attempt->pools->context, image, &error);
     if (pool)
         return in_other(attempt, image, pool);
     if (error.kind != MAYFLY_ERROR_NOT_FOUND)
@@ -108,7 +108,7 @@ static struct mayfly_pool *find_data(const struct attempt *attempt, struct outco
     if (!missing_module(outcome).size)
         return NULL;
     struct mayfly_error error;
-    struct mayfly_pool *data = attempt->pools->get(DATA_IMAGE, &error);
+    struct mayfly_pool *data = attempt->pools->get(attempt->pools->context, DATA_IMAGE, &error);
     if (data && modules_list(attempt->pools->usual, data, attempt->blank->options, &error))
         return modules_in_data(missing_module(outcome)) ? data : NULL;
     if (error.kind != MAYFLY_ERROR_NOT_FOUND)
@@ -120,8 +120,9 @@ static struct mayfly_pool *find_data(const struct attempt *attempt, struct outco
 static bool goes_straight_to_data(const struct attempt *attempt, struct outcome *outcome)
 {
     struct mayfly_error ignored;
-    struct mayfly_pool *data =
-        modules_foresee_data(attempt->blank->source) ? attempt->pools->get(DATA_IMAGE, &ignored) : NULL;
+    struct mayfly_pool *data = modules_foresee_data(attempt->blank->source)
+                                   ? attempt->pools->get(attempt->pools->context, DATA_IMAGE, &ignored)
+                                   : NULL;
     if (!data)
         return false;
     *outcome = in_other(attempt, DATA_IMAGE, data);

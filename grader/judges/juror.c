@@ -22,8 +22,9 @@ static bool choose_image(struct juror *juror, struct grading *grading, struct la
         query.default_image = usual;
     struct mayfly_error error;
     if (language_find(language, &query, &error))
-        juror->pool =
-            strcmp(language->image, usual) == 0 ? pools->usual : pools->get(language->image, &error);
+        juror->pool = strcmp(language->image, usual) == 0
+                          ? pools->usual
+                          : pools->get(pools->context, language->image, &error);
     if (juror->pool)
         return true;
     bool is_rows_fault = error.kind == MAYFLY_ERROR_NOT_FOUND || error.kind == MAYFLY_ERROR_INVALID;

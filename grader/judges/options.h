@@ -39,7 +39,8 @@ struct grade_pools {
     bool is_default;   /* it was named only as a server's default, so a row may name another */
 
     /* Gives the pool of another image, which the caller owns. Threads may call it at once. */
-    struct mayfly_pool *(*get)(const char *image, struct mayfly_error *error);
+    struct mayfly_pool *(*get)(const void *context, const char *image, struct mayfly_error *error);
+    const void *context;
 };
 
 #endif

@@ -102,13 +102,15 @@ static void hash_code(void *argument)
 void execution_begin(struct execution *execution, const struct caller *caller,
                      struct execution_subject subject)
 {
-    *execution = (struct execution){.begun = true, .kind = subject.kind, .began_s = clock_now_s()};
+    *execution = (struct execution){
+        .begun = true, .owner = caller->owner, .kind = subject.kind, .began_s = clock_now_s()};
     if (log_fd < 0)
         return;
     struct buffer *line = &execution->line;
     buffer_append_byte(line, '{');
     member_time(line, "time", clock_epoch_s());
     member_string(line, "trace_id", caller->trace_id);
+    member_string(line, "key", caller->owner->name);
     member_string(line, "route", caller->route);
     member_string(line, "kind", execution_kind_name(subject.kind));
     member_value(line, "metadata", caller->metadata);
@@ -139,6 +141,8 @@ void execution_end(struct execution *execution, int status, const struct mayfly_
     execution->begun = false;
     double duration_s = clock_now_s() - execution->began_s;
     metrics.executions[execution->kind][status]++;
+    metrics_of(execution->owner)->executions[execution->kind][status]++;
+    metrics_of(execution->owner)->execution_s[execution->kind] += duration_s;
     histogram_add(&metrics.durations[execution->kind], duration_s);
 
     struct buffer *line = &execution->line;
@@ -152,7 +156,11 @@ void execution_end(struct execution *execution, int status, const struct mayfly_
     } else {
         buffer_append_string(line, ",\"cpu_ms\":null,\"memory_kib\":null");
     }
-    egress_take_destinations(egress, line);
+    if (execution->kind == EXECUTION_BUILD) /* another process makes its connections */
+        buffer_append_string(line,
+                             ",\"destinations\":null,\"unlisted_attempts\":null,\"denied_attempts\":null");
+    else
+        egress_take_destinations(egress, line);
     buffer_append_string(line, "}\n");
     append_to_log(line);
     buffer_free(line);

@@ -34,6 +34,7 @@ bool field_metadata(yyjson_val *object, const char *key, yyjson_val **value, str
 
 struct execution {
     bool begun;
+    struct owner *owner;
     enum execution_kind kind;
     double began_s;
     struct buffer line;

@@ -22,6 +22,7 @@ struct destination {
 
 struct egress {
     struct mayfly_network *network;
+    struct owner_metrics *metrics;
     pthread_mutex_t lock;
     struct destination *destinations;
     size_t count;
@@ -38,6 +39,7 @@ static void on_attempt(void *context, const struct mayfly_network_attempt *attem
     member_number(&members, "port", attempt->port);
     member_string(&members, "denied", attempt->denial);
     metrics.denied_connections += attempt->denial != NULL;
+    egress->metrics->denied_connections += attempt->denial != NULL;
 
     pthread_mutex_lock(&egress->lock);
     egress->denied += attempt->denial != NULL;
@@ -91,7 +93,7 @@ struct egress *egress_open(struct egress_rules rules, struct mayfly_error *error
     list_entries(&deny, rules.deny, false);
 
     struct egress *egress = allocated(malloc(sizeof *egress));
-    *egress = (struct egress){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *egress = (struct egress){.metrics = metrics_of(rules.owner), .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!settings.defaults.limits.network && !allow.count && !deny.count)
         return egress;
     struct mayfly_network_request request = {.allow = allow.items,

@@ -6,11 +6,13 @@
 #define SERVICE_ACCOUNTING_EGRESS_H
 
 #include "common/json.h"
+#include "service/runtime/owner.h"
 
 struct egress_rules {
     yyjson_val *allow, *deny; /* arrays of strings, or NULL; allow wins */
     bool allow_others;        /* leave what neither lists to the operator's list */
     bool drop_outsiders;      /* ignore, rather than refuse, an entry that the operator does not allow */
+    struct owner *owner;
 };
 
 struct egress *egress_open(struct egress_rules rules, struct mayfly_error *error);

@@ -1,10 +1,11 @@
 /* Counts of what has happened, for the metrics. Nothing is decided by them: what is true now, such as the
  * number of running calls, is kept by its owner. Only the event loop's thread touches them, but for the
- * atomic one. */
+ * atomic ones. */
 #ifndef SERVICE_ACCOUNTING_METRICS_H
 #define SERVICE_ACCOUNTING_METRICS_H
 
 #include "service/runtime/errors.h"
+#include "service/runtime/owner.h"
 
 #define HISTOGRAM_BOUNDS 15
 extern const double histogram_bounds_s[HISTOGRAM_BOUNDS];
@@ -22,6 +23,7 @@ enum execution_kind {
     EXECUTION_CELL,
     EXECUTION_COMMAND,
     EXECUTION_BACKGROUND, /* whatever else in a sandbox used the network */
+    EXECUTION_BUILD,      /* a step of a template's build */
     EXECUTION_KINDS
 };
 
@@ -47,10 +49,19 @@ struct metrics {
     uint64_t executions[EXECUTION_KINDS][EXECUTION_STATUSES];
     struct histogram durations[EXECUTION_KINDS], sandbox_steps[SANDBOX_STEPS], queue_wait;
     uint64_t port_requests, port_bytes_in, port_bytes_out; /* "in" is into sandboxes */
-    uint64_t audit_failures;
+    uint64_t audit_failures, saves_refused;
     _Atomic uint64_t denied_connections;
 };
 
 extern struct metrics metrics;
+
+/* The part of some counts that is one key's. */
+struct owner_metrics {
+    uint64_t executions[EXECUTION_KINDS][EXECUTION_STATUSES];
+    double execution_s[EXECUTION_KINDS];
+    _Atomic uint64_t denied_connections;
+};
+
+struct owner_metrics *metrics_of(struct owner *owner);
 
 #endif

@@ -94,7 +94,6 @@ static bool build_and_run(struct running *running, struct mayfly_pool *pool)
 
     /* However long the compiler took, the program starts as a short job. */
     turn_leave(&running->turn);
-    running->turn = (struct turn){0};
     running->began_s = clock_now_s();
     return program_run_if_ready(&job->built, pool, &job->spec, &job->result, running->error);
 }
@@ -104,7 +103,8 @@ static void run_on_thread(void *context)
     struct running *running = context;
     struct job *job = running->job;
     bool is_prepared = !job->prepare || job->prepare(job->context, running->error);
-    struct mayfly_pool *pool = is_prepared ? pools_get(job->asked.image, running->error) : NULL;
+    struct mayfly_pool *pool =
+        is_prepared ? pools_get_for(running->turn.owner, job->asked.image, running->error) : NULL;
     if (pool && job->is_command)
         running->succeeded = mayfly_exec(pool, &job->program, &job->spec, &job->result, running->error);
     else if (pool && job->language.name)
@@ -158,7 +158,7 @@ static bool judge_cut_short(struct job *job, double began_s, struct mayfly_error
                        "the server is overloaded: the call did not get enough CPU to finish in time");
 }
 
-static bool run_admitted(struct job *job, struct mayfly_error *error)
+static bool run_admitted(struct job *job, struct owner *owner, struct mayfly_error *error)
 {
     struct running running = {
         .job = job, .error = error, .lock = PTHREAD_MUTEX_INITIALIZER, .taken = PTHREAD_COND_INITIALIZER};
@@ -169,6 +169,7 @@ static bool run_admitted(struct job *job, struct mayfly_error *error)
 
     struct buffer held[MAYFLY_STDERR + 1] = {0};
     running.began_s = clock_now_s();
+    turn_begin(&running.turn, owner);
     bool started = work_start(&running.work, run_on_thread, &running);
     for (bool done = !started; !done;) {
         fiber_sleep(FIBER_NEVER);
@@ -178,6 +179,7 @@ static bool run_admitted(struct job *job, struct mayfly_error *error)
             deliver(&running, held, done);
     }
     job->spec.context = NULL;
+    turn_leave(&running.turn);
     if (!started)
         return mayfly_fail(error, MAYFLY_ERROR_EXHAUSTED, "the server cannot start another thread");
     return running.succeeded && (!running.cut_short || judge_cut_short(job, running.began_s, error));
@@ -186,7 +188,8 @@ static bool run_admitted(struct job *job, struct mayfly_error *error)
 bool job_run(struct job *job, const struct caller *caller, struct mayfly_error *error)
 {
     struct egress *egress =
-        egress_open((struct egress_rules){.allow = job->asked.allow,
+        egress_open((struct egress_rules){.owner = caller->owner,
+                                          .allow = job->asked.allow,
                                           .allow_others = !job->asked.allow && !job->is_offline},
                     error);
     if (!egress)
@@ -200,13 +203,13 @@ bool job_run(struct job *job, const struct caller *caller, struct mayfly_error *
         &execution, caller,
         (struct execution_subject){.kind = EXECUTION_RUN, .image = job->asked.image, .code = job->code});
     uint32_t memory_mib = fmax(job->spec.limits.memory_mib, job->source.limits.memory_mib);
-    bool ran = job->is_promised ? admission_enter_promised(memory_mib, error)
-                                : admission_enter(memory_mib, job->start_by_s, error);
+    bool ran = job->is_promised ? admission_enter_promised(caller->owner, memory_mib, error)
+                                : admission_enter(caller->owner, memory_mib, job->start_by_s, error);
     if (ran) {
         SCOPED(pools_leave) struct pools_use use;
         pools_enter(&use);
-        ran = run_admitted(job, error);
-        admission_leave();
+        ran = run_admitted(job, caller->owner, error);
+        admission_leave(caller->owner);
     }
     execution_end(&execution, ran ? (int)job->result.status : execution_status_of(error),
                   ran ? &job->result.usage : NULL, egress);

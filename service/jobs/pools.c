@@ -21,6 +21,7 @@ enum {
 struct entry {
     struct entry *_Atomic next; /* stays as it was when the entry is retired, for a reader who is on it */
     struct mayfly_pool *pool;
+    const struct owner *owner;
     char *image;
     uint64_t revision;
     uint64_t retirement; /* its number among the retired, from 1 */
@@ -38,13 +39,13 @@ static bool refilling;
 static struct pools_use refill_use;
 static struct fiber_condition refilled;
 
-/* Returns the link that leads to the image's entry, or the list's last link. */
-static struct entry *_Atomic *find(const char *image, struct entry **found)
+/* A NULL owner is any. */
+static struct entry *find(const struct owner *owner, const char *image)
 {
-    struct entry *_Atomic *link = &entries;
-    while ((*found = *link) && strcmp((*found)->image, image) != 0)
-        link = &(*found)->next;
-    return link;
+    struct entry *entry = entries;
+    while (entry && ((owner && entry->owner != owner) || strcmp(entry->image, image) != 0))
+        entry = entry->next;
+    return entry;
 }
 
 /* The default image cannot be rebuilt, and its calls should not pay for asking. */
@@ -53,7 +54,8 @@ static uint64_t revision_of(const char *image)
     return tell_of_closing && strcmp(image, "python") != 0 ? mayfly_image_revision(image) : 0;
 }
 
-static struct entry *open_entry(const char *image, uint64_t revision, struct mayfly_error *error)
+static struct entry *open_entry(const struct owner *owner, const char *image, uint64_t revision,
+                                struct mayfly_error *error)
 {
     struct mayfly_pool_options options = settings.defaults.pool;
     options.image = image;
@@ -61,7 +63,11 @@ static struct entry *open_entry(const char *image, uint64_t revision, struct may
     if (!pool)
         return NULL;
     struct entry *entry = allocated(malloc(sizeof *entry));
-    *entry = (struct entry){entries, pool, allocated(strdup(image)), revision, 0, NULL, false};
+    *entry = (struct entry){.next = entries,
+                            .pool = pool,
+                            .owner = owner,
+                            .image = allocated(strdup(image)),
+                            .revision = revision};
     entries = entry;
     return entry;
 }
@@ -103,37 +109,47 @@ static void retire_idle_templates(void)
     }
 }
 
-static struct entry *get_entry(const char *image, struct mayfly_error *error)
+static void retire_outdated(const char *image, uint64_t revision)
 {
-    struct entry *entry;
-    find(image, &entry);
+    for (struct entry *_Atomic *link = &entries, *entry; (entry = *link);) {
+        if (entry->revision != revision && strcmp(entry->image, image) == 0)
+            retire(link);
+        else
+            link = &entry->next;
+    }
+}
+
+static struct entry *get_entry(const struct owner *owner, const char *image, struct mayfly_error *error)
+{
+    struct entry *entry = find(owner, image);
     if (entry && entry->revision == revision_of(image))
         return entry;
 
     pthread_mutex_lock(&opening);
     uint64_t revision = revision_of(image);
-    struct entry *_Atomic *link = find(image, &entry);
-    if (entry && entry->revision != revision) {
-        retire(link);
-        entry = NULL;
-    }
-    if (!entry)
-        entry = open_entry(image, revision, error);
+    retire_outdated(image, revision);
+    entry = find(owner, image) ?: open_entry(owner, image, revision, error);
     if (tell_of_closing)
         retire_idle_templates();
     pthread_mutex_unlock(&opening);
     return entry;
 }
 
-struct mayfly_pool *pools_get(const char *image, struct mayfly_error *error)
+struct mayfly_pool *pools_get_for(const struct owner *owner, const char *image, struct mayfly_error *error)
 {
-    struct entry *entry = get_entry(image, error);
+    struct entry *entry = get_entry(owner, image, error);
     return entry ? entry->pool : NULL;
 }
 
-struct mayfly_pool *pools_get_for_cells(const char *image, struct mayfly_error *error)
+struct mayfly_pool *pools_get(const char *image, struct mayfly_error *error)
 {
-    struct entry *entry = get_entry(image, error);
+    return pools_get_for(&owner_default, image, error);
+}
+
+struct mayfly_pool *pools_get_for_cells(const struct owner *owner, const char *image,
+                                        struct mayfly_error *error)
+{
+    struct entry *entry = get_entry(owner, image, error);
     if (!entry)
         return NULL;
     if (entry->cannot_preload || strcmp(image, "python") == 0)
@@ -211,9 +227,18 @@ void pools_visit(void (*visit)(void *context, const char *image, const struct ma
                  void *context)
 {
     for (struct entry *entry = entries; entry; entry = entry->next) {
-        struct mayfly_pool_stats stats;
-        mayfly_pool_stats(entry->pool, &stats);
-        visit(context, entry->image, &stats);
+        if (find(NULL, entry->image) != entry)
+            continue;
+        struct mayfly_pool_stats sum = {0}, stats;
+        for (const struct entry *same = entry; same; same = same->next) {
+            if (strcmp(same->image, entry->image) != 0)
+                continue;
+            mayfly_pool_stats(same->pool, &stats);
+            sum = (struct mayfly_pool_stats){sum.idle + stats.idle, sum.busy + stats.busy,
+                                             sum.started + stats.started, sum.reused + stats.reused,
+                                             sum.discarded + stats.discarded};
+        }
+        visit(context, entry->image, &sum);
     }
 }
 

@@ -163,25 +163,22 @@ static bool read_lines(struct mayfly_bytes text, struct keys *keys, struct mayfl
 static void grant_all(struct keys *keys)
 {
     for (struct owner *owner = &owner_default; owner; owner = owner->next) {
-        owner->has_key = owner->is_heir = false;
-        owner->is_revoked = true;
+        owner->has_key = false;
         owner->grant.role = ROLE_USER;
     }
-    struct owner *user = NULL;
-    size_t user_count = 0;
     for (struct key *key = keys->items; key < keys->items + keys->count; key++) {
         key->owner = key->owner ?: owner_named(key->name);
         key->owner->has_key = true;
-        key->owner->is_revoked = false;
         key->owner->grant = key->grant;
-        if (key->grant.role == ROLE_USER) {
-            user = key->owner;
-            user_count++;
-        }
     }
-    if (user_count == 1 && !owner_default.has_key) {
-        user->is_heir = true;
-        owner_default.is_revoked = false;
+    unsigned counts[ROLES] = {0};
+    for (const struct owner *owner = &owner_default; owner; owner = owner->next)
+        counts[owner->grant.role] += owner->has_key;
+    owners_sharing = counts[ROLE_USER] + counts[ROLE_ADMIN];
+    bool has_heir = counts[ROLE_USER] == 1 && !owner_default.has_key;
+    for (struct owner *owner = &owner_default; owner; owner = owner->next) {
+        owner->is_heir = has_heir && owner->has_key && owner->grant.role == ROLE_USER;
+        owner->is_revoked = !owner->has_key && !(has_heir && owner == &owner_default);
     }
 }
 

@@ -10,6 +10,14 @@
 
 struct owner owner_default = {.name = "default", .has_key = true, .grant = GRANT_USUAL};
 
+_Atomic unsigned owners_sharing = 1;
+
+bool owner_is_within_part(const struct owner *owner, enum owner_use use, uint64_t more, uint64_t limit)
+{
+    unsigned count = owners_sharing;
+    return owner && count > 1 && owner->uses[use] + more <= limit / count + (limit % count != 0);
+}
+
 bool owner_name_is_valid(const char *name)
 {
     size_t size = strspn(name, ALPHANUMERIC "._@-");
@@ -26,9 +34,10 @@ struct owner *owner_named(const char *name)
     for (; strcmp(owner->name, name) != 0; owner = owner->next) {
         if (owner->next)
             continue;
-        owner->next = allocated(malloc(sizeof *owner));
-        *owner->next = (struct owner){.is_revoked = true, .grant = GRANT_USUAL};
-        memcpy(owner->next->name, name, strlen(name));
+        struct owner *added = allocated(malloc(sizeof *added));
+        *added = (struct owner){.is_revoked = true, .grant = GRANT_USUAL};
+        memcpy(added->name, name, strlen(name));
+        owner->next = added;
     }
     return owner;
 }

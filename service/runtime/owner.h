@@ -1,7 +1,8 @@
 /*
  * Owners: the names behind keys. Whatever the server keeps belongs to one, and is stored under its name, so a
  * key can change and its owner keep everything. There is one structure for each name, and it is never freed:
- * compare the pointers. Only the event loop's thread may make or change one, but any may read its name.
+ * compare the pointers. Only the event loop's thread may make or change one, but any may use its name and
+ * its atomic members.
  */
 #ifndef SERVICE_RUNTIME_OWNER_H
 #define SERVICE_RUNTIME_OWNER_H
@@ -16,6 +17,7 @@ enum role {
     ROLE_USER,
     ROLE_ADMIN,   /* also reaches what others own */
     ROLE_METRICS, /* reads the metrics, and nothing else */
+    ROLES
 };
 
 /* What the keys file gives an owner. */
@@ -29,17 +31,56 @@ struct grant {
         ROLE_USER, OWNER_UNLIMITED, OWNER_UNLIMITED, OWNER_UNLIMITED                                         \
     }
 
+/* What an owner is using. Each count is kept by the code that limits it. */
+enum owner_use {
+    USE_CALLS, /* one-shot calls that have been admitted */
+    USE_QUEUE, /* and those that wait */
+    USE_NEW_CALLS,
+    USE_TURNS,
+    USE_LANES,
+    USE_LANES_AWAITED,
+    USE_SANDBOXES, /* that have a VM */
+    USE_SAVED_BYTES,
+    USE_REQUESTS,
+    USE_BODY_BYTES,
+    USE_REPLY_BYTES,
+    USE_SUBMISSIONS, /* calls whose clients come back for the result, until they have finished */
+    USE_SUBMISSION_BYTES,
+    USE_RESULT_BYTES,
+    USE_IMAGE_TOOLS,
+    USE_UPLOADS,
+    USE_UPLOAD_BYTES,
+    USES
+};
+
 struct owner {
     char name[OWNER_NAME_MAX + 1]; /* safe in a file's name, a header, JSON and a metric's label */
     bool has_key;
     bool is_revoked; /* it has no key and no heir: its key was removed, or only stored things name it */
     bool is_heir;    /* it has the only ordinary key, and `default` has none */
     struct grant grant;
-    struct owner *next; /* in the list that starts at owner_default */
+    _Atomic uint64_t uses[USES];
+    _Atomic double called_s;       /* when it last began to use a core */
+    struct owner_metrics *metrics; /* see metrics_of */
+    struct owner *_Atomic next;    /* in the list that starts at owner_default */
 };
 
 /* Is behind --api-key and a server without a key, and owns what was stored without an owner. */
 extern struct owner owner_default;
+
+/* How many owners have a key that can run code. */
+extern _Atomic unsigned owners_sharing;
+
+static inline bool owners_are_many(void)
+{
+    return owner_default.next;
+}
+
+/*
+ * Whether, with `more`, the owner uses no more than its equal part of one of the server's limits. Reaching
+ * such a limit stops only the others, so at most twice the limit is ever in use. False for a NULL owner.
+ */
+bool owner_is_within_part(const struct owner *owner, enum owner_use use, uint64_t more, uint64_t limit);
 
 bool owner_name_is_valid(const char *name);
 

@@ -22,6 +22,7 @@ struct settings settings = {
     .max_running = 256,
     .max_queue = 4096,
     .max_sandboxes = 1024,
+    .max_paused_mib = UINT64_MAX,
     .max_life_s = 24 * 3600,
 };
 

@@ -13,7 +13,8 @@ struct settings {
     double max_timeout_s;
     uint64_t max_running; /* one-shot calls at once */
     uint64_t max_queue;
-    uint64_t max_sandboxes; /* live ones */
+    uint64_t max_sandboxes;  /* live ones */
+    uint64_t max_paused_mib; /* UINT64_MAX is no limit */
     double max_life_s;
     double idle_pause_s;           /* 0 is never */
     bool private_ports;            /* for a sandbox whose client does not say */

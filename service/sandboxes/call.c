@@ -6,7 +6,9 @@
 
 #include "common/fields.h"
 #include "common/report.h"
+#include "service/accounting/shares.h"
 #include "service/runtime/work.h"
+#include "service/sandboxes/governor.h"
 #include "service/sandboxes/history.h"
 
 #include <event2/event.h>
@@ -188,6 +190,7 @@ static void pump(evutil_socket_t unused, short what, void *argument)
 
 void calls_flush(struct sandbox *sandbox)
 {
+    governor_excuse(sandbox);
     event_active(sandbox->writable, EV_WRITE, 0);
 }
 
@@ -224,6 +227,7 @@ void calls_detach(struct sandbox *sandbox, const char *why)
     cut_calls(sandbox, EXECUTION_CANCELLED, why, "");
     forget_processes(sandbox, EXECUTION_CANCELLED);
     history_stop(sandbox);
+    governor_excuse(sandbox);
     event_free(sandbox->readable);
     event_free(sandbox->writable);
     mayfly_vm_release(sandbox->vm);
@@ -250,6 +254,7 @@ bool calls_freeze_and_save(struct sandbox *sandbox, const char *path, struct may
     struct saving saving = {.vm = sandbox->vm};
     sandbox->frozen = true;
     calls_await_return(sandbox);
+    governor_excuse(sandbox);
     mayfly_vm_save(sandbox->vm, path);
     while (!sandbox->lost && saving.event.type != MAYFLY_EVENT_SAVED) {
         work_run(await_event_on_thread, &saving);
@@ -279,6 +284,8 @@ bool call_begin(struct call *call, struct sandbox *sandbox, struct mayfly_error 
         return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING, "the sandbox is not running");
     if (!sandbox_wake(locked, error))
         return false;
+    if (!call->is_passive)
+        shares_note_call(sandbox->owner);
     call->sandbox = sandbox;
     call->fiber = fiber_self();
     TAILQ_INSERT_TAIL(&sandbox->calls, call, link);

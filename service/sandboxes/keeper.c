@@ -3,6 +3,7 @@
 #include "common/report.h"
 #include "service/runtime/settings.h"
 #include "service/sandboxes/call.h"
+#include "service/sandboxes/quota.h"
 #include "service/sandboxes/store.h"
 
 #include <event2/event.h>
@@ -70,7 +71,8 @@ static void do_what_is_due(struct sandbox *sandbox)
     struct mayfly_error error;
     if (sandbox->state == SANDBOX_PAUSED || (timed_out && !sandbox->auto_pause)) {
         sandbox_kill_locked(sandbox);
-    } else if (!sandbox_pause_locked(sandbox, timed_out ? PAUSE_ASKED : PAUSE_IDLE, &error)) {
+    } else if (!quota_check(sandbox, sandbox->refused_bytes, &error) || /* before it is written once more */
+               !sandbox_pause_locked(sandbox, timed_out ? PAUSE_ASKED : PAUSE_IDLE, &error)) {
         report("cannot pause sandbox %s%s: %s", sandbox->id, sandbox->lost ? "" : ", which goes on running",
                error.message);
         sandbox->retry_s = clock_epoch_s() + RETRY_S;

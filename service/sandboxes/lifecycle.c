@@ -9,6 +9,7 @@
 #include "service/runtime/settings.h"
 #include "service/runtime/work.h"
 #include "service/sandboxes/call.h"
+#include "service/sandboxes/quota.h"
 #include "service/sandboxes/record.h"
 #include "service/sandboxes/store.h"
 
@@ -25,6 +26,12 @@ static unsigned live_count;
 unsigned sandboxes_live(void)
 {
     return live_count;
+}
+
+static void count_live(const struct sandbox *sandbox, int change)
+{
+    live_count += change;
+    sandbox->owner->uses[USE_SANDBOXES] += change;
 }
 
 /* A connection is logged with the next execution that ends. Those left when the VM goes get a line of their
@@ -48,7 +55,7 @@ static void release_vm(struct sandbox *sandbox, const char *why)
     audit_last_connections(sandbox);
     egress_close(sandbox->egress);
     sandbox->egress = NULL;
-    live_count--;
+    count_live(sandbox, -1);
 }
 
 void sandbox_kill_locked(struct sandbox *sandbox)
@@ -108,17 +115,19 @@ bool sandbox_check_current(const struct sandbox *sandbox, struct mayfly_error *e
                "the sandbox was not found running: it was lost, and connecting to it resumes its last pause");
 }
 
-static struct egress *open_egress(const char *network, bool drop_outsiders, struct mayfly_error *error)
+static struct egress *open_egress(struct owner *owner, const char *network, bool drop_outsiders,
+                                  struct mayfly_error *error)
 {
     SCOPED(document_free) yyjson_doc *document = value_revive(network);
     yyjson_val *rules = yyjson_doc_get_root(document);
     return egress_open((struct egress_rules){json_get(rules, "allow"), json_get(rules, "deny"),
-                                             yyjson_get_bool(json_get(rules, "allow_others")),
-                                             drop_outsiders},
+                                             yyjson_get_bool(json_get(rules, "allow_others")), drop_outsiders,
+                                             owner},
                        error);
 }
 
 struct boot {
+    const struct owner *owner;
     const char *image;
     const char *path; /* of a saved VM, or NULL */
     struct mayfly_limits limits;
@@ -132,12 +141,17 @@ static void boot_on_thread(void *argument)
     struct boot *boot = argument;
     if (boot->path)
         boot->vm = mayfly_vm_restore(boot->path, &boot->limits, boot->error);
-    else if ((boot->pool = pools_get_for_cells(boot->image, boot->error)))
+    else if ((boot->pool = pools_get_for_cells(boot->owner, boot->image, boot->error)))
         boot->vm = mayfly_vm_acquire(boot->pool, &boot->limits, MAYFLY_UNTIL_RELEASE, boot->error);
 }
 
-static bool check_room(struct mayfly_error *error)
+static bool check_room(const struct owner *owner, struct mayfly_error *error)
 {
+    if (owner->uses[USE_SANDBOXES] >= owner->grant.max_sandboxes)
+        return mayfly_fail(error, SERVE_ERROR_TOO_MANY,
+                           "this key may have %" PRIu64 " sandboxes running, which is its max_sandboxes: "
+                           "kill or pause one",
+                           owner->grant.max_sandboxes);
     if (live_count >= settings.max_sandboxes)
         return mayfly_fail(error, SERVE_ERROR_TOO_MANY,
                            "%" PRIu64 " sandboxes are running, which is this server's --max-sandboxes: "
@@ -152,22 +166,26 @@ static bool check_room(struct mayfly_error *error)
 static bool boot_vm(struct sandbox *sandbox, const struct sandbox *saved, struct mayfly_error *error)
 {
     /* Rules that were stored must not lock a sandbox away when the operator's list has shrunk. */
-    if (!check_room(error) || !(sandbox->egress = open_egress(sandbox->network, saved == sandbox, error)))
+    if (!check_room(sandbox->owner, error) ||
+        !(sandbox->egress = open_egress(sandbox->owner, sandbox->network, saved == sandbox, error)))
         return false;
     SCOPED(buffer_free) struct buffer path = {0};
     if (saved)
         store_vm_path(&path, saved->id, saved->save_id);
-    struct boot boot = {
-        .image = sandbox->image, .path = path.data, .limits = sandbox->limits, .error = error};
+    struct boot boot = {.owner = sandbox->owner,
+                        .image = sandbox->image,
+                        .path = path.data,
+                        .limits = sandbox->limits,
+                        .error = error};
     boot.limits.network = egress_network(sandbox->egress);
 
     SCOPED(pools_leave) struct pools_use use;
     pools_enter(&use);
     double began_s = clock_now_s();
-    live_count++;
+    count_live(sandbox, 1);
     work_run(boot_on_thread, &boot);
     if (!boot.vm) {
-        live_count--;
+        count_live(sandbox, -1);
         egress_close(sandbox->egress);
         sandbox->egress = NULL;
         if (saved && saved->state != SANDBOX_GONE && error->kind == MAYFLY_ERROR_NOT_FOUND)
@@ -220,6 +238,18 @@ bool sandbox_start(struct sandbox *sandbox, struct sandbox *snapshot, struct may
     return true;
 }
 
+/* A shutdown is never refused, because the sandbox could not go on running. */
+static bool count_save(struct sandbox *sandbox, const char *save_id, enum pause_reason reason,
+                       struct mayfly_error *error)
+{
+    uint64_t size = store_save_size(sandbox->id, save_id);
+    bool fits = reason == PAUSE_SHUTDOWN || quota_check(sandbox, size, error);
+    sandbox->refused_bytes = fits ? 0 : size;
+    if (fits)
+        quota_count(sandbox, size);
+    return fits;
+}
+
 static bool save_and_record(struct sandbox *sandbox, enum pause_reason reason, struct mayfly_error *error)
 {
     /* The record is written from a copy, so that a failure leaves the sandbox as it was. */
@@ -227,7 +257,8 @@ static bool save_and_record(struct sandbox *sandbox, enum pause_reason reason, s
     secret_make(saved.save_id);
     SCOPED(buffer_free) struct buffer path = {0};
     store_vm_path(&path, sandbox->id, saved.save_id);
-    if (!calls_freeze_and_save(sandbox, path.data, error)) {
+    if (!calls_freeze_and_save(sandbox, path.data, error) ||
+        !count_save(sandbox, saved.save_id, reason, error)) {
         store_remove_save(sandbox->id, saved.save_id);
         return false;
     }
@@ -236,6 +267,7 @@ static bool save_and_record(struct sandbox *sandbox, enum pause_reason reason, s
     saved.pause_reason = reason;
     if (!store_write_record(&saved, error)) {
         store_remove_save(sandbox->id, saved.save_id);
+        quota_count(sandbox, saved.saved_bytes);
         free(saved.processes);
         return false;
     }
@@ -264,6 +296,8 @@ bool sandbox_pause_locked(struct sandbox *sandbox, enum pause_reason reason, str
         sandbox->pause_reason = PAUSE_ASKED;
         return true;
     }
+    if (reason != PAUSE_SHUTDOWN && !quota_check(sandbox, 1, error))
+        return false;
     if (!save_and_record(sandbox, reason, error)) {
         calls_thaw(sandbox);
         return false;
@@ -355,7 +389,8 @@ bool sandbox_set_network(struct sandbox *sandbox, const char *network, struct ma
     SCOPED(sandbox_unlock) struct sandbox *locked = sandbox_locked(sandbox);
     struct sandbox changed = *locked;
     changed.network = (char *)network;
-    struct egress *egress = sandbox_check_usable(sandbox, error) ? open_egress(network, false, error) : NULL;
+    struct egress *egress =
+        sandbox_check_usable(sandbox, error) ? open_egress(sandbox->owner, network, false, error) : NULL;
     bool accepted = egress && update_record(&changed, error);
     if (accepted)
         sandbox_set(&sandbox->network, network);

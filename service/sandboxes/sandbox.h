@@ -9,6 +9,7 @@
 #define SERVICE_SANDBOXES_SANDBOX_H
 
 #include "service/accounting/audit.h"
+#include "service/jobs/turns.h"
 #include "service/runtime/fiber.h"
 #include "service/runtime/secret.h"
 
@@ -97,6 +98,8 @@ struct sandbox {
     struct fiber_condition changed;
     struct event *timer;
     struct history *history; /* NULL until it has run */
+    uint64_t saved_bytes;    /* that the quota counts for it */
+    uint64_t refused_bytes;  /* the size of the last save, if the quota refused that */
     double retry_s;          /* no automatic pause is tried before then */
     TAILQ_ENTRY(sandbox) link;
 
@@ -111,6 +114,8 @@ struct sandbox {
     TAILQ_HEAD(, command) commands;
     struct mayfly_usage usage;
     uint64_t usage_asked, usage_answered;
+    struct turn turn; /* the governor's, with the next */
+    unsigned busy_ticks;
     bool frozen; /* the VM is left to whoever holds the lock */
     bool lost;   /* it has stopped, and stays frozen */
     bool lent;   /* a thread is copying something large to or from the VM, and nothing else may use it */
@@ -200,6 +205,9 @@ void sandbox_kill_locked(struct sandbox *sandbox);
 /* A new snapshot, held by the caller. A temporary one has no record and is not listed; kill it after use. */
 struct sandbox *snapshot_take(struct sandbox *source, const char *name, bool temporary,
                               struct mayfly_error *error);
+
+/* Counts a new snapshot towards the quota of disk, if it fits, and writes its record. */
+bool snapshot_keep(struct sandbox *snapshot, struct mayfly_error *error);
 
 /* Whether it holds a template's start command. Such a snapshot is `made_from` that template's images. */
 bool snapshot_is_of_a_template(const struct sandbox *snapshot);

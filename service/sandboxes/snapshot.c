@@ -5,6 +5,7 @@
 #include "common/fields.h"
 #include "common/template_images.h"
 #include "service/sandboxes/call.h"
+#include "service/sandboxes/quota.h"
 #include "service/sandboxes/record.h"
 #include "service/sandboxes/store.h"
 
@@ -53,6 +54,15 @@ static bool capture(struct sandbox *snapshot, struct sandbox *source, struct may
     return saved;
 }
 
+bool snapshot_keep(struct sandbox *snapshot, struct mayfly_error *error)
+{
+    uint64_t size = store_save_size(snapshot->id, snapshot->save_id);
+    if (!quota_check(snapshot, size, error))
+        return false;
+    quota_count(snapshot, size);
+    return store_write_record(snapshot, error);
+}
+
 struct sandbox *snapshot_take(struct sandbox *source, const char *name, bool temporary,
                               struct mayfly_error *error)
 {
@@ -68,7 +78,8 @@ struct sandbox *snapshot_take(struct sandbox *source, const char *name, bool tem
     sandbox_set(&snapshot->made_from, source->id);
     secret_make(snapshot->save_id);
 
-    if (!capture(snapshot, source, error) || (!temporary && !store_write_record(snapshot, error))) {
+    if ((!temporary && !quota_check(snapshot, 1, error)) || !capture(snapshot, source, error) ||
+        (!temporary && !snapshot_keep(snapshot, error))) {
         store_remove(snapshot);
         sandbox_drop(&snapshot);
     } else if (!temporary) {

@@ -5,6 +5,7 @@
 #include "common/fields.h"
 #include "common/files.h"
 #include "service/runtime/work.h"
+#include "service/sandboxes/quota.h"
 #include "service/sandboxes/record.h"
 
 #include <errno.h>
@@ -39,6 +40,13 @@ static struct name name_of(const char *id, const char *save_id, const char *suff
 void store_vm_path(struct buffer *path, const char *id, const char *save_id)
 {
     buffer_printf(path, "%s/%s", folder.data, name_of(id, save_id, "vm").text);
+}
+
+uint64_t store_save_size(const char *id, const char *save_id)
+{
+    struct stat status;
+    bool is_there = fstatat(folder_fd, name_of(id, save_id, "vm").text, &status, 0) == 0;
+    return is_there ? fmin(status.st_size, status.st_blocks * 512.0) : 0;
 }
 
 bool store_is_open(void)
@@ -168,8 +176,9 @@ void store_remove_save(const char *id, const char *save_id)
     work_run(remove_on_thread, &(struct removal){.id = id, .save_id = save_id});
 }
 
-void store_remove(const struct sandbox *sandbox)
+void store_remove(struct sandbox *sandbox)
 {
+    quota_count(sandbox, 0);
     work_run(remove_on_thread, &(struct removal){sandbox->id, sandbox->save_id, true, sandbox->damage});
 }
 
@@ -204,6 +213,7 @@ static bool load_if_record(void *unused, int at, const char *name)
                 mayfly_fail(&error, MAYFLY_ERROR_DAMAGED, "%s", strerror(errno));
     if (read && record_read(sandbox, buffer_bytes(&record), &error)) {
         sandbox->rolled_back = faccessat(at, name_of(id, sandbox->save_id, "resumed").text, F_OK, 0) == 0;
+        quota_count(sandbox, store_save_size(id, sandbox->save_id));
         sandbox->lost_s = sandbox->rolled_back ? clock_epoch_s() : 0;
     } else {
         struct buffer damage = {0};

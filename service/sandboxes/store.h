@@ -22,11 +22,13 @@ void store_close(void);
 
 void store_vm_path(struct buffer *path, const char *id, const char *save_id);
 
+uint64_t store_save_size(const char *id, const char *save_id); /* on the disk; 0 if it is not there */
+
 bool store_write_record(const struct sandbox *sandbox, struct mayfly_error *error);
 bool store_link_save(const struct sandbox *from, const struct sandbox *to, struct mayfly_error *error);
 void store_mark_resumed(const struct sandbox *sandbox);
 void store_remove_save(const char *id, const char *save_id);
-void store_remove(const struct sandbox *sandbox);
+void store_remove(struct sandbox *sandbox);
 
 /* Deletes the copies of images that no saved sandbox needs any more. It sleeps. */
 void store_collect(void);

@@ -11,11 +11,14 @@ from ..store import Store
 
 # Raise it when the same step would give another layer than before.
 VERSION = 1
+# For a server's build, the name of its key, so that no key is given what another's steps made.
+owner: list[str] = []
 
 
 def key_of(kind: str, layers: Sequence[Layer], *facts: object) -> str:
     """Return the key for work on an image. The facts are what JSON can hold."""
-    return json.dumps(["dockerfile", VERSION, kind, [layer.hash for layer in layers], facts], sort_keys=True)
+    hashes = [layer.hash for layer in layers]
+    return json.dumps(["dockerfile", VERSION, kind, hashes, facts, *owner], sort_keys=True)
 
 
 def attach_known_runner(store: Store, manifest: Manifest, scratch: Path, *, use_cache: bool) -> None:

@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from ..dockerfile import cache
 from ..manifest import Manifest
 from ..pull import local_name, pull_image
 from ..reference import Reference, parse_reference
@@ -34,8 +35,10 @@ def login_of(registry: object) -> str:
 
 
 def pull(store: Store, reference: Reference, login: str, scratch: Path, *, again: bool) -> Manifest:
-    """Return an image of a registry. It is kept for builds that give the same login, and for no other use."""
-    name = PULLED_PREFIX + hashlib.sha256(ascii((str(reference), login)).encode()).hexdigest()[:32]
+    """Return an image of a registry. It is kept only for its key's builds that give the same login."""
+    name = (
+        PULLED_PREFIX + hashlib.sha256(ascii((str(reference), login, *cache.owner)).encode()).hexdigest()[:32]
+    )
     with store.alone(name, lambda: progress(f"Waiting for another pull of {reference}")):
         if again or name not in store.paths():
             # With a file of its own, skopeo reads none of the operator's logins.
