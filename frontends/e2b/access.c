@@ -47,6 +47,7 @@ static bool check_signature(struct request *request, const char *id)
         if (has_room && !sandbox->is_snapshot && (!id[0] || strcmp(id, sandbox->id) == 0) &&
             is_signed_by(request, sandbox)) {
             request->sandbox = sandbox_hold(sandbox);
+            request_set_owner(request, sandbox->owner);
             return true;
         }
     }
@@ -79,6 +80,7 @@ bool e2b_check_access(struct request *request)
           secret_matches(request_header(request, E2B_TRAFFIC_HEADER), sandbox_traffic_token(sandbox))))
         return mayfly_fail(error, SERVE_ERROR_UNAUTHORIZED, "the sandbox's access token is missing or wrong");
     request->sandbox = sandbox_hold(sandbox);
+    request_set_owner(request, sandbox->owner);
     return true;
 }
 

@@ -29,6 +29,7 @@ bool e2b_check_port_access(struct request *request)
             "Sandbox is secured with traffic access token. %s header 'e2b-traffic-access-token' is %s",
             token ? "Provided token in" : "Token", token ? "invalid" : "missing");
     request->sandbox = sandbox_hold(sandbox);
+    request_set_owner(request, sandbox->owner);
     return true;
 }
 
@@ -38,7 +39,7 @@ bool e2b_pass_to_port(struct request *request)
     struct e2b_address address = e2b_read_address(&request->incoming);
     if (strcmp(request->incoming.method, "CONNECT") == 0)
         return mayfly_fail(error, SERVE_ERROR_UNSUPPORTED, "a sandbox's port takes no CONNECT");
-    if (!budget_check(BUDGET_REPLIES, error) || !e2b_edit_port_request(request, address.port))
+    if (!budget_check(BUDGET_REPLIES, request->payer, error) || !e2b_edit_port_request(request, address.port))
         return false;
 
     metrics.port_requests++;

@@ -25,8 +25,8 @@ yyjson_val *stream_take_message(struct request *request, struct mayfly_bytes *fr
 
 static void charge(struct stream_reader *reader)
 {
-    budget_charge(BUDGET_BODIES, reader->frames.size);
-    budget_release(BUDGET_BODIES, reader->charged_bytes);
+    budget_charge(BUDGET_BODIES, reader->payer, reader->frames.size);
+    budget_release(BUDGET_BODIES, reader->payer, reader->charged_bytes);
     reader->charged_bytes = reader->frames.size;
 }
 
@@ -50,8 +50,10 @@ static bool read_more(struct request *request, struct stream_reader *reader)
     buffer_clear(&incoming->body);
     if (request->connection)
         connection_want_body(request->connection);
+    reader->payer = request->payer;
     charge(reader);
-    return reader->frames.size <= REQUEST_SMALL_REPLY_BYTES || budget_check(BUDGET_BODIES, error);
+    return reader->frames.size <= REQUEST_SMALL_REPLY_BYTES ||
+           budget_check(BUDGET_BODIES, request->payer, error);
 }
 
 bool stream_await_message(struct request *request, struct stream_reader *reader, yyjson_val **message)

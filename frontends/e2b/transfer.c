@@ -60,7 +60,7 @@ static void inflate_on_thread(void *argument)
         status = inflate(&stream, Z_NO_FLUSH);
         buffer_commit(inflation->plain, STEP_BYTES - stream.avail_out);
         request_hold(request, STEP_BYTES - stream.avail_out);
-        inflation->has_room = budget_check(BUDGET_BODIES, &request->error);
+        inflation->has_room = budget_check(BUDGET_BODIES, request->payer, &request->error);
         if (status == Z_STREAM_END && stream.avail_in)
             status = inflateReset(&stream); /* gzip files may be joined end to end */
     }

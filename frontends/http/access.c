@@ -52,8 +52,11 @@ static struct owner *find_owner(const struct request *request)
 
 bool access_check_key(struct request *request)
 {
-    if ((request->caller.owner = find_owner(request)))
+    struct owner *owner = find_owner(request);
+    if (owner) {
+        request_set_owner(request, owner);
         return true;
+    }
     request_add_header(request, "WWW-Authenticate", "Bearer");
     return mayfly_fail(&request->error, SERVE_ERROR_UNAUTHORIZED,
                        "the server's key is missing or wrong: send it as Authorization: Bearer, X-API-Key, "

@@ -12,19 +12,31 @@ enum {
 
 static struct account {
     const char *name;
+    enum owner_use use;
     atomic_size_t used;
     struct fiber_condition has_room;
-} accounts[] = {[BUDGET_BODIES] = {.name = "requests"}, [BUDGET_REPLIES] = {.name = "unread replies"}};
+} accounts[] = {[BUDGET_BODIES] = {.name = "requests", .use = USE_BODY_BYTES},
+                [BUDGET_REPLIES] = {.name = "unread replies", .use = USE_REPLY_BYTES}};
 
-void budget_charge(enum budget budget, size_t size)
+static bool has_room(enum budget budget, const struct owner *payer)
 {
-    accounts[budget].used += size;
+    return budget_used(budget) <= BUDGET_BYTES ||
+           owner_is_within_part(payer, accounts[budget].use, 0, BUDGET_BYTES);
 }
 
-void budget_release(enum budget budget, size_t size)
+void budget_charge(enum budget budget, struct owner *payer, size_t size)
+{
+    accounts[budget].used += size;
+    if (payer)
+        payer->uses[accounts[budget].use] += size;
+}
+
+void budget_release(enum budget budget, struct owner *payer, size_t size)
 {
     accounts[budget].used -= size;
-    if (budget_used(budget) <= BUDGET_BYTES)
+    if (payer)
+        payer->uses[accounts[budget].use] -= size;
+    if (has_room(budget, payer))
         fiber_broadcast(&accounts[budget].has_room);
 }
 
@@ -33,21 +45,21 @@ size_t budget_used(enum budget budget)
     return accounts[budget].used;
 }
 
-bool budget_check(enum budget budget, struct mayfly_error *error)
+bool budget_check(enum budget budget, const struct owner *payer, struct mayfly_error *error)
 {
-    return budget_used(budget) <= BUDGET_BYTES ||
-           mayfly_fail(error, SERVE_ERROR_OVERLOADED,
-                       "the server is overloaded: it holds %d MiB of %s already", BUDGET_BYTES >> 20,
-                       accounts[budget].name);
+    return has_room(budget, payer) || mayfly_fail(error, SERVE_ERROR_OVERLOADED,
+                                                  "the server is overloaded: it holds %d MiB of %s already",
+                                                  BUDGET_BYTES >> 20, accounts[budget].name);
 }
 
-bool budget_await(enum budget budget, double deadline_s, struct mayfly_error *error)
+bool budget_await(enum budget budget, const struct owner *payer, double deadline_s,
+                  struct mayfly_error *error)
 {
     deadline_s = fmin(deadline_s, clock_now_s() + WAIT_S);
-    while (budget_used(budget) > BUDGET_BYTES && clock_now_s() < deadline_s) {
+    while (!has_room(budget, payer) && clock_now_s() < deadline_s) {
         if (fiber_cancelled())
             return mayfly_fail(error, SERVE_ERROR_CANCELLED, "the call was cancelled");
         fiber_wait(&accounts[budget].has_room, deadline_s);
     }
-    return budget_check(budget, error);
+    return budget_check(budget, payer, error);
 }

@@ -136,7 +136,7 @@ static bool read_more(struct connection *connection, struct mayfly_bytes *input)
         return false;
     if (!sound)
         request->error = problem;
-    return sound && (!is_large || budget_check(BUDGET_BODIES, &request->error)) &&
+    return sound && (!is_large || budget_check(BUDGET_BODIES, request->payer, &request->error)) &&
            (had_head || !incoming->has_head || connection_meet_expectation(connection));
 }
 

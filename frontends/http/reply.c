@@ -98,9 +98,9 @@ bool request_reserve_reply(struct request *request, size_t size)
 {
     if (size <= REQUEST_SMALL_REPLY_BYTES)
         return true;
-    if (!budget_await(BUDGET_REPLIES, request->reply_by_s, &request->error))
+    if (!budget_await(BUDGET_REPLIES, request->payer, request->reply_by_s, &request->error))
         return false;
-    budget_charge(BUDGET_REPLIES, size);
+    budget_charge(BUDGET_REPLIES, request->payer, size);
     request->reserved_bytes += size;
     all_reserved_bytes += size;
     return true;
@@ -126,7 +126,7 @@ void request_end_reply(struct request *request)
 {
     if (request->connection)
         connection_end_reply(request->connection);
-    budget_release(BUDGET_REPLIES, request->reserved_bytes);
+    budget_release(BUDGET_REPLIES, request->payer, request->reserved_bytes);
     all_reserved_bytes -= request->reserved_bytes;
     request->reserved_bytes = 0;
     request->replied = true;
@@ -195,7 +195,8 @@ void request_send(struct request *request, struct buffer *chunk)
 {
     if (request->connection && chunk->size) {
         struct wire *wire = connection_wire(request->connection);
-        bool crowded = budget_used(BUDGET_REPLIES) - all_reserved_bytes > BUDGET_BYTES;
+        bool crowded = budget_used(BUDGET_REPLIES) - all_reserved_bytes > BUDGET_BYTES &&
+                       !owner_is_within_part(request->payer, USE_REPLY_BYTES, 0, BUDGET_BYTES);
         if (wire_unsent_bytes(wire) > (crowded ? CROWDED_BACKLOG_BYTES_MAX : BACKLOG_BYTES_MAX))
             wire_break(wire);
         else

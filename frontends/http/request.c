@@ -4,6 +4,8 @@
 #include "common/fields.h"
 #include "common/report.h"
 #include "frontends/http/budget.h"
+#include "frontends/http/connection.h"
+#include "frontends/http/wire.h"
 #include "service/runtime/work.h"
 
 #include <math.h>
@@ -39,7 +41,9 @@ void request_free(struct request *request)
 {
     forget_document(request);
     incoming_free(&request->incoming);
-    budget_release(BUDGET_BODIES, request->held_bytes);
+    budget_release(BUDGET_BODIES, request->payer, request->held_bytes);
+    if (request->payer)
+        request->payer->uses[USE_REQUESTS]--;
     evhttp_clear_headers(&request->query);
     buffer_free(&request->reply_headers);
     buffer_free(&request->error_members);
@@ -49,10 +53,22 @@ void request_free(struct request *request)
     free(request);
 }
 
+void request_set_owner(struct request *request, struct owner *owner)
+{
+    request->caller.owner = owner;
+    if (request->payer)
+        return;
+    request->payer = owner;
+    owner->uses[USE_REQUESTS]++;
+    owner->uses[USE_BODY_BYTES] += request->held_bytes;
+    if (request->connection)
+        wire_set_payer(connection_wire(request->connection), owner);
+}
+
 void request_hold(struct request *request, size_t size)
 {
     request->held_bytes += size;
-    budget_charge(BUDGET_BODIES, size);
+    budget_charge(BUDGET_BODIES, request->payer, size);
 }
 
 static bool read_target(struct request *request, const char *target)

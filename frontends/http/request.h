@@ -25,6 +25,7 @@ struct request {
     char *parameter;           /* the path's variable segment, decoded */
     struct sandbox *sandbox;   /* held, on the routes that a sandbox's token opens */
     struct caller caller;
+    struct owner *payer; /* whose part of the server's limits it uses; NULL until that is known */
     bool is_secure;      /* it came by TLS */
     bool is_late;        /* it came while the server was shutting down */
     char *peer_mark;     /* owned; with it, the request claims to come from another node */
@@ -52,6 +53,9 @@ bool request_read_head(struct request *request);
 
 /* That leaves the URL of a streamed request for another server to judge. This reads it after all. */
 bool request_read_url(struct request *request);
+
+/* Once a key or a token has shown whose request it is. The first owner that it is given pays for it. */
+void request_set_owner(struct request *request, struct owner *owner);
 
 /* Counts memory towards the budget for bodies, until the request ends. Any thread may call it. */
 void request_hold(struct request *request, size_t size);

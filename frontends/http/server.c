@@ -39,12 +39,19 @@ static void answer(void *argument)
     request_count--;
 }
 
+static bool has_room(struct request *request)
+{
+    return request_count < REQUESTS_MAX ||
+           (owners_sharing > 1 && handlers.admit(request, false) &&
+            owner_is_within_part(request->payer, USE_REQUESTS, 0, REQUESTS_MAX));
+}
+
 static void start(struct request *request)
 {
     request->is_late = !listening;
     request->incoming.keeps_alive &= !request->is_late;
     bool is_taken = listening || (!is_closed && handlers.takes_late(request));
-    if (is_taken && request_count < REQUESTS_MAX && (request->fiber = fiber_start(answer, request))) {
+    if (is_taken && has_room(request) && (request->fiber = fiber_start(answer, request))) {
         LIST_INSERT_HEAD(&requests, request, link);
         request_count++;
         return;

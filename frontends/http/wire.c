@@ -20,6 +20,7 @@ enum {
 struct piece {
     struct buffer bytes;
     size_t sent_bytes;
+    struct owner *payer;
     STAILQ_ENTRY(piece) link;
 };
 
@@ -33,6 +34,7 @@ struct wire {
     STAILQ_HEAD(, piece) queue;
     struct piece *open_piece; /* the last, if more may be added to it */
     size_t unsent_bytes;
+    struct owner *payer;
 
     struct tls *tls; /* or NULL, and then the rest is unused */
     struct event *handshake_timer;
@@ -139,7 +141,7 @@ static void drop_first_piece(struct wire *wire)
 {
     struct piece *piece = STAILQ_FIRST(&wire->queue);
     STAILQ_REMOVE_HEAD(&wire->queue, link);
-    budget_release(BUDGET_REPLIES, piece->bytes.size);
+    budget_release(BUDGET_REPLIES, piece->payer, piece->bytes.size);
     buffer_free(&piece->bytes);
     free(piece);
 }
@@ -306,9 +308,16 @@ void wire_set_reading(struct wire *wire, bool reading)
         event_active(wire->readable, EV_READ, 0);
 }
 
+void wire_set_payer(struct wire *wire, struct owner *payer)
+{
+    wire->payer = payer;
+    wire->open_piece = NULL;
+}
+
 static struct piece *add_piece(struct wire *wire)
 {
     struct piece *piece = allocated(calloc(1, sizeof *piece));
+    piece->payer = wire->payer;
     STAILQ_INSERT_TAIL(&wire->queue, piece, link);
     return piece;
 }
@@ -323,7 +332,7 @@ void wire_flush(struct wire *wire)
 static void count_queued(struct wire *wire, size_t size)
 {
     wire->unsent_bytes += size;
-    budget_charge(BUDGET_REPLIES, size);
+    budget_charge(BUDGET_REPLIES, wire->payer, size);
     wire_flush(wire);
 }
 

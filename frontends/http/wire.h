@@ -10,6 +10,7 @@
 #define WIRE_STALL_S 30 /* with no progress, in either direction */
 #define WIRE_HANDSHAKE_S 10
 
+struct owner;
 struct tls;
 struct wire;
 
@@ -43,6 +44,9 @@ void wire_make_patient(struct wire *wire);
 
 /* Reading also stops by itself at the end of the input. */
 void wire_set_reading(struct wire *wire, bool reading);
+
+/* Whose budget for replies is charged for what is queued from now on. */
+void wire_set_payer(struct wire *wire, struct owner *payer);
 
 /* Both queue bytes, to be written once the caller has returned to the loop. The second empties the buffer. */
 void wire_copy(struct wire *wire, struct mayfly_bytes bytes);

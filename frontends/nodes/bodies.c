@@ -95,7 +95,7 @@ static bool check_size(struct request *request, uint64_t size)
     if (size > REQUEST_BODY_BYTES_MAX)
         return mayfly_fail(&request->error, SERVE_ERROR_TOO_LARGE, "a body may be at most %d MiB",
                            REQUEST_BODY_BYTES_MAX >> 20);
-    return size <= SMALL_BYTES || budget_check(BUDGET_BODIES, &request->error);
+    return size <= SMALL_BYTES || budget_check(BUDGET_BODIES, request->payer, &request->error);
 }
 
 bool request_gather_body(struct request *request)
