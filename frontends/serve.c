@@ -23,12 +23,14 @@
 
 #include <errno.h>
 #include <event2/event.h>
+#include <linux/landlock.h>
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define POLL_S 0.01 /* while shutting down */
@@ -166,6 +168,14 @@ static void map_large_blocks(void)
     mallopt(M_TRIM_THRESHOLD, 4 << 20);
 }
 
+/* The one wall of the jail that is left out, and not refused, where it cannot be had. A container can hide
+ * it. */
+static void warn_without_landlock(void)
+{
+    if (syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) < 1)
+        report("the jail of each VM's process lacks Landlock here; `mayfly doctor` says how to get it");
+}
+
 static void on_signal(evutil_socket_t number, short what, void *unused)
 {
     (void)what, (void)unused;
@@ -274,6 +284,7 @@ int serve_main(int argc, char **argv)
     take_keys();
     raise_descriptor_limit();
     map_large_blocks();
+    warn_without_landlock();
 
     SCOPED(buffer_free) struct buffer url = {0};
     if (!start(&url, &error))

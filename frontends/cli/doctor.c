@@ -100,7 +100,8 @@ static bool check_jail(struct mayfly_pool *pool)
         return say(HEALTH_OK, "Landlock", "version %u", jail.landlock_version);
     return say(
         HEALTH_NOTE, "Landlock",
-        "missing, so seccomp alone keeps a VM's process from files: add landlock to the kernel's lsm=");
+        "missing, so seccomp alone keeps a VM's process from files: add landlock to the kernel's lsm=, "
+        "and allow its system calls in a container's seccomp profile");
 }
 
 /* Namespaces are optional, so a system that refuses them gets a note. The monitor's error has the remedy. */
