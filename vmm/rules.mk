@@ -21,4 +21,4 @@ $(LIBMAYFLY_SHARED): $(LIBMAYFLY_OBJECTS) $(call host_objects,$(LIBMAYFLY_RELEAS
 
 all: $(LIBMAYFLY) $(LIBMAYFLY_SHARED)
 
-include $(wildcard vmm/*/rules.mk)
+include vmm/jail/rules.mk vmm/monitor/rules.mk

@@ -14,9 +14,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "jail/jail.h"
 #include "monitor/disk.h"
 #include "monitor/hot_set.h"
-#include "monitor/jail.h"
 #include "monitor/job.h"
 #include "monitor/kick.h"
 #include "monitor/peer.h"

@@ -7,13 +7,18 @@
 #include "boot.h"
 #include "disk.h"
 #include "hot_set.h"
-#include "jail.h"
+#include "jail/jail.h"
 #include "job.h"
 #include "kick.h"
 #include "layers.h"
 #include "peer.h"
 #include "snapshot.h"
 #include "vm.h"
+
+void jail_fault(const char *message)
+{
+    peer_fault("%s", message);
+}
 
 /* No file's contents are looked at until the jail is sealed. */
 static struct job_setting set_up(const struct link_start *start)

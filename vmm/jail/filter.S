@@ -1,4 +1,4 @@
-/* Embeds the BPF program that jail_rules.c compiled when the monitor was built. */
+/* Embeds the BPF program that the program's jail_rules.c compiled. */
     .section .rodata
     .globl jail_filter, jail_filter_length
     .balign 8

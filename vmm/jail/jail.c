@@ -12,6 +12,8 @@
 #include <linux/landlock.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -19,18 +21,30 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "peer.h"
-
 #define NOBODY 65534
 
-/* jail_filter.S holds what jail_rules.c compiled. */
+/* filter.S holds what jail_rules.c compiled. */
 extern struct sock_filter jail_filter[];
 extern const unsigned short jail_filter_length;
 
+static _Noreturn void fail(const char *action, const char *purpose, int error, const char *advice)
+{
+    char message[256];
+    snprintf(message, sizeof message, "cannot %s%s: %s%s", action, purpose, strerrordesc_np(error), advice);
+    jail_fault(message);
+}
+
+static long must(long result, const char *action)
+{
+    if (result == -1)
+        fail(action, "", errno, "");
+    return result;
+}
+
 static void close_others(int last_fd)
 {
-    peer_must(syscall(SYS_close_range, 0, LINK_FD_SOCKET - 1, 0), "close descriptors");
-    peer_must(syscall(SYS_close_range, last_fd + 1, ~0u, 0), "close descriptors");
+    must(syscall(SYS_close_range, 0, STDERR_FILENO, 0), "close descriptors");
+    must(syscall(SYS_close_range, last_fd + 1, ~0u, 0), "close descriptors");
 }
 
 /* The setting exists on Ubuntu 23.10 and later. If it cannot be read, it may well be on. */
@@ -51,11 +65,10 @@ static void namespace_step(int result, const char *action, bool is_root)
     if (result == 0)
         return;
     bool blame_apparmor = !is_root && (error == EACCES || error == EPERM) && apparmor_restricts_namespaces();
-    peer_fault("cannot %s for --namespaces: %s%s", action, strerrordesc_np(error),
-               blame_apparmor
-                   ? ". AppArmor restricts user namespaces here: give mayfly-vmm a profile that allows "
-                     "them, or set kernel.apparmor_restrict_unprivileged_userns=0"
-                   : "");
+    fail(action, " for --namespaces", error,
+         blame_apparmor ? ". AppArmor restricts user namespaces here: give mayfly-vmm a profile that allows "
+                          "them, or set kernel.apparmor_restrict_unprivileged_userns=0"
+                        : "");
 }
 
 /* The new root is an empty, read-only file system, mounted on a folder that every system has. */
@@ -73,16 +86,16 @@ static void enter_namespaces(bool is_root)
 static void drop_privileges(bool is_root)
 {
     if (is_root) {
-        peer_must(setgroups(0, NULL), "give up root's groups");
-        peer_must(setresgid(NOBODY, NOBODY, NOBODY), "give up root's group");
-        peer_must(setresuid(NOBODY, NOBODY, NOBODY), "give up root");
+        must(setgroups(0, NULL), "give up root's groups");
+        must(setresgid(NOBODY, NOBODY, NOBODY), "give up root's group");
+        must(setresuid(NOBODY, NOBODY, NOBODY), "give up root");
     }
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    peer_must(syscall(SYS_capset, &header, none), "give up capabilities");
-    peer_must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges");
-    peer_must(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "forbid tracing");
-    peer_must(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}), "forbid core dumps");
+    must(syscall(SYS_capset, &header, none), "give up capabilities");
+    must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges");
+    must(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "forbid tracing");
+    must(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}), "forbid core dumps");
 }
 
 /*
@@ -102,9 +115,9 @@ static void enter_landlock(void)
         .network = version >= 4 ? 3 : 0, /* binding and connecting TCP sockets */
         .scopes = version >= 6 ? 3 : 0,  /* abstract sockets and signals */
     };
-    long rules = peer_must(syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0),
-                           "create Landlock rules");
-    peer_must(syscall(SYS_landlock_restrict_self, rules, 0), "enter Landlock");
+    long rules =
+        must(syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0), "create Landlock rules");
+    must(syscall(SYS_landlock_restrict_self, rules, 0), "enter Landlock");
     close(rules);
 }
 
@@ -121,5 +134,5 @@ void jail_enter(int last_fd, bool namespaces)
 void jail_seal(void)
 {
     struct sock_fprog program = {jail_filter_length, jail_filter};
-    peer_must(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program), "install the seccomp filter");
+    must(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program), "install the seccomp filter");
 }
