@@ -131,6 +131,23 @@ struct mayfly_network *mayfly_network_narrow(const struct mayfly_network *parent
                                              const struct mayfly_network_request *request,
                                              struct mayfly_error *error);
 
+/*
+ * Lets an application stand between a guest and some of its servers. It is offered each connection that the
+ * list has allowed, that was made by name, and whose first bytes are the guest's and begin a TLS handshake.
+ * The functions are called where on_attempt is.
+ */
+struct mayfly_network_diverter {
+    bool (*wants)(void *context, const char *name, uint16_t port);
+
+    /* Both descriptors are non-blocking, and are closed after the call. False resets the connection. */
+    bool (*take)(void *context, const char *name, uint16_t port, int guest_fd, int server_fd);
+    void *context;
+};
+
+/* Before any VM has the list. mayfly_vm_set_network cuts the connections that it wants but began too early.
+ */
+void mayfly_network_divert(struct mayfly_network *network, struct mayfly_network_diverter diverter);
+
 /* Totals of a list and of all those narrowed from it. */
 struct mayfly_network_stats {
     uint64_t allowed, denied;

@@ -164,7 +164,8 @@ void broker_set_network(struct broker *broker, const struct mayfly_network *netw
     for (size_t i = 0; i < broker->connection_count; i++) {
         struct connection *connection = broker->connections[i];
         if (connection->state == CONNECTION_OPEN && !connection_is_inbound(connection) &&
-            policy_decide(network, &connection->destination))
+            (policy_decide(network, &connection->destination) ||
+             (connection->traffic == TRAFFIC_TLS && policy_diverter(network, &connection->destination))))
             relay_abort(connection);
     }
     tidy(broker);

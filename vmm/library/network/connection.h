@@ -21,10 +21,19 @@ enum connection_state {
     CONNECTION_FINISHED, /* to be freed */
 };
 
+/* What an open connection's first bytes have shown. */
+enum connection_traffic {
+    TRAFFIC_NONE_YET,
+    TRAFFIC_OTHER,
+    TRAFFIC_TLS,
+    TRAFFIC_DIVERTED, /* TLS too, and the descriptor now leads to the application */
+};
+
 struct connection {
     struct broker *broker;
     uint32_t id;
     enum connection_state state;
+    enum connection_traffic traffic;
     int fd; /* the socket, or the lookup's; -1 for none */
     struct destination destination;
     struct lookup_result candidates; /* allowed addresses */
@@ -72,6 +81,9 @@ void dial_start(struct connection *connection, struct ip ip, uint16_t port);
 void dial_look_up(struct connection *connection);  /* one that is queued */
 void dial_continue(struct connection *connection); /* when its descriptor is ready */
 void dial_close(struct connection *connection);    /* its descriptor */
+
+/* False if the diverter wants the connection and cannot have it. */
+bool dial_divert(struct connection *connection);
 
 /* relay.c */
 void relay_pump(struct connection *connection);

@@ -181,3 +181,20 @@ void dial_continue(struct connection *connection)
             conclude(connection, 0);
     }
 }
+
+bool dial_divert(struct connection *connection)
+{
+    const struct destination *to = &connection->destination;
+    const struct mayfly_network_diverter *diverter = policy_diverter(connection->broker->network, to);
+    if (!diverter)
+        return true;
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    bool is_taken = diverter->take(diverter->context, to->name, to->port, ends[1], connection->fd);
+    close(ends[1]);
+    dial_close(connection);
+    connection->traffic = TRAFFIC_DIVERTED;
+    connection->may_write = true;
+    return watch(connection, ends[0], EPOLLIN | EPOLLOUT) == 0 && is_taken;
+}

@@ -28,6 +28,7 @@ struct mayfly_network {
     void (*on_attempt)(void *context, const struct mayfly_network_attempt *attempt);
     void *context;
 
+    struct mayfly_network_diverter diverter;
     _Atomic uint64_t allowed, denied, sent_bytes, received_bytes;
 };
 
@@ -126,6 +127,20 @@ void policy_count_bytes(const struct mayfly_network *network, size_t sent, size_
         list->sent_bytes += sent;
         list->received_bytes += received;
     }
+}
+
+void mayfly_network_divert(struct mayfly_network *network, struct mayfly_network_diverter diverter)
+{
+    network->diverter = diverter;
+}
+
+const struct mayfly_network_diverter *policy_diverter(const struct mayfly_network *network,
+                                                      const struct destination *destination)
+{
+    const struct mayfly_network_diverter *diverter = network ? &network->diverter : NULL;
+    bool wants = diverter && diverter->wants && destination->name[0] &&
+                 diverter->wants(diverter->context, destination->name, destination->port);
+    return wants ? diverter : NULL;
 }
 
 void mayfly_network_stats(const struct mayfly_network *network, struct mayfly_network_stats *stats)

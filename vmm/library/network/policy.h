@@ -30,6 +30,10 @@ void policy_record(const struct mayfly_network *network, const struct destinatio
                    const char *denial);
 void policy_count_bytes(const struct mayfly_network *network, size_t sent, size_t received);
 
+/* The list's diverter if it wants the destination, or else NULL. */
+const struct mayfly_network_diverter *policy_diverter(const struct mayfly_network *network,
+                                                      const struct destination *destination);
+
 /* Undone by mayfly_network_free. Takes NULL. */
 struct mayfly_network *policy_hold(const struct mayfly_network *network);
 

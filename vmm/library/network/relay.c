@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <netinet/tcp.h>
 
+#define TLS_HANDSHAKE 0x16
 #define LINGER_MS 60000 /* for a server to take the last bytes of a connection that the guest has closed */
 
 void relay_abort(struct connection *connection)
@@ -55,6 +56,7 @@ static bool receive_from_server(struct connection *connection)
     while (connection->may_read && !connection->server_ended && (room = broker_room(connection))) {
         ssize_t got = recv(connection->fd, block, room, 0);
         if (got > 0) {
+            connection->traffic = connection->traffic ?: TRAFFIC_OTHER;
             count_bytes(connection, 0, got);
             broker_send_data(connection, block, got);
         } else if (got < 0 && errno == EAGAIN) {
@@ -76,8 +78,21 @@ static bool is_abandoned(const struct connection *connection)
     return connection_is_inbound(connection) && connection->hung_up && (connection->server_ended || is_stuck);
 }
 
+/* Looks at the first byte, if that is the guest's. False if the connection cannot go on. */
+static bool sort_traffic(struct connection *connection)
+{
+    if (connection->traffic != TRAFFIC_NONE_YET || !connection->unsent.size)
+        return true;
+    connection->traffic = connection->unsent.data[0] == TLS_HANDSHAKE ? TRAFFIC_TLS : TRAFFIC_OTHER;
+    return connection->traffic != TRAFFIC_TLS || dial_divert(connection);
+}
+
 void relay_pump(struct connection *connection)
 {
+    if (!sort_traffic(connection)) {
+        relay_abort(connection);
+        return;
+    }
     send_to_server(connection);
     if (!connection->forgotten) {
         if (!receive_from_server(connection) || is_abandoned(connection))
