@@ -1,7 +1,7 @@
 # The one entry point. Each folder keeps its own rules in rules.mk; `make help` lists the targets.
 .DEFAULT_GOAL := all
 include mk/common.mk
-include $(wildcard $(addsuffix /rules.mk,images common guest python-embed vmm languages frontends sdk packaging bench tests))
+include $(wildcard $(addsuffix /rules.mk,images common guest python-embed vmm proxy languages frontends sdk packaging bench tests))
 include mk/lint.mk mk/toolchains/rules.mk
 
 .PHONY: all run clean help
