@@ -16,6 +16,8 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from processes import children
+
 Row = dict[str, object]
 
 CONDITIONS = ("idle", "busy", "stopped")
@@ -81,14 +83,6 @@ def running(arguments: list[str]) -> Iterator["subprocess.Popen[bytes]"]:
             process.kill()
 
 
-def children_of(pid: int) -> list[int]:
-    found: list[int] = []
-    with contextlib.suppress(OSError):
-        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-            found += map(int, listing.read_text().split())
-    return found
-
-
 def send(pids: list[int], number: int) -> None:
     for pid in pids:
         with contextlib.suppress(ProcessLookupError):
@@ -102,7 +96,7 @@ def stop_at_random(grader: "subprocess.Popen[bytes]", generator: random.Random) 
         if grader.poll() is not None:
             return
         grader.send_signal(signal.SIGSTOP)
-        monitors = children_of(grader.pid) if generator.random() < 0.5 else []
+        monitors = children(grader.pid) if generator.random() < 0.5 else []
         try:
             send(monitors, signal.SIGSTOP)
             time.sleep(generator.choice([0.01, LONG_STOP_S]))

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from grade import steadiness
+from processes import children
 
 COUNT = 120
 CODES = ["import time\ndef f(): time.sleep(0.02); return 1", "def f(): return 2"]
@@ -144,20 +145,12 @@ def test_resume_refuses_another_runs_results(start, results):
     assert results.read_bytes() == kept
 
 
-def children_of(process):
-    found = []
-    for thread in Path(f"/proc/{process.pid}/task").glob("*/children"):
-        with contextlib.suppress(OSError):
-            found += map(int, thread.read_text().split())
-    return found
-
-
 def kill_child(process, pid):
     """By a descriptor, and only while it is still the grader's: a process number may be used again."""
     with contextlib.suppress(ProcessLookupError):
         handle = os.pidfd_open(pid)
         try:
-            if pid in children_of(process):
+            if pid in children(process.pid):
                 signal.pidfd_send_signal(handle, signal.SIGKILL)
                 return True
         finally:
@@ -199,7 +192,7 @@ def test_monitors_killed_at_random(start, results, flags):
     killed = 0
     for count in range(2, 2 * COUNT - 40, 8):  # paced by progress, so that no row meets every kill
         wait_for_rows(results, process, count)
-        children = children_of(process)
-        killed += bool(children) and kill_child(process, generator.choice(children))
+        monitors = children(process.pid)
+        killed += bool(monitors) and kill_child(process, generator.choice(monitors))
     assert killed >= 5
     assert_completes(process, results)

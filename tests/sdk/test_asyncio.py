@@ -7,7 +7,7 @@ import random
 import mayfly
 import mayfly.aio
 import pytest
-from sdk.processes import wait_until
+from processes import eventually
 
 CROWD = """
     import asyncio, collections, resource, mayfly.aio
@@ -58,7 +58,7 @@ def test_a_cancelled_call_leaves_no_sandbox(how):
                 making.cancel()
                 with contextlib.suppress(asyncio.CancelledError):
                     await (await making).kill()
-            await asyncio.to_thread(wait_until, lambda: not mayfly.aio._undoing)
+            await asyncio.to_thread(eventually, lambda: not mayfly.aio._undoing)
             assert [each.id for each in await mayfly.aio.Sandbox.list()] == [first.id]
 
     asyncio.run(main())
@@ -68,13 +68,13 @@ def test_a_sandbox_that_is_made_but_never_handed_over_is_killed():
     async def main():
         making = asyncio.create_task(mayfly.aio.Sandbox.create())
         await asyncio.sleep(0)
-        wait_until(mayfly.Sandbox.list)  # the loop is held, so the task cannot have its result
+        eventually(mayfly.Sandbox.list)  # the loop is held, so the task cannot have its result
         making.cancel()
         await asyncio.wait([making])
         assert making.cancelled()
 
     asyncio.run(main())
-    wait_until(lambda: not mayfly.Sandbox.list())
+    eventually(lambda: not mayfly.Sandbox.list())
 
 
 def test_exiting_in_the_middle_of_creating_leaves_no_sandbox(python, remote):

@@ -6,7 +6,7 @@ import stat
 
 import mayfly
 import pytest
-from sdk.processes import children, descendants, is_running, wait_until
+from processes import descendants, eventually, is_alive, live_children
 
 USE_BOTH_SERVERS = """
     mayfly.run("")
@@ -34,10 +34,10 @@ def no_sandboxes():
 def test_nothing_is_left_when_python_exits(python):
     process = start_and_use(python, None)
     started = descendants(process.pid)
-    assert len(children(process.pid)) == 2
+    assert len(live_children(process.pid)) == 2
     process.communicate()
     assert process.returncode == 0
-    wait_until(lambda: not any(map(is_running, started)))  # a server lets go of its lock as it exits
+    eventually(lambda: not any(map(is_alive, started)))  # a server lets go of its lock as it exits
     assert mayfly.Sandbox.list() == []
 
 
@@ -48,7 +48,7 @@ def test_a_killed_python_leaves_no_process_and_loses_no_state(python):
     process.wait()
     box = mayfly.Sandbox(name="kept")  # at once, while the old server may still be saving it
     assert (box.run_code("x").text, box.rolled_back) == ("7", False)
-    wait_until(lambda: not any(map(is_running, started)))
+    eventually(lambda: not any(map(is_alive, started)))
 
 
 def test_processes_share_sandboxes_and_the_last_one_ends_the_server(python, home):
@@ -57,10 +57,10 @@ def test_processes_share_sandboxes_and_the_last_one_ends_the_server(python, home
     box = mayfly.Sandbox(name="shared")
     first.communicate()
     assert box.run_code("x").text == "7"
-    assert any(map(is_running, started))
+    assert any(map(is_alive, started))
     assert stat.S_IMODE((home / "python/default/server.json").stat().st_mode) == 0o600
     mayfly.Server().close()
-    wait_until(lambda: not any(map(is_running, started)))
+    eventually(lambda: not any(map(is_alive, started)))
 
 
 def test_processes_that_come_and_go_at_once_lose_no_update(python):
@@ -82,13 +82,13 @@ def test_a_folder_is_not_shared_under_other_flags(tmp_path):
 
 
 def test_a_dead_server_is_replaced_and_a_rollback_is_told():
-    others = set(children(os.getpid()))
+    others = set(live_children(os.getpid()))
     mayfly.run("")
     box = mayfly.Sandbox()
     box.run_code("x = 1")
     box.pause()
     box.run_code("x = 2")
-    for server in set(children(os.getpid())) - others:
+    for server in set(live_children(os.getpid())) - others:
         os.kill(server, signal.SIGKILL)
         os.waitid(os.P_PID, server, os.WEXITED | os.WNOWAIT)
 
@@ -132,7 +132,7 @@ def test_a_child_does_not_keep_its_parents_servers_alive(python):
     assert process.stdout.readline() == "ready\n"
     started = descendants(process.pid)
     print(file=process.stdin, flush=True)
-    wait_until(lambda: not any(map(is_running, started)))
+    eventually(lambda: not any(map(is_alive, started)))
 
 
 def test_ctrl_c_stops_the_cell_and_keeps_the_sandbox(python):
@@ -147,6 +147,6 @@ def test_ctrl_c_stops_the_cell_and_keeps_the_sandbox(python):
             print(box.run_code("x").text)
     """
     process = python(code, start_new_session=True)
-    wait_until(mayfly.Sandbox.connect(process.stdout.readline().strip()).list_files)
+    eventually(mayfly.Sandbox.connect(process.stdout.readline().strip()).list_files)
     os.killpg(process.pid, signal.SIGINT)
     assert process.stdout.read() == "1\n"

@@ -5,7 +5,7 @@ import asyncio
 import mayfly
 import mayfly.aio
 import pytest
-from sdk.processes import wait_until
+from processes import eventually
 
 
 @pytest.fixture
@@ -105,7 +105,7 @@ def test_a_lease_outlasts_a_long_cell_and_pauses_an_idle_sandbox(monkeypatch):
     monkeypatch.setattr("mayfly._sandbox._LEASE_S", 1)
     with mayfly.Sandbox() as busy, mayfly.Sandbox() as idle:
         assert busy.run_code("import time; time.sleep(2)", wall_timeout=99).status == "ok"
-        wait_until(lambda: [info.paused for info in mayfly.Sandbox.list()] == [False, True])
+        eventually(lambda: [info.paused for info in mayfly.Sandbox.list()] == [False, True])
         assert idle.run_code("1 + 1", wall_timeout=99).text == "2"
 
 

@@ -7,28 +7,15 @@ import os
 import signal
 import socket
 import subprocess
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from processes import children
+from processes import eventually as eventually
+from processes import is_alive as is_alive
+
 KEY = "e2b_0123456789abcdef0123456789abcdef01234567"
-
-
-def eventually(condition, seconds=60):
-    """Wait for `condition()` to be true, and return it."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
-    return value
-
-
-def is_alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
 
 
 @dataclass
@@ -108,11 +95,7 @@ class Server:
 
     def children(self):
         """The processes that this server has started."""
-        found = set()
-        for listing in Path(f"/proc/{self.process.pid}/task").glob("*/children"):
-            with contextlib.suppress(OSError):
-                found.update(map(int, listing.read_text().split()))
-        return found
+        return set(children(self.process.pid))
 
     def descriptors(self):
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))

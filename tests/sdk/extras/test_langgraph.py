@@ -15,7 +15,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command
 from mayfly.langchain import Review, python_tool
-from sdk.processes import children
+from processes import live_children
 
 RISKY = "import socket\nruns = globals().get('runs', 0) + 1\nruns"
 
@@ -141,9 +141,9 @@ def test_the_model_is_told_once_of_lost_state():
 def test_the_model_is_told_of_a_rollback(tmp_path):
     server = mayfly.Server(state=tmp_path)
     thread = Thread(server=server)
-    others = set(children(os.getpid()))
+    others = set(live_children(os.getpid()))
     thread.run("x = 1")
-    [serving] = set(children(os.getpid())) - others
+    [serving] = set(live_children(os.getpid())) - others
     mayfly.Sandbox(name=f"thread:{thread.id}", server=server).pause()
     thread.run("x = 2")
     os.kill(serving, signal.SIGKILL)

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from sdk.processes import descendants, wait_until
+from processes import descendants, eventually
 
 PROBLEM = {"task_id": "echo", "tests": [{"input": "a", "output": "a"}, {"input": "b", "output": "b"}]}
 SOLUTIONS = [
@@ -45,7 +45,7 @@ def cluster(home):
             for _ in range(2):
                 nodes.add_node(num_cpus=1, node_ip_address="127.0.0.1", include_dashboard=False, wait=False)
             ray.init(address=nodes.address, log_to_driver=False)
-            wait_until(lambda: ray.cluster_resources().get("CPU") == 2)
+            eventually(lambda: ray.cluster_resources().get("CPU") == 2)
             yield nodes
         finally:
             ray.shutdown()
