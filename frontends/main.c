@@ -19,7 +19,7 @@ static const struct command {
     int (*main)(int argc, char **argv); /* argv[0] is the name */
     const char *summary;
 } commands[] = {
-    {"run", run_main, "Run a Python program in a clean VM"},
+    {"run", run_main, "Run a program, in Python or another language, in a clean VM"},
     {"exec", exec_main, "Run a command in a clean VM"},
     {"shell", shell_main, "Open an interactive shell in a clean VM"},
     {"grade", grade_main, "Grade a file of samples against their tests"},
@@ -35,7 +35,7 @@ static const struct command {
 static void print_usage(FILE *stream)
 {
     fputs("Usage: mayfly COMMAND [ARG...]\n\n"
-          "Runs untrusted Python in clean KVM virtual machines.\n\nCommands:\n",
+          "Runs untrusted code in clean KVM virtual machines.\n\nCommands:\n",
           stream);
     for (const struct command *command = commands; command->name; command++)
         fprintf(stream, "  %-8s %s\n", command->name, command->summary);

@@ -1,4 +1,4 @@
-"""Run untrusted Python in clean KVM virtual machines.
+"""Run untrusted code in clean KVM virtual machines.
 
 `run` runs one Python program, `exec` runs one command, `grade` and `grade_answers` judge code against its
 tests, `check` judges the tests themselves, and a `Sandbox` keeps its state between calls.
