@@ -10,8 +10,8 @@ yyjson_val *stream_take_message(struct request *request, struct mayfly_bytes *fr
 /* The same for a request to a sandbox whose body may still be arriving. A zeroed reader is at its start. */
 struct stream_reader {
     struct buffer frames;
-    size_t charged_bytes;
-    struct owner *payer; /* of the budget for bodies */
+    size_t charged_bytes; /* of the budget for bodies */
+    struct owner *payer;
     bool has_begun;
 };
 

@@ -1,8 +1,10 @@
 /* The list of open pools. Opening one does not hold up the users of the others. */
 #include "service/jobs/pools.h"
 
+#include "common/buffer.h"
 #include "common/report.h"
 #include "common/template_images.h"
+#include "common/thread.h"
 #include "languages/builds.h"
 #include "service/runtime/fiber.h"
 #include "service/runtime/settings.h"
@@ -13,8 +15,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define TRIM_S 1
+
 enum {
     WARM_VMS = 2,
+    IDLE_VMS_MAX = 64,      /* of a server with several keys, unless twice its cores are more */
     IDLE_TEMPLATES_MAX = 8, /* each pool holds two descriptors for each of its image's layers */
 };
 
@@ -24,20 +29,22 @@ struct entry {
     const struct owner *owner;
     char *image;
     uint64_t revision;
-    uint64_t retirement; /* its number among the retired, from 1 */
+    _Atomic uint64_t asked; /* its number among the calls of get_entry */
+    uint64_t retirement;    /* its number among the retired, from 1 */
     struct entry *next_retired;
     _Atomic bool cannot_preload; /* it has no runner, or one that lacks MAYFLY_CELLS_MODULE */
 };
 
 static struct entry *_Atomic entries; /* readers take no lock */
 static struct entry *_Atomic retired;
-static _Atomic uint64_t retirements;
+static _Atomic uint64_t retirements, askings;
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;         /* held to change either list */
 static TAILQ_HEAD(, pools_use) uses = TAILQ_HEAD_INITIALIZER(uses); /* oldest first */
 static void (*tell_of_closing)(void);
-static bool refilling;
+static bool refilling, trimming, closing;
+static struct fiber *volatile trimmer; /* is still asleep at exit, which is no leak */
 static struct pools_use refill_use;
-static struct fiber_condition refilled;
+static struct fiber_condition work_ended;
 
 /* A NULL owner is any. */
 static struct entry *find(const struct owner *owner, const char *image)
@@ -119,7 +126,7 @@ static void retire_outdated(const char *image, uint64_t revision)
     }
 }
 
-static struct entry *get_entry(const struct owner *owner, const char *image, struct mayfly_error *error)
+static struct entry *find_or_open(const struct owner *owner, const char *image, struct mayfly_error *error)
 {
     struct entry *entry = find(owner, image);
     if (entry && entry->revision == revision_of(image))
@@ -132,6 +139,14 @@ static struct entry *get_entry(const struct owner *owner, const char *image, str
     if (tell_of_closing)
         retire_idle_templates();
     pthread_mutex_unlock(&opening);
+    return entry;
+}
+
+static struct entry *get_entry(const struct owner *owner, const char *image, struct mayfly_error *error)
+{
+    struct entry *entry = find_or_open(owner, image, error);
+    if (entry && owners_are_many())
+        entry->asked = ++askings;
     return entry;
 }
 
@@ -209,7 +224,7 @@ static void refill(void *pool)
     work_run(warm, pool);
     pools_leave(&refill_use);
     refilling = false;
-    fiber_broadcast(&refilled);
+    fiber_broadcast(&work_ended);
 }
 
 void pools_refill(struct mayfly_pool *pool, struct pools_use *use)
@@ -221,6 +236,71 @@ void pools_refill(struct mayfly_pool *pool, struct pools_use *use)
     refilling = fiber_start(refill, pool);
     if (!refilling)
         pools_leave(&refill_use);
+}
+
+struct trim {
+    struct mayfly_pool *pool;
+    uint64_t asked;
+    unsigned idle;
+    bool is_revoked;
+};
+
+static int compare_trims(const void *first, const void *second)
+{
+    uint64_t one = ((const struct trim *)first)->asked, other = ((const struct trim *)second)->asked;
+    return (one < other) - (one > other);
+}
+
+static void trim_on_thread(void *argument)
+{
+    const struct trim *trim = argument;
+    mayfly_pool_trim(trim->pool, trim->idle);
+}
+
+/* The pools that were asked for last keep theirs. */
+static void trim_pools(void)
+{
+    SCOPED(pools_leave) struct pools_use use;
+    pools_enter(&use);
+    SCOPED(buffer_free) struct buffer list = {0};
+    for (const struct entry *entry = entries; entry; entry = entry->next) {
+        struct mayfly_pool_stats stats;
+        mayfly_pool_stats(entry->pool, &stats);
+        struct trim trim = {entry->pool, entry->asked, stats.idle, entry->owner->is_revoked};
+        if (trim.idle)
+            buffer_append(&list, &trim, sizeof trim);
+    }
+    struct trim *trims = (struct trim *)list.data;
+    size_t count = list.size / sizeof *trims;
+    if (count)
+        qsort(trims, count, sizeof *trims, compare_trims);
+    unsigned room = fmax(IDLE_VMS_MAX, 2 * thread_count_cores());
+    for (size_t i = 0; i < count; i++) {
+        unsigned idle = trims[i].idle;
+        trims[i].idle = trims[i].is_revoked ? 0 : fmin(idle, room);
+        room -= trims[i].idle;
+        if (trims[i].idle < idle)
+            work_run(trim_on_thread, &trims[i]);
+    }
+}
+
+static void keep_trimming(void *unused)
+{
+    (void)unused;
+    for (;;) {
+        for (double next_s = clock_now_s() + TRIM_S; fiber_sleep(next_s);)
+            continue;
+        trimming = !closing && owners_are_many();
+        if (trimming)
+            trim_pools();
+        trimming = false;
+        fiber_broadcast(&work_ended);
+    }
+}
+
+void pools_bound_idle(void)
+{
+    trimmer = allocated(fiber_start(keep_trimming, NULL));
 }
 
 void pools_visit(void (*visit)(void *context, const char *image, const struct mayfly_pool_stats *stats),
@@ -244,8 +324,9 @@ void pools_visit(void (*visit)(void *context, const char *image, const struct ma
 
 void pools_close(void)
 {
-    while (refilling)
-        fiber_wait(&refilled, FIBER_NEVER);
+    closing = true;
+    while (refilling || trimming)
+        fiber_wait(&work_ended, FIBER_NEVER);
     for (struct entry *entry; (entry = entries);) {
         entries = entry->next;
         close_entry(entry);

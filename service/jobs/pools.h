@@ -36,6 +36,10 @@ struct mayfly_pool *pools_get_for_cells(const struct owner *owner, const char *i
 /* Has a few VMs started in the background, in place of one that a sandbox has taken for good. */
 void pools_refill(struct mayfly_pool *pool, struct pools_use *use);
 
+/* From now on, ends the idle VMs of keys that were removed, and those beyond a limit on all pools together.
+ */
+void pools_bound_idle(void);
+
 /* Visits each image once, with the totals of its pools. */
 void pools_visit(void (*visit)(void *context, const char *image, const struct mayfly_pool_stats *stats),
                  void *context);

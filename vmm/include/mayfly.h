@@ -89,6 +89,9 @@ bool mayfly_image_languages(const char *image, void (*visit)(void *context, cons
 /* Starts VMs until `count` are idle. */
 bool mayfly_pool_warm(struct mayfly_pool *pool, unsigned count, struct mayfly_error *error);
 
+/* Ends idle VMs, the longest idle first, until at most `count` are left. Returns how many are. */
+unsigned mayfly_pool_trim(struct mayfly_pool *pool, unsigned count);
+
 struct mayfly_pool_stats {
     unsigned idle, busy;
     uint64_t started, reused, discarded;

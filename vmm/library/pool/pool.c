@@ -231,6 +231,24 @@ bool mayfly_pool_warm(struct mayfly_pool *pool, unsigned count, struct mayfly_er
     return true;
 }
 
+unsigned mayfly_pool_trim(struct mayfly_pool *pool, unsigned count)
+{
+    pthread_mutex_lock(&pool->lock);
+    unsigned kept = 0;
+    struct mayfly_vm **place = &pool->idle;
+    for (; *place && kept < count; kept++)
+        place = &(*place)->next_idle;
+    struct mayfly_vm *surplus = *place;
+    *place = NULL;
+    pool->stats.idle = kept;
+    struct mayfly_pool *child = pool->children; /* more may be added, but only before this one */
+    pthread_mutex_unlock(&pool->lock);
+    destroy_all(surplus);
+    for (; child; child = child->next_child)
+        kept += mayfly_pool_trim(child, count - kept);
+    return kept;
+}
+
 static bool has_stopped(struct mayfly_vm *vm)
 {
     struct mayfly_event event;

@@ -1,0 +1,50 @@
+/* Nothing is ever moved from one name to another, so putting a name back in the file undoes its removal. */
+#include "frontends/team.h"
+
+#include "service/accounting/keys_file.h"
+#include "service/jobs/pools.h"
+#include "service/sandboxes/governor.h"
+#include "service/secrets/vault.h"
+#include "service/templates/template.h"
+
+static unsigned count_things(const struct owner *owner)
+{
+    unsigned count = 0;
+    const struct sandbox *sandbox;
+    const struct template *template;
+    const struct vault_entry *secret;
+    TAILQ_FOREACH (sandbox, &sandboxes, link)
+        count += sandbox->owner == owner && !sandbox->temporary && !snapshot_is_of_a_template(sandbox);
+    TAILQ_FOREACH (template, &templates, link)
+        count += template->owner == owner;
+    TAILQ_FOREACH (secret, &vault_entries, link)
+        count += secret->owner == owner;
+    return count;
+}
+
+static void report_keyless(void)
+{
+    const struct owner *heir = &owner_default;
+    while (heir && !heir->is_heir)
+        heir = heir->next;
+    for (const struct owner *owner = &owner_default; owner; owner = owner->next) {
+        unsigned count = owner->has_key ? 0 : count_things(owner);
+        if (count && heir && owner == &owner_default)
+            report("the name \"default\" has no key. While \"%s\" is the only ordinary key, it has what "
+                   "\"default\" "
+                   "owns (sandboxes, snapshots, templates and secrets: %u)",
+                   heir->name, count);
+        else if (count)
+            report("the name \"%s\" has no key. What it owns is kept (sandboxes, snapshots, templates and "
+                   "secrets: %u), for an admin's key or a key of that name",
+                   owner->name, count);
+    }
+}
+
+void team_start(void)
+{
+    report_keyless();
+    keys_file_follow(report_keyless);
+    governor_start();
+    pools_bound_idle();
+}

@@ -1,0 +1,11 @@
+/* What a server with a keys file does beside answering requests. */
+#ifndef FRONTENDS_TEAM_H
+#define FRONTENDS_TEAM_H
+
+/*
+ * Once the state has been read: follows the file, shares the cores among sandboxes, and bounds the idle VMs.
+ * Now and after each reload, it says on stderr what is kept under a name that has no key.
+ */
+void team_start(void);
+
+#endif
