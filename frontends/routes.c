@@ -62,6 +62,8 @@ static const struct route {
     {"GET", "/peer/hello", ANYONE, NULL, nodes_hello},
     {"GET", "/peer/roster", PEER, NULL, nodes_send_roster},
     {"GET", "/peer/sandboxes/*", PEER, NULL, nodes_have_sandbox},
+    {"GET", "/peer/signed/*", PEER, NULL, e2b_has_signer},
+    {"GET", "/peer/repeated/*", PEER, NULL, e2b_has_earlier},
 
     {NULL, "/list_datasets", KEY, NULL, fusion_refuse_data_sets},
     {NULL, "/list_ids", KEY, NULL, fusion_refuse_data_sets},
@@ -282,7 +284,7 @@ static bool is_taken_over(struct request *request, enum guard guard, const struc
         return nodes_take_over(request, request->parameter, NULL);
     if (guard != SANDBOX_TOKEN && guard != TRAFFIC_TOKEN)
         return false;
-    return nodes_take_over_sandbox(request, address->id);
+    return address->id[0] ? nodes_take_over_sandbox(request, address->id) : e2b_take_over_signed(request);
 }
 
 static bool names_sandbox(const struct route *route)

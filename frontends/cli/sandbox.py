@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import sys
+import warnings
 from datetime import datetime
 
 import mayfly
@@ -41,13 +42,17 @@ def print_table(sandboxes: list[mayfly.SandboxInfo]) -> None:
 
 
 def list_sandboxes(arguments: argparse.Namespace) -> int:
-    sandboxes = mayfly.Sandbox.list()
+    with warnings.catch_warnings(record=True) as gaps:
+        warnings.simplefilter("always", RuntimeWarning)
+        sandboxes = mayfly.Sandbox.list()
     if not arguments.json and not arguments.quiet:
         print_table(sandboxes)
     for box in sandboxes if arguments.json or arguments.quiet else []:
         print(json.dumps(dataclasses.asdict(box), default=datetime.isoformat) if arguments.json else box.id)
     sys.stdout.flush()
-    return 0
+    for gap in gaps:
+        report(gap.message)
+    return 1 if gaps else 0
 
 
 def kill(arguments: argparse.Namespace) -> int:

@@ -1,6 +1,7 @@
 /* Finds the sandbox that a request is for, by its id and token or by a signed URL. */
 #include "frontends/e2b/e2b.h"
 #include "frontends/e2b/ports.h"
+#include "frontends/nodes/pass.h"
 
 #include <limits.h>
 #include <sodium.h>
@@ -12,12 +13,11 @@ static const char *or_empty(const char *text)
 }
 
 /* E2B's scheme: "v1_" and the unpadded base64 of the SHA-256 of PATH:OPERATION:USER:TOKEN[:EXPIRY]. */
-static bool is_signed_by(struct request *request, const struct sandbox *sandbox)
+static bool is_signed_by(struct request *request, const char *operation, const struct sandbox *sandbox)
 {
     const char *expiry = request_query(request, "signature_expiration");
     SCOPED(buffer_free) struct buffer text = {0};
-    buffer_printf(&text, "%s:%s:%s:%s%s%s", or_empty(request_query(request, "path")),
-                  strcmp(request->incoming.method, "POST") == 0 ? "write" : "read",
+    buffer_printf(&text, "%s:%s:%s:%s%s%s", or_empty(request_query(request, "path")), operation,
                   or_empty(request_query(request, "username")), sandbox_access_token(sandbox),
                   expiry ? ":" : "", or_empty(expiry));
     unsigned char digest[crypto_hash_sha256_BYTES];
@@ -29,30 +29,66 @@ static bool is_signed_by(struct request *request, const struct sandbox *sandbox)
     return secret_matches(request_query(request, "signature"), text.data);
 }
 
+static const char *operation_of(const struct request *request)
+{
+    return strcmp(request->incoming.method, "POST") == 0 ? "write" : "read";
+}
+
 /* A signed URL need not name its sandbox, and then each one's token is tried. */
-static bool check_signature(struct request *request, const char *id)
+static struct sandbox *find_signer(struct request *request, const char *operation, const char *id)
+{
+    bool has_room = strlen(or_empty(request_query(request, "path"))) < PATH_MAX &&
+                    strlen(or_empty(request_query(request, "username"))) < 32 &&
+                    strlen(or_empty(request_query(request, "signature_expiration"))) < 32;
+    struct sandbox *sandbox = has_room ? TAILQ_FIRST(&sandboxes) : NULL;
+    while (sandbox && (sandbox->is_snapshot || (id[0] && strcmp(id, sandbox->id) != 0) ||
+                       !is_signed_by(request, operation, sandbox)))
+        sandbox = TAILQ_NEXT(sandbox, link);
+    return sandbox;
+}
+
+static bool is_signed(const struct request *request)
+{
+    return strcmp(request->path, "/files") == 0 && request_query(request, "signature");
+}
+
+static bool has_expired(const struct request *request)
 {
     const char *expiry = request_query(request, "signature_expiration");
-    if (expiry && !(strtod(expiry, NULL) >= clock_epoch_s()))
+    return expiry && !(strtod(expiry, NULL) >= clock_epoch_s());
+}
+
+static bool check_signature(struct request *request, const char *id)
+{
+    if (has_expired(request))
         return mayfly_fail(&request->error, SERVE_ERROR_UNAUTHORIZED,
                            "signature is already expired"); /* E2B's words */
     /* The signature covers the user in the URL, and must not be lent to another in a header. */
     while (evhttp_remove_header(&request->incoming.headers, "Authorization") == 0)
         continue;
-    bool has_room = strlen(or_empty(request_query(request, "path"))) < PATH_MAX &&
-                    strlen(or_empty(request_query(request, "username"))) < 32 &&
-                    strlen(or_empty(expiry)) < 32;
-    struct sandbox *sandbox;
-    TAILQ_FOREACH (sandbox, &sandboxes, link) {
-        if (has_room && !sandbox->is_snapshot && (!id[0] || strcmp(id, sandbox->id) == 0) &&
-            is_signed_by(request, sandbox)) {
-            request->sandbox = sandbox_hold(sandbox);
-            request_set_owner(request, sandbox->owner);
-            return true;
-        }
-    }
-    return mayfly_fail(&request->error, SERVE_ERROR_UNAUTHORIZED,
-                       "the URL's signature is wrong, or its sandbox is gone");
+    struct sandbox *sandbox = find_signer(request, operation_of(request), id);
+    if (!sandbox)
+        return mayfly_fail(&request->error, SERVE_ERROR_UNAUTHORIZED,
+                           "the URL's signature is wrong, or its sandbox is gone");
+    request->sandbox = sandbox_hold(sandbox);
+    request_set_owner(request, sandbox->owner);
+    return true;
+}
+
+bool e2b_take_over_signed(struct request *request)
+{
+    if (!node_name() || !is_signed(request) || has_expired(request) ||
+        find_signer(request, operation_of(request), ""))
+        return false;
+    SCOPED(buffer_free) struct buffer question = {0};
+    buffer_printf(&question, PEER_PATHS "signed/%s%s", operation_of(request),
+                  strchr(request->incoming.target.data, '?'));
+    return nodes_take_over(request, NULL, question.data);
+}
+
+bool e2b_has_signer(struct request *request)
+{
+    return nodes_answer(request, find_signer(request, request->parameter, ""));
 }
 
 /* E2B's clients send no other token when they create, list, restart or remove a context. */
@@ -66,8 +102,7 @@ bool e2b_check_access(struct request *request)
     struct mayfly_error *error = &request->error;
     struct e2b_address address = e2b_read_address(&request->incoming);
     const char *id = address.id;
-    if ((!id[0] || address.place == E2B_ROUTES_HOST) && strcmp(request->path, "/files") == 0 &&
-        request_query(request, "signature"))
+    if ((!id[0] || address.place == E2B_ROUTES_HOST) && is_signed(request))
         return check_signature(request, id);
     if (!id[0])
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the header E2b-Sandbox-Id must name a sandbox");

@@ -125,23 +125,6 @@ static struct sandbox *create(struct request *request, yyjson_val *body, const c
     return sandbox;
 }
 
-/* The sandbox that an earlier request with the same Idempotency-Key made, once it has started; held. */
-static struct sandbox *find_earlier(const struct owner *caller, const char *key)
-{
-    struct sandbox *sandbox = key && key[0] ? TAILQ_FIRST(&sandboxes) : NULL;
-    while (sandbox &&
-           (sandbox->is_snapshot || !owner_has(caller, sandbox->owner) || strcmp(sandbox->name, key) != 0))
-        sandbox = TAILQ_NEXT(sandbox, link);
-    if (!sandbox)
-        return NULL;
-    sandbox_hold(sandbox);
-    while (sandbox->state == SANDBOX_NEW)
-        fiber_wait(&sandbox->changed, FIBER_NEVER);
-    if (sandbox->state == SANDBOX_GONE)
-        sandbox_drop(&sandbox);
-    return sandbox;
-}
-
 static bool fail_cancelled(struct request *request)
 {
     return mayfly_fail(&request->error, SERVE_ERROR_CANCELLED, "the call was cancelled");
@@ -153,8 +136,9 @@ bool e2b_create(struct request *request)
     yyjson_val *body = request_json(request);
     if (!body || !field_string(body, "templateID", &template, &request->error))
         return false;
-    SCOPED(sandbox_drop)
-    struct sandbox *sandbox = find_earlier(request->caller.owner, request_header(request, "Idempotency-Key"));
+    if (e2b_take_over_repeated(request) || e2b_take_over_repeatable(request))
+        return request->replied;
+    SCOPED(sandbox_drop) struct sandbox *sandbox = e2b_find_earlier(request);
     if (!sandbox && !(sandbox = create(request, body, template)))
         return false;
     /* Its client will never learn its id. One with a key can be asked for again, or may be another's. */

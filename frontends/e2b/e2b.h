@@ -11,6 +11,22 @@
 /* access.c: looks only at the request's head, and holds the sandbox in the request. */
 bool e2b_check_access(struct request *request);
 
+/* access.c: as nodes_take_over, for a signed URL that names no sandbox; and the question that it asks. */
+bool e2b_take_over_signed(struct request *request);
+bool e2b_has_signer(struct request *request);
+
+/* repeat.c. The sandbox that an earlier request with the same Idempotency-Key made, once it has started;
+ * held. */
+struct sandbox *e2b_find_earlier(const struct request *request);
+
+/*
+ * As nodes_take_over, for such a request. The first looks for that sandbox on the other nodes. The second has
+ * one chosen node make it, so that two requests at once make only one.
+ */
+bool e2b_take_over_repeated(struct request *request);
+bool e2b_take_over_repeatable(struct request *request);
+bool e2b_has_earlier(struct request *request);
+
 /* create.c */
 bool e2b_create(struct request *request);
 bool e2b_fork(struct request *request);

@@ -5,6 +5,8 @@
 #include "common/fields.h"
 #include "common/report.h"
 #include "frontends/e2b/e2b.h"
+#include "frontends/e2b/list_merge.h"
+#include "frontends/nodes/peers.h"
 #include "service/templates/template.h"
 
 #include <stdio.h>
@@ -88,34 +90,65 @@ bool e2b_read_query_number(struct request *request, const char *name, double min
                        minimum, maximum);
 }
 
+/* The token is TIME, or TIME_ID in a group of nodes, where two may have been made at the same moment. */
+static bool read_next_token(struct request *request, struct list_position *from)
+{
+    const char *token = request_query(request, "nextToken");
+    if (!token)
+        return true;
+    char *end;
+    from->created_s = strtod(token, &end);
+    from->id = *end == '_' ? end + 1 : "";
+    return (end != token && from->created_s >= 0 && from->created_s <= UINT32_MAX &&
+            (!*end || secret_is_well_formed(from->id))) ||
+           mayfly_fail(&request->error, MAYFLY_ERROR_INVALID, "nextToken must be a page's X-Next-Token");
+}
+
+static void write_item(struct buffer *text, const struct sandbox *sandbox)
+{
+    json_write_item(text);
+    if (node_name())
+        buffer_printf(text, "[%.17g,\"%s\",", sandbox->created_s, sandbox->id);
+    (sandbox->is_snapshot ? e2b_write_snapshot : e2b_write_detail)(text, sandbox);
+    if (node_name())
+        buffer_append_byte(text, ']');
+}
+
 static bool reply_with_page(struct request *request, const struct filter *filter, double limit)
 {
     const char *order = request_query(request, "order");
     bool ascending = order && strcmp(order, "asc") == 0;
-    double from_s = ascending ? 0 : INFINITY;
-    if (!e2b_read_query_number(request, "limit", 1, PAGE_MAX, &limit) ||
-        !e2b_read_query_number(request, "nextToken", 0, UINT32_MAX, &from_s))
+    struct list_position from = {ascending ? 0 : INFINITY, ""};
+    if (!e2b_read_query_number(request, "limit", 1, PAGE_MAX, &limit) || !read_next_token(request, &from))
         return false;
 
-    struct buffer reply = {0};
+    SCOPED(buffer_free) struct buffer reply = {0};
     buffer_append_byte(&reply, '[');
     unsigned count = 0;
+    double last_s = -1;
     for (struct sandbox *sandbox = ascending ? TAILQ_FIRST(&sandboxes) : TAILQ_LAST(&sandboxes, sandbox_list);
          sandbox; sandbox = ascending ? TAILQ_NEXT(sandbox, link) : TAILQ_PREV(sandbox, sandbox_list, link)) {
-        if ((ascending ? sandbox->created_s < from_s : sandbox->created_s > from_s) ||
-            !owner_sees(request->caller.owner, sandbox->owner) || !matches(filter, sandbox))
+        int place = list_compare(&(struct list_position){sandbox->created_s, sandbox->id}, &from);
+        if ((ascending ? place < 0 : place > 0) || !owner_sees(request->caller.owner, sandbox->owner) ||
+            !matches(filter, sandbox))
             continue;
-        if (++count > limit) {
+        if (++count > limit && !node_name()) {
             char token[32];
             snprintf(token, sizeof token, "%.17g", sandbox->created_s);
             request_add_header(request, "X-Next-Token", token);
             break;
         }
-        json_write_item(&reply);
-        (filter->snapshots ? e2b_write_snapshot : e2b_write_detail)(&reply, sandbox);
+        /* A node also gives the first row of its next page, with any that are of the same moment. */
+        if (count > limit + 1 && sandbox->created_s != last_s)
+            break;
+        last_s = sandbox->created_s;
+        write_item(&reply, sandbox);
     }
     buffer_append_byte(&reply, ']');
-    return request_reply_json(request, HTTP_OK, &reply);
+    if (!peer_identify(request))
+        return false;
+    return node_name() && !request->peer ? list_reply_merged(request, &reply, limit, ascending)
+                                         : request_reply_json(request, HTTP_OK, &reply);
 }
 
 bool e2b_list(struct request *request)

@@ -2,15 +2,19 @@
 #include "frontends/e2b/ports.h"
 #include "frontends/http/forward.h"
 #include "service/runtime/keys.h"
+#include "service/runtime/node.h"
 
 #include <stdlib.h>
 #include <strings.h>
 
 #define PORT_PLACEHOLDER "${PORT}"
 
-/* A redirect may bring one sandbox's token to another's port, so every sandbox's is looked for. */
+/* A redirect may bring one sandbox's token to another's port, so every sandbox's is looked for.
+ * A node does not know the tokens of the others, and goes by the form. */
 static bool is_access_token(const char *value)
 {
+    if (node_name())
+        return secret_is_well_formed(value);
     const struct sandbox *sandbox = secret_is_well_formed(value) ? TAILQ_FIRST(&sandboxes) : NULL;
     while (sandbox && !secret_matches(value, sandbox_access_token(sandbox)))
         sandbox = TAILQ_NEXT(sandbox, link);

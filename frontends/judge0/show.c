@@ -1,6 +1,7 @@
 /* The routes that give submissions back. */
 #include "frontends/judge0/handlers.h"
 #include "frontends/judge0/store.h"
+#include "frontends/nodes/pass.h"
 #include "service/runtime/work.h"
 
 #include <stdlib.h>
@@ -10,6 +11,8 @@ struct showing {
     struct submission *submissions[BATCH_MAX]; /* NULL for one that is gone */
     enum verdict verdicts[BATCH_MAX];
     const char *tokens[BATCH_MAX];
+    yyjson_val *elsewhere[BATCH_MAX]; /* what another node says of one that it has */
+    struct peer_calls asked;          /* those nodes */
     size_t count;
     uint64_t fields;
     bool is_base64, is_batch, is_exact;
@@ -45,6 +48,8 @@ static void write_showing(void *argument)
         if (showing->submissions[i])
             showing->is_exact &= submission_write(&showing->reply, showing->submissions[i],
                                                   showing->verdicts[i], showing->fields, showing->is_base64);
+        else if (showing->elsewhere[i])
+            json_write_value(&showing->reply, showing->elsewhere[i], JSON_SURROGATES);
         else
             write_absent(showing, showing->tokens[i]);
     }
@@ -60,6 +65,8 @@ static bool show(struct request *request, int status, struct showing *showing)
             size += submission_size(showing->submissions[i]);
         }
     }
+    for (size_t i = 0; i < showing->asked.count; i++)
+        size += showing->asked.calls[i].reply.size;
     showing->is_base64 |= judge0_query_is_true(request, "base64_encoded");
     if (!request_reserve_reply(request, (showing->is_base64 ? 2 : JSON_GROWTH_MAX) * size))
         return false;
@@ -90,12 +97,55 @@ static void free_showing(struct showing *showing)
 {
     for (size_t i = 0; i < showing->count; i++)
         submission_drop(showing->submissions[i]);
+    peer_calls_free(&showing->asked);
+}
+
+/* A token's digits name its node as an id's do. A token of another form gives "". */
+static const char *id_of_token(const char *token, char id[SECRET_SIZE])
+{
+    size_t size = 0;
+    for (; *token && size < SECRET_SIZE - 1; token++)
+        if (*token != '-')
+            id[size++] = *token;
+    id[*token ? 0 : size] = '\0';
+    return id;
+}
+
+/* Sends the whole request to each node that has one of its tokens, and takes that node's own from its reply.
+ */
+static bool ask_other_nodes(struct request *request, struct showing *showing)
+{
+    struct peer_calls *asked = &showing->asked;
+    for (size_t i = 0; i < showing->count; i++) {
+        struct peer *owner = NULL;
+        char id[SECRET_SIZE];
+        if (!showing->submissions[i] &&
+            !nodes_find_owner(request, id_of_token(showing->tokens[i], id), NULL, &owner))
+            return false;
+        if (!owner)
+            continue;
+        struct peer_call *call = asked->calls = asked->calls ?: allocated(calloc(BATCH_MAX, sizeof *call));
+        while (call->peer && call->peer != owner)
+            call++;
+        if (!call->peer) {
+            asked->count++;
+            *call = (struct peer_call){owner, .target = request->incoming.target.data, .client = request};
+            if (!peer_call(call, &request->error))
+                return false;
+        }
+        showing->elsewhere[i] = yyjson_arr_get(json_get(peer_call_json(call), "submissions"), i);
+        if (!showing->elsewhere[i])
+            return peer_call_fail(call, &request->error);
+    }
+    return true;
 }
 
 static bool find_one(struct request *request, struct showing *showing)
 {
     showing->count = 1;
+    char id[SECRET_SIZE];
     return fields_read(request_query(request, "fields"), &showing->fields, &request->error) &&
+           !nodes_take_over(request, id_of_token(request->parameter, id), NULL) &&
            (showing->submissions[0] =
                 submissions_find(request->caller.owner, request->parameter, &request->error));
 }
@@ -138,5 +188,5 @@ bool judge0_show_batch(struct request *request)
     if (token || !showing.count)
         return mayfly_fail(&request->error, MAYFLY_ERROR_INVALID,
                            "\"tokens\" must list 1 to %d tokens, with commas between them", BATCH_MAX);
-    return show(request, HTTP_OK, &showing);
+    return ask_other_nodes(request, &showing) && show(request, HTTP_OK, &showing);
 }

@@ -297,6 +297,8 @@ void mcp_answer(struct mcp_exchange *exchange, yyjson_val *message, const struct
         refuse(&call, INVALID_REQUEST, "A request's id must be a string or a number", NULL);
     else if (is_response || !id)
         exchange->http_status = 202;
+    else if (exchange->failure)
+        refuse(&call, INTERNAL_ERROR, exchange->failure->message, NULL);
     else
         answer_request(&call);
 }

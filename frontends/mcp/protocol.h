@@ -9,7 +9,8 @@ struct mcp_exchange {
     bool over_http;
     const char *version_header, *method_header, *name_header; /* or NULL */
 
-    struct buffer reply; /* one line of JSON; empty if the message needs none */
+    struct buffer reply;                /* one line of JSON; empty if the message needs none */
+    const struct mayfly_error *failure; /* why its sandbox cannot be reached, or NULL */
     int http_status;
 };
 

@@ -44,7 +44,7 @@ const char *resource_type_of(const char *path)
     return "application/octet-stream";
 }
 
-static bool read_uri(const char *uri, char id[SECRET_SIZE], struct buffer *path, struct mayfly_error *error)
+bool resource_read_uri(const char *uri, char id[SECRET_SIZE], struct buffer *path, struct mayfly_error *error)
 {
     size_t prefix_size = strlen(RESOURCE_PREFIX), size;
     const char *slash =
@@ -75,7 +75,7 @@ static bool write_contents(struct use *use, const char *uri, struct buffer *resu
     SCOPED(files_end) struct files files = {.max_bytes = READ_BYTES_MAX};
     SCOPED(buffer_free) struct buffer path = {0};
     char id[SECRET_SIZE];
-    if (!read_uri(uri, id, &path, &use->error) || !connect_sandbox(use, id) ||
+    if (!resource_read_uri(uri, id, &path, &use->error) || !connect_sandbox(use, id) ||
         !files_begin(&files, use->sandbox, false, &use->error) ||
         !files_do(&files, MAYFLY_FILE_READ, path.data, &use->error))
         return false;

@@ -4,6 +4,7 @@
 #include "frontends/http/forward.h"
 #include "frontends/http/wire.h"
 #include "frontends/nodes/places.h"
+#include "service/runtime/work.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -139,7 +140,7 @@ bool place_call(struct place *place, struct peer_call *call, bool *is_silent, st
     static const struct wire_handlers handlers = {on_input, on_sent, on_broken};
     struct exchange exchange = {.call = call, .deadline_s = clock_now_s() + (call->timeout_s ?: INFINITY)};
     call->status = 0;
-    buffer_free(&call->reply);
+    peer_call_free(call);
     int fd = link_open(&exchange.link, place, fmin(exchange.deadline_s, clock_now_s() + NODE_SILENCE_S));
     if (fd < 0) {
         *is_silent = errno == ETIMEDOUT || errno == EHOSTUNREACH || errno == ENETUNREACH;
@@ -195,6 +196,21 @@ bool peer_call(struct peer_call *call, struct mayfly_error *error)
 void peer_call_free(struct peer_call *call)
 {
     buffer_free(&call->reply);
+    document_free(&call->document);
+    call->document = NULL;
+}
+
+static void parse_reply(void *argument)
+{
+    struct peer_call *call = argument;
+    call->document = json_parse(buffer_bytes(&call->reply), &call->error);
+}
+
+yyjson_val *peer_call_json(struct peer_call *call)
+{
+    if (!call->document)
+        work_run_if_large(call->reply.size, parse_reply, call);
+    return yyjson_doc_get_root(call->document);
 }
 
 bool peer_call_fail(const struct peer_call *call, struct mayfly_error *error)

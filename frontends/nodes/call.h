@@ -16,6 +16,7 @@ struct peer_call {
 
     int status; /* 0 if no whole reply came */
     struct buffer reply;
+    yyjson_doc *document;
     struct mayfly_error error; /* why not, for one of peers_call_all */
 };
 
@@ -24,6 +25,9 @@ struct peer_call {
 /* True for any whole reply but a 503. If the node cannot be reached, the error is SERVE_ERROR_NODE_DOWN. */
 bool peer_call(struct peer_call *call, struct mayfly_error *error);
 void peer_call_free(struct peer_call *call);
+
+/* The reply, which lasts as long as the call; NULL if it is not JSON. It may sleep. */
+yyjson_val *peer_call_json(struct peer_call *call);
 
 /* Turns a reply that is an error, in any dialect, into one of this node's. Returns false. */
 bool peer_call_fail(const struct peer_call *call, struct mayfly_error *error);

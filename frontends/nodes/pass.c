@@ -107,6 +107,11 @@ bool nodes_find_owner(struct request *request, const char *id, const char *quest
                        node_name());
 }
 
+bool nodes_answer(struct request *request, bool is_here)
+{
+    return request_reply_empty(request, is_here ? HTTP_NOCONTENT : HTTP_NOTFOUND);
+}
+
 bool nodes_take_over(struct request *request, const char *id, const char *question)
 {
     struct peer *owner;
@@ -139,7 +144,7 @@ bool nodes_take_over_sandbox(struct request *request, const char *id)
 
 bool nodes_have_sandbox(struct request *request)
 {
-    return request_reply_empty(request, is_here(request->parameter) ? HTTP_NOCONTENT : HTTP_NOTFOUND);
+    return nodes_answer(request, is_here(request->parameter));
 }
 
 static uint64_t weight_of(const char *name, const char *text)

@@ -28,6 +28,8 @@ struct peer *nodes_any_up(void);
  */
 bool nodes_find_owner(struct request *request, const char *id, const char *question, struct peer **owner);
 
+bool nodes_answer(struct request *request, bool is_here); /* replies to such a question */
+
 /* Both together. False if the request is left to its handler here, and true if it has its reply or its error.
  */
 bool nodes_take_over(struct request *request, const char *id, const char *question);

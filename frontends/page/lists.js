@@ -9,7 +9,8 @@ let defaultImage = null; // once the images are listed
 let shownSandboxes = null;
 let isKeyRefused = false;
 
-const shortId = (id) => id.slice(0, 8);
+// All the ids of one node start with the same twelve digits.
+const shortId = (id) => id.replace(/^.{8}0de5/, "").slice(0, 8);
 
 function makeRow(value, title, details, onclick) {
   const lines = [make("strong", {}, title), make("span", { className: "quiet" }, details.filter(Boolean).join(" · "))];
@@ -68,6 +69,8 @@ async function listSandboxes() {
   const summary = JSON.stringify([defaultImage, sandboxes.map(({ sandboxID, state }) => [sandboxID, state])]);
   if (summary !== shownSandboxes) element("sandboxes").replaceChildren(...sandboxes.map(makeSandboxItem));
   shownSandboxes = summary;
+  const missing = response.headers.get("Mayfly-Missing-Nodes");
+  if (missing) return `This list lacks the sandboxes of nodes that are unavailable: ${missing}.`;
   if (response.headers.has("X-Next-Token")) return `These are the newest ${SANDBOXES_SHOWN_MAX}.`;
   return sandboxes.length ? "" : "There are none. A sandbox keeps its variables and files from one run to the next.";
 }

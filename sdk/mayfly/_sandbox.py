@@ -14,6 +14,7 @@ import hashlib
 import math
 import os
 import time
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -130,15 +131,21 @@ class Sandbox:
 
     @staticmethod
     def list(*, server: Server | str | None = None) -> builtins.list[SandboxInfo]:
-        """The server's sandboxes, running and paused, oldest first."""
+        """The server's sandboxes, running and paused, oldest first. Warns if a node's are missing."""
+        missing: dict[str, None] = {}
         found: builtins.list[SandboxInfo] = []
         query = {"order": "asc", "limit": "1000"}
         while True:
             page = _control(resolve(server), "GET", f"/v2/sandboxes?{urlencode(query)}").checked()
             found += map(_wire.read_sandbox_info, page.json())
+            missing |= dict.fromkeys(page.headers.get("Mayfly-Missing-Nodes", "").replace(",", " ").split())
             if "X-Next-Token" not in page.headers:
-                return found
+                break
             query["nextToken"] = page.headers["X-Next-Token"]
+        if missing:
+            text = f"the list lacks the sandboxes of nodes that are unavailable: {', '.join(missing)}"
+            warnings.warn(text, RuntimeWarning, stacklevel=2)
+        return found
 
     @staticmethod
     def kill_by_id(id: str, *, server: Server | str | None = None) -> bool:
