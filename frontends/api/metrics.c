@@ -1,6 +1,7 @@
 /* GET /metrics, in Prometheus's text format. No label's value comes from a request unchecked. */
 #include "frontends/api/api.h"
 #include "frontends/http/connection.h"
+#include "frontends/nodes/pass.h"
 #include "languages/builds.h"
 #include "service/accounting/admission.h"
 #include "service/accounting/keys_file.h"
@@ -99,6 +100,19 @@ static void write_ports(struct buffer *text)
     buffer_printf(text, "mayfly_port_bytes_total{direction=\"out\"} %" PRIu64 "\n", metrics.port_bytes_out);
 }
 
+static void write_nodes(struct buffer *text)
+{
+    unsigned up = 1, down = 0;
+    for (struct peer *peer = peers_first(); peer; peer = peers_next(peer))
+        ++*(peer->is_up ? &up : &down);
+    describe(text, "nodes", "gauge", "The nodes of the group as this one sees them, with itself.");
+    buffer_printf(text, "mayfly_nodes{state=\"up\"} %u\nmayfly_nodes{state=\"down\"} %u\n", up, down);
+    write_single(text, "passed_requests_total", "counter", "Requests passed on to other nodes.",
+                 nodes_passed.requests);
+    write_single(text, "passed_bytes_total", "counter", "Bytes of those requests and of their replies.",
+                 nodes_passed.bytes);
+}
+
 /* The lines of one metric must be together, whichever pool they come from. */
 struct pool_lines {
     struct buffer vms, started, reused, discarded;
@@ -140,6 +154,8 @@ static void write_server(struct buffer *text)
     write_executions(text);
     write_sandboxes(text);
     write_ports(text);
+    if (node_name())
+        write_nodes(text);
     write_pools(text);
     write_single(text, "compilations_total", "counter",
                  "Programs compiled for one-shot calls or as checkers.", builds_compiled());

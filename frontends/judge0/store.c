@@ -5,7 +5,7 @@
 #include "frontends/judge0/judge0.h"
 #include "service/accounting/admission.h"
 #include "service/runtime/errors.h"
-#include "service/runtime/secret.h"
+#include "service/runtime/node.h"
 
 #include <search.h>
 #include <stdio.h>
@@ -116,7 +116,7 @@ static void run(void *submission)
 static void make_token(char token[TOKEN_SIZE])
 {
     char hex[SECRET_SIZE];
-    secret_make(hex);
+    node_make_id(hex);
     snprintf(token, TOKEN_SIZE, "%.8s-%.4s-4%.3s-a%.3s-%.12s", hex, hex + 8, hex + 13, hex + 17, hex + 20);
 }
 

@@ -16,8 +16,8 @@ static bool relay_to(struct request *request, struct peer *peer)
     struct far_end node = {
         .fd = link_open(&link, peer->place, clock_now_s() + NODE_SILENCE_S),
         .is_cut = &link.is_cut,
-        .sent_bytes = &nodes_passed.sent_bytes,
-        .received_bytes = &nodes_passed.received_bytes,
+        .sent_bytes = &nodes_passed.bytes,
+        .received_bytes = &nodes_passed.bytes,
         .prepare = link_secure,
         .context = &link,
         .is_patient = true,

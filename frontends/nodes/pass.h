@@ -7,7 +7,7 @@
 #define NODES_MISSING_HEADER "Mayfly-Missing-Nodes"
 
 struct passing_counts {
-    uint64_t requests, sent_bytes, received_bytes;
+    uint64_t requests, bytes;
 };
 
 extern struct passing_counts nodes_passed;

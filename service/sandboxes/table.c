@@ -3,6 +3,7 @@
 
 #include "common/fields.h"
 #include "common/report.h"
+#include "service/runtime/node.h"
 
 #include <event2/event.h>
 #include <search.h>
@@ -38,7 +39,7 @@ static double creation_time_s(void)
 struct sandbox *sandbox_new(struct owner *owner)
 {
     struct sandbox *sandbox = allocated(calloc(1, sizeof *sandbox));
-    secret_make(sandbox->id);
+    node_make_id(sandbox->id);
     secret_make(sandbox->access_token);
     secret_make(sandbox->traffic_token);
     secret_make(sandbox->spare_access_token);
