@@ -18,6 +18,7 @@ const session = new inspector.Session();
 const bridge = {}; // cells reach it as source.BRIDGE
 let interrupt = () => {};
 let needsSeed = false;
+let trustedFile = process.env.NODE_EXTRA_CA_CERTS;
 
 function interruption() {
     const error = new Error("the cell was interrupted");
@@ -120,6 +121,8 @@ async function runCell([, code, optionsText, language], number) {
     const options = JSON.parse(optionsText || "{}");
     if (options.reseed) needsSeed = true;
     setVariables(options.lasting_env ?? {});
+    const authorities = options.lasting_env?.NODE_EXTRA_CA_CERTS ?? trustedFile;
+    if (authorities !== trustedFile) require("./node_trust.js")((trustedFile = authorities));
     const own = options.env ?? {};
     const previous = Object.fromEntries(Object.keys(own).map((name) => [name, process.env[name]]));
     setVariables(own);
