@@ -3,3 +3,9 @@ $(BUILD)/venv-langchain/.ready: tests/serve/langchain/requirements.txt
 	@mk/make-venv $(CACHE) $< $(@D)
 
 test-programs: $(BUILD)/venv-langchain/.ready
+
+$(BUILD)/tests/serve/escape.so: tests/serve/escape.c
+	$(call announce,LINK,$@)
+	$(Q)$(CC) $(HOST_CPPFLAGS) $(WARNINGS) -O2 -fPIC -shared $< -o $@
+
+test-programs: $(BUILD)/tests/serve/escape.so

@@ -1,0 +1,1 @@
+$(FUZZ)/proxy: $(call fuzz_objects,proxy/exchange.c proxy/head.c)
