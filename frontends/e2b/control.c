@@ -2,6 +2,7 @@
 #include "common/fields.h"
 #include "frontends/e2b/e2b.h"
 #include "frontends/e2b/ports.h"
+#include "frontends/e2b/secrets.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -85,10 +86,12 @@ bool e2b_set_network(struct request *request)
 {
     SCOPED(sandbox_drop) struct sandbox *sandbox = e2b_named_sandbox(request);
     SCOPED(buffer_free) struct buffer network = {0};
+    SCOPED(buffer_free) struct buffer header_rules = {0};
     yyjson_val *body = sandbox ? request_json(request) : NULL;
     return body && e2b_refuse_port_rules(body, &request->error) &&
            e2b_read_network(body, body, &network, &request->error) &&
-           sandbox_set_network(sandbox, network.data, &request->error) &&
+           e2b_read_header_rules(body, &header_rules, &request->error) &&
+           sandbox_set_network(sandbox, network.data, header_rules.data, &request->error) &&
            request_reply_empty(request, HTTP_NOCONTENT);
 }
 

@@ -3,7 +3,9 @@
 #include "common/job_limits.h"
 #include "frontends/e2b/e2b.h"
 #include "frontends/e2b/ports.h"
+#include "frontends/e2b/secrets.h"
 #include "service/runtime/settings.h"
+#include "service/secrets/header_rules.h"
 #include "service/templates/template.h"
 
 #include <stdlib.h>
@@ -85,10 +87,12 @@ static bool read_contents(yyjson_val *body, struct sandbox *sandbox, struct mayf
 {
     yyjson_val *metadata = NULL, *environment = NULL, *rules = NULL;
     SCOPED(buffer_free) struct buffer network = {0};
+    SCOPED(buffer_free) struct buffer header_rules = {0};
     if (!field_string_map(body, "metadata", &metadata, error) ||
         !field_metadata(body, "metadata", &metadata, error) ||
         !field_environment(body, "envVars", &environment, error) ||
         !field_object(body, "network", &rules, error) || !e2b_read_network(body, rules, &network, error) ||
+        !e2b_read_header_rules(rules, &header_rules, error) ||
         !e2b_read_port_rules(rules, &sandbox->ports, error) || !e2b_refuse_member(body, "mcp", error) ||
         !e2b_refuse_member(body, "iam", error) || !e2b_refuse_member(body, "volumeMounts", error))
         return false;
@@ -97,6 +101,8 @@ static bool read_contents(yyjson_val *body, struct sandbox *sandbox, struct mayf
     if (yyjson_obj_size(environment))
         merge_into(&sandbox->environment, environment);
     sandbox_set(&sandbox->network, network.data);
+    if (json_get(rules, "rules"))
+        sandbox_set(&sandbox->header_rules, header_rules.data);
     return true;
 }
 
@@ -110,7 +116,10 @@ static struct sandbox *create(struct request *request, yyjson_val *body, const c
         return NULL;
     struct sandbox *sandbox =
         starter.snapshot ? sandbox_new_like(starter.snapshot) : sandbox_new(request->caller.owner);
-    sandbox->owner = request->caller.owner; /* an admin may start from another's snapshot */
+    /* An admin may start from another's snapshot, whose rules must not spend the admin's secrets. */
+    if (!owner_has(request->caller.owner, sandbox->owner))
+        sandbox_set(&sandbox->header_rules, HEADER_RULES_NONE);
+    sandbox->owner = request->caller.owner;
     sandbox_set(&sandbox->name, request_header(request, "Idempotency-Key") ?: "");
     sandbox_set(&sandbox->made_from, template);
     sandbox_set(&sandbox->image, starter.image);

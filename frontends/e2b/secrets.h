@@ -4,6 +4,10 @@
 
 #include "frontends/http/request.h"
 
+/* header_rules.c: the member "rules" of `network`. What is written holds no value. */
+bool e2b_read_header_rules(yyjson_val *network, struct buffer *header_rules, struct mayfly_error *error);
+void e2b_write_header_rules(struct buffer *text, const char *header_rules);
+
 /* secrets.c */
 bool e2b_create_secret(struct request *request);
 bool e2b_list_secrets(struct request *request);

@@ -2,6 +2,7 @@
 #include "common/fields.h"
 #include "frontends/e2b/e2b.h"
 #include "frontends/e2b/ports.h"
+#include "frontends/e2b/secrets.h"
 #include "service/runtime/settings.h"
 #include "service/templates/template.h"
 
@@ -61,6 +62,7 @@ static void write_network(struct buffer *text, const struct sandbox *sandbox)
         if (entries)
             member_value(text, keys[i][1], entries);
     }
+    e2b_write_header_rules(text, sandbox->header_rules);
     e2b_write_port_rules(text, &sandbox->ports);
     buffer_append_byte(text, '}');
 }
@@ -145,7 +147,7 @@ bool e2b_check_size(yyjson_val *body, uint32_t memory_mib, struct mayfly_error *
 
 bool e2b_read_network(yyjson_val *body, yyjson_val *rules, struct buffer *network, struct mayfly_error *error)
 {
-    static const char *const unsupported[] = {"rules", "egressProxy", "dnsServers", "httpsPorts"};
+    static const char *const unsupported[] = {"egressProxy", "dnsServers", "httpsPorts"};
     for (size_t i = 0; i < sizeof unsupported / sizeof *unsupported; i++)
         if (!e2b_refuse_member(rules, unsupported[i], error))
             return false;

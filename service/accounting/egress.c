@@ -131,6 +131,11 @@ const struct mayfly_network *egress_network(const struct egress *egress)
     return settings.defaults.limits.network ? egress->network : NULL;
 }
 
+void egress_divert(struct egress *egress, struct mayfly_network_diverter diverter)
+{
+    mayfly_network_divert(egress->network, diverter);
+}
+
 bool egress_has_destinations(const struct egress *egress)
 {
     return egress->count;

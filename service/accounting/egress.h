@@ -21,6 +21,9 @@ void egress_close(struct egress *egress); /* after its VMs are released; takes N
 /* For mayfly_limits; NULL if the server has no network. */
 const struct mayfly_network *egress_network(const struct egress *egress);
 
+/* Before any VM has it, and only if the server has a network. */
+void egress_divert(struct egress *egress, struct mayfly_network_diverter diverter);
+
 bool egress_has_destinations(const struct egress *egress);
 
 /* Writes the attempts since the last call as members of an audit line. Takes NULL. */

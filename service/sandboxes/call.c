@@ -280,9 +280,14 @@ void calls_thaw(struct sandbox *sandbox)
 bool call_begin(struct call *call, struct sandbox *sandbox, struct mayfly_error *error)
 {
     SCOPED(sandbox_unlock) struct sandbox *locked = sandbox_locked(sandbox);
-    if (call->is_passive && locked->state != SANDBOX_RUNNING)
+    return call_begin_locked(call, locked, error);
+}
+
+bool call_begin_locked(struct call *call, struct sandbox *sandbox, struct mayfly_error *error)
+{
+    if (call->is_passive && sandbox->state != SANDBOX_RUNNING)
         return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING, "the sandbox is not running");
-    if (!sandbox_wake(locked, error))
+    if (!sandbox_wake(sandbox, error))
         return false;
     if (!call->is_passive)
         shares_note_call(sandbox->owner);

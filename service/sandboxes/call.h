@@ -53,6 +53,9 @@ bool call_measure(struct call *call, struct mayfly_error *error);
 
 /* ---- The caller of these holds the sandbox's lock ---- */
 
+/* Like call_begin. */
+bool call_begin_locked(struct call *call, struct sandbox *sandbox, struct mayfly_error *error);
+
 /* Starts taking the events of the sandbox's new VM. */
 void calls_attach(struct sandbox *sandbox);
 

@@ -12,6 +12,9 @@
 #include "service/sandboxes/quota.h"
 #include "service/sandboxes/record.h"
 #include "service/sandboxes/store.h"
+#include "service/sandboxes/trust.h"
+#include "service/secrets/header_rules.h"
+#include "service/secrets/proxy.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -49,12 +52,19 @@ static void audit_last_connections(struct sandbox *sandbox)
     execution_end(&execution, EXECUTION_CANCELLED, NULL, sandbox->egress);
 }
 
+static void close_network(struct sandbox *sandbox)
+{
+    egress_close(sandbox->egress);
+    proxy_close(sandbox->proxy);
+    sandbox->egress = NULL;
+    sandbox->proxy = NULL;
+}
+
 static void release_vm(struct sandbox *sandbox, const char *why)
 {
     calls_detach(sandbox, why);
     audit_last_connections(sandbox);
-    egress_close(sandbox->egress);
-    sandbox->egress = NULL;
+    close_network(sandbox);
     count_live(sandbox, -1);
 }
 
@@ -169,6 +179,10 @@ static bool boot_vm(struct sandbox *sandbox, const struct sandbox *saved, struct
     if (!check_room(sandbox->owner, error) ||
         !(sandbox->egress = open_egress(sandbox->owner, sandbox->network, saved == sandbox, error)))
         return false;
+    if (!trust_divert(sandbox, sandbox->egress, sandbox->header_rules, error)) {
+        close_network(sandbox);
+        return false;
+    }
     SCOPED(buffer_free) struct buffer path = {0};
     if (saved)
         store_vm_path(&path, saved->id, saved->save_id);
@@ -186,8 +200,7 @@ static bool boot_vm(struct sandbox *sandbox, const struct sandbox *saved, struct
     work_run(boot_on_thread, &boot);
     if (!boot.vm) {
         count_live(sandbox, -1);
-        egress_close(sandbox->egress);
-        sandbox->egress = NULL;
+        close_network(sandbox);
         if (saved && saved->state != SANDBOX_GONE && error->kind == MAYFLY_ERROR_NOT_FOUND)
             error->kind = MAYFLY_ERROR_DAMAGED; /* the sandbox exists; one of its files does not */
         return false;
@@ -210,6 +223,8 @@ static bool boot_vm(struct sandbox *sandbox, const struct sandbox *saved, struct
         if (!image_is_of_a_template(sandbox->image))
             pools_refill(boot.pool, &use);
     }
+    if (sandbox->proxy && sandbox->authority[0])
+        proxy_set_authority(sandbox->proxy, sandbox->authority);
     calls_attach(sandbox);
     return true;
 }
@@ -230,7 +245,8 @@ bool sandbox_start(struct sandbox *sandbox, struct sandbox *snapshot, struct may
     settings_complete_limits(&locked->limits);
     /* Listed from the start, so that a shutdown, or a repeat of the request, finds it. */
     sandbox_list(sandbox);
-    if ((snapshot && !sandbox_check_usable(snapshot, error)) || !boot_vm(sandbox, snapshot, error)) {
+    if ((snapshot && !sandbox_check_usable(snapshot, error)) || !boot_vm(sandbox, snapshot, error) ||
+        !trust_establish(sandbox, error)) {
         sandbox_kill_locked(sandbox);
         return false;
     }
@@ -324,6 +340,9 @@ static bool resume(struct sandbox *sandbox, struct mayfly_error *error)
     else
         set_end(sandbox, now_s + sandbox->timeout_s);
     store_mark_resumed(sandbox);
+    /* Header rules that came while it was paused must not lock it away. HTTPS to their names then fails. */
+    if (!trust_establish(sandbox, error))
+        report("sandbox %s: %s", sandbox->id, error->message);
     return true;
 }
 
@@ -384,19 +403,28 @@ bool sandbox_set_retention(struct sandbox *sandbox, double retention_s, struct m
     return true;
 }
 
-bool sandbox_set_network(struct sandbox *sandbox, const char *network, struct mayfly_error *error)
+bool sandbox_set_network(struct sandbox *sandbox, const char *network, const char *header_rules,
+                         struct mayfly_error *error)
 {
     SCOPED(sandbox_unlock) struct sandbox *locked = sandbox_locked(sandbox);
-    struct sandbox changed = *locked;
-    changed.network = (char *)network;
     struct egress *egress =
-        sandbox_check_usable(sandbox, error) ? open_egress(sandbox->owner, network, false, error) : NULL;
-    bool accepted = egress && update_record(&changed, error);
-    if (accepted)
+        sandbox_check_usable(locked, error) ? open_egress(sandbox->owner, network, false, error) : NULL;
+    bool accepted = egress;
+    if (accepted && sandbox->vm && strcmp(header_rules, HEADER_RULES_NONE) != 0)
+        accepted = trust_divert(sandbox, egress, header_rules, error) && trust_establish(sandbox, error);
+    struct sandbox changed = *sandbox;
+    changed.network = (char *)network;
+    changed.header_rules = (char *)header_rules;
+    accepted = accepted && update_record(&changed, error);
+    if (accepted) {
         sandbox_set(&sandbox->network, network);
+        sandbox_set(&sandbox->header_rules, header_rules);
+    }
     if (accepted && sandbox->vm) {
         calls_await_return(sandbox);
         struct egress *old = sandbox->egress;
+        if (sandbox->proxy)
+            proxy_set_rules(sandbox->proxy, header_rules);
         mayfly_vm_set_network(sandbox->vm, egress_network(egress));
         calls_flush(sandbox);
         egress_move_destinations(egress, old);

@@ -44,6 +44,7 @@ void record_write(struct buffer *text, const struct sandbox *sandbox)
     member_json(&body, "metadata", sandbox->metadata);
     member_json(&body, "environment", sandbox->environment);
     member_json(&body, "network", sandbox->network);
+    member_json(&body, "header_rules", sandbox->header_rules);
     member_bool(&body, "private_ports", sandbox->ports.is_private);
     member_bool(&body, "hides_loopback", sandbox->ports.hides_loopback);
     member_string(&body, "masked_host", sandbox->ports.masked_host);
@@ -143,6 +144,8 @@ static bool read_members(struct sandbox *sandbox, yyjson_val *root, struct mayfl
            field_string_map(root, "environment", &environment, error) &&
            read_object(root, "environment", &sandbox->environment, error) &&
            read_object(root, "network", &sandbox->network, error) &&
+           (!json_get(root, "header_rules") ||
+            read_object(root, "header_rules", &sandbox->header_rules, error)) &&
            read_object(root, "checkpoint", &sandbox->processes, error) &&
            read_limits(root, &sandbox->limits, error) && read_ports(root, &sandbox->ports, error) &&
            field_number(root, "created", 0, SECONDS_MAX, &sandbox->created_s, error) &&
@@ -220,7 +223,10 @@ char *record_list_processes(const struct sandbox *sandbox)
         member_number(&text, "kill_at", command->kill_at_s);
         buffer_append_byte(&text, '}');
     }
-    buffer_append_string(&text, "]}");
+    buffer_append_byte(&text, ']');
+    if (sandbox->authority[0])
+        member_string(&text, "authority", sandbox->authority);
+    buffer_append_byte(&text, '}');
     return text.data;
 }
 
@@ -235,6 +241,7 @@ void record_restore_processes(struct sandbox *sandbox, const struct sandbox *sav
     SCOPED(document_free) yyjson_doc *document = value_revive(saved->processes);
     yyjson_val *contexts = json_get(yyjson_doc_get_root(document), "contexts");
     yyjson_val *commands = json_get(yyjson_doc_get_root(document), "commands"), *item;
+    sandbox_set(&sandbox->authority, json_get_text(yyjson_doc_get_root(document), "authority"));
     size_t index, count;
     yyjson_arr_foreach (contexts, index, count, item) {
         struct context *context =

@@ -15,10 +15,10 @@ void record_write(struct buffer *text, const struct sandbox *sandbox);
 /* Fills in a blank sandbox whose id is set. */
 bool record_read(struct sandbox *sandbox, struct mayfly_bytes record, struct mayfly_error *error);
 
-/* The sandbox's contexts and commands, as JSON that the caller frees. */
+/* The sandbox's contexts, commands and authority, as JSON that the caller frees. */
 char *record_list_processes(const struct sandbox *sandbox);
 
-/* Gives a sandbox the contexts and commands of the last save of `saved`, which may be itself. */
+/* Gives a sandbox those of the last save of `saved`, which may be itself. */
 void record_restore_processes(struct sandbox *sandbox, const struct sandbox *saved);
 
 #endif

@@ -76,6 +76,7 @@ struct sandbox {
     uint64_t asked_cores;         /* though it has one; 0 if nobody asked */
     char *metadata, *environment; /* JSON objects */
     char *network;                /* JSON: {"allow": [...], "deny": [...], "allow_others": BOOL} */
+    char *header_rules;           /* JSON, as header_rules.h describes it */
     struct port_rules ports;
     struct mayfly_limits limits;
     bool has_usual_time; /* neither the operator nor its creator chose the time that a cell may take */
@@ -85,7 +86,7 @@ struct sandbox {
     bool auto_pause, auto_resume;
     enum pause_reason pause_reason;
     char save_id[SECRET_SIZE]; /* names the file of its last save; "" if it has none */
-    char *processes;           /* JSON: its contexts and commands at that save */
+    char *processes;           /* JSON: its contexts, commands and authority at that save */
 
     enum sandbox_state state;
     char spare_access_token[SECRET_SIZE], spare_traffic_token[SECRET_SIZE];
@@ -107,6 +108,8 @@ struct sandbox {
     struct mayfly_vm *vm;
     char *home; /* of the image's user; owned */
     struct egress *egress;
+    struct proxy *proxy; /* NULL unless it has had header rules */
+    char *authority;     /* the PEM, key included, of the one that its guest trusts; or "". Owned */
     struct event *readable, *writable;
     double running_since_s, last_used_s;
     TAILQ_HEAD(, call) calls;
@@ -182,7 +185,8 @@ bool sandbox_connect(struct sandbox *sandbox, double timeout_s, bool *resumed, s
 
 bool sandbox_set_timeout(struct sandbox *sandbox, double timeout_s, struct mayfly_error *error);
 bool sandbox_set_retention(struct sandbox *sandbox, double retention_s, struct mayfly_error *error);
-bool sandbox_set_network(struct sandbox *sandbox, const char *network, struct mayfly_error *error);
+bool sandbox_set_network(struct sandbox *sandbox, const char *network, const char *header_rules,
+                         struct mayfly_error *error);
 
 /* Ends a sandbox or deletes a snapshot, with its files. False if it was gone already. */
 bool sandbox_kill(struct sandbox *sandbox);

@@ -25,6 +25,7 @@ struct sandbox *sandbox_new_like(const struct sandbox *model)
     sandbox_set(&copy->metadata, model->metadata);
     sandbox_set(&copy->environment, model->environment);
     sandbox_set(&copy->network, model->network);
+    sandbox_set(&copy->header_rules, model->header_rules);
     sandbox_set(&copy->directory, model->directory);
     copy->asked_cores = model->asked_cores;
     copy->ports = model->ports;

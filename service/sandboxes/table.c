@@ -4,6 +4,7 @@
 #include "common/fields.h"
 #include "common/report.h"
 #include "service/runtime/node.h"
+#include "service/secrets/header_rules.h"
 
 #include <event2/event.h>
 #include <search.h>
@@ -52,6 +53,8 @@ struct sandbox *sandbox_new(struct owner *owner)
     sandbox_set(&sandbox->metadata, "{}");
     sandbox_set(&sandbox->environment, "{}");
     sandbox_set(&sandbox->network, "{\"allow_others\":true}");
+    sandbox_set(&sandbox->header_rules, HEADER_RULES_NONE);
+    sandbox_set(&sandbox->authority, "");
     sandbox_set(&sandbox->processes, "{}");
     sandbox->created_s = creation_time_s();
     sandbox->references = 1;
@@ -96,9 +99,9 @@ void sandbox_drop(struct sandbox **held)
     if (sandbox->timer)
         event_free(sandbox->timer);
     history_free(sandbox->history);
-    char *strings[] = {sandbox->name,     sandbox->made_from,   sandbox->home,    sandbox->image,
-                       sandbox->metadata, sandbox->environment, sandbox->network, sandbox->processes,
-                       sandbox->damage,   sandbox->directory};
+    char *strings[] = {sandbox->name,     sandbox->made_from,   sandbox->home,         sandbox->image,
+                       sandbox->metadata, sandbox->environment, sandbox->network,      sandbox->processes,
+                       sandbox->damage,   sandbox->directory,   sandbox->header_rules, sandbox->authority};
     for (size_t i = 0; i < sizeof strings / sizeof *strings; i++)
         free(strings[i]);
     free(sandbox);
