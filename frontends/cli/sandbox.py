@@ -30,10 +30,17 @@ def local_time(time: datetime | None) -> str:
 
 
 def print_table(sandboxes: list[mayfly.SandboxInfo]) -> None:
-    rows = [["ID", "STATE", "IMAGE", "MEMORY", "STARTED", "ENDS", "NAME", "METADATA"]]
+    owners = ["OWNER"] if any(box.owner != "default" for box in sandboxes) else []
+    rows = [["ID", *owners, "STATE", "IMAGE", "MEMORY", "STARTED", "ENDS", "NAME", "METADATA"]]
     for box in sandboxes:
         metadata = " ".join(f"{key}={value}" for key, value in box.metadata.items())
-        cells = [box.id, "paused" if box.paused else "running", box.image, f"{box.memory_mib} MiB"]
+        cells = [
+            box.id,
+            *(box.owner for _ in owners),
+            "paused" if box.paused else "running",
+            box.image,
+            f"{box.memory_mib} MiB",
+        ]
         cells += [local_time(box.created), local_time(box.ends), box.name or "-", metadata or "-"]
         rows.append([printable(cell) for cell in cells])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -97,6 +97,26 @@ static bool takes_traffic_token(const struct request *request)
     return strncmp(request->caller.route, "/contexts", strlen("/contexts")) == 0;
 }
 
+static bool has_token(const struct request *request, const char *access_token, const char *traffic_token)
+{
+    return secret_matches(request_header(request, "X-Access-Token"), access_token) ||
+           (takes_traffic_token(request) &&
+            secret_matches(request_header(request, E2B_TRAFFIC_HEADER), traffic_token));
+}
+
+/* Where there are several keys, only a sandbox's own token can learn that the sandbox exists. */
+static bool refuse(struct request *request, const struct sandbox *sandbox)
+{
+    struct mayfly_error *error = &request->error;
+    if (sandbox && has_token(request, sandbox->access_token, sandbox->traffic_token))
+        return mayfly_fail(error, SERVE_ERROR_UNAUTHORIZED, "the key that owns the sandbox was removed");
+    bool shows_one = request_header(request, "X-Access-Token") || request_header(request, E2B_TRAFFIC_HEADER);
+    if (owners_are_many() ? shows_one : !sandbox)
+        return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING,
+                           "the sandbox was not found"); /* clients look for these words */
+    return mayfly_fail(error, SERVE_ERROR_UNAUTHORIZED, "the sandbox's access token is missing or wrong");
+}
+
 bool e2b_check_access(struct request *request)
 {
     struct mayfly_error *error = &request->error;
@@ -107,13 +127,8 @@ bool e2b_check_access(struct request *request)
     if (!id[0])
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the header E2b-Sandbox-Id must name a sandbox");
     SCOPED(sandbox_drop) struct sandbox *sandbox = sandbox_find(NULL, id);
-    if (!sandbox)
-        return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING,
-                           "the sandbox was not found"); /* clients look for these words */
-    if (!secret_matches(request_header(request, "X-Access-Token"), sandbox_access_token(sandbox)) &&
-        !(takes_traffic_token(request) &&
-          secret_matches(request_header(request, E2B_TRAFFIC_HEADER), sandbox_traffic_token(sandbox))))
-        return mayfly_fail(error, SERVE_ERROR_UNAUTHORIZED, "the sandbox's access token is missing or wrong");
+    if (!sandbox || !has_token(request, sandbox_access_token(sandbox), sandbox_traffic_token(sandbox)))
+        return refuse(request, sandbox);
     request->sandbox = sandbox_hold(sandbox);
     request_set_owner(request, sandbox->owner);
     return true;

@@ -49,9 +49,9 @@ async function listImages() {
   return "";
 }
 
-function makeSandboxItem({ sandboxID: id, state, templateID, metadata }) {
+function makeSandboxItem({ sandboxID: id, state, templateID, metadata, mayflyOwner }) {
   const { "mayfly.name": name, ...others } = metadata;
-  const details = [state, templateID === "base" ? defaultImage : templateID, ...Object.entries(others).map((pair) => pair.join("="))];
+  const details = [state, mayflyOwner && `of ${mayflyOwner}`, templateID === "base" ? defaultImage : templateID, ...Object.entries(others).map((pair) => pair.join("="))];
   const kill = () => confirm(`Kill the sandbox ${shortId(id)}? Its variables and files will be lost.`) &&
     act(async () => {
       await ask("DELETE", `sandboxes/${id}`);
@@ -99,7 +99,13 @@ async function startSandbox() {
 element("new-sandbox").addEventListener("click", () => act(startSandbox));
 element("leave").addEventListener("click", () => choose(null));
 element("image").addEventListener("input", showChoice);
-element("key").addEventListener("change", () => refreshLists({ withImages: true }));
+// Another key has other sandboxes, and one that is refused must not be left with the last key's.
+element("key").addEventListener("change", () => {
+  element("sandboxes").replaceChildren();
+  shownSandboxes = null;
+  choose(null);
+  refreshLists({ withImages: true });
+});
 window.addEventListener("focus", () => isKeyRefused || refreshLists({ withImages: true }));
 
 (async function keepRefreshing() {

@@ -71,3 +71,5 @@ class SandboxInfo:
     memory_mib: int = 0
     ends: datetime | None = None
     """When one that is running will be killed or paused, unless its timeout is renewed."""
+    owner: str = "default"
+    """The name of the key that it belongs to."""

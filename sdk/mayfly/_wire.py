@@ -141,4 +141,5 @@ def read_sandbox_info(detail: dict[str, Any]) -> SandboxInfo:
         image=detail["templateID"],
         memory_mib=detail["memoryMB"],
         ends=None if detail["state"] == "paused" else _read_time(detail["endAt"]),
+        owner=detail.get("mayflyOwner", "default"),
     )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from serve.harness import KEY, Server
+from serve.team import Team
 
 # Until a fixture names a server, the clients are pointed at a closed port here, and never at their vendors.
 for variable in ("E2B_API_URL", "E2B_SANDBOX_URL", "SANDBOX_FUSION_ENDPOINT"):
@@ -51,13 +52,19 @@ def serve(command, tmp_path, aim):
     """serve(*flags) starts a server for this test alone."""
     started = []
 
-    def start(*flags, command=command, **options):
-        started.append(Server(command, tmp_path / f"server{len(started)}", *flags, **options))
+    def start(*flags, command=command, kind=Server, **options):
+        started.append(kind(command, tmp_path / f"server{len(started)}", *flags, **options))
         return aim(started[-1])
 
     yield start
     for each in started:
         each.close()
+
+
+@pytest.fixture
+def serve_team(serve):
+    """The same, with a keys file."""
+    return lambda *flags, **options: serve(*flags, kind=Team, **options)
 
 
 @pytest.fixture
