@@ -101,7 +101,9 @@ def test_a_broken_element_spoils_no_other(grade, old, new):
     assert graded.rows[1]["line"] == 7
 
 
-@pytest.mark.parametrize("data", [gzip.compress(LINES.encode())[:-4], INDENTED[:-1].encode()])
+@pytest.mark.parametrize(
+    "data", [gzip.compress(LINES.encode())[:-4], INDENTED[:-1].encode()], ids=["gzip", "array"]
+)
 def test_a_file_cut_short_is_told(grade, data):
     graded = grade(data)
     assert (graded.status, graded.verdicts) == (1, ["passed", "wrong_answer", "passed", "invalid"])
