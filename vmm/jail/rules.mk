@@ -1,5 +1,5 @@
 # The jail. A program in FOLDER links $(call jail_objects,FOLDER), and has its allowlist in FOLDER/jail_rules.c.
-jail_objects = $(BUILD)/host/vmm/jail/jail.o $(BUILD)/host/$(1)/jail_filter.o
+jail_objects = $(BUILD)/host/vmm/jail/jail.o $(BUILD)/host/$(1)/filter.o
 
 $(BUILD)/host/%/jail_rules: $(BUILD)/host/%/jail_rules.o
 	$(call announce,LINK,$@)
@@ -9,6 +9,6 @@ $(BUILD)/host/%/jail.bpf: $(BUILD)/host/%/jail_rules
 	$(call announce,BPF,$@)
 	$(Q)$< > $@
 
-$(BUILD)/host/%/jail_filter.o: $(BUILD)/host/%/jail.bpf vmm/jail/filter.S
+$(BUILD)/host/%/filter.o: $(BUILD)/host/%/jail.bpf vmm/jail/filter.S
 	$(call announce,AS,$@)
 	$(Q)$(CC) -DJAIL_FILTER_FILE='"$<"' -c vmm/jail/filter.S -o $@
