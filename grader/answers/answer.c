@@ -2,10 +2,10 @@
 #include "grader/answers/answer.h"
 
 #include "grader/answers/fences.h"
+#include "grader/answers/main_calls.h"
 #include "grader/answers/marks.h"
 #include "grader/answers/patch.h"
 #include "grader/answers/prompt.h"
-#include "grader/answers/runner.h"
 #include "grader/answers/turn.h"
 
 /* An empty program could pass a test. This one fails them all, and says why. */
@@ -56,7 +56,7 @@ enum extracted answer_extract(struct buffer *code, struct range text, const stru
     struct buffer fence = {0};
     enum extracted found = extract_fence(&fence, text, problem);
     text = found == EXTRACTED_TEXT ? marks_unwrap(text) : range_of(buffer_bytes(&fence));
-    runner_append_without(code, problem->asks_for_tags ? extract_tagged(text) : text);
+    main_calls_append_without(code, problem->asks_for_tags ? extract_tagged(text) : text);
     buffer_free(&fence);
     return found;
 }

@@ -6,9 +6,9 @@
 #define ELLIPSIS "\xe2\x80\xa6"
 
 /* A language that has no braces can still be cut into words. */
-static struct notation notation_of(const struct frame *frame)
+static struct notation notation_of(const struct scaffold *scaffold)
 {
-    return (struct notation){frame->notation.comment ?: "#", frame->notation.quotes};
+    return (struct notation){scaffold->notation.comment ?: "#", scaffold->notation.quotes};
 }
 
 static bool starts_with_word(struct range text, struct range word)
@@ -20,9 +20,9 @@ static bool starts_with_word(struct range text, struct range word)
 }
 
 /* A command that follows a pipe reads from that, and so not from the test. */
-static bool has_any(const struct frame *frame, struct range code, yyjson_val *words, bool counts_piped)
+static bool has_any(const struct scaffold *scaffold, struct range code, yyjson_val *words, bool counts_piped)
 {
-    struct notation notation = notation_of(frame);
+    struct notation notation = notation_of(scaffold);
     struct range rest = code;
     unsigned bars = 0;
     for (struct range token = {0}; words && outline_next_token(&notation, &rest, &token);) {
@@ -61,55 +61,58 @@ static enum fitness fitness_of_item(const struct notation *notation, const struc
 }
 
 /* Gives the best of the wanted items, or `otherwise` if there are none. A class is as good as its members. */
-static enum fitness best_item(const struct frame *frame, struct range code, enum fitness otherwise,
+static enum fitness best_item(const struct scaffold *scaffold, struct range code, enum fitness otherwise,
                               bool opens_classes)
 {
     enum fitness best = FITNESS_ASIDE;
     bool has_any_item = false;
     struct item item;
-    for (int i = 0; i < FRAME_ITEMS_MAX && outline_next_item(&frame->notation, &code, &item); i++) {
-        if (!frame_wants(frame, &item))
+    for (int i = 0; i < SCAFFOLD_ITEMS_MAX && outline_next_item(&scaffold->notation, &code, &item); i++) {
+        if (!scaffold_wants(scaffold, &item))
             continue;
-        enum fitness own = fitness_of_item(&frame->notation, &item);
-        own = item.is_class && opens_classes ? best_item(frame, item.body, own, false) : own;
+        enum fitness own = fitness_of_item(&scaffold->notation, &item);
+        own = item.is_class && opens_classes ? best_item(scaffold, item.body, own, false) : own;
         best = own > best ? own : best;
         has_any_item = true;
     }
     return has_any_item ? best : otherwise;
 }
 
-static enum fitness fitness_of_definition(const struct frame *frame, struct range code)
+static enum fitness fitness_of_definition(const struct scaffold *scaffold, struct range code)
 {
-    if (!frame_is_answered_by(frame, code))
+    if (!scaffold_is_answered_by(scaffold, code))
         return FITNESS_UNKNOWN;
-    return frame->notation.comment ? best_item(frame, code, FITNESS_WHOLE, true) : FITNESS_WHOLE;
+    return scaffold->notation.comment ? best_item(scaffold, code, FITNESS_WHOLE, true) : FITNESS_WHOLE;
 }
 
-static bool shows_use(const struct frame *frame, const struct language *language, struct range code)
+static bool shows_use(const struct scaffold *scaffold, const struct language *language, struct range code)
 {
-    return has_any(frame, code, language_get(language, "shows_use"), true);
+    return has_any(scaffold, code, language_get(language, "shows_use"), true);
 }
 
-unsigned fitness_of_function(const struct frame *frame, const struct language *language, struct range code)
+unsigned fitness_of_function(const struct scaffold *scaffold, const struct language *language,
+                             struct range code)
 {
-    enum fitness fitness = fitness_of_definition(frame, code);
-    return fitness == FITNESS_UNKNOWN && shows_use(frame, language, code) ? FITNESS_ASIDE : fitness;
+    enum fitness fitness = fitness_of_definition(scaffold, code);
+    return fitness == FITNESS_UNKNOWN && shows_use(scaffold, language, code) ? FITNESS_ASIDE : fitness;
 }
 
 /* In a script, a function named `main` is like any other. */
-unsigned fitness_of_program(const struct frame *frame, const struct language *language, struct range code)
+unsigned fitness_of_program(const struct scaffold *scaffold, const struct language *language,
+                            struct range code)
 {
-    if (shows_use(frame, language, code))
+    if (shows_use(scaffold, language, code))
         return FITNESS_ASIDE;
     yyjson_val *reads = language_get(language, "reads_input"),
                *writes = language_get(language, "writes_output");
-    bool needs_main = !reads || frame_is_answered_by(
-                                    frame, range_of(json_get_bytes(language_get(language, "empty_program"))));
-    unsigned fitness = needs_main ? fitness_of_definition(frame, code) : FITNESS_UNKNOWN;
+    bool needs_main =
+        !reads ||
+        scaffold_is_answered_by(scaffold, range_of(json_get_bytes(language_get(language, "empty_program"))));
+    unsigned fitness = needs_main ? fitness_of_definition(scaffold, code) : FITNESS_UNKNOWN;
     fitness = fitness == FITNESS_WHOLE ? FITNESS_MAIN : fitness;
-    if (fitness == FITNESS_ASIDE || !has_any(frame, code, reads, false))
+    if (fitness == FITNESS_ASIDE || !has_any(scaffold, code, reads, false))
         return fitness;
-    return fitness + 1 + (!writes || has_any(frame, code, writes, true));
+    return fitness + 1 + (!writes || has_any(scaffold, code, writes, true));
 }
 
 /* Three dots that touch a name or a bracket are an operator. */
@@ -138,9 +141,9 @@ static bool has_tokens_in_order(const struct notation *notation, struct range wh
 }
 
 /* Code that is merely shorter may be a correction, so it must also be unfinished, or a small exact piece. */
-bool fitness_is_quotation(const struct frame *frame, struct range code, struct range earlier)
+bool fitness_is_quotation(const struct scaffold *scaffold, struct range code, struct range earlier)
 {
-    struct notation notation = notation_of(frame);
+    struct notation notation = notation_of(scaffold);
     code = range_trim(code);
     if (2 * range_size(code) < range_size(earlier) &&
         memmem(earlier.start, range_size(earlier), code.start, range_size(code)))

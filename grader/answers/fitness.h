@@ -2,7 +2,7 @@
 #ifndef GRADER_ANSWERS_FITNESS_H
 #define GRADER_ANSWERS_FITNESS_H
 
-#include "grader/answers/frame.h"
+#include "grader/answers/scaffold.h"
 
 enum fitness {
     FITNESS_ASIDE, /* a signature with nothing in its body, or a command that runs the answer */
@@ -12,10 +12,12 @@ enum fitness {
     FITNESS_MAIN   /* it has the `main` that the language needs; reading and printing add to this */
 };
 
-unsigned fitness_of_function(const struct frame *frame, const struct language *language, struct range code);
-unsigned fitness_of_program(const struct frame *frame, const struct language *language, struct range code);
+unsigned fitness_of_function(const struct scaffold *scaffold, const struct language *language,
+                             struct range code);
+unsigned fitness_of_program(const struct scaffold *scaffold, const struct language *language,
+                            struct range code);
 
 /* Whether code only repeats a part of earlier code, as an explanation does. */
-bool fitness_is_quotation(const struct frame *frame, struct range code, struct range earlier);
+bool fitness_is_quotation(const struct scaffold *scaffold, struct range code, struct range earlier);
 
 #endif

@@ -20,7 +20,7 @@ enum tag {
 };
 
 struct choice {
-    const struct frame *frame;
+    const struct scaffold *scaffold;
     const struct language *language;
     bool is_program; /* it is for tests of stdin */
     struct buffer code;
@@ -38,7 +38,7 @@ static unsigned rank_of(const struct choice *choice, const struct fence *fence, 
     if (tag == TAG_OTHER_LANGUAGE)
         return tag;
     unsigned fitness = (choice->is_program ? fitness_of_program
-                                           : fitness_of_function)(choice->frame, choice->language, code);
+                                           : fitness_of_function)(choice->scaffold, choice->language, code);
     if (tag == TAG_TEXT && fitness < FITNESS_WHOLE)
         return 0;
     /* A command follows the script that it runs, and what a script prints follows it too, with no tag. */
@@ -60,7 +60,7 @@ static void consider(struct choice *choice, const struct fence *fence)
     if (wins && is_fit && rank / TAG_COUNT == choice->rank / TAG_COUNT) {
         choice->skips_quotation =
             choice->comparisons++ < QUOTATIONS_MAX &&
-            fitness_is_quotation(choice->frame, text, range_of(buffer_bytes(&choice->code)));
+            fitness_is_quotation(choice->scaffold, text, range_of(buffer_bytes(&choice->code)));
         wins = !choice->skips_quotation;
     }
     buffer_free(wins ? &choice->code : &code);
@@ -72,12 +72,14 @@ static void consider(struct choice *choice, const struct fence *fence)
 }
 
 /* A prompt may end with an open fence, which the answer's first mark then closes. */
-static bool closes_fence_of_prompt(const struct frame *frame, const struct fence *fence, struct range before)
+static bool closes_fence_of_prompt(const struct scaffold *scaffold, const struct fence *fence,
+                                   struct range before)
 {
-    if (!fence->is_bare || fence->language != FENCE_UNMARKED || frame_is_answered_by(frame, fence->body))
+    if (!fence->is_bare || fence->language != FENCE_UNMARKED ||
+        scaffold_is_answered_by(scaffold, fence->body))
         return false;
-    return !range_size(range_trim(fence->body)) || frame_is_answered_by(frame, before) ||
-           (frame->prompt_depth > 0 && outline_depth(&frame->notation, before) < 0);
+    return !range_size(range_trim(fence->body)) || scaffold_is_answered_by(scaffold, before) ||
+           (scaffold->prompt_depth > 0 && outline_depth(&scaffold->notation, before) < 0);
 }
 
 /* Returns the code, which is in the choice if a fence was chosen. */
@@ -87,7 +89,7 @@ static struct range find_code(struct choice *choice, struct range text)
     struct fence fence;
     for (bool is_first = true; fence_next_of_any(&rest, &fence); is_first = false) {
         struct range before = {text.start, fence.start}, body = fence.body;
-        if (is_first && closes_fence_of_prompt(choice->frame, &fence, before))
+        if (is_first && closes_fence_of_prompt(choice->scaffold, &fence, before))
             return before;
         bool has_inner = false;
         for (struct fence inner; fence.language == FENCE_TEXT && fence_next_of_any(&body, &inner);
@@ -113,27 +115,28 @@ static bool cut_at_stop(struct range *code, yyjson_val *stop_tokens)
 }
 
 /* A prompt that leaves no function open may be prose, so only a completion follows it. */
-static void append_code(struct buffer *program, const struct frame *frame, const struct in_source *parts,
-                        struct range code, bool is_completion)
+static void append_code(struct buffer *program, const struct scaffold *scaffold,
+                        const struct in_source *parts, struct range code, bool is_completion)
 {
-    if (parts->is_inserted && frame->prompt_depth <= 0) {
-        frame_append_continued(program, frame, code, false);
-    } else if (parts->is_inserted || frame_is_answered_by(frame, code) ||
-               (frame->prompt_depth <= 0 && !is_completion)) {
-        frame_append_whole(program, frame, code);
+    if (parts->is_inserted && scaffold->prompt_depth <= 0) {
+        scaffold_append_continued(program, scaffold, code, false);
+    } else if (parts->is_inserted || scaffold_is_answered_by(scaffold, code) ||
+               (scaffold->prompt_depth <= 0 && !is_completion)) {
+        scaffold_append_whole(program, scaffold, code);
     } else {
         bool is_cut = is_completion && cut_at_stop(&code, parts->stop_tokens);
         struct range words = range_trim(code);
-        frame_append_continued(program, frame, code, is_cut || !range_size(words) || words.end[-1] != '}');
+        scaffold_append_continued(program, scaffold, code,
+                                  is_cut || !range_size(words) || words.end[-1] != '}');
     }
 }
 
 struct assembly foreign_program(struct buffer *program, struct answer answer, const struct problem *problem,
                                 const struct language *language, bool extract)
 {
-    struct frame frame = frame_of(problem, language);
+    struct scaffold scaffold = scaffold_of(problem, language);
     struct choice choice = {
-        .frame = &frame, .language = language, .is_program = problem->kind == PROBLEM_STDIN};
+        .scaffold = &scaffold, .language = language, .is_program = problem->kind == PROBLEM_STDIN};
     struct range code = range_without_bom(range_of(answer.text));
     if (extract || answer.is_raw) {
         code = turn_of_model(code);
@@ -141,7 +144,8 @@ struct assembly foreign_program(struct buffer *program, struct answer answer, co
             return (struct assembly){.lacks_answer = true};
         code = find_code(&choice, code);
     }
-    append_code(program, &frame, &problem->in_source, code, answer.kind == ANSWER_COMPLETION && !choice.rank);
+    append_code(program, &scaffold, &problem->in_source, code,
+                answer.kind == ANSWER_COMPLETION && !choice.rank);
     buffer_free(&choice.code);
     if (choice.rank == TAG_OTHER_LANGUAGE)
         return (struct assembly){.warning = ANSWER_IN_OTHER_LANGUAGE};

@@ -1,21 +1,21 @@
 /* A stub is the prompt's function with a body from the language's row, or the reference with such bodies. */
 #include "grader/judges/foreign_stub.h"
 
-#include "grader/answers/frame.h"
+#include "grader/answers/scaffold.h"
 
 /* Returns whether any function's body was replaced. */
-static bool append_hollowed(struct buffer *stub, const struct frame *frame, struct range code,
+static bool append_hollowed(struct buffer *stub, const struct scaffold *scaffold, struct range code,
                             const char *body)
 {
     struct range rest = code, members = {code.start, code.start};
     bool has_function = false;
     for (struct item item;;) {
-        bool is_member = outline_next_item(&frame->notation, &members, &item);
-        if (!is_member && !outline_next_item(&frame->notation, &rest, &item))
+        bool is_member = outline_next_item(&scaffold->notation, &members, &item);
+        if (!is_member && !outline_next_item(&scaffold->notation, &rest, &item))
             break;
         if (item.is_class && !is_member) {
             members = item.body;
-        } else if (!item.is_class && item.body.start && frame_wants(frame, &item)) {
+        } else if (!item.is_class && item.body.start && scaffold_wants(scaffold, &item)) {
             range_append(stub, (struct range){code.start, item.body.start});
             buffer_printf(stub, "\n    %s\n", body);
             code.start = item.body.end;
@@ -31,15 +31,15 @@ bool foreign_stub_write(struct buffer *stub, const struct problem *problem, cons
 {
     struct language tests = *language;
     tests.variant = "tests";
-    struct frame frame = frame_of(problem, language);
+    struct scaffold scaffold = scaffold_of(problem, language);
     const char *text = yyjson_get_str(yyjson_arr_get(language_get(&tests, "stubs"), choice));
     if (problem->kind == PROBLEM_STDIN)
         text = choice ? NULL : yyjson_get_str(language_get(language, "empty_program")) ?: "";
     if (!text)
         return false;
-    if (problem->kind == PROBLEM_STDIN || (frame.prompt_depth > 0 && !problem->in_source.is_inserted)) {
+    if (problem->kind == PROBLEM_STDIN || (scaffold.prompt_depth > 0 && !problem->in_source.is_inserted)) {
         buffer_append_string(stub, text);
         return true;
     }
-    return frame.notation.comment && append_hollowed(stub, &frame, range_of(reference), text);
+    return scaffold.notation.comment && append_hollowed(stub, &scaffold, range_of(reference), text);
 }

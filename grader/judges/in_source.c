@@ -20,7 +20,7 @@
 /* One test, in the language that it is in. */
 struct trial {
     struct language language;
-    struct frame frame;
+    struct scaffold scaffold;
     bool stands_alone; /* it compiles with no answer */
 };
 
@@ -28,8 +28,8 @@ struct trial {
 static size_t list_files(struct buffer *files, const struct problem *problem, const struct trial *trial,
                          struct mayfly_bytes token)
 {
-    const struct mayfly_file texts[] = {{FOLDER "test", range_bytes(trial->frame.test), 0},
-                                        {FOLDER "prompt", range_bytes(trial->frame.prompt), 0}};
+    const struct mayfly_file texts[] = {{FOLDER "test", range_bytes(trial->scaffold.test), 0},
+                                        {FOLDER "prompt", range_bytes(trial->scaffold.prompt), 0}};
     buffer_append(files, problem->files, problem->file_count * sizeof *problem->files);
     if (!token.size || !language_get(&trial->language, "compile"))
         buffer_append(files, texts, sizeof texts);
@@ -118,7 +118,7 @@ static struct outcome run_alone(const struct grading *grading, const struct tria
     struct grading alone = *grading;
     SCOPED(buffer_free) struct buffer helpers = {0};
     if (has_helpers)
-        frame_append_whole(&helpers, &trial->frame, range_of(bytes_of_string("")));
+        scaffold_append_whole(&helpers, &trial->scaffold, range_of(bytes_of_string("")));
     alone.source = buffer_bytes(&helpers);
     alone.lacks_answer = false;
     alone.spent_s = 0;
@@ -150,7 +150,7 @@ static void probe_libraries(struct grading *grading, const struct trial *trial)
     }
     const char *name = known->size ? buffer_data(known) + name_offset : "";
     /* What is missing may be the very function that the answer must define. */
-    if (*name && !range_equals(trial->frame.function, (struct range){name, name + strcspn(name, ",")}))
+    if (*name && !range_equals(trial->scaffold.function, (struct range){name, name + strcspn(name, ",")}))
         outcome_fail(
             &grading->outcome, VERDICT_INVALID, 0,
             "the test or its prompt needs a library that the image lacks, or has in another version: %s",
@@ -192,7 +192,7 @@ static bool can_be_judged(struct grading *grading, const struct trial *trial)
     if (!yyjson_is_obj(language_get(grading->language, "tests"))) {
         outcome_fail(outcome, VERDICT_INVALID, 0,
                      "%s can be graded only by tests of stdin, since its row has no \"tests\"", name);
-    } else if (!reading_can_start(&trial->frame, starts)) {
+    } else if (!reading_can_start(&trial->scaffold, starts)) {
         outcome_fail(outcome, VERDICT_INVALID, 0, "the test is not %s that Mayfly can start: it has no `%s`",
                      name, yyjson_get_str(yyjson_arr_get_first(starts)) ?: "");
     } else if (grading->options->strict) {
@@ -226,20 +226,21 @@ static bool may_be_the_tests_fault(const struct outcome *outcome, const struct t
 
 void judge_in_source(struct grading *grading)
 {
-    struct trial trial = {*grading->language, .frame = frame_of(grading->problem, grading->language)};
+    struct trial trial = {*grading->language, .scaffold = scaffold_of(grading->problem, grading->language)};
     trial.language.variant = "tests";
     trial.stands_alone = yyjson_is_true(language_get(&trial.language, "stands_alone"));
     if (!can_be_judged(grading, &trial))
         return;
     struct outcome *outcome = &grading->outcome;
-    outcome->tests_free = !grading->problem->file_count && !reading_can_fail(&trial.frame, &trial.language);
+    outcome->tests_free =
+        !grading->problem->file_count && !reading_can_fail(&trial.scaffold, &trial.language);
     SCOPED(buffer_free) struct buffer library = {0};
     build_and_run(grading, &trial, &library);
 
     /* A probe costs a compilation, so it is made only where it could tell something new. */
     if (library.size)
         probe_libraries(grading, &trial);
-    if (outcome->verdict == VERDICT_PASSED ? trial.stands_alone || !reading_calls_function(&trial.frame)
+    if (outcome->verdict == VERDICT_PASSED ? trial.stands_alone || !reading_calls_function(&trial.scaffold)
                                            : trial.stands_alone && outcome->verdict == VERDICT_SYNTAX_ERROR)
         probe(grading, &trial);
     if (verdict_is_judged(outcome->verdict) && (library.size || may_be_the_tests_fault(outcome, &trial)))

@@ -8,13 +8,14 @@ bool reading_has_any(struct range text, yyjson_val *parts)
     return language_texts_in(parts, range_bytes(text));
 }
 
-bool reading_can_start(const struct frame *frame, yyjson_val *starts)
+bool reading_can_start(const struct scaffold *scaffold, yyjson_val *starts)
 {
-    if (!yyjson_arr_size(starts) || !frame->notation.comment)
-        return !yyjson_arr_size(starts) || reading_has_any(frame->test, starts);
+    if (!yyjson_arr_size(starts) || !scaffold->notation.comment)
+        return !yyjson_arr_size(starts) || reading_has_any(scaffold->test, starts);
     struct buffer code = {0};
-    struct range rest = frame->test, token = {0};
-    for (const char *end = rest.start; outline_next_token(&frame->notation, &rest, &token); end = token.end) {
+    struct range rest = scaffold->test, token = {0};
+    for (const char *end = rest.start; outline_next_token(&scaffold->notation, &rest, &token);
+         end = token.end) {
         buffer_append_string(&code, token.start > end ? " " : "");
         range_append(&code, token);
     }
@@ -49,34 +50,34 @@ static bool has_check(const struct notation *notation, struct range code, yyjson
     return false;
 }
 
-static bool is_never_called(const struct frame *frame, const struct item *item, yyjson_val *starts)
+static bool is_never_called(const struct scaffold *scaffold, const struct item *item, yyjson_val *starts)
 {
     return range_size(item->name) && item->body.start && !item->is_open &&
            !reading_has_any(item->text, starts) &&
            !range_find((struct range){item->body.end, item->text.end}, "(") &&
-           outline_count(&frame->notation, frame->test, item->name) == 1;
+           outline_count(&scaffold->notation, scaffold->test, item->name) == 1;
 }
 
-bool reading_can_fail(const struct frame *frame, const struct language *language)
+bool reading_can_fail(const struct scaffold *scaffold, const struct language *language)
 {
     yyjson_val *checks = language_get(language, "checks"), *starts = language_get(language, "starts");
-    if (!checks || !frame->notation.comment)
+    if (!checks || !scaffold->notation.comment)
         return true;
-    struct range rest = frame->test;
+    struct range rest = scaffold->test;
     size_t unused = 0;
-    for (struct item item; outline_next_item(&frame->notation, &rest, &item);) {
-        if (has_check(&frame->notation, item.text, checks) &&
-            (++unused > UNUSED_FUNCTIONS_MAX || !is_never_called(frame, &item, starts)))
+    for (struct item item; outline_next_item(&scaffold->notation, &rest, &item);) {
+        if (has_check(&scaffold->notation, item.text, checks) &&
+            (++unused > UNUSED_FUNCTIONS_MAX || !is_never_called(scaffold, &item, starts)))
             return true;
     }
-    return has_check(&frame->notation, rest, checks);
+    return has_check(&scaffold->notation, rest, checks);
 }
 
-bool reading_calls_function(const struct frame *frame)
+bool reading_calls_function(const struct scaffold *scaffold)
 {
-    const char *at = frame->function.start;
-    while (at < frame->function.end && islower((unsigned char)*at))
+    const char *at = scaffold->function.start;
+    while (at < scaffold->function.end && islower((unsigned char)*at))
         at++;
-    return at < frame->function.end && frame->notation.comment &&
-           outline_count(&frame->notation, frame->test, frame->function) > 0;
+    return at < scaffold->function.end && scaffold->notation.comment &&
+           outline_count(&scaffold->notation, scaffold->test, scaffold->function) > 0;
 }

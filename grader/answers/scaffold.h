@@ -1,15 +1,15 @@
-/* The frame is the code around an answer that is not Python: the prompt before it, and the test after it. */
-#ifndef GRADER_ANSWERS_FRAME_H
-#define GRADER_ANSWERS_FRAME_H
+/* A scaffold is the code around an answer that is not Python: the prompt before it, and the test after. */
+#ifndef GRADER_ANSWERS_SCAFFOLD_H
+#define GRADER_ANSWERS_SCAFFOLD_H
 
 #include "grader/answers/outline.h"
 #include "grader/formats/problem.h"
 
 /* Names are looked for by scanning, so only this many items of a text are looked at. */
-#define FRAME_ITEMS_MAX 200
+#define SCAFFOLD_ITEMS_MAX 200
 
 /* It points into the problem. A problem with tests of stdin has an empty one. */
-struct frame {
+struct scaffold {
     struct notation notation;
     struct range prompt;
     struct range function; /* the name of the one that the answer must define; empty if it is not known */
@@ -20,18 +20,18 @@ struct frame {
     long test_depth;  /* how many other braces it closes */
 };
 
-struct frame frame_of(const struct problem *problem, const struct language *language);
+struct scaffold scaffold_of(const struct problem *problem, const struct language *language);
 
 /* Whether an item is the function that the test calls, or a class that has it. */
-bool frame_wants(const struct frame *frame, const struct item *item);
-bool frame_is_answered_by(const struct frame *frame, struct range code); /* it has such an item */
+bool scaffold_wants(const struct scaffold *scaffold, const struct item *item);
+bool scaffold_is_answered_by(const struct scaffold *scaffold, struct range code); /* it has such an item */
 
 /* Appends whole code, with the imports and helpers of the prompt that it lacks, ready for the test to follow.
  */
-void frame_append_whole(struct buffer *program, const struct frame *frame, struct range code);
+void scaffold_append_whole(struct buffer *program, const struct scaffold *scaffold, struct range code);
 
 /* Appends the prompt and the code that continues it. `is_cut` if that is known to lack its last brace. */
-void frame_append_continued(struct buffer *program, const struct frame *frame, struct range code,
-                            bool is_cut);
+void scaffold_append_continued(struct buffer *program, const struct scaffold *scaffold, struct range code,
+                               bool is_cut);
 
 #endif

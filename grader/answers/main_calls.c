@@ -1,5 +1,5 @@
 /* The call would exit before the problem's own tests have run, which fails an answer however right it is. */
-#include "grader/answers/runner.h"
+#include "grader/answers/main_calls.h"
 
 #include "grader/answers/syntax.h"
 #include "grader/formats/words.h"
@@ -19,7 +19,7 @@ static bool only_runs_tests(struct range line)
     return true;
 }
 
-void runner_append_without(struct buffer *program, struct range code)
+void main_calls_append_without(struct buffer *program, struct range code)
 {
     struct range rest = code, name, after;
     bool may_call = range_find(code, "test.main(");
