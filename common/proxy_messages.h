@@ -1,7 +1,8 @@
 /*
  * What the server and a sandbox's proxy say to each other. The proxy, mayfly-proxy, is run in three ways:
  *
- *   mayfly-proxy authority     prints a new certificate authority in PEM: its certificate, then its key
+ *   mayfly-proxy authority     prints a new certificate authority: a line with OpenSSL's hash of its name,
+ *                              then its certificate and its key in PEM
  *   mayfly-proxy trusted       prints the authorities that the host trusts
  *   mayfly-proxy serve [--namespaces]
  *

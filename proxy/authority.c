@@ -72,7 +72,9 @@ bool authority_print_new(FILE *file)
     authority = begin_certificate(authority_key, "Mayfly sandbox authority");
     return authority && ASN1_TIME_set_string_X509(X509_getm_notBefore(authority), EARLIEST) &&
            ASN1_TIME_set_string_X509(X509_getm_notAfter(authority), NEVER) &&
-           sign(authority, authority, authority_key, extensions) && PEM_write_X509(file, authority) &&
+           sign(authority, authority, authority_key, extensions) &&
+           fprintf(file, "%08lx\n", X509_subject_name_hash(authority)) > 0 &&
+           PEM_write_X509(file, authority) &&
            PEM_write_PrivateKey(file, authority_key, NULL, NULL, 0, NULL, NULL);
 }
 

@@ -403,6 +403,7 @@ def test_rules_come_to_a_live_sandbox_and_go_again(server, site):
     variables, size = ask(box, state)
     assert "SSL_CERT_FILE" not in variables
     ask(box, f"early = connect({site.port})")
+    assert "CERTIFICATE_VERIFY_FAILED" in ask(box, f"get({site.url()!r})")[1]  # and urllib keeps that context
     assert proxies(server) == []
 
     assert box.control("network", rules(api=HEADERS), "PUT").status == 204
