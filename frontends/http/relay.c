@@ -48,6 +48,12 @@ static void on_far_broken(void *owner)
     on_far_input(owner, bytes_of_string(""));
 }
 
+/* Under TLS, a connection that merely stops may have been cut by a third party. */
+static bool has_ended_cleanly(const struct relay *relay)
+{
+    return relay->far_ended && !wire_failure(relay->far);
+}
+
 static void pass_request(struct relay *relay)
 {
     struct incoming *incoming = &relay->request->incoming;
@@ -121,7 +127,7 @@ static bool parse_reply(struct relay *relay)
             expect_reply(relay);
         }
     }
-    if (relay->far_ended && !reply->is_whole)
+    if (has_ended_cleanly(relay) && !reply->is_whole)
         parser_read_end(&relay->parser);
     return relay->reply_began || !reply->has_head || begin_reply(relay);
 }
@@ -139,7 +145,7 @@ static bool pass_reply(struct relay *relay)
         relay->moved_s = clock_now_s();
     }
     buffer_free(&relay->received);
-    if (!relay->reply_ended && (relay->has_switched ? relay->far_ended : relay->reply.is_whole)) {
+    if (!relay->reply_ended && (relay->has_switched ? has_ended_cleanly(relay) : relay->reply.is_whole)) {
         relay->reply_ended = true;
         if (relay->reply_in_chunks)
             reply_send_piece(client, body, true);
@@ -200,8 +206,9 @@ bool relay_exchange(struct request *request, const struct far_end *far_end)
     wire_take(relay.far, &head);
 
     bool is_whole = (!request->connection || connection_meet_expectation(request->connection)) && run(&relay);
-    /* To a client of HTTP/1.0, an orderly close would be the end of the reply. */
-    if (relay.reply_began && !relay.reply_ended && request->incoming.is_http_1_0 && request->connection)
+    /* To a client of HTTP/1.0, or after a switch, an orderly close would be the end of the reply. */
+    bool ends_by_closing = request->incoming.is_http_1_0 || (relay.has_switched && wire_failure(relay.far));
+    if (relay.reply_began && !relay.reply_ended && ends_by_closing && request->connection)
         wire_break(connection_wire(request->connection));
     if (relay.reply_began) {
         request->incoming.keeps_alive &= is_whole;

@@ -1,6 +1,7 @@
 """HTTPS, to other people's clients and to ones that misbehave."""
 
 import contextlib
+import functools
 import hashlib
 import json
 import os
@@ -15,6 +16,7 @@ from pathlib import Path
 import pytest
 from serve.authority import LOOPBACK, Authority, SecureServer, openssl
 from serve.harness import eventually
+from serve.nodes import Group, states, through
 from serve.ports import UPGRADE, Site, raw, read_all
 
 DOMAIN = "boxes.localhost"
@@ -309,6 +311,45 @@ def test_bad_files_stop_the_start(command, authority, pair, tmp_path):
         done = subprocess.run(words, cwd=tmp_path, input="", capture_output=True, text=True)
         assert (done.returncode, done.stdout) == (2, ""), flags
         assert cause in done.stderr
+
+
+@pytest.fixture
+def start_nodes(command, authority, tmp_path):
+    """start_nodes(*pairs) starts a node with each, and names them a, b and so on."""
+
+    def start(*pairs):
+        ports = dict(zip("abc", (group.reserve_port() for _ in pairs), strict=False))
+        peers = [f"{name}=https://localhost:{port}" for name, port in ports.items()]
+        flags = ["--tls-ca", authority.root, "--peers", *peers]
+        return [
+            group.add(port, "--node", name, *flags, make=functools.partial(make, pair))
+            for (name, port), pair in zip(ports.items(), pairs, strict=True)
+        ]
+
+    def make(pair, command, folder, *flags):
+        return SecureServer(command, folder, authority, pair, *flags)
+
+    with Group(command, tmp_path) as group:
+        yield start
+
+
+def test_a_node_needs_a_certificate_for_its_own_name(start_nodes, authority, pair, tmp_path):
+    stranger = Authority(tmp_path / "stranger").issue("c")
+    near, *_ = start_nodes(pair, authority.issue("b", "IP:127.0.0.1,DNS:other.localhost"), stranger)
+    eventually(lambda: "hostname mismatch" in states(near)["b"])
+    eventually(lambda: "unable to get local issuer" in states(near)["c"])
+
+
+def test_a_websocket_that_is_cut_between_nodes_does_not_end_cleanly(start_nodes, pair):
+    near, far = start_nodes(pair, pair)
+    Group.await_all(near, far)
+    site = Site(through(near, Site.start(far).box))
+    with site.websocket() as (connection, stream):
+        connection.sendall(b"echo")
+        assert stream.read(4) == b"echo"
+        far.stop(signal.SIGKILL)
+        with pytest.raises((ssl.SSLError, ConnectionResetError)):
+            stream.read()
 
 
 def test_a_handshake_that_stalls_is_dropped(secure):
