@@ -47,7 +47,7 @@ bool admission_has_memory(uint32_t memory_mib)
 static bool may_have_more(const struct owner *owner)
 {
     return owner->uses[USE_CALLS] < owner->grant.max_calls &&
-           (!shares_are_contested(owner) || owner->uses[USE_NEW_CALLS] < shares_short_calls(owner));
+           (!shares_are_contested(owner) || owner->uses[USE_SHORT_CALLS] < shares_short_calls(owner));
 }
 
 /* Of the lines that their own limits do not stop, the first of those with the fewest calls running. */

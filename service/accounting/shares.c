@@ -25,7 +25,7 @@ static TAILQ_HEAD(, waiter) waiters = TAILQ_HEAD_INITIALIZER(waiters); /* for la
 
 static uint64_t demand_of(const struct owner *owner)
 {
-    return owner->uses[USE_NEW_CALLS] + owner->uses[USE_TURNS] + owner->uses[USE_LANES] +
+    return owner->uses[USE_SHORT_CALLS] + owner->uses[USE_LONG_CALLS] + owner->uses[USE_LANES] +
            owner->uses[USE_LANES_AWAITED];
 }
 

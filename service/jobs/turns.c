@@ -56,7 +56,8 @@ static unsigned count_running_ahead(const struct turn *turn, double now_s)
     unsigned count = 0;
     const struct turn *other;
     TAILQ_FOREACH (other, &turns, link)
-        count += is_rival(other, turn, now_s) && !other->held && other->score < turn->score;
+        count += is_rival(other, turn, now_s) && !other->held &&
+                 (other->score < turn->score || (other->score == turn->score && other < turn));
     return count;
 }
 
@@ -69,18 +70,16 @@ static unsigned count_places(const struct owner *owner, bool is_long)
                    : shares_short_calls(owner);
 }
 
-static void set_wanting(struct turn *turn, bool is_new, bool wants_core)
+static void count_want(struct turn *turn, int change)
 {
-    turn->owner->uses[USE_TURNS] += wants_core - turn->wants_core;
-    turn->owner->uses[USE_NEW_CALLS] += is_new - turn->is_new;
-    turn->wants_core = wants_core;
-    turn->is_new = is_new;
+    if (turn->wants_core)
+        turn->owner->uses[turn->is_long ? USE_LONG_CALLS : USE_SHORT_CALLS] += change;
 }
 
 void turn_begin(struct turn *turn, struct owner *owner)
 {
-    *turn = (struct turn){.owner = owner};
-    set_wanting(turn, owners_are_many(), false);
+    *turn = (struct turn){.owner = owner, .wants_core = owners_are_many()};
+    count_want(turn, 1);
 }
 
 static void update_score(struct turn *turn, double cpu_ms, double now_s)
@@ -88,7 +87,7 @@ static void update_score(struct turn *turn, double cpu_ms, double now_s)
     if (turn->is_long) {
         turn->score += (cpu_ms - turn->cpu_ms) * weight(cpu_ms);
     } else {
-        set_wanting(turn, false, false);
+        turn->wants_core = false;
         turn->is_long = true;
         turn->score = 0;
     }
@@ -112,14 +111,33 @@ void turn_update(struct turn *turn, struct mayfly_vm *vm, double cpu_ms)
         turn->is_listed = true;
         turn->score = now_s;
     }
+    count_want(turn, -1);
     if (is_long)
         update_score(turn, cpu_ms, now_s);
-    set_wanting(turn, false, wants_core);
+    turn->wants_core = wants_core;
+    count_want(turn, 1);
     turn->cpu_ms = cpu_ms;
     turn->updated_s = now_s;
     turn->held = wants_core && count_running_ahead(turn, now_s) >= places;
     pthread_mutex_unlock(&lock);
     mayfly_vm_hold(vm, turn->held);
+}
+
+void turn_yield(struct turn *turn, struct mayfly_vm *vm)
+{
+    unsigned places = count_places(turn->owner, turn->is_long);
+    pthread_mutex_lock(&lock);
+    turn->held |= turn->wants_core && count_running_ahead(turn, clock_now_s()) >= places;
+    pthread_mutex_unlock(&lock);
+    mayfly_vm_hold(vm, turn->held);
+}
+
+void turn_release(struct turn *turn, struct mayfly_vm *vm)
+{
+    pthread_mutex_lock(&lock);
+    turn->held = false;
+    pthread_mutex_unlock(&lock);
+    mayfly_vm_hold(vm, false);
 }
 
 void turn_leave(struct turn *turn)
@@ -129,7 +147,6 @@ void turn_leave(struct turn *turn)
         TAILQ_REMOVE(&turns, turn, link);
         pthread_mutex_unlock(&lock);
     }
-    if (turn->is_new || turn->wants_core)
-        set_wanting(turn, false, false);
+    count_want(turn, -1);
     *turn = (struct turn){.owner = turn->owner};
 }

@@ -18,7 +18,6 @@
 struct turn {
     TAILQ_ENTRY(turn) link;
     struct owner *owner;
-    bool is_new; /* it has yet to have a tick */
     bool is_listed, is_long;
     bool wants_core, held;
     double cpu_ms, updated_s;
@@ -30,6 +29,8 @@ void turn_begin(struct turn *turn, struct owner *owner);
 
 /* Holds the job's VM or lets it go. Call it from on_tick, on the job's thread. */
 void turn_update(struct turn *turn, struct mayfly_vm *vm, double cpu_ms);
-void turn_leave(struct turn *turn); /* it can then start again */
+void turn_yield(struct turn *turn, struct mayfly_vm *vm);   /* holds it if it has been overtaken since then */
+void turn_release(struct turn *turn, struct mayfly_vm *vm); /* until its next update */
+void turn_leave(struct turn *turn);                         /* it can then start again */
 
 #endif

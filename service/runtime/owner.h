@@ -33,11 +33,11 @@ struct grant {
 
 /* What an owner is using. Each count is kept by the code that limits it. */
 enum owner_use {
-    USE_CALLS, /* one-shot calls that have been admitted */
-    USE_QUEUE, /* and those that wait */
-    USE_NEW_CALLS,
-    USE_TURNS,
-    USE_LANES,
+    USE_CALLS,       /* one-shot calls that have been admitted */
+    USE_QUEUE,       /* and those that wait */
+    USE_SHORT_CALLS, /* that want a core; see turns.h */
+    USE_LONG_CALLS,  /* the same, with busy sandboxes */
+    USE_LANES,       /* see shares.h */
     USE_LANES_AWAITED,
     USE_SANDBOXES, /* that have a VM */
     USE_SAVED_BYTES,

@@ -8,35 +8,43 @@
 #define TICK_S 0.1
 
 enum {
-    FREE_TICKS = 2, /* for which a sandbox may be busy before it takes turns */
+    FREE_TICKS = 3, /* for which a sandbox may be busy before it takes turns */
     IDLE_TICKS = 5, /* between two looks at one that was idle */
 };
 
 static struct fiber *volatile governor; /* is still asleep at exit, which is no leak */
 
+void governor_release(struct sandbox *sandbox)
+{
+    if (!sandbox->turn.held || sandbox->lent)
+        return;
+    turn_release(&sandbox->turn, sandbox->vm);
+    event_active(sandbox->writable, EV_WRITE, 0);
+}
+
 void governor_excuse(struct sandbox *sandbox)
 {
     if (!sandbox->busy_ticks || sandbox->lent)
         return;
-    if (sandbox->turn.held) {
-        mayfly_vm_hold(sandbox->vm, false);
-        event_active(sandbox->writable, EV_WRITE, 0);
-    }
+    governor_release(sandbox);
     turn_leave(&sandbox->turn);
+    sandbox->busy_ticks = 1; /* so that it is looked at again at the next tick */
+}
+
+static void forget(struct sandbox *sandbox)
+{
+    governor_excuse(sandbox);
     sandbox->busy_ticks = 0;
 }
 
 static void look_at(struct sandbox *sandbox)
 {
     struct turn *turn = &sandbox->turn;
-    bool was_held = turn->held;
-    if (!was_held && !mayfly_vm_is_busy(sandbox->vm)) {
-        governor_excuse(sandbox);
-        return;
-    }
-    shares_note_call(sandbox->owner);
-    if (!shares_are_contested(sandbox->owner)) {
-        governor_excuse(sandbox);
+    bool was_held = turn->held, is_busy = was_held || mayfly_vm_is_busy(sandbox->vm);
+    if (is_busy)
+        shares_note_call(sandbox->owner);
+    if (!is_busy || !shares_are_contested(sandbox->owner)) {
+        forget(sandbox);
         return;
     }
     sandbox->busy_ticks += !was_held;
@@ -46,6 +54,18 @@ static void look_at(struct sandbox *sandbox)
     turn_update(turn, sandbox->vm, sandbox->busy_ticks * TICK_S * 1000);
     if (turn->held != was_held)
         event_active(sandbox->writable, EV_WRITE, 0);
+}
+
+/* One whose turn it was not may have been let go before another, with a better right, was looked at. */
+static void hold_overtaken(void)
+{
+    struct sandbox *sandbox;
+    TAILQ_FOREACH (sandbox, &sandboxes, link) {
+        if (sandbox->turn.is_listed && !sandbox->turn.held && !sandbox->frozen && !sandbox->lent) {
+            turn_yield(&sandbox->turn, sandbox->vm);
+            event_active(sandbox->writable, EV_WRITE, 0);
+        }
+    }
 }
 
 static bool has_rivals(void)
@@ -71,10 +91,12 @@ static void govern(void *unused)
             if (!sandbox->vm || sandbox->frozen || sandbox->lent)
                 continue;
             if (!rivals)
-                governor_excuse(sandbox);
+                forget(sandbox);
             else if (sandbox->busy_ticks || place % IDLE_TICKS == 0)
                 look_at(sandbox);
         }
+        if (rivals)
+            hold_overtaken();
         had_rivals = rivals;
     }
 }

@@ -10,6 +10,9 @@
 /* For a server that may have several keys. */
 void governor_start(void);
 
+/* Lets a sandbox that is held run until the next tick. */
+void governor_release(struct sandbox *sandbox);
+
 /* Lets the sandbox run for a few ticks, since the server has asked something of it and is timing the answer.
  */
 void governor_excuse(struct sandbox *sandbox);
