@@ -197,6 +197,11 @@ void server_stop_accepting(void)
     listening = NULL;
 }
 
+bool server_is_stopping(void)
+{
+    return !listening;
+}
+
 void server_cancel_requests(void)
 {
     is_closed = true;

@@ -21,6 +21,7 @@ bool server_listen(const char *address, bool loopback_only, const struct server_
 
 /* Closes the listening socket, and refuses most further requests on the connections that are open. */
 void server_stop_accepting(void);
+bool server_is_stopping(void);
 
 void server_cancel_requests(void); /* after which it refuses all */
 bool server_has_requests(void);

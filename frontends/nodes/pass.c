@@ -22,6 +22,8 @@ static bool relay_to(struct request *request, struct peer *peer)
         .context = &link,
         .is_patient = true,
     };
+    if (node.fd < 0 && errno == ECANCELED)
+        return mayfly_fail(error, SERVE_ERROR_CANCELLED, "the call was cancelled");
     if (node.fd < 0) {
         peer_fail_because(peer, strerror(errno), error);
         peer_hurry(peer);
@@ -31,7 +33,7 @@ static bool relay_to(struct request *request, struct peer *peer)
     request->incoming.is_streamed = true; /* so that this fiber is woken as the client takes the reply */
     if (relay_exchange(request, &node))
         return true;
-    if (error->kind != SERVE_ERROR_NO_REPLY && error->kind != SERVE_ERROR_CANCELLED)
+    if (error->kind != SERVE_ERROR_NO_REPLY && !link.is_cut)
         return false;
     peer_hurry(peer);
     return peer_fail_because(peer, "no whole reply came, though it may have carried out the call", error);
@@ -57,9 +59,14 @@ struct peer *nodes_any_up(void)
 bool nodes_hand_over(struct request *request)
 {
     struct peer *peer = nodes_any_up();
-    return peer ? relay_to(request, peer)
-                : mayfly_fail(&request->error, SERVE_ERROR_NODE_DOWN,
-                              "the node %s is shutting down. Try again", node_name());
+    return peer ? relay_to(request, peer) : nodes_fail_stopping(&request->error, false);
+}
+
+bool nodes_fail_stopping(struct mayfly_error *error, bool has_begun)
+{
+    return mayfly_fail(error, SERVE_ERROR_NODE_DOWN,
+                       "the node %s is unavailable: it is shutting down%s. Try again", node_name(),
+                       has_begun ? ", though the call may have been carried out" : "");
 }
 
 static bool search(struct request *request, const char *question, struct peer **owner)

@@ -19,6 +19,7 @@ bool nodes_pass_on(struct request *request, struct peer *peer);
  */
 bool nodes_hand_over(struct request *request);
 struct peer *nodes_any_up(void);
+bool nodes_fail_stopping(struct mayfly_error *error, bool has_begun);
 
 /*
  * For something that is not on this node: finds the one that has it. That is the node which `id` names. If it

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import itertools
+import json
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -49,6 +50,33 @@ def test_an_id_names_its_node_and_works_from_the_others(nodes, server):
     assert (far.kill().status, far.call("GET", "/health").status) == (404, 502)
     for absent in ("0123456789abcdef" * 2, "nonsense", prefix_of(NAMES[1]) + "0" * 20):
         assert nodes[0].call("GET", f"/sandboxes/{absent}").status == 404
+
+
+def test_each_node_lists_the_group(nodes):
+    rows = [{"name": name, "id_prefix": prefix_of(name), "up": True, "error": None} for name in NAMES]
+    assert nodes[1].call("GET", "/v1/nodes").json == {"node": NAMES[1], "nodes": [rows[1], rows[2], rows[0]]}
+    assert [nodes[1].call("DELETE", f"/v1/nodes/{name}").status for name in NAMES] == [409] * 3
+
+
+def test_keys_stay_apart_across_nodes(command, tmp_path):
+    keys = tmp_path / "keys"
+    keys.write_text("".join(json.dumps({"name": name, "key": name * 20}) + "\n" for name in "xy"))
+    x, y = ({"X-API-Key": name * 20} for name in "xy")
+    with Group(command, tmp_path) as group:
+        near, far = group.start("ab", "--keys", keys, key="x" * 20)
+        box = far.create()
+        token = far.call("POST", "/judge0/submissions", {"language_id": 71, "source_code": "1"}).json["token"]
+        for path in (f"/sandboxes/{box.id}", f"/judge0/submissions/{token}"):
+            assert [near.call("GET", path, None, key).status for key in (x, y)] == [200, 404]
+        assert [len(near.call("GET", "/sandboxes", None, key).json) for key in (x, y)] == [1, 0]
+        batch = near.call("GET", f"/judge0/submissions/batch?tokens={token}", None, y).json
+        assert "never was" in batch["submissions"][0]["message"]
+        same = {"Idempotency-Key": "same"}
+        made = [
+            node.call("POST", "/sandboxes", {}, key | same).json for node in (near, far) for key in (x, y)
+        ]
+        assert made[0] == made[2] != made[1] == made[3]
+        assert near.call("DELETE", "/v1/nodes/b", None, y).status == 403
 
 
 def test_the_owning_node_checks_the_client(nodes):

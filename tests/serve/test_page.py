@@ -9,6 +9,7 @@ import socket
 import pytest
 from serve.browser import Browser
 from serve.harness import eventually
+from serve.nodes import Group
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +67,20 @@ def test_the_example_runs_once_the_key_is_given(browser, server):
     assert run(browser, code="sys").startswith("error") and "NameError" in text(browser, "output")
     assert "absent" in run(browser, image="absent")
     eventually(lambda: server.metric("sandboxes{") == 0)
+
+
+def test_a_group_of_nodes(browser, command, tmp_path):
+    with Group(command, tmp_path) as group:
+        near, far = group.start("ab", key=None)
+        box = far.create()
+        box.value("kept = 42")
+        browser.open(near.url)
+        click(browser, "#sandboxes .row")
+        assert text(browser, "place-name").endswith(box.id[12:20])  # what follows the node's prefix
+        assert run(browser, code="kept").startswith("ok") and text(browser, "results") == "42"
+        assert far.stop() == 0
+        eventually(lambda: text(browser, "sandboxes-note").endswith("unavailable: b."))
+        assert "the node b is unavailable" in run(browser)
 
 
 def test_output_streams_and_stop_ends_the_run(browser, serve):
