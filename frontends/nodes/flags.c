@@ -39,7 +39,7 @@ static bool read_url(const char *url, struct source *source)
         snprintf(source->port, sizeof source->port, "%lu", port);
         url += size;
     } else if (source->name[0]) {
-        strcpy(source->port, source->is_tls ? "443" : "80");
+        snprintf(source->port, sizeof source->port, "%s", source->is_tls ? "443" : "80");
     }
     skip(&url, "/");
     return !*url;

@@ -17,6 +17,8 @@ static TAILQ_HEAD(, peer) roster = TAILQ_HEAD_INITIALIZER(roster);
 static struct peer *twin; /* stands for another server that has this node's name */
 static char version[SECRET_SIZE], saved_version[SECRET_SIZE];
 static struct buffer folder, path; /* empty if nothing is stored */
+static bool is_saving;
+static struct fiber_condition saved;
 
 static struct peer *first_serving(struct peer *peer)
 {
@@ -164,7 +166,7 @@ static void settle_peer(struct peer *peer)
         report("the node %s is up, at %s", peer->name, best->label);
     else if (strcmp(why, peer->why) != 0 && (!best || best->rounds.begun))
         report("the node %s is down: %s", peer->name, why);
-    strcpy(peer->why, why);
+    snprintf(peer->why, sizeof peer->why, "%s", why);
 }
 
 static void settle_twin(void)
@@ -289,15 +291,13 @@ static void save_on_thread(void *argument)
 
 bool roster_save(struct mayfly_error *error)
 {
-    static bool is_saving;
-    static struct fiber_condition saved;
     while (is_saving)
         fiber_wait(&saved, FIBER_NEVER);
     if (!path.size || strcmp(version, saved_version) == 0)
         return true;
     struct saving saving = {.error = error};
     roster_write(&saving.text);
-    strcpy(saved_version, version);
+    snprintf(saved_version, sizeof saved_version, "%s", version);
     is_saving = true;
     work_run(save_on_thread, &saving);
     is_saving = false;

@@ -95,7 +95,7 @@ static bool read_hello(struct place *place, const struct peer_call *call, struct
         !copy_member(root, "proof", place->proof, sizeof place->proof) ||
         !copy_member(root, "roster", place->roster, sizeof place->roster))
         return mayfly_fail(error, SERVE_ERROR_NODE_DOWN, "what answers there is not a node of Mayfly");
-    strcpy(place->name, name);
+    snprintf(place->name, sizeof place->name, "%s", name);
     return !expected[0] || strcmp(name, expected) == 0 ||
            mayfly_fail(error, SERVE_ERROR_NODE_DOWN, "the server there says that its name is %s", name);
 }
@@ -158,7 +158,7 @@ static void exchange_rosters(struct place *place)
         strcmp(place->roster, place->merged_roster) != 0 &&
         place_call(place, &call, &(bool){false}, &error) && call.status == HTTP_OK &&
         roster_merge(buffer_bytes(&call.reply))) {
-        strcpy(place->merged_roster, place->roster);
+        snprintf(place->merged_roster, sizeof place->merged_roster, "%s", place->roster);
         roster_settle();
     }
     static bool has_failed;
@@ -189,14 +189,14 @@ static struct place *list_place(const struct source *source, const char *host)
     if (!place) {
         place = allocated(calloc(1, sizeof *place));
         place->source = source;
-        strcpy(place->label, label);
+        snprintf(place->label, sizeof place->label, "%s", label);
         LIST_INSERT_HEAD(&places, place, link);
     }
     place->is_listed = true;
     if (!place->rounds.fiber) {
         place->answers = place->is_silent = false;
         place->name[0] = '\0';
-        strcpy(place->why, "it has yet to answer");
+        snprintf(place->why, sizeof place->why, "%s", "it has yet to answer");
         place->rounds.fiber = allocated(fiber_start(watch_place, place));
     }
     return place;

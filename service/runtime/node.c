@@ -46,7 +46,8 @@ void node_write_prefix(const char *name, char prefix[NODE_PREFIX_SIZE])
 void node_make_id(char id[SECRET_SIZE])
 {
     secret_make(id);
-    memcpy(id, own_prefix, strlen(own_prefix));
+    if (own_name)
+        memcpy(id, own_prefix, NODE_PREFIX_SIZE - 1);
 }
 
 bool node_id_is_marked(const char *id)

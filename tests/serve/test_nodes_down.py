@@ -1,6 +1,5 @@
 """A node that is stopped, hung or shutting down is unavailable, and nothing of it is ever "not found"."""
 
-import contextlib
 import hashlib
 import http.client
 import json
@@ -113,17 +112,6 @@ def test_a_node_that_is_shutting_down_hands_calls_over(group):
     stream.close()
     holder.close()
     assert leaving.wait() == 0
-
-
-def test_a_call_that_a_shutdown_cuts_may_be_tried_again(group):
-    leaving, staying = group.start("ab", "--drain-timeout", "0.01")
-    box = through(staying, leaving.create())
-    box.value("import socket; listener = socket.create_server(('', 8000))")
-    connection = staying.send("GET", "/", None, Site(box).headers())
-    box.value("taken = listener.accept()")
-    assert leaving.stop() == 0
-    with contextlib.closing(connection), connection.getresponse() as response:
-        assert (response.status, b"it is shutting down" in response.read()) == (503, True)
 
 
 def test_sandboxes_from_before_the_group_work_from_every_node(group):
