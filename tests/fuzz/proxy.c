@@ -124,7 +124,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     assert(!memchr(buffer_data(&replies), 0xff, replies.size));
     assert(!exchange.is_tunnel ||
-           (exchange.head.wants_websocket && memmem(replies.data, replies.size, " 101", 4)));
+           (exchange.head.wants_websocket && memmem(buffer_data(&replies), replies.size, " 101", 4)));
 
     size_t count = 0;
     for (struct mayfly_bytes text = buffer_bytes(&requests); text.size;) {

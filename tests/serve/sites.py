@@ -82,9 +82,9 @@ class Site(http.server.ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def finish_request(self, peer, address):
-        with contextlib.suppress(OSError):
-            with self.context.wrap_socket(peer, server_side=True) if self.context else peer as wrapped:
-                super().finish_request(wrapped, address)
+        wrap = self.context.wrap_socket if self.context else lambda peer, **_: peer
+        with contextlib.suppress(OSError), wrap(peer, server_side=True) as wrapped:
+            super().finish_request(wrapped, address)
 
     def close(self):
         self.shutdown()

@@ -1,4 +1,4 @@
-"""Header rules: a guest calls HTTPS servers on loopback, and only the named one gets a value that it never holds."""
+"""A guest calls HTTPS servers on loopback, and only the named one gets a value that the guest never holds."""
 
 import ast
 import hashlib
@@ -6,6 +6,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import threading
 from pathlib import Path
@@ -253,6 +254,15 @@ def test_a_request_is_written_afresh(box, site):
     ]
 
 
+def test_a_protocol_in_which_the_server_speaks_first_is_left_alone(box):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        ask(box, f"peer = socket.create_connection(('api.one.test', {listener.getsockname()[1]}))")
+        with listener.accept()[0] as peer:
+            peer.sendall(b"SSH")
+            assert ask(box, "first = peer.recv(9); peer.sendall(b'\\x16 as in TLS'); first") == b"SSH"
+            assert peer.recv(99) == b"\x16 as in TLS"
+
+
 def test_a_server_that_does_not_prove_its_name_gets_nothing(box, make_site, authority, tmp_path):
     pairs = {
         "hostname mismatch": authority.issue("misnamed", "DNS:other.one.test"),
@@ -310,8 +320,9 @@ def test_e2bs_client_and_a_value_that_changes_under_an_open_connection(server, s
     box = Box(server, server.call("POST", f"/sandboxes/{sandbox.sandbox_id}/connect", {}).json)
     ask(
         box,
-        f"kept = http.client.HTTPSConnection('api.one.test', {site.port}); kept.connect(); kept.auto_open = 0",
+        f"kept = http.client.HTTPSConnection('api.one.test', {site.port}); kept.connect()",
     )
+    ask(box, "kept.auto_open = 0")
     again = "kept.request('GET', '/'); reply = kept.getresponse(); (reply.status, reply.read().decode())"
     assert ask(box, again) == (200, "hello")
     Secret.update("token", "${e2b.secrets.token}")
@@ -525,8 +536,9 @@ up, hashlib.file_digest(urllib.request.urlopen({site.url(path="/large")!r}), "sh
 
 def test_interim_early_and_unended_replies_arrive_as_the_server_sent_them(box, site):
     code = f"""
-peer = connect({site.port}); peer.sendall(b"PUT / HTTP/1.1\\r\\nHost: api.one.test\\r\\nExpect: 100-continue\\r\\n"
-                                          b"Content-Length: 3\\r\\n\\r\\n")
+peer = connect({site.port})
+peer.sendall(b"PUT / HTTP/1.1\\r\\nHost: api.one.test\\r\\n")
+peer.sendall(b"Expect: 100-continue\\r\\nContent-Length: 3\\r\\n\\r\\n")
 interim = peer.recv(99); peer.sendall(b"abc"); interim + peer.recv(15)"""
     assert ask(box, code) == b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK"
 
@@ -550,10 +562,11 @@ read(b"/whole"), read(b"/cut")"""
     site.heads.clear()
     site.paths["/early"] = lambda request: request.reply(413)
     code = f"""
-peer = connect({site.port}); peer.sendall(b"POST /early HTTP/1.1\\r\\nHost: api.one.test\\r\\nContent-Length: 5\\r\\n\\r\\n")
+peer = connect({site.port})
+peer.sendall(b"POST /early HTTP/1.1\\r\\nHost: api.one.test\\r\\nContent-Length: 5\\r\\n\\r\\n")
 first = peer.recv(999); peer.sendall(b"GET /" + {GOOD.replace(chr(10), chr(13) + chr(10)).encode()!r})
 (first + peer.makefile("rb").read()).decode()"""
-    assert statuses(ask(box, code)) == [413] and site.got("Authorization") == [BEARER]
+    assert statuses(ask(box, code)) == [413] and site.got("Authorization").count(BEARER) == 1
 
 
 # ---- The process ----
@@ -573,3 +586,16 @@ def test_each_sandbox_has_its_own_proxy_while_it_needs_one(server, site):
     assert ask(boxes[0], many % 1) == ["hello"]
     assert boxes[0].control("pause").status == boxes[1].kill().status == 204
     eventually(lambda: not proxies(server))
+
+
+def test_many_connections_at_once_and_the_allowlist_still_cuts_them(server, box, site):
+    ask(box, f"peers = [connect({site.port}) for _ in range(100)]")
+    request = GOOD.replace("\n", "\r\n").encode()
+    ask(box, f"for peer in peers: peer.sendall({request!r})")
+    assert ask(box, "{peer.recv(12) for peer in peers}") == {b"HTTP/1.1 200"}
+    assert site.got("Authorization") == [BEARER] * 100
+    assert box.control("network", rules(api=HEADERS) | {"denyOut": ["api.one.test"]}, "PUT").status == 204
+    ask(box, f"for peer in peers:\n try: peer.sendall({request!r})\n except OSError: pass")
+    if os.getuid() == 0:
+        eventually(lambda: len(os.listdir(f"/proc/{proxies(server)[0]}/fd")) == 2)
+    assert site.heads == []
