@@ -245,13 +245,13 @@ bool sandbox_start(struct sandbox *sandbox, struct sandbox *snapshot, struct may
     settings_complete_limits(&locked->limits);
     /* Listed from the start, so that a shutdown, or a repeat of the request, finds it. */
     sandbox_list(sandbox);
-    if ((snapshot && !sandbox_check_usable(snapshot, error)) || !boot_vm(sandbox, snapshot, error) ||
-        !trust_establish(sandbox, error)) {
-        sandbox_kill_locked(sandbox);
-        return false;
+    if ((!snapshot || sandbox_check_usable(snapshot, error)) && boot_vm(sandbox, snapshot, error)) {
+        set_end(sandbox, clock_epoch_s() + sandbox->timeout_s);
+        if (trust_establish(sandbox, error))
+            return true;
     }
-    set_end(sandbox, clock_epoch_s() + sandbox->timeout_s);
-    return true;
+    sandbox_kill_locked(sandbox);
+    return false;
 }
 
 /* A shutdown is never refused, because the sandbox could not go on running. */
