@@ -327,7 +327,8 @@ struct mayfly_vm *call_vm(struct call *call, struct mayfly_error *error)
         fiber_wait(&call->sandbox->changed, FIBER_NEVER);
     if (!still_open(call, error))
         return NULL;
-    calls_flush(call->sandbox);
+    (call->is_passive ? governor_release : governor_excuse)(call->sandbox);
+    event_active(call->sandbox->writable, EV_WRITE, 0);
     return call->sandbox->vm;
 }
 

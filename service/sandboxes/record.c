@@ -162,7 +162,7 @@ static bool read_members(struct sandbox *sandbox, yyjson_val *root, struct mayfl
 static void guess_owner(struct sandbox *sandbox, struct mayfly_bytes body)
 {
     char start[256] = "", name[OWNER_NAME_MAX + 1];
-    memcpy(start, body.data, body.size < sizeof start ? body.size : sizeof start - 1);
+    snprintf(start, sizeof start, "%.*s", (int)fmin(body.size, sizeof start), (const char *)body.data);
     if (sscanf(start, "{\"id\":\"%*[^\"]\",\"owner\":\"%63[^\"]", name) == 1)
         sandbox->owner = owner_named(name) ?: sandbox->owner;
 }
