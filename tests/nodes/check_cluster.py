@@ -1,4 +1,4 @@
-"""What `make test-cluster` runs: E2B's client, through nginx, while a node is restarted or cut off."""
+"""What `make test-nodes` runs: E2B's client, through nginx, while a node is restarted or cut off."""
 
 import e2b
 import httpx
