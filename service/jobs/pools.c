@@ -260,7 +260,7 @@ static void trim_on_thread(void *argument)
 /* The pools that were asked for last keep theirs. */
 static void trim_pools(void)
 {
-    SCOPED(pools_leave) struct pools_use use;
+    static struct pools_use use;
     pools_enter(&use);
     SCOPED(buffer_free) struct buffer list = {0};
     for (const struct entry *entry = entries; entry; entry = entry->next) {
@@ -282,6 +282,7 @@ static void trim_pools(void)
         if (trims[i].idle < idle)
             work_run(trim_on_thread, &trims[i]);
     }
+    pools_leave(&use);
 }
 
 static void keep_trimming(void *unused)

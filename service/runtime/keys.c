@@ -41,12 +41,18 @@ static void add(struct keys *keys, const struct key *key)
     keys->items[keys->count++] = *key;
 }
 
+static void sort(struct keys *keys)
+{
+    if (keys->items)
+        qsort(keys->items, keys->count, sizeof *keys->items, compare_digests);
+}
+
 void keys_add_fixed(const char *text)
 {
     struct key key = {.grant = GRANT_USUAL, .owner = &owner_default};
     hash(text, &key);
     add(&current, &key);
-    qsort(current.items, current.count, sizeof key, compare_digests);
+    sort(&current);
 }
 
 /* A field's name is not repeated, since a key may have been written in its place. */
@@ -193,7 +199,7 @@ bool keys_replace(struct mayfly_bytes text, struct mayfly_error *error)
         return false;
     }
     grant_all(&keys);
-    qsort(keys.items, keys.count, sizeof *keys.items, compare_digests);
+    sort(&keys);
     free(current.items);
     current = keys;
     return true;

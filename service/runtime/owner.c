@@ -36,7 +36,7 @@ struct owner *owner_named(const char *name)
             continue;
         struct owner *added = allocated(malloc(sizeof *added));
         *added = (struct owner){.is_revoked = true, .grant = GRANT_USUAL};
-        memcpy(added->name, name, strlen(name));
+        memcpy(added->name, name, strlen(name) + 1);
         owner->next = added;
     }
     return owner;
