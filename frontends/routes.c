@@ -4,6 +4,7 @@
 #include "common/report.h"
 #include "frontends/api/api.h"
 #include "frontends/e2b/e2b.h"
+#include "frontends/e2b/placing.h"
 #include "frontends/e2b/ports.h"
 #include "frontends/e2b/secrets.h"
 #include "frontends/e2b/templates.h"
@@ -12,6 +13,7 @@
 #include "frontends/judge0/judge0.h"
 #include "frontends/mcp/mcp.h"
 #include "frontends/nodes/pass.h"
+#include "frontends/nodes/sharing.h"
 #include "frontends/page/page.h"
 #include "service/runtime/keys.h"
 
@@ -64,6 +66,9 @@ static const struct route {
     {"GET", "/peer/sandboxes/*", PEER, NULL, nodes_have_sandbox},
     {"GET", "/peer/signed/*", PEER, NULL, e2b_has_signer},
     {"GET", "/peer/repeated/*", PEER, NULL, e2b_has_earlier},
+    {"POST", "/peer/changes", PEER, NULL, sharing_answer},
+    {"GET", "/peer/images/*", PEER, NULL, sharing_send_image},
+    {"GET", "/peer/layers/*", PEER, NULL, sharing_send_layer},
 
     {NULL, "/list_datasets", KEY, NULL, fusion_refuse_data_sets},
     {NULL, "/list_ids", KEY, NULL, fusion_refuse_data_sets},
@@ -307,6 +312,8 @@ static void answer(struct request *request, const struct route *route)
         return;
     request->incoming.is_streamed &= reads_own_body(route);
     if (names_sandbox(route) && nodes_take_over_sandbox(request, request->parameter))
+        return;
+    if (e2b_place_request(request, route->handle))
         return;
     /* These replies hold what a guest wrote, which a browser must never run as a page of this server's. */
     if (route->guard == SANDBOX_TOKEN)

@@ -9,7 +9,7 @@
 #include "frontends/http/certificates.h"
 #include "frontends/http/connection.h"
 #include "frontends/judge0/judge0.h"
-#include "frontends/nodes/peers.h"
+#include "frontends/nodes/sharing.h"
 #include "frontends/routes.h"
 #include "grader/judges/plan_cache.h"
 #include "service/accounting/keys_file.h"
@@ -237,6 +237,7 @@ static void run_until_stopped(void *unused)
 
     for (double deadline_s = clock_now_s() + FLUSH_S; connection_any_busy() && clock_now_s() < deadline_s;)
         fiber_sleep(clock_now_s() + POLL_S);
+    sharing_shut_down();
     nodes_shut_down();
     pools_close();
     store_close();
@@ -258,7 +259,7 @@ static bool start(struct buffer *url, struct mayfly_error *error)
         (!no_state &&
          (!store_open(state, error) || !templates_open(state, error) || !vault_open(state, error))) ||
         !nodes_start(url->data, no_state ? NULL : state, error) ||
-        (audit_path && !audit_open(audit_path, error)))
+        !sharing_start(no_state ? NULL : state, error) || (audit_path && !audit_open(audit_path, error)))
         return false;
     if (keys_path)
         keys_file_follow(NULL);

@@ -73,8 +73,7 @@ bool e2b_request_build(struct request *request)
     return request_reply_json(request, HTTP_STATUS_ACCEPTED, &reply);
 }
 
-/* These paths have two variable segments. The request's parameter is the second, and this gives the first. */
-static void read_template_segment(struct buffer *name, const struct request *request)
+void e2b_read_template_segment(struct buffer *name, const struct request *request)
 {
     const char *segment = strstr(request->path, "/templates/") + strlen("/templates/");
     buffer_append(name, segment, strcspn(segment, "/"));
@@ -84,7 +83,7 @@ bool e2b_offer_upload(struct request *request)
 {
     SCOPED(buffer_free) struct buffer name = {0};
     SCOPED(buffer_free) struct buffer url = {0};
-    read_template_segment(&name, request);
+    e2b_read_template_segment(&name, request);
     const struct template *template = template_find(request->caller.owner, name.data, &request->error);
     char token[SECRET_SIZE];
     if (!template || !upload_offer(template, request->parameter, token, &request->error))
@@ -114,7 +113,7 @@ bool e2b_take_upload(struct request *request)
 bool e2b_start_build(struct request *request)
 {
     SCOPED(buffer_free) struct buffer name = {0};
-    read_template_segment(&name, request);
+    e2b_read_template_segment(&name, request);
     yyjson_val *body = request_json(request);
     return body && build_start(request->caller.owner, name.data, request->parameter, body, &request->error) &&
            request_reply_empty(request, HTTP_STATUS_ACCEPTED);
@@ -125,7 +124,7 @@ bool e2b_build_status(struct request *request)
     SCOPED(buffer_free) struct buffer name = {0};
     SCOPED(buffer_free) struct buffer reply = {0};
     double offset = 0, limit = ENTRIES_MAX;
-    read_template_segment(&name, request);
+    e2b_read_template_segment(&name, request);
     builds_expire();
     const struct build *build =
         build_look_up(request->caller.owner, name.data, request->parameter, &request->error);

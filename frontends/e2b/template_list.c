@@ -84,7 +84,7 @@ static void open_template(struct buffer *text, const struct template *template)
     write_size(text, usual);
     member_string(text, "buildStatus", newest ? e2b_build_state(newest) : "waiting");
     member_number(text, "buildCount", template->build_count);
-    member_number(text, "spawnCount", template->spawn_count);
+    member_number(text, "spawnCount", template_spawn_count(template));
     member_time(text, "createdAt", template->created_s);
     member_time(text, "updatedAt", template->updated_s);
     if (template->spawned_s)

@@ -51,7 +51,7 @@ bool e2b_find_alias(struct request *request)
     if (template && has_only_failures(template))
         template = NULL;
     SCOPED(starter_free) struct starter starter = {0};
-    if (!template && !starter_find(&starter, request->caller.owner, name, &request->error)) {
+    if (!template && !starter_look_up(&starter, request->caller.owner, name, &request->error)) {
         if (request->error.kind == MAYFLY_ERROR_INVALID)
             template_find(request->caller.owner, name, &request->error);
         return false;

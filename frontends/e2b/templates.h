@@ -14,6 +14,9 @@ bool e2b_start_build(struct request *request);
 bool e2b_build_status(struct request *request);
 const char *e2b_build_state(const struct build *build);
 
+/* These paths have two variable segments. The request's parameter is the second, and this gives the first. */
+void e2b_read_template_segment(struct buffer *name, const struct request *request);
+
 /* template_names.c */
 bool e2b_find_alias(struct request *request);
 bool e2b_list_tags(struct request *request);

@@ -134,6 +134,8 @@ void request_end_reply(struct request *request)
 
 bool request_reply(struct request *request, int status, const char *content_type, struct buffer *body)
 {
+    if (request->before_reply)
+        request->before_reply();
     if (status != HTTP_NOCONTENT)
         buffer_printf(&request->reply_headers, "Content-Length: %zu\r\n", body->size);
     if (request->connection) {

@@ -35,8 +35,9 @@ struct request {
 
     struct connection *connection; /* NULL once the connection, or the reply, has ended */
     struct buffer reply_headers;
-    size_t reserved_bytes; /* of the budget for replies */
-    double reply_by_s;     /* after which it waits no longer for that budget */
+    size_t reserved_bytes;      /* of the budget for replies */
+    double reply_by_s;          /* after which it waits no longer for that budget */
+    void (*before_reply)(void); /* for a reply that is sent whole, or NULL; it may sleep */
     bool streaming, replied;
     bool error_is_reason; /* an error's message goes in the status line too */
     struct mayfly_error error;

@@ -96,6 +96,7 @@ void vault_list(struct vault_entry *entry)
         TAILQ_INSERT_HEAD(&vault_entries, entry, link);
     if (replaced)
         unlist(replaced);
+    entry->change = shared_note_change();
 }
 
 struct vault_entry *vault_find(const struct owner *caller, const char *id_or_name, struct mayfly_error *error)
@@ -109,6 +110,8 @@ struct vault_entry *vault_find(const struct owner *caller, const char *id_or_nam
 
 const char *vault_resolve(const struct owner *owner, const char *reference, struct mayfly_error *error)
 {
+    if (!shared_check_current(error))
+        return NULL;
     bool is_random = strncmp(reference, VAULT_RANDOM_PREFIX, strlen(VAULT_RANDOM_PREFIX)) == 0;
     const struct vault_entry *entry =
         is_random ? find_random(owner, reference + strlen(VAULT_RANDOM_PREFIX)) : find_name(owner, reference);
@@ -174,7 +177,7 @@ static struct vault_entry *put(const struct vault_entry *last, const char *value
     *entry = *last;
     entry->value = allocated(strdup(value));
     entry->metadata = value_keep(metadata, last->metadata ?: "{}");
-    entry->updated_s = entry->version++ ? clock_epoch_s() : entry->created_s;
+    entry->updated_s = entry->version++ ? shared_clock_s(last->updated_s) : entry->created_s;
     if (vault_write_file(entry, error))
         vault_list(entry);
     else
@@ -211,7 +214,7 @@ struct vault_entry *vault_create(struct owner *owner, const char *name, const ch
     if (is_randomized)
         secret_make(first.random);
     SCOPED(end_turn) struct turn *turn __attribute__((unused)) = take_turn();
-    first.created_s = clock_epoch_s();
+    first.created_s = shared_clock_s(0);
     return check_new(&first, error) ? put(&first, value, metadata, error) : NULL;
 }
 
@@ -223,12 +226,78 @@ struct vault_entry *vault_update(const struct owner *caller, const char *id_or_n
     return last ? put(last, value, metadata, error) : NULL;
 }
 
-bool vault_delete(const struct owner *caller, const char *id_or_name, struct mayfly_error *error)
+static bool remove_entry(struct vault_entry *entry, struct mayfly_error *error)
 {
-    SCOPED(end_turn) struct turn *turn __attribute__((unused)) = take_turn();
-    struct vault_entry *entry = vault_find(caller, id_or_name, error);
-    if (!entry || !vault_remove_file(entry->id, error))
+    if (!tombstone_add(entry->id, "", shared_clock_s(0), error) || !vault_remove_file(entry->id, error))
         return false;
     unlist(entry);
     return true;
 }
+
+bool vault_delete(const struct owner *caller, const char *id_or_name, struct mayfly_error *error)
+{
+    SCOPED(end_turn) struct turn *turn __attribute__((unused)) = take_turn();
+    struct vault_entry *entry = vault_find(caller, id_or_name, error);
+    if (!entry)
+        return false;
+    /* Nodes that were apart may each have made one of the name, and none must take this one's place. */
+    for (struct vault_entry *older = TAILQ_FIRST(&vault_entries), *next; older != entry; older = next) {
+        next = TAILQ_NEXT(older, link);
+        if (older->owner == entry->owner && strcasecmp(older->name, id_or_name) == 0 &&
+            !remove_entry(older, error))
+            return false;
+    }
+    return remove_entry(entry, error);
+}
+
+static void write_changed(struct buffer *text, uint64_t since)
+{
+    const struct vault_entry *entry;
+    TAILQ_FOREACH (entry, &vault_entries, link) {
+        if (entry->change <= since)
+            continue;
+        SCOPED(buffer_free) struct buffer record = {0};
+        vault_write_record(&record, entry);
+        json_write_item(text);
+        json_write_c_string(text, record.data);
+    }
+}
+
+static bool is_later(const struct vault_entry *entry, const struct vault_entry *other)
+{
+    if (entry->updated_s != other->updated_s)
+        return entry->updated_s > other->updated_s;
+    return (strcmp(entry->value, other->value) ?: strcmp(entry->metadata, other->metadata)) > 0;
+}
+
+static bool merge(yyjson_val *record, struct mayfly_error *error)
+{
+    SCOPED(end_turn) struct turn *turn __attribute__((unused)) = take_turn();
+    SCOPED(vault_entry_free) struct vault_entry *entry = vault_read_record(json_get_bytes(record), error);
+    if (!entry)
+        return false;
+    const struct vault_entry *known = find_id(entry->id);
+    if (tombstone_time_s(entry->id, "") || (known && !is_later(entry, known)))
+        return true;
+    if (!vault_write_file(entry, error))
+        return false;
+    vault_list(entry);
+    entry = NULL;
+    return true;
+}
+
+static bool bury(struct mayfly_error *error)
+{
+    SCOPED(end_turn) struct turn *turn __attribute__((unused)) = take_turn();
+    for (struct vault_entry *entry = TAILQ_FIRST(&vault_entries), *next; entry; entry = next) {
+        next = TAILQ_NEXT(entry, link);
+        if (!tombstone_time_s(entry->id, ""))
+            continue;
+        if (!vault_remove_file(entry->id, error))
+            return false;
+        unlist(entry);
+    }
+    return true;
+}
+
+const struct shared_kind vault_kind = {"secrets", write_changed, merge, bury};

@@ -8,6 +8,7 @@
 #include "common/json.h"
 #include "service/runtime/owner.h"
 #include "service/runtime/secret.h"
+#include "service/shared/shared.h"
 
 #include <sys/queue.h>
 
@@ -25,6 +26,7 @@ struct vault_entry {
     char *value, *metadata;   /* owned; the second is a JSON object */
     uint64_t version;
     double created_s, updated_s;
+    uint64_t change; /* its number, for other nodes */
     TAILQ_ENTRY(vault_entry) link;
 };
 
@@ -48,6 +50,9 @@ struct vault_entry *vault_create(struct owner *owner, const char *name, const ch
 struct vault_entry *vault_update(const struct owner *caller, const char *id_or_name, const char *value,
                                  yyjson_val *metadata, struct mayfly_error *error);
 bool vault_delete(const struct owner *caller, const char *id_or_name, struct mayfly_error *error);
+
+/* Between nodes, the version with the later time of change wins, and a deletion wins over all. */
+extern const struct shared_kind vault_kind;
 
 /* Lists an entry in place of any that has its id, and takes it over. */
 void vault_list(struct vault_entry *entry);

@@ -87,13 +87,14 @@ static void finish(struct build *build)
     if (build->reason[0])
         build_log_printf(build, "error", "Build failed: %s", build->reason);
     else
-        build_log_printf(build, "info", "Build finished, took %.1fs", clock_epoch_s() - build->created_s);
+        build_log_printf(build, "info", "Build finished, took %.1fs", shared_clock_s(0) - build->created_s);
     build_log_flush(build);
     {
         SCOPED(templates_unlock) bool locked = templates_lock();
-        build->finished_s = build->template->updated_s = clock_epoch_s();
+        build->finished_s = build->template->updated_s = shared_clock_s(build->template->updated_s);
         if (!build->template->is_deleted && !records_write(build->template, &error) && !build->reason[0])
             sandbox_set(&build->reason, error.message);
+        build->template->is_unwritten = true;
         SCOPED(sandbox_drop) struct sandbox *snapshot = snapshot_find(NULL, build->snapshot_id);
         if (snapshot && build->reason[0])
             sandbox_kill(snapshot);
@@ -141,9 +142,10 @@ static bool write_base(struct buffer *order, const struct owner *owner, yyjson_v
         return mayfly_fail(error, MAYFLY_ERROR_INVALID,
                            "a build needs either \"fromImage\" or \"fromTemplate\"");
     SCOPED(starter_free) struct starter starter = {0};
-    if (template[0] && !starter_find(&starter, owner, template, error))
+    bool is_elsewhere = template[0] && starter_node(owner, template);
+    if (template[0] && !is_elsewhere && !starter_look_up(&starter, owner, template, error))
         return false;
-    if (starter.snapshot && !starter.build)
+    if (is_elsewhere || (starter.snapshot && !starter.build))
         return mayfly_fail(error, SERVE_ERROR_UNSUPPORTED, "Mayfly cannot build a template on a snapshot");
     member_string(order, "image", starter.image ?: image);
     member_json(order, "parent", starter.build ? starter.build->outcome : "null");
@@ -173,13 +175,26 @@ static bool write_order(struct buffer *order, const struct build *build, yyjson_
     return has_base;
 }
 
+/* If another node is needed and is down, the build stays waiting, so that its start can be tried again. */
+static bool fetch_base(const struct build *build, const char *template, struct mayfly_error *error)
+{
+    const struct owner *owner = build->template->owner;
+    SCOPED(starter_free) struct starter starter = {0};
+    return !node_name() || !template[0] || starter_node(owner, template) ||
+           starter_fetch(&starter, owner, template, false, error) ||
+           (error->kind != SERVE_ERROR_NODE_DOWN && error->kind != SERVE_ERROR_CANCELLED);
+}
+
 bool build_start(const struct owner *caller, const char *template, const char *id, yyjson_val *asked,
                  struct mayfly_error *error)
 {
     builds_expire();
     struct build *build = build_look_up(caller, template, id, error);
-    if (!build)
+    if (!build || !fetch_base(build, json_get_text(asked, "fromTemplate"), error) ||
+        !(build = build_look_up(caller, template, id, error))) /* it may have gone meanwhile */
         return false;
+    if (!build_is_own(build) && !build->finished_s)
+        return mayfly_fail(error, SERVE_ERROR_NODE_DOWN, "the build belongs to the node %s", build->node);
     if (templates_are_closing())
         return mayfly_fail(error, SERVE_ERROR_OVERLOADED, "the server is stopping");
     if (build->state != BUILD_WAITING)
@@ -189,11 +204,11 @@ bool build_start(const struct owner *caller, const char *template, const char *i
         /* Its client will not try again, and others may be waiting for it. */
         buffer_free(&build->order);
         build_fail(build, "%s", error->message);
-        build->finished_s = clock_epoch_s();
-        build->state = BUILD_FAILED;
+        build_end_early(build);
         return false;
     }
     build->fiber = allocated(fiber_start(run, build));
     build->state = BUILD_BUILDING;
+    build->template->is_unwritten = true;
     return true;
 }

@@ -12,6 +12,13 @@ enum {
     TAGS_MAX = 1024,
 };
 
+void build_end_early(struct build *build)
+{
+    build->state = BUILD_FAILED;
+    build->finished_s = shared_clock_s(0);
+    build->template->is_unwritten = true;
+}
+
 void builds_expire(void)
 {
     struct template *template;
@@ -19,11 +26,11 @@ void builds_expire(void)
     double now_s = clock_epoch_s();
     TAILQ_FOREACH (template, &templates, link) {
         TAILQ_FOREACH (build, &template->builds, link) {
-            if (build->state != BUILD_WAITING || now_s < build->created_s + BUILD_WAIT_S)
+            if (build->state != BUILD_WAITING || !build_is_own(build) ||
+                now_s < build->created_s + BUILD_WAIT_S)
                 continue;
             build_fail(build, "its client did not start the build within %d s", BUILD_WAIT_S);
-            build->state = BUILD_FAILED;
-            build->finished_s = now_s;
+            build_end_early(build);
         }
     }
 }
@@ -53,7 +60,7 @@ static bool change_tags(struct template *template, const struct string_list *nam
     struct tag *old = template->tags,
                *new = allocated(calloc(template->tag_count + names->count, sizeof *new));
     size_t old_count = template->tag_count, count = 0;
-    template->updated_s = clock_epoch_s();
+    template->updated_s = shared_clock_s(template->updated_s);
     for (; build && count < names->count; count++) {
         new[count] = (struct tag){.build = build, .assigned_s = template->updated_s};
         snprintf(new[count].name, sizeof new[count].name, "%s", names->items[count]);
@@ -80,7 +87,7 @@ static bool change_tags(struct template *template, const struct string_list *nam
     return changed;
 }
 
-static void forget_oldest_failure(struct template *template)
+static bool forget_oldest_failure(struct template *template)
 {
     struct build *build, *oldest = NULL;
     unsigned count = 0;
@@ -89,7 +96,7 @@ static void forget_oldest_failure(struct template *template)
         oldest = build->state == BUILD_FAILED ? build : oldest;
     }
     if (count <= FAILED_KEPT || !oldest)
-        return;
+        return false;
     size_t kept = 0;
     for (size_t i = 0; i < template->tag_count; i++)
         if (template->tags[i].build != oldest)
@@ -100,6 +107,13 @@ static void forget_oldest_failure(struct template *template)
     TAILQ_REMOVE(&template->builds, oldest, link);
     build_free(oldest);
     records_remove_file(path);
+    return true;
+}
+
+void template_forget_failures(struct template *template)
+{
+    while (forget_oldest_failure(template))
+        continue;
 }
 
 struct build *build_register(const struct build_request *request, struct mayfly_error *error)
@@ -113,7 +127,7 @@ struct build *build_register(const struct build_request *request, struct mayfly_
                     *template = known ?: template_new(request->owner);
     if (!known)
         memcpy(template->name, request->name, sizeof template->name);
-    forget_oldest_failure(template);
+    template_forget_failures(template);
     struct build *build = build_new(template);
     build->asked_cores = request->cores;
     build->memory_mib = request->memory_mib;
@@ -122,7 +136,7 @@ struct build *build_register(const struct build_request *request, struct mayfly_
     template->build_count++;
     if (change_tags(template, &request->tags, build, error)) {
         if (!known)
-            TAILQ_INSERT_HEAD(&templates, template, link);
+            template_list(template);
         return build;
     }
     template->build_count--;
@@ -148,5 +162,9 @@ bool tags_remove(const struct owner *caller, const char *name, const struct stri
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the tag '" DEFAULT_TAG "' cannot be removed");
     SCOPED(templates_unlock) bool locked = templates_lock();
     struct template *template = template_find(caller, name, error);
+    for (size_t i = 0; template && i < template->tag_count; i++)
+        if (string_list_has(tags, template->tags[i].name) &&
+            !tombstone_add(template->id, template->tags[i].name, shared_clock_s(template->updated_s), error))
+            return false;
     return template && change_tags(template, tags, NULL, error);
 }

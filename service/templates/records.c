@@ -42,6 +42,8 @@ static void write_build(struct buffer *text, const struct build *build)
     member_string(text, "step", build->step);
     member_json(text, "outcome", build->outcome);
     member_string(text, "snapshot", build->snapshot_id);
+    member_string(text, "node", build->node);
+    member_bool(text, "started", build->state != BUILD_WAITING);
     buffer_append_byte(text, '}');
 }
 
@@ -55,7 +57,10 @@ static void write_template(struct buffer *text, const struct template *template)
     member_number(text, "updated", template->updated_s);
     member_number(text, "spawned", template->spawned_s);
     member_number(text, "build_count", template->build_count);
-    member_number(text, "spawn_count", template->spawn_count);
+    member_json(text, "spawns", "{");
+    for (size_t i = 0; i < template->spawn_node_count; i++)
+        member_number(text, template->spawns[i].node, template->spawns[i].count);
+    buffer_append_byte(text, '}');
     member_json(text, "builds", "[");
     const struct build *build;
     TAILQ_FOREACH (build, &template->builds, link)
@@ -101,13 +106,35 @@ static void write_on_thread(void *argument)
     }
 }
 
-bool records_write(const struct template *template, struct mayfly_error *error)
+/* Other nodes are sent only what is on disk. */
+static void offer_to_nodes(struct template *template, const struct buffer *record)
+{
+    if (node_name()) {
+        sandbox_set(&template->record, record->data);
+        template->change = shared_note_change();
+        shared_clock_advance(template->updated_s);
+    }
+}
+
+bool records_write(struct template *template, struct mayfly_error *error)
 {
     struct writing writing = {.id = template->id, .error = error};
+    if (template->spawn_count)
+        *template_spawns_on(template, node_name() ?: "") += template->spawn_count;
+    template->spawn_count = 0;
     write_template(&writing.text, template);
     work_run(write_on_thread, &writing);
+    if (writing.done)
+        offer_to_nodes(template, &writing.text);
     buffer_free(&writing.text);
     return writing.done;
+}
+
+bool records_update(struct template *template, struct mayfly_error *error)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    write_template(&text, template);
+    return (template->record && !template->spawn_count && strcmp(template->record, text.data) == 0) || records_write(template, error);
 }
 
 bool records_remove(const struct template *template, struct mayfly_error *error)
@@ -148,6 +175,8 @@ static bool read_build(struct template *template, yyjson_val *item, struct mayfl
     TAILQ_INSERT_TAIL(&template->builds, build, link);
     snprintf(build->id, sizeof build->id, "%s", json_get_text(item, "id"));
     snprintf(build->snapshot_id, sizeof build->snapshot_id, "%s", json_get_text(item, "snapshot"));
+    if (json_get_text(item, "node")[0])
+        snprintf(build->node, sizeof build->node, "%s", json_get_text(item, "node"));
     sandbox_set(&build->reason, json_get_text(item, "reason"));
     sandbox_set(&build->step, json_get_text(item, "step"));
     free(build->outcome);
@@ -158,20 +187,33 @@ static bool read_build(struct template *template, yyjson_val *item, struct mayfl
         !field_number(item, "created", 0, SECONDS_MAX, &build->created_s, error) ||
         !field_number(item, "finished", 0, SECONDS_MAX, &build->finished_s, error))
         return false;
-    if (!build->finished_s) {
+    if (!build->finished_s && build_is_own(build)) {
         build_fail(build, BUILD_INTERRUPTED);
-        build->finished_s = clock_epoch_s();
+        build_end_early(build);
+    } else if (!build->finished_s) {
+        build->state = yyjson_is_true(json_get(item, "started")) ? BUILD_BUILDING : BUILD_WAITING;
+    } else {
+        build->state = build->reason[0] ? BUILD_FAILED : BUILD_READY;
     }
-    build->state = build->reason[0] ? BUILD_FAILED : BUILD_READY;
     return true;
 }
 
-static bool read_template(struct template *template, struct mayfly_bytes text, struct mayfly_error *error)
+static bool read_spawns(struct template *template, yyjson_val *record, struct mayfly_error *error)
 {
-    SCOPED(document_free) yyjson_doc *document = json_parse(text, error);
-    yyjson_val *record = yyjson_doc_get_root(document), *tags = json_get(record, "tags"), *item;
+    size_t index, count;
+    yyjson_val *spawns = json_get(record, "spawns"), *node, *number;
+    yyjson_obj_foreach (spawns, index, count, node, number)
+        if (!json_get_uint64(number, template_spawns_on(template, yyjson_get_str(node))))
+            return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "a count of sandboxes is no number");
+    return spawns ||
+           field_count(record, "spawn_count", 0, UINT64_MAX, template_spawns_on(template, ""), error);
+}
+
+bool records_read(struct template *template, yyjson_val *record, struct mayfly_error *error)
+{
+    yyjson_val *tags = json_get(record, "tags"), *item;
     uint64_t version;
-    if (!document || !field_required(record, "version", error) ||
+    if (!field_required(record, "version", error) ||
         !field_count(record, "version", 1, VERSION, &version, error) ||
         !field_owner(record, &template->owner, error) ||
         !template_clean_name(template->name, json_get_bytes(json_get(record, "name")), false, error))
@@ -193,7 +235,7 @@ static bool read_template(struct template *template, struct mayfly_bytes text, s
            field_number(record, "updated", 0, SECONDS_MAX, &template->updated_s, error) &&
            field_number(record, "spawned", 0, SECONDS_MAX, &template->spawned_s, error) &&
            field_count(record, "build_count", 0, UINT64_MAX, &template->build_count, error) &&
-           field_count(record, "spawn_count", 0, UINT64_MAX, &template->spawn_count, error);
+           read_spawns(template, record, error);
 }
 
 struct loading {
@@ -216,21 +258,21 @@ static bool load(void *argument, int at, const char *id)
         string_list_add(loading->deleted, allocated(strdup(id)));
         return true;
     }
-    struct template *template = template_new(&owner_default), *older;
+    struct template *template = template_new(&owner_default);
     memcpy(template->id, id, SECRET_SIZE);
-    if (!is_read || !read_template(template, buffer_bytes(&text), &error)) {
+    SCOPED(document_free) yyjson_doc *document = is_read ? json_parse(buffer_bytes(&text), &error) : NULL;
+    if (!document || !records_read(template, yyjson_doc_get_root(document), &error)) {
         report("the template in %s is left out, and its files are kept: %s", path, error.message);
         loading->any_damaged = true;
         template_free(template);
         return true;
     }
-    TAILQ_FOREACH (older, &templates, link)
-        if (older->created_s < template->created_s)
-            break;
-    if (older)
-        TAILQ_INSERT_BEFORE(older, template, link);
-    else
-        TAILQ_INSERT_TAIL(&templates, template, link);
+    template_list(template);
+    if (node_name()) {
+        buffer_clear(&text);
+        write_template(&text, template);
+        offer_to_nodes(template, &text);
+    }
     return true;
 }
 

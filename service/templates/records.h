@@ -22,8 +22,12 @@ bool records_check_open(struct mayfly_error *error);
 
 void records_path(char path[PATH_MAX], const char *folder, const char *name, const char *suffix);
 
+/* Fills in a new template, but for its id. One of this node's builds that has not finished has failed. */
+bool records_read(struct template *template, yyjson_val *record, struct mayfly_error *error);
+
 /* These sleep. A build is written as ready once it has finished without a reason. */
-bool records_write(const struct template *template, struct mayfly_error *error);
+bool records_write(struct template *template, struct mayfly_error *error);
+bool records_update(struct template *template, struct mayfly_error *error); /* a node's, if it has changed */
 bool records_remove(const struct template *template, struct mayfly_error *error);
 void records_remove_file(const char *path);
 void records_remove_folder(const char *id);

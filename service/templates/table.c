@@ -29,9 +29,21 @@ struct template *template_new(struct owner *owner)
     struct template *template = allocated(calloc(1, sizeof *template));
     secret_make(template->id);
     template->owner = owner;
-    template->created_s = template->updated_s = clock_epoch_s();
+    template->created_s = template->updated_s = shared_clock_s(0);
     TAILQ_INIT(&template->builds);
     return template;
+}
+
+void template_list(struct template *template)
+{
+    struct template *older;
+    TAILQ_FOREACH (older, &templates, link)
+        if (older->created_s < template->created_s)
+            break;
+    if (older)
+        TAILQ_INSERT_BEFORE(older, template, link);
+    else
+        TAILQ_INSERT_TAIL(&templates, template, link);
 }
 
 void template_free(struct template *template)
@@ -41,7 +53,31 @@ void template_free(struct template *template)
         build_free(build);
     }
     free(template->tags);
+    free(template->spawns);
+    free(template->record);
     free(template);
+}
+
+uint64_t *template_spawns_on(struct template *template, const char *node)
+{
+    size_t at = 0;
+    while (at < template->spawn_node_count && strcmp(template->spawns[at].node, node) != 0)
+        at++;
+    if (at == template->spawn_node_count) {
+        template->spawns =
+            allocated(reallocarray(template->spawns, ++template->spawn_node_count, sizeof *template->spawns));
+        snprintf(template->spawns[at].node, NODE_NAME_SIZE, "%s", node);
+        template->spawns[at].count = 0;
+    }
+    return &template->spawns[at].count;
+}
+
+uint64_t template_spawn_count(const struct template *template)
+{
+    uint64_t count = template->spawn_count;
+    for (size_t i = 0; i < template->spawn_node_count; i++)
+        count += template->spawns[i].count;
+    return count;
 }
 
 struct build *build_new(struct template *template)
@@ -54,7 +90,8 @@ struct build *build_new(struct template *template)
     sandbox_set(&build->reason, "");
     sandbox_set(&build->step, "base");
     sandbox_set(&build->outcome, "{}");
-    build->created_s = clock_epoch_s();
+    snprintf(build->node, sizeof build->node, "%s", node_name() ?: "");
+    build->created_s = shared_clock_s(0);
     build->template = template;
     return build;
 }
@@ -64,7 +101,13 @@ void build_free(struct build *build)
     free(build->reason);
     free(build->step);
     free(build->outcome);
+    free(build->failure);
     free(build);
+}
+
+bool build_is_own(const struct build *build)
+{
+    return !node_name() || strcmp(build->node, node_name()) == 0;
 }
 
 static bool is_uuid(const char *text)

@@ -9,7 +9,9 @@
 #define SERVICE_TEMPLATES_TEMPLATE_H
 
 #include "common/template_images.h"
+#include "service/runtime/node.h"
 #include "service/sandboxes/sandbox.h"
+#include "service/shared/shared.h"
 
 #define DEFAULT_TAG "default"
 #define TEMPLATE_NAME_SIZE 129 /* or a tag's, with the NUL */
@@ -31,13 +33,16 @@ struct build {
     double created_s, finished_s;
     char *reason, *step;           /* why it failed, or ""; and how far it has got */
     char *outcome;                 /* JSON: the result of `mayfly image template build` */
-    char snapshot_id[SECRET_SIZE]; /* "" if it has no start command */
+    char snapshot_id[SECRET_SIZE]; /* "" if it has no start command, or that has yet to run on this node */
+    char node[NODE_NAME_SIZE];     /* that runs it and has its log; "" on a lone server */
 
     enum build_state state;
     struct template *template;
     TAILQ_ENTRY(build) link;
 
-    /* While it is building. */
+    struct mayfly_error *failure; /* of the last try to make it usable on this node; owned, or NULL */
+
+    /* While it is building. It also has a fiber while it is being made usable on this node. */
     struct fiber *fiber;
     struct buffer order;     /* for the image tool */
     struct buffer unwritten; /* of its log */
@@ -50,16 +55,30 @@ struct tag {
     double assigned_s;
 };
 
+struct spawns {
+    char node[NODE_NAME_SIZE];
+    uint64_t count;
+};
+
 struct template
 {
     char id[SECRET_SIZE], name[TEMPLATE_NAME_SIZE];
     struct owner *owner;
     double created_s, updated_s, spawned_s;
-    uint64_t build_count, spawn_count;
+    uint64_t build_count;
+    struct spawns *spawns; /* how many sandboxes each node has made of it */
+    size_t spawn_node_count;
+    uint64_t spawn_count; /* of those made here since its record was written, which `spawns` lacks */
     TAILQ_HEAD(, build) builds; /* newest first */
     struct tag *tags;           /* newest first; a tag stands for the first of its builds that is ready */
     size_t tag_count;
     bool is_deleted;
+
+    /* For other nodes. */
+    char *record;    /* as it was last written; NULL on a lone server */
+    uint64_t change; /* the number of that */
+    bool is_unwritten;
+
     TAILQ_ENTRY(template) link;
 };
 
@@ -73,9 +92,15 @@ bool templates_lock(void);
 void templates_unlock(const bool *unused);
 
 struct template *template_new(struct owner *owner); /* not yet listed */
+void template_list(struct template *template);
 void template_free(struct template *template);
 struct build *build_new(struct template *template); /* not yet listed */
 void build_free(struct build *build);
+bool build_is_own(const struct build *build); /* of this node */
+
+/* The count of one node's sandboxes, which is added if it is new; and the count of all. */
+uint64_t *template_spawns_on(struct template *template, const char *node);
+uint64_t template_spawn_count(const struct template *template);
 
 /* Checks a template's name, or else a tag, and copies it in lower case. */
 bool template_clean_name(char clean[TEMPLATE_NAME_SIZE], struct mayfly_bytes name, bool is_tag,
@@ -101,15 +126,27 @@ const struct tag *tag_latest(const struct template *template, const char *tag);
 
 /* What a new sandbox, or a new template, starts from. */
 struct starter {
-    char *image;              /* owned */
-    struct sandbox *snapshot; /* held; or NULL */
-    struct build *build;      /* or NULL */
+    char *image;                   /* owned */
+    struct sandbox *snapshot;      /* held; or NULL */
+    struct build *build;           /* or NULL */
+    bool lacks_image, lacks_start; /* the build has yet to be copied to this node, or started here */
 };
 
 /* The name is that of a template, a snapshot or an image, or else one of the two that E2B's clients assume.
  */
-bool starter_find(struct starter *starter, const struct owner *caller, const char *name,
+bool starter_look_up(struct starter *starter, const struct owner *caller, const char *name,
                   struct mayfly_error *error);
+/* The same, but they sleep until this node lacks nothing that a sandbox, or else a build, needs (copies.c). */
+bool starter_find(struct starter *starter, const struct owner *caller, const char *name, struct mayfly_error *error);
+bool starter_fetch(struct starter *starter, const struct owner *caller, const char *name, bool is_for_sandbox,
+                   struct mayfly_error *error);
+
+/* The other node that has the snapshot which a name stands for, or NULL. It lasts until the next sleep. */
+const char *starter_node(const struct owner *caller, const char *name);
+
+/* Whether the name is an image's, or an assumed one, and no template or snapshot is known by it. */
+bool starter_is_plain_image(const struct owner *caller, const char *name);
+
 void starter_free(struct starter *starter);
 
 /* Gives a new sandbox what its build says: its size, its folder, and the id of its template. */
@@ -136,10 +173,17 @@ bool tags_remove(const struct owner *caller, const char *name, const struct stri
 /* Ends the builds that have waited too long. It needs no lock, and does not sleep. */
 void builds_expire(void);
 
+/* Ends a build that has failed and has no fiber. */
+void build_end_early(struct build *build);
+
+/* Forgets the oldest of its failed builds, if they are too many. The caller holds the lock. */
+void template_forget_failures(struct template *template);
+
 /* ---- upkeep.c ---- */
 
 /* Its builds are stopped and its files removed in the background. Its sandboxes run on. */
 bool template_delete(const struct owner *caller, const char *name, struct mayfly_error *error);
+bool template_remove(struct template *template, struct mayfly_error *error); /* for who holds the lock */
 
 /* Once the sandboxes' store is open: lists the templates, and removes what a crash left behind. */
 bool templates_open(const char *state_directory, struct mayfly_error *error);

@@ -89,17 +89,29 @@ static void start_removal(void (*function)(void *), void *argument)
     removal_count++;
 }
 
-bool template_delete(const struct owner *caller, const char *name, struct mayfly_error *error)
+bool template_remove(struct template *template, struct mayfly_error *error)
 {
-    SCOPED(templates_unlock) bool locked = templates_lock();
-    struct template *template = template_find(caller, name, error);
-    if (!template || !records_remove(template, error))
+    if (!tombstone_add(template->id, "", shared_clock_s(0), error) || !records_remove(template, error))
         return false;
     TAILQ_REMOVE(&templates, template, link);
     template->is_deleted = true;
     stop_builds(template, "the template was deleted");
     start_removal(remove_template, template);
     return true;
+}
+
+bool template_delete(const struct owner *caller, const char *name, struct mayfly_error *error)
+{
+    SCOPED(templates_unlock) bool locked = templates_lock();
+    struct template *template = template_find(caller, name, error);
+    /* Nodes that were apart may each have made one of the name, and none must take this one's place. */
+    for (struct template *older = template ? TAILQ_NEXT(template, link) : NULL, *next; older; older = next) {
+        next = TAILQ_NEXT(older, link);
+        if (older->owner == template->owner && strcasecmp(older->name, name) == 0 &&
+            !template_remove(older, error))
+            return false;
+    }
+    return template && template_remove(template, error);
 }
 
 static void remove_snapshot(void *argument)
@@ -151,8 +163,8 @@ void templates_shut_down(void)
     }
     /* Creating a sandbox counts, but writes nothing. */
     SCOPED(templates_unlock) bool locked = templates_lock();
-    const struct template *template;
+    struct template *template;
     TAILQ_FOREACH (template, &templates, link)
-        if (template->spawned_s > template->updated_s)
+        if (template->spawn_count)
             records_write(template, &(struct mayfly_error){0});
 }

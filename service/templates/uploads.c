@@ -36,7 +36,8 @@ static uint64_t total_bytes;
 
 static bool is_for(const struct upload *upload, const struct build *build)
 {
-    return upload->offered_s >= build->created_s && strcmp(upload->template, build->template->id) == 0;
+    return build_is_own(build) && upload->offered_s >= build->created_s &&
+           strcmp(upload->template, build->template->id) == 0;
 }
 
 static bool has_build(const struct upload *upload, enum build_state state)
@@ -52,7 +53,7 @@ static bool has_build(const struct upload *upload, enum build_state state)
 bool upload_offer(const struct template *template, const char *name, char token[SECRET_SIZE],
                   struct mayfly_error *error)
 {
-    struct upload upload = {.owner = template->owner, .offered_s = clock_epoch_s()};
+    struct upload upload = {.owner = template->owner, .offered_s = shared_clock_s(0)};
     memcpy(upload.template, template->id, SECRET_SIZE);
     if (snprintf(upload.name, sizeof upload.name, "%s", name) >= TEMPLATE_NAME_SIZE)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a hash may be at most %d bytes",
@@ -64,7 +65,7 @@ bool upload_offer(const struct template *template, const char *name, char token[
         return mayfly_fail(error, SERVE_ERROR_TOO_MANY,
                            "the server has the maximum number of concurrent uploads, which is %d",
                            UPLOADS_MAX);
-    secret_make(upload.token);
+    node_make_id(upload.token);
     memcpy(token, upload.token, SECRET_SIZE);
     struct upload *kept = allocated(malloc(sizeof upload));
     *kept = upload;

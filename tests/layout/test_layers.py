@@ -33,7 +33,7 @@ MAY_INCLUDE = {
     "proxy": ["vmm/jail", *COMMON],
     "languages": COMMON,
     **stack("grader", "formats", "answers", "judges", "report"),
-    **stack("service", "runtime", "accounting", "jobs", "secrets", "sandboxes", "templates"),
+    **stack("service", "runtime", "shared", "accounting", "jobs", "secrets", "sandboxes", "templates"),
     "frontends": ["service", "grader", *BELOW],
     "frontends/http": ["service", *BELOW],
     "frontends/nodes": ["frontends/http", "service", *BELOW],

@@ -1,4 +1,4 @@
-"""`mayfly image template`, which only the server runs. service/templates/building.c is the other side.
+"""`mayfly image template`, which only the server runs. service/templates/ is the other side.
 
 An order comes on stdin, as JSON. Each line on stdout is an object: an entry of the build's log, with `level`
 and `message`; the `step` that has begun; a `failure`; or the `result`.
@@ -19,6 +19,7 @@ from ..prune import prune_templates
 from ..report import ImageError
 from ..store import TEMPLATE_PREFIX, Store
 from ..trial import PR_SET_PDEATHSIG, StepLimits, jail_flags
+from .copying import copy
 from .log import BuildLog, send
 from .recipe import Recipe
 
@@ -49,14 +50,17 @@ def forget(store: Store, order: dict[str, Any]) -> None:
     prune_templates(store)
 
 
+ACTIONS = {"build": build, "copy": copy, "forget": forget}
+
+
 def run(store: Store, given: argparse.Namespace) -> None:
     """Do what the server asks, for as long as the server lives."""
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
-    (build if given.action == "build" else forget)(store, json.load(sys.stdin.buffer))
+    ACTIONS[given.action](store, json.load(sys.stdin.buffer))
 
 
 def add_parser(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     """Describe the command."""
     parser = commands.add_parser("template", description="Work for `mayfly serve`.")
-    parser.add_argument("action", choices=["build", "forget"])
+    parser.add_argument("action", choices=list(ACTIONS))
     parser.set_defaults(run=run)
