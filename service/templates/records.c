@@ -134,7 +134,8 @@ bool records_update(struct template *template, struct mayfly_error *error)
 {
     SCOPED(buffer_free) struct buffer text = {0};
     write_template(&text, template);
-    return (template->record && !template->spawn_count && strcmp(template->record, text.data) == 0) || records_write(template, error);
+    return (template->record && !template->spawn_count && strcmp(template->record, text.data) == 0) ||
+           records_write(template, error);
 }
 
 bool records_remove(const struct template *template, struct mayfly_error *error)

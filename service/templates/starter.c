@@ -66,7 +66,7 @@ bool starter_is_plain_image(const struct owner *caller, const char *name)
 }
 
 bool starter_look_up(struct starter *starter, const struct owner *caller, const char *name,
-                  struct mayfly_error *error)
+                     struct mayfly_error *error)
 {
     if (starter_node(caller, name))
         return mayfly_fail(error, SERVE_ERROR_NODE_DOWN, "the snapshot %.128s is on the node %s: try again",

@@ -68,7 +68,7 @@ struct template
     uint64_t build_count;
     struct spawns *spawns; /* how many sandboxes each node has made of it */
     size_t spawn_node_count;
-    uint64_t spawn_count; /* of those made here since its record was written, which `spawns` lacks */
+    uint64_t spawn_count;       /* of those made here since its record was written, which `spawns` lacks */
     TAILQ_HEAD(, build) builds; /* newest first */
     struct tag *tags;           /* newest first; a tag stands for the first of its builds that is ready */
     size_t tag_count;
@@ -135,9 +135,11 @@ struct starter {
 /* The name is that of a template, a snapshot or an image, or else one of the two that E2B's clients assume.
  */
 bool starter_look_up(struct starter *starter, const struct owner *caller, const char *name,
+                     struct mayfly_error *error);
+/* The same, but they sleep until this node lacks nothing that a sandbox, or else a build, needs (copies.c).
+ */
+bool starter_find(struct starter *starter, const struct owner *caller, const char *name,
                   struct mayfly_error *error);
-/* The same, but they sleep until this node lacks nothing that a sandbox, or else a build, needs (copies.c). */
-bool starter_find(struct starter *starter, const struct owner *caller, const char *name, struct mayfly_error *error);
 bool starter_fetch(struct starter *starter, const struct owner *caller, const char *name, bool is_for_sandbox,
                    struct mayfly_error *error);
 

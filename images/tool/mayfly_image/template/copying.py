@@ -1,12 +1,12 @@
 """Copies a template's image from another node. service/templates/copies.c is the other side.
 
 Only the server can call a node. So for each file, this prints the `kind` and `name` that it wants and the
-`path` to write, and the server sends SIGUSR1 once it has done so.
+`path` that it wants it at. The server gives the file that name once it is whole.
 """
 
 import contextlib
 import dataclasses
-import signal
+import time
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,14 @@ from ..report import ImageError
 from ..store import Store
 from .log import send
 
+POLL_S = 0.005
+
 
 def fetch(kind: str, name: str, path: Path) -> Path:
     """Have the server write one of the other node's files."""
     send(kind=kind, name=name, path=str(path))
-    signal.sigwaitinfo([signal.SIGUSR1])
+    while not path.exists():
+        time.sleep(POLL_S)
     return path
 
 
@@ -53,7 +56,6 @@ def provide(store: Store, layer_hash: str, scratch: Path) -> Layer:
 
 def copy(store: Store, order: dict[str, Any]) -> None:
     """Save the image once all its layers are here. If it does not get that far, it leaves nothing."""
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
     name = order["image"]
     try:
         with store.working() as scratch:
