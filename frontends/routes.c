@@ -261,8 +261,7 @@ static bool admit(struct request *request, bool is_large)
     if (!route)
         return false;
     if (request->is_late && node_name())
-        return mayfly_fail(&request->error, SERVE_ERROR_NODE_DOWN, "the node %s is shutting down. Try again",
-                           node_name());
+        return nodes_fail_stopping(&request->error, false);
     bool is_admitted =
         route->guard == PEER || may_be_elsewhere(request, &address) || check_secret(request, route->guard);
     sandbox_drop(&request->sandbox);
@@ -332,6 +331,10 @@ static void handle(struct request *request)
     else if (!is_taken_over(request, route->guard, &address) && check_secret(request, route->guard))
         answer(request, route);
     sandbox_drop(&request->sandbox);
+    /* The shutdown has cut the call, but its sandbox will be back. */
+    if (node_name() && server_is_stopping() &&
+        (request->error.kind == SERVE_ERROR_NOT_RUNNING || request->error.kind == SERVE_ERROR_CANCELLED))
+        nodes_fail_stopping(&request->error, true);
 }
 
 const struct server_handlers routes_handlers = {is_streamed, admit, handle, takes_late};

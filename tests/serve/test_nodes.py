@@ -206,6 +206,13 @@ def test_repeated_creation_makes_one_sandbox(nodes):
     assert [len(ids) for ids in made] == [1] * 4
     assert {row["sandboxID"] for row in nodes[0].call("GET", "/sandboxes").json} == set.union(*made)
 
+    # Requests that come at the same moment find nothing earlier, so each node must choose the same maker.
+    makers = set()
+    for node in nodes:
+        makers.add((made := create(node, "fresh"))[:12])
+        assert node.call("DELETE", f"/sandboxes/{made}").status == 204
+    assert len(makers) == 1
+
 
 def test_judge0_tokens(nodes):
     def submit(number):

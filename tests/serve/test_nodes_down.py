@@ -1,5 +1,6 @@
 """A node that is stopped, hung or shutting down is unavailable, and nothing of it is ever "not found"."""
 
+import contextlib
 import hashlib
 import http.client
 import json
@@ -114,6 +115,17 @@ def test_a_node_that_is_shutting_down_hands_calls_over(group):
     assert leaving.wait() == 0
 
 
+def test_a_call_that_a_shutdown_cuts_may_be_tried_again(group):
+    leaving, staying = group.start("ab", "--drain-timeout", "0.01")
+    box = through(staying, leaving.create())
+    box.value("import socket; listener = socket.create_server(('', 8000))")
+    connection = staying.send("GET", "/", None, Site(box).headers())
+    box.value("taken = listener.accept()")
+    assert leaving.stop() == 0
+    with contextlib.closing(connection), connection.getresponse() as response:
+        assert (response.status, b"it is shutting down" in response.read()) == (503, True)
+
+
 def test_sandboxes_from_before_the_group_work_from_every_node(group):
     ports = group.reserve_port(), group.reserve_port()
     peers = ["--peers", f"a=http://127.0.0.1:{ports[0]}", "--peers", f"b=http://localhost:{ports[1]}/"]
@@ -144,9 +156,10 @@ def test_sandboxes_from_before_the_group_work_from_every_node(group):
     assert boxes[1].value("1 + 1") == "2"
     for key, made in zip("wxyz", repeated, strict=True):
         assert new.call("POST", "/sandboxes", {}, {"Idempotency-Key": key}).json["sandboxID"] == made
-    page = new.call("GET", "/v2/sandboxes?order=asc&limit=1")
-    following = old.call("GET", f"/v2/sandboxes?order=asc&limit=1&nextToken={page.headers['X-Next-Token']}")
-    assert [row["sandboxID"] for row in page.json + following.json] == sorted(box.id for box in boxes)
+    for node in (old, new):
+        page = node.call("GET", path := "/v2/sandboxes?order=asc&limit=1")
+        following = node.call("GET", f"{path}&nextToken={page.headers['X-Next-Token']}")
+        assert [row["sandboxID"] for row in page.json + following.json] == sorted(box.id for box in boxes)
 
 
 def test_a_wrong_name_is_a_clear_error(group):
