@@ -11,6 +11,7 @@
 #include "frontends/judge0/judge0.h"
 #include "frontends/nodes/sharing.h"
 #include "frontends/routes.h"
+#include "frontends/team.h"
 #include "grader/judges/plan_cache.h"
 #include "service/accounting/keys_file.h"
 #include "service/jobs/pools.h"
@@ -89,6 +90,8 @@ static const struct flag flags[] = {
      .maximum = 16384},
     {"max-sandboxes", 0, "N", "Most sandboxes running at once (default: 1024)",
      .count = &settings.max_sandboxes, .maximum = 1000000},
+    {"max-paused-mib", 0, "MIB", "Most disk that paused sandboxes and snapshots may take (default: no limit)",
+     .count = &settings.max_paused_mib, .maximum = UINT32_MAX},
     {"max-memory", 0, "MIB", "Most memory that a request may ask for (default: 4096)",
      .count = &settings.max_memory_mib, .minimum = LIMIT_MEMORY_MIB_MIN, .maximum = MAYFLY_MEMORY_MIB_MAX},
     {"max-disk", 0, "MIB",
@@ -262,7 +265,7 @@ static bool start(struct buffer *url, struct mayfly_error *error)
         !sharing_start(no_state ? NULL : state, error) || (audit_path && !audit_open(audit_path, error)))
         return false;
     if (keys_path)
-        keys_file_follow(NULL);
+        team_start();
     pools_follow_images(plan_cache_clear);
     struct mayfly_pool *pool = pools_get(settings.defaults.pool.image, error);
     if (!pool || !mayfly_pool_warm(pool, 1, error))

@@ -101,7 +101,10 @@ bool e2b_offer_upload(struct request *request)
 
 bool e2b_check_upload(struct request *request)
 {
-    return upload_check(request->parameter, &request->error);
+    struct owner *owner = upload_check(request->parameter, &request->error);
+    if (owner)
+        request_set_owner(request, owner);
+    return owner;
 }
 
 bool e2b_take_upload(struct request *request)

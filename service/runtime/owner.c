@@ -12,10 +12,15 @@ struct owner owner_default = {.name = "default", .has_key = true, .grant = GRANT
 
 _Atomic unsigned owners_sharing = 1;
 
-bool owner_is_within_part(const struct owner *owner, enum owner_use use, uint64_t more, uint64_t limit)
+uint64_t owner_part(uint64_t limit)
 {
     unsigned count = owners_sharing;
-    return owner && count > 1 && owner->uses[use] + more <= limit / count + (limit % count != 0);
+    return count > 1 ? limit / count + (limit % count != 0) : 0;
+}
+
+bool owner_is_within_part(const struct owner *owner, enum owner_use use, uint64_t more, uint64_t limit)
+{
+    return owner && owner_part(limit) && owner->uses[use] + more <= owner_part(limit);
 }
 
 bool owner_name_is_valid(const char *name)

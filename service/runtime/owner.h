@@ -76,8 +76,11 @@ static inline bool owners_are_many(void)
     return owner_default.next;
 }
 
+/* Each key's equal part of one of the server's limits. It is 0 unless several keys share the server. */
+uint64_t owner_part(uint64_t limit);
+
 /*
- * Whether, with `more`, the owner uses no more than its equal part of one of the server's limits. Reaching
+ * Whether, with `more`, the owner uses no more than its part of a limit. Reaching
  * such a limit stops only the others, so at most twice the limit is ever in use. False for a NULL owner.
  */
 bool owner_is_within_part(const struct owner *owner, enum owner_use use, uint64_t more, uint64_t limit);

@@ -35,14 +35,47 @@ bool build_fail(struct build *build, const char *format, ...)
     return false;
 }
 
-static void take_line(struct build *build, struct mayfly_bytes line)
+/* A line of the audit log for each step. Its code is the step's JSON, and its trace id is the build's id. */
+struct steps {
+    yyjson_doc *order;
+    struct execution execution;
+};
+
+static void audit_step(struct steps *steps, const struct build *build)
+{
+    execution_end(&steps->execution, MAYFLY_OK, NULL, NULL);
+    yyjson_val *order = yyjson_doc_get_root(steps->order), *asked = json_get(order, "asked");
+    yyjson_val *step = yyjson_arr_get(json_get(asked, "steps"), strtoul(build->step, NULL, 10) - 1);
+    SCOPED(buffer_free) struct buffer text = {0};
+    buffer_append_byte(&text, '{');
+    member_string(&text, "template", build->template->name);
+    member_string(&text, "build", build->id);
+    member_string(&text, "step", build->step);
+    buffer_append_byte(&text, '}');
+    SCOPED(document_free) yyjson_doc *metadata = value_revive(text.data);
+    struct caller caller = {
+        .owner = build->template->owner, .route = BUILD_ROUTE, .metadata = yyjson_doc_get_root(metadata)};
+    caller_identify(&caller, NULL, build->id);
+    buffer_clear(&text);
+    if (step)
+        json_write_value(&text, step, 0);
+    execution_begin(&steps->execution, &caller,
+                    (struct execution_subject){.kind = EXECUTION_BUILD,
+                                               .image = json_get_text(order, "image"),
+                                               .code = buffer_bytes(&text)});
+}
+
+static void take_line(struct build *build, struct steps *steps, struct mayfly_bytes line)
 {
     SCOPED(document_free) yyjson_doc *document = json_parse(line, &(struct mayfly_error){0});
     yyjson_val *said = yyjson_doc_get_root(document);
     const char *step = json_get_c_string(json_get(said, "step")),
                *level = json_get_c_string(json_get(said, "level"));
+    bool is_next = step && (!steps->execution.begun || strcmp(step, build->step) != 0);
     if (step)
         sandbox_set(&build->step, step);
+    if (is_next)
+        audit_step(steps, build);
     if (level)
         build_log(build, level, json_get_bytes(json_get(said, "message")));
     if (json_get(said, "failure"))
@@ -53,12 +86,18 @@ static void take_line(struct build *build, struct mayfly_bytes line)
     }
 }
 
+/* However long the builds of others take, each key can have one of its own running. */
+static bool must_wait(const struct build *build)
+{
+    return tool_count >= TOOLS_MAX && build->template->owner->uses[USE_IMAGE_TOOLS];
+}
+
 static bool make_image(struct build *build)
 {
-    if (tool_count == TOOLS_MAX)
+    if (must_wait(build))
         build_log_printf(build, "info", "Waiting for a turn: the server runs %d builds at once", TOOLS_MAX);
     build_log_flush(build);
-    while (tool_count == TOOLS_MAX && !fiber_cancelled())
+    while (must_wait(build) && !fiber_cancelled())
         fiber_wait(&tool_ended, FIBER_NEVER);
     if (fiber_cancelled())
         return false;
@@ -68,14 +107,20 @@ static bool make_image(struct build *build)
                           &error))
         return build_fail(build, "%s", error.message);
     tool_count++;
+    build->template->owner->uses[USE_IMAGE_TOOLS]++;
+    struct steps steps = {.order = value_revive(build->order.data)};
     while (image_tool_read(&tool)) {
         for (struct mayfly_bytes line; image_tool_take_line(&tool, &line);)
-            take_line(build, line);
+            take_line(build, &steps, line);
         build_log_flush(build);
     }
     if (!image_tool_end(&tool))
         build_fail(build, "`mayfly image` ended without a result: the server's stderr may say why");
+    int status = fiber_cancelled() ? EXECUTION_CANCELLED : build->reason[0] ? MAYFLY_ERROR : MAYFLY_OK;
+    execution_end(&steps.execution, status, NULL, NULL);
+    yyjson_doc_free(steps.order);
     tool_count--;
+    build->template->owner->uses[USE_IMAGE_TOOLS]--;
     fiber_broadcast(&tool_ended);
     return !build->reason[0];
 }

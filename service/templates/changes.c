@@ -35,16 +35,20 @@ void builds_expire(void)
     }
 }
 
-static bool check_room(struct mayfly_error *error)
+static bool check_room(const struct owner *owner, struct mayfly_error *error)
 {
-    unsigned count = 0;
+    unsigned count = 0, own_count = 0;
     const struct template *template;
     const struct build *build;
-    TAILQ_FOREACH (template, &templates, link)
-        TAILQ_FOREACH (build, &template->builds, link)
-            count += build->state == BUILD_WAITING || build->state == BUILD_BUILDING;
+    TAILQ_FOREACH (template, &templates, link) {
+        TAILQ_FOREACH (build, &template->builds, link) {
+            bool is_unfinished = build->state == BUILD_WAITING || build->state == BUILD_BUILDING;
+            count += is_unfinished;
+            own_count += is_unfinished && template->owner == owner;
+        }
+    }
     /* Harbor waits and tries again if it reads "maximum number of concurrent". */
-    return count < UNFINISHED_MAX ||
+    return count < UNFINISHED_MAX || own_count < owner_part(UNFINISHED_MAX) ||
            mayfly_fail(error, SERVE_ERROR_TOO_MANY,
                        "the server has the maximum number of concurrent template builds, which is %d",
                        UNFINISHED_MAX);
@@ -121,7 +125,7 @@ struct build *build_register(const struct build_request *request, struct mayfly_
     builds_expire();
     uploads_sweep();
     SCOPED(templates_unlock) bool locked = templates_lock();
-    if (!records_check_open(error) || !check_room(error))
+    if (!records_check_open(error) || !check_room(request->owner, error))
         return NULL;
     struct template *known = template_find(request->owner, request->name, error),
                     *template = known ?: template_new(request->owner);

@@ -72,7 +72,7 @@ static bool run_begin(struct run *run, struct sandbox *sandbox, yyjson_val *star
         .user = json_get_text(start, "runs_as"),
         .description = description.data,
     };
-    struct caller caller = {.owner = sandbox->owner, .route = "/v2/templates/*/builds/*"};
+    struct caller caller = {.owner = sandbox->owner, .route = BUILD_ROUTE};
     struct mayfly_error error;
     caller_identify(&caller, NULL, NULL);
     run->watch = (struct watch){.on_output = on_output, .context = run};
@@ -161,7 +161,7 @@ static bool take_snapshot(struct build *build, struct sandbox *sandbox)
     snapshot->temporary = false;
     sandbox_list(snapshot);
     memcpy(build->snapshot_id, snapshot->id, SECRET_SIZE);
-    return store_write_record(snapshot, &error) || build_fail(build, "%s", error.message);
+    return snapshot_keep(snapshot, &error) || build_fail(build, "%s", error.message);
 }
 
 bool build_try(struct build *build)

@@ -14,9 +14,10 @@
 #include "service/shared/shared.h"
 
 #define DEFAULT_TAG "default"
-#define TEMPLATE_NAME_SIZE 129 /* or a tag's, with the NUL */
-#define BUILD_ID_SIZE 37       /* a UUID */
-#define BUILD_WAIT_S 3600      /* for its client to upload its files and start it */
+#define TEMPLATE_NAME_SIZE 129                 /* or a tag's, with the NUL */
+#define BUILD_ID_SIZE 37                       /* a UUID */
+#define BUILD_WAIT_S 3600                      /* for its client to upload its files and start it */
+#define BUILD_ROUTE "/v2/templates/*/builds/*" /* for the audit log */
 #define BUILD_INTERRUPTED "the server stopped before the build had finished: build it again"
 
 enum build_state {
@@ -213,7 +214,7 @@ bool build_try(struct build *build);
 /* Makes the secret under which one archive may be stored for the builds of a template that are waiting. */
 bool upload_offer(const struct template *template, const char *name, char token[SECRET_SIZE],
                   struct mayfly_error *error);
-bool upload_check(const char *token, struct mayfly_error *error);
+struct owner *upload_check(const char *token, struct mayfly_error *error); /* whose it is, or NULL */
 bool upload_store(const char *token, struct mayfly_bytes archive, struct mayfly_error *error);
 
 /* Appends [NAME, PATH] for each archive of its template that was offered since the build was asked for. */

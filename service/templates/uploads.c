@@ -34,6 +34,13 @@ static TAILQ_HEAD(, upload) uploads = TAILQ_HEAD_INITIALIZER(uploads);
 static unsigned upload_count;
 static uint64_t total_bytes;
 
+static void set_size(struct upload *upload, size_t size)
+{
+    total_bytes += size - upload->size;
+    upload->owner->uses[USE_UPLOAD_BYTES] += size - upload->size;
+    upload->size = size;
+}
+
 static bool is_for(const struct upload *upload, const struct build *build)
 {
     return build_is_own(build) && upload->offered_s >= build->created_s &&
@@ -61,7 +68,7 @@ bool upload_offer(const struct template *template, const char *name, char token[
     if (!has_build(&upload, BUILD_WAITING))
         return mayfly_fail(error, MAYFLY_ERROR_INVALID,
                            "template '%s' has no build that is waiting for files", template->name);
-    if (upload_count >= UPLOADS_MAX)
+    if (upload_count >= UPLOADS_MAX && !owner_is_within_part(upload.owner, USE_UPLOADS, 1, UPLOADS_MAX))
         return mayfly_fail(error, SERVE_ERROR_TOO_MANY,
                            "the server has the maximum number of concurrent uploads, which is %d",
                            UPLOADS_MAX);
@@ -71,6 +78,7 @@ bool upload_offer(const struct template *template, const char *name, char token[
     *kept = upload;
     TAILQ_INSERT_TAIL(&uploads, kept, link);
     upload_count++;
+    kept->owner->uses[USE_UPLOADS]++;
     return true;
 }
 
@@ -86,9 +94,10 @@ static struct upload *find_offered(const char *token, struct mayfly_error *error
     return NULL;
 }
 
-bool upload_check(const char *token, struct mayfly_error *error)
+struct owner *upload_check(const char *token, struct mayfly_error *error)
 {
-    return find_offered(token, error);
+    const struct upload *upload = find_offered(token, error);
+    return upload ? upload->owner : NULL;
 }
 
 struct storing {
@@ -114,16 +123,17 @@ bool upload_store(const char *token, struct mayfly_bytes archive, struct mayfly_
     struct upload *upload = find_offered(token, error);
     if (!upload)
         return false;
-    if (total_bytes + archive.size > (uint64_t)TOTAL_GIB << 30)
+    uint64_t limit = (uint64_t)TOTAL_GIB << 30;
+    if (total_bytes + archive.size > limit &&
+        !owner_is_within_part(upload->owner, USE_UPLOAD_BYTES, archive.size, limit))
         return mayfly_fail(error, SERVE_ERROR_NO_SPACE,
                            "the uploads of unfinished builds may take %d GiB in all", TOTAL_GIB);
     struct storing storing = {upload->token, archive, error, false};
     upload->state = ARRIVING;
-    total_bytes += archive.size;
+    set_size(upload, archive.size);
     work_run(store_on_thread, &storing);
     upload->state = storing.done ? STORED : OFFERED;
-    upload->size = storing.done ? archive.size : 0;
-    total_bytes -= archive.size - upload->size;
+    set_size(upload, storing.done ? archive.size : 0);
     return storing.done;
 }
 
@@ -156,8 +166,9 @@ void uploads_sweep(void)
         records_path(path, UPLOADS_FOLDER, upload->token, "");
         string_list_add(&paths, allocated(strdup(path)));
         TAILQ_REMOVE(&uploads, upload, link);
-        total_bytes -= upload->size;
+        set_size(upload, 0);
         upload_count--;
+        upload->owner->uses[USE_UPLOADS]--;
         free(upload);
     }
     for (size_t i = 0; i < paths.count; i++)

@@ -14,6 +14,7 @@ import sys
 from typing import Any
 
 from ..command import describe
+from ..dockerfile import cache
 from ..manifest import format_manifest
 from ..prune import prune_templates
 from ..report import ImageError
@@ -28,6 +29,7 @@ def build(store: Store, order: dict[str, Any]) -> None:
     """Build and save an image. Its name has a hash of it, so equal builds of a template share one."""
     log = BuildLog()
     jail_flags.extend(["--namespaces"] if order["namespaces"] else [])
+    cache.owner.extend([order["owner"]] if order["owner"] != "default" else [])
     with store.working() as scratch, contextlib.redirect_stderr(log):
         recipe = Recipe(store, scratch, StepLimits(**order["limits"]), log)
         try:
