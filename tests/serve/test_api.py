@@ -90,6 +90,7 @@ def test_a_command(api):
 def test_each_of_mayflys_routes_is_described(api):
     table = (Path(__file__).parents[2] / "frontends/routes.c").read_text()
     routes = set(re.findall(r'"(/[^"]*)", \w+, (?:NULL|fusion_write_error), (?!fusion_refuse)', table))
+    routes = {route.replace("*", "{name}") for route in routes if not route.startswith("/peer/")}
     assert routes - {"/mcp", "/page.js"} == set(api.description["paths"])
 
 
