@@ -148,6 +148,13 @@ bool e2b_create(struct request *request)
     if (e2b_take_over_repeated(request) || e2b_take_over_repeatable(request))
         return request->replied;
     SCOPED(sandbox_drop) struct sandbox *sandbox = e2b_find_earlier(request);
+    /* A repeat may make the sandbox while this request waits for its template to be copied. */
+    if (!sandbox && node_name() && request_header(request, "Idempotency-Key")) {
+        SCOPED(starter_free) struct starter starter = {0};
+        if (!starter_find(&starter, request->caller.owner, template, &request->error))
+            return false;
+        sandbox = e2b_find_earlier(request);
+    }
     if (!sandbox && !(sandbox = create(request, body, template)))
         return false;
     /* Its client will never learn its id. One with a key can be asked for again, or may be another's. */

@@ -24,12 +24,14 @@ static bool ends_with(const char *name, const char *ending)
     return strlen(name) >= strlen(ending) && strcmp(name + strlen(name) - strlen(ending), ending) == 0;
 }
 
-static struct addrinfo *prepend(in_addr_t address, struct addrinfo *next)
+static struct addrinfo *prepend(in_addr_t address, const char *port, struct addrinfo *next)
 {
     struct entry *entry = malloc(sizeof *entry);
     if (!entry)
         abort();
-    entry->address = (struct sockaddr_in){.sin_family = AF_INET, .sin_addr = {htonl(address)}};
+    entry->address = (struct sockaddr_in){.sin_family = AF_INET,
+                                          .sin_port = htons(port ? strtoul(port, NULL, 10) : 0),
+                                          .sin_addr = {htonl(address)}};
     entry->information = (struct addrinfo){.ai_family = AF_INET,
                                            .ai_socktype = SOCK_STREAM,
                                            .ai_addrlen = sizeof entry->address,
@@ -40,7 +42,7 @@ static struct addrinfo *prepend(in_addr_t address, struct addrinfo *next)
 
 int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints, struct addrinfo **list)
 {
-    (void)service, (void)hints;
+    (void)hints;
     FILE *log = fopen(getenv("MOCK_RESOLVER_LOG"), "ae");
     if (!log)
         abort();
@@ -51,9 +53,9 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *hi
         pause();
     if (!ends_with(name, "one.test") && !ends_with(name, "both.test"))
         return EAI_NONAME;
-    *list = prepend(INADDR_LOOPBACK, NULL);
+    *list = prepend(INADDR_LOOPBACK, service, NULL);
     if (ends_with(name, "both.test"))
-        *list = prepend(INADDR_LOOPBACK + 1, *list);
+        *list = prepend(INADDR_LOOPBACK + 1, service, *list);
     return 0;
 }
 
