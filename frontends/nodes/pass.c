@@ -41,7 +41,7 @@ static bool relay_to(struct request *request, struct peer *peer)
 
 bool nodes_pass_on(struct request *request, struct peer *peer)
 {
-    if (!peer_check(peer, &request->error))
+    if (!peer_await(peer, &request->error))
         return false;
     trust_mark(&request->incoming.headers, peer->name);
     return relay_to(request, peer);

@@ -14,6 +14,7 @@
 struct rounds {
     struct fiber *fiber; /* NULL while there is none */
     uint64_t begun, ended, wanted;
+    double began_s;
 };
 
 /* One value of --peers. */
@@ -122,5 +123,8 @@ void trust_mark(struct evkeyvalq *headers, const char *receiver);
 /* Has a node asked again at once. The second also sleeps until it has been, for 2 s at most. */
 void peer_hurry(struct peer *peer);
 void peer_ask_again(struct peer *peer);
+
+/* As peer_check, but also gives a node that has been silent a moment to answer. */
+bool peer_await(struct peer *peer, struct mayfly_error *error);
 
 #endif

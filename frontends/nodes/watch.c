@@ -10,6 +10,7 @@
 #define ROUND_S 2
 #define ROUND_GAP_S 0.02 /* the least, however often a round is asked for */
 #define PATIENCE_S 2     /* of a request, for a round that it asked for */
+#define WAKING_S 0.5     /* the same, for a node that has been silent */
 
 struct place_list places;
 static struct fiber_condition round_ended;
@@ -17,12 +18,13 @@ static bool is_closing;
 
 /* ---- Rounds ---- */
 
+/* Rounds are timed from start to start, so a silent node nearly always has a question waiting for it. */
 static bool begin_round(struct rounds *rounds)
 {
-    double since_s = clock_now_s();
-    while (rounds->begun && !is_closing &&
-           fiber_sleep(since_s + (rounds->wanted > rounds->begun ? ROUND_GAP_S : ROUND_S)))
+    double soonest_s = clock_now_s() + ROUND_GAP_S, due_s = fmax(soonest_s, rounds->began_s + ROUND_S);
+    while (rounds->begun && !is_closing && fiber_sleep(rounds->wanted > rounds->begun ? soonest_s : due_s))
         continue;
+    rounds->began_s = clock_now_s();
     rounds->begun += !is_closing;
     return !is_closing;
 }
@@ -316,6 +318,25 @@ bool peer_check(struct peer *peer, struct mayfly_error *error)
 {
     if (!peer->is_up && !(peer->place && peer->place->is_silent))
         look_again(clock_now_s() + PATIENCE_S);
+    return peer->is_up || peer_fail(peer, error);
+}
+
+static bool is_any_silent(void)
+{
+    struct place *place = LIST_FIRST(&places);
+    while (place && !(place->is_listed && place->is_silent))
+        place = LIST_NEXT(place, link);
+    return place;
+}
+
+/* A node is silent while it prepares its image, and its first client may come just before its answer. */
+bool peer_await(struct peer *peer, struct mayfly_error *error)
+{
+    if (peer_check(peer, error))
+        return true;
+    double deadline_s = clock_now_s() + WAKING_S;
+    while (!peer->is_up && is_any_silent() && !fiber_cancelled() && fiber_wait(&round_ended, deadline_s))
+        continue;
     return peer->is_up || peer_fail(peer, error);
 }
 
