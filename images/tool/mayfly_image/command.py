@@ -36,6 +36,8 @@ def make_parser(arguments: list[str]) -> argparse.ArgumentParser:
 
 def leave(number: int, _frame: FrameType | None) -> None:
     """End by an exception, so that scratch files are removed."""
+    # A parent's death is signalled for each of its threads, and a second exception would cut the clean-up.
+    signal.signal(number, lambda *_: None)
     sys.exit(128 + number)
 
 
