@@ -5,6 +5,7 @@ import json
 import pytest
 from serve.harness import Server
 from serve.ports import Site
+from serve.team import Team
 from serve.templates import Build, step
 
 
@@ -67,6 +68,23 @@ def test_templates(installation, tmp_path):
         assert found == ["kept0", "kept1", "kept1"]
     finally:
         server.close()
+
+
+@pytest.mark.parametrize("installation", ["48deff5db13b"], indirect=True)
+def test_what_a_key_owns(installation, tmp_path):
+    team = Team(installation.command, tmp_path / "server", environment=installation.environment)
+    try:
+        alice = team["alice"]
+        box = alice.create()
+        assert alice.call("POST", "/secrets", {"name": "kept", "value": "value"}).status == 201
+        paths = (f"/sandboxes/{box.id}", f"/templates/{Build(alice, 'kept').template}", "/secrets/kept")
+        assert team.stop() == 0
+        installation.upgrade()
+        team.start()
+        for name, status in {"alice": 200, "bob": 404}.items():
+            assert [team[name].call("GET", path).status for path in paths] == [status] * 3
+    finally:
+        team.close()
 
 
 def test_images(installation, tmp_path):
