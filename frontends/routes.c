@@ -195,7 +195,7 @@ static const struct route *find_route(struct request *request, const struct e2b_
     return NULL;
 }
 
-static bool check_secret(struct request *request, enum guard guard)
+static bool check_guard(struct request *request, enum guard guard)
 {
     if (guard == SANDBOX_TOKEN)
         return e2b_check_access(request);
@@ -263,7 +263,7 @@ static bool admit(struct request *request, bool is_large)
     if (request->is_late && node_name())
         return nodes_fail_stopping(&request->error, false);
     bool is_admitted =
-        route->guard == PEER || may_be_elsewhere(request, &address) || check_secret(request, route->guard);
+        route->guard == PEER || may_be_elsewhere(request, &address) || check_guard(request, route->guard);
     sandbox_drop(&request->sandbox);
     /* A stranger may not make the server hold a body. */
     if (route->guard == ANYONE && is_large)
@@ -328,7 +328,7 @@ static void handle(struct request *request)
         return;
     if (request->is_late)
         nodes_hand_over(request);
-    else if (!is_taken_over(request, route->guard, &address) && check_secret(request, route->guard))
+    else if (!is_taken_over(request, route->guard, &address) && check_guard(request, route->guard))
         answer(request, route);
     sandbox_drop(&request->sandbox);
     /* The shutdown has cut the call, but its sandbox will be back. */

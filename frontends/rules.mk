@@ -22,7 +22,7 @@ $(call host_objects,frontends/judge0/archive.c): frontends/judge0/unpack.py
 $(call host_objects,frontends/judge0/run.c): frontends/judge0/limits.sh frontends/judge0/project.sh
 $(call host_objects,frontends/mcp/descriptions.c): frontends/mcp/tools.json frontends/mcp/survey.py
 $(call host_objects,service/sandboxes/shell.c): images/tool/mayfly_image/template/login.sh
-$(call host_objects,service/sandboxes/trust.c): service/sandboxes/trust.sh
+$(call host_objects,service/sandboxes/proxying.c): service/sandboxes/add_authority.sh
 $(call host_objects,grader/formats/contest.c): grader/formats/verl.py
 $(call host_objects,grader/formats/training.c): grader/formats/leetcode.py
 $(call host_objects,grader/judges/protect.c): $(wildcard grader/judges/protected_*.txt)

@@ -14,8 +14,8 @@ bool authority_load(struct mayfly_bytes pem);
 /* Gives the guest's side of a connection a certificate for the name, which the loaded authority signs. */
 bool authority_certify(SSL *tls, const char *name);
 
-/* trust.c: reads now all that OpenSSL would look up later, since the jail has no files. */
-void trust_load(X509_STORE *store);
-bool trust_print(FILE *file);
+/* roots.c: reads now all that OpenSSL would look up later, since the jail has no files. */
+void roots_load(X509_STORE *store);
+bool roots_print(FILE *file);
 
 #endif

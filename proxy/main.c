@@ -138,7 +138,7 @@ int main(int count, char **words)
         fputs("mayfly-proxy is started by `mayfly serve`\n", stderr);
         return 2;
     }
-    if ((is_authority ? authority_print_new(stdout) : trust_print(stdout)) && fflush(stdout) == 0)
+    if ((is_authority ? authority_print_new(stdout) : roots_print(stdout)) && fflush(stdout) == 0)
         return 0;
     fputs(openssl_problem(), stderr);
     return 1;

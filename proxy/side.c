@@ -59,7 +59,7 @@ bool sides_prepare(void)
     SSL_CTX_set_tlsext_servername_callback(for_guests, check_name);
     SSL_CTX_set_alpn_select_cb(for_guests, choose_protocol, NULL);
     SSL_CTX_set_verify(for_servers, SSL_VERIFY_PEER, NULL);
-    trust_load(SSL_CTX_get_cert_store(for_servers));
+    roots_load(SSL_CTX_get_cert_store(for_servers));
     return SSL_CTX_set_alpn_protos(for_servers, protocols, FIRST_PROTOCOL_SIZE) == 0;
 }
 

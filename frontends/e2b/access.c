@@ -26,7 +26,7 @@ static bool is_signed_by(struct request *request, const char *operation, const s
     buffer_append_string(&text, "v1_");
     base64_encode(&text, (struct mayfly_bytes){digest, sizeof digest});
     buffer_truncate(&text, strcspn(text.data, "="));
-    return secret_matches(request_query(request, "signature"), text.data);
+    return token_matches(request_query(request, "signature"), text.data);
 }
 
 static const char *operation_of(const struct request *request)
@@ -99,9 +99,9 @@ static bool takes_traffic_token(const struct request *request)
 
 static bool has_token(const struct request *request, const char *access_token, const char *traffic_token)
 {
-    return secret_matches(request_header(request, "X-Access-Token"), access_token) ||
+    return token_matches(request_header(request, "X-Access-Token"), access_token) ||
            (takes_traffic_token(request) &&
-            secret_matches(request_header(request, E2B_TRAFFIC_HEADER), traffic_token));
+            token_matches(request_header(request, E2B_TRAFFIC_HEADER), traffic_token));
 }
 
 /* Where there are several keys, only a sandbox's own token can learn that the sandbox exists. */

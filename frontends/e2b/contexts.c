@@ -17,7 +17,7 @@ bool e2b_create_context(struct request *request)
 {
     struct mayfly_error *error = &request->error;
     const char *directory = NULL, *language = DEFAULT_LANGUAGE;
-    char id[SECRET_SIZE];
+    char id[TOKEN_SIZE];
     yyjson_val *body = request_json(request);
     if (!body || !field_string(body, "language", &language, error) ||
         !(language = context_language(language, error)) || !field_string(body, "cwd", &directory, error) ||

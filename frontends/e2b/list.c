@@ -100,7 +100,7 @@ static bool read_next_token(struct request *request, struct list_position *from)
     from->created_s = strtod(token, &end);
     from->id = *end == '_' ? end + 1 : "";
     return (end != token && from->created_s >= 0 && from->created_s <= UINT32_MAX &&
-            (!*end || secret_is_well_formed(from->id))) ||
+            (!*end || token_is_well_formed(from->id))) ||
            mayfly_fail(&request->error, MAYFLY_ERROR_INVALID, "nextToken must be a page's X-Next-Token");
 }
 

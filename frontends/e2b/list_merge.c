@@ -40,7 +40,7 @@ static bool add_rows(struct buffer *rows, yyjson_val *list)
     yyjson_arr_foreach (list, index, count, item) {
         struct row row = {{.id = json_get_c_string(yyjson_arr_get(item, 1))}, yyjson_arr_get(item, 2)};
         if (!json_get_double(yyjson_arr_get(item, 0), &row.position.created_s) ||
-            !secret_is_well_formed(row.position.id) || !yyjson_is_obj(row.object)) {
+            !token_is_well_formed(row.position.id) || !yyjson_is_obj(row.object)) {
             buffer_truncate(rows, had_bytes);
             return false;
         }

@@ -14,9 +14,9 @@
 static bool is_access_token(const char *value)
 {
     if (node_name())
-        return secret_is_well_formed(value);
-    const struct sandbox *sandbox = secret_is_well_formed(value) ? TAILQ_FIRST(&sandboxes) : NULL;
-    while (sandbox && !secret_matches(value, sandbox_access_token(sandbox)))
+        return token_is_well_formed(value);
+    const struct sandbox *sandbox = token_is_well_formed(value) ? TAILQ_FIRST(&sandboxes) : NULL;
+    while (sandbox && !token_matches(value, sandbox_access_token(sandbox)))
         sandbox = TAILQ_NEXT(sandbox, link);
     return sandbox;
 }
@@ -28,8 +28,8 @@ static bool holds_secret(const struct evkeyval *header, const struct sandbox *sa
     const char *value = header->value;
     if (strncasecmp(value, bearer, strlen(bearer)) == 0)
         value += strlen(bearer);
-    return keys_find(value) || secret_matches(value, sandbox_access_token(sandbox)) ||
-           secret_matches(value, sandbox_traffic_token(sandbox));
+    return keys_find(value) || token_matches(value, sandbox_access_token(sandbox)) ||
+           token_matches(value, sandbox_traffic_token(sandbox));
 }
 
 static bool query_holds_key(const char *target)

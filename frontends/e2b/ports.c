@@ -23,7 +23,7 @@ bool e2b_check_port_access(struct request *request)
         return mayfly_fail(error, SERVE_ERROR_NOT_RUNNING, "The sandbox was not found");
     const char *token = request_header(request, E2B_TRAFFIC_HEADER);
     if ((sandbox->ports.is_private || sandbox->owner->is_revoked) &&
-        !secret_matches(token, sandbox_traffic_token(sandbox)))
+        !token_matches(token, sandbox_traffic_token(sandbox)))
         return mayfly_fail(
             error, SERVE_ERROR_FORBIDDEN,
             "Sandbox is secured with traffic access token. %s header 'e2b-traffic-access-token' is %s",

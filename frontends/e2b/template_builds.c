@@ -85,7 +85,7 @@ bool e2b_offer_upload(struct request *request)
     SCOPED(buffer_free) struct buffer url = {0};
     e2b_read_template_segment(&name, request);
     const struct template *template = template_find(request->caller.owner, name.data, &request->error);
-    char token[SECRET_SIZE];
+    char token[TOKEN_SIZE];
     if (!template || !upload_offer(template, request->parameter, token, &request->error))
         return false;
     buffer_printf(&url, "%s://%s/uploads/%s",

@@ -101,10 +101,10 @@ static void free_showing(struct showing *showing)
 }
 
 /* A token's digits name its node as an id's do. A token of another form gives "". */
-static const char *id_of_token(const char *token, char id[SECRET_SIZE])
+static const char *id_of_token(const char *token, char id[TOKEN_SIZE])
 {
     size_t size = 0;
-    for (; *token && size < SECRET_SIZE - 1; token++)
+    for (; *token && size < TOKEN_SIZE - 1; token++)
         if (*token != '-')
             id[size++] = *token;
     id[*token ? 0 : size] = '\0';
@@ -118,7 +118,7 @@ static bool ask_other_nodes(struct request *request, struct showing *showing)
     struct peer_calls *asked = &showing->asked;
     for (size_t i = 0; i < showing->count; i++) {
         struct peer *owner = NULL;
-        char id[SECRET_SIZE];
+        char id[TOKEN_SIZE];
         if (!showing->submissions[i] &&
             !nodes_find_owner(request, id_of_token(showing->tokens[i], id), NULL, &owner))
             return false;
@@ -143,7 +143,7 @@ static bool ask_other_nodes(struct request *request, struct showing *showing)
 static bool find_one(struct request *request, struct showing *showing)
 {
     showing->count = 1;
-    char id[SECRET_SIZE];
+    char id[TOKEN_SIZE];
     return fields_read(request_query(request, "fields"), &showing->fields, &request->error) &&
            !nodes_take_over(request, id_of_token(request->parameter, id), NULL) &&
            (showing->submissions[0] =

@@ -113,11 +113,12 @@ static void run(void *submission)
 }
 
 /* Clients insist on a UUID of version 4. */
-static void make_token(char token[TOKEN_SIZE])
+static void make_token(char token[SUBMISSION_TOKEN_SIZE])
 {
-    char hex[SECRET_SIZE];
+    char hex[TOKEN_SIZE];
     node_make_id(hex);
-    snprintf(token, TOKEN_SIZE, "%.8s-%.4s-4%.3s-a%.3s-%.12s", hex, hex + 8, hex + 13, hex + 17, hex + 20);
+    snprintf(token, SUBMISSION_TOKEN_SIZE, "%.8s-%.4s-4%.3s-a%.3s-%.12s", hex, hex + 8, hex + 13, hex + 17,
+             hex + 20);
 }
 
 static void start(struct submission *submission)

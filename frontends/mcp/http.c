@@ -10,7 +10,7 @@ static bool is_taken_over(struct request *request, yyjson_val *message)
     yyjson_val *params = json_get(message, "params");
     if (!yyjson_equals_str(json_get(message, "method"), "resources/read"))
         return nodes_take_over_sandbox(request, json_get_text(json_get(params, "arguments"), "sandbox_id"));
-    char id[SECRET_SIZE];
+    char id[TOKEN_SIZE];
     SCOPED(buffer_free) struct buffer path = {0};
     return resource_read_uri(json_get_text(params, "uri"), id, &path, &request->error) &&
            nodes_take_over_sandbox(request, id);

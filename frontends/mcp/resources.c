@@ -44,12 +44,12 @@ const char *resource_type_of(const char *path)
     return "application/octet-stream";
 }
 
-bool resource_read_uri(const char *uri, char id[SECRET_SIZE], struct buffer *path, struct mayfly_error *error)
+bool resource_read_uri(const char *uri, char id[TOKEN_SIZE], struct buffer *path, struct mayfly_error *error)
 {
     size_t prefix_size = strlen(RESOURCE_PREFIX), size;
     const char *slash =
         strncmp(uri, RESOURCE_PREFIX, prefix_size) == 0 ? strchr(uri + prefix_size, '/') : NULL;
-    if (!slash || slash - uri - prefix_size >= SECRET_SIZE)
+    if (!slash || slash - uri - prefix_size >= TOKEN_SIZE)
         return mayfly_fail(error, MAYFLY_ERROR_NOT_FOUND,
                            "a resource's URI is " RESOURCE_PREFIX ", a sandbox's id and an absolute path");
     *(char *)mempcpy(id, uri + prefix_size, slash - uri - prefix_size) = '\0';
@@ -74,7 +74,7 @@ static bool write_contents(struct use *use, const char *uri, struct buffer *resu
 {
     SCOPED(files_end) struct files files = {.max_bytes = READ_BYTES_MAX};
     SCOPED(buffer_free) struct buffer path = {0};
-    char id[SECRET_SIZE];
+    char id[TOKEN_SIZE];
     if (!resource_read_uri(uri, id, &path, &use->error) || !connect_sandbox(use, id) ||
         !files_begin(&files, use->sandbox, false, &use->error) ||
         !files_do(&files, MAYFLY_FILE_READ, path.data, &use->error))

@@ -3,7 +3,7 @@
 #define MCP_RESOURCES_H
 
 #include "service/accounting/audit.h"
-#include "service/runtime/secret.h"
+#include "service/runtime/token.h"
 
 #include <mayfly.h>
 
@@ -13,8 +13,7 @@
     "\"description\":\"A file in a sandbox, by its absolute path.\"}]"
 
 void resource_write_uri(struct buffer *uri, const char *sandbox_id, const char *absolute_path);
-bool resource_read_uri(const char *uri, char id[SECRET_SIZE], struct buffer *path,
-                       struct mayfly_error *error);
+bool resource_read_uri(const char *uri, char id[TOKEN_SIZE], struct buffer *path, struct mayfly_error *error);
 const char *resource_type_of(const char *path);
 
 /* Writes the member "contents" of the result. */

@@ -63,7 +63,7 @@ static bool send_head(struct exchange *exchange, struct mayfly_error *error)
     else
         evhttp_add_header(&request->headers, "Host", exchange->link.place->label);
     if (call->peer)
-        trust_mark(&request->headers, call->peer->name);
+        identity_mark(&request->headers, call->peer->name);
     struct buffer head = {0};
     forward_write_request(&head, request);
     wire_take(exchange->wire, &head);

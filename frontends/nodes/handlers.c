@@ -22,11 +22,11 @@ bool nodes_hello(struct request *request)
         peer_hurry(peer);
     }
     char proof[SHA256_HEX_SIZE];
-    trust_write_proof(asker, proof);
+    identity_write_proof(asker, proof);
     struct buffer reply = {0};
     buffer_append_byte(&reply, '{');
     member_string(&reply, "node", node_name());
-    member_string(&reply, "instance", trust_instance());
+    member_string(&reply, "instance", identity_instance());
     member_string(&reply, "proof", proof);
     member_string(&reply, "roster", roster_version());
     buffer_append_byte(&reply, '}');

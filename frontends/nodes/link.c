@@ -71,8 +71,7 @@ void link_end(struct link *link)
 void links_cut(struct place *place)
 {
     struct link *link;
-    LIST_FOREACH(link, &place->links, link)
-    {
+    LIST_FOREACH (link, &place->links, link) {
         link->is_cut = true;
         fiber_wake(link->fiber);
     }

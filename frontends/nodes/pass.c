@@ -43,7 +43,7 @@ bool nodes_pass_on(struct request *request, struct peer *peer)
 {
     if (!peer_await(peer, &request->error))
         return false;
-    trust_mark(&request->incoming.headers, peer->name);
+    identity_mark(&request->incoming.headers, peer->name);
     return relay_to(request, peer);
 }
 
@@ -94,7 +94,7 @@ static bool search(struct request *request, const char *question, struct peer **
 bool nodes_find_owner(struct request *request, const char *id, const char *question, struct peer **owner)
 {
     *owner = NULL;
-    if (!node_name() || (id && (!secret_is_well_formed(id) || (node_id_is_own(id) && !peers_named_by(id)))))
+    if (!node_name() || (id && (!token_is_well_formed(id) || (node_id_is_own(id) && !peers_named_by(id)))))
         return true;
     if (!peer_identify(request))
         return false;
@@ -137,7 +137,7 @@ static bool is_here(const char *id)
 
 bool nodes_may_have_sandbox(const char *id)
 {
-    return node_name() && secret_is_well_formed(id) && !is_here(id);
+    return node_name() && token_is_well_formed(id) && !is_here(id);
 }
 
 bool nodes_take_over_sandbox(struct request *request, const char *id)

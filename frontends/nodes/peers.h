@@ -56,7 +56,7 @@ struct peer *peers_named_by(const char *id);
 
 bool peer_fail(const struct peer *peer, struct mayfly_error *error); /* as one that is down */
 
-/* ---- trust.c ---- */
+/* ---- identity.c ---- */
 
 /* Takes the mark out of the headers of a request that a node has sent. Fails if it was meant for another. */
 bool peer_take_mark(struct request *request);

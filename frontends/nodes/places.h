@@ -40,9 +40,9 @@ struct place {
     bool is_silent; /* it neither answers nor refuses */
     char why[400];
     char name[NODE_NAME_SIZE];   /* this and the rest are from its last answer */
-    char instance[SECRET_SIZE];  /* differs each time that a server starts */
+    char instance[TOKEN_SIZE];   /* differs each time that a server starts */
     char proof[SHA256_HEX_SIZE]; /* the hash of the token with which it marks its requests to this node */
-    char roster[SECRET_SIZE], merged_roster[SECRET_SIZE]; /* versions */
+    char roster[TOKEN_SIZE], merged_roster[TOKEN_SIZE]; /* versions */
 
     LIST_HEAD(, link) links;
     LIST_ENTRY(place) link;
@@ -112,11 +112,11 @@ bool roster_merge(struct mayfly_bytes text);
 /* Sleeps while what has changed is written to the state folder. */
 bool roster_save(struct mayfly_error *error);
 
-/* ---- trust.c ---- */
+/* ---- identity.c ---- */
 
-const char *trust_instance(void);
-void trust_write_proof(const char *receiver, char proof[SHA256_HEX_SIZE]);
-void trust_mark(struct evkeyvalq *headers, const char *receiver);
+const char *identity_instance(void);
+void identity_write_proof(const char *receiver, char proof[SHA256_HEX_SIZE]);
+void identity_mark(struct evkeyvalq *headers, const char *receiver);
 
 /* ---- watch.c ---- */
 

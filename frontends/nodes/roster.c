@@ -15,7 +15,7 @@
 
 static TAILQ_HEAD(, peer) roster = TAILQ_HEAD_INITIALIZER(roster);
 static struct peer *twin; /* stands for another server that has this node's name */
-static char version[SECRET_SIZE], saved_version[SECRET_SIZE];
+static char version[TOKEN_SIZE], saved_version[TOKEN_SIZE];
 static struct buffer folder, path; /* empty if nothing is stored */
 static bool is_saving;
 static struct fiber_condition saved;
@@ -115,7 +115,7 @@ static void set_retired(struct peer *peer, bool is_retired)
         return;
     peer->is_retired = is_retired;
     peer->changed_s = fmax(clock_epoch_s(), peer->changed_s + 1);
-    secret_make(version);
+    token_make(version);
 }
 
 void roster_retire(struct peer *peer)
@@ -140,8 +140,7 @@ static bool has_same_hash(const struct peer *peer)
 static void settle_peer(struct peer *peer)
 {
     struct place *best = NULL, *rival = NULL, *place;
-    LIST_FOREACH(place, &places, link)
-    {
+    LIST_FOREACH (place, &places, link) {
         if (!place->is_listed || strcmp(name_at(place), peer->name) != 0)
             continue;
         if (best && best->answers && place->answers && strcmp(best->instance, place->instance) != 0)
@@ -173,7 +172,7 @@ static void settle_twin(void)
 {
     struct place *place = LIST_FIRST(&places);
     while (place && !(place->is_listed && place->answers && strcmp(place->name, node_name()) == 0 &&
-                      strcmp(place->instance, trust_instance()) != 0))
+                      strcmp(place->instance, identity_instance()) != 0))
         place = LIST_NEXT(place, link);
     SCOPED(buffer_free) struct buffer why = {0};
     if (place)
@@ -186,8 +185,7 @@ static void settle_twin(void)
 void roster_settle(void)
 {
     struct place *place;
-    LIST_FOREACH(place, &places, link)
-    {
+    LIST_FOREACH (place, &places, link) {
         const char *name = name_at(place);
         roster_stand_in(&place->stand_in, place->label, place->is_listed && !name[0] ? place->why : NULL);
         if (place->stand_in)
@@ -248,7 +246,7 @@ bool roster_merge(struct mayfly_bytes text)
         if (peer && changed_s > peer->changed_s) {
             peer->is_retired = yyjson_is_true(json_get(node, "retired"));
             peer->changed_s = changed_s;
-            secret_make(version);
+            token_make(version);
         }
     }
     return true;
@@ -256,7 +254,7 @@ bool roster_merge(struct mayfly_bytes text)
 
 bool roster_open(const char *state, struct mayfly_error *error)
 {
-    secret_make(version);
+    token_make(version);
     if (!state)
         return true;
     buffer_append_string(&folder, state);

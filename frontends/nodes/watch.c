@@ -224,8 +224,8 @@ static void resolve(struct source *source)
     }
     roster_stand_in(&source->stand_in, source->host, NULL);
     struct place *place;
-    LIST_FOREACH(place, &places, link)
-    place->is_listed &= place->source != source;
+    LIST_FOREACH (place, &places, link)
+        place->is_listed &= place->source != source;
     for (const struct addrinfo *address = lookup.found; address; address = address->ai_next) {
         char host[NI_MAXHOST];
         if (getnameinfo(address->ai_addr, address->ai_addrlen, host, sizeof host, NULL, 0, NI_NUMERICHOST) ==
@@ -278,8 +278,7 @@ void nodes_shut_down(void)
         await_round(&source->rounds, UINT64_MAX, deadline_s);
     }
     struct place *place;
-    LIST_FOREACH(place, &places, link)
-    {
+    LIST_FOREACH (place, &places, link) {
         if (place->rounds.fiber)
             fiber_cancel(place->rounds.fiber);
         await_round(&place->rounds, UINT64_MAX, deadline_s);
@@ -297,12 +296,12 @@ static void look_again(double deadline_s)
     for (struct source *source = sources; source < sources + source_count; source++)
         await_round(&source->rounds, hurry(&source->rounds), deadline_s);
     struct place *place;
-    LIST_FOREACH(place, &places, link)
-    if (is_worth_asking(place))
-        hurry(&place->rounds);
-    LIST_FOREACH(place, &places, link)
-    if (is_worth_asking(place))
-        await_round(&place->rounds, place->rounds.wanted, deadline_s);
+    LIST_FOREACH (place, &places, link)
+        if (is_worth_asking(place))
+            hurry(&place->rounds);
+    LIST_FOREACH (place, &places, link)
+        if (is_worth_asking(place))
+            await_round(&place->rounds, place->rounds.wanted, deadline_s);
 }
 
 void peers_refresh(void)

@@ -4,7 +4,7 @@
 #include "common/fields.h"
 #include "common/files.h"
 #include "service/runtime/fiber.h"
-#include "service/runtime/secret.h"
+#include "service/runtime/token.h"
 #include "service/runtime/work.h"
 
 #include <errno.h>
@@ -40,12 +40,12 @@ static bool is_trace_id(const char *text)
 void caller_identify(struct caller *caller, const char *traceparent, const char *trace_id)
 {
     if (traceparent && sscanf(traceparent, "%*2[0-9a-f]-%32[0-9a-f]", caller->trace_id) == 1 &&
-        secret_is_well_formed(caller->trace_id))
+        token_is_well_formed(caller->trace_id))
         return;
     if (is_trace_id(trace_id))
         snprintf(caller->trace_id, sizeof caller->trace_id, "%s", trace_id);
     else
-        secret_make(caller->trace_id);
+        token_make(caller->trace_id);
 }
 
 bool field_owner(yyjson_val *object, struct owner **owner, struct mayfly_error *error)

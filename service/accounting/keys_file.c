@@ -9,7 +9,7 @@
 #include "common/report.h"
 #include "service/runtime/fiber.h"
 #include "service/runtime/keys.h"
-#include "service/runtime/secret.h"
+#include "service/runtime/token.h"
 #include "service/runtime/work.h"
 
 #include <errno.h>

@@ -43,16 +43,16 @@ void node_write_prefix(const char *name, char prefix[NODE_PREFIX_SIZE])
     snprintf(prefix, NODE_PREFIX_SIZE, "%.*s" MARK, HASH_DIGITS, hash);
 }
 
-void node_make_id(char id[SECRET_SIZE])
+void node_make_id(char id[TOKEN_SIZE])
 {
-    secret_make(id);
+    token_make(id);
     if (own_name)
         memcpy(id, own_prefix, NODE_PREFIX_SIZE - 1);
 }
 
 bool node_id_is_marked(const char *id)
 {
-    return secret_is_well_formed(id) && strncmp(id + HASH_DIGITS, MARK, strlen(MARK)) == 0;
+    return token_is_well_formed(id) && strncmp(id + HASH_DIGITS, MARK, strlen(MARK)) == 0;
 }
 
 bool node_id_is_own(const char *id)

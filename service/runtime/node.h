@@ -7,7 +7,7 @@
 #ifndef SERVICE_RUNTIME_NODE_H
 #define SERVICE_RUNTIME_NODE_H
 
-#include "service/runtime/secret.h"
+#include "service/runtime/token.h"
 
 #define NODE_NAME_SIZE 64   /* with the NUL */
 #define NODE_PREFIX_SIZE 13 /* the same */
@@ -21,7 +21,7 @@ const char *node_name(void); /* NULL for a lone server */
 /* How the ids of the node with that name start. */
 void node_write_prefix(const char *name, char prefix[NODE_PREFIX_SIZE]);
 
-void node_make_id(char id[SECRET_SIZE]);
+void node_make_id(char id[TOKEN_SIZE]);
 
 /* Whether the id names any node, and whether it names this one. */
 bool node_id_is_marked(const char *id);

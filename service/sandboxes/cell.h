@@ -44,7 +44,7 @@ const char *context_language(const char *name, struct mayfly_error *error);
  * if the sandbox lacks the language.
  */
 bool context_create(struct sandbox *sandbox, const char *language, const char *directory,
-                    const struct caller *caller, char id[SECRET_SIZE], struct mayfly_error *error);
+                    const struct caller *caller, char id[TOKEN_SIZE], struct mayfly_error *error);
 
 /* Returns the id of the context for cells that name only their language, having made it if need be; or NULL.
  */

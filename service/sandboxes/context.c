@@ -106,7 +106,7 @@ static bool check_directory(struct files *files, const char *path, struct mayfly
 }
 
 bool context_create(struct sandbox *sandbox, const char *language, const char *directory,
-                    const struct caller *caller, char id[SECRET_SIZE], struct mayfly_error *error)
+                    const struct caller *caller, char id[TOKEN_SIZE], struct mayfly_error *error)
 {
     SCOPED(files_end) struct files files = {0};
     SCOPED(buffer_free) struct buffer path = {0};
@@ -115,7 +115,7 @@ bool context_create(struct sandbox *sandbox, const char *language, const char *d
     files_resolve(&path, sandbox, directory ? directory : "", false);
     if (!check_directory(&files, path.data, error) || !call_vm(&files.call, error))
         return false;
-    secret_make(id);
+    token_make(id);
     struct context *context = add_context(sandbox, id, language, path.data, error);
     if (!context)
         return false;

@@ -9,10 +9,10 @@
 #include "service/runtime/settings.h"
 #include "service/runtime/work.h"
 #include "service/sandboxes/call.h"
+#include "service/sandboxes/proxying.h"
 #include "service/sandboxes/quota.h"
 #include "service/sandboxes/record.h"
 #include "service/sandboxes/store.h"
-#include "service/sandboxes/trust.h"
 #include "service/secrets/header_rules.h"
 #include "service/secrets/proxy.h"
 
@@ -179,7 +179,7 @@ static bool boot_vm(struct sandbox *sandbox, const struct sandbox *saved, struct
     if (!check_room(sandbox->owner, error) ||
         !(sandbox->egress = open_egress(sandbox->owner, sandbox->network, saved == sandbox, error)))
         return false;
-    if (!trust_divert(sandbox, sandbox->egress, sandbox->header_rules, error)) {
+    if (!proxying_divert(sandbox, sandbox->egress, sandbox->header_rules, error)) {
         close_network(sandbox);
         return false;
     }
@@ -247,7 +247,7 @@ bool sandbox_start(struct sandbox *sandbox, struct sandbox *snapshot, struct may
     sandbox_list(sandbox);
     if ((!snapshot || sandbox_check_usable(snapshot, error)) && boot_vm(sandbox, snapshot, error)) {
         set_end(sandbox, clock_epoch_s() + sandbox->timeout_s);
-        if (trust_establish(sandbox, error))
+        if (proxying_establish(sandbox, error))
             return true;
     }
     sandbox_kill_locked(sandbox);
@@ -270,7 +270,7 @@ static bool save_and_record(struct sandbox *sandbox, enum pause_reason reason, s
 {
     /* The record is written from a copy, so that a failure leaves the sandbox as it was. */
     struct sandbox saved = *sandbox;
-    secret_make(saved.save_id);
+    token_make(saved.save_id);
     SCOPED(buffer_free) struct buffer path = {0};
     store_vm_path(&path, sandbox->id, saved.save_id);
     if (!calls_freeze_and_save(sandbox, path.data, error) ||
@@ -289,7 +289,7 @@ static bool save_and_record(struct sandbox *sandbox, enum pause_reason reason, s
     }
     if (sandbox->save_id[0])
         store_remove_save(sandbox->id, sandbox->save_id);
-    memcpy(sandbox->save_id, saved.save_id, SECRET_SIZE);
+    memcpy(sandbox->save_id, saved.save_id, TOKEN_SIZE);
     free(sandbox->processes);
     sandbox->processes = saved.processes;
     sandbox->saved_s = saved.saved_s;
@@ -341,7 +341,7 @@ static bool resume(struct sandbox *sandbox, struct mayfly_error *error)
         set_end(sandbox, now_s + sandbox->timeout_s);
     store_mark_resumed(sandbox);
     /* Header rules that came while it was paused must not lock it away. HTTPS to their names then fails. */
-    if (!trust_establish(sandbox, error))
+    if (!proxying_establish(sandbox, error))
         report("sandbox %s: %s", sandbox->id, error->message);
     return true;
 }
@@ -411,7 +411,8 @@ bool sandbox_set_network(struct sandbox *sandbox, const char *network, const cha
         sandbox_check_usable(locked, error) ? open_egress(sandbox->owner, network, false, error) : NULL;
     bool accepted = egress;
     if (accepted && sandbox->vm && strcmp(header_rules, HEADER_RULES_NONE) != 0)
-        accepted = trust_divert(sandbox, egress, header_rules, error) && trust_establish(sandbox, error);
+        accepted =
+            proxying_divert(sandbox, egress, header_rules, error) && proxying_establish(sandbox, error);
     struct sandbox changed = *sandbox;
     changed.network = (char *)network;
     changed.header_rules = (char *)header_rules;

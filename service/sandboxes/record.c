@@ -66,13 +66,12 @@ void record_write(struct buffer *text, const struct sandbox *sandbox)
     buffer_printf(text, MAGIC "%d %s\n%s", RECORD_VERSION, hash, body.data);
 }
 
-static bool read_secret(yyjson_val *root, const char *key, char secret[SECRET_SIZE],
-                        struct mayfly_error *error)
+static bool read_token(yyjson_val *root, const char *key, char token[TOKEN_SIZE], struct mayfly_error *error)
 {
     const char *value = json_get_c_string(json_get(root, key));
-    if (!secret_is_well_formed(value))
+    if (!token_is_well_formed(value))
         return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "its \"%s\" is malformed", key);
-    memcpy(secret, value, SECRET_SIZE);
+    memcpy(token, value, TOKEN_SIZE);
     return true;
 }
 
@@ -132,9 +131,9 @@ static bool read_members(struct sandbox *sandbox, yyjson_val *root, struct mayfl
     yyjson_val *environment;
     return field_owner(root, &sandbox->owner, error) &&
            field_bool(root, "is_snapshot", &sandbox->is_snapshot, error) &&
-           read_secret(root, "save_id", sandbox->save_id, error) &&
-           read_secret(root, "access_token", sandbox->access_token, error) &&
-           read_secret(root, "traffic_token", sandbox->traffic_token, error) &&
+           read_token(root, "save_id", sandbox->save_id, error) &&
+           read_token(root, "access_token", sandbox->access_token, error) &&
+           read_token(root, "traffic_token", sandbox->traffic_token, error) &&
            read_string(root, "name", &sandbox->name, error) &&
            read_string(root, "origin", &sandbox->made_from, error) &&
            read_string(root, "image", &sandbox->image, error) &&

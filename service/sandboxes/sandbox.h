@@ -11,7 +11,7 @@
 #include "service/accounting/audit.h"
 #include "service/jobs/turns.h"
 #include "service/runtime/fiber.h"
-#include "service/runtime/secret.h"
+#include "service/runtime/token.h"
 
 #define SANDBOX_HOME "/home/user"
 #define DEFAULT_CONTEXT "default"
@@ -33,7 +33,7 @@ enum pause_reason {
 
 /* An interpreter that keeps its variables. */
 struct context {
-    char id[SECRET_SIZE];
+    char id[TOKEN_SIZE];
     char language[16];
     char *directory;
     bool as_root;
@@ -66,7 +66,7 @@ struct port_rules {
 
 struct sandbox {
     /* What its record holds. The strings are owned and never NULL; times count from the epoch. */
-    char id[SECRET_SIZE], access_token[SECRET_SIZE], traffic_token[SECRET_SIZE];
+    char id[TOKEN_SIZE], access_token[TOKEN_SIZE], traffic_token[TOKEN_SIZE];
     struct owner *owner;
     bool is_snapshot;
     char *name;      /* a snapshot's, or the key that makes a sandbox's creation repeatable; or "" */
@@ -85,11 +85,11 @@ struct sandbox {
     double retention_s; /* how long it is kept while paused; 0 is for ever */
     bool auto_pause, auto_resume;
     enum pause_reason pause_reason;
-    char save_id[SECRET_SIZE]; /* names the file of its last save; "" if it has none */
-    char *processes;           /* JSON: its contexts, commands and authority at that save */
+    char save_id[TOKEN_SIZE]; /* names the file of its last save; "" if it has none */
+    char *processes;          /* JSON: its contexts, commands and authority at that save */
 
     enum sandbox_state state;
-    char spare_access_token[SECRET_SIZE], spare_traffic_token[SECRET_SIZE];
+    char spare_access_token[TOKEN_SIZE], spare_traffic_token[TOKEN_SIZE];
     char *damage;     /* why its record cannot be read, or NULL */
     bool rolled_back; /* its VM was lost, and with it what happened after its last save */
     double lost_s;    /* when that was last noticed */

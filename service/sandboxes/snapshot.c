@@ -77,7 +77,7 @@ struct sandbox *snapshot_take(struct sandbox *source, const char *name, bool tem
     snapshot->state = SANDBOX_PAUSED;
     sandbox_set(&snapshot->name, name);
     sandbox_set(&snapshot->made_from, source->id);
-    secret_make(snapshot->save_id);
+    token_make(snapshot->save_id);
 
     if ((!temporary && !quota_check(snapshot, 1, error)) || !capture(snapshot, source, error) ||
         (!temporary && !snapshot_keep(snapshot, error))) {

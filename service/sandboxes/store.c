@@ -18,10 +18,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define ID_LENGTH (SECRET_SIZE - 1)
+#define ID_LENGTH (TOKEN_SIZE - 1)
 
 struct name {
-    char text[2 * SECRET_SIZE + 16];
+    char text[2 * TOKEN_SIZE + 16];
 };
 
 static struct buffer folder;
@@ -139,10 +139,10 @@ void store_mark_resumed(const struct sandbox *sandbox)
 }
 
 /* False unless the file's name starts with an id and a dot. */
-static bool id_of_file(const char *name, char id[SECRET_SIZE])
+static bool id_of_file(const char *name, char id[TOKEN_SIZE])
 {
-    snprintf(id, SECRET_SIZE, "%.32s", name);
-    return secret_is_well_formed(id) && name[ID_LENGTH] == '.';
+    snprintf(id, TOKEN_SIZE, "%.32s", name);
+    return token_is_well_formed(id) && name[ID_LENGTH] == '.';
 }
 
 struct removal {
@@ -152,7 +152,7 @@ struct removal {
 
 static bool remove_if_of(void *wanted, int at, const char *name)
 {
-    char id[SECRET_SIZE];
+    char id[TOKEN_SIZE];
     if (id_of_file(name, id) && strcmp(id, wanted) == 0)
         unlinkat(at, name, 0);
     return true;
@@ -198,14 +198,14 @@ void store_collect(void)
 static bool load_if_record(void *unused, int at, const char *name)
 {
     (void)unused;
-    char id[SECRET_SIZE];
+    char id[TOKEN_SIZE];
     if (!id_of_file(name, id) || strcmp(name, name_of(id, "", "record").text) != 0)
         return true;
     SCOPED(buffer_free) struct buffer path = {0};
     SCOPED(buffer_free) struct buffer record = {0};
     SCOPED(sandbox_drop) struct sandbox *sandbox = sandbox_new(&owner_default);
     buffer_printf(&path, "%s/%s", folder.data, name);
-    memcpy(sandbox->id, id, SECRET_SIZE);
+    memcpy(sandbox->id, id, TOKEN_SIZE);
     sandbox->state = SANDBOX_PAUSED;
 
     struct mayfly_error error;
@@ -229,7 +229,7 @@ static bool load_if_record(void *unused, int at, const char *name)
 static bool remove_if_stray(void *unused, int at, const char *name)
 {
     (void)unused;
-    char id[SECRET_SIZE];
+    char id[TOKEN_SIZE];
     if (!id_of_file(name, id))
         return true;
     SCOPED(sandbox_drop) struct sandbox *sandbox = sandbox_find(NULL, id) ?: snapshot_find(NULL, id);

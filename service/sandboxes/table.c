@@ -41,10 +41,10 @@ struct sandbox *sandbox_new(struct owner *owner)
 {
     struct sandbox *sandbox = allocated(calloc(1, sizeof *sandbox));
     node_make_id(sandbox->id);
-    secret_make(sandbox->access_token);
-    secret_make(sandbox->traffic_token);
-    secret_make(sandbox->spare_access_token);
-    secret_make(sandbox->spare_traffic_token);
+    token_make(sandbox->access_token);
+    token_make(sandbox->traffic_token);
+    token_make(sandbox->spare_access_token);
+    token_make(sandbox->spare_traffic_token);
     sandbox->owner = owner;
     sandbox_set(&sandbox->name, "");
     sandbox_set(&sandbox->made_from, "");

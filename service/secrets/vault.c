@@ -210,9 +210,9 @@ struct vault_entry *vault_create(struct owner *owner, const char *name, const ch
             VAULT_NAME_MAX);
         return NULL;
     }
-    secret_make(first.id + strlen(VAULT_ID_PREFIX));
+    token_make(first.id + strlen(VAULT_ID_PREFIX));
     if (is_randomized)
-        secret_make(first.random);
+        token_make(first.random);
     SCOPED(end_turn) struct turn *turn __attribute__((unused)) = take_turn();
     first.created_s = shared_clock_s(0);
     return check_new(&first, error) ? put(&first, value, metadata, error) : NULL;

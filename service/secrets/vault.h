@@ -7,7 +7,7 @@
 
 #include "common/json.h"
 #include "service/runtime/owner.h"
-#include "service/runtime/secret.h"
+#include "service/runtime/token.h"
 #include "service/shared/shared.h"
 
 #include <sys/queue.h>
@@ -19,11 +19,11 @@
 #define VAULT_SECRETS_MAX 1000 /* of one owner */
 
 struct vault_entry {
-    char id[sizeof VAULT_ID_PREFIX - 1 + SECRET_SIZE];
+    char id[sizeof VAULT_ID_PREFIX - 1 + TOKEN_SIZE];
     struct owner *owner;
     char name[VAULT_NAME_MAX + 1];
-    char random[SECRET_SIZE]; /* if not "", rules reach it only by this, and never by its name */
-    char *value, *metadata;   /* owned; the second is a JSON object */
+    char random[TOKEN_SIZE]; /* if not "", rules reach it only by this, and never by its name */
+    char *value, *metadata;  /* owned; the second is a JSON object */
     uint64_t version;
     double created_s, updated_s;
     uint64_t change; /* its number, for other nodes */

@@ -38,8 +38,8 @@ static bool read_members(struct vault_entry *entry, yyjson_val *root, struct may
     const char *id = json_get_text(root, "id"), *name = json_get_text(root, "name");
     const char *random = json_get_text(root, "random"), *value = json_get_c_string(json_get(root, "value"));
     if (strncmp(id, VAULT_ID_PREFIX, strlen(VAULT_ID_PREFIX)) != 0 ||
-        !secret_is_well_formed(id + strlen(VAULT_ID_PREFIX)) || !vault_name_is_valid(name) ||
-        (random[0] && !secret_is_well_formed(random)) || !value)
+        !token_is_well_formed(id + strlen(VAULT_ID_PREFIX)) || !vault_name_is_valid(name) ||
+        (random[0] && !token_is_well_formed(random)) || !value)
         return mayfly_fail(error, MAYFLY_ERROR_DAMAGED, "it is damaged");
     snprintf(entry->id, sizeof entry->id, "%s", id);
     snprintf(entry->name, sizeof entry->name, "%s", name);

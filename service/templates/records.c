@@ -248,7 +248,7 @@ static bool load(void *argument, int at, const char *id)
 {
     (void)at;
     struct loading *loading = argument;
-    if (!secret_is_well_formed(id))
+    if (!token_is_well_formed(id))
         return true;
     char path[PATH_MAX];
     records_path(path, id, "record", "");
@@ -260,7 +260,7 @@ static bool load(void *argument, int at, const char *id)
         return true;
     }
     struct template *template = template_new(&owner_default);
-    memcpy(template->id, id, SECRET_SIZE);
+    memcpy(template->id, id, TOKEN_SIZE);
     SCOPED(document_free) yyjson_doc *document = is_read ? json_parse(buffer_bytes(&text), &error) : NULL;
     if (!document || !records_read(template, yyjson_doc_get_root(document), &error)) {
         report("the template in %s is left out, and its files are kept: %s", path, error.message);

@@ -160,7 +160,7 @@ static bool take_snapshot(struct build *build, struct sandbox *sandbox)
     sandbox_set(&snapshot->made_from, mark.data);
     snapshot->temporary = false;
     sandbox_list(snapshot);
-    memcpy(build->snapshot_id, snapshot->id, SECRET_SIZE);
+    memcpy(build->snapshot_id, snapshot->id, TOKEN_SIZE);
     return snapshot_keep(snapshot, &error) || build_fail(build, "%s", error.message);
 }
 

@@ -27,7 +27,7 @@ void templates_unlock(const bool *unused)
 struct template *template_new(struct owner *owner)
 {
     struct template *template = allocated(calloc(1, sizeof *template));
-    secret_make(template->id);
+    token_make(template->id);
     template->owner = owner;
     template->created_s = template->updated_s = shared_clock_s(0);
     TAILQ_INIT(&template->builds);
@@ -83,8 +83,8 @@ uint64_t template_spawn_count(const struct template *template)
 struct build *build_new(struct template *template)
 {
     struct build *build = allocated(calloc(1, sizeof *build));
-    char hex[SECRET_SIZE];
-    secret_make(hex);
+    char hex[TOKEN_SIZE];
+    token_make(hex);
     snprintf(build->id, sizeof build->id, "%.8s-%.4s-4%.3s-8%.3s-%.12s", hex, hex + 8, hex + 13, hex + 17,
              hex + 20);
     sandbox_set(&build->reason, "");

@@ -32,10 +32,10 @@ struct build {
     char id[BUILD_ID_SIZE];
     uint64_t asked_cores, memory_mib, disk_mib;
     double created_s, finished_s;
-    char *reason, *step;           /* why it failed, or ""; and how far it has got */
-    char *outcome;                 /* JSON: the result of `mayfly image template build` */
-    char snapshot_id[SECRET_SIZE]; /* "" if it has no start command, or that has yet to run on this node */
-    char node[NODE_NAME_SIZE];     /* that runs it and has its log; "" on a lone server */
+    char *reason, *step;          /* why it failed, or ""; and how far it has got */
+    char *outcome;                /* JSON: the result of `mayfly image template build` */
+    char snapshot_id[TOKEN_SIZE]; /* "" if it has no start command, or that has yet to run on this node */
+    char node[NODE_NAME_SIZE];    /* that runs it and has its log; "" on a lone server */
 
     enum build_state state;
     struct template *template;
@@ -63,7 +63,7 @@ struct spawns {
 
 struct template
 {
-    char id[SECRET_SIZE], name[TEMPLATE_NAME_SIZE];
+    char id[TOKEN_SIZE], name[TEMPLATE_NAME_SIZE];
     struct owner *owner;
     double created_s, updated_s, spawned_s;
     uint64_t build_count;
@@ -211,8 +211,8 @@ bool build_try(struct build *build);
 
 /* ---- uploads.c ---- */
 
-/* Makes the secret under which one archive may be stored for the builds of a template that are waiting. */
-bool upload_offer(const struct template *template, const char *name, char token[SECRET_SIZE],
+/* Makes the token under which one archive may be stored for the builds of a template that are waiting. */
+bool upload_offer(const struct template *template, const char *name, char token[TOKEN_SIZE],
                   struct mayfly_error *error);
 struct owner *upload_check(const char *token, struct mayfly_error *error); /* whose it is, or NULL */
 bool upload_store(const char *token, struct mayfly_bytes archive, struct mayfly_error *error);

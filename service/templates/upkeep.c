@@ -140,7 +140,7 @@ bool templates_open(const char *state_directory, struct mayfly_error *error)
         return false;
     for (size_t i = 0; i < deleted.count; i++) {
         struct template *template = template_new(&owner_default);
-        memcpy(template->id, deleted.items[i], SECRET_SIZE);
+        memcpy(template->id, deleted.items[i], TOKEN_SIZE);
         start_removal(remove_template, template);
     }
     struct sandbox *snapshot;

@@ -18,7 +18,7 @@ enum {
 };
 
 struct upload {
-    char token[SECRET_SIZE], template[SECRET_SIZE], name[TEMPLATE_NAME_SIZE];
+    char token[TOKEN_SIZE], template[TOKEN_SIZE], name[TEMPLATE_NAME_SIZE];
     struct owner *owner;
     double offered_s;
     enum {
@@ -57,11 +57,11 @@ static bool has_build(const struct upload *upload, enum build_state state)
     return false;
 }
 
-bool upload_offer(const struct template *template, const char *name, char token[SECRET_SIZE],
+bool upload_offer(const struct template *template, const char *name, char token[TOKEN_SIZE],
                   struct mayfly_error *error)
 {
     struct upload upload = {.owner = template->owner, .offered_s = shared_clock_s(0)};
-    memcpy(upload.template, template->id, SECRET_SIZE);
+    memcpy(upload.template, template->id, TOKEN_SIZE);
     if (snprintf(upload.name, sizeof upload.name, "%s", name) >= TEMPLATE_NAME_SIZE)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "a hash may be at most %d bytes",
                            TEMPLATE_NAME_SIZE - 1);
@@ -73,7 +73,7 @@ bool upload_offer(const struct template *template, const char *name, char token[
                            "the server has the maximum number of concurrent uploads, which is %d",
                            UPLOADS_MAX);
     node_make_id(upload.token);
-    memcpy(token, upload.token, SECRET_SIZE);
+    memcpy(token, upload.token, TOKEN_SIZE);
     struct upload *kept = allocated(malloc(sizeof upload));
     *kept = upload;
     TAILQ_INSERT_TAIL(&uploads, kept, link);
@@ -86,7 +86,7 @@ static struct upload *find_offered(const char *token, struct mayfly_error *error
 {
     struct upload *upload;
     TAILQ_FOREACH (upload, &uploads, link)
-        if (upload->state == OFFERED && !upload->owner->is_revoked && secret_matches(token, upload->token) &&
+        if (upload->state == OFFERED && !upload->owner->is_revoked && token_matches(token, upload->token) &&
             clock_epoch_s() < upload->offered_s + BUILD_WAIT_S && has_build(upload, BUILD_WAITING))
             return upload;
     mayfly_fail(error, SERVE_ERROR_FORBIDDEN,

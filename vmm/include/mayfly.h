@@ -1,5 +1,5 @@
 /*
- * libmayfly: runs untrusted Python in clean KVM virtual machines.
+ * libmayfly: runs untrusted code in clean KVM virtual machines.
  *
  * Open a pool on an image, then either run whole jobs with mayfly_run, or take a VM from the pool and talk to
  * it. Functions that can fail return false or NULL and fill in the caller's mayfly_error. A pool may be used

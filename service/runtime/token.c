@@ -1,5 +1,5 @@
 /* A thin layer over libsodium and the kernel's random numbers. */
-#include "service/runtime/secret.h"
+#include "service/runtime/token.h"
 
 #include <errno.h>
 #include <sodium/crypto_hash_sha256.h>
@@ -8,25 +8,25 @@
 #include <string.h>
 #include <sys/random.h>
 
-void secret_make(char secret[SECRET_SIZE])
+void token_make(char token[TOKEN_SIZE])
 {
-    unsigned char bits[SECRET_SIZE / 2];
+    unsigned char bits[TOKEN_SIZE / 2];
     while (getrandom(bits, sizeof bits, 0) != sizeof bits)
         if (errno != EINTR)
             abort();
-    sodium_bin2hex(secret, SECRET_SIZE, bits, sizeof bits);
+    sodium_bin2hex(token, TOKEN_SIZE, bits, sizeof bits);
 }
 
-bool secret_is_well_formed(const char *text)
+bool token_is_well_formed(const char *text)
 {
-    return text && strspn(text, "0123456789abcdef") == SECRET_SIZE - 1 && !text[SECRET_SIZE - 1];
+    return text && strspn(text, "0123456789abcdef") == TOKEN_SIZE - 1 && !text[TOKEN_SIZE - 1];
 }
 
-bool secret_matches(const char *given, const char *expected)
+bool token_matches(const char *given, const char *expected)
 {
     if (!given)
         return false;
-    /* Comparing digests keeps the secret's length from deciding where the comparison stops. */
+    /* Comparing digests keeps the token's length from deciding where the comparison stops. */
     unsigned char digests[2][crypto_hash_sha256_BYTES];
     crypto_hash_sha256(digests[0], (const unsigned char *)given, strlen(given));
     crypto_hash_sha256(digests[1], (const unsigned char *)expected, strlen(expected));

@@ -3,7 +3,7 @@
  * and the key stays on the host. It is noted with the VM's processes, so a saved VM and its authority never
  * part.
  */
-#include "service/sandboxes/trust.h"
+#include "service/sandboxes/proxying.h"
 
 #include "common/embed.h"
 #include "common/fields.h"
@@ -20,7 +20,7 @@
 #define SCRIPT_S 30
 #define PRINTED_BYTES_MAX 512
 
-EMBED_TEXT(trust_script, "service/sandboxes/trust.sh");
+EMBED_TEXT(authority_script, "service/sandboxes/add_authority.sh");
 
 struct script {
     struct call call; /* first, so that its handler finds the rest */
@@ -29,8 +29,8 @@ struct script {
     bool has_ended, has_failed;
 };
 
-bool trust_divert(struct sandbox *sandbox, struct egress *egress, const char *header_rules,
-                  struct mayfly_error *error)
+bool proxying_divert(struct sandbox *sandbox, struct egress *egress, const char *header_rules,
+                     struct mayfly_error *error)
 {
     if (!egress_network(egress) || strcmp(header_rules, HEADER_RULES_NONE) == 0)
         return true;
@@ -74,7 +74,7 @@ static bool run_script(struct script *script, const char *certificate, struct ma
     SCOPED(document_free) yyjson_doc *variables = value_revive(script->call.sandbox->environment);
     SCOPED(string_list_free_all) struct string_list environment = {0};
     environment_add(&environment, yyjson_doc_get_root(variables));
-    const char *arguments[] = {"/bin/sh", "-c", trust_script, "sh", certificate, NULL};
+    const char *arguments[] = {"/bin/sh", "-c", authority_script, "sh", certificate, NULL};
     struct mayfly_command command = {
         .arguments = arguments, .environment = environment.items, .directory = "/", .as_root = true};
     script->has_ended = false;
@@ -147,7 +147,7 @@ static bool install(struct sandbox *sandbox, const char *authority, struct mayfl
     return true;
 }
 
-bool trust_establish(struct sandbox *sandbox, struct mayfly_error *error)
+bool proxying_establish(struct sandbox *sandbox, struct mayfly_error *error)
 {
     if (!sandbox->proxy)
         return true;

@@ -31,7 +31,7 @@ static bool load_if_new(void *context, int at, const char *name)
     return true;
 }
 
-void trust_load(X509_STORE *store)
+void roots_load(X509_STORE *store)
 {
     struct loading loading = {.store = store};
     const char *file = getenv(X509_get_default_cert_file_env()) ?: X509_get_default_cert_file();
@@ -45,12 +45,12 @@ void trust_load(X509_STORE *store)
     ERR_clear_error();
 }
 
-bool trust_print(FILE *file)
+bool roots_print(FILE *file)
 {
     X509_STORE *store = X509_STORE_new();
     if (!store)
         return false;
-    trust_load(store);
+    roots_load(store);
     STACK_OF(X509) *certificates = X509_STORE_get1_all_certs(store);
     bool is_printed = certificates;
     for (int i = 0; is_printed && i < sk_X509_num(certificates); i++)

@@ -15,32 +15,32 @@ struct mark {
     char sender[NODE_NAME_SIZE], receiver[NODE_NAME_SIZE], token[SHA256_HEX_SIZE];
 };
 
-static char instance[SECRET_SIZE], seed[SECRET_SIZE];
+static char instance[TOKEN_SIZE], seed[TOKEN_SIZE];
 
-const char *trust_instance(void)
+const char *identity_instance(void)
 {
     if (!instance[0])
-        secret_make(instance);
+        token_make(instance);
     return instance;
 }
 
 static void write_token(const char *receiver, char token[SHA256_HEX_SIZE])
 {
     if (!seed[0])
-        secret_make(seed);
+        token_make(seed);
     SCOPED(buffer_free) struct buffer text = {0};
     buffer_printf(&text, "%s %s", receiver, seed);
     sha256_hex(buffer_bytes(&text), token);
 }
 
-void trust_write_proof(const char *receiver, char proof[SHA256_HEX_SIZE])
+void identity_write_proof(const char *receiver, char proof[SHA256_HEX_SIZE])
 {
     char token[SHA256_HEX_SIZE];
     write_token(receiver, token);
     sha256_hex(bytes_of_string(token), proof);
 }
 
-void trust_mark(struct evkeyvalq *headers, const char *receiver)
+void identity_mark(struct evkeyvalq *headers, const char *receiver)
 {
     char token[SHA256_HEX_SIZE];
     write_token(receiver, token);
