@@ -5,7 +5,7 @@
 #include "common/fields.h"
 #include "common/files.h"
 #include "frontends/nodes/places.h"
-#include "service/runtime/work.h"
+#include "service/runtime/durable.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -16,9 +16,8 @@
 static TAILQ_HEAD(, peer) roster = TAILQ_HEAD_INITIALIZER(roster);
 static struct peer *twin; /* stands for another server that has this node's name */
 static char version[TOKEN_SIZE], saved_version[TOKEN_SIZE];
-static struct buffer folder, path; /* empty if nothing is stored */
-static bool is_saving;
-static struct fiber_condition saved;
+static struct buffer path; /* empty if nothing is stored */
+static struct fiber_lock saving;
 
 static struct peer *first_serving(struct peer *peer)
 {
@@ -257,7 +256,7 @@ bool roster_open(const char *state, struct mayfly_error *error)
     token_make(version);
     if (!state)
         return true;
-    buffer_append_string(&folder, state);
+    draft_sweep(state);
     buffer_printf(&path, "%s/nodes.json", state);
     SCOPED(buffer_free) struct buffer text = {0};
     if (!files_read_whole(&text, path.data))
@@ -269,39 +268,16 @@ bool roster_open(const char *state, struct mayfly_error *error)
                        path.data);
 }
 
-struct saving {
-    struct buffer text;
-    struct mayfly_error *error;
-    bool is_saved;
-};
-
-static void save_on_thread(void *argument)
-{
-    struct saving *saving = argument;
-    struct draft draft;
-    saving->is_saved = draft_create(&draft, folder.data, saving->error) &&
-                       (files_write_all(draft.fd, buffer_bytes(&saving->text)) ||
-                        mayfly_fail(saving->error, SERVE_ERROR_NO_SPACE, "cannot write %s: %s", path.data,
-                                    strerror(errno))) &&
-                       draft_commit(&draft, path.data, saving->error);
-    draft_discard(&draft);
-}
-
 bool roster_save(struct mayfly_error *error)
 {
-    while (is_saving)
-        fiber_wait(&saved, FIBER_NEVER);
+    FIBER_LOCKED(&saving);
     if (!path.size || strcmp(version, saved_version) == 0)
         return true;
-    struct saving saving = {.error = error};
-    roster_write(&saving.text);
+    SCOPED(buffer_free) struct buffer text = {0};
+    roster_write(&text);
     snprintf(saved_version, sizeof saved_version, "%s", version);
-    is_saving = true;
-    work_run(save_on_thread, &saving);
-    is_saving = false;
-    fiber_broadcast(&saved);
-    buffer_free(&saving.text);
-    if (!saving.is_saved)
-        saved_version[0] = '\0';
-    return saving.is_saved;
+    if (durable_replace(path.data, buffer_bytes(&text), error))
+        return true;
+    saved_version[0] = '\0';
+    return false;
 }

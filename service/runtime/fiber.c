@@ -221,3 +221,17 @@ void fiber_broadcast(struct fiber_condition *condition)
     for (struct fiber *fiber = LIST_FIRST(&condition->waiting); fiber; fiber = LIST_NEXT(fiber, link))
         fiber_wake(fiber);
 }
+
+struct fiber_lock *fiber_lock(struct fiber_lock *lock)
+{
+    while (lock->is_held)
+        fiber_wait(&lock->freed, FIBER_NEVER);
+    lock->is_held = true;
+    return lock;
+}
+
+void fiber_unlock(struct fiber_lock **lock)
+{
+    (*lock)->is_held = false;
+    fiber_broadcast(&(*lock)->freed);
+}

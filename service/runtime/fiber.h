@@ -58,4 +58,17 @@ struct fiber_condition {
 bool fiber_wait(struct fiber_condition *condition, double deadline_s);
 void fiber_broadcast(struct fiber_condition *condition);
 
+/* For a change that sleeps midway, and that other fibers must not begin meanwhile. A zeroed one is free. */
+struct fiber_lock {
+    bool is_held;
+    struct fiber_condition freed;
+};
+
+struct fiber_lock *fiber_lock(struct fiber_lock *lock);
+void fiber_unlock(struct fiber_lock **lock);
+
+/* Sleeps until the lock is free, and holds it to the end of the block. */
+#define FIBER_LOCKED(lock)                                                                                   \
+    __attribute__((cleanup(fiber_unlock), unused)) struct fiber_lock *held = fiber_lock(lock)
+
 #endif

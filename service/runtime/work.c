@@ -76,7 +76,7 @@ bool work_done(struct work *work)
 void work_run(void (*function)(void *), void *argument)
 {
     struct work work;
-    if (!work_start(&work, function, argument)) {
+    if (!fiber_self() || !work_start(&work, function, argument)) {
         function(argument);
         return;
     }

@@ -21,7 +21,7 @@ bool work_start(struct work *work, void (*function)(void *), void *argument);
 /* The work must stay in place, and its fiber must not end, until this is true. */
 bool work_done(struct work *work);
 
-/* Starts and waits. Where no thread can be had, it makes the call itself and holds up the loop. */
+/* Starts and waits. Outside a fiber, or where no thread can be had, it makes the call itself. */
 void work_run(void (*function)(void *), void *argument);
 
 /*

@@ -4,6 +4,7 @@
 #include "common/error.h"
 #include "common/fields.h"
 #include "common/files.h"
+#include "service/runtime/durable.h"
 #include "service/runtime/work.h"
 #include "service/sandboxes/quota.h"
 #include "service/sandboxes/record.h"
@@ -61,43 +62,13 @@ bool store_check_open(struct mayfly_error *error)
                        "this server cannot pause, snapshot or fork: it was started with --no-state");
 }
 
-/* A file that is missing here is the server's fault, and must not tell a client that its sandbox is gone. */
-static bool fail_as_ours(struct mayfly_error *error)
-{
-    if (error->kind == MAYFLY_ERROR_NOT_FOUND)
-        error->kind = MAYFLY_ERROR_INTERNAL;
-    return false;
-}
-
-struct writing {
-    const char *id;
-    struct buffer record;
-    struct draft draft;
-    struct mayfly_error *error;
-};
-
-static void write_on_thread(void *argument)
-{
-    struct writing *writing = argument;
-    struct draft *draft = &writing->draft;
-    SCOPED(buffer_free) struct buffer path = {0};
-    buffer_printf(&path, "%s/%s", folder.data, name_of(writing->id, "", "record").text);
-    if (!draft_create(draft, folder.data, writing->error))
-        return;
-    if (!files_write_all(draft->fd, buffer_bytes(&writing->record)))
-        error_from_errno(writing->error, "cannot write %s", path.data);
-    else if (!draft_commit(draft, path.data, writing->error) && draft->in_place)
-        report("%s", writing->error->message); /* and no more: a failure would have its save deleted */
-    draft_discard(draft);
-}
-
 bool store_write_record(const struct sandbox *sandbox, struct mayfly_error *error)
 {
-    struct writing writing = {.id = sandbox->id, .error = error};
-    record_write(&writing.record, sandbox);
-    work_run(write_on_thread, &writing);
-    buffer_free(&writing.record);
-    return writing.draft.in_place || fail_as_ours(error);
+    SCOPED(buffer_free) struct buffer path = {0};
+    SCOPED(buffer_free) struct buffer record = {0};
+    buffer_printf(&path, "%s/%s", folder.data, name_of(sandbox->id, "", "record").text);
+    record_write(&record, sandbox);
+    return durable_replace(path.data, buffer_bytes(&record), error);
 }
 
 /* Even a new name waits for the file system's journal, which another sandbox's save may be holding. */
@@ -120,8 +91,14 @@ bool store_link_save(const struct sandbox *from, const struct sandbox *to, struc
                             .new = name_of(to->id, to->save_id, "vm")};
     work_run(link_on_thread, &naming);
     errno = naming.error_number;
-    return !errno || error_from_errno(error, "cannot link a saved sandbox in %s", folder.data) ||
-           fail_as_ours(error);
+    if (!errno)
+        return true;
+    error_from_errno(error, "cannot link a saved sandbox in %s", folder.data);
+    /* A file that is missing here is the server's fault, and must not tell a client that its sandbox is gone.
+     */
+    if (error->kind == MAYFLY_ERROR_NOT_FOUND)
+        error->kind = MAYFLY_ERROR_INTERNAL;
+    return false;
 }
 
 static void mark_on_thread(void *argument)

@@ -19,24 +19,7 @@ enum {
 
 struct vault_entries vault_entries = TAILQ_HEAD_INITIALIZER(vault_entries);
 
-static struct turn {
-    bool is_taken;
-    struct fiber_condition ended;
-} changing;
-
-static struct turn *take_turn(void)
-{
-    while (changing.is_taken)
-        fiber_wait(&changing.ended, FIBER_NEVER);
-    changing.is_taken = true;
-    return &changing;
-}
-
-static void end_turn(struct turn **turn)
-{
-    (*turn)->is_taken = false;
-    fiber_broadcast(&(*turn)->ended);
-}
+static struct fiber_lock changing;
 
 void vault_entry_free(struct vault_entry **held)
 {
@@ -213,7 +196,7 @@ struct vault_entry *vault_create(struct owner *owner, const char *name, const ch
     token_make(first.id + strlen(VAULT_ID_PREFIX));
     if (is_randomized)
         token_make(first.random);
-    SCOPED(end_turn) struct turn *turn __attribute__((unused)) = take_turn();
+    FIBER_LOCKED(&changing);
     first.created_s = shared_clock_s(0);
     return check_new(&first, error) ? put(&first, value, metadata, error) : NULL;
 }
@@ -221,7 +204,7 @@ struct vault_entry *vault_create(struct owner *owner, const char *name, const ch
 struct vault_entry *vault_update(const struct owner *caller, const char *id_or_name, const char *value,
                                  yyjson_val *metadata, struct mayfly_error *error)
 {
-    SCOPED(end_turn) struct turn *turn __attribute__((unused)) = take_turn();
+    FIBER_LOCKED(&changing);
     const struct vault_entry *last = vault_find(caller, id_or_name, error);
     return last ? put(last, value, metadata, error) : NULL;
 }
@@ -236,7 +219,7 @@ static bool remove_entry(struct vault_entry *entry, struct mayfly_error *error)
 
 bool vault_delete(const struct owner *caller, const char *id_or_name, struct mayfly_error *error)
 {
-    SCOPED(end_turn) struct turn *turn __attribute__((unused)) = take_turn();
+    FIBER_LOCKED(&changing);
     struct vault_entry *entry = vault_find(caller, id_or_name, error);
     if (!entry)
         return false;
@@ -272,7 +255,7 @@ static bool is_later(const struct vault_entry *entry, const struct vault_entry *
 
 static bool merge(yyjson_val *record, struct mayfly_error *error)
 {
-    SCOPED(end_turn) struct turn *turn __attribute__((unused)) = take_turn();
+    FIBER_LOCKED(&changing);
     SCOPED(vault_entry_free) struct vault_entry *entry = vault_read_record(json_get_bytes(record), error);
     if (!entry)
         return false;
@@ -288,7 +271,7 @@ static bool merge(yyjson_val *record, struct mayfly_error *error)
 
 static bool bury(struct mayfly_error *error)
 {
-    SCOPED(end_turn) struct turn *turn __attribute__((unused)) = take_turn();
+    FIBER_LOCKED(&changing);
     for (struct vault_entry *entry = TAILQ_FIRST(&vault_entries), *next; entry; entry = next) {
         next = TAILQ_NEXT(entry, link);
         if (!tombstone_time_s(entry->id, ""))

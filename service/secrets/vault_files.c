@@ -5,12 +5,11 @@
 #include "common/fields.h"
 #include "common/files.h"
 #include "service/accounting/audit.h"
-#include "service/runtime/work.h"
+#include "service/runtime/durable.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define FIRST_LINE "mayfly-secret 1\n"
 #define SUFFIX ".secret"
@@ -69,57 +68,20 @@ struct vault_entry *vault_read_record(struct mayfly_bytes record, struct mayfly_
     return entry;
 }
 
-struct change {
-    char path[PATH_MAX];
-    struct buffer record; /* empty to remove the file */
-    bool is_done;
-    struct mayfly_error *error;
-};
-
-static void write_on_thread(void *argument)
-{
-    struct change *change = argument;
-    struct draft draft;
-    if (!draft_create(&draft, folder, change->error))
-        return;
-    if (!files_write_all(draft.fd, buffer_bytes(&change->record)))
-        error_from_errno(change->error, "cannot write %s", change->path);
-    else if (!draft_commit(&draft, change->path, change->error) && draft.in_place)
-        report("%s", change->error->message);
-    change->is_done = draft.in_place;
-    draft_discard(&draft);
-}
-
-static void remove_on_thread(void *argument)
-{
-    struct change *change = argument;
-    change->is_done = ((unlink(change->path) == 0 || errno == ENOENT) && files_sync_directory(folder)) ||
-                      error_from_errno(change->error, "cannot remove %s", change->path);
-}
-
-static bool make_change(struct change *change, const char *id)
-{
-    if (!folder[0])
-        return true;
-    path_format(change->path, "%s/%s" SUFFIX, folder, id);
-    work_run(change->record.size ? write_on_thread : remove_on_thread, change);
-    if (!change->is_done && change->error->kind == MAYFLY_ERROR_NOT_FOUND)
-        change->error->kind = MAYFLY_ERROR_INTERNAL; /* the folder is gone, and not the secret */
-    return change->is_done;
-}
-
 bool vault_write_file(const struct vault_entry *entry, struct mayfly_error *error)
 {
-    struct change change = {.error = error};
-    vault_write_record(&change.record, entry);
-    bool is_written = make_change(&change, entry->id);
-    buffer_free(&change.record);
-    return is_written;
+    char path[PATH_MAX];
+    path_format(path, "%s/%s" SUFFIX, folder, entry->id);
+    SCOPED(buffer_free) struct buffer record = {0};
+    vault_write_record(&record, entry);
+    return !folder[0] || durable_replace(path, buffer_bytes(&record), error);
 }
 
 bool vault_remove_file(const char *id, struct mayfly_error *error)
 {
-    return make_change(&(struct change){.error = error}, id);
+    char path[PATH_MAX];
+    path_format(path, "%s/%s" SUFFIX, folder, id);
+    return !folder[0] || durable_remove(path, error);
 }
 
 static bool load_if_secret(void *unused, int at, const char *name)
@@ -150,9 +112,11 @@ static bool load_if_secret(void *unused, int at, const char *name)
 
 bool vault_open(const char *state_directory, struct mayfly_error *error)
 {
-    if (!path_format(folder, "%s/secrets", state_directory) || !files_make_directories(folder, 0700) ||
-        !files_visit(folder, load_if_secret, NULL))
-        return error_from_errno(error, "cannot use the folder %s/secrets", state_directory);
+    path_format(folder, "%s/secrets", state_directory);
+    if (!durable_make_folder(folder, error))
+        return false;
+    if (!files_visit(folder, load_if_secret, NULL))
+        return error_from_errno(error, "cannot list the files in %s", folder);
     draft_sweep(folder);
     return true;
 }

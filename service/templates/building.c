@@ -135,7 +135,7 @@ static void finish(struct build *build)
         build_log_printf(build, "info", "Build finished, took %.1fs", shared_clock_s(0) - build->created_s);
     build_log_flush(build);
     {
-        SCOPED(templates_unlock) bool locked = templates_lock();
+        FIBER_LOCKED(&templates_lock);
         build->finished_s = build->template->updated_s = shared_clock_s(build->template->updated_s);
         if (!build->template->is_deleted && !records_write(build->template, &error) && !build->reason[0])
             sandbox_set(&build->reason, error.message);

@@ -124,7 +124,7 @@ struct build *build_register(const struct build_request *request, struct mayfly_
 {
     builds_expire();
     uploads_sweep();
-    SCOPED(templates_unlock) bool locked = templates_lock();
+    FIBER_LOCKED(&templates_lock);
     if (!records_check_open(error) || !check_room(request->owner, error))
         return NULL;
     struct template *known = template_find(request->owner, request->name, error),
@@ -154,7 +154,7 @@ struct build *build_register(const struct build_request *request, struct mayfly_
 struct build *tags_assign(const struct owner *caller, const char *reference, const struct string_list *tags,
                           struct mayfly_error *error)
 {
-    SCOPED(templates_unlock) bool locked = templates_lock();
+    FIBER_LOCKED(&templates_lock);
     struct build *build = build_resolve(caller, reference, error);
     return build && change_tags(build->template, tags, build, error) ? build : NULL;
 }
@@ -164,7 +164,7 @@ bool tags_remove(const struct owner *caller, const char *name, const struct stri
 {
     if (string_list_has(tags, DEFAULT_TAG))
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the tag '" DEFAULT_TAG "' cannot be removed");
-    SCOPED(templates_unlock) bool locked = templates_lock();
+    FIBER_LOCKED(&templates_lock);
     struct template *template = template_find(caller, name, error);
     for (size_t i = 0; template && i < template->tag_count; i++)
         if (string_list_has(tags, template->tags[i].name) &&

@@ -3,6 +3,7 @@
 
 #include "common/error.h"
 #include "common/fields.h"
+#include "service/runtime/durable.h"
 #include "service/runtime/errors.h"
 #include "service/runtime/work.h"
 
@@ -77,35 +78,6 @@ static void write_template(struct buffer *text, const struct template *template)
     buffer_append_string(text, "]}\n");
 }
 
-struct writing {
-    const char *id;
-    struct buffer text; /* empty to remove the record */
-    struct mayfly_error *error;
-    bool done;
-};
-
-static void write_on_thread(void *argument)
-{
-    struct writing *writing = argument;
-    char folder[PATH_MAX], path[PATH_MAX];
-    records_path(folder, writing->id, "", "");
-    records_path(path, writing->id, "record", "");
-    struct draft draft;
-    if (!writing->text.size) {
-        writing->done = (unlink(path) == 0 && files_sync_directory(folder)) || errno == ENOENT ||
-                        error_from_errno(writing->error, "cannot remove %s", path);
-    } else if (!files_make_directories(folder, 0700) || !files_sync_directory(root.data)) {
-        error_from_errno(writing->error, "cannot make %s", folder);
-    } else if (draft_create(&draft, folder, writing->error)) {
-        if (files_write_all(draft.fd, buffer_bytes(&writing->text)))
-            draft_commit(&draft, path, writing->error);
-        else
-            error_from_errno(writing->error, "cannot write %s", path);
-        writing->done = draft.in_place;
-        draft_discard(&draft);
-    }
-}
-
 /* Other nodes are sent only what is on disk. */
 static void offer_to_nodes(struct template *template, const struct buffer *record)
 {
@@ -118,16 +90,18 @@ static void offer_to_nodes(struct template *template, const struct buffer *recor
 
 bool records_write(struct template *template, struct mayfly_error *error)
 {
-    struct writing writing = {.id = template->id, .error = error};
     if (template->spawn_count)
         *template_spawns_on(template, node_name() ?: "") += template->spawn_count;
     template->spawn_count = 0;
-    write_template(&writing.text, template);
-    work_run(write_on_thread, &writing);
-    if (writing.done)
-        offer_to_nodes(template, &writing.text);
-    buffer_free(&writing.text);
-    return writing.done;
+    SCOPED(buffer_free) struct buffer text = {0};
+    write_template(&text, template);
+    char folder[PATH_MAX], path[PATH_MAX];
+    path_format(folder, "%s/%s", root.data, template->id);
+    records_path(path, template->id, "record", "");
+    if (!durable_make_folder(folder, error) || !durable_replace(path, buffer_bytes(&text), error))
+        return false;
+    offer_to_nodes(template, &text);
+    return true;
 }
 
 bool records_update(struct template *template, struct mayfly_error *error)
@@ -140,9 +114,10 @@ bool records_update(struct template *template, struct mayfly_error *error)
 
 bool records_remove(const struct template *template, struct mayfly_error *error)
 {
-    struct writing writing = {.id = template->id, .error = error};
-    work_run(write_on_thread, &writing);
-    return writing.done;
+    char path[PATH_MAX];
+    records_path(path, template->id, "record", "");
+    bool is_gone = access(path, F_OK) != 0 && errno == ENOENT; /* perhaps with its folder */
+    return is_gone || durable_remove(path, error);
 }
 
 static bool remove_file(void *unused, int at, const char *name)

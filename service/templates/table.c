@@ -7,22 +7,7 @@
 #include <string.h>
 
 struct template_list templates = TAILQ_HEAD_INITIALIZER(templates);
-static bool is_locked;
-static struct fiber_condition unlocked;
-
-bool templates_lock(void)
-{
-    while (is_locked)
-        fiber_wait(&unlocked, FIBER_NEVER);
-    return is_locked = true;
-}
-
-void templates_unlock(const bool *unused)
-{
-    (void)unused;
-    is_locked = false;
-    fiber_broadcast(&unlocked);
-}
+struct fiber_lock templates_lock;
 
 struct template *template_new(struct owner *owner)
 {

@@ -88,9 +88,7 @@ struct template
 TAILQ_HEAD(template_list, template);
 extern struct template_list templates; /* newest first */
 
-/* For SCOPED(templates_unlock). It may sleep. */
-bool templates_lock(void);
-void templates_unlock(const bool *unused);
+extern struct fiber_lock templates_lock;
 
 struct template *template_new(struct owner *owner); /* not yet listed */
 void template_list(struct template *template);

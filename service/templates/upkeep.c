@@ -102,7 +102,7 @@ bool template_remove(struct template *template, struct mayfly_error *error)
 
 bool template_delete(const struct owner *caller, const char *name, struct mayfly_error *error)
 {
-    SCOPED(templates_unlock) bool locked = templates_lock();
+    FIBER_LOCKED(&templates_lock);
     struct template *template = template_find(caller, name, error);
     /* Nodes that were apart may each have made one of the name, and none must take this one's place. */
     for (struct template *older = template ? TAILQ_NEXT(template, link) : NULL, *next; older; older = next) {
@@ -162,7 +162,7 @@ void templates_shut_down(void)
         }
     }
     /* Creating a sandbox counts, but writes nothing. */
-    SCOPED(templates_unlock) bool locked = templates_lock();
+    FIBER_LOCKED(&templates_lock);
     struct template *template;
     TAILQ_FOREACH (template, &templates, link)
         if (template->spawn_count)
