@@ -5,6 +5,7 @@
 #include "common/buffer.h"
 
 #define UTF8_INVALID UINT32_MAX
+#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 /*
  * Decodes the first character of `size` > 0 bytes, and returns its length. Where there is none it gives

@@ -127,8 +127,7 @@ static bool run_round(struct grading *grading)
     free(lanes);
     if (!started)
         return mayfly_fail(grading->error, MAYFLY_ERROR_EXHAUSTED, "the server cannot start another thread");
-    return !grading->abandoned ||
-           mayfly_fail(grading->error, SERVE_ERROR_CANCELLED, "the call was cancelled");
+    return !grading->abandoned || error_cancelled(grading->error);
 }
 
 static void plan_round(void *argument)

@@ -28,7 +28,7 @@ bool api_images(struct request *request)
     while (is_listing)
         fiber_wait(&listed, FIBER_NEVER);
     if (fiber_cancelled())
-        return mayfly_fail(&request->error, SERVE_ERROR_CANCELLED, "the call was cancelled");
+        return error_cancelled(&request->error);
     SCOPED(buffer_free) struct buffer reply = {0};
     buffer_append_byte(&reply, '{');
     member_string(&reply, "default", settings.defaults.pool.image);

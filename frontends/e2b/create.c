@@ -134,11 +134,6 @@ static struct sandbox *create(struct request *request, yyjson_val *body, const c
     return sandbox;
 }
 
-static bool fail_cancelled(struct request *request)
-{
-    return mayfly_fail(&request->error, SERVE_ERROR_CANCELLED, "the call was cancelled");
-}
-
 bool e2b_create(struct request *request)
 {
     const char *template = "base";
@@ -160,7 +155,7 @@ bool e2b_create(struct request *request)
     /* Its client will never learn its id. One with a key can be asked for again, or may be another's. */
     if (!sandbox->name[0] && fiber_cancelled_by_now()) {
         sandbox_kill(sandbox);
-        return fail_cancelled(request);
+        return error_cancelled(&request->error);
     }
     struct buffer reply = {0};
     e2b_write_access(&reply, sandbox);
@@ -214,5 +209,5 @@ bool e2b_fork(struct request *request)
             sandbox_kill(forks[i]);
         sandbox_drop(&forks[i]);
     }
-    return cancelled ? fail_cancelled(request) : request_reply_json(request, HTTP_CREATED, &reply);
+    return cancelled ? error_cancelled(&request->error) : request_reply_json(request, HTTP_CREATED, &reply);
 }

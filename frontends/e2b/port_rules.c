@@ -1,4 +1,5 @@
 /* The members of a sandbox's "network" that concern its ports. They are fixed when it is created. */
+#include "common/encoding.h"
 #include "common/fields.h"
 #include "frontends/e2b/ports.h"
 #include "service/runtime/settings.h"
@@ -13,7 +14,7 @@ bool e2b_read_port_rules(yyjson_val *network, struct port_rules *rules, struct m
         !field_bool(network, "exposeLocalhostPorts", &exposes_loopback, error) ||
         !field_string(network, "maskRequestHost", &host, error))
         return false;
-    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._:[]${}";
+    static const char allowed[] = LETTERS_AND_DIGITS "-._:[]${}";
     if (host[strspn(host, allowed)] || strlen(host) >= sizeof rules->masked_host)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID,
                            "\"maskRequestHost\" must be a host's name in ASCII, such as localhost:${PORT}");

@@ -38,7 +38,7 @@ static bool read_more(struct request *request, struct stream_reader *reader)
     double deadline_s = reader->frames.size ? clock_now_s() + WIRE_STALL_S : FIBER_NEVER;
     while (!incoming->body.size && !incoming->is_whole) {
         if (fiber_cancelled())
-            return mayfly_fail(error, SERVE_ERROR_CANCELLED, "the call was cancelled");
+            return error_cancelled(error);
         if (incoming->is_malformed)
             return mayfly_fail(error, MAYFLY_ERROR_INVALID, "the request's body is not valid HTTP");
         if (request->sandbox->state == SANDBOX_GONE)

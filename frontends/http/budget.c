@@ -58,7 +58,7 @@ bool budget_await(enum budget budget, const struct owner *payer, double deadline
     deadline_s = fmin(deadline_s, clock_now_s() + WAIT_S);
     while (!has_room(budget, payer) && clock_now_s() < deadline_s) {
         if (fiber_cancelled())
-            return mayfly_fail(error, SERVE_ERROR_CANCELLED, "the call was cancelled");
+            return error_cancelled(error);
         fiber_wait(&accounts[budget].has_room, deadline_s);
     }
     return budget_check(budget, payer, error);

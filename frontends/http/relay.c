@@ -171,7 +171,7 @@ static bool run(struct relay *relay)
         if (request->incoming.is_malformed)
             return mayfly_fail(&request->error, MAYFLY_ERROR_INVALID, "the request's body is not valid HTTP");
         if (fiber_cancelled() || *relay->far_end->is_cut)
-            return mayfly_fail(&request->error, SERVE_ERROR_CANCELLED, "the call was cancelled");
+            return error_cancelled(&request->error);
         pass_request(relay);
         if (!pass_reply(relay))
             return false;

@@ -112,18 +112,11 @@ static void run(void *submission)
     end_fiber();
 }
 
-/* Clients insist on a UUID of version 4. */
-static void make_token(char token[SUBMISSION_TOKEN_SIZE])
-{
-    char hex[TOKEN_SIZE];
-    node_make_id(hex);
-    snprintf(token, SUBMISSION_TOKEN_SIZE, "%.8s-%.4s-4%.3s-a%.3s-%.12s", hex, hex + 8, hex + 13, hex + 17,
-             hex + 20);
-}
-
 static void start(struct submission *submission)
 {
-    make_token(submission->token);
+    char id[TOKEN_SIZE];
+    node_make_id(id);
+    token_write_uuid(id, submission->token); /* which clients insist on */
     allocated(tsearch(submission, &by_token, compare_tokens));
     submission->is_listed = true;
     submission->references++;

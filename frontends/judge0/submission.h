@@ -5,10 +5,10 @@
 #include "frontends/judge0/catalog.h"
 #include "service/jobs/job.h"
 #include "service/runtime/fiber.h"
+#include "service/runtime/token.h"
 
 #include <stdatomic.h>
 
-#define SUBMISSION_TOKEN_SIZE 37 /* a UUID and its NUL */
 #define BATCH_MAX 20
 #define RUNS_MAX 20
 #define UNPACKED_KIB_MAX 65536
@@ -59,7 +59,7 @@ enum limit {
 };
 
 struct submission {
-    char token[SUBMISSION_TOKEN_SIZE]; /* first, so that a token is a key of the table */
+    char token[UUID_SIZE]; /* first, so that a token is a key of the table */
     struct caller caller;
     struct offer offer;
     struct buffer texts[TEXTS];

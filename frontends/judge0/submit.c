@@ -75,7 +75,7 @@ bool judge0_create(struct request *request)
     if (!order.taken || !judge0_query_is_true(request, "wait"))
         return reply_with_tokens(request, &order, false);
     if (!submissions_await(order.submissions[0]))
-        return mayfly_fail(&request->error, SERVE_ERROR_CANCELLED, "the call was cancelled");
+        return error_cancelled(&request->error);
     return judge0_reply_with(request, HTTP_CREATED, order.submissions[0], fields);
 }
 

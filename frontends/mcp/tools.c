@@ -124,7 +124,7 @@ static bool create_sandbox(struct use *use)
         return false;
     if (fiber_cancelled_by_now()) { /* nobody will learn its id */
         sandbox_kill(use->sandbox);
-        return mayfly_fail(&use->error, SERVE_ERROR_CANCELLED, "the call was cancelled");
+        return error_cancelled(&use->error);
     }
     buffer_printf(&use->structured, "{\"sandbox_id\":\"%s\"}", use->sandbox->id);
     buffer_append_string(&use->text, use->structured.data);

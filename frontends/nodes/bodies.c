@@ -38,8 +38,8 @@ static void write_piece(void *argument)
         piece->problem = errno ?: EIO;
 }
 
-bool peer_read_piece(int fd, uint64_t *offset, uint64_t size, struct buffer *piece,
-                     struct mayfly_error *error)
+static bool take_piece(int fd, uint64_t *offset, uint64_t size, struct buffer *piece,
+                       struct mayfly_error *error)
 {
     size_t wanted = size - *offset < PIECE_BYTES ? size - *offset : PIECE_BYTES;
     struct piece work = {fd, buffer_reserve(piece, wanted), wanted, *offset, 0};
@@ -59,11 +59,6 @@ bool peer_write_piece(int fd, struct buffer *piece, struct mayfly_error *error)
     return !(errno = work.problem) || error_from_errno(error, "cannot write a file from another node");
 }
 
-static bool fail_cancelled(struct request *request)
-{
-    return mayfly_fail(&request->error, SERVE_ERROR_CANCELLED, "the call was cancelled");
-}
-
 /* Sleeps until there is more of the body, or its end, and moves what there is to the end of `taken`. */
 static bool take_more(struct request *request, struct buffer *taken)
 {
@@ -72,7 +67,7 @@ static bool take_more(struct request *request, struct buffer *taken)
         if (incoming->is_malformed)
             return mayfly_fail(&request->error, MAYFLY_ERROR_INVALID, "the request's body is not valid HTTP");
         if (fiber_cancelled() || !request->connection)
-            return fail_cancelled(request);
+            return error_cancelled(&request->error);
         if (incoming->body.size || incoming->is_whole)
             break;
         if (!fiber_sleep(deadline_s))
@@ -83,11 +78,6 @@ static bool take_more(struct request *request, struct buffer *taken)
     buffer_truncate(&incoming->body, 0);
     connection_want_body(request->connection);
     return true;
-}
-
-static bool begin_body(struct request *request)
-{
-    return request->connection ? connection_meet_expectation(request->connection) : fail_cancelled(request);
 }
 
 static bool check_size(struct request *request, uint64_t size)
@@ -103,7 +93,9 @@ bool request_gather_body(struct request *request)
     struct incoming *incoming = &request->incoming;
     if (incoming->is_whole)
         return true;
-    if (!check_size(request, incoming->announced_bytes) || !begin_body(request))
+    if (!request->connection)
+        return error_cancelled(&request->error);
+    if (!check_size(request, incoming->announced_bytes) || !connection_meet_expectation(request->connection))
         return false;
     SCOPED(buffer_free) struct buffer body = {0};
     do {
@@ -120,19 +112,6 @@ bool request_gather_body(struct request *request)
     return true;
 }
 
-bool peer_receive_file(struct request *request, int fd)
-{
-    const struct incoming *incoming = &request->incoming;
-    SCOPED(buffer_free) struct buffer piece = {0};
-    if (!begin_body(request))
-        return false;
-    do {
-        if (!take_more(request, &piece) || !peer_write_piece(fd, &piece, &request->error))
-            return false;
-    } while (!incoming->is_whole || incoming->body.size);
-    return true;
-}
-
 bool peer_reply_file(struct request *request, int fd)
 {
     struct stat file;
@@ -141,7 +120,7 @@ bool peer_reply_file(struct request *request, int fd)
     request_stream(request, "application/octet-stream");
     for (uint64_t offset = 0; offset < (uint64_t)file.st_size;) {
         SCOPED(buffer_free) struct buffer piece = {0};
-        bool is_read = peer_read_piece(fd, &offset, file.st_size, &piece, &request->error);
+        bool is_read = take_piece(fd, &offset, file.st_size, &piece, &request->error);
         while (is_read && !fiber_cancelled() && wire_unsent_bytes(connection_wire(request->connection)))
             fiber_sleep(FIBER_NEVER);
         if (!is_read || fiber_cancelled()) {

@@ -1,5 +1,4 @@
 /* One request to another node, and its reply. */
-#include "common/error.h"
 #include "common/fields.h"
 #include "frontends/http/forward.h"
 #include "frontends/http/wire.h"
@@ -8,7 +7,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 enum {
     BACKLOG_BYTES = 1 << 20
@@ -21,7 +19,7 @@ struct exchange {
     double deadline_s;
     struct incoming request, reply;
     struct parser parser;
-    uint64_t sent_bytes; /* of the body */
+    struct mayfly_bytes unsent; /* of the body */
     struct buffer received;
     bool has_ended, is_silent;
 };
@@ -46,15 +44,12 @@ static void on_broken(void *owner)
     on_input(owner, bytes_of_string(""));
 }
 
-static bool send_head(struct exchange *exchange, struct mayfly_error *error)
+static void send_head(struct exchange *exchange)
 {
     const struct peer_call *call = exchange->call;
     struct incoming *request = &exchange->request;
-    struct stat file = {.st_size = (off_t)call->body.size};
-    if (call->from_fd && fstat(call->from_fd, &file) != 0)
-        return error_from_errno(error, "cannot read a file that another node needs");
-    request->announced_bytes = file.st_size;
-    request->has_length = file.st_size || strcmp(request->method, "GET") != 0;
+    request->announced_bytes = call->body.size;
+    request->has_length = call->body.size || strcmp(request->method, "GET") != 0;
     buffer_append_string(&request->target, call->target);
     const struct evkeyval *header;
     if (call->client)
@@ -67,25 +62,14 @@ static bool send_head(struct exchange *exchange, struct mayfly_error *error)
     struct buffer head = {0};
     forward_write_request(&head, request);
     wire_take(exchange->wire, &head);
-    return true;
 }
 
-static bool send_body(struct exchange *exchange, struct mayfly_error *error)
+static void send_body(struct exchange *exchange)
 {
-    const struct peer_call *call = exchange->call;
-    uint64_t size = exchange->request.announced_bytes, left = size - exchange->sent_bytes;
-    if (!left || exchange->has_ended || wire_unsent_bytes(exchange->wire))
-        return true;
-    SCOPED(buffer_free) struct buffer piece = {0};
-    if (!call->from_fd) {
-        buffer_append(&piece, (const char *)call->body.data + exchange->sent_bytes,
-                      left < BACKLOG_BYTES ? left : BACKLOG_BYTES);
-        exchange->sent_bytes += piece.size;
-    } else if (!peer_read_piece(call->from_fd, &exchange->sent_bytes, size, &piece, error)) {
-        return false;
-    }
-    wire_take(exchange->wire, &piece);
-    return true;
+    struct mayfly_bytes piece, *unsent = &exchange->unsent;
+    if (unsent->size && !exchange->has_ended && !wire_unsent_bytes(exchange->wire) &&
+        bytes_split(unsent, &piece, unsent->size < BACKLOG_BYTES ? unsent->size : BACKLOG_BYTES))
+        wire_copy(exchange->wire, piece);
 }
 
 static bool fail_exchange(struct mayfly_error *error, const char *cause)
@@ -119,12 +103,13 @@ static bool read_reply(struct exchange *exchange, struct mayfly_error *error)
 static bool run(struct exchange *exchange, struct mayfly_error *error)
 {
     for (;;) {
-        if (!send_body(exchange, error) || !read_reply(exchange, error))
+        send_body(exchange);
+        if (!read_reply(exchange, error))
             return false;
         if (exchange->reply.is_whole)
             return true;
         if (fiber_cancelled())
-            return mayfly_fail(error, SERVE_ERROR_CANCELLED, "the call was cancelled");
+            return error_cancelled(error);
         /* A thread's work may have taken the wake-up for what came meanwhile. */
         if (exchange->received.size || exchange->has_ended)
             continue;
@@ -138,7 +123,8 @@ static bool run(struct exchange *exchange, struct mayfly_error *error)
 bool place_call(struct place *place, struct peer_call *call, bool *is_silent, struct mayfly_error *error)
 {
     static const struct wire_handlers handlers = {on_input, on_sent, on_broken};
-    struct exchange exchange = {.call = call, .deadline_s = clock_now_s() + (call->timeout_s ?: INFINITY)};
+    struct exchange exchange = {
+        .call = call, .unsent = call->body, .deadline_s = clock_now_s() + (call->timeout_s ?: INFINITY)};
     call->status = 0;
     peer_call_free(call);
     int fd = link_open(&exchange.link, place, fmin(exchange.deadline_s, clock_now_s() + NODE_SILENCE_S));
@@ -156,7 +142,8 @@ bool place_call(struct place *place, struct peer_call *call, bool *is_silent, st
     exchange.request.method = call->method ?: "GET";
     parser_init_for_reply(&exchange.parser, &exchange.reply, &exchange.request);
 
-    if (send_head(&exchange, error) && run(&exchange, error)) {
+    send_head(&exchange);
+    if (run(&exchange, error)) {
         call->status = exchange.reply.status;
         call->reply = exchange.reply.body;
         exchange.reply.body = (struct buffer){0};

@@ -10,7 +10,6 @@ struct peer_call {
     const char *target;           /* a path and a query, already encoded */
     const struct request *client; /* whose headers, and so whose key, go with it; or NULL */
     struct mayfly_bytes body;
-    int from_fd;      /* unless 0, a file that is sent whole in place of `body` */
     int to_fd;        /* unless 0, a file to which a reply of status 200 is written in place of `reply` */
     double timeout_s; /* 0 is for as long as the node is up */
 
@@ -54,13 +53,10 @@ void peer_calls_free(struct peer_calls *all);
 /* Sleeps until the body is whole, within the usual limits. It does nothing for any other request. */
 bool request_gather_body(struct request *request);
 
-/* These move a file of any size, a little at a time. The second replies with status 200. */
-bool peer_receive_file(struct request *request, int fd);
+/* Replies with status 200 and a file of any size, a little at a time. */
 bool peer_reply_file(struct request *request, int fd);
 
-/* For call.c. The first appends the next part of a file that has `size` bytes. Both use a thread. */
-bool peer_read_piece(int fd, uint64_t *offset, uint64_t size, struct buffer *piece,
-                     struct mayfly_error *error);
+/* For call.c: writes a part of such a file, on a thread, and empties the buffer. */
 bool peer_write_piece(int fd, struct buffer *piece, struct mayfly_error *error);
 
 #endif

@@ -1,11 +1,12 @@
 /* Reads --node and --peers. */
+#include "common/encoding.h"
 #include "frontends/nodes/places.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
-#define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._"
+#define HOST_CHARACTERS LETTERS_AND_DIGITS "-._"
 
 struct source *sources;
 size_t source_count;

@@ -1,6 +1,5 @@
 #include "frontends/nodes/pass.h"
 
-#include "common/hash.h"
 #include "frontends/http/relay.h"
 #include "frontends/nodes/places.h"
 #include "service/sandboxes/sandbox.h"
@@ -23,7 +22,7 @@ static bool relay_to(struct request *request, struct peer *peer)
         .is_patient = true,
     };
     if (node.fd < 0 && errno == ECANCELED)
-        return mayfly_fail(error, SERVE_ERROR_CANCELLED, "the call was cancelled");
+        return error_cancelled(error);
     if (node.fd < 0) {
         peer_fail_because(peer, strerror(errno), error);
         peer_hurry(peer);
@@ -154,16 +153,11 @@ bool nodes_have_sandbox(struct request *request)
     return nodes_answer(request, is_here(request->parameter));
 }
 
-static uint64_t weight_of(const char *name, const char *text)
-{
-    return hash64(text, strlen(text), hash64(name, strlen(name), 0));
-}
-
 struct peer *nodes_choose(const char *text)
 {
     struct peer *chosen = NULL;
     for (struct peer *peer = peers_first(); peer; peer = peers_next(peer))
-        if (weight_of(peer->name, text) > weight_of(chosen ? chosen->name : node_name(), text))
+        if (node_weight(peer->name, text) > node_weight(chosen ? chosen->name : node_name(), text))
             chosen = peer;
     return chosen;
 }

@@ -153,7 +153,7 @@ static bool judge_cut_short(struct job *job, double began_s, struct mayfly_error
     }
     mayfly_result_free(&job->result);
     if (fiber_cancelled())
-        return mayfly_fail(error, SERVE_ERROR_CANCELLED, "the call was cancelled");
+        return error_cancelled(error);
     return mayfly_fail(error, SERVE_ERROR_OVERLOADED,
                        "the server is overloaded: the call did not get enough CPU to finish in time");
 }

@@ -23,4 +23,9 @@
 #define SERVE_ERROR_NODE_DOWN SERVE_ERROR(15) /* or cannot be reached: what it has may well still exist */
 #define SERVE_ERROR_KINDS_END SERVE_ERROR(16)
 
+static inline bool error_cancelled(struct mayfly_error *error)
+{
+    return mayfly_fail(error, SERVE_ERROR_CANCELLED, "the call was cancelled");
+}
+
 #endif

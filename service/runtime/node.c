@@ -1,13 +1,14 @@
 #include "service/runtime/node.h"
 
 #include "common/bytes.h"
+#include "common/hash.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
 #define MARK "0de5"
-#define HASH_DIGITS 8
+#define NAME_DIGITS 8
 
 static const char *own_name;
 static char own_prefix[NODE_PREFIX_SIZE];
@@ -40,7 +41,7 @@ void node_write_prefix(const char *name, char prefix[NODE_PREFIX_SIZE])
 {
     char hash[SHA256_HEX_SIZE];
     sha256_hex(bytes_of_string(name), hash);
-    snprintf(prefix, NODE_PREFIX_SIZE, "%.*s" MARK, HASH_DIGITS, hash);
+    snprintf(prefix, NODE_PREFIX_SIZE, "%.*s" MARK, NAME_DIGITS, hash);
 }
 
 void node_make_id(char id[TOKEN_SIZE])
@@ -52,10 +53,15 @@ void node_make_id(char id[TOKEN_SIZE])
 
 bool node_id_is_marked(const char *id)
 {
-    return token_is_well_formed(id) && strncmp(id + HASH_DIGITS, MARK, strlen(MARK)) == 0;
+    return token_is_well_formed(id) && strncmp(id + NAME_DIGITS, MARK, strlen(MARK)) == 0;
 }
 
 bool node_id_is_own(const char *id)
 {
     return own_name && strncmp(id, own_prefix, NODE_PREFIX_SIZE - 1) == 0;
+}
+
+uint64_t node_weight(const char *name, const char *text)
+{
+    return hash64(text, strlen(text), hash64(name, strlen(name), 0));
 }

@@ -27,4 +27,7 @@ void node_make_id(char id[TOKEN_SIZE]);
 bool node_id_is_marked(const char *id);
 bool node_id_is_own(const char *id);
 
+/* Of several nodes, the one with the greatest weight for a text is that text's home. All choose alike. */
+uint64_t node_weight(const char *name, const char *text);
+
 #endif

@@ -1,12 +1,11 @@
 /* The list of owners, and who sees whose things. */
 #include "service/runtime/owner.h"
 
+#include "common/encoding.h"
 #include "common/report.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 struct owner owner_default = {.name = "default", .has_key = true, .grant = GRANT_USUAL};
 
@@ -25,8 +24,8 @@ bool owner_is_within_part(const struct owner *owner, enum owner_use use, uint64_
 
 bool owner_name_is_valid(const char *name)
 {
-    size_t size = strspn(name, ALPHANUMERIC "._@-");
-    return strspn(name, ALPHANUMERIC) && size <= OWNER_NAME_MAX && !name[size];
+    size_t size = strspn(name, LETTERS_AND_DIGITS "._@-");
+    return strspn(name, LETTERS_AND_DIGITS) && size <= OWNER_NAME_MAX && !name[size];
 }
 
 struct owner *owner_named(const char *name)

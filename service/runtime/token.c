@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sodium/crypto_hash_sha256.h>
 #include <sodium/utils.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -20,6 +21,12 @@ void token_make(char token[TOKEN_SIZE])
 bool token_is_well_formed(const char *text)
 {
     return text && strspn(text, "0123456789abcdef") == TOKEN_SIZE - 1 && !text[TOKEN_SIZE - 1];
+}
+
+void token_write_uuid(const char token[TOKEN_SIZE], char uuid[UUID_SIZE])
+{
+    snprintf(uuid, UUID_SIZE, "%.8s-%.4s-4%.3s-a%.3s-%.12s", token, token + 8, token + 13, token + 17,
+             token + 20);
 }
 
 bool token_matches(const char *given, const char *expected)

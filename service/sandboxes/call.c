@@ -346,7 +346,7 @@ void call_submit(struct call *call, size_t size, void (*submit)(void *), void *a
 bool call_sleep(struct call *call, double deadline_s, struct mayfly_error *error)
 {
     if (fiber_cancelled() && !call->cut)
-        return mayfly_fail(error, SERVE_ERROR_CANCELLED, "the call was cancelled");
+        return error_cancelled(error);
     if (!call->cut)
         fiber_wait(&call->sandbox->changed, deadline_s);
     return still_open(call, error);

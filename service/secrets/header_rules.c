@@ -1,6 +1,7 @@
 /* Checks header rules, finds the one for a destination, and puts secrets in place of its references. */
 #include "service/secrets/header_rules.h"
 
+#include "common/encoding.h"
 #include "common/proxy_messages.h"
 #include "common/report.h"
 #include "service/secrets/vault.h"
@@ -11,7 +12,6 @@
 
 #define REFERENCE "${e2b.secrets."
 #define ANY_REFERENCE "${e2b."
-#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 enum {
     HEADER_NAME_MAX = 128,

@@ -96,7 +96,7 @@ void build_log_flush(struct build *build)
 
 /* A place in a log, with the number of entries of `rank` or above that come before it. */
 struct mark {
-    char build[BUILD_ID_SIZE];
+    char build[UUID_SIZE];
     int rank;
     size_t count;
     off_t byte;
@@ -145,7 +145,7 @@ bool build_log_read(struct buffer *text, const struct build *build, const char *
     struct reading reading = {.mark.rank = rank_of(level), .offset = offset, .limit = limit};
     if (reading.mark.rank < 0 || strcmp(levels[reading.mark.rank], level) != 0)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "level must be debug, info, warn or error");
-    memcpy(reading.mark.build, build->id, BUILD_ID_SIZE);
+    memcpy(reading.mark.build, build->id, UUID_SIZE);
     struct mark *last = &marks[hash64(build->id, strlen(build->id), reading.mark.rank) % MARKS];
     if (strcmp(last->build, build->id) == 0 && last->rank == reading.mark.rank && last->count <= offset)
         reading.mark = *last;

@@ -70,8 +70,7 @@ struct build *build_new(struct template *template)
     struct build *build = allocated(calloc(1, sizeof *build));
     char hex[TOKEN_SIZE];
     token_make(hex);
-    snprintf(build->id, sizeof build->id, "%.8s-%.4s-4%.3s-8%.3s-%.12s", hex, hex + 8, hex + 13, hex + 17,
-             hex + 20);
+    token_write_uuid(hex, build->id);
     sandbox_set(&build->reason, "");
     sandbox_set(&build->step, "base");
     sandbox_set(&build->outcome, "{}");
@@ -99,7 +98,7 @@ static bool is_uuid(const char *text)
 {
     int size = 0;
     (void)sscanf(text, "%*8[0-9a-f]-%*4[0-9a-f]-%*4[0-9a-f]-%*4[0-9a-f]-%*12[0-9a-f]%n", &size);
-    return size == BUILD_ID_SIZE - 1 && !text[size];
+    return size == UUID_SIZE - 1 && !text[size];
 }
 
 bool template_clean_name(char clean[TEMPLATE_NAME_SIZE], struct mayfly_bytes name, bool is_tag,

@@ -15,7 +15,6 @@
 
 #define DEFAULT_TAG "default"
 #define TEMPLATE_NAME_SIZE 129                 /* or a tag's, with the NUL */
-#define BUILD_ID_SIZE 37                       /* a UUID */
 #define BUILD_WAIT_S 3600                      /* for its client to upload its files and start it */
 #define BUILD_ROUTE "/v2/templates/*/builds/*" /* for the audit log */
 #define BUILD_INTERRUPTED "the server stopped before the build had finished: build it again"
@@ -29,7 +28,7 @@ enum build_state {
 
 struct build {
     /* What its template's record holds. The strings are owned and never NULL; times count from the epoch. */
-    char id[BUILD_ID_SIZE];
+    char id[UUID_SIZE];
     uint64_t asked_cores, memory_mib, disk_mib;
     double created_s, finished_s;
     char *reason, *step;          /* why it failed, or ""; and how far it has got */
