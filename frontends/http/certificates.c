@@ -6,32 +6,19 @@
 
 #include "common/report.h"
 #include "frontends/http/libssl.h"
-#include "service/runtime/fiber.h"
+#include "service/runtime/followed.h"
 #include "service/runtime/work.h"
-
-#include <string.h>
-#include <sys/stat.h>
-
-#define LOOK_S 2 /* between looks at the files */
 
 /* For TLS 1.2, only suites with forward secrecy and authenticated encryption, as all of TLS 1.3's have. */
 #define CIPHERS "ECDHE+AESGCM:ECDHE+CHACHA20"
 
-/* Changes when a file is written, or when its path comes to name another. */
-struct stamp {
-    uint64_t device, inode, size, changed_s, changed_ns;
-};
-
 struct side {
+    struct followed files; /* first, so that its handler finds the rest */
     bool (*fill)(SSL_CTX *context, struct mayfly_error *error);
-    const char **paths[2];
-    struct stamp tried[2];
     SSL_CTX *context;
 };
 
 struct certificate_files certificate_files;
-static struct fiber *watcher;
-static bool is_reload_due;
 
 static int refuse_passphrase(char *passphrase, int size, int is_writing, void *was_asked)
 {
@@ -84,9 +71,7 @@ static bool fill_client(SSL_CTX *context, struct mayfly_error *error)
            fail_to_read("TLS authorities", path ?: "the system's store", error);
 }
 
-static struct side server = {.fill = fill_server,
-                             .paths = {&certificate_files.chain, &certificate_files.key}};
-static struct side client = {.fill = fill_client, .paths = {&certificate_files.authorities}};
+static struct side server = {.fill = fill_server}, client = {.fill = fill_client};
 
 static SSL_CTX *make_context(const struct side *side, struct mayfly_error *error)
 {
@@ -110,94 +95,65 @@ static SSL_CTX *make_context(const struct side *side, struct mayfly_error *error
     return NULL;
 }
 
-/* Whether a file differs from when this was last asked. */
-static bool has_changed(struct side *side)
-{
-    struct stamp now[2] = {0};
-    struct stat file;
-    for (int i = 0; i < 2; i++) {
-        if (side->paths[i] && *side->paths[i] && stat(*side->paths[i], &file) == 0 && S_ISREG(file.st_mode))
-            now[i] = (struct stamp){file.st_dev, file.st_ino, file.st_size, file.st_ctim.tv_sec,
-                                    file.st_ctim.tv_nsec};
-    }
-    bool differs = memcmp(now, side->tried, sizeof now) != 0;
-    memcpy(side->tried, now, sizeof now);
-    return differs;
-}
-
-struct reload {
-    struct side *side;
-    bool is_due;
+struct renewal {
+    const struct side *side;
     SSL_CTX *context;
     struct mayfly_error error;
 };
 
-static void read_if_due(void *argument)
+static void make_on_thread(void *argument)
 {
-    struct reload *reload = argument;
-    reload->is_due |= has_changed(reload->side);
-    if (reload->is_due)
-        reload->context = make_context(reload->side, &reload->error);
+    struct renewal *renewal = argument;
+    renewal->context = make_context(renewal->side, &renewal->error);
 }
 
-static void renew(struct side *side, bool is_due)
+static void renew(struct followed *files)
 {
-    struct reload reload = {.side = side, .is_due = is_due};
-    if (!side->context || !*side->paths[0])
+    struct side *side = (struct side *)files;
+    struct renewal renewal = {.side = side};
+    work_run(make_on_thread, &renewal);
+    if (!renewal.context) {
+        report("%s; what was read before stays in use", renewal.error.message);
         return;
-    work_run(read_if_due, &reload);
-    if (reload.context) {
-        libssl.SSL_CTX_free(side->context);
-        side->context = reload.context;
-        report("read %s again, for new TLS connections", *side->paths[0]);
-    } else if (reload.is_due) {
-        report("%s; what was read before stays in use", reload.error.message);
     }
+    libssl.SSL_CTX_free(side->context);
+    side->context = renewal.context;
+    report("read %s again, for new TLS connections", files->paths[0]);
 }
 
-static void watch(void *unused)
-{
-    (void)unused;
-    for (;;) {
-        for (double next_s = clock_now_s() + LOOK_S; !is_reload_due && fiber_sleep(next_s);)
-            continue;
-        bool is_due = is_reload_due;
-        is_reload_due = false;
-        renew(&server, is_due);
-        renew(&client, is_due);
-    }
-}
-
-static bool open_side(struct side *side, struct mayfly_error *error)
+static bool open_side(struct side *side, const char *path, const char *other_path, struct mayfly_error *error)
 {
     if (side->context)
         return true;
-    has_changed(side);
+    side->files = (struct followed){.paths = {path, other_path}};
+    followed_open(&side->files);
     if (!libssl_load(error) || !(side->context = make_context(side, error)))
         return false;
-    if (!watcher && *side->paths[0])
-        watcher = allocated(fiber_start(watch, NULL));
+    if (side->files.problem)
+        report("a change of a TLS file will not be noticed: %s", side->files.problem);
+    if (path)
+        followed_start(&side->files, renew);
     return true;
 }
 
 bool certificates_open(struct mayfly_error *error)
 {
-    if (!certificate_files.chain != !certificate_files.key)
+    const char *chain = certificate_files.chain, *key = certificate_files.key;
+    if (!chain != !key)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "--tls-cert and --tls-key go together");
-    return (!certificate_files.chain || open_side(&server, error)) &&
-           (!certificate_files.authorities || open_side(&client, error));
+    return (!chain || open_side(&server, chain, key, error)) &&
+           (!certificate_files.authorities || certificates_prepare_client(error));
 }
 
 bool certificates_prepare_client(struct mayfly_error *error)
 {
-    return open_side(&client, error);
+    return open_side(&client, certificate_files.authorities, NULL, error);
 }
 
 void certificates_reload(void)
 {
-    is_reload_due = true;
-    if (watcher)
-        fiber_wake(watcher);
+    followed_hurry(&server.files);
+    followed_hurry(&client.files);
 }
 
 SSL_CTX *certificates_of_server(void)
