@@ -3,6 +3,7 @@
 #include "frontends/e2b/e2b.h"
 #include "frontends/e2b/ports.h"
 #include "frontends/e2b/secrets.h"
+#include "service/secrets/header_rules.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -82,6 +83,14 @@ bool e2b_set_retention(struct request *request)
            request_reply_empty(request, HTTP_NOCONTENT);
 }
 
+/* Whoever chooses where a secret is sent can read it, and an admin may not read another's. */
+static bool check_may_set(struct request *request, const struct sandbox *sandbox, const char *header_rules)
+{
+    return owner_has(request->caller.owner, sandbox->owner) || !header_rules_name_a_secret(header_rules) ||
+           mayfly_fail(&request->error, SERVE_ERROR_FORBIDDEN,
+                       "only the key that owns the sandbox may give it a rule that uses a secret");
+}
+
 bool e2b_set_network(struct request *request)
 {
     SCOPED(sandbox_drop) struct sandbox *sandbox = e2b_named_sandbox(request);
@@ -91,6 +100,7 @@ bool e2b_set_network(struct request *request)
     return body && e2b_refuse_port_rules(body, &request->error) &&
            e2b_read_network(body, body, &network, &request->error) &&
            e2b_read_header_rules(body, &header_rules, &request->error) &&
+           check_may_set(request, sandbox, header_rules.data) &&
            sandbox_set_network(sandbox, network.data, header_rules.data, &request->error) &&
            request_reply_empty(request, HTTP_NOCONTENT);
 }

@@ -16,6 +16,7 @@ static void write_secret(struct buffer *text, const struct vault_entry *entry, b
     buffer_append_byte(text, '{');
     member_string(text, "secretID", entry->id);
     member_string(text, "name", entry->name);
+    e2b_write_owner(text, entry->owner);
     member_number(text, "currentVersion", entry->version);
     member_json(text, "metadata", entry->metadata);
     member_time(text, "createdAt", entry->created_s);

@@ -104,6 +104,11 @@ bool header_rules_check_header(const char *name, const char *value, struct mayfl
     return true;
 }
 
+bool header_rules_name_a_secret(const char *header_rules)
+{
+    return strstr(header_rules, REFERENCE);
+}
+
 bool header_rules_is_conditional(const char *value)
 {
     return strstr(value, REFERENCE VAULT_RANDOM_PREFIX);

@@ -20,6 +20,9 @@ bool header_rules_read_domain(struct buffer *domain, const char *text, struct ma
 /* No error repeats the value. */
 bool header_rules_check_header(const char *name, const char *value, struct mayfly_error *error);
 
+/* Whether any value of the rules refers to a secret. */
+bool header_rules_name_a_secret(const char *header_rules);
+
 /* Such a value is set only in a request that already has it, word for word. */
 bool header_rules_is_conditional(const char *value);
 

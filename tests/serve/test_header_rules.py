@@ -303,6 +303,16 @@ def test_a_sandbox_resolves_only_its_owners_secrets(serve, site, tmp_path):
     assert ask(create("boss", templateID=snapshot), call) == (200, "hello")
     assert site.got("Authorization") == [["Bearer ann's"], []]
 
+    # Nor may the admin send hers to a server of the admin's choice.
+    def redirect(name, headers):
+        return server.call("PUT", f"/sandboxes/{anns.id}/network", rules(other=headers), keys[name]).status
+
+    assert [redirect("boss", HEADERS), redirect("boss", {"A": "b"}), redirect("ann", HEADERS)] == [
+        403,
+        204,
+        204,
+    ]
+
 
 # ---- What rules mean ----
 

@@ -488,6 +488,7 @@ def test_an_admin_reaches_everything_by_its_id_and_its_owner_keeps_it(team, thin
         "sandbox": "/v2/sandboxes",
         "snapshot": "/snapshots",
         "template": "/templates",
+        "secret": "/secrets",
     }.items():
         wanted = real[thing]
         (row,) = (row for row in team.call("GET", path).json if row[f"{thing}ID"] == wanted)
