@@ -91,13 +91,25 @@ def test_the_grace_period_follows_the_values():
     assert pod["containers"][0]["resources"]["limits"]["memory"] == "1000000Mi"
 
 
+def test_odd_values_arrive_as_they_were_written():
+    args = ["two words", 'it\'s "quoted"', "*.one.test", "", 20000000, 0.5]
+    pod = render_pod(args=args, cpus="500m", nodeSelector=None)
+    assert pod["containers"][0]["args"][-len(args) :] == list(map(str, args))
+    assert pod["containers"][0]["resources"]["requests"]["cpu"] == "500m"
+    assert pod["nodeSelector"] == {"kubernetes.io/arch": "amd64"}
+
+
 @pytest.mark.parametrize(
     ("values", "named"),
     [
         ({"kvm": {"group": 993}}, "repository"),
         ({"image": {"repository": "mayfly"}}, "group"),
         (NEEDED | {"replica": 2}, "replica"),
+        (NEEDED | {"replicas": None}, "replicas"),
+        (NEEDED | {"memoryMiB": None}, "memoryMiB"),
         (NEEDED | {"memoryMiB": "8Gi"}, "memoryMiB"),
+        (NEEDED | {"cpus": "two"}, "cpus"),
+        (NEEDED | {"args": [10**20]}, "args"),
         (NEEDED | {"shutdown": {"volumeMiBPerSecond": 0}}, "volumeMiBPerSecond"),
     ],
 )

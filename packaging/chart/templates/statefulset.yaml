@@ -36,7 +36,7 @@ spec:
         - name: {{ quote . }}
         {{- end }}
       {{- end }}
-      nodeSelector: {{- merge (dict "kubernetes.io/arch" "amd64") .Values.nodeSelector | toYaml | nindent 8 }}
+      nodeSelector: {{- merge (dict "kubernetes.io/arch" "amd64") (.Values.nodeSelector | default dict) | toYaml | nindent 8 }}
       tolerations: {{- toYaml .Values.tolerations | nindent 8 }}
       affinity: {{- toYaml .Values.affinity | nindent 8 }}
       topologySpreadConstraints:
@@ -80,7 +80,7 @@ spec:
             - {{ printf "--domain=%s" . | quote }}
             {{- end }}
             {{- range .Values.args }}
-            - {{ if kindIs "string" . }}{{ quote . }}{{ else }}{{ int64 . | quote }}{{ end }}
+            - {{ if kindIs "string" . }}{{ quote . }}{{ else }}{{ toJson . | quote }}{{ end }}
             {{- end }}
           ports:
             - {name: api, containerPort: 7410}
