@@ -303,10 +303,17 @@ static bool reads_own_body(const struct route *route)
            route->handle == e2b_stream_input;
 }
 
+static bool is_opened_by_key(const struct route *route)
+{
+    return route->guard == KEY || route->guard == KEY_AND_ORIGIN;
+}
+
 static void answer(struct request *request, const struct route *route)
 {
     if (request->sandbox)
         request->caller.owner = request->sandbox->owner;
+    else if (is_opened_by_key(route) && !peer_agree_on_caller(request))
+        return;
     if (!reads_own_body(route) && !request_gather_body(request))
         return;
     request->incoming.is_streamed &= reads_own_body(route);

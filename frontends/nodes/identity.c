@@ -7,9 +7,12 @@
  */
 #include "frontends/http/forward.h"
 #include "frontends/nodes/places.h"
+#include "service/runtime/owner.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+
+#define CALLER_HEADER "Mayfly-Caller"
 
 struct mark {
     char sender[NODE_NAME_SIZE], receiver[NODE_NAME_SIZE], token[SHA256_HEX_SIZE];
@@ -108,4 +111,22 @@ bool peer_require(struct request *request)
 {
     return peer_identify(request) && (request->peer || mayfly_fail(&request->error, SERVE_ERROR_FORBIDDEN,
                                                                    "this route is only for the other nodes"));
+}
+
+bool peer_agree_on_caller(struct request *request)
+{
+    if (!node_name())
+        return true;
+    const struct owner *owner = request->caller.owner;
+    SCOPED(buffer_free) struct buffer ours = {0};
+    buffer_printf(&ours, "%s%s", owner->name, owner->grant.role == ROLE_ADMIN ? " admin" : "");
+    const char *theirs = request->peer_mark ? request_header(request, CALLER_HEADER) : NULL;
+    if (theirs && strcmp(theirs, ours.data) != 0)
+        return mayfly_fail(&request->error, SERVE_ERROR_NODE_DOWN,
+                           "the nodes' keys differ: the node %s gives this key another name or role than the "
+                           "node that passed the call on. Try again",
+                           node_name());
+    forward_remove_header(&request->incoming.headers, CALLER_HEADER);
+    evhttp_add_header(&request->incoming.headers, CALLER_HEADER, ours.data);
+    return true;
 }

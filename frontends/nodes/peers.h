@@ -68,6 +68,12 @@ bool peer_take_mark(struct request *request);
 bool peer_identify(struct request *request);
 bool peer_require(struct request *request); /* also fails for a client's own request */
 
+/*
+ * Once its key has been checked: notes in the request's headers whose that is, for any node that it goes on
+ * to. Fails if the node that it came from noted something else, as happens while the keys are being changed.
+ */
+bool peer_agree_on_caller(struct request *request);
+
 /* ---- handlers.c ---- */
 
 bool nodes_hello(struct request *request);
