@@ -264,8 +264,8 @@ static bool start(struct buffer *url, struct mayfly_error *error)
         !nodes_start(url->data, no_state ? NULL : state, error) ||
         !sharing_start(no_state ? NULL : state, error) || (audit_path && !audit_open(audit_path, error)))
         return false;
-    if (keys_path)
-        team_start();
+    if (keys_path && !team_start(no_state ? NULL : state, error))
+        return false;
     pools_follow_images(plan_cache_clear);
     struct mayfly_pool *pool = pools_get(settings.defaults.pool.image, error);
     if (!pool || !mayfly_pool_warm(pool, 1, error))

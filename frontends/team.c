@@ -1,8 +1,10 @@
 /* Nothing is ever moved from one name to another, so putting a name back in the file undoes its removal. */
 #include "frontends/team.h"
 
+#include "service/accounting/heir.h"
 #include "service/accounting/keys_file.h"
 #include "service/jobs/pools.h"
+#include "service/runtime/node.h"
 #include "service/sandboxes/governor.h"
 #include "service/secrets/vault.h"
 #include "service/templates/template.h"
@@ -30,9 +32,8 @@ static void report_keyless(void)
     for (const struct owner *owner = &owner_default; owner; owner = owner->next) {
         unsigned count = owner->has_key ? 0 : count_things(owner);
         if (count && heir && owner == &owner_default)
-            report("the name \"default\" has no key. While \"%s\" is the only ordinary key, it has what "
-                   "\"default\" "
-                   "owns (sandboxes, snapshots, templates and secrets: %u)",
+            report("the name \"default\" has no key. \"%s\" took the place of the one key, and has what it "
+                   "stored (sandboxes, snapshots, templates and secrets: %u)",
                    heir->name, count);
         else if (count)
             report("the name \"%s\" has no key. What it owns is kept (sandboxes, snapshots, templates and "
@@ -41,10 +42,22 @@ static void report_keyless(void)
     }
 }
 
-void team_start(void)
+static void on_reload(void)
 {
+    struct mayfly_error error;
+    if (!heir_review(&error))
+        report("%s", error.message);
     report_keyless();
-    keys_file_follow(report_keyless);
+}
+
+bool team_start(const char *state_directory, struct mayfly_error *error)
+{
+    /* Nodes start at different times, and would not agree on an heir. */
+    if (state_directory && !node_name() && !heir_open(state_directory, error))
+        return false;
+    report_keyless();
+    keys_file_follow(on_reload);
     governor_start();
     pools_bound_idle();
+    return true;
 }

@@ -177,15 +177,12 @@ static void grant_all(struct keys *keys)
         key->owner->has_key = true;
         key->owner->grant = key->grant;
     }
-    unsigned counts[ROLES] = {0};
-    for (const struct owner *owner = &owner_default; owner; owner = owner->next)
-        counts[owner->grant.role] += owner->has_key;
-    owners_sharing = counts[ROLE_USER] + counts[ROLE_ADMIN];
-    bool has_heir = counts[ROLE_USER] == 1 && !owner_default.has_key;
+    unsigned sharing = 0;
     for (struct owner *owner = &owner_default; owner; owner = owner->next) {
-        owner->is_heir = has_heir && owner->has_key && owner->grant.role == ROLE_USER;
-        owner->is_revoked = !owner->has_key && !(has_heir && owner == &owner_default);
+        sharing += owner->has_key && owner->grant.role != ROLE_METRICS;
+        owner->is_revoked = !owner->has_key;
     }
+    owners_sharing = sharing;
 }
 
 bool keys_replace(struct mayfly_bytes text, struct mayfly_error *error)

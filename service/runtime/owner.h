@@ -17,7 +17,6 @@ enum role {
     ROLE_USER,
     ROLE_ADMIN,   /* also reaches what others own */
     ROLE_METRICS, /* reads the metrics, and nothing else */
-    ROLES
 };
 
 /* What the keys file gives an owner. */
@@ -57,7 +56,7 @@ struct owner {
     char name[OWNER_NAME_MAX + 1]; /* safe in a file's name, a header, JSON and a metric's label */
     bool has_key;
     bool is_revoked; /* it has no key and no heir: its key was removed, or only stored things name it */
-    bool is_heir;    /* it has the only ordinary key, and `default` has none */
+    bool is_heir;    /* it also has the things of `default`; see heir.h */
     struct grant grant;
     _Atomic uint64_t uses[USES];
     _Atomic double called_s;       /* when it last began to use a core */

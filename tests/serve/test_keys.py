@@ -185,12 +185,25 @@ def test_what_the_one_key_stored_is_not_lost_to_a_keys_file(serve, tmp_path):
         return {name for name in names if all(views[name].call("GET", each).status == 200 for each in paths)}
 
     assert restart_with("root", "alice") == {"alice"} and box.value("x") == "kept"
-    assert re.search(r'"alice" is the only ordinary key.*: 3\)', server.stderr) and server.stop() == 0
-    assert restart_with("root", "alice", "bob") == set()
+    assert re.search(r'"alice" took the place of the one key.*: 3\)', server.stderr) and server.stop() == 0
+    assert restart_with("root", "alice", "bob") == {"alice"} and server.stop() == 0
+    assert restart_with("root", "bob") == set()
     assert (
         re.search(r'"default" has no key. What it owns is kept.*: 3\)', server.stderr) and server.stop() == 0
     )
     assert restart_with("root", "alice", "default") == {"default"} and box.value("x") == "kept"
+    assert server.stop() == 0 and restart_with("root", "alice") == set()
+
+
+def test_removing_the_default_key_hands_nothing_to_the_one_that_remains(serve_team):
+    rest = {"root": {"role": "admin"}, "bob": {}}
+    team = serve_team(grants=rest | {"default": {}})
+    path = f"/sandboxes/{team['default'].create().id}"
+    team.reload(rest)
+    assert [team[name].call("GET", path).status for name in rest] == [200, 404]
+    assert team.stop() == 0
+    team.start()
+    assert [team[name].call("GET", path).status for name in rest] == [200, 404]
 
 
 def test_owners_outlive_a_restart_and_a_damaged_record(serve_team):
