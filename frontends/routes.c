@@ -1,7 +1,6 @@
 /* The table of routes, with who may use each and how its errors are written. */
 #include "frontends/routes.h"
 
-#include "common/report.h"
 #include "frontends/api/api.h"
 #include "frontends/e2b/e2b.h"
 #include "frontends/e2b/placing.h"
@@ -17,7 +16,6 @@
 #include "frontends/page/page.h"
 #include "service/runtime/keys.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define INPUT_STREAM_PATH "/process.Process/StreamInput" /* is handled while its body arrives */

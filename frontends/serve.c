@@ -1,7 +1,6 @@
 /* `mayfly serve`: reads the flags, starts the server, and shuts it down in order. */
 #include "frontends/serve.h"
 
-#include "common/fields.h"
 #include "common/files.h"
 #include "common/job_limits.h"
 #include "common/report.h"

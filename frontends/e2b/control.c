@@ -5,7 +5,6 @@
 #include "frontends/e2b/secrets.h"
 #include "service/secrets/header_rules.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {

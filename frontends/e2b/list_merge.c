@@ -1,6 +1,5 @@
 #include "frontends/e2b/list_merge.h"
 
-#include "common/fields.h"
 #include "frontends/nodes/pass.h"
 #include "service/runtime/work.h"
 

@@ -4,7 +4,6 @@
 #include "frontends/e2b/templates.h"
 #include "service/runtime/settings.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {

@@ -2,7 +2,6 @@
 #include "common/fields.h"
 #include "frontends/e2b/templates.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {

@@ -1,5 +1,4 @@
 /* GET and POST /files: a sandbox's files, whole. An upload is multipart, or raw and perhaps gzip. */
-#include "common/fields.h"
 #include "frontends/e2b/envd.h"
 #include "frontends/http/budget.h"
 #include "frontends/http/multipart.h"

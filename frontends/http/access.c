@@ -4,9 +4,7 @@
 #include "service/runtime/keys.h"
 
 #include <arpa/inet.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 bool access_check_origin(struct request *request)

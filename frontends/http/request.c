@@ -1,7 +1,6 @@
 /* Reads a request's parts. libevent's helpers split its URL. */
 #include "frontends/http/request.h"
 
-#include "common/fields.h"
 #include "common/report.h"
 #include "frontends/http/budget.h"
 #include "frontends/http/connection.h"

@@ -8,7 +8,6 @@
 #include "service/runtime/node.h"
 
 #include <search.h>
-#include <stdio.h>
 
 #define BYTES_MAX ((size_t)SUBMISSIONS_MIB_MAX << 20)
 

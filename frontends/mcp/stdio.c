@@ -2,7 +2,6 @@
  * `mayfly mcp`: a message on each line of stdin, each answered by a fiber of its own. Threads do the reading
  * and the writing, so calls keep their limits, and can be cancelled, while the client reads nothing.
  */
-#include "common/fields.h"
 #include "common/files.h"
 #include "common/report.h"
 #include "frontends/mcp/mcp.h"

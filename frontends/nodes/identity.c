@@ -10,7 +10,6 @@
 #include "service/runtime/owner.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #define CALLER_HEADER "Mayfly-Caller"
 

@@ -1,7 +1,6 @@
 /* Narrows the operator's allowlist, and counts connections by destination. Any thread may report one. */
 #include "service/accounting/egress.h"
 
-#include "common/fields.h"
 #include "common/report.h"
 #include "service/accounting/metrics.h"
 #include "service/runtime/settings.h"

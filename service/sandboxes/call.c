@@ -4,7 +4,6 @@
  */
 #include "service/sandboxes/call.h"
 
-#include "common/fields.h"
 #include "common/report.h"
 #include "service/accounting/shares.h"
 #include "service/runtime/work.h"

@@ -1,5 +1,4 @@
 /* Does what falls due without a request: timeouts, idle pauses, expiry, and the server's shutdown. */
-#include "common/fields.h"
 #include "common/report.h"
 #include "service/runtime/settings.h"
 #include "service/sandboxes/call.h"

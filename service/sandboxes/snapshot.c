@@ -2,7 +2,6 @@
  * The snapshots that clients take: saved VMs that outlive their sandbox. To fork is to take one, start copies
  * from it and delete it.
  */
-#include "common/fields.h"
 #include "common/template_images.h"
 #include "service/sandboxes/call.h"
 #include "service/sandboxes/quota.h"

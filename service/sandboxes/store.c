@@ -2,7 +2,6 @@
 #include "service/sandboxes/store.h"
 
 #include "common/error.h"
-#include "common/fields.h"
 #include "common/files.h"
 #include "service/runtime/durable.h"
 #include "service/runtime/work.h"
@@ -13,7 +12,6 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>

@@ -1,7 +1,6 @@
 /* The list of sandboxes, and each one's lists of contexts and commands. */
 #include "service/sandboxes/history.h"
 
-#include "common/fields.h"
 #include "common/report.h"
 #include "service/runtime/node.h"
 #include "service/secrets/header_rules.h"

@@ -2,7 +2,6 @@
 #include "common/fields.h"
 #include "service/runtime/settings.h"
 #include "service/sandboxes/command.h"
-#include "service/sandboxes/store.h"
 #include "service/templates/template.h"
 
 #include <string.h>

@@ -6,7 +6,6 @@
 #include "service/sandboxes/store.h"
 #include "service/templates/records.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define POLL_S 0.01
