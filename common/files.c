@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -167,6 +168,15 @@ void files_unlock(int lock)
 {
     flock(lock, LOCK_UN); /* a child forked meanwhile shares the descriptor */
     close(lock);
+}
+
+void files_raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
 }
 
 bool files_visit(const char *directory, bool (*visit)(void *context, int directory_fd, const char *name),

@@ -26,6 +26,9 @@ long files_read_text(const char *path, char *text, size_t capacity);
 int files_lock_directory(const char *path, int operation, struct mayfly_error *error);
 void files_unlock(int lock);
 
+/* For a command that may run many VMs, or take many connections: the usual soft limit is too low. */
+void files_raise_descriptor_limit(void);
+
 /* Calls `visit` for each name but "." and ".." until it returns false. True if all were visited. */
 bool files_visit(const char *directory, bool (*visit)(void *context, int directory_fd, const char *name),
                  void *context);

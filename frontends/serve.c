@@ -29,7 +29,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -148,16 +147,6 @@ static void take_keys(void)
     for (size_t i = 0; i < api_keys.count; i++)
         memset((char *)api_keys.items[i], '*', strlen(api_keys.items[i]));
     unsetenv("MAYFLY_API_KEY");
-}
-
-/* Each connection and each sandbox takes descriptors. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
 }
 
 /*
@@ -285,7 +274,7 @@ int serve_main(int argc, char **argv)
     if (no_state && (state_directory || settings.idle_pause_s))
         options_fail(&line, "--no-state cannot go with --state or --idle-pause");
     take_keys();
-    raise_descriptor_limit();
+    files_raise_descriptor_limit();
     map_large_blocks();
     warn_without_landlock();
 

@@ -15,7 +15,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -90,20 +89,10 @@ static bool choose_results_path(struct file_run *run, struct mayfly_error *error
     return safe;
 }
 
-/* Each VM takes descriptors, and a high -j would pass the usual soft limit. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 bool file_run_open(struct file_run *run, struct mayfly_error *error)
 {
     const struct grade_command *command = &run->command;
-    raise_descriptor_limit();
+    files_raise_descriptor_limit();
     run->problems_fd = -1;
     if (!(command->checks ? open_problems : open_input)(command->samples, &run->samples_fd, error) ||
         (command->problems && !open_problems(command->problems, &run->problems_fd, error)))

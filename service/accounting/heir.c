@@ -3,10 +3,10 @@
 
 #include "common/error.h"
 #include "common/files.h"
+#include "service/runtime/durable.h"
 #include "service/runtime/owner.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 static char path[PATH_MAX];
 static struct owner *heir;
@@ -26,8 +26,7 @@ static struct owner *find_sole_user(void)
 
 static bool save(struct mayfly_error *error)
 {
-    return files_replace(AT_FDCWD, path, bytes_of_string(heir ? heir->name : "")) ||
-           error_from_errno(error, "cannot write %s", path);
+    return durable_replace(path, bytes_of_string(heir ? heir->name : ""), error);
 }
 
 bool heir_open(const char *state_directory, struct mayfly_error *error)
