@@ -3,9 +3,10 @@
 import json
 
 import pytest
-from serve.harness import Server
+from serve.harness import Server, eventually
+from serve.nodes import Group, assert_unavailable, states, through
 from serve.ports import Site
-from serve.team import Team
+from serve.team import Team, key_of
 from serve.templates import Build, step
 
 
@@ -85,6 +86,68 @@ def test_what_a_key_owns(installation, tmp_path):
             assert [team[name].call("GET", path).status for path in paths] == [status] * 3
     finally:
         team.close()
+
+
+def test_the_heir_of_the_one_key(command, tmp_path):
+    """The file is written here as its first release wrote it."""
+    server = Server(command, tmp_path, key=key_of("old"))
+    try:
+        assert server.call("POST", "/secrets", {"name": "kept", "value": "value"}).status == 201
+    finally:
+        server.close()
+    (server.state / "heir").write_text("bob")
+    team = Team(command, tmp_path)
+    try:
+        assert [team[name].call("GET", "/secrets/kept").status for name in ("alice", "bob")] == [404, 200]
+    finally:
+        team.close()
+
+
+@pytest.mark.parametrize("installation", ["48deff5db13b"], indirect=True)
+def test_what_nodes_remember(installation, tmp_path):
+    with Group(installation.command, tmp_path) as group:
+        a, b = group.start("ab", environment=installation.environment)
+        for name in ("kept", "deleted"):
+            eventually(
+                lambda name=name: b.call("POST", "/secrets", {"name": name, "value": "v"}).status == 201
+            )
+        assert b.create().control("snapshots", {"name": "saved"}).status == 201
+        assert b.stop() == 0
+        assert a.call("DELETE", "/secrets/deleted").status == 204
+        assert a.stop() == 0
+        installation.upgrade()
+
+        # With a DNS name that leads only to itself, b knows of a from its files alone.
+        flags = b.flags
+        b.flags = [*flags[: flags.index("--peers")], "--peers", "127.0.0.1"]
+        b.start()
+        assert set(states(b)) == {"a", "b"}
+        assert_unavailable(b.call("GET", "/secrets/deleted"), "heard from a")
+        assert b.stop() == 0
+
+        a.start()
+        assert_unavailable(a.call("POST", "/sandboxes", {"templateID": "saved"}), "the node b")
+        b.flags = flags
+        b.start()
+        eventually(lambda: b.call("GET", "/secrets/kept").status == 200)
+        assert b.call("GET", "/secrets/deleted").status == 404
+
+
+@pytest.mark.parametrize("installation", ["48deff5db13b"], indirect=True)
+def test_nodes_that_are_upgraded_one_at_a_time(installation, command, tmp_path):
+    with Group(installation.command, tmp_path) as group:
+        old, new = group.start("ab", environment=installation.environment)
+        assert new.stop() == 0
+        new.command = command
+        new.start()
+        group.await_all(old, new)
+        for name, maker, user in [("up", old, new), ("down", new, old)]:
+            secret = {"name": name, "value": "v"}
+            eventually(
+                lambda maker=maker, secret=secret: maker.call("POST", "/secrets", secret).status == 201
+            )
+            assert user.call("GET", f"/secrets/{name}").status == 200
+            assert through(user, maker.create()).value("6 * 7") == "42"
 
 
 def test_images(installation, tmp_path):
