@@ -157,6 +157,8 @@ bool submissions_start(struct submission *const *batch, size_t count, struct may
             bytes += submission_size(batch[i]);
         }
     }
+    if (owner && !admission_check_allowed(owner, error))
+        return false;
     if (!has_room(owner, calls, bytes))
         return mayfly_fail(error, SERVE_ERROR_OVERLOADED, "queue is full");
     for (size_t i = 0; i < count; i++)

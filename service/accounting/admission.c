@@ -124,12 +124,17 @@ static bool await_turn(struct owner *owner, uint32_t memory_mib, double deadline
     return admitted;
 }
 
+bool admission_check_allowed(const struct owner *owner, struct mayfly_error *error)
+{
+    return owner->grant.max_calls || mayfly_fail(error, SERVE_ERROR_TOO_MANY,
+                                                 "this key may make no one-shot calls: its max_calls is 0");
+}
+
 static bool fail_to_start(const struct owner *owner, double waited_s, struct mayfly_error *error)
 {
     enum mayfly_error_kind kind = fiber_cancelled() ? SERVE_ERROR_CANCELLED : SERVE_ERROR_OVERLOADED;
-    if (!owner->grant.max_calls)
-        return mayfly_fail(error, SERVE_ERROR_TOO_MANY,
-                           "this key may make no one-shot calls: its max_calls is 0");
+    if (!admission_check_allowed(owner, error))
+        return false;
     if (owner->uses[USE_CALLS] >= owner->grant.max_calls)
         return mayfly_fail(error, kind,
                            "the call could not start within %.0f s: this key has its max_calls of %" PRIu64

@@ -11,6 +11,9 @@
 
 #define ADMISSION_WAIT_S 60
 
+/* Fails if the owner's calls could never have a place. */
+bool admission_check_allowed(const struct owner *owner, struct mayfly_error *error);
+
 /* Waits for a place. Fails as overloaded if the queue is full or the deadline comes first. */
 bool admission_enter(struct owner *owner, uint32_t memory_mib, double deadline_s, struct mayfly_error *error);
 

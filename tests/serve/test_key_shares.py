@@ -13,7 +13,8 @@ from serve.team import USUAL
 MIB = 1 << 20
 ASLEEP = {"code": "import time; time.sleep(600)", "timeout": 600}
 SPIN = "while True: pass"
-ONE_CORE = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+CORES = [str(core) for core in sorted(os.sched_getaffinity(0))]
+ONE_CORE = ["taskset", "--cpu-list", CORES[0]]
 EMPTY_ZIP = "UEsFBgAAAAAAAAAAAAAAAAAAAAAAAA=="
 
 
@@ -24,6 +25,10 @@ def runs_of(pids):
         with contextlib.suppress(OSError):
             runs[pid] = int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
     return runs
+
+
+def count_wanting_a_core(pids):
+    return sum(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "R" for pid in pids)
 
 
 def once_quiet(team):
@@ -127,8 +132,14 @@ def test_quotas_stop_only_their_own_key(serve_team, begin):
     (waiting,) = begin(alice, 1, {"code": ""})
     eventually(lambda: calls_of(team, "alice") == (1, 1))
     assert bob.run("")["status"] == "ok" and calls_of(team, "alice") == (1, 1)
-    refusal = team["carol"].call("POST", "/v1/run", {"code": ""})
-    assert refusal.status == 429 and b"max_calls" in refusal.body
+    submission = {"language_id": 71, "source_code": "1"}
+    for path, body in {
+        "/v1/run": {"code": ""},
+        "/judge0/submissions": submission,
+        "/judge0/submissions/batch": {"submissions": [submission]},
+    }.items():
+        refusal = team["carol"].call("POST", path, body)
+        assert refusal.status == 429 and b"max_calls" in refusal.body
     team.reload(USUAL)
     assert waiting.getresponse().status == 200
 
@@ -160,10 +171,6 @@ def flood_with_sandboxes(alice, begin):
         begin(alice, 1, {"code": SPIN}, "/execute", alice.create().headers)
 
 
-def flood_with_long_calls(alice, begin):
-    begin(alice, 16, {"code": SPIN})
-
-
 def flood_with_short_calls(alice, begin):
     begin(
         alice,
@@ -178,9 +185,7 @@ def flood_with_batches(alice, begin):
 
 
 @pytest.mark.alone
-@pytest.mark.parametrize(
-    "flood", [flood_with_sandboxes, flood_with_long_calls, flood_with_short_calls, flood_with_batches]
-)
+@pytest.mark.parametrize("flood", [flood_with_sandboxes, flood_with_short_calls, flood_with_batches])
 def test_a_flood_gets_no_more_than_a_few_times_anothers_cpu(serve_team, begin, flood):
     """Left to the host's scheduler, her 16 or more VMs would have 16 times what his one has."""
     team = serve_team("--timeout", 600, wrapper=ONE_CORE)
@@ -198,9 +203,33 @@ def test_a_flood_gets_no_more_than_a_few_times_anothers_cpu(serve_team, begin, f
     before, after = let_him_run(0.15), let_him_run(0.3)
     used = {pid: run - before.get(pid, 0) for pid, run in after.items()}
     ratio = sum(used.values()) / used[his] - 1
-    print("RATIO", flood.__name__, ratio)
     assert 0.3 < ratio < 6
     assert team["bob"].run("print(1)")["stdout"] == "1\n"
+
+
+@pytest.mark.alone
+@pytest.mark.skipif(len(CORES) < 2, reason="on one core, a key's share is all the cores")
+def test_long_calls_run_on_only_their_keys_share_of_the_cores(serve_team, begin):
+    """Turns overlap, so it goes by the fewest that run for more than a moment."""
+    team = serve_team("--timeout", 600, wrapper=["taskset", "--cpu-list", ",".join(CORES[:2])])
+
+    def spinners(count):
+        def find():
+            found = {pid for pid, run in runs_of(team.children()).items() if run > 3e8}
+            return len(found) == count and found
+
+        return eventually(find)
+
+    def fewest_running(pids):
+        return sorted(time.sleep(0.01) or count_wanting_a_core(pids) for _ in range(100))[15]
+
+    begin(team["alice"], 4, {"code": SPIN})
+    hers = spinners(4)
+    eventually(lambda: fewest_running(hers) >= 2)
+    begin(team["bob"], 1, {"code": SPIN})
+    his = spinners(5) - hers
+    eventually(lambda: fewest_running(hers) == 1)
+    assert fewest_running(his) == 1
 
 
 def test_a_sandbox_that_is_held_can_be_used_and_paused(serve_team):
@@ -210,10 +239,7 @@ def test_a_sandbox_that_is_held_can_be_used_and_paused(serve_team):
         box.value(f"import threading; x = 'kept'; threading.Thread(target=exec, args=[{SPIN!r}]).start()")
 
     def count_running():
-        states = (
-            Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] for pid in team.children()
-        )
-        return sum(state == "R" for state in states)
+        return count_wanting_a_core(team.children())
 
     eventually(lambda: count_running() == 2)
     assert [box.value("x") for box in boxes[1:]] == ["kept"] * 4
