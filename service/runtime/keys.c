@@ -146,13 +146,17 @@ static bool check_new(const struct keys *keys, const struct key *key, struct may
 
 static bool read_lines(struct mayfly_bytes text, struct keys *keys, struct mayfly_error *error)
 {
+    if (text.size >= 2 && (memcmp(text.data, "\xff\xfe", 2) == 0 || memcmp(text.data, "\xfe\xff", 2) == 0))
+        return mayfly_fail(error, MAYFLY_ERROR_INVALID, "it is in UTF-16: save it as UTF-8");
     SCOPED(buffer_free) struct buffer clean = {0};
-    text_append_as_on_linux(&clean, text);
+    buffer_append(&clean, text.data, text.size);
     buffer_append_byte(&clean, '\n');
     size_t fixed_count = keys->count;
     unsigned number = 1;
     for (const char *at = clean.data, *end; (end = memchr(at, '\n', clean.data + clean.size - at));
          at = end + 1, number++) {
+        /* Each of several files that were joined may have begun with a byte order mark. */
+        at = text_without_bom((struct mayfly_bytes){at, end - at}).data;
         if (at + strspn(at, " \t\r") == end)
             continue;
         struct key key = {.grant = GRANT_USUAL, .line = number};

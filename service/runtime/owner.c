@@ -51,6 +51,20 @@ bool owner_has(const struct owner *caller, const struct owner *owner)
     return caller == owner || (caller->is_heir && owner == &owner_default);
 }
 
+const struct owner *owner_holder(const struct owner *owner)
+{
+    const struct owner *heir = owner == &owner_default ? owner->next : NULL;
+    while (heir && !heir->is_heir)
+        heir = heir->next;
+    return heir ?: owner;
+}
+
+uint64_t owner_held(const struct owner *owner, enum owner_use use)
+{
+    const struct owner *holder = owner_holder(owner);
+    return holder->uses[use] + (holder->is_heir ? owner_default.uses[use] : 0);
+}
+
 bool owner_sees(const struct owner *caller, const struct owner *owner)
 {
     return owner_has(caller, owner) || caller->grant.role == ROLE_ADMIN;

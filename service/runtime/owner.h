@@ -92,6 +92,12 @@ struct owner *owner_named(const char *name);
 /* Whether a thing of `owner` is the caller's own. Use this to find things by a name that a client chose. */
 bool owner_has(const struct owner *caller, const struct owner *owner);
 
+/* Whose quotas and secrets hold for the owner's things: for `default` its heir, if any, or else itself. */
+const struct owner *owner_holder(const struct owner *owner);
+
+/* What that holder uses, with what it has inherited. */
+uint64_t owner_held(const struct owner *owner, enum owner_use use);
+
 /* Whether the caller may list it and reach it by its id. If not, answer as if it did not exist. */
 bool owner_sees(const struct owner *caller, const struct owner *owner);
 

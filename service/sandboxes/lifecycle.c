@@ -157,7 +157,7 @@ static void boot_on_thread(void *argument)
 
 static bool check_room(const struct owner *owner, struct mayfly_error *error)
 {
-    if (owner->uses[USE_SANDBOXES] >= owner->grant.max_sandboxes)
+    if (owner_held(owner, USE_SANDBOXES) >= owner->grant.max_sandboxes)
         return mayfly_fail(error, SERVE_ERROR_TOO_MANY,
                            "this key may have %" PRIu64 " sandboxes running, which is its max_sandboxes: "
                            "kill or pause one",
@@ -176,7 +176,7 @@ static bool check_room(const struct owner *owner, struct mayfly_error *error)
 static bool boot_vm(struct sandbox *sandbox, const struct sandbox *saved, struct mayfly_error *error)
 {
     /* Rules that were stored must not lock a sandbox away when the operator's list has shrunk. */
-    if (!check_room(sandbox->owner, error) ||
+    if (!check_room(owner_holder(sandbox->owner), error) ||
         !(sandbox->egress = open_egress(sandbox->owner, sandbox->network, saved == sandbox, error)))
         return false;
     if (!proxying_divert(sandbox, sandbox->egress, sandbox->header_rules, error)) {
@@ -340,10 +340,16 @@ static bool resume(struct sandbox *sandbox, struct mayfly_error *error)
     else
         set_end(sandbox, now_s + sandbox->timeout_s);
     store_mark_resumed(sandbox);
-    /* Header rules that came while it was paused must not lock it away. HTTPS to their names then fails. */
-    if (!proxying_establish(sandbox, error))
-        report("sandbox %s: %s", sandbox->id, error->message);
     return true;
+}
+
+/* Header rules that came while it was paused may not work. It stays running, so that it can be mended. */
+static bool complete_rules(struct sandbox *sandbox, struct mayfly_error *error)
+{
+    struct mayfly_error cause;
+    return strcmp(sandbox->header_rules, HEADER_RULES_NONE) == 0 || proxying_establish(sandbox, &cause) ||
+           mayfly_fail(error, cause.kind, "the sandbox was resumed, but mend this or clear its rules: %s",
+                       cause.message);
 }
 
 bool sandbox_wake(struct sandbox *sandbox, struct mayfly_error *error)
@@ -360,7 +366,7 @@ bool sandbox_wake(struct sandbox *sandbox, struct mayfly_error *error)
         return mayfly_fail(
             error, SERVE_ERROR_NOT_RUNNING,
             "the sandbox was not found running: it is paused, and connecting to it resumes it");
-    return resume(sandbox, error);
+    return resume(sandbox, error) && complete_rules(sandbox, error);
 }
 
 bool sandbox_connect(struct sandbox *sandbox, double timeout_s, bool *resumed, struct mayfly_error *error)
@@ -373,7 +379,7 @@ bool sandbox_connect(struct sandbox *sandbox, double timeout_s, bool *resumed, s
     if (end_s > sandbox->end_s || (*resumed && sandbox->pause_reason == PAUSE_ASKED))
         set_end(sandbox, end_s);
     sandbox->last_used_s = clock_epoch_s();
-    return true;
+    return complete_rules(sandbox, error);
 }
 
 /* After a change of settings: a sandbox that has a record keeps it current. */

@@ -17,16 +17,17 @@ static bool check(uint64_t others_bytes, uint64_t size, uint64_t limit_mib, cons
     metrics.saves_refused++;
     return mayfly_fail(error, SERVE_ERROR_NO_SPACE,
                        "saving the sandbox would take paused sandboxes and snapshots over %s of %" PRIu64
-                       " MiB. The sandbox is unharmed: kill a paused one, or delete a snapshot",
+                       " MiB. The sandbox is unharmed: kill a paused one, or delete a snapshot or a "
+                       "template that has a start command",
                        whose, limit_mib);
 }
 
 bool quota_check(const struct sandbox *sandbox, uint64_t size, struct mayfly_error *error)
 {
-    const struct owner *owner = sandbox->owner;
+    const struct owner *owner = owner_holder(sandbox->owner);
     return size <= sandbox->saved_bytes ||
-           (check(owner->uses[USE_SAVED_BYTES] - sandbox->saved_bytes, size, owner->grant.max_paused_mib,
-                  "this key's max_paused_mib", error) &&
+           (check(owner_held(owner, USE_SAVED_BYTES) - sandbox->saved_bytes, size,
+                  owner->grant.max_paused_mib, "this key's max_paused_mib", error) &&
             check(used_bytes - sandbox->saved_bytes, size, settings.max_paused_mib,
                   "this server's --max-paused-mib", error));
 }

@@ -94,6 +94,7 @@ const char *vault_resolve(const struct owner *owner, const char *reference, stru
 {
     if (!shared_check_current(error))
         return NULL;
+    owner = owner_holder(owner);
     bool is_random = strncmp(reference, VAULT_RANDOM_PREFIX, strlen(VAULT_RANDOM_PREFIX)) == 0;
     const struct vault_entry *entry =
         is_random ? find_random(owner, reference + strlen(VAULT_RANDOM_PREFIX)) : find_name(owner, reference);

@@ -451,6 +451,40 @@ def test_a_sandbox_that_cannot_take_the_certificate_keeps_its_old_rules(server):
     assert "rules" not in sandbox.get_info().network
 
 
+@pytest.mark.parametrize("way_out", ["mend", "clear"])
+def test_a_paused_sandbox_that_cannot_take_the_certificate_says_so_as_it_resumes(server, site, way_out):
+    box = server.create(autoResume={"enabled": True})
+    files = Sandbox.connect(box.id).files
+    ask(box, "x = 'kept'")
+    files.rename("/bin/sh", "/bin/aside", user="root")
+    assert box.control("pause").status == box.control("network", rules(api=HEADERS), "PUT").status == 204
+
+    waking = box.call("POST", "/execute", {"code": "x = 'changed'"})
+    assert ask(box, f"get({site.url()!r}, careless)")[0] == 0 and site.heads == []
+    assert box.control("pause").status == 204
+    for refusal in (waking, box.control("connect"), box.control("connect")):
+        assert refusal.status == 409 and b"could not be added: /bin/sh: No such file" in refusal.body
+
+    if way_out == "mend":
+        files.rename("/bin/aside", "/bin/sh", user="root")
+    else:
+        assert box.control("network", {}, "PUT").status == 204
+    assert box.control("connect").status == 200
+    assert ask(box, f"x, get({site.url()!r}, careless)") == ("kept", (200, "hello"))
+    assert site.got("Authorization") == [BEARER if way_out == "mend" else []]
+
+
+def test_an_heirs_new_secret_serves_a_sandbox_that_it_inherited(serve, site, tmp_path):
+    server = serve()
+    box = server.create(network=rules(api=HEADERS))
+    assert server.stop() == 0
+    (tmp_path / "keys").write_text(json.dumps({"name": "heir", "key": KEY}))
+    server.flags += ["--keys", str(tmp_path / "keys")]
+    server.start()
+    set_secret(server)
+    assert ask(box, f"get({site.url()!r})") == (200, "hello") and site.got("Authorization") == [BEARER]
+
+
 def test_an_image_without_a_list_of_authorities_gets_the_hosts(server, site):
     box = server.create()
     Sandbox.connect(box.id).files.remove("/etc/ssl", user="root")

@@ -66,6 +66,16 @@ def test_a_file_that_cannot_serve_does_not_open_the_server_to_all(command, tmp_p
         assert done.returncode == 2 and cause in done.stderr
 
 
+def test_files_that_were_joined_are_read_and_utf16_is_named(serve_team):
+    team = serve_team()
+    assert "reloaded" in team.reload(f"\ufeff{keys_text(USUAL)}\ufeff{line(name='joined')}\r\n\ufeff")
+    assert status_of(team, SECRET + "2") == 200
+    for number, encoding in enumerate(("utf-16-le", "utf-16-be"), 1):
+        team.keys.write_text("\ufeff" + keys_text(USUAL), encoding=encoding)
+        team.process.send_signal(signal.SIGHUP)
+        eventually(lambda number=number: team.stderr.count("save it as UTF-8") >= number)
+
+
 def test_a_file_from_windows_is_read_and_a_key_is_taken_in_every_form(serve_team):
     team = serve_team()
     path = f"/sandboxes/{team['bob'].create().id}"
@@ -193,6 +203,25 @@ def test_what_the_one_key_stored_is_not_lost_to_a_keys_file(serve, tmp_path):
     )
     assert restart_with("root", "alice", "default") == {"default"} and box.value("x") == "kept"
     assert server.stop() == 0 and restart_with("root", "alice") == set()
+
+
+def test_what_an_heir_inherited_counts_towards_its_quotas(serve, tmp_path):
+    server = serve()
+    old = server.create()
+    old.value("import os; x = os.urandom(16 << 20)")
+    assert server.stop() == 0
+    grant = {"key": KEY, "max_sandboxes": 2, "max_paused_mib": 30}
+    (tmp_path / "keys").write_text(keys_text({"alice": grant}))
+    server.flags = ["--keys", str(tmp_path / "keys")]
+    server.start()
+    new = server.create()
+    new.value("import os; x = os.urandom(16 << 20)")
+    assert old.control("connect").status == 201
+    assert server.call("POST", "/sandboxes").status == 429
+    assert old.control("fork").json[0]["error"]["code"] == 429
+    assert new.control("pause").status == old.control("snapshots").status == 507
+    old.kill()
+    assert new.control("pause").status == 204
 
 
 def test_removing_the_default_key_hands_nothing_to_the_one_that_remains(serve_team):

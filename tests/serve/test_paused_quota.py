@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from serve.harness import eventually
 from serve.team import USUAL
+from serve.templates import Build
 
 MIB = 1 << 20
 
@@ -55,3 +56,26 @@ def test_automatic_pauses_wait_for_room_and_a_shutdown_does_not(serve):
     assert server.metric("paused_bytes") == bytes_on_disk(server) > server.metric("paused_limit_bytes") == MIB
     assert [box.control("connect").status for box in boxes] == [201] * 2
     assert [box.value("len(x)") for box in boxes] == [str(4 * MIB)] * 2
+
+
+def test_a_start_commands_snapshot_counts_until_its_template_is_deleted(serve_team, tmp_path):
+    grants = USUAL | {"alice": {"max_paused_mib": 30}}
+    team = serve_team(grants=grants, environment={"MAYFLY_HOME": str(tmp_path / "home")})
+    alice = team["alice"]
+
+    def build(key):
+        hold = f"import os, time; x = os.urandom({16 * MIB}); open('/tmp/whole', 'w'); time.sleep(600)"
+        return Build(key, "app").start(startCmd=f'python3 -c "{hold}"', readyCmd="test -e /tmp/whole").end()
+
+    assert build(alice) is None
+    used = team.of("alice", "paused_bytes")
+    reason = build(alice)["message"]
+    assert "max_paused_mib of 30 MiB" in reason and "template" in reason
+    assert 16 * MIB < used == team.of("alice", "paused_bytes") == bytes_on_disk(team)
+    assert team.metric("snapshots") == 1 and team.of("alice", "sandboxes_running") == 0
+    assert alice.create(templateID="app").call("GET", "/files?path=/tmp/whole").status == 200
+    assert build(team["bob"]) is None
+
+    assert alice.call("DELETE", "/templates/app").status == 204
+    eventually(lambda: team.of("alice", "paused_bytes") == 0)
+    assert build(alice) is None
