@@ -1,11 +1,14 @@
 /* The routes that describe the server: its health and its API. */
 #include "common/embed.h"
 #include "frontends/api/api.h"
+#include "service/shared/shared.h"
 
 EMBED_TEXT(openapi_json, "frontends/api/openapi.json");
 
 bool api_health(struct request *request)
 {
+    if (!shared_check_started(&request->error))
+        return false;
     struct buffer reply = {0};
     buffer_append_byte(&reply, '{');
     member_string(&reply, "status", "ok");

@@ -46,6 +46,9 @@ void peers_refresh(void);
 /* Fails with SERVE_ERROR_NODE_DOWN unless it is up, after looking for it again. */
 bool peer_check(struct peer *peer, struct mayfly_error *error);
 
+/* Whether this node knows of all that the peer last said it knows of. It may sleep to ask for them. */
+bool peer_learn_roster(struct peer *peer);
+
 /* ---- roster.c ---- */
 
 /* These leave out this node and those that are retired. A lone server has no peers. */

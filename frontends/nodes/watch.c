@@ -152,6 +152,8 @@ static void probe(struct place *place)
 
 static void exchange_rosters(struct place *place)
 {
+    char version[sizeof place->roster]; /* The place's may change while this sleeps. */
+    memcpy(version, place->roster, sizeof version);
     struct mayfly_error error;
     SCOPED(peer_call_free)
     struct peer_call call = {peers_find(place->name), .target = PEER_PATHS "roster",
@@ -160,7 +162,7 @@ static void exchange_rosters(struct place *place)
         strcmp(place->roster, place->merged_roster) != 0 &&
         place_call(place, &call, &(bool){false}, &error) && call.status == HTTP_OK &&
         roster_merge(buffer_bytes(&call.reply))) {
-        snprintf(place->merged_roster, sizeof place->merged_roster, "%s", place->roster);
+        memcpy(place->merged_roster, version, sizeof version);
         roster_settle();
     }
     static bool has_failed;
@@ -168,6 +170,14 @@ static void exchange_rosters(struct place *place)
     if (!is_saved && !has_failed)
         report("%s", error.message);
     has_failed = !is_saved;
+}
+
+bool peer_learn_roster(struct peer *peer)
+{
+    struct place *place = peer->place;
+    if (place)
+        exchange_rosters(place);
+    return !sources_have_dns() || (place && strcmp(place->roster, place->merged_roster) == 0);
 }
 
 static void watch_place(void *argument)

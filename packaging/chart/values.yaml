@@ -8,6 +8,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
+# With 2, a crash of pod 0 stops the use of templates and secrets until it is back.
 replicas: 3
 
 kvm:

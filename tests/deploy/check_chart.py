@@ -192,6 +192,7 @@ def test_the_alerts_about_the_group(command, tmp_path, assert_firing):
     flags = ["--keys", keys, "--node=a", f"--peers=b={gone.url}"]
     with contextlib.closing(Server(command, tmp_path / "server", *flags)) as server:
         eventually(lambda: server.metric('nodes{state="down"}'))
+        eventually(lambda: server.call("GET", "/health").status == 200, 120)  # or no Service would reach it
         assert_firing(repeated(*[scrape(server)] * 2), "NodeDown")
         keys.write_text("{")
         eventually(lambda: server.metric("keys_file_broken"))

@@ -97,3 +97,17 @@ class Build:
         """Waits, and returns the reason why it failed, or None."""
         eventually(lambda: self.status()["status"] in ("ready", "error"))
         return self.status().get("reason")
+
+
+def holding(node, name, word, **fields):
+    """Builds a template whose file /word holds the word."""
+    made = Build(node, name).upload("h", archive_of(("word", word.encode())))
+    assert made.start(step("COPY", "word", "/word", filesHash="h"), **fields).end() is None
+    return made
+
+
+def word_of(node, template, path="/word"):
+    box = node.create(templateID=template)
+    word = box.call("GET", f"/files?path={path}").body.decode()
+    box.kill()
+    return word

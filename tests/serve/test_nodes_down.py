@@ -12,8 +12,9 @@ import e2b
 import mayfly
 import pytest
 from serve.authority import Authority, SecureServer
-from serve.harness import Server, eventually
+from serve.harness import eventually
 from serve.nodes import MISSING, Group, assert_unavailable, frozen, prefix_of, states, through
+from serve.pods import Pods
 from serve.ports import Site
 
 
@@ -242,34 +243,9 @@ def test_nodes_speak_tls_and_check_the_certificate(group):
     assert_unavailable(through(doubter, box).info(), "certificate")
 
 
-class Addressed(Server):
-    """One of several that share a port, each at its own loopback address."""
-
-    def send(self, method, path, body=None, headers=()):
-        connection = http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=120)
-        data = json.dumps(body) if isinstance(body, dict) else body
-        headers = {"X-API-Key": self.key, **dict(headers)}
-        connection.request(method, path, data, {name: value for name, value in headers.items() if value})
-        return connection
-
-
 def test_nodes_are_found_through_dns_and_remembered(group):
-    hosts, port = group.folder / "hosts", group.reserve_port()
-    (group.folder / "nsswitch.conf").write_text("hosts: files\n")
-    hosts.touch()
-    unshare = ["unshare", "--mount", *(["--map-current-user", "--keep-caps"] if os.getuid() else [])]
-    script = 'for name in hosts nsswitch.conf; do mount --bind "$0/$name" /etc/$name || exit; done; exec "$@"'
-    wrapper = [*unshare, "sh", "-c", script, group.folder]
-    if subprocess.run([*wrapper, "true"], capture_output=True).returncode:
-        pytest.skip("no mount namespace can be made here")
-
-    def publish(*numbers):
-        with open(hosts, "r+") as file:
-            file.write("".join(f"127.0.0.{number} nodes.test\n" for number in numbers).ljust(200))
-
-    def add(name, number):
-        flags = ["--listen", f"127.0.0.{number}:{port}", "--node", name, "--peers", "nodes.test"]
-        return group.add(port, *flags, make=Addressed, wrapper=wrapper, environment={"RESOLV_MULTI": "on"})
+    pods = group.enter_context(Pods(group.command, group.folder))
+    port, publish, add = pods.port, pods.publish, pods.add_pod
 
     def missing(server):
         return server.call("GET", "/v2/sandboxes").headers[MISSING]

@@ -85,7 +85,7 @@ spec:
           ports:
             - {name: api, containerPort: 7410}
           {{- $health := dict "path" "/health" "port" "api" "scheme" (upper $scheme) | toJson }}
-          # The first start builds the default image's template.
+          # The first start builds the default image's template, and each start catches up with the others.
           startupProbe: {httpGet: {{ $health }}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 300}
           readinessProbe: {httpGet: {{ $health }}, periodSeconds: 5, timeoutSeconds: 5}
           livenessProbe: {httpGet: {{ $health }}, periodSeconds: 10, timeoutSeconds: 10, failureThreshold: 12}

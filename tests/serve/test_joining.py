@@ -1,0 +1,89 @@
+"""A node that is new to a group answers for templates and secrets only once it knows the group's."""
+
+import contextlib
+
+import pytest
+from serve.authority import Authority
+from serve.harness import eventually
+from serve.nodes import Group, assert_unavailable, states
+from serve.pods import NAME, Pods
+from serve.sharing import Relay
+from serve.templates import holding, word_of
+
+SECRET = {"name": "kept", "value": "v"}
+
+
+def create(node, template="base"):
+    return node.call("POST", "/sandboxes", {"templateID": template})
+
+
+def await_health(*nodes):
+    eventually(lambda: all(node.call("GET", "/health").status == 200 for node in nodes))
+
+
+@pytest.mark.parametrize("is_tls", [False, True], ids=["plain", "tls"])
+def test_one_pod_becomes_three_and_one_again(command, tmp_path, is_tls):
+    with Pods(command, tmp_path, Authority(tmp_path / "authority") if is_tls else None) as pods:
+        pods.publish(2)
+        old = pods.add_pod("old", 2)
+        holding(old, "base", "ours")
+        assert old.call("POST", "/secrets", SECRET).status == 201
+        assert old.stop() == 0
+
+        pods.publish()
+        second = pods.add_pod("second", 3)
+        assert_unavailable(second.call("GET", "/health"), NAME)
+        assert_unavailable(create(second), NAME)
+        assert second.run("print(1)")["stdout"] == "1\n"
+        pods.publish(2, 3, 4)
+        third = pods.add_pod("third", 4)
+        assert_unavailable(third.call("GET", "/secrets/kept"), f"127.0.0.2:{pods.port}")
+
+        old.start()
+        await_health(old, second, third)
+        assert [word_of(node, "base") for node in (second, third)] == ["ours"] * 2
+        assert third.call("DELETE", "/secrets/kept").status == 204
+        holding(third, "later", "theirs")
+        assert word_of(old, "later") == "theirs"
+
+        assert (third.stop(), second.stop()) == (0, 0)
+        pods.publish(2)
+        assert [word_of(old, name) for name in ("base", "later")] == ["ours", "theirs"]
+        assert old.call("GET", "/secrets").json == []
+
+
+def test_new_nodes_do_not_vouch_for_each_other_even_after_a_restart(command, tmp_path):
+    with Group(command, tmp_path) as group:
+        ports = {name: group.reserve_port() for name in "abc"}
+        peers = [f"{name}=http://127.0.0.1:{port}" for name, port in ports.items()]
+        b, c = (group.add(ports[name], "--node", name, "--peers", *peers) for name in "bc")
+        assert_unavailable(create(b, "python"), "heard from a")
+        assert b.stop() == 0
+        b.start()
+        assert_unavailable(create(b), "heard from a")
+        a = group.add(ports["a"], "--node", "a", "--peers", *peers)
+        assert [create(node).status for node in (a, b, c)] == [201] * 3
+
+
+def test_a_new_node_learns_whom_another_waits_for(command, tmp_path):
+    """The node that has the last change has left DNS, and word of it is slow to come."""
+    with Group(command, tmp_path) as group:
+        ports = {name: group.reserve_port() for name in ("first", "last", "new")}
+        relay = group.enter_context(contextlib.closing(Relay(lambda: [ports["first"]])))
+        addresses = [f"127.0.0.1:{port}" for port in ports.values()]
+        first = group.add(ports["first"], "--node", "first", "--peers", addresses[1])
+        last = group.add(ports["last"], "--node", "last", "--peers", addresses[0])
+        assert first.call("POST", "/secrets", SECRET).status == 201
+        assert first.stop() == 0
+        assert last.call("DELETE", "/secrets/kept").status == 204
+        assert last.stop() == 0
+
+        relay.change_reply = lambda target, data: None if "roster" in target else data
+        first.flags[-1] = addresses[2]
+        first.start()
+        new = group.add(ports["new"], "--node", "new", "--peers", relay.url)
+        assert_unavailable(new.call("GET", "/secrets/kept"), "heard from first")
+        relay.change_reply = lambda target, data: data
+        eventually(lambda: "last" in states(new))
+        assert_unavailable(new.call("GET", "/secrets/kept"), "heard from last")
+        assert_unavailable(first.call("GET", "/secrets/kept"), "heard from last")
