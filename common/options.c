@@ -110,6 +110,8 @@ static void store_value(const struct parser *parser, const struct flag *flag, co
     } else if (flag->list) {
         string_list_add(flag->list, value);
     } else if (flag->string) {
+        if (flag->is_single && *flag->string)
+            options_fail(parser->line, "%s may be given only once", spelling);
         if (flag->choices)
             check_choice(parser, flag, spelling, value);
         *flag->string = value;

@@ -27,6 +27,7 @@ struct flag {
 
     uint64_t minimum, maximum;
     const char *const *choices; /* for `string`: all that it may be, NULL-terminated */
+    bool is_single;             /* for `string`: a second value is refused, and does not replace the first */
     bool takes_many;            /* for `list`: also takes the words that follow, up to the next flag */
     bool ends_flags;            /* all the words after its value are operands */
 };

@@ -12,6 +12,7 @@
 #include "frontends/routes.h"
 #include "frontends/team.h"
 #include "grader/judges/plan_cache.h"
+#include "service/accounting/heir.h"
 #include "service/accounting/keys_file.h"
 #include "service/jobs/pools.h"
 #include "service/runtime/keys.h"
@@ -56,15 +57,15 @@ static const struct flag flags[] = {
      .list = &api_keys},
     {"keys", 0, "FILE",
      "Named keys that each see only what they made, as JSON Lines;\nreloaded on SIGHUP and when it changes",
-     .string = &keys_path},
+     .string = &keys_path, .is_single = true},
     {"tls-cert", 0, "FILE",
      "Speak HTTPS, with this certificate and then its chain, as PEM;\nreloaded on SIGHUP and when it changes",
-     .string = &certificate_files.chain},
+     .string = &certificate_files.chain, .is_single = true},
     {"tls-key", 0, "FILE", "That certificate's private key, as PEM with no passphrase",
-     .string = &certificate_files.key},
+     .string = &certificate_files.key, .is_single = true},
     {"tls-ca", 0, "FILE",
      "Who vouches for the certificates of other nodes, as PEM\n(default: the system's authorities)",
-     .string = &certificate_files.authorities},
+     .string = &certificate_files.authorities, .is_single = true},
     {"domain", 0, "NAME[:PORT]",
      "Sandboxes' ports are reached at PORT-ID.NAME\n(default: localhost, with the port of --listen)",
      .string = &domain},
@@ -123,6 +124,11 @@ static const struct command_line line = {
     .limits = &settings.defaults,
 };
 
+static bool fits_a_header(const char *key)
+{
+    return !strpbrk(key, "\r\n") && !strchr(" \t", key[0]) && !strchr(" \t", key[strlen(key) - 1]);
+}
+
 /* Keeps the keys out of the process's command line and of what it starts. */
 static void take_keys(void)
 {
@@ -135,6 +141,8 @@ static void take_keys(void)
             options_fail(
                 &line,
                 "the key is empty; to serve without one, unset MAYFLY_API_KEY and leave out --api-key");
+        if (!fits_a_header(api_keys.items[i]))
+            options_fail(&line, "the key has a line break, or a space at one end, which no header can carry");
         keys_add_fixed(api_keys.items[i]);
     }
     struct mayfly_error error;
@@ -252,7 +260,7 @@ static bool start(struct buffer *url, struct mayfly_error *error)
         !nodes_start(url->data, no_state ? NULL : state, error) ||
         !sharing_start(no_state ? NULL : state, error) || (audit_path && !audit_open(audit_path, error)))
         return false;
-    if (keys_path && !team_start(no_state ? NULL : state, error))
+    if (keys_path ? !team_start(no_state ? NULL : state, error) : !no_state && !heir_end(state, error))
         return false;
     pools_follow_images(plan_cache_clear);
     struct mayfly_pool *pool = pools_get(settings.defaults.pool.image, error);

@@ -146,6 +146,8 @@ class Endpoint:
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.username or parts.query:
             raise ValueError("a server's URL is http://HOST[:PORT][/PATH] or the same with https")
+        if api_key and not api_key.isprintable():  # http.client's own error would repeat the key
+            raise ValueError("the key holds a line break or another character that a header cannot carry")
         self._secure = parts.scheme == "https"
         self._address = parts.netloc
         self._root = parts.path.rstrip("/")

@@ -14,4 +14,8 @@ bool heir_open(const char *state_directory, struct mayfly_error *error);
 /* After each reload of the keys. Once `default` has had a key of its own, there is no heir any more. */
 bool heir_review(struct mayfly_error *error);
 
+/* For a server without a keys file, whose clients are all `default`: what they store must not go to an heir.
+ */
+bool heir_end(const char *state_directory, struct mayfly_error *error);
+
 #endif

@@ -124,6 +124,8 @@ def test_a_remote_server_is_used_with_its_key(remote, monkeypatch):
     assert mayfly.run("print(1)", server=server).stdout == "1\n"
     with pytest.raises(mayfly.Error, match="key is missing or wrong"):
         mayfly.run("", stdin=bytes(20 << 20), server=remote)
+    with pytest.raises(ValueError, match="^the key holds a line break"):
+        mayfly.run("", server=mayfly.Server(remote, api_key="secret\n"))
 
     monkeypatch.setenv("MAYFLY_URL", remote + "/")
     monkeypatch.setenv("MAYFLY_API_KEY", "secret")

@@ -98,6 +98,11 @@ def test_refusals_to_start(command, server, tmp_path):
         (["--state", server.state], "another server is using it"),
         (["--audit-log", tmp_path / "no/such"], "audit log"),
         (["--api-key", ""], "the key is empty"),
+        *((["--api-key", key], "no header can carry") for key in ("key\n", "key\r", " key", "key ", "a\nb")),
+        *(
+            ([flag, "one", flag, "two"], f"{flag} may be given only once")
+            for flag in ("--keys", "--tls-cert", "--tls-key", "--tls-ca")
+        ),
         (["--memory", "512", "--max-memory", "64"], "--max-memory"),
     ]:
         arguments = [

@@ -224,6 +224,18 @@ def test_what_an_heir_inherited_counts_towards_its_quotas(serve, tmp_path):
     assert new.control("pause").status == 204
 
 
+def test_what_is_stored_without_the_keys_file_does_not_go_to_an_earlier_heir(serve_team):
+    team = serve_team(grants={"root": USUAL["root"], "alice": {}})
+    assert team.stop() == 0
+    with_file, team.flags = team.flags, []
+    team.start()
+    path = f"/sandboxes/{team.create().id}"
+    assert '"alice" no longer has' in team.stderr and team.stop() == 0
+    team.flags = with_file
+    team.start()
+    assert [team[name].call("GET", path).status for name in ("root", "alice")] == [200, 404]
+
+
 def test_removing_the_default_key_hands_nothing_to_the_one_that_remains(serve_team):
     rest = {"root": {"role": "admin"}, "bob": {}}
     team = serve_team(grants=rest | {"default": {}})
