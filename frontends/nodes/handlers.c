@@ -75,7 +75,7 @@ bool nodes_retire(struct request *request)
     const char *name = request->parameter;
     if (!check_is_node(request))
         return false;
-    if (!owner_sees(request->caller.owner, &owner_default))
+    if (request->caller.owner->grant.role != ROLE_ADMIN && owners_sharing > 1)
         return mayfly_fail(error, SERVE_ERROR_FORBIDDEN, "only an admin's key may retire a node");
     struct peer *peer = roster_find(name);
     if (peer && !peer->is_retired)

@@ -37,3 +37,16 @@ def test_a_key_that_means_something_else_on_another_node(command, tmp_path, name
 
         far.reload(USUAL)
         assert (box.info().status, bobs.info().status) == (200, 200)
+
+
+def test_an_admin_or_the_only_key_may_retire_a_node(serve_team):
+    node = serve_team("--node", "a")
+
+    def may(name):
+        return {403: False, 404: True}[node[name].call("DELETE", "/v1/nodes/unknown").status]
+
+    node.reload({"alice": {}, "scraper": {"role": "metrics"}})
+    assert (may("alice"), may("scraper")) == (True, False)
+    node.reload(USUAL | {"default": {}})
+    assert (may("alice"), may("default"), may("root")) == (False, False, True)
+    assert node.stop() == 0
