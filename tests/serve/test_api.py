@@ -62,8 +62,7 @@ def test_the_description_is_valid_and_each_example_works(api):
             example = (
                 operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("example")
             )
-            wanted = 404 if path == "/v1/nodes/{name}" else 200  # a lone server has no node to retire
-            assert api.call(method.upper(), path, example).status == wanted
+            assert api.call(method.upper(), path, example).status == 200
             stranger = api.server.call(method.upper(), path, example, {"X-API-Key": None})
             assert stranger.status == (200 if operation.get("security") == [] else 401)
 
@@ -87,11 +86,15 @@ def test_a_command(api):
         assert api.call("POST", "/v1/exec", {"command": command}).status == 400
 
 
-def test_each_of_mayflys_routes_is_described(api):
+def test_each_of_mayflys_routes_is_described(api, serve):
     table = (Path(__file__).parents[2] / "frontends/routes.c").read_text()
     routes = set(re.findall(r'"(/[^"]*)", \w+, (?:NULL|fusion_write_error), (?!fusion_refuse)', table))
     routes = {route.replace("*", "{name}") for route in routes if not route.startswith("/peer/")}
-    assert routes - {"/mcp", "/page.js"} == set(api.description["paths"])
+    of_node = Described(serve("--node", "a")).description
+    openapi_spec_validator.validate(of_node)
+    assert routes - {"/mcp", "/page.js"} == set(of_node["paths"])
+    del of_node["paths"]["/v1/nodes/{name}"]
+    assert api.description == of_node
 
 
 @pytest.mark.parametrize("path", ["/v1/run", "/v1/exec", "/v1/grade", "/v1/check", "/run_code"])
