@@ -65,6 +65,28 @@ def test_new_nodes_do_not_vouch_for_each_other_even_after_a_restart(command, tmp
         assert [create(node).status for node in (a, b, c)] == [201] * 3
 
 
+def test_an_image_is_not_called_lost_while_another_node_hears_its_builder(command, tmp_path):
+    with Group(command, tmp_path) as group:
+        ports = {name: group.reserve_port() for name in "abc"}
+
+        def add(name):
+            return group.add(ports[name], environment={"MAYFLY_HOME": str(tmp_path / name)})
+
+        a, b, c = map(add, "abc")
+        holding(a, "far", "away")
+        for name, node, others in [("a", a, "b"), ("b", b, "ac"), ("c", c, "b")]:
+            assert node.stop() == 0
+            node.flags += [
+                "--node",
+                name,
+                "--peers",
+                *(f"{each}=http://127.0.0.1:{ports[each]}" for each in others),
+            ]
+            node.start()
+        eventually(lambda: c.call("GET", "/templates/far").status == 200)
+        assert_unavailable(create(c, "far"), "from the node a")
+
+
 def test_a_new_node_learns_whom_another_waits_for(command, tmp_path):
     """The node that has the last change has left DNS, and word of it is slow to come."""
     with Group(command, tmp_path) as group:
