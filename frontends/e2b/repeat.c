@@ -22,17 +22,18 @@ static struct sandbox *find_here(const struct request *request)
     return sandbox;
 }
 
+/* A sandbox is locked until its start has succeeded or failed. After a failure, another repeat may be first.
+ */
 struct sandbox *e2b_find_earlier(const struct request *request)
 {
-    struct sandbox *sandbox = find_here(request);
-    if (!sandbox)
-        return NULL;
-    sandbox_hold(sandbox);
-    while (sandbox->state == SANDBOX_NEW)
-        fiber_wait(&sandbox->changed, FIBER_NEVER);
-    if (sandbox->state == SANDBOX_GONE)
-        sandbox_drop(&sandbox);
-    return sandbox;
+    for (struct sandbox *sandbox; (sandbox = find_here(request)); sandbox_drop(&sandbox)) {
+        sandbox_hold(sandbox);
+        while (sandbox->locked)
+            fiber_wait(&sandbox->changed, FIBER_NEVER);
+        if (sandbox->state != SANDBOX_GONE)
+            return sandbox;
+    }
+    return NULL;
 }
 
 static bool may_be_elsewhere(const struct request *request)

@@ -78,7 +78,7 @@ void sandbox_kill_locked(struct sandbox *sandbox)
         store_remove(sandbox);
 }
 
-void sandbox_lock(struct sandbox *sandbox)
+static void lock(struct sandbox *sandbox)
 {
     while (sandbox->locked)
         fiber_wait(&sandbox->changed, FIBER_NEVER);
@@ -98,7 +98,7 @@ void sandbox_lock(struct sandbox *sandbox)
 
 struct sandbox *sandbox_locked(struct sandbox *sandbox)
 {
-    sandbox_lock(sandbox);
+    lock(sandbox);
     return sandbox;
 }
 

@@ -195,7 +195,6 @@ bool sandbox_kill(struct sandbox *sandbox);
 unsigned sandboxes_live(void);
 
 /* For the other files of this folder. Those after sandbox_locked need the lock to be held. */
-void sandbox_lock(struct sandbox *sandbox);
 void sandbox_unlock(struct sandbox **sandbox);
 struct sandbox *sandbox_locked(struct sandbox *sandbox); /* for SCOPED(sandbox_unlock) */
 bool sandbox_check_usable(const struct sandbox *sandbox, struct mayfly_error *error);

@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -449,6 +450,27 @@ def test_a_sandbox_that_cannot_take_the_certificate_keeps_its_old_rules(server):
     with pytest.raises(Exception, match="409.*could not be added: /bin/sh: No such file"):
         sandbox.update_network(rules(api=HEADERS))
     assert "rules" not in sandbox.get_info().network
+
+
+def test_repeats_of_a_creation_that_fails_at_the_certificate_get_one_live_sandbox(server):
+    model = server.create()
+    files = Sandbox.connect(model.id).files
+    files.write("/tmp/slow", "#!/bin/bash\nsleep 2; exit 1")
+    model.value("import os; os.chmod('/tmp/slow', 0o755)")
+    files.rename("/tmp/slow", "/bin/sh", user="root")
+    snapshot = model.control("snapshots").json["snapshotID"]
+    model.kill()
+
+    def create(body):
+        return server.call("POST", "/sandboxes", body, {"Idempotency-Key": "once"})
+
+    with ThreadPoolExecutor(3) as pool:
+        first = pool.submit(create, {"templateID": snapshot, "network": rules(api=HEADERS)})
+        eventually(lambda: first.done() or server.call("GET", "/v2/sandboxes").json)
+        repeats = list(pool.map(create, [{"templateID": "base"}] * 2))
+    assert first.result().status == 409
+    assert repeats[0].json == repeats[1].json and Box(server, repeats[0].json).value("6 * 7") == "42"
+    assert server.call("DELETE", f"/templates/{snapshot}").status == 204
 
 
 @pytest.mark.parametrize("way_out", ["mend", "clear"])
