@@ -1,6 +1,7 @@
 /* Reads --node and --peers. */
 #include "common/encoding.h"
 #include "frontends/nodes/places.h"
+#include "service/shared/shared.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -79,16 +80,20 @@ static bool read_source(const char *value, struct source *source, struct mayfly_
                value);
 }
 
-bool nodes_read_flags(const char *name, const struct string_list *peers, struct mayfly_error *error)
+bool nodes_read_flags(const char *name, const char *founder, const struct string_list *peers,
+                      struct mayfly_error *error)
 {
     if (!name)
-        return !peers->count ||
-               mayfly_fail(error, MAYFLY_ERROR_INVALID, "--peers needs --node, to give this node its name");
-    if (!node_check_name(name, error))
+        return (!peers->count && !founder) ||
+               mayfly_fail(error, MAYFLY_ERROR_INVALID, "%s needs --node, to give this node its name",
+                           peers->count ? "--peers" : "--founder");
+    if (!node_check_name(name, error) || (founder && !node_check_name(founder, error)))
         return false;
     if (peers->count > NODES_MAX)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "--peers takes at most %d nodes", NODES_MAX);
     node_set_name(name);
+    if (founder && strcmp(founder, name) != 0)
+        shared_set_founder(founder);
     sources = allocated(calloc(peers->count + 1, sizeof *sources));
     for (; source_count < peers->count; source_count++)
         if (!read_source(peers->items[source_count], &sources[source_count], error))

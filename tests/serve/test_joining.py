@@ -52,6 +52,46 @@ def test_one_pod_becomes_three_and_one_again(command, tmp_path, is_tls):
         assert old.call("GET", "/secrets").json == []
 
 
+def test_new_pods_that_find_only_each_other_wait_for_the_founder(command, tmp_path):
+    with Pods(command, tmp_path) as pods:
+        pods.publish(2)
+        old = pods.add_pod("old", 2, "--founder", "old")
+        holding(old, "base", "ours")
+        assert old.stop() == 0
+
+        pods.publish(3, 4)
+        new = [pods.add_pod(f"new{number}", number, "--founder", "old") for number in (3, 4)]
+        for node in new:
+            assert_unavailable(create(node), "heard from old")
+        pods.publish(2, 3, 4)
+        old.start()
+        await_health(old, *new)
+        assert [word_of(node, "base") for node in new] == ["ours"] * 2
+
+        assert old.stop() == 0
+        pods.publish(3, 4, 5)
+        latest = pods.add_pod("latest", 5, "--founder", "old")
+        await_health(latest)
+        assert word_of(latest, "base") == "ours"
+
+
+def test_a_retired_node_that_starts_out_of_reach_does_not_guess_what_a_name_means(command, tmp_path):
+    with Pods(command, tmp_path) as pods:
+        pods.publish(2, 3)
+        kept, retired = pods.add_pod("kept", 2), pods.add_pod("retired", 3)
+        await_health(kept, retired)
+        assert retired.stop() == 0
+        pods.publish(2)
+        eventually(lambda: kept.call("DELETE", "/v1/nodes/retired").status == 204)
+        eventually(lambda: kept.call("POST", "/v3/templates", {"name": "base"}).status == 202)
+        holding(kept, "base", "ours")
+        assert kept.stop() == 0
+
+        pods.publish(3)
+        retired.start()
+        assert_unavailable(create(retired), "heard from kept")
+
+
 def test_new_nodes_do_not_vouch_for_each_other_even_after_a_restart(command, tmp_path):
     with Group(command, tmp_path) as group:
         ports = {name: group.reserve_port() for name in "abc"}

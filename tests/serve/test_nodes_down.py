@@ -193,6 +193,8 @@ def test_a_wrong_name_is_a_clear_error(group):
     [
         ("--peers a=http://127.0.0.1:1", "needs --node"),
         ("--node -a", "a node's name is"),
+        ("--founder a", "--founder needs --node"),
+        ("--node a --founder a,b", "a node's name is"),
         (f"--node {'a' * 64}", "a node's name is"),
         ("--node a --peers b,c=http://127.0.0.1:1", "a node's name is"),
         ("--node a --peers b=http://127.0.0.1:1 b=http://127.0.0.1:2", "the name b twice"),

@@ -67,6 +67,7 @@ spec:
             - --listen={{ .Values.listenAddress }}:7410
             - --node=$(POD_NAME)
             - --peers={{ $scheme }}://{{ include "mayfly.peersHost" . }}:7410
+            - --founder={{ include "mayfly.name" . }}-0
             - --keys=/run/mayfly/keys/keys.jsonl
             - --drain-timeout={{ int64 .Values.shutdown.drainSeconds }}
             {{- if .Values.tls.secret }}
