@@ -22,7 +22,8 @@ keys:
   secret: mayfly-keys
 
 tls:
-  # A Secret with tls.crt and tls.key. Without one, the pods speak plain HTTP.
+  # A Secret with tls.crt and tls.key. Without one, the pods speak plain HTTP, even when they send
+  # each other keys and secrets.
   secret: ""
   # Whether the pods check each other against that Secret's ca.crt, and not against the public authorities.
   privateAuthority: true
