@@ -135,6 +135,7 @@ def test_a_new_node_learns_whom_another_waits_for(command, tmp_path):
         addresses = [f"127.0.0.1:{port}" for port in ports.values()]
         first = group.add(ports["first"], "--node", "first", "--peers", addresses[1])
         last = group.add(ports["last"], "--node", "last", "--peers", addresses[0])
+        await_health(first, last)
         assert first.call("POST", "/secrets", SECRET).status == 201
         assert first.stop() == 0
         assert last.call("DELETE", "/secrets/kept").status == 204

@@ -6,6 +6,7 @@ import itertools
 import json
 import random
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
@@ -168,9 +169,10 @@ def pages(nodes, path):
 
 
 def test_lists_are_merged_in_order(nodes):
-    boxes = [
-        nodes[at].create(metadata={"odd": str(n % 2), "é": "😀"}) for n, at in enumerate([1, 1, 0, 2, 1, 0])
-    ]
+    boxes = []
+    for n, at in enumerate([1, 1, 0, 2, 1, 0]):
+        boxes.append(nodes[at].create(metadata={"odd": str(n % 2), "é": "😀"}))
+        time.sleep(0.002)  # Times of creation are in milliseconds.
     ids = [box.id for box in boxes]
     boxes[3].control("pause")
     for limit in (1, 2, 6, 7):
@@ -193,6 +195,14 @@ def test_lists_are_merged_in_order(nodes):
 
     taken = [through(nodes[0], box).control("snapshots", {}).json["snapshotID"] for box in boxes[1:3]]
     assert [row["snapshotID"] for row in pages(nodes, "/snapshots?limit=1")] == taken[::-1]
+
+
+def test_pages_hold_each_of_many_sandboxes_that_were_made_at_once(nodes):
+    with ThreadPoolExecutor(6) as pool:
+        ids = [box.id for box in pool.map(lambda node: node.create(), [*nodes] * 15)]
+    rows = pages(nodes, "/v2/sandboxes?limit=1&order=asc")
+    assert sorted(row["sandboxID"] for row in rows) == sorted(ids)
+    assert pages(nodes, "/v2/sandboxes?limit=2&order=desc") == rows[::-1]
 
 
 def test_repeated_creation_makes_one_sandbox(nodes):
