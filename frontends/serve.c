@@ -253,16 +253,18 @@ static bool start(struct buffer *url, struct mayfly_error *error)
         return mayfly_fail(error, MAYFLY_ERROR_EXHAUSTED, "cannot start the event loop: %s", strerror(errno));
     SCOPED(buffer_free) struct buffer usual_state = {0};
     buffer_printf(&usual_state, "%s/server", mayfly_data_directory());
-    const char *state = state_directory ?: usual_state.data;
+    const char *state = no_state ? NULL : state_directory ?: usual_state.data;
     if (!certificates_open(error) ||
         !server_listen(listen_address, !keys_are_needed(), &routes_handlers, url, error) ||
         !e2b_set_domain(domain, url->data, error) ||
-        (!no_state &&
+        (state &&
          (!store_open(state, error) || !templates_open(state, error) || !vault_open(state, error))) ||
-        !nodes_start(url->data, no_state ? NULL : state, error) ||
-        !sharing_start(no_state ? NULL : state, error) || (audit_path && !audit_open(audit_path, error)))
+        !nodes_start(url->data, state, error) || !sharing_start(state, error) ||
+        (audit_path && !audit_open(audit_path, error)))
         return false;
-    if (keys_path ? !team_start(no_state ? NULL : state, error) : !no_state && !heir_end(state, error))
+    if (keys_path && !team_start(state, error))
+        return false;
+    if (!keys_path && state && !heir_end(state, error))
         return false;
     pools_follow_images(plan_cache_clear);
     struct mayfly_pool *pool = pools_get(settings.defaults.pool.image, error);

@@ -26,15 +26,12 @@ static unsigned count_things(const struct owner *owner)
 
 static void report_keyless(void)
 {
-    const struct owner *heir = &owner_default;
-    while (heir && !heir->is_heir)
-        heir = heir->next;
     for (const struct owner *owner = &owner_default; owner; owner = owner->next) {
         unsigned count = owner->has_key ? 0 : count_things(owner);
-        if (count && heir && owner == &owner_default)
+        if (count && owner_holder(owner) != owner)
             report("the name \"default\" has no key. \"%s\" took the place of the one key, and has what it "
                    "stored (sandboxes, snapshots, templates and secrets: %u)",
-                   heir->name, count);
+                   owner_holder(owner)->name, count);
         else if (count)
             report("the name \"%s\" has no key. What it owns is kept (sandboxes, snapshots, templates and "
                    "secrets: %u), for an admin's key or a key of that name",
