@@ -38,8 +38,8 @@
 #define FLUSH_S 2   /* for the last replies to be written */
 
 static const char *listen_address = "127.0.0.1:7410";
-static const char *state_directory, *audit_path, *keys_path, *domain, *node, *founder;
-static struct string_list api_keys, peers;
+static const char *state_directory, *audit_path, *keys_path, *domain, *node;
+static struct string_list api_keys, peers, founders;
 static double drain_s = 20;
 static bool no_state, exit_with_stdin;
 
@@ -75,8 +75,8 @@ static const struct flag flags[] = {
      "The group's nodes, perhaps with this one; may be repeated.\nOr [https://]NAME[:PORT], a DNS name whose "
      "addresses are the nodes",
      .list = &peers, .takes_many = true},
-    {"founder", 0, "NAME", "The node without which new nodes do not start a group of their own",
-     .string = &founder},
+    {"founder", 0, "NAME", "A node without which new nodes do not start a group; may be repeated",
+     .list = &founders},
     {"private-ports", 0, NULL, "A sandbox's ports need its traffic token, unless its client says otherwise",
      .on = &settings.private_ports},
     {"state", 0, "DIR", "Where paused sandboxes and templates are kept\n(default: server, under MAYFLY_HOME)",
@@ -281,7 +281,7 @@ int serve_main(int argc, char **argv)
 {
     struct mayfly_error error;
     options_parse(&line, argc, argv);
-    if (!settings_settle(&error) || !nodes_read_flags(node, founder, &peers, &error))
+    if (!settings_settle(&error) || !nodes_read_flags(node, &founders, &peers, &error))
         options_fail(&line, "%s", error.message);
     if (no_state && (state_directory || settings.idle_pause_s))
         options_fail(&line, "--no-state cannot go with --state or --idle-pause");

@@ -80,20 +80,24 @@ static bool read_source(const char *value, struct source *source, struct mayfly_
                value);
 }
 
-bool nodes_read_flags(const char *name, const char *founder, const struct string_list *peers,
+bool nodes_read_flags(const char *name, const struct string_list *founders, const struct string_list *peers,
                       struct mayfly_error *error)
 {
     if (!name)
-        return (!peers->count && !founder) ||
+        return (!peers->count && !founders->count) ||
                mayfly_fail(error, MAYFLY_ERROR_INVALID, "%s needs --node, to give this node its name",
                            peers->count ? "--peers" : "--founder");
-    if (!node_check_name(name, error) || (founder && !node_check_name(founder, error)))
+    if (!node_check_name(name, error))
         return false;
+    for (size_t i = 0; i < founders->count; i++) {
+        if (!node_check_name(founders->items[i], error))
+            return false;
+        if (strcmp(founders->items[i], name) != 0)
+            shared_add_founder(founders->items[i]);
+    }
     if (peers->count > NODES_MAX)
         return mayfly_fail(error, MAYFLY_ERROR_INVALID, "--peers takes at most %d nodes", NODES_MAX);
     node_set_name(name);
-    if (founder && strcmp(founder, name) != 0)
-        shared_set_founder(founder);
     sources = allocated(calloc(peers->count + 1, sizeof *sources));
     for (; source_count < peers->count; source_count++)
         if (!read_source(peers->items[source_count], &sources[source_count], error))

@@ -31,8 +31,8 @@ struct peer {
 
 /* ---- flags.c ---- */
 
-/* Takes --node and --founder, which may be NULL, and --peers. */
-bool nodes_read_flags(const char *name, const char *founder, const struct string_list *peers,
+/* Takes --node, which may be NULL, --founder and --peers. */
+bool nodes_read_flags(const char *name, const struct string_list *founders, const struct string_list *peers,
                       struct mayfly_error *error);
 
 /* ---- watch.c ---- */

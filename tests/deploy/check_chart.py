@@ -30,7 +30,7 @@ kill $! && wait $!
 def test_the_pod_s_arguments_start_a_server(command, tmp_path, tls):
     """It has the pod's mounts, and a network of its own."""
     values = {"tls": {"secret": tls}, "domain": "boxes.test", "args": ["--max-output", 2000000]}
-    objects = render(**values, monitoring={"serviceMonitor": True})
+    objects = render(**values, replicas=1, monitoring={"serviceMonitor": True})
     pod = objects["StatefulSet", "mayfly"]["spec"]["template"]["spec"]
     (container,) = pod["containers"]
     (scrape,) = objects["ServiceMonitor", "mayfly"]["spec"]["endpoints"]
@@ -89,6 +89,13 @@ def test_the_grace_period_follows_the_values():
     pod = render_pod(memoryMiB=1000000, shutdown=shutdown)
     assert 100 + 10000 < pod["terminationGracePeriodSeconds"] < 100 + 10000 + 60
     assert pod["containers"][0]["resources"]["limits"]["memory"] == "1000000Mi"
+
+
+@pytest.mark.parametrize(("replicas", "founders"), [(1, "0"), (2, "01"), (5, "01")])
+def test_a_new_group_needs_the_first_two_pods(replicas, founders):
+    (container,) = render_pod(replicas=replicas)["containers"]
+    given = [word for word in container["args"] if word.startswith("--founder")]
+    assert given == [f"--founder=mayfly-{number}" for number in founders]
 
 
 def test_odd_values_arrive_as_they_were_written():

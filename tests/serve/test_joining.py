@@ -92,6 +92,42 @@ def test_a_retired_node_that_starts_out_of_reach_does_not_guess_what_a_name_mean
         assert_unavailable(create(retired), "heard from kept")
 
 
+def test_a_founder_that_has_lost_its_folder_waits_for_the_other(command, tmp_path):
+    with Pods(command, tmp_path) as pods:
+        founders = ["--founder", "a", "--founder", "b"]
+        pods.publish(2, 3)
+        a, b = pods.add_pod("a", 2, *founders), pods.add_pod("b", 3, *founders)
+        await_health(a, b)
+        assert a.call("POST", "/secrets", SECRET).status == 201
+        assert (a.stop(), b.stop()) == (0, 0)
+
+        pods.publish(4)
+        empty = pods.add_pod("a", 4, *founders)
+        assert_unavailable(empty.call("GET", "/secrets/kept"), "heard from b")
+        pods.publish(3, 4)
+        b.start()
+        await_health(empty, b)
+        assert empty.call("GET", "/secrets/kept").status == 200
+
+
+def test_the_last_to_stop_does_not_go_on_alone_since_it_may_have_been_retired(command, tmp_path):
+    with Pods(command, tmp_path) as pods:
+        pods.publish(2, 3)
+        kept, last = pods.add_pod("kept", 2), pods.add_pod("last", 3)
+        await_health(kept, last)
+        assert kept.call("POST", "/secrets", SECRET).status == 201
+        assert (kept.stop(), last.stop()) == (0, 0)
+        pods.publish(2)
+        kept.start()
+        eventually(lambda: kept.call("DELETE", "/v1/nodes/last").status == 204)
+        eventually(lambda: kept.call("DELETE", "/secrets/kept").status == 204)
+        assert kept.stop() == 0
+
+        pods.publish(3)
+        last.start()
+        assert_unavailable(last.call("GET", "/secrets/kept"), "heard from kept")
+
+
 def test_new_nodes_do_not_vouch_for_each_other_even_after_a_restart(command, tmp_path):
     with Group(command, tmp_path) as group:
         ports = {name: group.reserve_port() for name in "abc"}

@@ -68,6 +68,9 @@ spec:
             - --node=$(POD_NAME)
             - --peers={{ $scheme }}://{{ include "mayfly.peersHost" . }}:7410
             - --founder={{ include "mayfly.name" . }}-0
+            {{- if gt (int64 .Values.replicas) 1 }}
+            - --founder={{ include "mayfly.name" . }}-1
+            {{- end }}
             - --keys=/run/mayfly/keys/keys.jsonl
             - --drain-timeout={{ int64 .Values.shutdown.drainSeconds }}
             {{- if .Values.tls.secret }}
