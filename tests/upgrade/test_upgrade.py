@@ -125,7 +125,13 @@ def test_what_nodes_remember(installation, tmp_path):
         assert_unavailable(b.call("GET", "/secrets/deleted"), "heard from a")
         assert b.stop() == 0
 
+        # With any other node to talk to, a goes on, and knows of b's snapshot from its files alone.
+        port = group.reserve_port()
+        a.flags = [*a.flags, "--peers", f"c=http://127.0.0.1:{port}"]
         a.start()
+        assert_unavailable(a.call("GET", "/secrets/kept"), "may have missed")
+        group.add(port, "--node", "c", "--peers", f"a={a.url}", environment=installation.environment)
+        eventually(lambda: a.call("GET", "/secrets/kept").status == 200)
         assert_unavailable(a.call("POST", "/sandboxes", {"templateID": "saved"}), "the node b")
         b.flags = flags
         b.start()
